@@ -1,0 +1,42 @@
+cmake_minimum_required(VERSION 3.20)
+project(tirlint VERSION 0.1.0 LANGUAGES C)
+
+option(TIRLINT_TESTS "Build the tests (needs Criterion)" OFF)
+option(TIRLINT_WERROR "Treat warnings as errors" OFF)
+option(TIRLINT_SANITIZE "Build with ASan and UBSan" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_C_FLAGS_RELEASE "-O2")
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+# Fusing a product into a sum would change the numbers that the evaluator computes.
+add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wstrict-prototypes
+                    -Wmissing-prototypes -Wno-missing-field-initializers -ffp-contract=off)
+add_compile_definitions(_GNU_SOURCE TIRLINT_VERSION="${PROJECT_VERSION}")
+include_directories(${PROJECT_SOURCE_DIR})
+if(TIRLINT_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(TIRLINT_SANITIZE)
+  add_compile_options(-g -fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+pkg_check_modules(CJSON REQUIRED IMPORTED_TARGET libcjson)
+pkg_check_modules(ISL REQUIRED IMPORTED_TARGET isl)
+
+add_subdirectory(ir)
+add_subdirectory(analyzer)
+if(TIRLINT_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,10 @@
+// Whether a kernel's barriers are written out, or TVM's to insert later.
+#pragma once
+
+#include "ir/query.h"
+
+typedef enum { BARRIERS_AUTO, BARRIERS_EXPLICIT, BARRIERS_IMPLICIT } BarrierMode;
+
+static inline bool barriers_are_explicit(BarrierMode mode, IrRef function) {
+    return mode == BARRIERS_AUTO ? ir_is_device_kernel(function) : mode == BARRIERS_EXPLICIT;
+}

@@ -1,0 +1,70 @@
+// Checked execution of one function, with the functions that it calls and launches.
+#pragma once
+
+#include "analyzer/exec/barriers.h"
+#include "analyzer/report/verdicts.h"
+#include "ir/scalar.h"
+
+typedef struct {
+    IrScalar value; // of a scalar parameter
+    uint8_t *data;  // of a buffer or pointer: its storage, little-endian, updated in place
+    size_t bytes;
+} ExecArgument;
+
+typedef struct {
+    IrRef var;
+    int64_t value;
+} ExecSize;
+
+typedef struct Machine Machine;
+
+// One lane of one access, reported before it is checked.
+typedef struct {
+    Site site;
+    IrRef buffer;
+    size_t parameter;    // the entry function's parameter whose storage this is, or SIZE_MAX
+    int64_t byte_offset; // in the storage; may lie outside it
+    bool writes;
+    const Machine *machine;
+} ExecAccess;
+
+typedef struct {
+    IrRef module, function;  // from ir_prepare
+    ExecArgument *arguments; // one for each parameter
+    VEC(ExecSize) sizes;     // a value for each of ir_size_vars
+    BarrierMode barriers;
+    uint64_t step_limit; // loop iterations and statements; 0 means none
+    bool in_float64;     // every float, in the arguments' storage too, is a float64
+    bool keep_going;     // after a fault: a bad read gives zero and a bad write is dropped
+    bool track_inputs;   // find out whether an argument's value steers the run
+    void (*on_access)(const ExecAccess *access, void *context); // optional; slows the run
+    void (*on_progress)(uint64_t steps, void *context);         // optional; every few milliseconds
+    void *context;
+} ExecRequest;
+
+typedef enum {
+    EXEC_FINISHED,
+    EXEC_FAULT, // stopped at the last finding
+    EXEC_STEP_LIMIT,
+    EXEC_UNSUPPORTED, // met something that is not modelled
+} ExecStatus;
+
+typedef struct {
+    IrRef function;
+    Finding finding;
+    bool steered; // with track_inputs: other argument values might avoid it
+} ExecFinding;
+
+typedef struct {
+    ExecStatus status;
+    const char *reason;        // for the step limit and what is unsupported
+    VEC(ExecFinding) findings; // one for each rule and site
+    bool steered; // with track_inputs: an argument's value reached an address, divisor or branch
+    uint64_t steps;
+    uint8_t **written; // for each parameter with storage, a flag for each byte; else NULL
+} ExecResult;
+
+ExecResult exec_run(Arena *arena, const ExecRequest *request);
+
+// The sizes, loop values and threads at an access, outermost first.
+NamedValues exec_position(Arena *arena, const Machine *machine);

@@ -1,0 +1,47 @@
+// The rules, by name and severity.
+#pragma once
+
+#include <stdbool.h>
+
+typedef enum { SEVERITY_ERROR, SEVERITY_WARNING } Severity;
+
+// clang-format off
+#define RULES(X) \
+    X(OUT_OF_BOUNDS, "out-of-bounds", ERROR) \
+    X(INDEX_OVERFLOW, "index-overflow", ERROR) \
+    X(DIVISION_BY_ZERO, "division-by-zero", ERROR) \
+    X(ASSERT_FAILS, "assert-fails", ERROR) \
+    X(MISALIGNED_OFFSET, "misaligned-offset", ERROR) \
+    X(UNCHECKED_INPUT, "unchecked-input", WARNING) \
+    X(UNGUARDED_LOAD, "unguarded-load", WARNING) \
+    X(TYPE_MISMATCH, "type-mismatch", ERROR) \
+    X(LANE_MISMATCH, "lane-mismatch", ERROR) \
+    X(RANK_MISMATCH, "rank-mismatch", ERROR) \
+    X(BAD_IMMEDIATE, "bad-immediate", ERROR) \
+    X(BAD_CALL, "bad-call", ERROR) \
+    X(UNDEFINED_VAR, "undefined-var", ERROR) \
+    X(REDEFINED_VAR, "redefined-var", ERROR) \
+    X(USE_AFTER_FREE, "use-after-free", ERROR) \
+    X(PARALLEL_RACE, "parallel-race", ERROR) \
+    X(VECTOR_DEPENDENCE, "vector-dependence", ERROR) \
+    X(THREAD_RACE, "thread-race", ERROR) \
+    X(DIVERGENT_BARRIER, "divergent-barrier", ERROR) \
+    X(NON_CONSTANT_EXTENT, "non-constant-extent", ERROR) \
+    X(NESTED_PARALLEL, "nested-parallel", ERROR) \
+    X(BAD_THREAD_BINDING, "bad-thread-binding", ERROR) \
+    X(UNINITIALIZED_READ, "uninitialized-read", ERROR) \
+    X(BLOCK_DOMAIN, "block-domain", ERROR) \
+    X(BLOCK_REGION, "block-region", ERROR) \
+    X(PRECISION_LOSS, "precision-loss", WARNING)
+// clang-format on
+
+typedef enum {
+#define X(identifier, name, severity) RULE_##identifier,
+    RULES(X)
+#undef X
+        RULE_COUNT
+} Rule;
+
+const char *rule_name(Rule rule);
+Severity rule_severity(Rule rule);
+bool rule_named(const char *name, Rule *rule);

@@ -1,0 +1,157 @@
+#include "ir/query.h"
+
+#include "ir/make.h"
+#include "ir/walk.h"
+
+#include <string.h>
+
+enum { DEVICE_KERNEL_CONVENTION = 2 };
+
+bool ir_as_int(IrRef node, int64_t *value) {
+    if (!node || node->kind != IR_INT_IMM)
+        return false;
+    *value = node->int_value;
+    return true;
+}
+
+bool ir_is_int(IrRef node, int64_t value) {
+    return node && node->kind == IR_INT_IMM && node->int_value == value;
+}
+
+bool ir_is_call(IrRef node, IrOp op) {
+    return node->kind == IR_CALL && node->call.op == op;
+}
+
+bool ir_defines(IrRef statement) {
+    return (statement->kind >= IR_BIND && statement->kind <= IR_MATCH) ||
+           (statement->kind == IR_UNKNOWN_STMT && statement->unknown.defines.count);
+}
+
+IrRef ir_lookup(IrList pairs, const char *key) {
+    IR_EACH (pair, pairs) {
+        if (pair->kind == IR_PAIR && strcmp(pair->pair.key, key) == 0)
+            return pair->pair.value;
+    }
+    return NULL;
+}
+
+const char *ir_name(IrRef node) {
+    if (node->kind == IR_VAR)
+        return node->var.name;
+    return node->kind == IR_BUFFER ? node->buffer.name : node->function.name;
+}
+
+static bool starts_with(const char *text, const char *prefix) {
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+IrScope ir_scope(IrRef storage) {
+    static const struct {
+        const char *prefix;
+        IrScope scope;
+    } scopes[] = {{"global", IR_SCOPE_GLOBAL},
+                  {"shared", IR_SCOPE_SHARED},
+                  {"warp", IR_SCOPE_WARP},
+                  {"local", IR_SCOPE_LOCAL},
+                  {"wmma.", IR_SCOPE_FRAGMENT},
+                  {"m16n8k8.", IR_SCOPE_FRAGMENT},
+                  {"metal.simdgroup", IR_SCOPE_FRAGMENT}};
+    const char *name = (storage->kind == IR_BUFFER ? storage->buffer.data : storage)->var.scope;
+    if (!name || !*name)
+        return IR_SCOPE_GLOBAL;
+    for (size_t i = 0; i < COUNT_OF(scopes); i++) {
+        if (starts_with(name, scopes[i].prefix))
+            return scopes[i].scope;
+    }
+    return IR_SCOPE_OTHER;
+}
+
+IrThread ir_loop_thread(IrRef loop) {
+    static const char *const hardware[] = {"blockIdx.x",  "blockIdx.y",  "blockIdx.z",
+                                           "threadIdx.x", "threadIdx.y", "threadIdx.z"};
+    if (loop->loop.kind != IR_LOOP_THREAD && loop->loop.kind != IR_LOOP_LAUNCH)
+        return IR_NO_THREAD;
+    const char *tag = loop->loop.thread ? loop->loop.thread : "";
+    for (IrThread thread = IR_BLOCK_X; thread <= IR_THREAD_Z; thread++) {
+        if (strcmp(tag, hardware[thread]) == 0)
+            return thread;
+    }
+    return starts_with(tag, "vthread") || strcmp(tag, "cthread") == 0 ? IR_VIRTUAL_THREAD
+                                                                      : IR_OTHER_THREAD;
+}
+
+bool ir_is_device_kernel(IrRef function) {
+    IrList attrs = function->function.attrs;
+    return ir_is_int(ir_lookup(attrs, "calling_conv"), DEVICE_KERNEL_CONVENTION) ||
+           ir_is_int(ir_lookup(attrs, "is_global_func"), 1);
+}
+
+bool ir_target_int(IrRef function, const char *key, int64_t *value) {
+    IrRef target = ir_lookup(function->function.attrs, "target");
+    return target && target->kind == IR_TUPLE && ir_as_int(ir_lookup(target->items, key), value);
+}
+
+IrRef ir_find_function(IrRef module, const char *name) {
+    IR_EACH (function, module->module.functions) {
+        if (strcmp(function->function.name, name) == 0)
+            return function;
+    }
+    IR_EACH (function, module->module.functions) {
+        IrRef symbol = ir_lookup(function->function.attrs, "global_symbol");
+        if (symbol && symbol->kind == IR_STRING && strcmp(symbol->string, name) == 0)
+            return function;
+    }
+    return NULL;
+}
+
+IrRef ir_callee(IrRef module, IrRef call, IrList *arguments) {
+    IrOp op = call->call.op;
+    IrList args = call->call.args;
+    const char *name = call->call.name;
+    if (op == IR_OP_CALL_PACKED || op == IR_OP_CALL_CPACKED || op == IR_OP_CALL_EXTERN) {
+        if (!args.count || args.items[0]->kind != IR_STRING)
+            return NULL;
+        name = args.items[0]->string;
+        args = (IrList){args.items + 1, args.count - 1};
+    } else if (op != IR_OP_FUNCTION) {
+        return NULL;
+    }
+    IrRef callee = ir_find_function(module, name);
+    if (!callee || args.count < callee->function.params.count)
+        return NULL;
+    *arguments = args;
+    return callee;
+}
+
+IrList ir_entry_points(Arena *arena, IrRef module) {
+    if (module->module.functions.count == 1)
+        return module->module.functions;
+    Map called = {0};
+    IR_EACH (function, module->module.functions) {
+        IrList calls = ir_collect(arena, function, IR_CALL);
+        IR_EACH (call, calls) {
+            IrRef callee = ir_callee(module, call, &(IrList){0});
+            if (callee && callee != function)
+                map_add(arena, &called, callee);
+        }
+    }
+    IrVec entries = {0};
+    IR_EACH (function, module->module.functions) {
+        if (!map_get(&called, function))
+            VEC_PUSH(arena, entries, function);
+    }
+    return ir_list_of(entries);
+}
+
+IrList ir_size_vars(Arena *arena, IrRef function) {
+    IrVec sizes = {0};
+    Map seen = {0};
+    IR_EACH (param, function->function.params) {
+        IrList vars = param->kind == IR_BUFFER ? ir_collect(arena, param, IR_VAR) : (IrList){0};
+        IR_EACH (var, vars) {
+            if (ir_type_is_integer(var->type) && map_add(arena, &seen, var))
+                VEC_PUSH(arena, sizes, var);
+        }
+    }
+    return ir_list_of(sizes);
+}
