@@ -18,7 +18,7 @@
 
 // `item` points at each element in turn. The body must not push to the array.
 #define VEC_EACH(item, vec)                                                                        \
-    for (__typeof__((vec).items) item = (vec).items; item && item < (vec).items + (vec).count;     \
+    for (__typeof__(&*(vec).items) item = (vec).items; item && item < (vec).items + (vec).count;   \
          item++)
 // NOLINTEND(bugprone-macro-parentheses)
 
