@@ -3,6 +3,8 @@
 
 #include "ir/node.h"
 
+enum { IR_MAX_FILE_SIZE = 256 << 20 };
+
 typedef enum {
     IR_READ_OK,
     IR_READ_FOREIGN, // holds no TIR: package.json, ordinary Python

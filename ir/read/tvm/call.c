@@ -1,0 +1,136 @@
+// Calls, and the constants, accesses and statements that some releases spell as calls.
+#include "ir/read/tvm/convert.h"
+
+#include <string.h>
+
+enum { CALL_CPP_EXTERN = 1, CALL_PURE_EXTERN, CALL_TENSOR, CALL_INTRINSIC, CALL_PURE_INTRINSIC };
+
+static const struct {
+    const char *spelling, *name;
+} renamed[] = {
+    {"tvm_if_then_else", "if_then_else"},
+    {"tvm_address_of", "address_of"},
+    {"tvm_handle_is_null", "isnullptr"},
+};
+
+const char *tvm_op_name(Converter *converter, const TvmNode *node) {
+    if (!tvm_is(node, TVM_CALL))
+        return "";
+    const char *name = "";
+    if (tvm_find(node, "call_type")) {
+        if (tvm_bounded(converter, node, "call_type", CALL_PURE_INTRINSIC) >= CALL_INTRINSIC)
+            name = tvm_text(converter, node, "name");
+    } else {
+        TvmNode *op = tvm_child(converter->graph, node, "op");
+        if (tvm_is(op, TVM_OP))
+            name = tvm_unprefixed(tvm_text_of(converter, op));
+    }
+    for (size_t i = 0; i < COUNT_OF(renamed); i++) {
+        if (strcmp(name, renamed[i].spelling) == 0)
+            return renamed[i].name;
+    }
+    return name;
+}
+
+static IrRef make_call(Converter *converter, const TvmNode *node, IrOp op, const char *name,
+                       IrList args) {
+    return TVM_MAKE(converter, node, .kind = IR_CALL, .type = tvm_expr_type(converter, node),
+                    .call = {op, name ? name : ir_op_info(op)->name, args});
+}
+
+// Up to v0.6, a call that is no intrinsic.
+static IrRef old_call(Converter *converter, const TvmNode *node, IrList args) {
+    int32_t call_type = tvm_bounded(converter, node, "call_type", CALL_PURE_INTRINSIC);
+    if (call_type == CALL_TENSOR) {
+        IrType type = tvm_expr_type(converter, node);
+        return TVM_MAKE(converter, node, .kind = IR_LOAD, .type = type,
+                        .access = {tvm_accessed(converter, node, type, args.count), args});
+    }
+    IrVec all = {0};
+    VEC_PUSH(converter->arena, all, ir_string(converter->arena, tvm_text(converter, node, "name")));
+    IR_EACH (arg, args)
+        VEC_PUSH(converter->arena, all, arg);
+    IrOp op = call_type == CALL_PURE_EXTERN ? IR_OP_CALL_PURE_EXTERN : IR_OP_CALL_EXTERN;
+    return make_call(converter, node, op, NULL, ir_list_of(all));
+}
+
+// The buffer that a call has as its first argument, or NULL.
+static IrRef first_buffer(Converter *converter, const TvmNode *call) {
+    const TvmNode *args = tvm_child_of(converter->graph, call, "args", TVM_ARRAY);
+    TvmNode *first = args->count ? tvm_item(converter->graph, args, 0) : NULL;
+    return first && tvm_is_buffer(converter, first) ? tvm_buffer(converter, first) : NULL;
+}
+
+// masked_load(buffer, indices..., mask) and masked_store(buffer, value, indices..., mask).
+static IrRef masked_access(Converter *converter, const TvmNode *call, IrList args, IrKind kind) {
+    size_t first_index = kind == IR_STORE ? 2 : 1;
+    IrRef buffer = first_buffer(converter, call);
+    if (!buffer || args.count <= first_index)
+        return NULL;
+    return TVM_MAKE(converter, call, .kind = kind,
+                    .type = kind == IR_LOAD ? tvm_expr_type(converter, call) : IR_VOID_TYPE,
+                    .access = {.buffer = buffer,
+                               .indices = {args.items + first_index, args.count - first_index - 1},
+                               .predicate = args.items[args.count - 1],
+                               .value = kind == IR_STORE ? args.items[1] : NULL});
+}
+
+// NULL if the call is an ordinary one.
+static IrRef call_in_disguise(Converter *converter, const TvmNode *node, const char *name,
+                              IrList args) {
+    int64_t low = 0, high = 0;
+    if (strcmp(name, "buffer_data") == 0 && args.count == 1 && first_buffer(converter, node))
+        return args.items[0];
+    if (strcmp(name, "masked_load") == 0)
+        return masked_access(converter, node, args, IR_LOAD);
+    if (strcmp(name, "large_uint_imm") == 0 && args.count == 2 && ir_as_int(args.items[0], &low) &&
+        ir_as_int(args.items[1], &high))
+        return TVM_MAKE(converter, node, .kind = IR_INT_IMM, .type = tvm_expr_type(converter, node),
+                        .int_value = (int64_t)((uint64_t)high << 32 | (uint32_t)low));
+    return NULL;
+}
+
+static IrOp op_named(const Converter *converter, const char *name) {
+    IrOp op = ir_op_named(name);
+    if (ir_op_info(op)->op_class <= IR_CLASS_LOGIC)
+        return IR_OP_UNMODELLED;
+    return op == IR_OP_ROUND && converter->rounds_to_even ? IR_OP_NEARBYINT : op;
+}
+
+IrRef tvm_call(Converter *converter, TvmNode *node) {
+    const char *name = tvm_op_name(converter, node);
+    TvmNode *callee = tvm_optional(converter->graph, node, "op");
+    if (callee && !*name && !tvm_is(callee, TVM_GLOBAL_VAR))
+        return tvm_unknown(converter, node, IR_UNKNOWN_EXPR);
+    IrList args = tvm_list(converter, node, "args", tvm_expr);
+    if (tvm_is(callee, TVM_GLOBAL_VAR))
+        return make_call(converter, node, IR_OP_FUNCTION, tvm_text(converter, callee, "name_hint"),
+                         args);
+    if (!*name)
+        return old_call(converter, node, args);
+    IrOp op = op_named(converter, name);
+    if (op != IR_OP_UNMODELLED)
+        return make_call(converter, node, op, NULL, args);
+    IrRef other = call_in_disguise(converter, node, name, args);
+    return other ? other : make_call(converter, node, op, name, args);
+}
+
+IrRef tvm_evaluate(Converter *converter, TvmNode *node) {
+    TvmNode *source = tvm_child(converter->graph, node, "value");
+    IrRef value = tvm_expr(converter, source), statement = NULL;
+    if (ir_is_call(value, IR_OP_UNMODELLED)) {
+        const char *name = value->call.name;
+        IrList args = value->call.args;
+        if (strcmp(name, "ret") == 0 && args.count == 1)
+            statement = TVM_MAKE(converter, node, .kind = IR_RETURN, .operand = args.items[0]);
+        else if (strcmp(name, "thread_return") == 0 && !args.count)
+            statement = TVM_MAKE(converter, node, .kind = IR_RETURN);
+        else if (strcmp(name, "break_loop") == 0 && !args.count)
+            statement = TVM_MAKE(converter, node, .kind = IR_BREAK);
+        else if (strcmp(name, "continue_loop") == 0 && !args.count)
+            statement = TVM_MAKE(converter, node, .kind = IR_CONTINUE);
+        else if (strcmp(name, "masked_store") == 0)
+            statement = masked_access(converter, source, args, IR_STORE);
+    }
+    return statement ? statement : TVM_MAKE(converter, node, .kind = IR_EVALUATE, .operand = value);
+}
