@@ -44,7 +44,8 @@ static const TvmKey keys[] = {
     {"GlobalVar", TVM_GLOBAL_VAR}, {"Span", TVM_SPAN}, {"SequentialSpan", TVM_SPAN},
     {"Target", TVM_TARGET}, {"DictAttrs", TVM_DICT_ATTRS}, {"Array", TVM_ARRAY}, {"Map", TVM_MAP},
     {"StrMap", TVM_MAP}, {"String", TVM_TEXT}, {"DataType", TVM_TEXT}, {"int", TVM_PLAIN_INT},
-    {"BoxInt", TVM_PLAIN_INT}, {"bool", TVM_PLAIN_BOOL}, {"BoxBool", TVM_PLAIN_BOOL},
+    {"BoxInt", TVM_PLAIN_INT}, {"BigInt", TVM_PLAIN_INT},
+    {"bool", TVM_PLAIN_BOOL}, {"BoxBool", TVM_PLAIN_BOOL},
     {"float", TVM_PLAIN_FLOAT}, {"BoxFloat", TVM_PLAIN_FLOAT},
 
     {"PrimFunc", TVM_PRIM_FUNC}, {"LoweredFunc", TVM_LOWERED_FUNC}, {"HybridOp", TVM_HYBRID_OP},

@@ -12,6 +12,7 @@ typedef struct {
     Arena *arena, *scratch;
     bool has_inline_text; // up to v0.6
     bool rounds_to_even;  // from v0.24
+    bool boxes_integers;  // from v0.27, an IntImm's value is the index of a node
     size_t work_left;
     uint32_t depth, marks;
 

@@ -77,6 +77,8 @@ static void fill_leaf(Converter *converter, TvmNode *node, IrNode *fields) {
     switch (node->key->class) {
     case TVM_INT_IMM:
         fields->kind = IR_INT_IMM;
+        if (converter->boxes_integers)
+            node = tvm_child_of(converter->graph, node, "value", TVM_PLAIN_INT);
         fields->int_value = tvm_int(converter->graph, node, "value");
         break;
     case TVM_FLOAT_IMM:

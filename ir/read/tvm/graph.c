@@ -141,6 +141,8 @@ void tvm_parse(TvmGraph *graph, const char *bytes, size_t size) {
     if (!graph->root)
         reading_stop(reading, IR_READ_BROKEN,
                      "the root's index is missing or is none of the %zu nodes", graph->nodes.count);
+    graph->version = cJSON_GetStringValue(
+        cJSON_GetObjectItemCaseSensitive(either(file, "metadata", "attrs"), "tvm_version"));
 }
 
 void tvm_fail(const TvmGraph *graph, const TvmNode *node, const char *format, ...) {

@@ -1,6 +1,7 @@
 // One pass over the whole table for what a variable or buffer needs to know before it is built.
 #include "ir/read/tvm/convert.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 bool tvm_is_attribute(Converter *converter, const TvmNode *node, const char *key) {
@@ -91,8 +92,28 @@ static void note_release(Converter *converter) {
     }
 }
 
+// The two spellings look alike. A release says which it is; for a build from between releases,
+// or a file without a version, it is whether every value points back to an integer.
+static bool boxes_integers(const TvmGraph *graph) {
+    enum { FIRST_RELEASE = 27 };
+    if (graph->version && strncmp(graph->version, "0.", 2) == 0) {
+        long release = strtol(graph->version + 2, NULL, 10);
+        if (release != FIRST_RELEASE || !strstr(graph->version, "dev"))
+            return release >= FIRST_RELEASE;
+    }
+    VEC_EACH (node, graph->nodes) {
+        if (!tvm_is(*node, TVM_INT_IMM))
+            continue;
+        const TvmNode *value = tvm_peek(graph, tvm_find(*node, "value"));
+        if (!tvm_is(value, TVM_PLAIN_INT) || value->index > (*node)->index)
+            return false;
+    }
+    return true;
+}
+
 void tvm_survey(Converter *converter) {
     note_release(converter);
+    converter->boxes_integers = boxes_integers(converter->graph);
     VEC_EACH (node, converter->graph->nodes) {
         converter->parent = *node;
         survey_node(converter, *node);
