@@ -2,3 +2,15 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS prove/*.c check/*.c exec/*.c lower/*
 add_library(tir_analyzer STATIC ${sources})
 # Z3 is not linked: it is loaded on first use, because starting it costs tens of milliseconds.
 target_link_libraries(tir_analyzer PUBLIC tir_ir PkgConfig::ISL Threads::Threads ${CMAKE_DL_LIBS})
+
+# What tirlint and tirviz share: options, files and the terminal.
+file(GLOB sources CONFIGURE_DEPENDS command/*.c)
+add_library(tir_command STATIC ${sources})
+target_link_libraries(tir_command PUBLIC tir_analyzer)
+
+file(GLOB sources CONFIGURE_DEPENDS cli/*.c)
+file(GLOB checker CONFIGURE_DEPENDS check/check.c)
+if(checker)
+  add_executable(tirlint ${sources})
+  target_link_libraries(tirlint PRIVATE tir_command)
+endif()

@@ -1,15 +1,17 @@
 pkg_check_modules(CRITERION REQUIRED IMPORTED_TARGET criterion)
 file(GLOB support CONFIGURE_DEPENDS support/*.c)
+add_library(test_support STATIC ${support})
+target_link_libraries(test_support PUBLIC tir_analyzer PkgConfig::CRITERION)
+target_compile_definitions(test_support PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+                                               BUILD_DIR="${PROJECT_BINARY_DIR}")
 
 # One Criterion program, test_<folder>, from the C files in and below a folder.
 function(add_suite folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.c)
   if(sources)
     string(REPLACE "/" "_" name test_${folder})
-    add_executable(${name} ${sources} ${support})
-    target_link_libraries(${name} PRIVATE tir_analyzer PkgConfig::CRITERION ${ARGN})
-    target_compile_definitions(${name} PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}"
-                                               BUILD_DIR="${PROJECT_BINARY_DIR}")
+    add_executable(${name} ${sources})
+    target_link_libraries(${name} PRIVATE test_support ${ARGN})
     add_test(NAME ${name} COMMAND ${name})
   endif()
 endfunction()

@@ -19,12 +19,34 @@ Severity rule_severity(Rule rule) {
     return rules[rule].severity;
 }
 
-bool rule_named(const char *name, Rule *rule) {
+static bool find_rule(const char *name, size_t length, Rule *rule) {
     for (Rule candidate = 0; candidate < RULE_COUNT; candidate++) {
-        if (strcmp(rules[candidate].name, name) == 0) {
+        const char *known = rules[candidate].name;
+        if (strlen(known) == length && memcmp(known, name, length) == 0) {
             *rule = candidate;
             return true;
         }
     }
     return false;
+}
+
+bool rule_named(const char *name, Rule *rule) {
+    return find_rule(name, strlen(name), rule);
+}
+
+RuleList rule_list(const char *text, size_t length) {
+    _Static_assert(RULE_COUNT <= 64, "RuleSet has a bit for each rule");
+    RuleList list = {0};
+    for (size_t start = 0, end = 0; start < length; start = ++end) {
+        while (end < length && !strchr(", \t", text[end]))
+            end++;
+        Rule rule;
+        if (find_rule(text + start, end - start, &rule)) {
+            list.rules |= (RuleSet)1 << rule;
+        } else if (end > start && !list.stranger) {
+            list.stranger = text + start;
+            list.stranger_length = end - start;
+        }
+    }
+    return list;
 }

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
 
 typedef enum { SEVERITY_ERROR, SEVERITY_WARNING } Severity;
 
@@ -45,3 +47,19 @@ typedef enum {
 const char *rule_name(Rule rule);
 Severity rule_severity(Rule rule);
 bool rule_named(const char *name, Rule *rule);
+
+// Bit r stands for Rule r.
+typedef uint64_t RuleSet;
+
+static inline bool rule_in(Rule rule, RuleSet rules) {
+    return rules >> rule & 1;
+}
+
+typedef struct {
+    RuleSet rules;
+    const char *stranger; // the first word that names no rule, or NULL
+    size_t stranger_length;
+} RuleList;
+
+// Reads names between commas or white space.
+RuleList rule_list(const char *text, size_t length);

@@ -1,0 +1,110 @@
+#include "analyzer/cli/batch.h"
+
+#include "ir/prepare.h"
+#include "ir/read/read.h"
+#include "ir/support/file.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+enum { WORKER_STACK = 64 << 20 };
+
+typedef struct {
+    Analysis analysis;
+    Inputs inputs;
+    Checked *results;
+    atomic_size_t next;
+} Batch;
+
+typedef struct {
+    Batch *batch;
+    Arena *arena;   // holds its results
+    Arena *scratch; // holds one file's IR
+    size_t index;
+    pthread_t thread;
+} Worker;
+
+static Checked failed(Arena *arena, const char *path, const char *error) {
+    return (Checked){.report = {.path = path, .error = arena_strdup(arena, error)}};
+}
+
+static Checked analyse(Arena *arena, Arena *scratch, const Analysis *analysis, const char *path,
+                       FileBytes content) {
+    IrRead read = ir_read_bytes(scratch, path, content.bytes, content.size,
+                                &(IrReadOptions){analysis->params});
+    if (read.status != IR_READ_OK) {
+        Checked checked = failed(arena, path, read.error);
+        checked.foreign = read.status == IR_READ_FOREIGN;
+        return checked;
+    }
+    CheckResult result = check_module(scratch, ir_prepare(scratch, read.module), &analysis->check);
+    if (result.error)
+        return failed(arena, path, result.error);
+    return (Checked){
+        report_resolve(arena, path, read.module, result.functions.items, result.functions.count)};
+}
+
+static void check_one(void *context) {
+    Worker *worker = context;
+    Input input = worker->batch->inputs.items[worker->index];
+    Checked *result = &worker->batch->results[worker->index];
+    worker->scratch = arena_new(worker->arena);
+    FileBytes content = input.error ? (FileBytes){.error = input.error}
+                                    : file_read(worker->scratch, input.path, IR_MAX_FILE_SIZE);
+    if (content.error) {
+        *result = failed(worker->arena, input.path, content.error);
+        return;
+    }
+    *result =
+        analyse(worker->arena, worker->scratch, &worker->batch->analysis, input.path, content);
+    report_attach_sources(worker->arena, &result->report, content.bytes);
+}
+
+static void *work(void *context) {
+    Worker *worker = context;
+    Batch *batch = worker->batch;
+    while ((worker->index = atomic_fetch_add(&batch->next, 1)) < batch->inputs.count) {
+        if (!arena_guard(worker->arena, check_one, worker))
+            batch->results[worker->index] =
+                (Checked){.report = {.path = batch->inputs.items[worker->index].path,
+                                     .error = "out of memory"}};
+        arena_free(worker->scratch);
+        worker->scratch = NULL;
+    }
+    return NULL;
+}
+
+static bool start(Worker *worker) {
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, WORKER_STACK);
+    worker->arena = arena_new(NULL);
+    bool started = worker->arena && !pthread_create(&worker->thread, &attributes, work, worker);
+    pthread_attr_destroy(&attributes);
+    if (!started)
+        arena_free(worker->arena);
+    return started;
+}
+
+// This thread works too, so the batch gets done however few others start.
+Checked *batch_check(Arena *arena, const Analysis *analysis, Inputs inputs) {
+    Batch batch = {*analysis, inputs, ARENA_ARRAY(arena, Checked, inputs.count)};
+    size_t jobs = analysis->check.jobs ? analysis->check.jobs : 1;
+    size_t wanted = jobs < inputs.count ? jobs : inputs.count;
+    if (!wanted)
+        return batch.results;
+    batch.analysis.check.jobs = (unsigned)(jobs / wanted);
+    Worker *workers = ARENA_ARRAY(arena, Worker, wanted);
+    for (size_t i = 0; i < wanted; i++)
+        workers[i].batch = &batch;
+    workers[0].arena = arena;
+    size_t started = 1;
+    while (started < wanted && start(&workers[started]))
+        started++;
+    work(&workers[0]);
+    for (size_t i = 1; i < started; i++) {
+        pthread_join(workers[i].thread, NULL);
+        arena_adopt(arena, workers[i].arena);
+    }
+    return batch.results;
+}

@@ -1,0 +1,10 @@
+// The commands of tirlint, a file each. main.c has their table.
+#pragma once
+
+#include "analyzer/command/options.h"
+
+Command command_check;
+Command command_print;
+
+// The table as help.
+const char *commands_overview(Arena *arena);

@@ -1,0 +1,16 @@
+// From the paths on the command line to the files to check.
+#pragma once
+
+#include "ir/support/vec.h"
+
+typedef struct {
+    const char *path;
+    bool named;        // on the command line, not found in a folder
+    const char *error; // optional: a folder that could not be read
+} Input;
+
+typedef VEC(Input) Inputs;
+
+// A folder stands for the .json and .py files below it, sorted by name. Hidden folders and links
+// to folders are not entered. A path that repeats counts once.
+Inputs inputs_expand(Arena *arena, Strings paths);

@@ -1,0 +1,34 @@
+// tirlint: picks a command by the first argument; without one it checks.
+#include "analyzer/cli/commands.h"
+#include "ir/support/text.h"
+
+#include <string.h>
+
+static const struct {
+    const char *name;
+    Command *run;
+    const char *summary;
+} commands[] = {
+    {"check", command_check, "prove kernels safe, or show how they fail (the default)"},
+    {"print", command_print, "list a file's IR, or convert it to tirlint's own JSON"},
+};
+
+const char *commands_overview(Arena *arena) {
+    Text text = {.arena = arena};
+    text_add(&text, "Commands, each with its own --help:");
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        text_format(&text, "\n  %-9s%s", commands[i].name, commands[i].summary);
+    return text_string(&text);
+}
+
+static ExitStatus dispatch(Arena *arena, Strings arguments) {
+    for (size_t i = 0; arguments.count && i < COUNT_OF(commands); i++) {
+        if (strcmp(arguments.items[0], commands[i].name) == 0)
+            return commands[i].run(arena, (Strings){arguments.items + 1, arguments.count - 1});
+    }
+    return command_check(arena, arguments);
+}
+
+int main(int argc, char **argv) {
+    return terminal_main(argc, argv, dispatch);
+}

@@ -1,0 +1,35 @@
+// tirlint print
+#include "analyzer/cli/commands.h"
+#include "analyzer/command/files.h"
+#include "ir/make.h"
+
+ExitStatus command_print(Arena *arena, Strings arguments) {
+    const char *output = NULL, *name = NULL;
+    Strings params = {0};
+    bool no_db = false;
+    const Option options[] = {
+        {"-o, --output", "OUT", "write there: tirlint's own JSON if it ends in .json", option_text,
+         &output},
+        OPTION_FUNC(&name),
+        OPTION_PARAM(&params),
+        {"--no-db", NULL, "has no effect: nothing is recorded", option_flag, &no_db},
+    };
+    const Usage usage = {"tirlint print",
+                         "FILE",
+                         "Lists a file's IR in the manner of TVMScript.",
+                         options,
+                         COUNT_OF(options),
+                         1,
+                         1};
+    CommandLine line = options_parse(arena, &usage, arguments);
+    if (line.done)
+        return line.status;
+    const char *path = line.operands.items[0];
+    IrRef module = load_module(arena, path, params);
+    if (module && name) {
+        IrRef function = choose_function(arena, path, module, name);
+        module = function ? IR_MAKE(arena, .kind = IR_MODULE, .module = {IR_LIST(arena, function)})
+                          : NULL;
+    }
+    return module ? write_module(arena, output, module) : EXIT_TROUBLE;
+}

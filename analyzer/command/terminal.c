@@ -1,0 +1,70 @@
+#include "analyzer/command/terminal.h"
+
+#include "analyzer/report/printable.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+typedef struct {
+    Arena *arena;
+    int argc;
+    char **argv;
+    Command *command;
+    ExitStatus status;
+} Invocation;
+
+static void invoke(void *context) {
+    Invocation *invocation = context;
+    Strings arguments = {0};
+    for (int i = 1; i < invocation->argc; i++)
+        VEC_PUSH(invocation->arena, arguments, invocation->argv[i]);
+    invocation->status = invocation->command(invocation->arena, arguments);
+    if (fflush(stdout) != 0 || ferror(stdout))
+        invocation->status = terminal_fail(invocation->arena, "cannot write to standard output");
+}
+
+int terminal_main(int argc, char **argv, Command *command) {
+    signal(SIGXFSZ, SIG_IGN); // a quota then fails the write, as a full disk does
+    Invocation invocation = {arena_new(NULL), argc, argv, command, EXIT_TROUBLE};
+    if (!invocation.arena || !arena_guard(invocation.arena, invoke, &invocation))
+        fprintf(stderr, "%s: out of memory\n", program_invocation_short_name);
+    arena_free(invocation.arena);
+    return (int)invocation.status;
+}
+
+void terminal_print(const char *text) {
+    fputs(text, stdout);
+}
+
+__attribute__((format(printf, 3, 0))) static void complain(Arena *arena, const char *kind,
+                                                           const char *format, va_list arguments) {
+    Text message = {.arena = arena};
+    text_vformat(&message, format, arguments);
+    fprintf(stderr, "%s: %s%s\n", program_invocation_short_name, kind,
+            printable(arena, text_string(&message)));
+}
+
+ExitStatus terminal_fail(Arena *arena, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    complain(arena, "", format, arguments);
+    va_end(arguments);
+    return EXIT_TROUBLE;
+}
+
+void terminal_warn(Arena *arena, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    complain(arena, "warning: ", format, arguments);
+    va_end(arguments);
+}
+
+bool terminal_has_colour(void) {
+    const char *refusal = getenv("NO_COLOR"), *terminal = getenv("TERM");
+    return !(refusal && *refusal) && !(terminal && strcmp(terminal, "dumb") == 0) &&
+           isatty(STDOUT_FILENO);
+}
