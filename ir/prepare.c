@@ -3,7 +3,7 @@
 #include "ir/walk.h"
 
 static IrRef prepare_function(IrRef function, void *arena) {
-    return ir_place_allocations(arena, function);
+    return ir_place_allocations(arena, ir_unpack_arguments(arena, function));
 }
 
 IrRef ir_prepare(Arena *arena, IrRef module) {

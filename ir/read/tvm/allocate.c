@@ -1,7 +1,8 @@
 // Allocations, with the contents of constant ones.
 #include "ir/read/tvm/convert.h"
 
-#include <math.h>
+#include "ir/scalar.h"
+
 #include <string.h>
 
 // Weights are not worth a node each.
@@ -14,40 +15,16 @@ static uint64_t little_endian(const unsigned char *bytes, size_t count) {
     return value;
 }
 
-static double from_float16(uint64_t bits) {
-    int exponent = (int)(bits >> 10 & 31);
-    double fraction = (double)(bits & 1023);
-    double magnitude = exponent == 31  ? (fraction == 0 ? INFINITY : NAN)
-                       : exponent == 0 ? ldexp(fraction, -24)
-                                       : ldexp(fraction + 1024, exponent - 25);
-    return bits >> 15 ? -magnitude : magnitude;
-}
-
 static IrRef scalar_from_bits(Arena *arena, IrType type, uint64_t bits) {
-    unsigned unused = 64 - ir_type_storage_bits(type);
-    if (!ir_type_is_float(type))
-        return ir_int(arena, type,
-                      type.code == IR_INT ? (int64_t)(bits << unused) >> unused : (int64_t)bits);
-    union {
-        uint64_t bits;
-        double value;
-    } wide = {bits};
-    union {
-        uint32_t bits;
-        float value;
-    } narrow = {(uint32_t)(type.code == IR_BFLOAT ? bits << 16 : bits)};
-    bool is_half = type.code == IR_FLOAT && type.bits == 16;
-    return ir_float(arena, type,
-                    is_half           ? from_float16(bits)
-                    : type.bits == 64 ? wide.value
-                                      : narrow.value);
+    IrScalar value = ir_scalar_decode(type, bits);
+    return ir_type_is_float(type) ? ir_float(arena, type, value.f) : ir_int(arena, type, value.i);
 }
 
 // A tensor's blob is a header, its shape, the size of its data, and the data.
 static IrList contents_of(Converter *converter, const TvmNode *tensor, IrType type) {
     enum { RANK_AT = 24, SHAPE_AT = 32, WORD = 8 };
     size_t width = ir_type_storage_bits(type) / 8, size = 0;
-    if (type.code > IR_BFLOAT || type.code == IR_HANDLE || !width ||
+    if (type.code == IR_CUSTOM || type.code == IR_HANDLE || !width ||
         ir_type_storage_bits(type) % 8 || !tensor)
         return (IrList){0};
     const char *text = tvm_inline_text(converter->graph, tensor, "value");

@@ -33,7 +33,7 @@ typedef struct {
     Reading *reading;
     VEC(TvmNode *) nodes;
     TvmNode *root;
-    const char *version; // optional, and only a hint
+    const char *version;    // optional, and only a hint
     const TvmNode *untyped; // the first that lacks a type key
 } TvmGraph;
 
