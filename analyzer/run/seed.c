@@ -1,0 +1,202 @@
+#include "analyzer/run/seed.h"
+
+#include "analyzer/run/needs.h"
+#include "ir/scalar_inline.h"
+
+#include <stdlib.h>
+
+enum {
+    MOST_ATTEMPTS = 200,
+    TRIAL_STEPS = 1 << 22, // for all attempts together
+    SMALL_COUNT = 9,       // how many values an index or divisor takes when nothing tells
+    CLAMP_MARGIN = 2,      // how far a clamped index strays, so that the clamp has work to do
+};
+
+// SplitMix64.
+static uint64_t next_random(uint64_t *state) {
+    uint64_t bits = *state += UINT64_C(0x9e3779b97f4a7c15);
+    bits = (bits ^ bits >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
+    bits = (bits ^ bits >> 27) * UINT64_C(0x94d049bb133111eb);
+    return bits ^ bits >> 31;
+}
+
+static uint64_t stream_of(uint64_t seed, size_t parameter, unsigned attempt) {
+    uint64_t state = next_random(&seed) ^ (uint64_t)parameter << 16 ^ attempt;
+    return next_random(&state);
+}
+
+typedef struct {
+    double low, high; // inclusive
+} Interval;
+
+static void fill_floats(Array *array, Interval range, uint64_t *random) {
+    if (array->type.code == IR_FLOAT8_E8M0FNU) // it has no sign and no zero
+        range.low = fmax(range.low, 0x1p-8);
+    for (size_t i = 0; i < array->count; i++) {
+        double unit = (double)(next_random(random) >> 11) * 0x1p-53;
+        double value = range.low + (range.high - range.low) * unit;
+        array_set(array, i, (IrScalar){.f = ir_scalar_round(array->type, value)});
+    }
+}
+
+static void fill_freely(Array *array, uint64_t *random) {
+    if (ir_type_is_float(array->type)) {
+        fill_floats(array, (Interval){-1, 1}, random);
+        return;
+    }
+    for (size_t i = 0; i < array->count; i++)
+        array_set_bits(array, i, next_random(random) >> (64 - array->type.bits));
+}
+
+static double clamp(double value, double low, double high) {
+    return fmax(low, fmin(value, high));
+}
+
+// The part of `usual` within the stated bounds, or a stretch as long beside the nearer bound.
+static Interval within_bounds(Interval usual, const Need *need) {
+    double length = usual.high - usual.low;
+    if (need->lowest > usual.high)
+        usual = (Interval){need->lowest, need->lowest + length};
+    if (need->highest < usual.low)
+        usual = (Interval){need->highest - length, need->highest};
+    return (Interval){fmax(usual.low, need->lowest), fmin(usual.high, need->highest)};
+}
+
+static Interval integer_range(IrType type, const Need *need, unsigned attempt) {
+    Interval range = {need->flags & NEED_DIVISOR ? 1 : 0, SMALL_COUNT - 1};
+    if (isfinite(need->limit))
+        range.high = need->flags & NEED_EXTENT ? floor(need->limit) : ceil(need->limit) - 1;
+    else if (isfinite(need->highest))
+        range.high = need->highest;
+    if (need->flags == NEED_ASSUMED && isfinite(need->lowest))
+        range.low = need->lowest;
+    range.high = fmax(range.low, range.high);
+    if ((need->flags & NEED_CLAMPED) && !(need->flags & NEED_DIVISOR) && !attempt)
+        range = (Interval){range.low - CLAMP_MARGIN, range.high + CLAMP_MARGIN};
+    range = within_bounds(range, need);
+    double top = fmin(ldexp(1, type.bits - (type.code == IR_INT)), 0x1p52);
+    double low = ceil(clamp(range.low, type.code == IR_INT ? -top : 0, top - 1));
+    return (Interval){low, floor(clamp(range.high, low, top - 1))};
+}
+
+// Later attempts draw from a part of the range: mostly its low end, which suits sums of indices.
+static Interval narrowed(Interval range, unsigned attempt, uint64_t *random) {
+    if (!attempt)
+        return range;
+    static const double shares[] = {1, 0.75, 0.5, 0, 0.25, 1, 0.125, 0, 1.0 / 64, 1.0 / 1024};
+    size_t choices = attempt + 1 < COUNT_OF(shares) ? attempt + 1 : COUNT_OF(shares);
+    double length = (range.high - range.low) * shares[next_random(random) % choices];
+    if (attempt > COUNT_OF(shares) && next_random(random) % 3 == 0)
+        return (Interval){range.high - length, range.high};
+    return (Interval){range.low, range.low + length};
+}
+
+static int ascending(const void *a, const void *b) {
+    int64_t left = *(const int64_t *)a, right = *(const int64_t *)b;
+    return (left > right) - (left < right);
+}
+
+static void shuffle(int64_t *values, size_t count, uint64_t *random) {
+    for (size_t i = count; i > 1; i--) {
+        size_t other = next_random(random) % i;
+        int64_t moved = values[other];
+        values[other] = values[i - 1];
+        values[i - 1] = moved;
+    }
+}
+
+// Both ends of the range occur, since that is where faults are.
+static void fill_integers(Arena *scratch, Array *array, Interval range, unsigned flags,
+                          uint64_t *random) {
+    int64_t low = (int64_t)ceil(range.low), high = (int64_t)fmax(floor(range.high), (double)low);
+    uint64_t width = (uint64_t)(high - low) + 1;
+    size_t count = array->count;
+    // Distinct values come one from each of `count` stretches, so that a scatter has one result
+    // in whatever order it runs.
+    bool distinct = (flags & NEED_DISTINCT) && !(flags & NEED_EXTENT) && count && count <= width;
+    uint64_t stretch = distinct ? width / count : width;
+    int64_t *values = ARENA_ARRAY(scratch, int64_t, count);
+    for (size_t i = 0; i < count; i++)
+        values[i] = low + (int64_t)((distinct ? i * stretch : 0) + next_random(random) % stretch);
+    if (count > 1) {
+        values[0] = low;
+        values[count - 1] = high;
+    }
+    if (flags & NEED_ASCENDING)
+        qsort(values, count, sizeof *values, ascending);
+    else
+        shuffle(values, count, random);
+    for (size_t i = 0; i < count; i++)
+        array_set(array, i, (IrScalar){.i = values[i]});
+}
+
+static void fill(Arena *scratch, Parameter *parameter, const Need *need, unsigned attempt,
+                 uint64_t random) {
+    Array *array = &parameter->values;
+    bool is_scalar_integer = !parameter->has_storage && ir_type_is_integer(array->type);
+    if (is_scalar_integer && (!attempt || !need->flags))
+        return;
+    if (!need->flags) {
+        fill_freely(array, &random);
+    } else if (ir_type_is_float(array->type)) {
+        Interval range = within_bounds((Interval){attempt ? 0 : -1, 1}, need);
+        fill_floats(array, attempt % 2 ? range : narrowed(range, attempt, &random), &random);
+    } else {
+        Interval range = narrowed(integer_range(array->type, need, attempt), attempt, &random);
+        fill_integers(scratch, array, range, need->flags, &random);
+    }
+}
+
+// Whether other values might avoid a fault that these run into.
+static bool is_rejected(Arena *scratch, const Arguments *arguments, uint64_t *steps) {
+    ExecRequest request = arguments_request(scratch, arguments, false);
+    request.step_limit = TRIAL_STEPS;
+    request.track_inputs = true;
+    ExecResult result = exec_run(scratch, &request);
+    *steps += result.steps;
+    for (size_t i = 0; i < arguments->function->function.params.count; i++)
+        *steps += request.arguments[i].bytes / 8;
+    if (result.status != EXEC_FAULT || !result.findings.count)
+        return false;
+    return result.findings.items[result.findings.count - 1].steered;
+}
+
+// Fills the parameters that have a need, or else the others. True if there is one.
+static bool fill_all(Arena *scratch, Arguments *arguments, const Need *needs, bool needy,
+                     uint64_t seed, unsigned attempt) {
+    bool any = false;
+    for (size_t i = 0; i < arguments->function->function.params.count; i++) {
+        if (arguments->parameters[i].seeded && (needs[i].flags != 0) == needy) {
+            fill(scratch, &arguments->parameters[i], &needs[i], attempt,
+                 stream_of(seed, i, attempt));
+            any = true;
+        }
+    }
+    return any;
+}
+
+static void restore_scalars(const Outline *outline, Arguments *arguments) {
+    IrList params = arguments->function->function.params;
+    for (size_t i = 0; i < params.count; i++) {
+        IrScalar value;
+        if (params.items[i]->kind == IR_VAR && outline_value(outline, params.items[i], &value.i))
+            array_set(&arguments->parameters[i].values, 0, value);
+    }
+}
+
+void seed_parameters(const Outline *outline, Arguments *arguments, uint64_t seed) {
+    const Need *needs = needs_of_parameters(outline, arguments->function);
+    fill_all(outline->arena, arguments, needs, false, seed, 0);
+    uint64_t steps = 0;
+    for (unsigned attempt = 0; attempt < MOST_ATTEMPTS && steps < TRIAL_STEPS; attempt++) {
+        Arena *scratch = arena_new(outline->arena);
+        bool rejected = fill_all(scratch, arguments, needs, true, seed, attempt) &&
+                        is_rejected(scratch, arguments, &steps);
+        arena_free(scratch);
+        if (!rejected)
+            return;
+    }
+    // Nothing helped, so the fault is shown on the most ordinary values.
+    restore_scalars(outline, arguments);
+    fill_all(outline->arena, arguments, needs, true, seed, 0);
+}

@@ -1,0 +1,9 @@
+// Fills the parameters that the caller did not give.
+#pragma once
+
+#include "analyzer/run/arguments.h"
+#include "analyzer/run/outline.h"
+
+// Fills each parameter marked `seeded`. An integer scalar keeps its value if the function accepts
+// it. The numbers depend on the seed and the parameter's position, not on its name or shape.
+void seed_parameters(const Outline *outline, Arguments *arguments, uint64_t seed);
