@@ -1,0 +1,182 @@
+// Assignments: stores, bindings, and names for what a call defined.
+#include "ir/read/script/translate.h"
+
+#include <string.h>
+
+typedef struct {
+    Translator *t;
+    Map first; // the target that introduced each name in scope
+    Strings names;
+} Search;
+
+static void note_target(Search *search, PyRef target) {
+    Arena *scratch = search->t->scratch;
+    if (target->kind == PY_TUPLE) {
+        VEC_EACH (item, target->items)
+            note_target(search, *item);
+    } else if (target->kind == PY_NAME) {
+        PyRef first = map_get(&search->first, target->text);
+        if (first) {
+            map_add(scratch, &search->t->overwritten, first);
+            map_add(scratch, &search->t->overwritten, target);
+        } else {
+            map_put(scratch, &search->first, target->text, target);
+            VEC_PUSH(scratch, search->names, target->text);
+        }
+    }
+}
+
+static void search_block(Search *search, PyList body, bool is_scope) {
+    size_t outer = search->names.count;
+    VEC_EACH (at, body) {
+        PyRef node = *at;
+        if (node->kind == PY_ASSIGN || node->kind == PY_AUGMENT)
+            note_target(search, node->kind == PY_ASSIGN ? node->items.items[0] : node->a);
+        // A branch is no scope in a hybrid script, nor where Python decides it.
+        search_block(search, node->body, node->kind != PY_IF);
+        search_block(search, node->otherwise, node->kind != PY_IF);
+    }
+    while (is_scope && search->names.count > outer)
+        map_put(search->t->scratch, &search->first, search->names.items[--search->names.count],
+                NULL);
+}
+
+void script_find_overwritten(Translator *t, PyList body) {
+    search_block(&(Search){t}, body, true);
+}
+
+static void store_scalar(Translator *t, IrRef buffer, Value value) {
+    IrList first = IR_LIST(t->arena, script_constant(t, IR_INT32, 0));
+    script_emit(t, script_store(t, buffer, first, script_expr(t, value), NULL));
+}
+
+static void define_scalar(Translator *t, const char *name, IrType type, const Value *value) {
+    IrList shape = IR_LIST(t->arena, script_constant(t, IR_INT32, 1));
+    IrRef buffer = script_placed(t, ir_buffer(t->arena, name, type, shape, "local"));
+    script_allocate(t, ir_alloc(t->arena, buffer));
+    if (value)
+        store_scalar(t, buffer, *value);
+    script_bind_name(t, name, (Value){VALUE_SCALAR, .node = buffer});
+}
+
+static void bind(Translator *t, const char *name, IrRef var, IrRef value) {
+    script_emit(t, ir_bind(t->arena, script_placed(t, var), value));
+    script_bind_name(t, name, script_node(var));
+}
+
+// In tirx and hybrid scripts a name for a number is a variable in memory. One that is assigned
+// only once means the same as a binding, which is far easier to reason about.
+static bool needs_memory(Translator *t, PyRef target, IrType type) {
+    if (t->dialect == DIALECT_TIR || type.code == IR_HANDLE)
+        return false;
+    bool in_branch = t->dialect == DIALECT_HYBRID && t->frames.count > 1 &&
+                     t->frames.items[t->frames.count - 1]->kind == FRAME_BODY;
+    return in_branch || map_get(&t->overwritten, target);
+}
+
+static void name_expression(Translator *t, PyRef target, IrRef value) {
+    if (needs_memory(t, target, value->type))
+        define_scalar(t, target->text, value->type, &(Value){VALUE_NODE, .node = value});
+    else if (t->dialect == DIALECT_HYBRID && value->kind <= IR_FLOAT_IMM)
+        script_bind_name(t, target->text, script_node(value));
+    else
+        bind(t, target->text, script_var_for(t, value), value);
+}
+
+// The one-element buffer that an assignment to this name writes, or NULL.
+static IrRef assignable(Translator *t, const char *name, Value value) {
+    const Binding *binding = map_get(&t->names, name);
+    if (!binding || t->dialect == DIALECT_TIR || script_is(value, IR_BUFFER) ||
+        value.kind == VALUE_FRAME || value.kind == VALUE_META)
+        return NULL;
+    IrRef node = binding->value.node;
+    bool is_cell = script_is(binding->value, IR_BUFFER) && node->buffer.shape.count == 1 &&
+                   ir_is_int(node->buffer.shape.items[0], 1);
+    return is_cell || binding->value.kind == VALUE_SCALAR ? node : NULL;
+}
+
+static bool is_fresh(Value value) {
+    return (script_is(value, IR_VAR) && !*value.node->var.name) ||
+           (value.kind == VALUE_SCALAR && !*value.node->buffer.name);
+}
+
+static void assign_name(Translator *t, PyRef target, Value value) {
+    IrRef cell = is_fresh(value) ? NULL : assignable(t, target->text, value);
+    IrRef early = map_get(&t->early_sizes, target->text);
+    if (cell)
+        store_scalar(t, cell, value);
+    else if (value.kind == VALUE_FRAME)
+        script_bind_target(t, target, script_continue_in(t, value));
+    else if (value.kind == VALUE_META)
+        script_bind_target(t, target, value.items.items[0]);
+    else if (is_fresh(value))
+        script_bind_name(t, target->text, early ? script_node(early) : value);
+    else if (value.kind == VALUE_LIST || value.kind == VALUE_CLASS || script_is(value, IR_BUFFER) ||
+             (t->dialect == DIALECT_TIRX && script_is(value, IR_REGION)))
+        script_bind_target(t, target, value);
+    else
+        name_expression(t, target, script_expr(t, value));
+}
+
+static void assign(Translator *t, PyRef target, Value value) {
+    if (target->kind == PY_NAME) {
+        assign_name(t, target, value);
+    } else if (target->kind == PY_SUBSCRIPT) {
+        IrRef buffer = script_buffer(t, script_evaluate(t, target->a));
+        IrList indices = script_indices(t, buffer, script_evaluate(t, target->b));
+        script_emit(t, script_store(t, buffer, indices, script_expr(t, value), NULL));
+    } else if (value.kind == VALUE_META) {
+        script_bind_target(t, target, value.items.items[0]);
+    } else {
+        Values values = script_unpack(t, target, value);
+        // All the values are read before any is assigned.
+        for (size_t i = 1; i < values.count; i++) {
+            if (script_is(values.items[i], IR_LOAD) && target->items.items[i]->kind != PY_NAME)
+                script_give_up(t, "an assignment to several elements at once");
+        }
+        for (size_t i = 0; i < values.count; i++)
+            assign(t, target->items.items[i], values.items[i]);
+    }
+}
+
+static bool is_let(Translator *t, PyRef annotation) {
+    Value value = script_evaluate(t, annotation);
+    const char *member = value.kind == VALUE_PATH ? script_member(value.text) : NULL;
+    return member && strcmp(member, "let") == 0;
+}
+
+static void assign_annotated(Translator *t, PyRef target, PyRef annotation, const Value *value) {
+    bool typed_let = annotation->kind == PY_SUBSCRIPT && is_let(t, annotation->a);
+    if (value && annotation->kind == PY_ATTRIBUTE && is_let(t, annotation)) {
+        IrRef node = script_expr(t, *value);
+        bind(t, target->text, script_var_for(t, node), node);
+        return;
+    }
+    IrRef var = script_declare(t, script_evaluate(t, typed_let ? annotation->b : annotation));
+    bool is_bound = typed_let || t->dialect == DIALECT_TIR || var->type.code == IR_HANDLE;
+    if (var->kind != IR_VAR || (is_bound && !value))
+        script_give_up(t, "this annotation");
+    if (is_bound)
+        bind(t, target->text, var, script_expr(t, *value));
+    else if (!value || needs_memory(t, target, var->type))
+        define_scalar(t, target->text, var->type, value);
+    else
+        bind(t, target->text, var, script_cast(t, var->type, script_expr(t, *value)));
+}
+
+void script_assign(Translator *t, PyRef statement) {
+    PyRef target = statement->items.items[0];
+    if (statement->items.count > 1 || (statement->a && target->kind != PY_NAME))
+        script_give_up(t, "this kind of assignment");
+    Value value = statement->b ? script_evaluate(t, statement->b) : (Value){VALUE_NONE};
+    if (statement->a)
+        assign_annotated(t, target, statement->a, statement->b ? &value : NULL);
+    else
+        assign(t, target, value);
+}
+
+void script_augment(Translator *t, PyRef statement) {
+    Value old = script_evaluate(t, statement->a);
+    assign(t, statement->a,
+           script_binary(t, statement->text, old, script_evaluate(t, statement->b)));
+}

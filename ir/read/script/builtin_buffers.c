@@ -1,0 +1,278 @@
+// TVMScript's functions that make buffers.
+#include "ir/read/script/builtin.h"
+
+#include <string.h>
+
+// The variant of the functions with which flattening is printed.
+enum { VIEW = 1 };
+
+static IrList shape_of(Translator *t, Value shape) {
+    Values sizes = shape.kind == VALUE_LIST ? shape.items : (Values){&shape, 1, 1};
+    IrRef *items = ARENA_ARRAY(t->arena, IrRef, sizes.count);
+    for (size_t i = 0; i < sizes.count; i++) {
+        Value size = sizes.items[i];
+        items[i] =
+            size.kind == VALUE_STRING ? script_shape_size(t, size.text) : script_expr(t, size);
+    }
+    return (IrList){items, sizes.count};
+}
+
+// A stride that is written as a string is a new variable.
+static IrList strides_of(Translator *t, Value strides, IrType type) {
+    if (strides.kind == VALUE_NONE)
+        return (IrList){0};
+    if (strides.kind != VALUE_LIST)
+        script_reject(t, strides, "a list of strides");
+    IrVec items = {0};
+    VEC_EACH (stride, strides.items) {
+        IrRef node = stride->kind == VALUE_STRING ? ir_var(t->arena, script_text(t, *stride), type)
+                                                  : script_expr(t, *stride);
+        VEC_PUSH(t->arena, items, node);
+    }
+    return ir_list_of(items);
+}
+
+static int32_t small_arg(Call *call, size_t position, const char *name) {
+    IrRef node = script_optional_arg(call, position, name);
+    int64_t value = 0;
+    if (node && (!ir_as_int(node, &value) || value > INT32_MAX))
+        script_give_up(call->t, "the argument %s of %s", name, call->name);
+    return value > 0 ? (int32_t)value : 0;
+}
+
+static const char *scope_arg(Call *call, size_t position, const char *otherwise) {
+    Value scope = script_arg(call, position, "scope");
+    return scope.kind == VALUE_NONE ? otherwise : script_text(call->t, scope);
+}
+
+// A pointer that is computed gets a variable, since storage is known by its variable.
+static IrRef data_var(Translator *t, IrRef pointer, IrType pointee, const char *scope) {
+    if (pointer && pointer->kind == IR_VAR)
+        return pointer;
+    IrRef var = script_placed(t, ir_pointer_var(t->arena, "", pointee, scope));
+    if (pointer)
+        script_emit(t, ir_bind(t->arena, var, pointer));
+    return var;
+}
+
+static IrRef offset_of(Call *call, size_t position, const IrNode *buffer) {
+    Translator *t = call->t;
+    IrRef offset = script_optional_arg(call, position, "elem_offset");
+    IrRef bytes = script_optional_arg(call, BY_NAME, "byte_offset");
+    if (bytes) {
+        IrRef bits = script_operate(t, IR_OP_MUL, bytes, script_constant(t, IR_INT32, 8));
+        IrRef width = script_constant(t, IR_INT32, ir_type_storage_bits(buffer->type));
+        offset = script_operate(t, IR_OP_FLOORDIV, bits, width);
+    }
+    if (!offset && buffer->buffer.offset_factor)
+        return script_placed(t, ir_var(t->arena, "elem_offset", script_index_type(buffer)));
+    return ir_is_int(offset, 0) ? NULL : offset;
+}
+
+static IrLayout layout_of(Call *call, const IrNode *buffer) {
+    Value layout = script_arg(call, BY_NAME, "layout");
+    Value kind = script_arg(call, BY_NAME, "buffer_type");
+    script_arg(call, BY_NAME, "axis_separators");
+    script_arg(call, BY_NAME, "allocated_addr");
+    bool is_default = layout.kind == VALUE_NONE ||
+                      (layout.kind == VALUE_STRING && strcmp(layout.text, "default") == 0);
+    if (!is_default || (kind.kind == VALUE_STRING && strcmp(kind.text, "auto") == 0))
+        return IR_LAYOUT_UNMODELLED;
+    bool is_flat = buffer->buffer.shape.count == 1 && !buffer->buffer.strides.count;
+    return call->variant == VIEW && !call->t->in_signature && call->t->dialect == DIALECT_TIR &&
+                   is_flat && buffer->buffer.elem_offset
+               ? IR_LAYOUT_OFFSET_AMBIGUOUS
+               : IR_LAYOUT_STRIDED;
+}
+
+// All these functions take the same arguments, from position `first` on.
+static IrRef make_buffer(Call *call, size_t first, IrList shape, IrType type, const char *scope) {
+    Translator *t = call->t;
+    IrNode node = {.kind = IR_BUFFER, .span = script_span(t), .buffer = {"", .shape = shape}};
+    // Later releases put other arguments in between, so only names can be trusted from there on.
+    if (call->args.count > first + (t->dialect == DIALECT_TIR ? 8 : 5))
+        script_give_up(t, "a call of %s with so many unnamed arguments", call->name);
+    node.type = script_type_arg(call, first + 1, "dtype", type);
+    node.buffer.strides =
+        strides_of(t, script_arg(call, first + 3, "strides"), script_index_type(&node));
+    node.buffer.alignment = small_arg(call, first + 6, "align");
+    node.buffer.offset_factor = small_arg(call, first + 7, "offset_factor");
+    node.buffer.elem_offset = offset_of(call, first + 4, &node);
+    node.buffer.layout = layout_of(call, &node);
+    node.buffer.data = data_var(t, script_optional_arg(call, first + 2, "data"), node.type,
+                                scope_arg(call, first + 5, scope));
+    return ir_make(t->arena, &node);
+}
+
+static IrRef plain_buffer(Call *call, const char *scope) {
+    return make_buffer(call, 0, shape_of(call->t, script_arg(call, 0, "shape")), IR_FLOAT32, scope);
+}
+
+static Value buffer(Call *call) {
+    return script_node(plain_buffer(call, "global"));
+}
+
+static IrRef allocation(Call *call, IrRef buffer, IrRef condition) {
+    IrVec annotations = {0};
+    script_add_pairs(call->t, script_arg(call, BY_NAME, "annotations"), &annotations);
+    return script_placed(call->t,
+                         IR_MAKE(call->t->arena, .kind = IR_ALLOC,
+                                 .alloc = {buffer, ir_is_int(condition, 1) ? NULL : condition,
+                                           .annotations = ir_list_of(annotations)}));
+}
+
+static Value block_buffer(Call *call) {
+    IrRef made = plain_buffer(call, "global");
+    Frame *block = script_block(call->t);
+    VEC_PUSH(call->t->arena, block->buffers, made);
+    return script_node(made);
+}
+
+static const char *scope_in_name(const char *name) {
+    if (strstr(name, "local"))
+        return "local";
+    return strstr(name, "shared") || strcmp(name, "smem") == 0 ? "shared" : "global";
+}
+
+static Value alloc_buffer(Call *call) {
+    if (call->t->dialect == DIALECT_TIR)
+        return block_buffer(call);
+    IrRef made = plain_buffer(call, scope_in_name(call->name));
+    script_emit(call->t, allocation(call, made, NULL));
+    return script_node(made);
+}
+
+static Value alloc_scalar(Call *call) {
+    Translator *t = call->t;
+    IrList shape = IR_LIST(t->arena, script_constant(t, IR_INT32, 1));
+    IrRef made = ir_buffer(t->arena, "", script_type_arg(call, 0, "dtype", IR_FLOAT32), shape,
+                           scope_arg(call, 1, scope_in_name(call->name)));
+    script_emit(t, allocation(call, script_placed(t, made), NULL));
+    return (Value){VALUE_SCALAR, .node = made};
+}
+
+static Value decl_buffer(Call *call) {
+    Translator *t = call->t;
+    IrRef made = plain_buffer(call, "global");
+    IrRef statement = script_arg(call, 2, "data").kind == VALUE_NONE
+                          ? allocation(call, made, NULL)
+                          : IR_MAKE(t->arena, .kind = IR_DECL, .alloc.buffer = made);
+    if (t->dialect == DIALECT_TIR)
+        return script_frame_after(t, statement, script_node(made));
+    script_emit(t, statement);
+    return script_node(made);
+}
+
+// The result is the pointer; the buffer that stands for the storage later takes its name.
+static Value allocate(Call *call) {
+    Translator *t = call->t;
+    IrRef made =
+        ir_buffer(t->arena, "", script_type_arg(call, 1, "dtype", IR_FLOAT32),
+                  script_exprs(t, script_arg(call, 0, "extents")), scope_arg(call, 2, "global"));
+    map_put(t->scratch, &t->allocations, made->buffer.data, script_placed(t, made));
+    return script_frame_after(t, allocation(call, made, script_optional_arg(call, 3, "condition")),
+                              script_node(made->buffer.data));
+}
+
+static Value allocate_const(Call *call) {
+    Translator *t = call->t;
+    IrType type = script_type_arg(call, 1, "dtype", IR_FLOAT32);
+    IrRef made =
+        ir_buffer(t->arena, "", type, script_exprs(t, script_arg(call, 2, "extents")), NULL);
+    IrList data = script_exprs(t, script_arg(call, 0, "data"));
+    IrVec contents = {0};
+    IR_EACH (item, data) {
+        IrRef constant = script_cast(t, type, item);
+        if (constant->kind > IR_FLOAT_IMM)
+            script_give_up(t, "a constant allocation whose contents are no numbers");
+        VEC_PUSH(t->arena, contents, constant);
+    }
+    map_put(t->scratch, &t->allocations, made->buffer.data, script_placed(t, made));
+    IrNode node = *allocation(call, made, NULL);
+    node.alloc.contents = ir_list_of(contents);
+    return script_frame_after(t, ir_make(t->arena, &node), script_node(made->buffer.data));
+}
+
+static Value match_parameter(Call *call, IrRef handle) {
+    Translator *t = call->t;
+    IrRef made =
+        make_buffer(call, 1, shape_of(t, script_arg(call, 1, "shape")), IR_FLOAT32, "global");
+    VEC_EACH (param, t->params) {
+        if (*param == handle) {
+            *param = made;
+            map_put(t->arena, &t->handles, handle, made->buffer.data);
+            return script_node(made);
+        }
+    }
+    script_give_up(t, "a match_buffer of %s, which is no free parameter", handle->var.name);
+}
+
+static Value match_buffer(Call *call) {
+    Translator *t = call->t;
+    Value source = script_arg(call, 0, "param"), shape = script_arg(call, 1, "shape");
+    if (script_is(source, IR_VAR))
+        return match_parameter(call, source.node);
+    IrRef region = script_region(t, source);
+    IrVec extents = {0};
+    IR_EACH (range, region->region.ranges)
+        VEC_PUSH(t->arena, extents, range->range.extent);
+    IrRef made =
+        shape.kind == VALUE_NONE
+            ? make_buffer(call, 1, ir_list_of(extents), region->region.buffer->type, "global")
+            : make_buffer(call, 1, shape_of(t, shape), IR_FLOAT32, "global");
+    Frame *block = script_block(t);
+    VEC_PUSH(t->arena, block->matches,
+             script_placed(t, IR_MAKE(t->arena, .kind = IR_MATCH, .match = {made, region})));
+    return script_node(made);
+}
+
+// A realize of a parameter only marks the region in use.
+static Value realize(Call *call) {
+    Translator *t = call->t;
+    IrRef region = script_region(t, script_arg(call, 0, "buffer_slice"));
+    IrRef condition = script_optional_arg(call, 2, "condition");
+    script_arg(call, 1, "storage_scope");
+    if (condition && !ir_is_int(condition, 1))
+        script_give_up(t, "a realize under a condition");
+    Value frame = script_frame(t, FRAME_REALIZE, (Value){VALUE_NONE});
+    frame.frame->node = *region;
+    VEC_EACH (param, t->params) {
+        if (*param == region->region.buffer)
+            frame.frame->kind = FRAME_BODY;
+    }
+    return frame;
+}
+
+static Value buffer_store(Call *call) {
+    Translator *t = call->t;
+    IrRef target = script_buffer(t, script_arg(call, 0, "buffer"));
+    IrList indices = script_indices(t, target, script_arg(call, 2, "indices"));
+    return script_node(script_store(t, target, indices, script_expr_arg(call, 1, "value"),
+                                    script_optional_arg(call, 3, "predicate")));
+}
+
+static Value buffer_data(Call *call) {
+    return script_node(script_buffer(call->t, script_arg(call, 0, "buffer"))->buffer.data);
+}
+
+const Builtin script_buffer_builtins[] = {
+    {"Buffer", buffer, VIEW},
+    {"buffer", buffer, VIEW},
+    {"buffer_decl", buffer, VIEW},
+    {"decl_buffer", decl_buffer, VIEW},
+    {"match_buffer", match_buffer},
+    {"sblock_alloc_buffer", block_buffer},
+    {"alloc_buffer", alloc_buffer},
+    {"alloc_local", alloc_buffer},
+    {"alloc_shared", alloc_buffer},
+    {"smem", alloc_buffer},
+    {"alloc_scalar", alloc_scalar},
+    {"local_scalar", alloc_scalar},
+    {"shared_scalar", alloc_scalar},
+    {"allocate", allocate},
+    {"allocate_const", allocate_const},
+    {"realize", realize},
+    {"buffer_store", buffer_store},
+    {"buffer_data", buffer_data},
+    {0},
+};

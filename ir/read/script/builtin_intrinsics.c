@@ -1,0 +1,347 @@
+// Calls of TVM's intrinsics and of other kernels.
+#include "ir/read/script/builtin.h"
+
+#include <math.h>
+#include <string.h>
+
+// Where the type of a call comes from.
+typedef enum { OF_FIRST, OF_SECOND, STATED, IS_VOID, IS_BOOL, IS_INT, IS_UINT, IS_HANDLE } Result;
+
+static IrRef argument(Translator *t, Value value) {
+    return script_is(value, IR_BUFFER) ? value.node->buffer.data : script_expr(t, value);
+}
+
+static IrList arguments(Call *call, size_t first) {
+    IrVec args = {0};
+    for (size_t i = first; i < call->args.count; i++) {
+        IrRef arg = argument(call->t, call->args.items[i]);
+        VEC_PUSH(call->t->arena, args, arg);
+    }
+    return ir_list_of(args);
+}
+
+// A kernel of the same module is called by the name that it has in this file.
+static void name_sibling(Translator *t, IrList args) {
+    if (!t->kernel || !args.count || args.items[0]->kind != IR_STRING)
+        return;
+    const Kernel *callee =
+        outline_method(t->outline, t->kernel->scope->node, args.items[0]->string);
+    if (callee)
+        *(IrRef *)args.items = ir_string(t->arena, callee->name);
+}
+
+static Value named_call(Translator *t, const char *name, IrType type, IrList args) {
+    IrOp op = ir_op_named(name);
+    if (op == IR_OP_ROUND && t->dialect == DIALECT_TIRX)
+        return named_call(t, "nearbyint", type, args);
+    if (ir_op_info(op)->op_class <= IR_CLASS_LOGIC)
+        op = IR_OP_UNMODELLED;
+    if (op == IR_OP_CALL_PACKED || op == IR_OP_CALL_CPACKED || op == IR_OP_CALL_EXTERN)
+        name_sibling(t, args);
+    return script_node(IR_MAKE(t->arena, .kind = IR_CALL, .type = type,
+                               .call = {op, arena_strdup(t->arena, name), args}));
+}
+
+static IrType result_type(Call *call, Result result, IrList args) {
+    if (result <= OF_SECOND && args.count <= result)
+        script_give_up(call->t, "a call of %s with too few arguments", call->name);
+    switch (result) {
+    case OF_FIRST:
+    case OF_SECOND: return args.items[result]->type;
+    case IS_BOOL: return IR_BOOL_TYPE;
+    case IS_INT: return IR_INT32;
+    case IS_UINT: return IR_TYPE(IR_UINT, 32);
+    case IS_HANDLE: return IR_HANDLE_TYPE;
+    default: return IR_VOID_TYPE;
+    }
+}
+
+// The type is the first argument, unless it is named. Returns the position of the next one.
+static size_t stated_type(Call *call, IrType *type) {
+    Value named = script_arg(call, BY_NAME, "dtype");
+    *type = script_type(call->t, named.kind != VALUE_NONE ? named : script_arg(call, 0, "dtype"));
+    return named.kind == VALUE_NONE;
+}
+
+// The variant is a Result. Where the type is not stated, TVM ignores a `dtype` argument.
+static Value typed(Call *call) {
+    IrType type = IR_VOID_TYPE;
+    script_arg(call, BY_NAME, "dtype");
+    IrList args = arguments(call, call->variant == STATED ? stated_type(call, &type) : 0);
+    if (call->variant != STATED)
+        type = result_type(call, (Result)call->variant, args);
+    return named_call(call->t, call->name, type, args);
+}
+
+static Value packed(Call *call) {
+    call->name = arena_format(call->t->scratch, "tvm_%s", call->name);
+    return typed(call);
+}
+
+static bool takes_tiles(const Call *call) {
+    VEC_EACH (arg, call->args) {
+        if (script_is(*arg, IR_REGION) || script_is(*arg, IR_BUFFER))
+            return true;
+    }
+    return false;
+}
+
+Value script_call_intrinsic(Call *call) {
+    Translator *t = call->t;
+    IrOpClass op_class = ir_op_info(ir_op_named(call->name))->op_class;
+    if (op_class == IR_CLASS_MATH || op_class == IR_CLASS_BITS) {
+        call->variant = OF_FIRST;
+        return typed(call);
+    }
+    IrType type = IR_VOID_TYPE;
+    bool has_type = script_arg(call, BY_NAME, "dtype").kind != VALUE_NONE ||
+                    script_as_type(script_arg(call, 0, "dtype"), &type);
+    // Only as a statement is the type of no account, and tile operations write their arguments.
+    if ((!has_type && !call->is_statement) || takes_tiles(call))
+        return (Value){VALUE_OPAQUE, arena_format(t->scratch, "the call of T.%s", call->name)};
+    VEC_EACH (keyword, call->keywords) {
+        if (strcmp(keyword->name, "dtype") != 0)
+            VEC_PUSH(t->scratch, call->args, script_arg(call, BY_NAME, keyword->name));
+    }
+    IrList args = arguments(call, has_type ? stated_type(call, &type) : 0);
+    return named_call(t, call->name, type, args);
+}
+
+static Value call_intrin(Call *call) {
+    IrType type;
+    size_t at = stated_type(call, &type);
+    const char *name = script_key(script_text(call->t, script_arg(call, at, "func_name")));
+    return named_call(call->t, name, type, arguments(call, at + 1));
+}
+
+Value script_call_function(Call *call, const Kernel *callee) {
+    Translator *t = call->t;
+    PyRef result = callee->def->a;
+    IrType type = IR_VOID_TYPE;
+    if (result && result->kind != PY_KEYWORD)
+        type = script_declare(t, script_evaluate(t, result))->type;
+    return script_node(IR_MAKE(t->arena, .kind = IR_CALL, .type = type,
+                               .call = {IR_OP_FUNCTION, callee->name, arguments(call, 0)}));
+}
+
+static Value call_tir(Call *call) {
+    Value callee = script_arg(call, 0, "global_var");
+    if (callee.kind != VALUE_FUNCTION || !call->args.count)
+        script_reject(call->t, callee, "a function of the module");
+    call->args = (Values){call->args.items + 1, call->args.count - 1};
+    return script_call_function(call, callee.kernel);
+}
+
+Value script_call_operator(Call *call) {
+    IrRef result = script_expr_arg(call, 0, "a");
+    script_arg(call, BY_NAME, "dtype");
+    size_t count = call->variant == IR_OP_AND || call->variant == IR_OP_OR ? 1 : 2;
+    for (size_t i = 1; i < count || i < call->args.count; i++)
+        result =
+            script_operate(call->t, (IrOp)call->variant, result, script_expr_arg(call, i, "b"));
+    return script_node(result);
+}
+
+Value script_call_ceildiv(Call *call) {
+    Translator *t = call->t;
+    IrRef a = script_expr_arg(call, 0, "lhs"), b = script_expr_arg(call, 1, "rhs");
+    IrRef sum = script_operate(t, IR_OP_ADD, a, b);
+    sum = script_operate(t, IR_OP_SUB, sum, script_constant(t, ir_type_element(sum->type), 1));
+    return script_node(script_operate(t, IR_OP_FLOORDIV, sum, b));
+}
+
+static IrRef only_argument(Call *call) {
+    script_arg(call, BY_NAME, "dtype");
+    return script_expr_arg(call, 0, "x");
+}
+
+static IrRef absolute(Translator *t, IrRef x) {
+    if (ir_type_is_float(x->type))
+        return ir_call(t->arena, IR_OP_FABS, x->type, IR_LIST(t->arena, x));
+    if (x->type.code != IR_INT)
+        return x;
+    IrRef zero = script_constant(t, x->type, 0), is_positive = script_operate(t, IR_OP_GE, x, zero);
+    IrRef negated = script_operate(t, IR_OP_SUB, zero, x);
+    if (is_positive->kind == IR_INT_IMM)
+        return is_positive->int_value ? x : negated;
+    return ir_select(t->arena, is_positive, x, negated);
+}
+
+Value script_call_abs(Call *call) {
+    return script_node(absolute(call->t, only_argument(call)));
+}
+
+// An integer is rounded already.
+static Value rounding(Call *call) {
+    IrRef x = only_argument(call);
+    return ir_type_is_float(x->type)
+               ? named_call(call->t, call->name, x->type, IR_LIST(call->t->arena, x))
+               : script_node(x);
+}
+
+// The variant is the third letter of isnan, isinf or isfinite.
+static Value classify(Call *call) {
+    Translator *t = call->t;
+    IrRef x = only_argument(call);
+    IrType truth = ir_type_with_lanes_of(IR_BOOL_TYPE, x->type);
+    if (!ir_type_is_float(x->type))
+        return script_node(script_constant(t, truth, call->variant == 'f'));
+    IrRef is_nan = ir_call(t->arena, IR_OP_ISNAN, truth, IR_LIST(t->arena, x));
+    if (call->variant == 'n')
+        return script_node(is_nan);
+    IrRef infinity = ir_float(t->arena, ir_type_element(x->type), INFINITY);
+    return script_node(
+        script_operate(t, call->variant == 'i' ? IR_OP_EQ : IR_OP_LT, absolute(t, x), infinity));
+}
+
+static Value if_then_else(Call *call) {
+    IrRef condition = script_expr_arg(call, 0, "cond"), then = script_expr_arg(call, 1, "t");
+    script_arg(call, BY_NAME, "dtype");
+    return script_node(script_choose(call->t, condition, then, script_expr_arg(call, 2, "f")));
+}
+
+static Value struct_get(Call *call) {
+    IrType type = script_type(call->t, script_arg(call, 3, "dtype"));
+    call->args.count -= call->args.count > 3;
+    return named_call(call->t, call->name, type, arguments(call, 0));
+}
+
+static Value access_ptr(Call *call) {
+    IrType type;
+    if (call->args.count && script_as_type(call->args.items[0], &type))
+        call->args.items[0] = named_call(call->t, "type_annotation", type, (IrList){0});
+    return typed(call);
+}
+
+static Value address_of(Call *call) {
+    Translator *t = call->t;
+    if (call->args.count == 1 && script_is(call->args.items[0], IR_BUFFER)) {
+        IrRef buffer = call->args.items[0].node;
+        IrVec zeros = {0};
+        while (zeros.count < buffer->buffer.shape.count)
+            VEC_PUSH(t->arena, zeros, script_constant(t, IR_INT32, 0));
+        call->args.items[0] =
+            script_node(script_placed(t, ir_load(t->arena, buffer, ir_list_of(zeros))));
+    }
+    if (call->args.count == 1 && script_is(call->args.items[0], IR_VAR))
+        script_give_up(t, "the address of a variable");
+    return typed(call);
+}
+
+// (type, buffer, indices, mask) for a load; (buffer, value, indices, mask) for a store.
+static Value masked_access(Call *call) {
+    Translator *t = call->t;
+    IrType type;
+    size_t first = call->variant ? 0 : stated_type(call, &type);
+    IrRef buffer = script_buffer(t, script_arg(call, first, "buffer"));
+    IrList rest = arguments(call, first + 1 + (size_t)call->variant);
+    if (!rest.count)
+        script_give_up(t, "a masked access without a mask");
+    IrRef mask = rest.items[--rest.count];
+    if (call->variant)
+        return script_node(script_store(t, buffer, rest, script_expr_arg(call, 1, "value"), mask));
+    return script_node(IR_MAKE(t->arena, .kind = IR_LOAD, .type = ir_access_type(buffer, rest),
+                               .access = {buffer, rest, mask}));
+}
+
+static Value evaluate(Call *call) {
+    Translator *t = call->t;
+    Value value = script_arg(call, 0, "value");
+    if (value.kind == VALUE_NODE && ir_is_stmt(value.node))
+        return value;
+    IrRef node = script_expr(t, value);
+    return node->kind == IR_INT_IMM ? (Value){VALUE_NONE}
+                                    : script_node(ir_evaluate(t->arena, node));
+}
+
+// The variant is the kind of statement.
+static Value jump(Call *call) {
+    script_arg(call, BY_NAME, "dtype");
+    return script_node(IR_MAKE(call->t->arena, .kind = (IrKind)call->variant,
+                               .operand = script_optional_arg(call, 0, "value")));
+}
+
+const Builtin script_intrinsic_builtins[] = {
+    {"min", script_call_operator, IR_OP_MIN},
+    {"max", script_call_operator, IR_OP_MAX},
+    {"div", script_call_operator, IR_OP_DIV},
+    {"truncdiv", script_call_operator, IR_OP_DIV},
+    {"truncmod", script_call_operator, IR_OP_MOD},
+    {"floordiv", script_call_operator, IR_OP_FLOORDIV},
+    {"floormod", script_call_operator, IR_OP_FLOORMOD},
+    {"pow", script_call_operator, IR_OP_POW},
+    {"all", script_call_operator, IR_OP_AND},
+    {"any", script_call_operator, IR_OP_OR},
+    {"bitwise_and", script_call_operator, IR_OP_BITWISE_AND},
+    {"bitwise_or", script_call_operator, IR_OP_BITWISE_OR},
+    {"bitwise_xor", script_call_operator, IR_OP_BITWISE_XOR},
+    {"shift_left", script_call_operator, IR_OP_SHIFT_LEFT},
+    {"shift_right", script_call_operator, IR_OP_SHIFT_RIGHT},
+    {"ceildiv", script_call_ceildiv},
+    {"abs", script_call_abs},
+    {"fabs", script_call_abs},
+    {"floor", rounding},
+    {"ceil", rounding},
+    {"trunc", rounding},
+    {"round", rounding},
+    {"nearbyint", rounding},
+    {"isnan", classify, 'n'},
+    {"isinf", classify, 'i'},
+    {"isfinite", classify, 'f'},
+    {"if_then_else", if_then_else},
+    {"evaluate", evaluate},
+    {"ret", jump, IR_RETURN},
+    {"Return", jump, IR_RETURN},
+    {"thread_return", jump, IR_RETURN},
+    {"Break", jump, IR_BREAK},
+    {"break_loop", jump, IR_BREAK},
+    {"Continue", jump, IR_CONTINUE},
+    {"continue_loop", jump, IR_CONTINUE},
+    {"masked_load", masked_access, false},
+    {"masked_store", masked_access, true},
+    {"call_intrin", call_intrin},
+    {"call_tir", call_tir},
+    {"call_packed", packed, IS_INT},
+    {"call_cpacked", packed, IS_INT},
+    {"call_packed_lowered", packed, IS_INT},
+    {"call_cpacked_lowered", packed, IS_INT},
+    {"tvm_struct_get", struct_get},
+    {"tvm_access_ptr", access_ptr, IS_HANDLE},
+    {"address_of", address_of, IS_HANDLE},
+    {"likely", typed, OF_FIRST},
+    {"ldexp", typed, OF_FIRST},
+    {"tvm_thread_invariant", typed, OF_FIRST},
+    {"tvm_warp_shuffle", typed, OF_SECOND},
+    {"tvm_warp_shuffle_up", typed, OF_SECOND},
+    {"tvm_warp_shuffle_down", typed, OF_SECOND},
+    {"tvm_warp_shuffle_xor", typed, OF_SECOND},
+    {"type_annotation", typed, STATED},
+    {"reinterpret", typed, STATED},
+    {"tvm_tuple", typed, IS_VOID},
+    {"assume", typed, IS_BOOL},
+    {"isnullptr", typed, IS_BOOL},
+    {"ignore_loop_partition", typed, IS_BOOL},
+    {"clz", typed, IS_INT},
+    {"undef", typed, IS_INT},
+    {"vscale", typed, IS_INT},
+    {"dp4a", typed, IS_INT},
+    {"q_multiply_shift", typed, IS_INT},
+    {"q_multiply_shift_per_axis", typed, IS_INT},
+    {"tvm_call_packed", typed, IS_INT},
+    {"tvm_call_cpacked", typed, IS_INT},
+    {"tvm_call_packed_lowered", typed, IS_INT},
+    {"tvm_call_cpacked_lowered", typed, IS_INT},
+    {"call_ffi_kernel", typed, IS_INT},
+    {"tvm_struct_set", typed, IS_INT},
+    {"TVMBackendFreeWorkspace", typed, IS_INT},
+    {"tvm_warp_activemask", typed, IS_UINT},
+    {"handle_add_byte_offset", typed, IS_HANDLE},
+    {"ptr_byte_offset", typed, IS_HANDLE},
+    {"tvm_stack_alloca", typed, IS_HANDLE},
+    {"tvm_stack_make_shape", typed, IS_HANDLE},
+    {"tvm_stack_make_array", typed, IS_HANDLE},
+    {"TVMBackendAllocWorkspace", typed, IS_HANDLE},
+    {"lookup_param", typed, IS_HANDLE},
+    {"anylist_getitem", typed, IS_HANDLE},
+    {0},
+};

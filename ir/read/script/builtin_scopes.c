@@ -1,0 +1,334 @@
+// TVMScript's loops, threads, blocks and attributes.
+#include "ir/read/script/builtin.h"
+
+#include <string.h>
+
+// TVM widens the literals among a loop's or an axis's bounds to its variable's type.
+static IrRef widened(Translator *t, IrRef bound, IrType type) {
+    return bound->kind == IR_INT_IMM ? script_cast(t, type, bound) : bound;
+}
+
+static IrType wider(IrType type, IrType other) {
+    if (ir_type_is_integer(type) && ir_type_is_integer(other) && other.bits > type.bits)
+        type.bits = other.bits;
+    return type;
+}
+
+static Value counted_loop(Call *call, IrRef start, IrRef stop, IrRef step) {
+    Translator *t = call->t;
+    if (!stop) {
+        stop = start;
+        start = script_constant(t, ir_type_is_integer(stop->type) ? stop->type : IR_INT32, 0);
+    }
+    if (step && step->kind == IR_INT_IMM && step->int_value < 1)
+        script_give_up(t, "a loop whose step is not positive");
+    IrRef extent = script_extent(t, start, stop);
+    Value stated = script_arg(call, BY_NAME, "dtype");
+    IrType type =
+        stated.kind == VALUE_NONE ? wider(start->type, extent->type) : script_type(t, stated);
+    Value loop = script_loop(t, (IrLoopKind)call->variant, ir_var(t->arena, "", type),
+                             widened(t, start, type), widened(t, extent, type));
+    IrVec annotations = {0};
+    script_add_pairs(t, script_arg(call, BY_NAME, "annotations"), &annotations);
+    script_arg(call, BY_NAME, "unroll");
+    loop.frame->node.loop.annotations = ir_list_of(annotations);
+    loop.frame->node.loop.step = step && !ir_is_int(step, 1) ? widened(t, step, type) : NULL;
+    return loop;
+}
+
+Value script_call_range(Call *call) {
+    return counted_loop(call, script_expr_arg(call, 0, "start"),
+                        script_optional_arg(call, 1, "stop"), script_optional_arg(call, 2, "step"));
+}
+
+static Value thread_binding(Call *call) {
+    Value stop = script_arg(call, 1, "stop"), thread = script_arg(call, 2, "thread");
+    bool has_stop = thread.kind != VALUE_NONE && stop.kind != VALUE_NONE;
+    Value loop = counted_loop(call, script_expr_arg(call, 0, "start"),
+                              has_stop ? script_expr(call->t, stop) : NULL, NULL);
+    loop.frame->node.loop.thread = script_text(call->t, thread.kind == VALUE_NONE ? stop : thread);
+    return loop;
+}
+
+// An item is an extent, or a pair of start and extent.
+static Value grid_loop(Call *call, Value item) {
+    Translator *t = call->t;
+    IrList bounds = script_exprs(t, item);
+    if (bounds.count != 1 && bounds.count != 2)
+        script_reject(t, item, "an extent");
+    IrType type = script_type_arg(call, BY_NAME, "dtype", bounds.items[0]->type);
+    IrRef min = bounds.count == 2 ? widened(t, bounds.items[0], type) : script_constant(t, type, 0);
+    return script_loop(t, IR_LOOP_SERIAL, ir_var(t->arena, "", type), min,
+                       widened(t, bounds.items[bounds.count - 1], type));
+}
+
+static Value grid(Call *call) {
+    Translator *t = call->t;
+    Value nest = script_frame(t, FRAME_BODY, (Value){VALUE_LIST, .items = {0}});
+    Frame *last = nest.frame;
+    VEC_EACH (item, call->args) {
+        last = last->inner = grid_loop(call, *item).frame;
+        VEC_PUSH(t->scratch, nest.frame->result.items, last->result);
+    }
+    if (call->args.count) {
+        if (call->args.count > 1)
+            nest.frame->inner->result = nest.frame->result;
+        nest.frame = nest.frame->inner;
+    }
+    return nest;
+}
+
+Value script_launch(Translator *t, IrRef var, const char *tag, IrRef extent) {
+    Value loop = script_loop(t, IR_LOOP_LAUNCH, var, script_constant(t, var->type, 0),
+                             script_cast(t, var->type, extent));
+    loop.frame->node.loop.thread = tag;
+    return loop;
+}
+
+static Value launch_known_thread(Translator *t, Value thread, IrRef extent) {
+    const char *tag = thread.kind == VALUE_NODE ? map_get(&t->thread_tags, thread.node) : NULL;
+    if (!tag)
+        script_reject(t, thread, "a thread");
+    return script_launch(t, thread.node, tag, extent);
+}
+
+static Value launch_thread(Call *call) {
+    Translator *t = call->t;
+    Value thread = script_arg(call, 0, "thread");
+    IrRef extent = script_expr_arg(call, 1, "extent");
+    if (thread.kind != VALUE_STRING)
+        return launch_known_thread(t, thread, extent);
+    return script_launch(t, ir_var(t->arena, "", extent->type), script_text(t, thread), extent);
+}
+
+static Value env_thread(Call *call) {
+    Translator *t = call->t;
+    IrRef var = ir_var(t->arena, "", script_type_arg(call, 1, "dtype", IR_INT32));
+    map_put(t->scratch, &t->thread_tags, var, script_text(t, script_arg(call, 0, "thread_tag")));
+    return script_node(var);
+}
+
+static Value iter_var(Call *call) {
+    Translator *t = call->t;
+    Value named = script_arg(call, 0, "v");
+    IrRef var = named.kind == VALUE_STRING ? ir_var(t->arena, script_text(t, named), IR_INT32)
+                                           : script_expr(t, named);
+    script_arg(call, 1, "dom");
+    script_arg(call, 2, "iter_type");
+    if (var->kind != IR_VAR)
+        script_reject(t, named, "a variable");
+    map_put(t->scratch, &t->thread_tags, var, script_text(t, script_arg(call, 3, "thread_tag")));
+    return script_node(var);
+}
+
+static Value attr_frame(Translator *t, IrRef subject, const char *key, IrRef value) {
+    Value frame = script_frame(t, FRAME_ATTR, (Value){VALUE_NONE});
+    frame.frame->node.kind = IR_ATTR;
+    frame.frame->node.attr.key = script_key(key);
+    frame.frame->node.attr.node = subject;
+    frame.frame->node.attr.value = value;
+    return frame;
+}
+
+static Value attr_dictionary(Translator *t, Values items) {
+    Value inner = script_frame(t, FRAME_BODY, (Value){VALUE_NONE});
+    for (size_t i = items.count; i; i -= 2) {
+        Value outer = attr_frame(t, NULL, script_text(t, items.items[i - 2]),
+                                 script_expr(t, items.items[i - 1]));
+        outer.frame->inner = inner.frame;
+        inner = outer;
+    }
+    return inner;
+}
+
+static Value attr(Call *call) {
+    Translator *t = call->t;
+    Value subject = script_arg(call, 0, "node");
+    if (subject.kind == VALUE_DICT && call->args.count == 1)
+        return attr_dictionary(t, subject.items);
+    const char *key = script_text(t, script_arg(call, 1, "attr_key"));
+    IrRef value = script_expr_arg(call, 2, "value");
+    if (strcmp(key, "thread_extent") == 0 || strcmp(key, "virtual_thread") == 0)
+        return launch_known_thread(t, subject, value);
+    if (strcmp(key, "buffer_bind_scope") == 0)
+        script_give_up(t, "the attribute %s", key);
+    return attr_frame(t, script_attribute(t, subject), key, value);
+}
+
+static Value device_entry(Call *call) {
+    return attr_frame(call->t, NULL, "device_entry", script_constant(call->t, IR_BOOL_TYPE, 1));
+}
+
+static Value func_attr(Call *call) {
+    script_add_pairs(call->t, script_arg(call, 0, "attrs"), &call->t->attrs);
+    return (Value){VALUE_NONE};
+}
+
+Value script_open_block(Translator *t, const char *name) {
+    Value frame = script_frame(t, FRAME_BLOCK, (Value){VALUE_NONE});
+    IrNode *node = &frame.frame->node;
+    node->kind = IR_BLOCK;
+    node->block.name = name;
+    node->block.infers_reads = node->block.infers_writes = true;
+    return frame;
+}
+
+static Value block(Call *call) {
+    Value name = script_arg(call, 0, "name");
+    script_arg(call, 1, "no_realize");
+    return script_open_block(call->t, name.kind == VALUE_STRING ? script_text(call->t, name) : "");
+}
+
+static Frame *written_block(Call *call) {
+    Frame *frame = script_block(call->t);
+    if (frame == call->t->frames.items[0])
+        script_give_up(call->t, "a call of %s outside a block", call->name);
+    return frame;
+}
+
+static Value block_attr(Call *call) {
+    script_add_pairs(call->t, script_arg(call, 0, "attrs"), &written_block(call)->annotations);
+    return (Value){VALUE_NONE};
+}
+
+static Value init(Call *call) {
+    written_block(call);
+    return script_frame(call->t, FRAME_INIT, (Value){VALUE_NONE});
+}
+
+static Value where(Call *call) {
+    Value predicate = script_arg(call, 0, "predicate");
+    if (predicate.kind == VALUE_INT)
+        predicate = script_bool(predicate.integer);
+    IrRef node = script_expr(call->t, predicate);
+    written_block(call)->node.block.predicate = ir_is_int(node, 1) ? NULL : node;
+    return (Value){VALUE_NONE};
+}
+
+// The variant tells writes from reads.
+static Value regions(Call *call) {
+    Translator *t = call->t;
+    Values values = call->args;
+    if (values.count == 1 && values.items[0].kind == VALUE_LIST)
+        values = values.items[0].items;
+    IrVec list = {0};
+    VEC_EACH (value, values) {
+        IrRef region = script_region(t, *value);
+        VEC_PUSH(t->arena, list, region);
+    }
+    IrNode *node = &written_block(call)->node;
+    *(call->variant ? &node->block.writes : &node->block.reads) = ir_list_of(list);
+    *(call->variant ? &node->block.infers_writes : &node->block.infers_reads) = false;
+    return (Value){VALUE_NONE};
+}
+
+static Value add_axis(Call *call, IrAxisKind kind, IrType type, IrRef domain, IrRef value) {
+    Translator *t = call->t;
+    IrRef var = script_placed(t, ir_var(t->arena, "", type));
+    Frame *frame = written_block(call);
+    VEC_PUSH(
+        t->arena, frame->axes,
+        script_placed(t, IR_MAKE(t->arena, .kind = IR_AXIS, .axis = {kind, var, domain, value})));
+    return script_node(var);
+}
+
+static Value axis(Call *call) {
+    Translator *t = call->t;
+    Value domain = script_arg(call, 0, "dom");
+    IrList bounds = script_exprs(t, domain);
+    if (bounds.count != 1 && bounds.count != 2)
+        script_reject(t, domain, "an extent or a pair of bounds");
+    IrRef stop = bounds.items[bounds.count - 1];
+    IrRef min = bounds.count == 2 ? bounds.items[0] : script_constant(t, stop->type, 0);
+    IrRef extent = bounds.count == 2 ? script_extent(t, min, stop) : stop;
+    IrType type =
+        wider(wider(script_type_arg(call, 2, "dtype", IR_INT32), min->type), extent->type);
+    return add_axis(call, (IrAxisKind)call->variant, type,
+                    ir_range(t->arena, widened(t, min, type), widened(t, extent, type)),
+                    script_expr_arg(call, 1, "binding"));
+}
+
+static IrRef domain_of_loop(Translator *t, IrRef var) {
+    VEC_EACH (frame, t->frames) {
+        IrRef loop = &(*frame)->node;
+        if ((*frame)->kind == FRAME_LOOP && loop->loop.var == var)
+            return ir_range(t->arena, loop->loop.min, loop->loop.extent);
+    }
+    script_give_up(t, "a remap of something that is no loop variable");
+}
+
+static Value remap(Call *call) {
+    Translator *t = call->t;
+    const char *kinds = script_text(t, script_arg(call, 0, "kinds"));
+    IrList vars = script_exprs(t, script_arg(call, 1, "bindings"));
+    script_arg(call, 2, "dtype");
+    if (strlen(kinds) != vars.count || strspn(kinds, "SR") != vars.count)
+        script_give_up(t, "a remap without an S or R for each variable");
+    Value axes = {VALUE_LIST, .items = {0}};
+    IR_EACH (var, vars) {
+        Value added = add_axis(call, *kinds++ == 'S' ? IR_AXIS_SPATIAL : IR_AXIS_REDUCE, var->type,
+                               domain_of_loop(t, var), var);
+        VEC_PUSH(t->scratch, axes.items, added);
+    }
+    return axes.items.count == 1 ? axes.items.items[0] : axes;
+}
+
+static Value assertion(Call *call) {
+    Translator *t = call->t;
+    IrRef condition = script_expr_arg(call, 0, "condition");
+    const char *message = script_message(t, script_arg(call, 1, "message"));
+    script_arg(call, 2, "error_kind");
+    return script_frame_after(
+        t, IR_MAKE(t->arena, .kind = IR_ASSERT, .assertion = {condition, message}),
+        (Value){VALUE_NONE});
+}
+
+// T.LetStmt is a frame; T.Bind, the variant, takes effect at once.
+static Value let_statement(Call *call) {
+    Translator *t = call->t;
+    IrRef value = script_expr_arg(call, 0, "value");
+    Value stated = script_arg(call, BY_NAME, "var");
+    if (stated.kind == VALUE_NONE)
+        stated = script_arg(call, 1, "type_annotation");
+    IrRef var = stated.kind == VALUE_NONE ? script_var_for(t, value) : script_declare(t, stated);
+    if (var->kind != IR_VAR)
+        script_reject(t, stated, "a variable");
+    Value frame =
+        script_frame_after(t, ir_bind(t->arena, script_placed(t, var), value), script_node(var));
+    return call->variant ? script_continue_in(t, frame) : frame;
+}
+
+const Builtin script_scope_builtins[] = {
+    {"serial", script_call_range, IR_LOOP_SERIAL},
+    {"parallel", script_call_range, IR_LOOP_PARALLEL},
+    {"vectorized", script_call_range, IR_LOOP_VECTORIZED},
+    {"unroll", script_call_range, IR_LOOP_UNROLLED},
+    {"thread_binding", thread_binding, IR_LOOP_THREAD},
+    {"grid", grid},
+    {"launch_thread", launch_thread},
+    {"env_thread", env_thread},
+    {"iter_var", iter_var},
+    {"attr", attr},
+    {"device_entry", device_entry},
+    {"func_attr", func_attr},
+    {"block", block},
+    {"sblock", block},
+    {"block_attr", block_attr},
+    {"sblock_attr", block_attr},
+    {"init", init},
+    {"where", where},
+    {"reads", regions, false},
+    {"writes", regions, true},
+    {"axis.spatial", axis, IR_AXIS_SPATIAL},
+    {"axis.S", axis, IR_AXIS_SPATIAL},
+    {"axis.reduce", axis, IR_AXIS_REDUCE},
+    {"axis.R", axis, IR_AXIS_REDUCE},
+    {"axis.scan", axis, IR_AXIS_ORDERED},
+    {"axis.opaque", axis, IR_AXIS_OPAQUE},
+    {"axis.remap", remap},
+    {"Assert", assertion},
+    {"LetStmt", let_statement, false},
+    {"Bind", let_statement, true},
+    {"bind", let_statement, true},
+    {0},
+};

@@ -1,0 +1,331 @@
+// Python's expressions, by precedence climbing.
+#include "ir/read/script/parser.h"
+#include "ir/support/text.h"
+
+#include <string.h>
+
+typedef enum {
+    NO_OPERATOR,
+    OR,
+    AND,
+    NOT,
+    COMPARISON,
+    BIT_OR,
+    BIT_XOR,
+    BIT_AND,
+    SHIFT,
+    SUM,
+    PRODUCT,
+    SIGN,
+    POWER,
+} Precedence;
+
+static PyRef operation(Parser *parser, Precedence lowest);
+
+static Precedence infix_precedence(const Parser *parser) {
+    static const struct {
+        const char *symbol;
+        Precedence precedence;
+    } operators[] = {
+        {"+", SUM},         {"-", SUM},          {"*", PRODUCT},     {"/", PRODUCT},
+        {"//", PRODUCT},    {"%", PRODUCT},      {"@", PRODUCT},     {"**", POWER},
+        {"<<", SHIFT},      {">>", SHIFT},       {"&", BIT_AND},     {"^", BIT_XOR},
+        {"|", BIT_OR},      {"<", COMPARISON},   {"<=", COMPARISON}, {">", COMPARISON},
+        {">=", COMPARISON}, {"==", COMPARISON},  {"!=", COMPARISON}, {"in", COMPARISON},
+        {"is", COMPARISON}, {"not", COMPARISON}, {"and", AND},       {"or", OR}};
+    for (size_t i = 0; i < COUNT_OF(operators); i++) {
+        if (py_at(parser, operators[i].symbol))
+            return operators[i].precedence;
+    }
+    return NO_OPERATOR;
+}
+
+bool py_at_expression(const Parser *parser) {
+    static const char *const openers[] = {"(",     "[",     "{",     "-",     "+",    "~",
+                                          "*",     "**",    "...",   "not",   "None", "True",
+                                          "False", "await", "yield", "lambda"};
+    for (size_t i = 0; i < COUNT_OF(openers); i++) {
+        if (py_at(parser, openers[i]))
+            return true;
+    }
+    return parser->token.kind == TOKEN_NAME || parser->token.kind >= TOKEN_NUMBER;
+}
+
+static PyRef other(Parser *parser, IrSpan start, const char *what) {
+    return PY_NODE(parser, start, .kind = PY_OTHER, .text = what);
+}
+
+// `first` itself, unless the clauses of a comprehension follow it.
+static PyRef comprehension(Parser *parser, PyRef first) {
+    if (!py_at(parser, "for") && !py_at(parser, "async"))
+        return first;
+    while (py_accept(parser, "async") || py_at(parser, "for")) {
+        py_expect(parser, "for");
+        py_targets(parser);
+        py_expect(parser, "in");
+        do
+            operation(parser, OR);
+        while (py_accept(parser, "if"));
+    }
+    return other(parser, first->span, "a comprehension");
+}
+
+static PyRef element(Parser *parser) {
+    return comprehension(parser, py_expression(parser));
+}
+
+// One item as itself; with a comma, a tuple.
+static PyRef sequence(Parser *parser, PyRef (*item)(Parser *), bool has_slices) {
+    IrSpan start = parser->token.span;
+    PyRef first = item(parser);
+    if (!py_at(parser, ","))
+        return first;
+    PyList items = {0};
+    py_push(parser, &items, first);
+    while (py_accept(parser, ",") &&
+           (py_at_expression(parser) || (has_slices && py_at(parser, ":"))))
+        py_push(parser, &items, item(parser));
+    return PY_NODE(parser, start, .kind = PY_TUPLE, .items = items);
+}
+
+PyRef py_expressions(Parser *parser) {
+    return sequence(parser, py_expression, false);
+}
+
+static PyRef target(Parser *parser) {
+    return operation(parser, BIT_OR);
+}
+
+PyRef py_targets(Parser *parser) {
+    return sequence(parser, target, false);
+}
+
+// The items of a with statement may stand in parentheses, so `as` is accepted in any.
+static PyRef aliased_element(Parser *parser) {
+    PyRef value = element(parser);
+    if (!py_accept(parser, "as"))
+        return value;
+    PyRef name = target(parser);
+    return PY_NODE(parser, value->span, .kind = PY_ALIAS, .a = value, .b = name);
+}
+
+static PyRef brackets(Parser *parser, IrSpan start, const char *closer) {
+    PyList items = {0};
+    bool is_group = *closer == ')';
+    while (!py_at(parser, closer)) {
+        py_push(parser, &items, aliased_element(parser));
+        if (!py_accept(parser, ","))
+            break;
+        is_group = false;
+    }
+    py_expect(parser, closer);
+    if (items.count == 1 && (is_group || items.items[0]->kind == PY_OTHER))
+        return items.items[0];
+    return PY_NODE(parser, start, .kind = PY_TUPLE, .items = items);
+}
+
+static PyRef braces(Parser *parser, IrSpan start) {
+    PyList items = {0};
+    bool is_plain = true;
+    while (!py_at(parser, "}")) {
+        py_push(parser, &items, element(parser));
+        if (py_accept(parser, ":")) {
+            PyRef value = py_expression(parser);
+            py_push(parser, &items, value);
+            is_plain &= comprehension(parser, value) == value;
+        } else {
+            is_plain = false;
+        }
+        if (!py_accept(parser, ","))
+            break;
+    }
+    py_expect(parser, "}");
+    return is_plain ? PY_NODE(parser, start, .kind = PY_DICT, .items = items)
+                    : other(parser, start, "a set or a computed dictionary");
+}
+
+static PyRef strings(Parser *parser, IrSpan start) {
+    Text text = {.arena = parser->lexer.source->scratch};
+    bool is_plain = true;
+    while (parser->token.kind >= TOKEN_STRING) {
+        is_plain &= parser->token.kind == TOKEN_STRING;
+        text_add(&text, py_advance(parser).text);
+    }
+    return is_plain ? PY_NODE(parser, start, .kind = PY_STRING, .text = text_string(&text))
+                    : other(parser, start, "an f-string");
+}
+
+static PyRef atom(Parser *parser) {
+    Token token = parser->token;
+    if (token.kind >= TOKEN_STRING)
+        return strings(parser, token.span);
+    if (py_accept(parser, "(") || py_accept(parser, "["))
+        return brackets(parser, token.span, *token.text == '(' ? ")" : "]");
+    if (py_accept(parser, "{"))
+        return braces(parser, token.span);
+    if (py_accept(parser, "..."))
+        return other(parser, token.span, "an ellipsis");
+    if (py_accept(parser, "None") || py_accept(parser, "True") || py_accept(parser, "False"))
+        return PY_NODE(parser, token.span, .kind = PY_KEYWORD, .text = token.text);
+    if (token.kind != TOKEN_NAME && token.kind != TOKEN_NUMBER)
+        py_expected(parser, "an expression");
+    py_advance(parser);
+    return PY_NODE(parser, token.span, .kind = token.kind == TOKEN_NAME ? PY_NAME : PY_NUMBER,
+                   .text = token.text);
+}
+
+PyList py_arguments(Parser *parser) {
+    PyList arguments = {0};
+    while (py_at_expression(parser)) {
+        PyRef argument = element(parser);
+        if (argument->kind == PY_NAME && py_accept(parser, "=")) {
+            PyRef value = py_expression(parser);
+            argument = PY_NODE(parser, argument->span, .kind = PY_NAMED, .text = argument->text,
+                               .a = value);
+        }
+        py_push(parser, &arguments, argument);
+        if (!py_accept(parser, ","))
+            break;
+    }
+    return arguments;
+}
+
+static PyRef optional_expression(Parser *parser) {
+    return py_at_expression(parser) ? py_expression(parser) : NULL;
+}
+
+static PyRef index_or_slice(Parser *parser) {
+    IrSpan start = parser->token.span;
+    PyRef begin = py_at(parser, ":") ? NULL : py_expression(parser);
+    if (!py_accept(parser, ":"))
+        return begin;
+    PyRef end = optional_expression(parser);
+    PyRef step = py_accept(parser, ":") ? optional_expression(parser) : NULL;
+    return PY_NODE(parser, start, .kind = PY_SLICE, .a = begin, .b = end, .c = step);
+}
+
+static PyRef primary(Parser *parser) {
+    IrSpan start = parser->token.span;
+    for (PyRef value = atom(parser);;) {
+        PyNode fields = {.a = value};
+        if (py_accept(parser, ".")) {
+            fields.kind = PY_ATTRIBUTE;
+            fields.text = py_expect_name(parser);
+        } else if (py_accept(parser, "(")) {
+            fields.kind = PY_CALL;
+            fields.items = py_arguments(parser);
+            py_expect(parser, ")");
+        } else if (py_accept(parser, "[")) {
+            fields.kind = PY_SUBSCRIPT;
+            fields.b = sequence(parser, index_or_slice, true);
+            py_expect(parser, "]");
+        } else {
+            return value;
+        }
+        value = py_node(parser, start, &fields);
+    }
+}
+
+static PyRef prefixed(Parser *parser) {
+    Token token = parser->token;
+    PyKind kind = PY_UNARY;
+    Precedence precedence = SIGN;
+    if (py_accept(parser, "not")) {
+        precedence = NOT;
+    } else if (py_accept(parser, "*")) {
+        kind = PY_STARRED;
+        precedence = BIT_OR;
+    } else if (!py_accept(parser, "-") && !py_accept(parser, "+") && !py_accept(parser, "~") &&
+               !py_accept(parser, "**") && !py_accept(parser, "await")) {
+        return primary(parser);
+    }
+    PyRef operand = operation(parser, precedence);
+    return PY_NODE(parser, token.span, .kind = kind, .text = token.text, .a = operand);
+}
+
+static PyRef comparisons(Parser *parser, IrSpan start, PyRef left) {
+    PyList links = {0};
+    for (IrSpan from = start; infix_precedence(parser) == COMPARISON; from = left->span) {
+        const char *symbol = py_advance(parser).text;
+        if (strcmp(symbol, "not") == 0)
+            py_expect(parser, "in");
+        else if (strcmp(symbol, "is") == 0 && py_accept(parser, "not"))
+            symbol = "is not";
+        PyRef right = operation(parser, BIT_OR);
+        py_push(parser, &links,
+                PY_NODE(parser, from, .kind = PY_BINARY, .text = symbol, .a = left, .b = right));
+        left = right;
+    }
+    return PY_NODE(parser, start, .kind = PY_COMPARE, .items = links);
+}
+
+static PyRef operation(Parser *parser, Precedence lowest) {
+    py_descend(parser);
+    IrSpan start = parser->token.span;
+    PyRef left = prefixed(parser);
+    for (Precedence found; (found = infix_precedence(parser)) >= lowest;) {
+        if (found == COMPARISON) {
+            left = comparisons(parser, start, left);
+            continue;
+        }
+        const char *symbol = py_advance(parser).text;
+        PyRef right = operation(parser, found == POWER ? SIGN : found + 1);
+        left = PY_NODE(parser, start, .kind = PY_BINARY, .text = symbol, .a = left, .b = right);
+    }
+    parser->depth--;
+    return left;
+}
+
+PyList py_parameters(Parser *parser, bool annotated) {
+    PyList parameters = {0};
+    do {
+        IrSpan start = parser->token.span;
+        if (!py_accept(parser, "*") && !py_accept(parser, "**"))
+            py_accept(parser, "/");
+        if (parser->token.kind != TOKEN_NAME)
+            continue;
+        PyNode fields = {.kind = PY_PARAMETER, .text = py_expect_name(parser)};
+        fields.a = annotated && py_accept(parser, ":") ? py_expression(parser) : NULL;
+        fields.b = py_accept(parser, "=") ? py_expression(parser) : NULL;
+        py_push(parser, &parameters, py_node(parser, start, &fields));
+    } while (py_accept(parser, ","));
+    return parameters;
+}
+
+static PyRef lambda(Parser *parser, IrSpan start) {
+    PyList parameters = py_parameters(parser, false);
+    py_expect(parser, ":");
+    PyRef body = py_expression(parser);
+    return PY_NODE(parser, start, .kind = PY_LAMBDA, .items = parameters, .a = body);
+}
+
+static PyRef yield(Parser *parser, IrSpan start) {
+    if (py_accept(parser, "from") || py_at_expression(parser))
+        py_expressions(parser);
+    return other(parser, start, "yield");
+}
+
+static PyRef choice(Parser *parser, IrSpan start) {
+    PyRef value = operation(parser, OR);
+    if (value->kind == PY_NAME && py_accept(parser, ":=")) {
+        py_push(parser, &parser->lexer.source->walrus_targets, value);
+        py_expression(parser);
+        return other(parser, start, "an assignment expression");
+    }
+    if (!py_accept(parser, "if"))
+        return value;
+    PyRef condition = operation(parser, OR);
+    py_expect(parser, "else");
+    PyRef otherwise = py_expression(parser);
+    return PY_NODE(parser, start, .kind = PY_CHOICE, .a = condition, .b = value, .c = otherwise);
+}
+
+PyRef py_expression(Parser *parser) {
+    py_descend(parser);
+    IrSpan start = parser->token.span;
+    PyRef value = py_accept(parser, "lambda")  ? lambda(parser, start)
+                  : py_accept(parser, "yield") ? yield(parser, start)
+                                               : choice(parser, start);
+    parser->depth--;
+    return value;
+}

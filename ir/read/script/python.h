@@ -1,0 +1,83 @@
+// The syntax tree of a Python file. It keeps what kernels and their constants are made of; of
+// everything else it keeps only the nested statements and the names that get bound.
+#pragma once
+
+#include "ir/node.h"
+#include "ir/support/map.h"
+
+typedef const struct PyNode *PyRef;
+typedef VEC(PyRef) PyList;
+
+typedef enum {
+    PY_NAME,      // text
+    PY_NUMBER,    // text
+    PY_STRING,    // text
+    PY_KEYWORD,   // text: True, False or None
+    PY_TUPLE,     // items; also a list
+    PY_DICT,      // items: keys and values in turn
+    PY_ATTRIBUTE, // a.text
+    PY_SUBSCRIPT, // a[b]
+    PY_SLICE,     // a:b:c, each optional
+    PY_CALL,      // a(items)
+    PY_NAMED,     // text=a among arguments
+    PY_STARRED,   // *a
+    PY_UNARY,     // text a
+    PY_BINARY,    // a text b
+    PY_COMPARE,   // items: binary nodes, each starting where the one before ends
+    PY_CHOICE,    // b if a else c
+    PY_LAMBDA,    // lambda items: a
+    PY_OTHER,     // an expression described by text
+    PY_PARAMETER, // text: a = b, each optional
+    PY_ALIAS,     // a as b, with b optional
+    // Statements.
+    PY_EXPRESSION, // a
+    PY_ASSIGN,     // items = b; or with one item, annotated by a, where b is optional
+    PY_AUGMENT,    // a text= b
+    PY_IF,         // if a: body else: otherwise
+    PY_WHILE,      // while a: body else: otherwise
+    PY_FOR,        // for a in b: body else: otherwise
+    PY_WITH,       // with items: body
+    PY_ASSERT,     // assert a, b
+    PY_RETURN,     // return a
+    PY_JUMP,       // text: pass, break or continue
+    PY_DEF,        // def text[c](items) -> a: body, with the decorators in `otherwise`
+    PY_CLASS,      // class text: body, with the decorators in `otherwise`
+    PY_IMPORT,     // items: aliases from a dotted path to a name, which may be "*"
+    PY_GLOBAL,     // items; also nonlocal
+    PY_BLOCK,      // any other statement, with the keyword text, which may bind the names in items
+} PyKind;
+
+// The span of a compound statement is that of its header. Names are interned, so they can be
+// compared and hashed as pointers.
+typedef struct PyNode {
+    PyKind kind;
+    uint32_t depth;
+    IrSpan span;
+    const char *text;
+    PyRef a, b, c;
+    PyList items, body, otherwise;
+} PyNode;
+
+typedef struct {
+    uint32_t line;
+    const char *text; // after the # and any blanks
+} PyComment;
+
+// What the parses of one file share.
+typedef struct {
+    Arena *arena;   // for names and strings, which the IR goes on using
+    Arena *scratch; // for the tree
+    const char *path;
+    Map names;
+    VEC(PyComment) comments;
+    PyList walrus_targets;
+    const char *error; // of the last parse that failed, with its line and column
+} PySource;
+
+const char *py_intern(PySource *source, const char *text, size_t length);
+
+// A block statement, or NULL. `text` has a NUL after its `size` bytes.
+PyRef py_parse_file(PySource *source, const char *text, size_t size);
+
+// Comma-separated expressions, which may be named like arguments, as a tuple; or NULL.
+PyRef py_parse_arguments(PySource *source, const char *text);

@@ -1,0 +1,189 @@
+// The entry points: from a file to its kernels, and from each kernel to a function.
+#include "ir/read/script/script.h"
+
+#include "ir/read/script/translate.h"
+
+#include <string.h>
+
+typedef struct {
+    uint32_t line; // 0 on the command line
+    PyRef stated;  // name=type
+} ArgumentType;
+
+typedef struct {
+    PySource source;
+    const Outline *outline;
+    VEC(ArgumentType) types;
+    const char *error;
+} Script;
+
+// For a file that does not parse: whether a line looks like the decorator of a kernel.
+static bool has_kernel_decorator(const char *text) {
+    static const char *const words[] = {"prim_func", "hybrid", "T.jit", "@script"};
+    for (const char *line = text; *line; line += strspn(line, "\r\n \t")) {
+        size_t length = strcspn(line, "\r\n");
+        for (size_t i = 0; *line == '@' && i < COUNT_OF(words); i++) {
+            if (memmem(line, length, words[i], strlen(words[i])))
+                return true;
+        }
+        line += length;
+    }
+    return false;
+}
+
+static bool is_type(PyRef node) {
+    PyRef element = node->kind == PY_SUBSCRIPT ? node->a : node;
+    if (element->kind != PY_NAME)
+        return element == node;
+    return script_type_named(element->text, &(IrType){0});
+}
+
+static bool add_types(Script *script, uint32_t line, const char *text) {
+    PyRef parsed = py_parse_arguments(&script->source, text);
+    for (size_t i = 0; parsed && i < parsed->items.count; i++) {
+        PyRef stated = parsed->items.items[i];
+        if (stated->kind != PY_NAMED || !is_type(stated->a))
+            return false;
+        VEC_PUSH(script->source.scratch, script->types, (ArgumentType){line, stated});
+    }
+    return parsed;
+}
+
+static void read_types(Script *script, const IrReadOptions *options) {
+    static const char expected[] = "is not a type such as a=float32[12,10]";
+    PySource *source = &script->source;
+    size_t comments = source->comments.count;
+    for (size_t i = 0; options && i < options->params.count; i++) {
+        if (!add_types(script, 0, options->params.items[i]))
+            script->error =
+                arena_format(source->arena, "--param '%s' %s", options->params.items[i], expected);
+    }
+    for (size_t i = 0; i < comments; i++) {
+        PyComment comment = source->comments.items[i];
+        const char *text = script_after(comment.text, "tirlint:");
+        if (text && !add_types(script, comment.line, text))
+            script->error = arena_format(source->arena, "line %u: '%s' %s", comment.line,
+                                         text + strspn(text, " "), expected);
+    }
+}
+
+static uint32_t last_line(PyRef node) {
+    PyList tail = node->kind != PY_DEF && node->otherwise.count ? node->otherwise : node->body;
+    return tail.count ? last_line(tail.items[tail.count - 1]) : node->span.end_line;
+}
+
+// The command line comes first, then the comments from the kernel's end upwards.
+static PyList types_for(Script *script, const Kernel *kernel) {
+    PyList types = {0};
+    uint32_t end = last_line(kernel->def);
+    for (int comments = 0; comments < 2; comments++) {
+        for (size_t i = script->types.count; i--;) {
+            ArgumentType type = script->types.items[i];
+            if (comments ? type.line && type.line <= end : !type.line)
+                VEC_PUSH(script->source.scratch, types, type.stated);
+        }
+    }
+    return types;
+}
+
+static IrRef not_checked(Translator *t) {
+    const char *reason =
+        arena_format(t->arena, "%s on line %u (%s)", t->failure, t->span.line, t->advice);
+    IrRef body = IR_MAKE(t->arena, .kind = IR_UNKNOWN_STMT, .span = script_span(t),
+                         .unknown.reason = reason);
+    t->span = t->kernel->def->span;
+    return IR_MAKE(t->arena, .kind = IR_FUNCTION, .span = script_span(t),
+                   .function = {.name = t->kernel->name, .body = body});
+}
+
+static IrRef translate(Script *script, Translator *t) {
+    if (setjmp(t->escape)) {
+        if (t->too_deep)
+            script->error = arena_format(t->arena, "line %u, column %u: %s", t->span.line,
+                                         t->span.column, t->failure);
+        return not_checked(t);
+    }
+    if (t->dialect == DIALECT_HYBRID)
+        script_hybrid_signature(t, types_for(script, t->kernel));
+    return script_function(t);
+}
+
+static IrRef read_kernel(Script *script, const Kernel *kernel) {
+    Translator t = {
+        .arena = script->source.arena,
+        .scratch = arena_new(script->source.scratch),
+        .outline = script->outline,
+        .kernel = kernel,
+        .dialect = kernel->dialect,
+        .span = kernel->def->span,
+        .advice = "the kernel needs Python to run: dump it with tvm.ir.save_json and check that"};
+    IrRef function = translate(script, &t);
+    arena_free(t.scratch);
+    return function;
+}
+
+static IrRead read_module(Script *script, const char *bytes, size_t size,
+                          const IrReadOptions *options) {
+    static const IrRead foreign = {IR_READ_FOREIGN, .error = "holds no TVMScript or hybrid kernel"};
+    Arena *arena = script->source.arena;
+    if (!strstr(bytes, "prim_func") && !strstr(bytes, "hybrid") && !strstr(bytes, ".jit"))
+        return foreign;
+    PyRef file = py_parse_file(&script->source, bytes, size);
+    if (!file)
+        return has_kernel_decorator(bytes) ? (IrRead){IR_READ_BROKEN, .error = script->source.error}
+                                           : foreign;
+    const Outline *outline = script->outline = outline_file(&script->source, file, bytes);
+    IrVec functions = {0};
+    bool has_types = false;
+    VEC_EACH (kernel, outline->kernels) {
+        if (kernel->dialect == DIALECT_HYBRID && !has_types) {
+            read_types(script, options);
+            has_types = true;
+        }
+        IrRef function = read_kernel(script, kernel);
+        if (script->error)
+            return (IrRead){IR_READ_BROKEN, .error = script->error};
+        VEC_PUSH(arena, functions, function);
+    }
+    if (!functions.count)
+        return foreign;
+    return (IrRead){IR_READ_OK, IR_MAKE(arena, .kind = IR_MODULE,
+                                        .module = {ir_list_of(functions), outline->skipped})};
+}
+
+IrRead script_read(Arena *arena, const char *path, const char *bytes, size_t size,
+                   const IrReadOptions *options) {
+    Script script = {{arena, arena_new(arena), arena_strdup(arena, path)}};
+    IrRead result = read_module(&script, bytes, size, options);
+    arena_free(script.source.scratch);
+    return result;
+}
+
+static ScriptCondition evaluate_condition(Translator *t, PyRef node) {
+    if (setjmp(t->escape)) {
+        if (t->unknown_name)
+            return (ScriptCondition){.unknown_name = t->unknown_name};
+        return (ScriptCondition){.error = arena_format(t->arena, "can't use %s", t->failure)};
+    }
+    IrRef condition = script_expr(t, script_evaluate(t, node));
+    if (!ir_type_equal(condition->type, IR_BOOL_TYPE))
+        return (ScriptCondition){.error = "expected a condition, such as n <= 4096"};
+    return (ScriptCondition){condition};
+}
+
+ScriptCondition script_read_condition(Arena *arena, const char *text, IrList variables) {
+    PySource source = {arena, arena_new(arena), ""};
+    // This dialect promotes the sides of a comparison, so sizes of any width can be compared.
+    Translator t = {.arena = arena, .scratch = source.scratch, .dialect = DIALECT_HYBRID};
+    IR_EACH (var, variables) {
+        const char *name = ir_name(var);
+        if (*name)
+            script_bind_name(&t, py_intern(&source, name, strlen(name)), script_node(var));
+    }
+    PyRef parsed = py_parse_arguments(&source, text);
+    ScriptCondition result = {.error = parsed ? "expected one condition" : source.error};
+    if (parsed && parsed->items.count == 1)
+        result = evaluate_condition(&t, parsed->items.items[0]);
+    arena_free(source.scratch);
+    return result;
+}

@@ -1,0 +1,191 @@
+// Python values, and their conversion to IR.
+#include "ir/read/script/translate.h"
+#include "ir/support/text.h"
+
+#include <string.h>
+
+// A constant built from shared constants can be exponentially large.
+enum { MAX_STEPS = 20 * 1000 * 1000 };
+
+void script_give_up(Translator *t, const char *format, ...) {
+    Text text = {.arena = t->arena};
+    va_list arguments;
+    va_start(arguments, format);
+    text_vformat(&text, format, arguments);
+    va_end(arguments);
+    t->failure = text_string(&text);
+    longjmp(t->escape, 1);
+}
+
+void script_reject(Translator *t, Value value, const char *wanted) {
+    if (value.kind == VALUE_OPAQUE || value.kind == VALUE_PATH)
+        script_give_up(t, "%s", value.text);
+    script_give_up(t, "a value that is not %s", wanted);
+}
+
+void script_check_depth(Translator *t, size_t depth) {
+    t->too_deep = depth > IR_MAX_DEPTH;
+    if (t->too_deep)
+        script_give_up(t, "nesting is deeper than the limit of %d", IR_MAX_DEPTH);
+    if (++t->steps > MAX_STEPS)
+        script_give_up(t, "a computation of more than %d steps", MAX_STEPS);
+}
+
+Value script_node(IrRef node) {
+    return (Value){VALUE_NODE, .node = node};
+}
+
+Value script_int(int64_t integer) {
+    return (Value){VALUE_INT, .integer = integer};
+}
+
+Value script_bool(bool truth) {
+    return (Value){VALUE_BOOL, .integer = truth};
+}
+
+Value script_list(Translator *t, IrList nodes) {
+    Value list = {VALUE_LIST, .items = {0}};
+    IR_EACH (node, nodes)
+        VEC_PUSH(t->scratch, list.items, script_node(node));
+    return list;
+}
+
+bool script_is_number(Value value) {
+    return value.kind == VALUE_BOOL || value.kind == VALUE_INT || value.kind == VALUE_FLOAT;
+}
+
+bool script_is(Value value, IrKind kind) {
+    return value.kind == VALUE_NODE && value.node->kind == kind;
+}
+
+const IrSpan *script_span(Translator *t) {
+    return t->kernel ? arena_copy(t->arena, &t->span, sizeof t->span) : NULL;
+}
+
+IrRef script_placed(Translator *t, IrRef fresh) {
+    script_check_depth(t, fresh->depth);
+    if (!fresh->span && t->kernel)
+        ((IrNode *)fresh)->span = script_span(t);
+    return fresh;
+}
+
+IrRef script_expr(Translator *t, Value value) {
+    switch (value.kind) {
+    case VALUE_BOOL: return ir_int(t->arena, IR_BOOL_TYPE, value.integer);
+    case VALUE_INT:
+        return ir_int(t->arena, value.integer == (int32_t)value.integer ? IR_INT32 : IR_INT64,
+                      value.integer);
+    case VALUE_HUGE: return ir_int(t->arena, IR_TYPE(IR_UINT, 64), value.integer);
+    case VALUE_FLOAT: return ir_float(t->arena, IR_FLOAT32, value.real);
+    case VALUE_STRING: return ir_string(t->arena, arena_strdup(t->arena, value.text));
+    case VALUE_SCALAR: return script_load_scalar(t, value.node);
+    case VALUE_META: return script_expr(t, value.items.items[0]);
+    default: break;
+    }
+    if (script_is(value, IR_REGION))
+        return script_placed(t, script_region_load(t, value.node));
+    if (value.kind != VALUE_NODE || !ir_is_expr(value.node))
+        script_reject(t, value, "an expression");
+    return value.node;
+}
+
+IrList script_exprs(Translator *t, Value value) {
+    if (value.kind != VALUE_LIST)
+        return IR_LIST(t->arena, script_expr(t, value));
+    IrRef *items = ARENA_ARRAY(t->arena, IrRef, value.items.count);
+    for (size_t i = 0; i < value.items.count; i++)
+        items[i] = script_expr(t, value.items.items[i]);
+    return (IrList){items, value.items.count};
+}
+
+const char *script_text(Translator *t, Value value) {
+    if (script_is(value, IR_STRING))
+        return value.node->string;
+    if (value.kind != VALUE_STRING)
+        script_reject(t, value, "a string");
+    return arena_strdup(t->arena, value.text);
+}
+
+bool script_type_named(const char *name, IrType *type) {
+    static const char *const aliases[][2] = {
+        {"boolean", "bool"},  {"f16", "float16"}, {"f32", "float32"}, {"f64", "float64"},
+        {"bf16", "bfloat16"}, {"i8", "int8"},     {"i16", "int16"},   {"i32", "int32"},
+        {"i64", "int64"},     {"u8", "uint8"},    {"u16", "uint16"},  {"u32", "uint32"},
+        {"u64", "uint64"},    {"int", "int32"},   {"uint", "uint32"}, {"float", "float32"}};
+    for (size_t i = 0; i < COUNT_OF(aliases); i++) {
+        if (strcmp(name, aliases[i][0]) == 0)
+            name = aliases[i][1];
+    }
+    return ir_type_parse(name, type);
+}
+
+bool script_as_type(Value value, IrType *type) {
+    const char *name = value.kind == VALUE_STRING ? value.text
+                       : value.kind == VALUE_PATH ? script_member(value.text)
+                                                  : NULL;
+    return name && script_type_named(name, type);
+}
+
+IrType script_type(Translator *t, Value value) {
+    IrType type;
+    if (script_is(value, IR_VAR))
+        return value.node->type;
+    if (!script_as_type(value, &type))
+        script_reject(t, value, "a data type");
+    return type;
+}
+
+IrRef script_buffer(Translator *t, Value value) {
+    if (!script_is(value, IR_BUFFER))
+        script_reject(t, value, "a buffer");
+    return value.node;
+}
+
+const char *script_key(const char *key) {
+    const char *rest = script_after(key, "tir.");
+    rest = rest ? rest : script_after(key, "tirx.");
+    return rest ? rest : key;
+}
+
+IrRef script_attribute(Translator *t, Value value) {
+    if (value.kind == VALUE_NODE)
+        return value.node;
+    if (value.kind >= VALUE_BOOL && value.kind <= VALUE_STRING)
+        return script_expr(t, value);
+    if (value.kind != VALUE_LIST && value.kind != VALUE_DICT)
+        return NULL;
+    script_check_depth(t, ++t->depth);
+    IrVec items = {0};
+    if (value.kind == VALUE_DICT)
+        script_add_pairs(t, value, &items);
+    for (size_t i = 0; value.kind == VALUE_LIST && i < value.items.count; i++) {
+        IrRef item = script_attribute(t, value.items.items[i]);
+        if (item)
+            VEC_PUSH(t->arena, items, item);
+    }
+    t->depth--;
+    return IR_MAKE(t->arena, .kind = IR_TUPLE, .items = ir_list_of(items));
+}
+
+// Attributes are hints, so one whose value needs Python is left out, unless verdicts depend on it.
+void script_add_pairs(Translator *t, Value dictionary, IrVec *pairs) {
+    if (dictionary.kind == VALUE_NONE)
+        return;
+    if (dictionary.kind != VALUE_DICT)
+        script_reject(t, dictionary, "a dictionary");
+    for (size_t i = 0; i < dictionary.items.count; i += 2) {
+        const char *key = script_key(script_text(t, dictionary.items.items[i]));
+        Value value = dictionary.items.items[i + 1];
+        IrRef node = script_attribute(t, value);
+        if (node)
+            VEC_PUSH(t->arena, *pairs, ir_pair(t->arena, key, node));
+        else if (strcmp(key, "calling_conv") == 0 || strcmp(key, "is_global_func") == 0)
+            script_reject(t, value, "a number");
+    }
+}
+
+IrRef script_var_for(Translator *t, IrRef value) {
+    if (value->kind == IR_VAR && value->type.code == IR_HANDLE)
+        return ir_pointer_var(t->arena, "", value->var.pointee, value->var.scope);
+    return ir_var(t->arena, "", value->type);
+}
