@@ -1,0 +1,350 @@
+// Reads the project's own JSON. A field that the format does not have is an error, since in a file
+// written by hand it is most likely a misspelling.
+#include "ir/make.h"
+#include "ir/read/json.h"
+#include "ir/read/own/format.h"
+#include "ir/support/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    const cJSON *json;
+    IrRef node;
+    bool is_active;
+} Def;
+
+// The way from the top of the file, or from a definition, to a value.
+typedef struct Place {
+    const struct Place *outer;
+    const char *key; // NULL for an item of an array
+    size_t position;
+} Place;
+
+typedef struct {
+    Reading *reading;
+    Arena *arena;
+    VEC(Def) defs;    // sorted by key
+    const char *file; // of the latest span
+    uint32_t depth;
+} Reader;
+
+static IrRef read_node(Reader *reader, const cJSON *json, IrKinds accepted, const Place *place);
+
+static void add_place(Text *text, const Place *place, int room) {
+    if (place->outer && room)
+        add_place(text, place->outer, room - 1);
+    if (place->outer && !room)
+        text_add(text, "..");
+    if (place->key)
+        text_format(text, "%s%.80s", place->outer ? "." : "", place->key);
+    else
+        text_format(text, "[%zu]", place->position);
+}
+
+__attribute__((format(printf, 3, 4))) static _Noreturn void
+fail(const Reader *reader, const Place *place, const char *format, ...) {
+    enum { MOST_STEPS_SHOWN = 16 };
+    Text message = {.arena = reader->reading->scratch};
+    if (place) {
+        add_place(&message, place, MOST_STEPS_SHOWN);
+        text_add(&message, ": ");
+    }
+    va_list arguments;
+    va_start(arguments, format);
+    text_vformat(&message, format, arguments);
+    va_end(arguments);
+    reading_stop(reader->reading, IR_READ_BROKEN, "%s", text_string(&message));
+}
+
+static const char *text_in(const Reader *reader, const cJSON *json, const Place *place) {
+    if (!cJSON_IsString(json))
+        fail(reader, place, "expected a string");
+    return json->valuestring;
+}
+
+static int64_t int_in(const Reader *reader, const cJSON *json, const Place *place) {
+    int64_t value = 0;
+    if (!json_as_int(cJSON_GetStringValue(json), cJSON_GetNumberValue(json), &value))
+        fail(reader, place, "expected an integer of at most 64 bits");
+    return value;
+}
+
+static int32_t count_in(const Reader *reader, const cJSON *json, const Place *place) {
+    int64_t value = int_in(reader, json, place);
+    if (value < 0 || value > INT32_MAX)
+        fail(reader, place, "expected an integer from 0 to %d", INT32_MAX);
+    return (int32_t)value;
+}
+
+static double double_in(const Reader *reader, const cJSON *json, const Place *place) {
+    const size_t prefix = strlen(OWN_BITS_PREFIX), digits = 16;
+    const char *text = cJSON_GetStringValue(json);
+    double value = 0;
+    if (text && strncmp(text, OWN_BITS_PREFIX, prefix) == 0 && strlen(text) == prefix + digits &&
+        strspn(text + prefix, "0123456789abcdefABCDEF") == digits) {
+        uint64_t bits = strtoull(text + prefix, NULL, 16);
+        memcpy(&value, &bits, sizeof value);
+    } else if (!json_as_double(text, cJSON_GetNumberValue(json), &value)) {
+        fail(reader, place, "expected a number");
+    }
+    return value;
+}
+
+static IrType type_in(const Reader *reader, const cJSON *json, const Place *place) {
+    IrType type;
+    if (!ir_type_parse(text_in(reader, json, place), &type))
+        fail(reader, place, "\"%.80s\" is not a type", json->valuestring);
+    return type;
+}
+
+static IrOp op_in(const Reader *reader, const cJSON *json, const Place *place) {
+    const char *name = text_in(reader, json, place);
+    for (IrOp op = 0; op < IR_OP_COUNT; op++) {
+        if (strcmp(own_op_name(op), name) == 0)
+            return op;
+    }
+    fail(reader, place, "\"%.80s\" is not an operator; a call can be \"unmodelled\"", name);
+}
+
+static int32_t choice_in(const Reader *reader, const cJSON *json, const char *const *choices,
+                         const Place *place) {
+    const char *name = text_in(reader, json, place);
+    Text all = {.arena = reader->reading->scratch};
+    for (int32_t i = 0; choices[i]; i++) {
+        if (strcmp(choices[i], name) == 0)
+            return i;
+    }
+    for (int32_t i = 0; choices[i]; i++)
+        text_format(&all, "%s%s", i ? ", " : "", choices[i]);
+    fail(reader, place, "\"%.80s\" is none of %s", name, text_string(&all));
+}
+
+static const IrSpan *span_in(Reader *reader, const cJSON *json, const Place *place) {
+    enum { PARTS = 5 };
+    if (!cJSON_IsArray(json) || cJSON_GetArraySize(json) != PARTS)
+        fail(reader, place, "expected [file, line, column, end line, end column]");
+    const char *file = text_in(reader, json->child, place);
+    if (!reader->file || strcmp(reader->file, file) != 0)
+        reader->file = arena_strdup(reader->arena, file);
+    uint32_t at[PARTS];
+    for (int i = 1; i < PARTS; i++)
+        at[i] = (uint32_t)count_in(reader, cJSON_GetArrayItem(json, i), place);
+    return arena_copy(reader->arena, &(IrSpan){reader->file, at[1], at[2], at[3], at[4]},
+                      sizeof(IrSpan));
+}
+
+static IrList list_in(Reader *reader, const cJSON *json, IrKinds accepted, const Place *place) {
+    if (!cJSON_IsArray(json))
+        fail(reader, place, "expected an array");
+    IrRef *items = ARENA_ARRAY(reader->arena, IrRef, (size_t)cJSON_GetArraySize(json));
+    size_t count = 0;
+    for (const cJSON *item = json->child; item; item = item->next, count++)
+        items[count] = read_node(reader, item, accepted, &(Place){place, NULL, count});
+    return (IrList){items, count};
+}
+
+static void read_field(Reader *reader, const cJSON *json, const IrField *field, void *value,
+                       const Place *place) {
+    switch (field->type) {
+    case IR_FIELD_NODE: *(IrRef *)value = read_node(reader, json, field->accepts, place); break;
+    case IR_FIELD_LIST: *(IrList *)value = list_in(reader, json, field->accepts, place); break;
+    case IR_FIELD_TEXT:
+        *(const char **)value = arena_strdup(reader->arena, text_in(reader, json, place));
+        break;
+    case IR_FIELD_BOOL:
+        if (!cJSON_IsBool(json))
+            fail(reader, place, "expected true or false");
+        *(bool *)value = cJSON_IsTrue(json);
+        break;
+    case IR_FIELD_INT32: *(int32_t *)value = count_in(reader, json, place); break;
+    case IR_FIELD_INT64: *(int64_t *)value = int_in(reader, json, place); break;
+    case IR_FIELD_DOUBLE: *(double *)value = double_in(reader, json, place); break;
+    case IR_FIELD_TYPE: *(IrType *)value = type_in(reader, json, place); break;
+    case IR_FIELD_OP: *(IrOp *)value = op_in(reader, json, place); break;
+    case IR_FIELD_ENUM: *(int32_t *)value = choice_in(reader, json, field->choices, place); break;
+    }
+}
+
+static const cJSON *member(const cJSON *object, const char *key) {
+    const cJSON *json = cJSON_GetObjectItemCaseSensitive(object, key);
+    return cJSON_IsNull(json) ? NULL : json;
+}
+
+static bool has_field(IrKind kind, const char *key) {
+    const IrSchema *schema = ir_schema(kind);
+    for (size_t i = 0; i < schema->count; i++) {
+        if (strcmp(schema->fields[i].name, key) == 0)
+            return true;
+    }
+    if (kind == IR_MODULE)
+        return strcmp(key, OWN_FORMAT_KEY) == 0 || strcmp(key, "defs") == 0;
+    return strcmp(key, "kind") == 0 || strcmp(key, "span") == 0 || strcmp(key, "type") == 0;
+}
+
+static void check_keys(const Reader *reader, const cJSON *object, IrKind kind, const Place *place) {
+    for (const cJSON *json = object->child; json; json = json->next) {
+        if (!has_field(kind, json->string))
+            fail(reader, place, "a node of the kind \"%s\" has no field \"%.80s\"",
+                 ir_schema(kind)->name, json->string);
+        if (cJSON_GetObjectItemCaseSensitive(object, json->string) != json)
+            fail(reader, place, "the field \"%s\" is there twice", json->string);
+    }
+}
+
+// `key` is that of a definition, else NULL.
+static void fill_implied(Reader *reader, IrNode *node, const char *key) {
+    Arena *arena = reader->arena;
+    const char **name = node->kind == IR_VAR      ? &node->var.name
+                        : node->kind == IR_BUFFER ? &node->buffer.name
+                                                  : NULL;
+    if (name && !*name && key) {
+        const char *suffix = strrchr(key, '#');
+        *name = arena_strndup(arena, key, suffix ? (size_t)(suffix - key) : strlen(key));
+    }
+    if (node->kind == IR_BUFFER && !node->buffer.data && node->buffer.name)
+        node->buffer.data = ir_pointer_var(arena, node->buffer.name, node->type, NULL);
+    if (node->kind == IR_CALL && !node->call.name && *ir_op_info(node->call.op)->name)
+        node->call.name = ir_op_info(node->call.op)->name;
+    if (node->kind == IR_FOR && !node->loop.min && node->loop.var)
+        node->loop.min = ir_int(arena, node->loop.var->type, 0);
+}
+
+static void check_node(const Reader *reader, const IrNode *node, const Place *place) {
+    const IrField *malformed = ir_malformed_field(node);
+    if (malformed && malformed->type == IR_FIELD_OP)
+        fail(reader, place, "its operator belongs in a %s",
+             node->kind == IR_CALL ? "\"binary\"" : "\"call\"");
+    if (malformed)
+        fail(reader, place, "the field \"%s\" is missing", malformed->name);
+    for (size_t i = 0; node->kind == IR_BLOCK && i < node->block.axes.count; i++) {
+        if (!node->block.axes.items[i]->axis.value)
+            fail(reader, place, "axis %zu of the block has no \"value\"", i);
+    }
+}
+
+static IrRef read_object(Reader *reader, const cJSON *object, IrKind kind, const char *key,
+                         const Place *place) {
+    check_keys(reader, object, kind, place);
+    IrNode node = {.kind = kind};
+    const IrSchema *schema = ir_schema(kind);
+    for (size_t i = 0; i < schema->count; i++) {
+        const IrField *field = &schema->fields[i];
+        const cJSON *json = member(object, field->name);
+        if (json)
+            read_field(reader, json, field, ir_field(&node, field), &(Place){place, field->name});
+        else if (field->type == IR_FIELD_INT64 || field->type == IR_FIELD_DOUBLE ||
+                 field->type == IR_FIELD_OP)
+            fail(reader, place, "the field \"%s\" is missing", field->name);
+    }
+    const cJSON *type = member(object, "type"), *span = member(object, "span");
+    if (type)
+        node.type = type_in(reader, type, &(Place){place, "type"});
+    if (span)
+        node.span = span_in(reader, span, &(Place){place, "span"});
+    fill_implied(reader, &node, key);
+    check_node(reader, &node, place);
+    if (!type && !own_default_type(&node, &node.type))
+        fail(reader, place, "the field \"type\" is missing");
+    return ir_make(reader->arena, &node);
+}
+
+static IrKind kind_of(const Reader *reader, const cJSON *object, IrKinds accepted,
+                      const Place *place) {
+    const cJSON *json = member(object, "kind");
+    if (!json && own_default_kind(accepted) == IR_KIND_COUNT)
+        fail(reader, place, "the field \"kind\" is missing");
+    if (!json)
+        return own_default_kind(accepted);
+    const char *name = text_in(reader, json, &(Place){place, "kind"});
+    for (IrKind kind = 0; kind < IR_MODULE; kind++) {
+        if (strcmp(ir_schema(kind)->name, name) == 0)
+            return kind;
+    }
+    fail(reader, place, "\"%.80s\" is not a kind of node", name);
+}
+
+static IrRef read_in_place(Reader *reader, const cJSON *json, IrKinds accepted, const char *key,
+                           const Place *place) {
+    Arena *arena = reader->arena;
+    IrType type;
+    if (cJSON_IsBool(json))
+        return ir_int(arena, IR_BOOL_TYPE, cJSON_IsTrue(json));
+    if (cJSON_IsNumber(json) && json->valuedouble == json->valueint)
+        return ir_int(arena, IR_INT32, json->valueint);
+    if (cJSON_IsNumber(json))
+        fail(reader, place, "a bare number is an int32; write others as {\"float32\": 0.5}");
+    if (cJSON_IsArray(json))
+        return IR_MAKE(arena, .kind = IR_SEQ,
+                       .items = list_in(reader, json, ir_schema(IR_SEQ)->fields->accepts, place));
+    if (!cJSON_IsObject(json))
+        fail(reader, place, "expected a node");
+    if (json->child && !json->child->next && ir_type_parse(json->child->string, &type))
+        return ir_type_is_float(type) ? ir_float(arena, type, double_in(reader, json->child, place))
+                                      : ir_int(arena, type, int_in(reader, json->child, place));
+    return read_object(reader, json, kind_of(reader, json, accepted, place), key, place);
+}
+
+static int compare_defs(const void *a, const void *b) {
+    return strcmp(((const Def *)a)->json->string, ((const Def *)b)->json->string);
+}
+
+static IrRef read_def(Reader *reader, char *key, const Place *place) {
+    Def wanted = {&(cJSON){.string = key}};
+    Def *def = reader->defs.count ? bsearch(&wanted, reader->defs.items, reader->defs.count,
+                                            sizeof wanted, compare_defs)
+                                  : NULL;
+    if (!def)
+        fail(reader, place, "\"%.80s\" is not among the \"defs\"", key);
+    if (def->node)
+        return def->node;
+    if (def->is_active)
+        fail(reader, place, "a cycle of definitions leads back to \"%.80s\"", key);
+    def->is_active = true;
+    def->node = read_in_place(reader, def->json, 0, key, &(Place){&(Place){NULL, "defs"}, key});
+    return def->node;
+}
+
+static IrRef read_node(Reader *reader, const cJSON *json, IrKinds accepted, const Place *place) {
+    IrRef node = NULL;
+    if (++reader->depth < IR_MAX_DEPTH)
+        node = cJSON_IsString(json) ? read_def(reader, json->valuestring, place)
+                                    : read_in_place(reader, json, accepted, NULL, place);
+    reader->depth--;
+    if (!node || node->depth >= IR_MAX_DEPTH)
+        fail(reader, place, "nesting is deeper than the limit of %d", IR_MAX_DEPTH);
+    if (!(accepted >> node->kind & 1))
+        fail(reader, place, "a node of the kind \"%s\" cannot stand here",
+             ir_schema(node->kind)->name);
+    return node;
+}
+
+static void index_defs(Reader *reader, const cJSON *defs) {
+    const Place place = {NULL, "defs"};
+    if (!cJSON_IsObject(defs))
+        fail(reader, &place, "expected an object");
+    for (const cJSON *json = defs->child; json; json = json->next)
+        VEC_PUSH(reader->reading->scratch, reader->defs, (Def){json});
+    Def *all = reader->defs.items;
+    if (all)
+        qsort(all, reader->defs.count, sizeof *all, compare_defs);
+    for (size_t i = 1; all && i < reader->defs.count; i++) {
+        if (compare_defs(&all[i - 1], &all[i]) == 0)
+            fail(reader, &place, "\"%.80s\" is defined twice", all[i].json->string);
+    }
+}
+
+IrRef own_read(Reading *reading, const char *bytes, size_t size) {
+    Reader reader = {.reading = reading, .arena = reading->arena};
+    const cJSON *file = json_parse(reading, bytes, size, NULL, NULL);
+    if (!member(file, OWN_FORMAT_KEY))
+        reading_stop(reading, IR_READ_FOREIGN, "holds no TIR: it only mentions the format's key");
+    const Place version_place = {NULL, OWN_FORMAT_KEY};
+    int32_t version = count_in(&reader, member(file, OWN_FORMAT_KEY), &version_place);
+    if (version != OWN_FORMAT_VERSION)
+        fail(&reader, &version_place, "the file has version %d, and this tirlint reads version %d",
+             version, OWN_FORMAT_VERSION);
+    if (member(file, "defs"))
+        index_defs(&reader, member(file, "defs"));
+    return read_object(&reader, file, IR_MODULE, NULL, NULL);
+}
