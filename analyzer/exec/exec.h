@@ -24,6 +24,7 @@ typedef struct {
     IrRef buffer;
     size_t parameter;    // the entry function's parameter whose storage this is, or SIZE_MAX
     int64_t byte_offset; // in the storage; may lie outside it
+    int64_t cell;        // the row-major element of `buffer`; likewise
     bool writes;
     const Machine *machine;
 } ExecAccess;
@@ -33,12 +34,14 @@ typedef struct {
     ExecArgument *arguments; // one for each parameter
     VEC(ExecSize) sizes;     // a value for each of ir_size_vars
     BarrierMode barriers;
-    uint64_t step_limit; // loop iterations and statements; 0 means none
+    uint64_t step_limit; // about one step a simple statement and thread; 0 means none
     bool in_float64;     // every float, in the arguments' storage too, is a float64
     bool keep_going;     // after a fault: a bad read gives zero and a bad write is dropped
     bool track_inputs;   // find out whether an argument's value steers the run
     void (*on_access)(const ExecAccess *access, void *context); // optional; slows the run
     void (*on_progress)(uint64_t steps, void *context);         // optional; every few milliseconds
+    // Optional: every fault that has a cell, even at a site that already has its finding.
+    void (*on_fault)(Rule rule, IrRef buffer, int64_t cell, void *context);
     void *context;
 } ExecRequest;
 
@@ -59,7 +62,11 @@ typedef struct {
     ExecStatus status;
     const char *reason;        // for the step limit and what is unsupported
     VEC(ExecFinding) findings; // one for each rule and site
-    bool steered; // with track_inputs: an argument's value reached an address, divisor or branch
+    // With track_inputs, a finished run that is not steered took the only path there is at these
+    // sizes. An argument's value steers by reaching an address, extent, divisor or branch; so does
+    // an undefined value, or one that a race or an earlier fault left in doubt.
+    bool steered;
+    bool races_inconclusive; // other values might make it race: equal stores of inputs, say
     uint64_t steps;
     uint8_t **written; // for each parameter with storage, a flag for each byte; else NULL
 } ExecResult;

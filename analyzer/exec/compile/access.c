@@ -1,0 +1,337 @@
+// Buffers: their layouts, allocation and matching, and the loads and stores through them.
+#include "analyzer/exec/compile/compiler.h"
+#include "ir/make.h"
+#include "ir/walk.h"
+
+static Reg add(Compiler *c, Reg a, Reg b) {
+    return apply(c, IR_OP_ADD, IR_INT64, a, b);
+}
+
+static Reg multiply(Compiler *c, Reg a, Reg b) {
+    return apply(c, IR_OP_MUL, IR_INT64, a, b);
+}
+
+static Reg element_lanes(Compiler *c, IrRef buffer) {
+    return integer(c, (int64_t)lane_count(buffer->type));
+}
+
+static void refuse(Compiler *c, IrRef buffer, const char *problem) {
+    emit_unsupported(c, arena_format(c->arena, "%s %s", ir_name(buffer), problem));
+}
+
+static IrWalk stop_at_unbound(IrRef node, void *context) {
+    bool unbound = node->kind == IR_ANY || (node->kind == IR_VAR && !meaning_of(context, node));
+    return unbound ? IR_WALK_STOP : IR_WALK_INTO;
+}
+
+// A device kernel's view may have a size that nothing binds. Its storage still has an end.
+static Reg compile_extent(Compiler *c, IrRef extent) {
+    bool stated = extent->kind == IR_INT_IMM || ir_walk(c->arena, extent, stop_at_unbound, c);
+    return stated ? compile_scalar(c, extent) : REG_UNBOUNDED;
+}
+
+static View *new_view(Compiler *c, IrRef buffer) {
+    IrList shape = buffer->buffer.shape;
+    View *view = ARENA_NEW(c->arena, View);
+    *view = (View){buffer, REG_ZERO, ARENA_ARRAY(c->arena, Reg, shape.count),
+                   ARENA_ARRAY(c->arena, Reg, shape.count)};
+    for (size_t i = 0; i < shape.count; i++)
+        view->extents[i] = compile_extent(c, shape.items[i]);
+    define(c, buffer, (Meaning){.view = view});
+    return view;
+}
+
+static Reg compile_offset(Compiler *c, IrRef buffer) {
+    if (!buffer->buffer.elem_offset)
+        return REG_ZERO;
+    Reg offset = compile_scalar(c, buffer->buffer.elem_offset);
+    if (buffer->buffer.layout == IR_LAYOUT_OFFSET_AMBIGUOUS) {
+        Line *zero = emit_skip_unless(c, offset);
+        refuse(c, buffer, "is flat and has an offset, which its indices may or may not include");
+        place(c, zero);
+    }
+    return multiply(c, offset, element_lanes(c, buffer));
+}
+
+static const View *view_of(Compiler *c, IrRef buffer) {
+    const Meaning *known = meaning_of(c, buffer);
+    if (known)
+        return known->view;
+    View *view = new_view(c, buffer);
+    IrList strides = buffer->buffer.strides;
+    size_t rank = buffer->buffer.shape.count;
+    if (buffer->buffer.layout == IR_LAYOUT_UNMODELLED || (strides.count && strides.count != rank)) {
+        refuse(c, buffer, "has a layout that is not modelled");
+        return view;
+    }
+    view->offset = compile_offset(c, buffer);
+    for (size_t i = rank; i-- > 0;) {
+        Reg stride = element_lanes(c, buffer);
+        if (strides.count)
+            stride = multiply(c, stride, compile_scalar(c, strides.items[i]));
+        else if (i + 1 < rank && view->extents[i + 1] == REG_UNBOUNDED)
+            refuse(c, buffer, "has rows of unknown length");
+        else if (i + 1 < rank)
+            stride = multiply(c, view->strides[i + 1], view->extents[i + 1]);
+        view->strides[i] = stride;
+    }
+    return view;
+}
+
+// Up to the last element, or to the end of the padded last row if that is further.
+static Reg scalars_in(Compiler *c, const View *view) {
+    Reg last = view->offset, padded = REG_ZERO, filled = REG_ONE;
+    for (size_t i = 0; i < view->buffer->buffer.shape.count; i++) {
+        Reg extent = view->extents[i], top = apply(c, IR_OP_SUB, IR_INT64, extent, REG_ONE);
+        if (extent == REG_UNBOUNDED)
+            refuse(c, view->buffer, "is allocated with an unknown size");
+        last = add(c, last, multiply(c, top, view->strides[i]));
+        padded = i ? padded : multiply(c, extent, view->strides[0]);
+        filled = apply(c, IR_OP_MIN, IR_INT64, filled, extent);
+    }
+    Reg end = apply(c, IR_OP_MAX, IR_INT64, add(c, last, element_lanes(c, view->buffer)), padded);
+    return multiply(c, end, apply(c, IR_OP_MAX, IR_INT64, filled, REG_ZERO));
+}
+
+void compile_alloc(Compiler *c, IrRef statement) {
+    IrRef buffer = statement->alloc.buffer;
+    IrScope scope = ir_scope(buffer);
+    bool shared = is_shared_scope(scope);
+    Reg count = scalars_in(c, view_of(c, buffer));
+    if (statement->alloc.condition)
+        count = choose(c, compile_scalar(c, statement->alloc.condition), count, REG_ZERO);
+    if (!c->nest.kernel && (shared || scope == IR_SCOPE_LOCAL)) {
+        HostAlloc outside = {c->nest.host_allocs, statement};
+        c->nest.host_allocs = arena_copy(c->arena, &outside, sizeof outside);
+    }
+    if (shared)
+        share(c, scope);
+    // With no moment at which all threads are here, it keeps what the last iteration left.
+    if (scope == IR_SCOPE_SHARED && c->nest.in_kernel_loop && !c->nest.kernel->lock_step)
+        emit(c, (Instr){OP_INEXACT});
+    Allocation allocation = {buffer, statement, statement->alloc.contents, scope};
+    Reg pointer = emit_value(
+        c, (Instr){OP_ALLOC, .other_type = buffer->type, .a = count, .b = c->nest.virtual_thread,
+                   .allocation = arena_copy(c->arena, &allocation, sizeof allocation)});
+    const Region *region = c->nest.context.region;
+    info(c, pointer)->owner = shared && c->nest.kernel ? NULL : region;
+    for (; region; region = region->outer)
+        info(c, pointer)->varies |= (Varies)(1U << (FIRST_REGION_BIT + region->depth));
+    define_var(c, buffer->buffer.data, pointer);
+    c->needs_replay = true;
+}
+
+static void bind_if_free(Compiler *c, IrRef expression, Reg value) {
+    if (expression && expression->kind == IR_VAR && !meaning_of(c, expression))
+        define_var(c, expression, value);
+}
+
+static Reg in_elements(Compiler *c, IrRef buffer, Reg scalars) {
+    Reg lanes = element_lanes(c, buffer);
+    return lanes == REG_ONE ? scalars : apply(c, IR_OP_FLOORDIV, IR_INT64, scalars, lanes);
+}
+
+void compile_match(Compiler *c, IrRef match) {
+    IrRef buffer = match->match.buffer, whole = match->match.source->region.buffer;
+    IrList ranges = match->match.source->region.ranges, shape = buffer->buffer.shape;
+    if (ranges.count != whole->buffer.shape.count || shape.count > ranges.count ||
+        !ir_type_equal(buffer->type, whole->type)) {
+        refuse(c, buffer, "does not fit the region that it matches");
+        return;
+    }
+    const View *source = view_of(c, whole);
+    size_t surplus = ranges.count - shape.count;
+    Reg *mins = ARENA_ARRAY(c->arena, Reg, ranges.count), offset = source->offset;
+    for (size_t i = 0; i < ranges.count; i++) {
+        mins[i] = compile_scalar(c, ranges.items[i]->range.min);
+        offset = add(c, offset, multiply(c, mins[i], source->strides[i]));
+    }
+    for (size_t i = 0; i < shape.count; i++) {
+        bind_if_free(c, shape.items[i], compile_scalar(c, ranges.items[surplus + i]->range.extent));
+        if (i < buffer->buffer.strides.count)
+            bind_if_free(c, buffer->buffer.strides.items[i],
+                         in_elements(c, buffer, source->strides[surplus + i]));
+    }
+    bind_if_free(c, buffer->buffer.elem_offset, in_elements(c, buffer, offset));
+    define_var(c, buffer->buffer.data, compile_scalar(c, whole->buffer.data));
+    View *view = new_view(c, buffer);
+    *view = (View){buffer, offset, view->extents, source->strides + surplus, source, mins};
+}
+
+// The operands of a load or store, evaluated.
+typedef struct {
+    const View *view;
+    Reg pointer;
+    Lanes *indices, predicate;
+    size_t rank, element_lanes, lanes;
+} Operands;
+
+static bool compile_operands(Compiler *c, IrRef node, Operands *out) {
+    IrRef buffer = node->access.buffer;
+    IrList indices = node->access.indices;
+    bool is_data = buffer->type.code != IR_HANDLE && buffer->type.code != IR_CUSTOM &&
+                   buffer->type.code != IR_VOID;
+    if (indices.count != buffer->buffer.shape.count || !is_data) {
+        refuse(c, buffer,
+               is_data ? "is accessed with the wrong number of indices"
+                       : "holds elements whose type is not modelled");
+        return false;
+    }
+    *out = (Operands){view_of(c, buffer), compile_scalar(c, buffer->buffer.data),
+                      ARENA_ARRAY(c->arena, Lanes, indices.count), .rank = indices.count,
+                      .element_lanes = lane_count(buffer->type)};
+    out->lanes = out->element_lanes;
+    for (size_t i = 0; i < indices.count; i++) {
+        out->indices[i] = compile_expr(c, indices.items[i]);
+        out->lanes = out->element_lanes * out->indices[i].count;
+        if (ir_type_is_float(indices.items[i]->type) || out->lanes > UINT16_MAX ||
+            (i + 1 < indices.count && out->indices[i].count > 1)) {
+            refuse(c, buffer, "has an ill-typed index");
+            return false;
+        }
+    }
+    IrRef predicate = node->access.predicate;
+    out->predicate = predicate ? compile_expr(c, predicate) : one_lane(c, REG_ONE);
+    return true;
+}
+
+// An index must also lie within each buffer that the view is matched to.
+static void add_source_dimensions(Compiler *c, Access *access, const View *view) {
+    for (size_t own = 0; view->source; view = view->source) {
+        const View *source = view->source;
+        size_t rank = source->buffer->buffer.shape.count, next = access->dimensions.count;
+        size_t surplus = rank - view->buffer->buffer.shape.count;
+        for (size_t i = 0; i < rank; i++) {
+            Reg inner = i < surplus ? REG_ZERO : access->dimensions.items[own + i - surplus].index;
+            Dimension dimension = {add(c, view->mins[i], inner), source->extents[i], REG_ZERO,
+                                   source->buffer, i};
+            VEC_PUSH(c->arena, access->dimensions, dimension);
+        }
+        own = next;
+    }
+}
+
+static const Access *lane_access(Compiler *c, const Operands *operands, size_t at) {
+    const View *view = operands->view;
+    Access *access = ARENA_NEW(c->arena, Access);
+    Reg within = integer(c, (int64_t)(at % operands->element_lanes));
+    *access = (Access){view->buffer, operands->pointer, add(c, view->offset, within)};
+    for (size_t i = 0; i < operands->rank; i++) {
+        Dimension dimension = {lane(operands->indices[i], at / operands->element_lanes),
+                               view->extents[i], view->strides[i], view->buffer, i};
+        VEC_PUSH(c->arena, access->dimensions, dimension);
+    }
+    add_source_dimensions(c, access, view);
+    return access;
+}
+
+static Instr with_dimension(Instr instr, Reg address, Dimension dimension) {
+    instr.a = address;
+    instr.b = dimension.index;
+    instr.c = dimension.extent;
+    instr.d = dimension.stride;
+    return instr;
+}
+
+// The access itself applies the index that changes most often, and trusts its extent and stride.
+static Instr with_quick_address(Compiler *c, Instr instr) {
+    const Access *access = instr.access;
+    Reg address = emit_pure(c, (Instr){OP_BASE, .type = instr.type, .other_type = instr.other_type,
+                                       .a = access->pointer, .b = access->offset});
+    const Dimension only = {REG_ZERO, REG_ONE, REG_ZERO}, *last = &only;
+    VEC_EACH (dimension, access->dimensions) {
+        if (info(c, dimension->index)->level >= info(c, last->index)->level)
+            last = dimension;
+    }
+    int64_t extent;
+    if (!constant_of(c, last->extent, &extent) || extent <= 0 || !info(c, last->stride)->constant) {
+        Dimension probe = {REG_ZERO, last->extent, last->stride};
+        address = emit_pure(c, with_dimension((Instr){OP_INDEX}, address, probe));
+    }
+    VEC_EACH (dimension, access->dimensions) {
+        if (dimension != last)
+            address = emit_pure(c, with_dimension((Instr){OP_INDEX}, address, *dimension));
+    }
+    return with_dimension(instr, address, *last);
+}
+
+static bool stores_to(Compiler *c, IrRef block, IrRef buffer) {
+    IrList stores = ir_collect(c->arena, block, IR_STORE);
+    c->work += stores.count;
+    IR_EACH (store, stores) {
+        if (store->access.buffer->buffer.data == buffer->buffer.data)
+            return true;
+    }
+    return false;
+}
+
+static void emit_access(Compiler *c, const Operands *operands, size_t at, Reg value, bool writes) {
+    const Access *access = lane_access(c, operands, at);
+    IrRef buffer = access->buffer;
+    Instr instr = {writes ? OP_CHECKED_STORE : OP_CHECKED_LOAD,
+                   .type = lane_type(c->request, buffer->type),
+                   .other_type = ir_type_element(buffer->type), .result = value, .access = access};
+    if (c->nest.reduced && stores_to(c, c->nest.reduction, buffer))
+        instr.reduced = c->nest.reduced;
+    if (!c->request->on_access && is_whole_bytes(instr.type) &&
+        info(c, access->pointer)->owner == c->nest.context.region) {
+        bool f32 = ir_type_equal(instr.type, IR_FLOAT32);
+        instr.opcode = writes ? (f32 ? OP_STORE_F32 : OP_STORE) : (f32 ? OP_LOAD_F32 : OP_LOAD);
+        instr = with_quick_address(c, instr);
+    }
+    size_t repeats = operands->predicate.count < operands->lanes ? operands->element_lanes : 1;
+    Reg enabled = lane(operands->predicate, at / repeats);
+    if (!writes && enabled != REG_ONE)
+        emit_move(c, value, REG_ARBITRARY);
+    Line *off = emit_skip_unless(c, enabled);
+    emit(c, instr);
+    place(c, off);
+    share(c, ir_scope(buffer));
+}
+
+Lanes compile_load(Compiler *c, IrRef load) {
+    Operands operands;
+    if (!compile_operands(c, load, &operands))
+        return one_lane(c, REG_ARBITRARY);
+    Varies varies = info(c, operands.pointer)->varies | info(c, operands.view->offset)->varies;
+    for (size_t i = 0; i < operands.rank; i++)
+        varies |= info(c, lane(operands.indices[i], 0))->varies;
+    Reg *regs = ARENA_ARRAY(c->arena, Reg, operands.lanes);
+    for (size_t i = 0; i < operands.lanes; i++) {
+        Reg value = new_register(c, varies);
+        emit_access(c, &operands, i, value, false);
+        regs[i] = convert(c, load->access.buffer->type, load->type, value);
+    }
+    return (Lanes){regs, operands.lanes};
+}
+
+void compile_store(Compiler *c, IrRef access, IrType type, Lanes value) {
+    Operands operands;
+    if (!compile_operands(c, access, &operands))
+        return;
+    if (value.count != 1 && value.count != operands.lanes)
+        refuse(c, access->access.buffer, "is given the wrong number of lanes");
+    tick(c, c->branched);
+    for (size_t i = 0; i < operands.lanes; i++) {
+        Reg stored = convert(c, type, access->access.buffer->type, lane(value, i));
+        emit_access(c, &operands, i, stored, true);
+    }
+}
+
+Reg advance(Compiler *c, Reg pointer, Reg elements, IrType type) {
+    int64_t bits = ir_type_storage_bits(lane_type(c->request, type)) * (int64_t)lane_count(type);
+    Reg bytes =
+        apply(c, IR_OP_FLOORDIV, IR_INT64, multiply(c, elements, integer(c, bits)), integer(c, 8));
+    return emit_pure(c, (Instr){OP_ADVANCE, .a = pointer, .b = bytes});
+}
+
+Reg compile_address(Compiler *c, IrRef load) {
+    Operands operands;
+    if (!compile_operands(c, load, &operands))
+        return REG_ARBITRARY;
+    Reg position = operands.view->offset;
+    for (size_t i = 0; i < operands.rank; i++)
+        position =
+            add(c, position, multiply(c, lane(operands.indices[i], 0), operands.view->strides[i]));
+    return advance(c, operands.pointer, position, ir_type_element(load->access.buffer->type));
+}

@@ -1,0 +1,232 @@
+// Calls: intrinsics, the externs that are modelled, and functions of the module, which are inlined.
+#include "analyzer/exec/compile/compiler.h"
+#include "ir/make.h"
+#include "ir/walk.h"
+
+#include <string.h>
+
+enum { MAX_CALL_DEPTH = 64, MAX_RECURSIVE_COPIES = 2048 };
+
+Lanes refuse_call(Compiler *c, const char *name) {
+    return emit_unsupported(c, arena_format(c->arena, "the call to %s is not modelled", name));
+}
+
+// How many copies of the callee recursion has made once it is inlined here.
+static size_t copies_after(Compiler *c, IrRef callee) {
+    const Frame *frame = c->nest.frame;
+    while (frame && frame->function != callee)
+        frame = frame->caller;
+    if (!frame)
+        return c->nest.frame->copies;
+    size_t sites = 0;
+    IrList calls = ir_collect(c->arena, callee, IR_CALL);
+    IR_EACH (call, calls)
+        sites += ir_callee(c->request->module, call, &(IrList){0}) != NULL;
+    return c->nest.frame->copies * sites;
+}
+
+static Lanes compile_argument(Compiler *c, IrRef argument, IrRef param) {
+    Lanes value = compile_expr(c, argument);
+    if (param->kind != IR_VAR || param->type.code == IR_HANDLE || value.count != 1)
+        return value;
+    return one_lane(c, convert(c, argument->type, param->type, lane(value, 0)));
+}
+
+static Lanes compile_inlined(Compiler *c, IrRef call, IrRef callee, IrList arguments) {
+    Frame frame = {c->nest.frame, callee, c->nest.frame->depth + 1, copies_after(c, callee)};
+    if (frame.depth > MAX_CALL_DEPTH || frame.copies > MAX_RECURSIVE_COPIES)
+        return emit_unsupported(
+            c, arena_format(c->arena, "the calls to %s nest too deeply", ir_name(callee)));
+    IrList params = callee->function.params;
+    Lanes *values = ARENA_ARRAY(c->arena, Lanes, params.count);
+    for (size_t i = 0; i < params.count; i++)
+        values[i] = compile_argument(c, arguments.items[i], params.items[i]);
+    Reg *result = ARENA_ARRAY(c->arena, Reg, lane_count(call->type));
+    frame.result = (Lanes){result, lane_count(call->type)};
+    for (size_t i = 0; i < frame.result.count; i++) {
+        result[i] = new_register(c, 0);
+        emit_move(c, result[i], REG_ZERO);
+    }
+    Scope scope = open_scope(c);
+    c->nest.frame = &frame;
+    c->nest.context.function = callee;
+    c->nest.on_break = c->nest.on_continue = NULL;
+    c->nest.on_return = new_label(c);
+    c->nest.host_allocs = NULL;
+    c->nest.serialized = (Varies)~0U;
+    for (size_t i = 0; i < params.count; i++) {
+        IrRef param = params.items[i];
+        define(c, param->kind == IR_BUFFER ? param->buffer.data : param,
+               (Meaning){.lanes = values[i]});
+    }
+    compile_body(c, callee->function.body);
+    place(c, c->nest.on_return);
+    close_scope(c, &scope);
+    c->branched = (Varies)~0U;
+    return frame.result;
+}
+
+static Lanes compile_atomic(Compiler *c, IrOp op, IrRef pointer, IrRef operand) {
+    Reg address = compile_scalar(c, pointer);
+    Lanes value = compile_expr(c, operand);
+    IrType type = ir_type_element(operand->type);
+    Reg *regs = ARENA_ARRAY(c->arena, Reg, value.count);
+    share(c, IR_SCOPE_GLOBAL);
+    for (size_t i = 0; i < value.count; i++) {
+        Reg element = advance(c, address, integer(c, (int64_t)i), type);
+        regs[i] = emit_value(c, (Instr){OP_ATOMIC, (uint8_t)op, .type = lane_type(c->request, type),
+                                        .other_type = type, .a = element, .b = lane(value, i)});
+    }
+    return (Lanes){regs, value.count};
+}
+
+static IrOp atomic_op(const char *name) {
+    static const struct {
+        const char *cuda, *opencl;
+        IrOp op;
+    } atomics[] = {
+        {"atomicAdd", "atomic_add", IR_OP_ADD},         {"atomicSub", "atomic_sub", IR_OP_SUB},
+        {"atomicMin", "atomic_min", IR_OP_MIN},         {"atomicMax", "atomic_max", IR_OP_MAX},
+        {"atomicAnd", "atomic_and", IR_OP_BITWISE_AND}, {"atomicOr", "atomic_or", IR_OP_BITWISE_OR},
+        {"atomicXor", "atomic_xor", IR_OP_BITWISE_XOR}};
+    for (size_t i = 0; i < COUNT_OF(atomics); i++) {
+        if (strcmp(name, atomics[i].cuda) == 0 || strcmp(name, atomics[i].opencl) == 0)
+            return atomics[i].op;
+    }
+    return IR_OP_UNMODELLED;
+}
+
+// TVMBackendAllocWorkspace(device type, device, bytes, type code, bits)
+static Lanes compile_workspace(Compiler *c, IrRef bytes) {
+    IrRef buffer =
+        ir_buffer(c->arena, "the workspace", IR_TYPE(IR_UINT, 8), IR_LIST(c->arena, bytes), NULL);
+    compile_alloc(c, ir_alloc(c->arena, buffer));
+    return compile_expr(c, buffer->buffer.data);
+}
+
+// The arguments follow the name.
+static Lanes compile_runtime_call(Compiler *c, const char *name, IrList args) {
+    if (strcmp(name, "__tvm_set_device") == 0)
+        return one_lane(c, REG_ZERO);
+    if (atomic_op(name) != IR_OP_UNMODELLED && args.count == 2)
+        return compile_atomic(c, atomic_op(name), args.items[0], args.items[1]);
+    if (strcmp(name, "TVMBackendAllocWorkspace") == 0 && args.count == 5)
+        return compile_workspace(c, args.items[2]);
+    if (strcmp(name, "TVMBackendFreeWorkspace") != 0 || args.count != 3)
+        return refuse_call(c, name);
+    emit(c, (Instr){OP_FREE, .a = compile_scalar(c, args.items[2])});
+    return one_lane(c, REG_ZERO);
+}
+
+static Lanes compile_effect(Compiler *c, IrRef call) {
+    IrList args = call->call.args, passed;
+    IrRef callee = ir_callee(c->request->module, call, &passed);
+    if (callee)
+        return compile_inlined(c, call, callee, passed);
+    switch (call->call.op) {
+    case IR_OP_ASSUME:
+        emit(c, (Instr){OP_ASSERT, .a = compile_scalar(c, args.items[0])});
+        return one_lane(c, REG_ZERO);
+    case IR_OP_THREAD_INVARIANT: return compile_expr(c, args.items[0]);
+    case IR_OP_ATOMIC_ADD: return compile_atomic(c, IR_OP_ADD, args.items[0], args.items[1]);
+    case IR_OP_UNMODELLED: return compile_runtime_call(c, call->call.name, args);
+    case IR_OP_CALL_EXTERN:
+    case IR_OP_CALL_PURE_EXTERN:
+    case IR_OP_CALL_PACKED:
+    case IR_OP_CALL_CPACKED:
+        if (args.items[0]->kind != IR_STRING)
+            return refuse_call(c, call->call.name);
+        return compile_runtime_call(c, args.items[0]->string,
+                                    (IrList){args.items + 1, args.count - 1});
+    default: return compile_gpu_call(c, call);
+    }
+}
+
+static Reg reinterpret(Compiler *c, IrType from, IrType to, Reg value) {
+    return emit_pure(c, (Instr){OP_REINTERPRET, .type = from, .other_type = to, .a = value});
+}
+
+// One lane of the result, from the bits of the lanes that it overlaps. The first lane is lowest.
+static Reg regrouped_lane(Compiler *c, Lanes value, IrType from, IrType to, size_t at) {
+    const IrType raw = IR_TYPE(IR_UINT, 64);
+    size_t from_bits = ir_type_storage_bits(from), to_bits = ir_type_storage_bits(to);
+    size_t start = at * to_bits;
+    Reg bits = REG_ZERO;
+    for (size_t i = start / from_bits; i * from_bits < start + to_bits; i++) {
+        int64_t up = (int64_t)(i * from_bits) - (int64_t)start;
+        Reg part = apply(c, up < 0 ? IR_OP_SHIFT_RIGHT : IR_OP_SHIFT_LEFT, raw,
+                         reinterpret(c, from, raw, lane(value, i)), integer(c, up < 0 ? -up : up));
+        bits = apply(c, IR_OP_BITWISE_OR, raw, bits, part);
+    }
+    return reinterpret(c, raw, to, bits);
+}
+
+static Lanes compile_reinterpret(Compiler *c, IrRef call) {
+    IrRef operand = call->call.args.items[0];
+    IrType from = ir_type_element(operand->type), to = ir_type_element(call->type);
+    Lanes value = compile_expr(c, operand);
+    size_t count = lane_count(call->type);
+    if (from.code == IR_HANDLE && to.code == IR_HANDLE)
+        return value;
+    if (from.code == IR_HANDLE || to.code == IR_HANDLE)
+        return lane(value, 0) == REG_ZERO
+                   ? value
+                   : emit_unsupported(c, "the bits of a pointer are not modelled");
+    if (!from.bits || !to.bits || from.bits > 64 || to.bits > 64 ||
+        ir_type_storage_bits(from) * value.count != ir_type_storage_bits(to) * count)
+        return emit_unsupported(c, "a reinterpret changes the number of bits");
+    Reg *regs = ARENA_ARRAY(c->arena, Reg, count);
+    for (size_t i = 0; i < count; i++)
+        regs[i] = count == value.count ? reinterpret(c, from, to, lane(value, i))
+                                       : regrouped_lane(c, value, from, to, i);
+    return (Lanes){regs, count};
+}
+
+static Lanes compile_lane_mask(Compiler *c, IrRef call) {
+    size_t count = lane_count(call->type);
+    Reg base = compile_scalar(c, call->call.args.items[0]);
+    Reg limit = compile_scalar(c, call->call.args.items[1]);
+    Reg *regs = ARENA_ARRAY(c->arena, Reg, count);
+    for (size_t i = 0; i < count; i++)
+        regs[i] = apply(c, IR_OP_LT, IR_INT64,
+                        apply(c, IR_OP_ADD, IR_INT64, base, integer(c, (int64_t)i)), limit);
+    return (Lanes){regs, count};
+}
+
+static Reg compile_pointer(Compiler *c, IrRef call) {
+    const IrRef *args = call->call.args.items;
+    if (call->call.op == IR_OP_ADDRESS_OF)
+        return args[0]->kind == IR_LOAD ? compile_address(c, args[0])
+                                        : lane(refuse_call(c, "address_of a variable"), 0);
+    Reg pointer = compile_scalar(c, args[call->call.op == IR_OP_ACCESS_PTR]);
+    if (call->call.op == IR_OP_ISNULLPTR)
+        return apply(c, IR_OP_EQ, IR_INT64, pointer, REG_ZERO);
+    if (call->call.op == IR_OP_ACCESS_PTR)
+        return advance(c, pointer, compile_scalar(c, args[2]), args[0]->type);
+    return advance(c, pointer, compile_scalar(c, args[1]), IR_TYPE(IR_UINT, 8));
+}
+
+Lanes compile_call(Compiler *c, IrRef call) {
+    const IrOpInfo *op = ir_op_info(call->call.op);
+    IrList args = call->call.args;
+    if (args.count < op->fewest || (op->most != IR_ANY_ARITY && args.count > op->most))
+        return emit_unsupported(
+            c, arena_format(c->arena, "%s has the wrong number of arguments", call->call.name));
+    if (op->op_class == IR_CLASS_POINTER)
+        return one_lane(c, compile_pointer(c, call));
+    if (op->op_class == IR_CLASS_EFFECT) {
+        Lanes result = compile_effect(c, call);
+        c->statement++; // memory may have changed
+        return result;
+    }
+    switch (call->call.op) {
+    case IR_OP_IF_THEN_ELSE: return compile_if_then_else(c, call);
+    case IR_OP_LIKELY: return compile_expr(c, args.items[0]);
+    case IR_OP_REINTERPRET: return compile_reinterpret(c, call);
+    case IR_OP_GET_ACTIVE_LANE_MASK: return compile_lane_mask(c, call);
+    case IR_OP_VSCALE: return one_lane(c, preset(c, (Value){{.i = VSCALE}, {TAINT_INPUT}}));
+    case IR_OP_UNDEF:
+    case IR_OP_TYPE_ANNOTATION: return one_lane(c, REG_ARBITRARY);
+    default: return compile_lanewise(c, call->call.op, args, lane_count(call->type));
+    }
+}

@@ -1,0 +1,193 @@
+// The compiler's state, shared by the files of this folder.
+#pragma once
+
+#include "analyzer/exec/program.h"
+
+// An instruction before the program is laid out.
+typedef struct Line {
+    Instr instr;
+    struct Line *next, *target;
+    size_t pc;
+} Line;
+
+// The code of a function or of a loop that is still open. A pure instruction goes to the end of
+// the outermost level that has all its operands, which hoists it out of the loops within.
+typedef struct {
+    Line *first, *last;
+    uint32_t count;
+} Level;
+
+// Bits 0 to 2 stand for threadIdx.x to z, and those above for the lanes of each region.
+typedef uint8_t Varies;
+enum { VARIES_BY_THREAD = 7, FIRST_REGION_BIT = 3 };
+
+typedef struct {
+    uint32_t level;
+    Varies varies;
+    bool constant;
+    const Region *owner; // of a pointer: no other agent of this region sees the storage
+} RegInfo;
+
+typedef struct {
+    const Reg *regs;
+    size_t count;
+} Lanes;
+
+// A buffer's layout, in scalars.
+typedef struct View {
+    IrRef buffer;
+    Reg offset, *extents, *strides;
+    const struct View *source; // of a match buffer
+    const Reg *mins;           // in the source
+} View;
+
+// What a variable, a buffer, or an expression of the current statement stands for.
+typedef struct {
+    Lanes lanes;
+    const View *view;
+    size_t statement;
+} Meaning;
+
+typedef struct {
+    IrRef node;
+    const Meaning *meaning;
+} Shadowed;
+
+// Allocations of GPU memory that stand outside any kernel.
+typedef struct HostAlloc {
+    const struct HostAlloc *outer;
+    IrRef statement;
+} HostAlloc;
+
+// A function being inlined.
+typedef struct Frame {
+    const struct Frame *caller;
+    IrRef function;
+    size_t depth, copies;
+    Map meanings;
+    Lanes result;
+} Frame;
+
+// All that nests: a construct saves it, changes it for its body, and restores it.
+typedef struct {
+    Context context;
+    Frame *frame;
+    Line *on_break, *on_continue, *on_return;
+    Line *yield; // of the current statement, to be enabled if it touches what threads share
+    Kernel *kernel;
+    const HostAlloc *host_allocs;
+    const Map *later_binds; // variables that a launch extent may use before they are bound
+    IrRef reducer;          // of the enclosing reduce_scope
+    IrRef reduction;        // the enclosing block whose reduction is bound to `reduced`
+    Varies reduced;
+    Varies serialized; // vector loops in which this code runs one lane after another
+    Reg virtual_thread;
+    bool in_vector_loop, in_kernel_loop;
+} Nest;
+
+typedef struct {
+    Arena *arena;
+    const ExecRequest *request;
+    VEC(Value) values;
+    VEC(RegInfo) infos;
+    VEC(Level) levels;
+    VEC(Shadowed) shadowed;
+    Nest nest;
+    Map small_integers;
+    IrVec virtual_tags; // a variable for each tag, whose meaning is the virtual thread
+    size_t statement, work, depth;
+    size_t stops;    // places so far where a thread waits for others
+    Varies branched; // by the conditions of the if_then_else in this statement
+    bool needs_replay;
+} Compiler;
+
+typedef struct {
+    Nest nest;
+    size_t shadowed;
+} Scope;
+
+static inline Reg lane(Lanes lanes, size_t index) {
+    return lanes.regs[index % lanes.count];
+}
+
+static inline size_t lane_count(IrType type) {
+    return type.lanes ? (size_t)type.lanes * (type.scalable ? VSCALE : 1) : 1;
+}
+
+static inline RegInfo *info(const Compiler *c, Reg reg) {
+    return &c->infos.items[reg];
+}
+
+// emit.c
+bool descend(Compiler *c); // false once the program is too large or deep; else `c->depth--` after
+Reg new_register(Compiler *c, Varies varies);
+Reg preset(Compiler *c, Value value);
+Reg integer(Compiler *c, int64_t value);
+bool constant_of(const Compiler *c, Reg reg, int64_t *value);
+Lanes one_lane(Compiler *c, Reg reg);
+Line *emit(Compiler *c, Instr instr);
+Reg emit_value(Compiler *c, Instr instr);
+Reg emit_pure(Compiler *c, Instr instr);
+void emit_move(Compiler *c, Reg to, Reg from);
+Lanes emit_unsupported(Compiler *c, const char *reason);
+Line *new_label(Compiler *c);
+void place(Compiler *c, Line *label);
+Line *emit_jump(Compiler *c, Instr instr, Line *label);
+Line *emit_skip_unless(Compiler *c, Reg condition); // the label is still to be placed
+void open_level(Compiler *c);
+uint32_t level_steps(const Compiler *c);
+void close_level(Compiler *c);
+Scope open_scope(const Compiler *c);
+void close_scope(Compiler *c, const Scope *scope);
+const Meaning *meaning_of(const Compiler *c, IrRef node);
+void define(Compiler *c, IrRef node, Meaning meaning);
+void define_var(Compiler *c, IrRef var, Reg reg);
+void add_position(Compiler *c, IrRef var, Reg reg, IrThread thread);
+
+// expression.c
+Lanes compile_expr(Compiler *c, IrRef node);
+Reg compile_scalar(Compiler *c, IrRef node);
+Reg apply(Compiler *c, IrOp op, IrType type, Reg a, Reg b);
+Reg convert(Compiler *c, IrType from, IrType to, Reg value);
+Reg choose(Compiler *c, Reg condition, Reg then, Reg otherwise);
+Lanes compile_lanewise(Compiler *c, IrOp op, IrList operands, size_t count);
+Lanes compile_select(Compiler *c, IrRef condition, IrRef then, IrRef otherwise, size_t count);
+Lanes compile_if_then_else(Compiler *c, IrRef call);
+
+// access.c
+void compile_alloc(Compiler *c, IrRef statement);
+void compile_match(Compiler *c, IrRef match);
+Lanes compile_load(Compiler *c, IrRef load);
+void compile_store(Compiler *c, IrRef access, IrType type, Lanes value);
+Reg compile_address(Compiler *c, IrRef load);
+Reg advance(Compiler *c, Reg pointer, Reg elements, IrType type);
+
+// call.c, gpu.c, reduce.c
+Lanes compile_call(Compiler *c, IrRef call);
+Lanes refuse_call(Compiler *c, const char *name);
+void compile_thread_loop(Compiler *c, IrRef loop);
+IrRef virtual_tag(Compiler *c, IrRef loop);
+void share(Compiler *c, IrScope scope);
+Line *emit_stop(Compiler *c, Instr instr);
+Lanes compile_gpu_call(Compiler *c, IrRef call);
+Lanes compile_reduce(Compiler *c, IrRef reduce);
+Lanes compile_allreduce(Compiler *c, IrRef call);
+
+// statement.c, loop.c
+void compile_stmt(Compiler *c, IrRef node);
+void compile_body(Compiler *c, IrRef body);
+void begin_statement(Compiler *c, IrRef node);
+void tick(Compiler *c, Varies except);
+Region *open_region(Compiler *c, RegionKind kind, IrRef loop);
+
+typedef struct {
+    Scope scope;
+    Instr header;
+    Line *top, *next, *end;
+    size_t stops;
+} Loop;
+
+Loop open_loop(Compiler *c, IrRef var, Reg min, Reg extent, Reg step);
+void close_loop(Compiler *c, Loop *loop);
+void compile_for(Compiler *c, IrRef node);
+void compile_while(Compiler *c, IrRef node);

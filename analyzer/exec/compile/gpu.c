@@ -1,0 +1,221 @@
+// Kernels and the calls that only their threads make. Every thread runs the whole kernel, so a
+// thread binding is no loop: it names the hardware index.
+#include "analyzer/exec/compile/compiler.h"
+#include "ir/make.h"
+#include "ir/walk.h"
+
+#include <string.h>
+
+enum { DEFAULT_WARP_SIZE = 32, LARGEST_WARP = 64 };
+
+Line *emit_stop(Compiler *c, Instr instr) {
+    c->stops++;
+    c->nest.kernel->stops = true;
+    return emit(c, instr);
+}
+
+// The current statement touches memory of this scope, which may put threads in lock step.
+// Warp memory becomes shuffles, so it never has barriers.
+void share(Compiler *c, IrScope scope) {
+    const Nest *nest = &c->nest;
+    if (!nest->kernel || !nest->yield || scope == IR_SCOPE_LOCAL)
+        return;
+    if (nest->kernel->lock_step || nest->reduced || scope == IR_SCOPE_WARP ||
+        scope == IR_SCOPE_FRAGMENT) {
+        // The yield before a vectorized loop stands for the whole loop.
+        nest->yield->instr.opcode = OP_YIELD;
+        c->stops += !nest->in_vector_loop;
+        nest->kernel->stops = true;
+    }
+}
+
+IrRef virtual_tag(Compiler *c, IrRef loop) {
+    // Plain "vthread" may name several different virtual threads.
+    const char *tag = loop->loop.thread;
+    if (!strchr(tag, '.'))
+        return ir_var(c->arena, tag, IR_INT64);
+    IR_EACH (var, c->virtual_tags) {
+        if (strcmp(ir_name(var), tag) == 0)
+            return var;
+    }
+    VEC_PUSH(c->arena, c->virtual_tags, ir_var(c->arena, tag, IR_INT64));
+    return c->virtual_tags.items[c->virtual_tags.count - 1];
+}
+
+static void compile_launch_extents(Compiler *c, IrRef root, Kernel *kernel) {
+    Scope scope = open_scope(c);
+    Map *binds = ARENA_NEW(c->arena, Map);
+    IrList lets = ir_collect(c->arena, root, IR_BIND), loops = ir_collect(c->arena, root, IR_FOR);
+    c->work += lets.count + loops.count;
+    IR_EACH (let, lets)
+        map_put(c->arena, binds, let->let.var, let->let.value);
+    c->nest.later_binds = binds;
+    IR_EACH (loop, loops) {
+        IrThread thread = ir_loop_thread(loop);
+        if (thread > IR_THREAD_Z)
+            continue;
+        Reg extent = compile_scalar(c, loop->loop.extent), *widest = &kernel->extents[thread];
+        *widest = kernel->bound[thread] ? apply(c, IR_OP_MAX, IR_INT64, *widest, extent) : extent;
+        kernel->bound[thread] = true;
+    }
+    close_scope(c, &scope);
+}
+
+static Kernel *new_kernel(Compiler *c, IrRef root) {
+    Kernel *kernel = ARENA_NEW(c->arena, Kernel);
+    IrRef function = c->nest.context.function;
+    int64_t warp = 0;
+    bool stated = ir_target_int(function, "thread_warp_size", &warp);
+    kernel->warp_size =
+        stated && warp > 0 && warp <= LARGEST_WARP ? (uint32_t)warp : DEFAULT_WARP_SIZE;
+    kernel->lock_step = !barriers_are_explicit(c->request->barriers, function);
+    for (size_t i = 0; i < HARDWARE_INDICES; i++)
+        kernel->extents[i] = REG_ONE;
+    compile_launch_extents(c, root, kernel);
+    return kernel;
+}
+
+// Local and shared memory is each thread's and block's even if it is allocated outside.
+static void allocate_again(Compiler *c, IrRef root) {
+    for (const HostAlloc *outside = c->nest.host_allocs; outside; outside = outside->outer) {
+        if (ir_mentions(c->arena, root, outside->statement->alloc.buffer->buffer.data))
+            compile_stmt(c, outside->statement);
+    }
+}
+
+static void compile_kernel(Compiler *c, IrRef root) {
+    Kernel *kernel = new_kernel(c, root);
+    Scope scope = open_scope(c);
+    Line *exit = new_label(c), *after = new_label(c);
+    open_region(c, REGION_BLOCKS, root);
+    open_region(c, REGION_THREADS, root);
+    open_level(c);
+    Line *launch = emit_jump(c, (Instr){OP_LAUNCH, .kernel = kernel}, after);
+    for (unsigned i = 0; i < HARDWARE_INDICES; i++)
+        kernel->indices[i] = new_register(c, (Varies)(1U << i >> IR_THREAD_X));
+    c->nest.kernel = kernel;
+    c->nest.on_break = c->nest.on_continue = NULL;
+    c->nest.on_return = exit;
+    allocate_again(c, root);
+    compile_stmt(c, root);
+    place(c, exit);
+    emit(c, (Instr){OP_EXIT});
+    place(c, after);
+    launch->instr.steps = level_steps(c);
+    close_level(c);
+    close_scope(c, &scope);
+}
+
+static void bind_thread(Compiler *c, IrRef loop, IrThread thread, Reg index, Reg launched) {
+    Reg extent = compile_scalar(c, loop->loop.extent);
+    Line *end = emit_skip_unless(
+        c, extent == launched ? REG_ONE : apply(c, IR_OP_LT, IR_INT64, index, extent));
+    Reg value = apply(c, IR_OP_ADD, IR_INT64, compile_scalar(c, loop->loop.min), index);
+    if (meaning_of(c, loop->loop.var))
+        define_var(c, loop->loop.var, value);
+    else
+        add_position(c, loop->loop.var, value, thread);
+    compile_body(c, loop->loop.body);
+    place(c, end);
+}
+
+void compile_thread_loop(Compiler *c, IrRef loop) {
+    IrThread thread = ir_loop_thread(loop);
+    const Kernel *kernel = c->nest.kernel;
+    if (loop->loop.step && !ir_is_int(loop->loop.step, 1))
+        emit_unsupported(c, "a thread binding with a step is not modelled");
+    else if (thread == IR_VIRTUAL_THREAD)
+        bind_thread(c, loop, thread, compile_scalar(c, virtual_tag(c, loop)), REG_UNBOUNDED);
+    else if (thread == IR_OTHER_THREAD || (kernel && !kernel->bound[thread]))
+        emit_unsupported(c, arena_format(c->arena, "the thread tag \"%s\" is not modelled here",
+                                         loop->loop.thread ? loop->loop.thread : ""));
+    else if (kernel)
+        bind_thread(c, loop, thread, kernel->indices[thread], kernel->extents[thread]);
+    else
+        compile_kernel(c, loop);
+}
+
+static Lanes compile_barrier(Compiler *c, IrRef scope) {
+    const char *name = scope->kind == IR_STRING ? scope->string : "";
+    Opcode opcode = strcmp(name, "warp") == 0     ? OP_WARP_BARRIER
+                    : strcmp(name, "global") == 0 ? OP_GRID_BARRIER
+                                                  : OP_BARRIER;
+    if (c->nest.kernel)
+        emit_stop(c, (Instr){(uint8_t)opcode});
+    return one_lane(c, REG_ZERO);
+}
+
+static Lanes compile_warp_shuffle(Compiler *c, IrRef call) {
+    const IrRef *args = call->call.args.items;
+    if (!c->nest.kernel)
+        return emit_unsupported(c, "a warp operation stands outside any kernel");
+    Instr instr = {OP_SHUFFLE, (uint8_t)call->call.op, .type = lane_type(c->request, call->type)};
+    Lanes value = one_lane(c, REG_ZERO);
+    if (call->call.op != IR_OP_WARP_ACTIVEMASK) {
+        compile_expr(c, args[0]);
+        value = compile_expr(c, args[1]);
+        instr.b = compile_scalar(c, args[2]);
+        instr.c = compile_scalar(c, args[3]);
+    }
+    Reg *regs = ARENA_ARRAY(c->arena, Reg, value.count);
+    for (size_t i = 0; i < value.count; i++) {
+        instr.a = lane(value, i);
+        instr.result = regs[i] = new_register(c, info(c, instr.a)->varies | VARIES_BY_THREAD);
+        emit_stop(c, instr);
+    }
+    return (Lanes){regs, value.count};
+}
+
+static Lanes compile_matrix_call(Compiler *c, IrRef call) {
+    IrList args = call->call.args;
+    Reg *regs = ARENA_ARRAY(c->arena, Reg, args.count);
+    for (size_t i = 0; i < args.count; i++) {
+        IrRef arg = args.items[i];
+        regs[i] = arg->kind == IR_STRING ? integer(c, strcmp(arg->string, "col_major") == 0)
+                                         : compile_scalar(c, arg);
+    }
+    share(c, IR_SCOPE_FRAGMENT);
+    emit(c, (Instr){OP_MATRIX, (uint8_t)call->call.op, .arguments = regs,
+                    .type = lane_type(c->request, args.items[args.count - 1]->type)});
+    return one_lane(c, REG_ZERO);
+}
+
+// The offsets are added to typed C pointers.
+static Reg offset_pointer(Compiler *c, IrRef call, IrRef pointer, IrRef offset) {
+    bool typed = pointer->kind == IR_VAR && pointer->var.pointee.code != IR_VOID;
+    Reg base = compile_scalar(c, pointer);
+    return advance(c, base, compile_scalar(c, offset), typed ? pointer->var.pointee : call->type);
+}
+
+static Lanes compile_async_copy(Compiler *c, IrRef call) {
+    const IrRef *args = call->call.args.items;
+    if (c->request->in_float64)
+        return emit_unsupported(c, "a copy of bytes cannot be widened to float64");
+    Instr copy = {OP_COPY, .a = offset_pointer(c, call, args[0], args[1])};
+    copy.b = offset_pointer(c, call, args[2], args[3]);
+    copy.c = compile_scalar(c, args[4]);
+    copy.d = call->call.args.count > 5 ? compile_scalar(c, args[5]) : REG_ONE;
+    share(c, IR_SCOPE_SHARED);
+    emit(c, copy);
+    return one_lane(c, REG_ZERO);
+}
+
+Lanes compile_gpu_call(Compiler *c, IrRef call) {
+    switch (call->call.op) {
+    case IR_OP_STORAGE_SYNC: return compile_barrier(c, call->call.args.items[0]);
+    case IR_OP_THREAD_ALLREDUCE: return compile_allreduce(c, call);
+    case IR_OP_WARP_ACTIVEMASK:
+    case IR_OP_WARP_SHUFFLE:
+    case IR_OP_WARP_SHUFFLE_UP:
+    case IR_OP_WARP_SHUFFLE_DOWN:
+    case IR_OP_WARP_SHUFFLE_XOR: return compile_warp_shuffle(c, call);
+    case IR_OP_LOAD_MATRIX_SYNC:
+    case IR_OP_STORE_MATRIX_SYNC:
+    case IR_OP_FILL_FRAGMENT:
+    case IR_OP_MMA_SYNC: return compile_matrix_call(c, call);
+    case IR_OP_PTX_CP_ASYNC: return compile_async_copy(c, call);
+    case IR_OP_PTX_COMMIT_GROUP:
+    case IR_OP_PTX_WAIT_GROUP: return one_lane(c, REG_ZERO);
+    default: return refuse_call(c, call->call.name);
+    }
+}

@@ -1,0 +1,115 @@
+// Loops. Parallel and vectorized ones run in order, while the machine watches for any access
+// that another order would change.
+#include "analyzer/exec/compile/compiler.h"
+
+static Loop begin_loop(Compiler *c) {
+    Loop loop = {open_scope(c), .top = new_label(c), .next = new_label(c), .end = new_label(c),
+                 .stops = c->stops};
+    open_level(c);
+    c->nest.on_break = loop.end;
+    c->nest.on_continue = loop.next;
+    c->nest.in_kernel_loop = c->nest.kernel != NULL;
+    return loop;
+}
+
+Loop open_loop(Compiler *c, IrRef var, Reg min, Reg extent, Reg step) {
+    Reg end = apply(c, IR_OP_ADD, IR_INT64, min, extent);
+    Loop loop = begin_loop(c);
+    Varies varies = info(c, end)->varies | info(c, step)->varies;
+    c->nest.serialized |= varies;
+    loop.header =
+        (Instr){OP_LOOP, .result = new_register(c, varies), .a = min, .b = end, .c = step};
+    emit_jump(c, loop.header, loop.end);
+    loop.header.opcode = OP_NEXT;
+    place(c, loop.top);
+    add_position(c, var, loop.header.result, IR_NO_THREAD);
+    return loop;
+}
+
+void close_loop(Compiler *c, Loop *loop) {
+    place(c, loop->next);
+    // Threads wait for each other here, so that those who meet are in the same iteration.
+    if (c->nest.kernel && c->stops != loop->stops)
+        emit_stop(c, (Instr){OP_YIELD});
+    loop->header.steps = level_steps(c);
+    emit_jump(c, loop->header, loop->top);
+    place(c, loop->end);
+    close_level(c);
+    close_scope(c, &loop->scope);
+}
+
+// NULL if regions nest too deeply to be watched.
+Region *open_region(Compiler *c, RegionKind kind, IrRef loop) {
+    const Region *outer = c->nest.context.region;
+    Region region = {outer, kind, outer ? outer->depth + 1 : 0, loop};
+    if (region.depth >= MAX_REGIONS) {
+        emit_unsupported(c, "parallel, vectorized and thread loops are nested too deeply");
+        return NULL;
+    }
+    Region *opened = arena_copy(c->arena, &region, sizeof region);
+    c->nest.context.region = opened;
+    c->needs_replay = true;
+    return opened;
+}
+
+static void begin_agent(Compiler *c, Region *region, Reg var) {
+    region->agent = var;
+    c->nest.on_break = NULL;
+    if (region->kind != REGION_VECTOR)
+        return;
+    Varies own = (Varies)(1U << (FIRST_REGION_BIT + region->depth));
+    info(c, var)->varies |= own;
+    c->nest.serialized &= (Varies)~own;
+    c->nest.on_continue = NULL;
+    c->nest.in_vector_loop = true;
+    region->clock = new_register(c, 0);
+    emit_move(c, region->clock, REG_ZERO);
+}
+
+static void begin_virtual_thread(Compiler *c, IrRef node, const Loop *loop, Reg extent) {
+    Reg var = loop->header.result;
+    define_var(c, virtual_tag(c, node), apply(c, IR_OP_SUB, IR_INT64, var, loop->header.a));
+    c->nest.in_kernel_loop = loop->scope.nest.in_kernel_loop;
+    c->nest.virtual_thread = apply(
+        c, IR_OP_ADD, IR_INT64, apply(c, IR_OP_MUL, IR_INT64, c->nest.virtual_thread, extent), var);
+}
+
+void compile_for(Compiler *c, IrRef node) {
+    IrThread thread = ir_loop_thread(node);
+    bool is_virtual = thread == IR_VIRTUAL_THREAD;
+    if (thread != IR_NO_THREAD && (!is_virtual || meaning_of(c, virtual_tag(c, node)))) {
+        compile_thread_loop(c, node);
+        return;
+    }
+    Reg min = compile_scalar(c, node->loop.min), extent = compile_scalar(c, node->loop.extent);
+    Reg step = node->loop.step ? compile_scalar(c, node->loop.step) : REG_ONE;
+    Region *region = NULL;
+    if (node->loop.kind == IR_LOOP_PARALLEL || node->loop.kind == IR_LOOP_VECTORIZED)
+        region = open_region(
+            c, node->loop.kind == IR_LOOP_PARALLEL ? REGION_PARALLEL : REGION_VECTOR, node);
+    if (region)
+        region->epoch = emit_value(c, (Instr){OP_ENTER});
+    Loop loop = open_loop(c, node->loop.var, min, extent, step);
+    if (region)
+        begin_agent(c, region, loop.header.result);
+    if (is_virtual)
+        begin_virtual_thread(c, node, &loop, extent);
+    compile_body(c, node->loop.body);
+    close_loop(c, &loop);
+    if (c->nest.yield && c->nest.yield->instr.opcode == OP_YIELD)
+        c->stops += !c->nest.in_vector_loop;
+    if (region)
+        emit(c, (Instr){OP_LEAVE});
+}
+
+void compile_while(Compiler *c, IrRef node) {
+    Loop loop = begin_loop(c);
+    loop.header = (Instr){OP_REPEAT};
+    c->nest.serialized = (Varies)~0U;
+    place(c, loop.top);
+    begin_statement(c, node);
+    emit_jump(c, (Instr){OP_JUMP_IF_EQUAL, .a = compile_scalar(c, node->repeat.condition)},
+              loop.end);
+    compile_body(c, node->repeat.body);
+    close_loop(c, &loop);
+}

@@ -1,0 +1,161 @@
+// Statements other than loops.
+#include "analyzer/exec/compile/compiler.h"
+
+#include <string.h>
+
+// Lanes that run at once go through the same phases, so counting them orders their accesses.
+void tick(Compiler *c, Varies except) {
+    Varies still = except | c->nest.serialized;
+    for (const Region *region = c->nest.context.region; region; region = region->outer) {
+        if (region->kind == REGION_VECTOR && !(still >> (FIRST_REGION_BIT + region->depth) & 1))
+            emit(c, (Instr){OP_TICK, .result = region->clock});
+    }
+}
+
+void begin_statement(Compiler *c, IrRef node) {
+    c->statement++;
+    c->branched = 0;
+    c->nest.context.site = (Site){node, node};
+    if (c->nest.kernel && !c->nest.in_vector_loop)
+        c->nest.yield = emit(c, (Instr){OP_NOTHING});
+    tick(c, 0);
+}
+
+void compile_body(Compiler *c, IrRef body) {
+    Scope scope = open_scope(c);
+    compile_stmt(c, body);
+    close_scope(c, &scope);
+}
+
+// What follows runs only if the condition holds, up to the label that is returned.
+static Line *branch_on(Compiler *c, IrRef condition) {
+    Reg value = compile_scalar(c, condition);
+    c->nest.serialized |= info(c, value)->varies;
+    return emit_skip_unless(c, value);
+}
+
+static void compile_if(Compiler *c, IrRef node) {
+    Line *otherwise = branch_on(c, node->branch.condition), *end = new_label(c);
+    compile_body(c, node->branch.then);
+    if (node->branch.otherwise)
+        emit_jump(c, (Instr){OP_JUMP}, end);
+    place(c, otherwise);
+    if (node->branch.otherwise)
+        compile_body(c, node->branch.otherwise);
+    place(c, end);
+}
+
+static void compile_init(Compiler *c, IrRef block) {
+    Scope scope = open_scope(c);
+    Line *end = new_label(c);
+    IR_EACH (axis, block->block.axes) {
+        if (axis->axis.kind != IR_AXIS_REDUCE)
+            continue;
+        Reg value = compile_scalar(c, axis->axis.var);
+        Reg min = axis->axis.domain ? compile_scalar(c, axis->axis.domain->range.min) : REG_ZERO;
+        c->nest.serialized |= info(c, value)->varies;
+        emit_jump(c, (Instr){OP_JUMP_IF_DIFFERENT, .a = value, .b = min}, end);
+    }
+    compile_body(c, block->block.init);
+    place(c, end);
+    close_scope(c, &scope);
+}
+
+static void compile_block(Compiler *c, IrRef node) {
+    Line *end = node->block.predicate ? branch_on(c, node->block.predicate) : new_label(c);
+    IR_EACH (axis, node->block.axes) {
+        if (!axis->axis.value)
+            continue;
+        Reg value = compile_scalar(c, axis->axis.value);
+        define_var(c, axis->axis.var, value);
+        if (axis->axis.kind == IR_AXIS_REDUCE && info(c, value)->varies & VARIES_BY_THREAD) {
+            c->nest.reduced |= info(c, value)->varies & VARIES_BY_THREAD;
+            c->nest.reduction = node;
+        }
+    }
+    IR_EACH (match, node->block.matches)
+        compile_stmt(c, match);
+    if (node->block.init)
+        compile_init(c, node);
+    compile_body(c, node->block.body);
+    place(c, end);
+}
+
+static void compile_leap(Compiler *c, Line *label) {
+    if (label)
+        emit_jump(c, (Instr){OP_JUMP}, label);
+    else
+        emit_unsupported(c, "a break or continue stands outside a serial loop");
+}
+
+static void compile_return(Compiler *c, IrRef node) {
+    Lanes value = node->operand ? compile_expr(c, node->operand) : one_lane(c, REG_ZERO);
+    Lanes result = c->nest.frame->result;
+    for (size_t i = 0; i < result.count; i++)
+        emit_move(c, lane(result, i), lane(value, i));
+    compile_leap(c, c->nest.on_return);
+}
+
+static void compile_attr(Compiler *c, IrRef node) {
+    if (strcmp(node->attr.key, "reduce_scope") == 0)
+        c->nest.reducer = node->attr.node;
+    if (strcmp(node->attr.key, "buffer_bind_scope") == 0)
+        emit_unsupported(c, "the attribute buffer_bind_scope is not modelled");
+    compile_body(c, node->attr.body);
+}
+
+static void compile_compound(Compiler *c, IrRef node) {
+    Scope scope = open_scope(c);
+    if (node->kind == IR_SEQ) {
+        IR_EACH (item, node->items)
+            compile_stmt(c, item);
+    } else {
+        begin_statement(c, node);
+    }
+    switch (node->kind) {
+    case IR_IF: compile_if(c, node); break;
+    case IR_FOR: compile_for(c, node); break;
+    case IR_WHILE: compile_while(c, node); break;
+    case IR_ATTR: compile_attr(c, node); break;
+    case IR_BLOCK: compile_block(c, node); break;
+    default: break;
+    }
+    close_scope(c, &scope);
+}
+
+static void compile_simple(Compiler *c, IrRef node) {
+    begin_statement(c, node);
+    switch (node->kind) {
+    case IR_BIND:
+        define(c, node->let.var, (Meaning){.lanes = compile_expr(c, node->let.value)});
+        break;
+    case IR_ALLOC: compile_alloc(c, node); break;
+    case IR_DECL: break; // a view is laid out at its first use, when its storage exists
+    case IR_MATCH: compile_match(c, node); break;
+    case IR_FREE: emit(c, (Instr){OP_FREE, .a = compile_scalar(c, node->operand)}); break;
+    case IR_STORE:
+        compile_store(c, node, node->access.value->type, compile_expr(c, node->access.value));
+        break;
+    case IR_EVALUATE: compile_expr(c, node->operand); break;
+    case IR_ASSERT:
+        emit(c, (Instr){OP_ASSERT, .a = compile_scalar(c, node->assertion.condition)});
+        break;
+    case IR_BREAK: compile_leap(c, c->nest.on_break); break;
+    case IR_CONTINUE: compile_leap(c, c->nest.on_continue); break;
+    case IR_RETURN: compile_return(c, node); break;
+    default:
+        emit_unsupported(c, arena_format(c->arena, "%s is not modelled", node->unknown.reason));
+    }
+}
+
+void compile_stmt(Compiler *c, IrRef node) {
+    if (!descend(c))
+        return;
+    IrKind kind = node->kind;
+    if (kind == IR_SEQ || kind == IR_IF || kind == IR_FOR || kind == IR_WHILE || kind == IR_ATTR ||
+        kind == IR_BLOCK)
+        compile_compound(c, node);
+    else
+        compile_simple(c, node);
+    c->depth--;
+}

@@ -1,0 +1,194 @@
+// The state of a run, shared by the files of this folder.
+#pragma once
+
+#include "analyzer/exec/program.h"
+
+#include <setjmp.h>
+
+typedef enum { TOUCH_READ, TOUCH_WRITE, TOUCH_ATOMIC, TOUCH_KINDS } TouchKind;
+
+enum { TIME_BITS = 42 };
+#define TIME_MASK ((UINT64_C(1) << TIME_BITS) - 1)
+
+// An earlier access. It holds no loop values: replaying the run to `time` recovers them.
+typedef struct {
+    uint64_t time : TIME_BITS, pc : PC_BITS, changed : 1;
+    uint32_t agent, clock;
+} Record;
+
+// The accesses of one kind to one granule, by two different agents, since the epoch began.
+typedef struct {
+    uint64_t epoch : TIME_BITS;
+    uint64_t mixed : 1, doubtful : 1; // the writes stored different values, or might have
+    Record first, second;
+} Cell;
+
+// A mark is the taint of a granule below the generation that wrote it. Allocating again starts a
+// new generation, and so unwrites everything without touching it.
+enum { GENERATION_SHIFT = 56 };
+#define MARK_TAINT (((Taint)1 << GENERATION_SHIFT) - 1)
+
+typedef struct Storage {
+    uint8_t *data;
+    uint64_t quick_count; // elements that quick accesses may touch
+    Taint *marks;         // one a granule; a parameter has them only to track inputs
+    Taint generation;
+    uint8_t *written; // of a parameter
+    uint64_t bits;
+    unsigned shift; // a granule has 2^shift bits, and no access splits one
+    IrType type;    // of a scalar, before in_float64
+    IrRef buffer;   // or a pointer parameter
+    IrRef statement;
+    IrScope scope;
+    size_t number, parameter;
+    uint64_t born, footprint;
+    bool freed;
+    Cell *shadows[MAX_REGIONS][TOUCH_KINDS];
+    int64_t tile[3]; // m, n and k of a tensor-core fragment
+} Storage;
+
+// One scalar access.
+typedef struct {
+    IrScalar pointer;
+    int64_t position; // in scalars from the pointer
+    IrType type, declared;
+    TouchKind kind;
+    const Access *access; // optional: an intrinsic has none
+} Place;
+
+typedef struct {
+    const Kernel *kernel;
+    uint32_t extents[HARDWARE_INDICES], block, blocks, thread, threads;
+    uint32_t warp;                                // threads that share warp memory
+    uint64_t began, block_began;                  // times
+    uint64_t barrier, statement, warp_sync, join; // times of the latest of each
+    Arena *arena;
+    Map shared; // storages
+} Launch;
+
+// What an access was and where it stood.
+typedef struct {
+    NamedValues position;
+    const Instr *instr;
+    IrRef buffer; // NULL for a shuffle
+    IrRef storage, allocation;
+    int64_t cell;
+    TouchKind kind;
+} Snapshot;
+
+// A finding that names earlier accesses, which the replay fills in.
+typedef struct {
+    size_t finding;
+    const Region *region; // of a race
+    uint64_t times[2];    // 0 if there is none
+    Snapshot snapshots[2];
+    const char *use; // of an unwritten value
+} Pending;
+
+typedef VEC(Pending) PendingList;
+
+// Two stores whose order a vector loop changes. It matters only if no later store follows.
+typedef struct {
+    const Region *region;
+    const Storage *storage;
+    uint64_t bit, earlier, later;
+    const Instr *instr;
+    bool changes;
+} Overwrite;
+
+struct Machine {
+    Arena *arena, *scratch;
+    const ExecRequest *request;
+    const Program *program;
+    ExecResult result;
+    jmp_buf halt;
+    Value *regs;     // of the running thread
+    const Instr *at; // set before anything that may report
+    Launch *launch;
+    VEC(Storage *) storages;
+    uint64_t footprint;
+    int64_t fuel, granted; // steps until the next look at the limit
+    uint64_t time;         // counts checked accesses and other events
+    Map reported[RULE_COUNT];
+    PendingList pending;
+    VEC(Overwrite) overwrites;
+    bool doomed; // by a fault that waits for the end of its region to stop the run
+    bool dropped_write;
+    bool raced;
+    bool replaying;
+    uint64_t next_wanted; // in a replay: the time of the next snapshot
+    PendingList wanted;
+    Arena *witness_arena;
+};
+
+static inline Storage *storage_at(const Machine *m, IrScalar pointer) {
+    uint64_t number = pointer.u >> OFFSET_BITS;
+    return number < m->storages.count ? m->storages.items[number] : NULL;
+}
+
+// interpret.c: runs to the next instruction at which threads stop.
+const Instr *interpret(Machine *m, Value *regs, const Instr *from);
+void spend(Machine *m, uint64_t steps);
+
+// storage.c
+void open_parameters(Machine *m, const ExecArgument *arguments);
+void release_storages(Machine *m, size_t keep);
+void reserve(Machine *m, uint64_t count, uint64_t size, const char *what);
+void *storage_array(Machine *m, Storage *storage, size_t size); // zeroed, one a granule
+void split_granules(Machine *m, Storage *storage, unsigned shift);
+void run_alloc(Machine *m);
+void run_free(Machine *m);
+
+// memory.c
+uint64_t read_bits(const uint8_t *data, uint64_t bit, unsigned count);
+void write_bits(uint8_t *data, uint64_t bit, unsigned count, uint64_t bits);
+Value read_place(Machine *m, const Place *place);
+void write_place(Machine *m, const Place *place, Value value);
+int64_t place_cell(const Machine *m, const Place *place);
+int64_t storage_cell(const Machine *m, const Place *place);
+int64_t element_bits(const Machine *m, const Storage *storage);
+void run_access(Machine *m, TouchKind kind);
+void run_atomic(Machine *m);
+void run_copy(Machine *m);
+
+// races.c
+typedef struct {
+    const Place *place;
+    Storage *storage;
+    uint64_t first, count; // granules
+    bool changes;          // a write that leaves other bits than it found
+    bool doubtful;         // a write that might, with other inputs
+} Touch;
+
+void watch(Machine *m, const Touch *touch);
+void leave_region(Machine *m);
+
+// threads.c, matrix.c
+void run_launch(Machine *m);
+uint32_t hardware_index(const Launch *launch, uint32_t thread, IrThread axis);
+uint32_t without_axes(const Launch *launch, uint32_t thread, unsigned axes);
+void run_matrix(Machine *m);
+
+// faults.c
+typedef enum { USE_INDEX, USE_EXTENT, USE_BRANCH, USE_PARAMETER } Use;
+
+_Noreturn void halt(Machine *m, ExecStatus status, const char *reason);
+bool is_chosen(Machine *m);
+bool observe(Machine *m, Taint taint, Use use); // false if the value is unwritten
+Taint poison(const Machine *m, Taint kind);
+void pass_time(Machine *m, const Place *place);
+void report_division(Machine *m, Taint divisor);
+void report_assertion(Machine *m);
+void report_dimension(Machine *m, const Place *place, const Dimension *dimension);
+void report_outside(Machine *m, const Place *place, const Storage *storage);
+void report_divergence(Machine *m, uint32_t present, uint32_t expected, uint32_t absent);
+void report_race(Machine *m, const Region *region, uint64_t time, uint64_t other_time);
+IrRef place_buffer(const Machine *m, const Place *place);
+Rule region_rule(const Region *region);
+const char *describe_access(Arena *arena, const Instr *instr);
+const char *touch_verb(TouchKind kind);
+
+// replay.c
+void take_snapshots(Machine *m, const Place *place);
+uint64_t first_wanted(const PendingList *wanted, uint64_t after);
+void complete_findings(Machine *m);

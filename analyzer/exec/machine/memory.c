@@ -1,0 +1,261 @@
+// The checked access: bounds, initialisation and races for one scalar.
+#include "analyzer/exec/machine/machine.h"
+
+#include <string.h>
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "storage is copied as host integers");
+
+// Types narrower than a byte are packed from the low bits up.
+uint64_t read_bits(const uint8_t *data, uint64_t bit, unsigned count) {
+    const uint8_t *at = data + bit / 8;
+    uint64_t bits = 0;
+    switch (bit % 8 ? 0 : count) {
+    case 8: return *at;
+    case 16: return *(uint16_t *)memcpy(&(uint16_t){0}, at, 2);
+    case 32: return *(uint32_t *)memcpy(&(uint32_t){0}, at, 4);
+    case 64: return *(uint64_t *)memcpy(&bits, at, 8);
+    default:
+        for (unsigned i = 0; i < count; i++, bit++)
+            bits |= (uint64_t)(data[bit / 8] >> bit % 8 & 1) << i;
+        return bits;
+    }
+}
+
+void write_bits(uint8_t *data, uint64_t bit, unsigned count, uint64_t bits) {
+    uint8_t *at = data + bit / 8;
+    switch (bit % 8 ? 0 : count) {
+    case 8: memcpy(at, &bits, 1); break;
+    case 16: memcpy(at, &bits, 2); break;
+    case 32: memcpy(at, &bits, 4); break;
+    case 64: memcpy(at, &bits, 8); break;
+    default:
+        for (unsigned i = 0; i < count; i++, bit++)
+            data[bit / 8] =
+                (uint8_t)((data[bit / 8] & ~(1U << bit % 8)) | (bits >> i & 1) << bit % 8);
+    }
+}
+
+static int64_t first_bit(const Place *place) {
+    int64_t bit;
+    if (__builtin_mul_overflow(place->position, (int64_t)ir_type_storage_bits(place->type), &bit) ||
+        __builtin_add_overflow(bit, pointer_offset(place->pointer) * 8, &bit))
+        return INT64_MIN;
+    return bit;
+}
+
+int64_t place_cell(const Machine *m, const Place *place) {
+    if (!place->access)
+        return storage_cell(m, place);
+    uint64_t cell = 0;
+    for (size_t i = 0; i < place->access->buffer->buffer.shape.count; i++) {
+        const Dimension *dimension = &place->access->dimensions.items[i];
+        cell = cell * m->regs[dimension->extent].scalar.u + m->regs[dimension->index].scalar.u;
+    }
+    return (int64_t)cell;
+}
+
+int64_t element_bits(const Machine *m, const Storage *storage) {
+    IrType type = storage->buffer->kind == IR_BUFFER ? storage->buffer->type : storage->type;
+    int64_t bits = (int64_t)ir_type_storage_bits(lane_type(m->request, type)) * type.lanes;
+    return bits ? bits : 8;
+}
+
+// The element of the storage that the access starts in, or the first beyond it that it reaches.
+int64_t storage_cell(const Machine *m, const Place *place) {
+    const Storage *storage = storage_at(m, place->pointer);
+    int64_t bit = first_bit(place), end = storage ? (int64_t)storage->bits : 0;
+    int64_t size = storage ? element_bits(m, storage) : 8;
+    if (bit < end && bit + ir_type_storage_bits(place->type) > end)
+        bit = end;
+    return bit / size - (bit % size < 0);
+}
+
+static void announce(Machine *m, const Place *place, const Storage *storage) {
+    ExecAccess access = {.site = m->at->context->site,
+                         .buffer = place->access ? place->access->buffer : storage->buffer,
+                         .parameter = storage->parameter,
+                         .byte_offset = first_bit(place) >> 3,
+                         .cell = place_cell(m, place),
+                         .writes = place->kind != TOUCH_READ,
+                         .machine = m};
+    m->request->on_access(&access, m->request->context);
+}
+
+static bool within_dimensions(Machine *m, const Place *place) {
+    VEC_EACH (dimension, place->access->dimensions) {
+        int64_t index = m->regs[dimension->index].scalar.i;
+        if (index < 0 || index >= m->regs[dimension->extent].scalar.i) {
+            report_dimension(m, place, dimension);
+            return false;
+        }
+    }
+    return true;
+}
+
+// Widening floats moves them, so two types can no longer share their bytes.
+static void refuse_if_widened(Machine *m, const Place *place, const Storage *storage) {
+    if (storage->type.code != IR_VOID && !ir_type_equal(place->declared, storage->type) &&
+        (ir_type_is_float(place->declared) || ir_type_is_float(storage->type)))
+        halt(m, EXEC_UNSUPPORTED,
+             arena_format(m->arena, "%s is viewed as two types, and cannot be widened to float64",
+                          ir_name(storage->buffer)));
+}
+
+// False after a fault.
+static bool locate(Machine *m, const Place *place, Touch *touch, uint64_t *bit) {
+    Storage *storage = storage_at(m, place->pointer);
+    unsigned width = ir_type_storage_bits(place->type);
+    if (!storage || !width || width > 64)
+        halt(m, EXEC_UNSUPPORTED, "an access has no storage or no type");
+    if (m->request->in_float64)
+        refuse_if_widened(m, place, storage);
+    if (m->request->on_access && !m->replaying)
+        announce(m, place, storage);
+    if (place->access && !within_dimensions(m, place))
+        return false;
+    *bit = (uint64_t)first_bit(place);
+    if (storage->freed || *bit >= storage->bits || storage->bits - *bit < width) {
+        report_outside(m, place, storage);
+        return false;
+    }
+    unsigned alignment = (unsigned)__builtin_ctzll(*bit | width);
+    if (alignment < storage->shift)
+        split_granules(m, storage, alignment);
+    *touch = (Touch){place, storage, *bit >> storage->shift, width >> storage->shift};
+    pass_time(m, place);
+    return true;
+}
+
+// TAINT_UNWRITTEN alone stands for memory that nothing has written.
+static Taint taint_of(const Touch *touch) {
+    const Storage *storage = touch->storage;
+    if (!storage->marks)
+        return TAINT_INPUT;
+    Taint taint = 0, fresh = storage->parameter == SIZE_MAX ? TAINT_UNWRITTEN : TAINT_INPUT;
+    for (uint64_t i = 0; i < touch->count; i++) {
+        Taint mark = storage->marks[touch->first + i] ^ storage->generation;
+        taint = taint_merge(taint, mark > MARK_TAINT ? fresh : mark);
+    }
+    return taint;
+}
+
+static Value fetch(Machine *m, const Touch *touch, uint64_t bit) {
+    IrType type = touch->place->type;
+    Taint taint = taint_of(touch);
+    if ((taint & ~(Taint)TAINT_INPUT) == TAINT_UNWRITTEN)
+        return (Value){.taint = poison(m, TAINT_UNWRITTEN)};
+    uint64_t bits = read_bits(touch->storage->data, bit, ir_type_storage_bits(type));
+    return (Value){ir_scalar_decode(type, bits), {taint}};
+}
+
+Value read_place(Machine *m, const Place *place) {
+    Touch touch;
+    uint64_t bit;
+    if (!locate(m, place, &touch, &bit))
+        return (Value){.taint = TAINT_INPUT};
+    if (m->at->context->region && is_chosen(m))
+        watch(m, &touch);
+    return fetch(m, &touch, bit);
+}
+
+static void commit(Machine *m, Touch *touch, uint64_t bit, Value value) {
+    Storage *storage = touch->storage;
+    unsigned width = ir_type_storage_bits(touch->place->type);
+    uint64_t bits = ir_scalar_encode(touch->place->type, value.scalar);
+    // Overflow matters only within the arithmetic of an index.
+    Taint taint = value.taint & TAINT_UNWRITTEN ? value.taint : value.taint & TAINT_INPUT;
+    if (m->at->context->region) {
+        Taint old = taint_of(touch);
+        touch->doubtful = (old | taint) != 0;
+        touch->changes = !(taint & TAINT_UNWRITTEN) &&
+                         (old == TAINT_UNWRITTEN || (!(old & TAINT_UNWRITTEN) &&
+                                                     read_bits(storage->data, bit, width) != bits));
+        watch(m, touch);
+    }
+    if (storage->written) {
+        if (taint & TAINT_UNWRITTEN)
+            observe(m, taint, USE_PARAMETER);
+        taint = taint != 0;
+        for (uint64_t byte = bit / 8; byte <= (bit + width - 1) / 8; byte++)
+            storage->written[byte] = 1;
+    }
+    write_bits(storage->data, bit, width, bits);
+    for (uint64_t i = 0; storage->marks && i < touch->count; i++)
+        storage->marks[touch->first + i] = storage->generation | taint;
+}
+
+void write_place(Machine *m, const Place *place, Value value) {
+    Touch touch;
+    uint64_t bit;
+    if (locate(m, place, &touch, &bit))
+        commit(m, &touch, bit, value);
+    else
+        m->dropped_write = true;
+}
+
+void run_access(Machine *m, TouchKind kind) {
+    const Instr *in = m->at;
+    const Access *access = in->access;
+    Value *r = m->regs;
+    uint64_t position = r[access->offset].scalar.u;
+    Taint taint = taint_merge(r[access->pointer].taint, r[access->offset].taint), extents = 0;
+    VEC_EACH (dimension, access->dimensions) {
+        position += r[dimension->index].scalar.u * r[dimension->stride].scalar.u;
+        taint = taint_merge(taint, r[dimension->index].taint);
+        extents = taint_merge(extents, r[dimension->extent].taint);
+        extents = taint_merge(extents, r[dimension->stride].taint);
+    }
+    Place place = {
+        r[access->pointer].scalar, (int64_t)position, in->type, in->other_type, kind, access};
+    bool usable =
+        (!taint || observe(m, taint, USE_INDEX)) && (!extents || observe(m, extents, USE_EXTENT));
+    if (kind == TOUCH_READ)
+        r[in->result] = usable ? read_place(m, &place) : (Value){.taint = TAINT_INPUT};
+    else if (usable)
+        write_place(m, &place, r[in->result]);
+}
+
+// What an atomic returns depends on the order of the threads, so it is arbitrary.
+void run_atomic(Machine *m) {
+    const Instr *in = m->at;
+    Value pointer = m->regs[in->a], operand = m->regs[in->b], *result = &m->regs[in->result];
+    Place place = {pointer.scalar, 0, in->type, in->other_type, TOUCH_ATOMIC};
+    Touch touch;
+    uint64_t bit;
+    *result = (Value){.taint = TAINT_INPUT};
+    if ((pointer.taint && !observe(m, pointer.taint, USE_INDEX)) ||
+        !locate(m, &place, &touch, &bit)) {
+        m->dropped_write = true;
+        return;
+    }
+    Value old = fetch(m, &touch, bit), sum = {.taint = taint_merge(old.taint, operand.taint)};
+    if (ir_scalar_apply(in->op, in->type, (IrScalar[]){old.scalar, operand.scalar}, &sum.scalar) ==
+        IR_EVAL_UNSUPPORTED)
+        halt(m, EXEC_UNSUPPORTED, "an atomic operation is ill-typed");
+    commit(m, &touch, bit, sum);
+    *result = (Value){old.scalar, {old.taint | TAINT_INPUT}};
+}
+
+// The copy completes at once, so a missing wait goes unseen.
+void run_copy(Machine *m) {
+    const Instr *in = m->at;
+    Value to = m->regs[in->a], from = m->regs[in->b], bytes = m->regs[in->c];
+    Value enabled = m->regs[in->d];
+    m->result.races_inconclusive = true;
+    Taint address = taint_merge(to.taint, enabled.scalar.u ? from.taint : 0);
+    if (!observe(m, address, USE_INDEX) || !observe(m, bytes.taint, USE_EXTENT) ||
+        !observe(m, enabled.taint, USE_BRANCH))
+        return;
+    const Storage *source = storage_at(m, from.scalar);
+    IrType unit = IR_TYPE(IR_UINT, 8);
+    if (source && is_whole_bytes(source->type) &&
+        bytes.scalar.i % (ir_type_storage_bits(source->type) / 8) == 0)
+        unit.bits = (uint16_t)ir_type_storage_bits(source->type);
+    for (int64_t i = 0; i < bytes.scalar.i / (unit.bits / 8); i++) {
+        Value value = {0};
+        spend(m, 1);
+        if (enabled.scalar.u)
+            value = read_place(m, &(Place){from.scalar, i, unit, unit, TOUCH_READ});
+        write_place(m, &(Place){to.scalar, i, unit, unit, TOUCH_WRITE}, value);
+    }
+}

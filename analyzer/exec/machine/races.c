@@ -1,0 +1,172 @@
+// Shadow memory. Two accesses race if different agents make them in one epoch, so the verdict does
+// not depend on the order in which the agents happened to run.
+#include "analyzer/exec/machine/machine.h"
+
+// An access as one region sees it.
+typedef struct {
+    const Touch *touch;
+    const Region *region;
+    uint64_t epoch;
+    Record record;
+} Visit;
+
+// False if no other agent of the region can see the storage.
+static bool begin_visit(const Machine *m, Visit *visit) {
+    const Storage *storage = visit->touch->storage;
+    const Region *region = visit->region;
+    const Launch *launch = m->launch;
+    if (region->kind == REGION_BLOCKS) {
+        visit->epoch = launch->began;
+        visit->record.agent = launch->block;
+        return storage->born < launch->began && launch->blocks > 1;
+    }
+    if (region->kind == REGION_THREADS) {
+        bool outside = storage->born < launch->began;
+        bool together = launch->kernel->lock_step || storage->scope != IR_SCOPE_SHARED;
+        visit->epoch = !outside && together ? launch->statement : launch->barrier;
+        // The threads of a reduction act as the one that will write its result.
+        visit->record.agent =
+            m->at->reduced ? without_axes(launch, launch->thread, m->at->reduced) : launch->thread;
+        return launch->threads > 1 && (outside || is_shared_scope(storage->scope));
+    }
+    visit->epoch = m->regs[region->epoch].scalar.u;
+    visit->record.agent = (uint32_t)m->regs[region->agent].scalar.u;
+    visit->record.clock = (uint32_t)m->regs[region->clock].scalar.u;
+    return storage->born < visit->epoch;
+}
+
+static const Record *other_agent(const Cell *cell, const Visit *visit) {
+    if (cell->epoch != visit->epoch)
+        return NULL;
+    if (cell->first.agent != visit->record.agent)
+        return &cell->first;
+    return cell->second.time ? &cell->second : NULL;
+}
+
+// An all-reduce or a warp's sync orders memory on some back ends and not on others.
+static bool may_be_ordered(const Machine *m, const Record *other) {
+    const Launch *launch = m->launch;
+    uint32_t size = launch->kernel->warp_size;
+    return other->time < launch->join ||
+           (other->time < launch->warp_sync && other->agent / size == launch->thread / size);
+}
+
+// A vectorized loop runs as one statement, so lock step within it would be lost.
+static void refuse_lost_lock_step(Machine *m, const Visit *visit, const Record *other) {
+    if (visit->epoch == m->launch->statement && visit->epoch != m->launch->barrier &&
+        m->at->context->region->kind == REGION_VECTOR &&
+        m->program->code[other->pc].context->site.statement != m->at->context->site.statement)
+        halt(m, EXEC_UNSUPPORTED, "threads exchange values within one vectorized loop");
+}
+
+static void conflict(Machine *m, const Visit *visit, const Record *other) {
+    const Place *place = visit->touch->place;
+    if (m->request->on_fault && !m->replaying)
+        m->request->on_fault(region_rule(visit->region), place_buffer(m, place),
+                             place_cell(m, place), m->request->context);
+    report_race(m, visit->region, visit->record.time, other->time);
+}
+
+static void check_unordered(Machine *m, const Visit *visit, const Cell *cell, const Record *other,
+                            TouchKind kind) {
+    const Touch *touch = visit->touch;
+    if (kind == TOUCH_WRITE && touch->place->kind == TOUCH_WRITE && !touch->changes &&
+        !cell->mixed) {
+        m->result.races_inconclusive |= touch->doubtful || cell->doubtful;
+    } else if (visit->region->kind != REGION_THREADS) {
+        conflict(m, visit, other);
+    } else if (may_be_ordered(m, other)) {
+        m->result.races_inconclusive = true;
+    } else {
+        refuse_lost_lock_step(m, visit, other);
+        conflict(m, visit, other);
+    }
+}
+
+// An earlier lane's access comes after this one when lanes run at once, if its clock is later.
+static void check_lanes(Machine *m, const Visit *visit, uint64_t granule, const Record *other,
+                        TouchKind kind) {
+    const Touch *touch = visit->touch;
+    if (other->clock <= visit->record.clock)
+        return;
+    if (kind == TOUCH_WRITE && touch->place->kind == TOUCH_WRITE) {
+        Overwrite overwrite = {visit->region, touch->storage,     granule << touch->storage->shift,
+                               other->time,   visit->record.time, m->at,
+                               touch->changes};
+        VEC_PUSH(m->scratch, m->overwrites, overwrite);
+    } else if (other->changed || touch->changes) {
+        conflict(m, visit, other);
+    } else {
+        m->result.races_inconclusive = true;
+    }
+}
+
+// Of a vector loop `first` is the latest by the clock; elsewhere it is the earliest.
+static void remember(Cell *cell, const Visit *visit) {
+    const Record *record = &visit->record;
+    if (cell->epoch != visit->epoch) {
+        *cell = (Cell){.epoch = visit->epoch & TIME_MASK, .first = *record};
+        return;
+    }
+    cell->mixed |= visit->touch->changes;
+    cell->doubtful |= visit->touch->doubtful;
+    bool by_clock = visit->region->kind == REGION_VECTOR;
+    if (by_clock && record->clock >= cell->first.clock) {
+        if (cell->first.agent != record->agent)
+            cell->second = cell->first;
+        cell->first = *record;
+    } else if (cell->first.agent != record->agent &&
+               (!cell->second.time || record->clock > cell->second.clock)) {
+        cell->second = *record;
+    }
+}
+
+static void visit_granule(Machine *m, const Visit *visit, uint64_t granule) {
+    Storage *storage = visit->touch->storage;
+    Cell **shadows = storage->shadows[visit->region->depth];
+    TouchKind own = visit->touch->place->kind;
+    for (TouchKind kind = 0; kind < TOUCH_KINDS; kind++) {
+        if (!shadows[kind] || (kind == own && own != TOUCH_WRITE))
+            continue;
+        const Record *other = other_agent(&shadows[kind][granule], visit);
+        if (other && visit->region->kind == REGION_VECTOR)
+            check_lanes(m, visit, granule, other, kind);
+        else if (other)
+            check_unordered(m, visit, &shadows[kind][granule], other, kind);
+    }
+    if (!shadows[own])
+        shadows[own] = storage_array(m, storage, sizeof(Cell));
+    remember(&shadows[own][granule], visit);
+}
+
+void watch(Machine *m, const Touch *touch) {
+    uint64_t pc = (uint64_t)(m->at - m->program->code);
+    Record record = {m->time & TIME_MASK, pc & ((1U << PC_BITS) - 1), touch->changes};
+    for (const Region *region = m->at->context->region; region; region = region->outer) {
+        Visit visit = {touch, region, .record = record};
+        if (!begin_visit(m, &visit))
+            continue;
+        for (uint64_t i = 0; i < touch->count; i++)
+            visit_granule(m, &visit, touch->first + i);
+    }
+}
+
+static void settle_overwrite(Machine *m, Overwrite overwrite) {
+    const Storage *storage = overwrite.storage;
+    const Cell *cells = storage->shadows[overwrite.region->depth][TOUCH_WRITE];
+    if (!cells || cells[overwrite.bit >> storage->shift].first.time != overwrite.earlier)
+        return;
+    m->at = overwrite.instr;
+    if (overwrite.changes)
+        report_race(m, overwrite.region, overwrite.later, overwrite.earlier);
+    else
+        m->result.races_inconclusive = true;
+}
+
+void leave_region(Machine *m) {
+    const Region *region = m->at->context->region;
+    while (m->overwrites.count && m->overwrites.items[m->overwrites.count - 1].region == region)
+        settle_overwrite(m, m->overwrites.items[--m->overwrites.count]);
+    if (m->doomed && !region->outer)
+        halt(m, EXEC_FAULT, NULL);
+}

@@ -1,0 +1,211 @@
+// Storages: parameters and allocations, with the marks and shadows that go with them.
+#include "analyzer/exec/machine/machine.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MEMORY_LIMIT_GIB = 4, MAX_STORAGES = 1 << 22, BYTES_A_STEP = 1024, UNTYPED_SHIFT = 5 };
+
+#define FIRST_GENERATION ((Taint)1 << GENERATION_SHIFT)
+
+void reserve(Machine *m, uint64_t count, uint64_t size, const char *what) {
+    uint64_t bytes, limit = (uint64_t)MEMORY_LIMIT_GIB << 30;
+    if (__builtin_mul_overflow(count, size, &bytes) || bytes > limit - m->footprint)
+        halt(m, EXEC_UNSUPPORTED,
+             arena_format(m->arena, "%s would take the run past its %d GiB of memory", what,
+                          MEMORY_LIMIT_GIB));
+    spend(m, bytes / BYTES_A_STEP);
+    m->footprint += bytes;
+}
+
+static void *zeroed(Machine *m, Storage *storage, uint64_t count, size_t size) {
+    reserve(m, count, size, ir_name(storage->buffer));
+    storage->footprint += count * size;
+    void *memory = calloc(count + 1, size);
+    if (!memory)
+        arena_exhausted(m->arena);
+    return memory;
+}
+
+static uint64_t granules(const Storage *storage) {
+    return (storage->bits + (UINT64_C(1) << storage->shift) - 1) >> storage->shift;
+}
+
+void *storage_array(Machine *m, Storage *storage, size_t size) {
+    return zeroed(m, storage, granules(storage), size);
+}
+
+static void *repeated(Machine *m, Storage *storage, void *old, size_t size, unsigned finer) {
+    if (!old)
+        return NULL;
+    uint64_t count = granules(storage) << finer;
+    char *items = zeroed(m, storage, count, size);
+    for (uint64_t i = 0; i < count; i++)
+        memcpy(items + i * size, (char *)old + (i >> finer) * size, size);
+    free(old);
+    return items;
+}
+
+void split_granules(Machine *m, Storage *storage, unsigned shift) {
+    unsigned finer = storage->shift - shift;
+    storage->marks = repeated(m, storage, storage->marks, sizeof(Taint), finer);
+    for (size_t depth = 0; depth < MAX_REGIONS; depth++) {
+        Cell **cells = storage->shadows[depth];
+        for (size_t kind = 0; kind < TOUCH_KINDS; kind++)
+            cells[kind] = repeated(m, storage, cells[kind], sizeof(Cell), finer);
+    }
+    storage->shift = shift;
+    storage->quick_count = 0;
+}
+
+static void empty(Machine *m, Storage *storage) {
+    if (storage->parameter == SIZE_MAX)
+        free(storage->data);
+    free(storage->marks);
+    for (size_t depth = 0; depth < MAX_REGIONS; depth++) {
+        for (size_t kind = 0; kind < TOUCH_KINDS; kind++)
+            free(storage->shadows[depth][kind]);
+    }
+    memset(storage->shadows, 0, sizeof storage->shadows);
+    m->footprint -= storage->footprint;
+    storage->data = NULL;
+    storage->marks = NULL;
+    storage->footprint = storage->bits = storage->quick_count = 0;
+}
+
+void release_storages(Machine *m, size_t keep) {
+    while (m->storages.count > keep) {
+        Storage *storage = m->storages.items[--m->storages.count];
+        if (storage)
+            empty(m, storage);
+        free(storage);
+    }
+}
+
+static Storage *new_storage(Machine *m, IrRef buffer, IrType type) {
+    if (m->storages.count >= MAX_STORAGES)
+        halt(m, EXEC_UNSUPPORTED, "its threads make too many allocations");
+    VEC_PUSH(m->scratch, m->storages, NULL);
+    Storage *storage = m->storages.items[m->storages.count - 1] = malloc(sizeof *storage);
+    if (!storage)
+        arena_exhausted(m->arena);
+    *storage = (Storage){.type = ir_type_element(type),
+                         .buffer = buffer,
+                         .number = m->storages.count - 1,
+                         .parameter = SIZE_MAX};
+    return storage;
+}
+
+static unsigned scalar_bits(const Machine *m, const Storage *storage) {
+    return ir_type_storage_bits(lane_type(m->request, storage->type));
+}
+
+static void set_size(const Machine *m, Storage *storage, uint64_t bits) {
+    unsigned width = scalar_bits(m, storage);
+    storage->bits = bits;
+    storage->shift = width ? (unsigned)__builtin_ctz(width) : UNTYPED_SHIFT;
+    storage->quick_count = width ? bits / width : 0;
+    storage->generation = FIRST_GENERATION;
+}
+
+void open_parameters(Machine *m, const ExecArgument *arguments) {
+    IrList params = m->request->function->function.params;
+    m->result.written = ARENA_ARRAY(m->arena, uint8_t *, params.count);
+    VEC_PUSH(m->scratch, m->storages, NULL);
+    for (size_t i = 0; i < params.count; i++) {
+        IrRef param = params.items[i];
+        Storage *storage =
+            new_storage(m, param, param->kind == IR_BUFFER ? param->type : param->var.pointee);
+        storage->parameter = i;
+        if (!arguments[i].data)
+            continue;
+        storage->data = arguments[i].data;
+        storage->written = m->result.written[i] = arena_array(m->arena, arguments[i].bytes, 1);
+        set_size(m, storage, (uint64_t)arguments[i].bytes * 8);
+        if (m->request->track_inputs)
+            storage->marks = storage_array(m, storage, sizeof(Taint));
+    }
+}
+
+static void fill_constant(Machine *m, Storage *storage, IrList contents) {
+    IrType type = lane_type(m->request, storage->type);
+    spend(m, contents.count);
+    for (size_t i = 0; i < contents.count && i < storage->bits / scalar_bits(m, storage); i++) {
+        IrRef item = contents.items[i];
+        IrScalar value = {.i = item->int_value};
+        if (item->kind == IR_FLOAT_IMM)
+            value.f = ir_scalar_round(type, item->float_value);
+        Place place = {pointer_to(storage->number, 0), (int64_t)i, type, storage->type,
+                       TOUCH_WRITE};
+        write_place(m, &place, (Value){value});
+    }
+}
+
+static void renew(Machine *m, Storage *storage, uint64_t count) {
+    uint64_t bits = count * scalar_bits(m, storage);
+    storage->generation += FIRST_GENERATION;
+    if (count >> OFFSET_BITS)
+        reserve(m, count, 1, ir_name(storage->buffer));
+    if (!storage->data || storage->freed || storage->bits != bits || !storage->generation) {
+        empty(m, storage);
+        storage->data = zeroed(m, storage, (bits + 7) / 8, 1);
+        set_size(m, storage, bits);
+        storage->marks = storage_array(m, storage, sizeof(Taint));
+    }
+    pass_time(m, NULL);
+    storage->born = m->time;
+    storage->freed = false;
+    if (m->at->allocation->contents.count)
+        fill_constant(m, storage, m->at->allocation->contents);
+}
+
+static Storage *new_allocation(Machine *m, IrScope scope) {
+    Storage *storage = new_storage(m, m->at->allocation->buffer, m->at->other_type);
+    storage->statement = m->at->allocation->statement;
+    storage->scope = scope;
+    return storage;
+}
+
+// The first thread of a block or warp to get here allocates for all of them.
+static Storage *allocate_shared(Machine *m, IrScope scope, uint64_t count) {
+    Launch *launch = m->launch;
+    uint64_t group = scope == IR_SCOPE_SHARED ? 0 : launch->thread / launch->warp;
+    uint64_t copy = m->regs[m->at->b].scalar.u * MAX_BLOCK_THREADS + group;
+    const void *key = map_integer(copy << PC_BITS | (uint64_t)(m->at - m->program->code));
+    Storage *storage = map_get(&launch->shared, key);
+    if (!storage) {
+        storage = new_allocation(m, scope);
+        map_put(launch->arena, &launch->shared, key, storage);
+    }
+    bool together = launch->kernel->lock_step || scope != IR_SCOPE_SHARED;
+    if (storage->born < (together ? launch->statement : launch->block_began))
+        renew(m, storage, count);
+    return storage;
+}
+
+void run_alloc(Machine *m) {
+    const Instr *in = m->at;
+    Value size = m->regs[in->a], *pointer = &m->regs[in->result];
+    if (size.taint)
+        observe(m, size.taint, USE_EXTENT);
+    uint64_t count = size.scalar.i > 0 ? size.scalar.u : 0;
+    IrScope scope = in->allocation->scope;
+    Storage *storage;
+    if (m->launch && is_shared_scope(scope)) {
+        storage = allocate_shared(m, scope, count);
+    } else {
+        // The register still holds what this instruction allocated the last time.
+        storage = storage_at(m, pointer->scalar);
+        storage = storage ? storage : new_allocation(m, scope);
+        renew(m, storage, count);
+    }
+    *pointer = (Value){pointer_to(storage->number, 0)};
+}
+
+void run_free(Machine *m) {
+    Storage *storage = storage_at(m, m->regs[m->at->a].scalar);
+    if (storage) {
+        storage->freed = true;
+        storage->quick_count = 0;
+    }
+}

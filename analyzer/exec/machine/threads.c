@@ -1,0 +1,258 @@
+// GPU launches. Blocks run one after another. Within a block the threads that are earliest in the
+// program go next, which brings them together again after every branch and loop.
+#include "analyzer/exec/machine/machine.h"
+
+#include <string.h>
+
+enum { REGISTERS_A_STEP = 16 };
+
+typedef struct {
+    Machine *m;
+    Launch *launch;
+    Value *registers;  // a file for each thread, or one for all if they never stop
+    const Instr **at;  // where each thread is stopped
+    uint32_t *group;   // the threads at the earliest stop, in order
+    uint32_t size;     // of the group
+    const Instr *rest; // the earliest stop of any other thread
+} Block;
+
+uint32_t hardware_index(const Launch *launch, uint32_t thread, IrThread axis) {
+    bool of_thread = axis >= IR_THREAD_X;
+    uint32_t rest = of_thread ? thread : launch->block;
+    for (IrThread inner = of_thread ? IR_THREAD_X : IR_BLOCK_X; inner < axis; inner++)
+        rest /= launch->extents[inner];
+    return rest % launch->extents[axis];
+}
+
+// The thread that is `rank` among those who differ from `thread` only along `axes`.
+static uint32_t with_rank(const Launch *launch, uint32_t thread, unsigned axes, uint32_t rank) {
+    uint32_t result = 0, scale = 1;
+    for (unsigned i = 0; i < 3; i++) {
+        uint32_t extent = launch->extents[IR_THREAD_X + i];
+        result += scale * ((axes >> i & 1 ? rank : thread) % extent);
+        rank /= axes >> i & 1 ? extent : 1;
+        thread /= extent;
+        scale *= extent;
+    }
+    return result;
+}
+
+uint32_t without_axes(const Launch *launch, uint32_t thread, unsigned axes) {
+    return with_rank(launch, thread, axes, 0);
+}
+
+static uint32_t rank_along(const Launch *launch, uint32_t thread, unsigned axes, uint32_t *ranks) {
+    uint32_t rank = 0;
+    *ranks = 1;
+    for (unsigned i = 0; i < 3; i++) {
+        if (axes >> i & 1) {
+            rank += *ranks * hardware_index(launch, thread, IR_THREAD_X + i);
+            *ranks *= launch->extents[IR_THREAD_X + i];
+        }
+    }
+    return rank;
+}
+
+static Value *registers_of(const Block *block, uint32_t thread) {
+    size_t file = block->launch->kernel->stops ? thread : 0;
+    return block->registers + file * block->m->program->register_count;
+}
+
+static Value *switch_to(const Block *block, uint32_t thread) {
+    block->launch->thread = thread;
+    return block->m->regs = registers_of(block, thread);
+}
+
+static uint64_t now(Machine *m) {
+    pass_time(m, NULL);
+    return m->time;
+}
+
+static void run_barrier(const Block *block) {
+    Launch *launch = block->launch;
+    if (block->size < launch->threads) {
+        uint32_t absent = 0;
+        while (absent < block->size && block->group[absent] == absent)
+            absent++;
+        switch_to(block, block->group[0]);
+        report_divergence(block->m, block->size, launch->threads, absent);
+    }
+    launch->barrier = launch->statement = now(block->m);
+}
+
+// As CUDA's: a source beyond the group of `width` lanes means the thread itself.
+static int64_t source_lane(IrOp op, int64_t lane, int64_t by, int64_t width) {
+    int64_t start = lane - lane % width;
+    switch (op) {
+    case IR_OP_WARP_SHUFFLE: return start + (by % width + width) % width;
+    case IR_OP_WARP_SHUFFLE_UP: return lane - by < start ? lane : lane - by;
+    case IR_OP_WARP_SHUFFLE_DOWN: return lane + by >= start + width ? lane : lane + by;
+    default: return (lane ^ by) >= start + width ? lane : lane ^ by;
+    }
+}
+
+static bool is_present(const Block *block, int64_t thread) {
+    return thread >= 0 && thread < block->launch->threads && block->at[thread] == block->m->at;
+}
+
+static Value shuffled(const Block *block, uint32_t thread) {
+    Machine *m = block->m;
+    const Instr *in = m->at;
+    int64_t size = block->launch->kernel->warp_size, first = thread - thread % size;
+    if (in->op == IR_OP_WARP_ACTIVEMASK) {
+        uint64_t mask = 0;
+        for (int64_t lane = 0; lane < size; lane++)
+            mask |= (uint64_t)is_present(block, first + lane) << lane;
+        return (Value){ir_scalar_decode(in->type, mask)};
+    }
+    Value by = m->regs[in->b], width = m->regs[in->c];
+    observe(m, taint_merge(by.taint, width.taint), USE_INDEX);
+    if (width.scalar.i < 1 || width.scalar.i > size)
+        halt(m, EXEC_UNSUPPORTED, "a shuffle's width does not fit the warp");
+    int64_t source =
+        first + source_lane(in->op, thread % size, (uint32_t)by.scalar.u, width.scalar.i);
+    if (is_present(block, source))
+        return registers_of(block, (uint32_t)source)[in->a];
+    pass_time(m, NULL);
+    return (Value){.taint = poison(m, TAINT_UNWRITTEN)};
+}
+
+static Value from_partner(const Block *block, uint32_t thread) {
+    Machine *m = block->m;
+    const Instr *in = m->at;
+    uint32_t ranks, rank = rank_along(block->launch, thread, in->reduced, &ranks);
+    uint32_t distance = (uint32_t)m->regs[in->b].scalar.u;
+    bool found = !distance || (rank < distance && rank + distance < ranks);
+    uint32_t partner =
+        with_rank(block->launch, thread, in->reduced, distance ? rank + distance : 0);
+    if (found && !is_present(block, partner)) {
+        report_divergence(m, block->size, block->launch->threads, partner);
+        found = false;
+    }
+    m->regs[in->d] = (Value){.scalar.u = found};
+    return registers_of(block, found ? partner : thread)[in->a];
+}
+
+static void run_stop(const Block *block, const Instr *in) {
+    Machine *m = block->m;
+    Launch *launch = block->launch;
+    m->at = in;
+    if (in->opcode == OP_GRID_BARRIER && launch->blocks > 1)
+        halt(m, EXEC_UNSUPPORTED, "a barrier across blocks is not modelled");
+    if (in->opcode == OP_BARRIER || in->opcode == OP_GRID_BARRIER)
+        run_barrier(block);
+    else if (in->opcode == OP_YIELD)
+        launch->statement = now(m);
+    else if (in->opcode == OP_WARP_BARRIER)
+        launch->warp_sync = now(m);
+    else if (in->opcode == OP_PARTNER)
+        launch->join = now(m);
+    for (uint32_t i = 0; in->opcode >= OP_SHUFFLE && i < block->size; i++) {
+        uint32_t thread = block->group[i];
+        Value *r = switch_to(block, thread);
+        r[in->result] =
+            in->opcode == OP_SHUFFLE ? shuffled(block, thread) : from_partner(block, thread);
+    }
+}
+
+static void regroup(Block *block) {
+    const Instr *earliest = block->at[0];
+    block->size = 0;
+    block->rest = NULL;
+    for (uint32_t thread = 0; thread < block->launch->threads; thread++) {
+        const Instr *at = block->at[thread];
+        if (at < earliest) {
+            block->rest = earliest;
+            earliest = at;
+            block->size = 0;
+        }
+        if (at == earliest)
+            block->group[block->size++] = thread;
+        else if (!block->rest || at < block->rest)
+            block->rest = at;
+    }
+    spend(block->m, block->launch->threads / REGISTERS_A_STEP);
+}
+
+static void resume_group(Block *block, const Instr *from) {
+    bool together = true;
+    for (uint32_t i = 0; i < block->size; i++) {
+        uint32_t thread = block->group[i];
+        block->at[thread] = interpret(block->m, switch_to(block, thread), from);
+        together &= block->at[thread] == block->at[block->group[0]];
+    }
+    spend(block->m, block->size / 4);
+    if (!together || (block->rest && block->rest <= block->at[block->group[0]]))
+        regroup(block);
+}
+
+static void run_block(Block *block, const Instr *start) {
+    Launch *launch = block->launch;
+    launch->block_began = launch->barrier = launch->statement = now(block->m);
+    for (uint32_t thread = 0; thread < launch->threads; thread++) {
+        Value *r = switch_to(block, thread);
+        for (IrThread axis = 0; axis <= IR_THREAD_Z; axis++)
+            r[launch->kernel->indices[axis]].scalar.u = hardware_index(launch, thread, axis);
+        spend(block->m, start->steps);
+        block->at[thread] = interpret(block->m, r, start + 1);
+    }
+    regroup(block);
+    for (const Instr *in; (in = block->at[block->group[0]])->opcode != OP_EXIT;) {
+        run_stop(block, in);
+        resume_group(block, in + 1);
+    }
+}
+
+// False if there is nothing to run.
+static bool measure(Machine *m, Launch *launch) {
+    uint64_t totals[2] = {1, 1};
+    const uint64_t limits[2] = {UINT32_MAX, MAX_BLOCK_THREADS};
+    for (IrThread axis = 0; axis <= IR_THREAD_Z; axis++) {
+        Value extent = m->regs[launch->kernel->extents[axis]];
+        if (!observe(m, extent.taint, USE_EXTENT) || extent.scalar.i <= 0)
+            return false;
+        bool of_thread = axis >= IR_THREAD_X;
+        if (extent.scalar.u > limits[of_thread] / totals[of_thread])
+            halt(m, EXEC_UNSUPPORTED,
+                 arena_format(m->arena, "a launch has more than %llu %s",
+                              (unsigned long long)limits[of_thread],
+                              of_thread ? "threads in a block" : "blocks"));
+        totals[of_thread] *= extent.scalar.u;
+        launch->extents[axis] = (uint32_t)extent.scalar.u;
+    }
+    launch->blocks = (uint32_t)totals[0];
+    launch->threads = (uint32_t)totals[1];
+    uint32_t row = launch->extents[IR_THREAD_X], warp = launch->kernel->warp_size;
+    launch->warp = row < warp ? row : warp;
+    return true;
+}
+
+void run_launch(Machine *m) {
+    const Instr *start = m->at;
+    Launch launch = {start->kernel};
+    if (!measure(m, &launch))
+        return;
+    Value *host = m->regs;
+    size_t files = launch.kernel->stops ? launch.threads : 1, count = m->program->register_count;
+    size_t storages = m->storages.count;
+    reserve(m, files * count, sizeof(Value), "the registers of its threads");
+    launch.arena = arena_new(m->scratch);
+    Block block = {m, &launch, ARENA_ARRAY(launch.arena, Value, files * count),
+                   ARENA_ARRAY(launch.arena, const Instr *, launch.threads),
+                   ARENA_ARRAY(launch.arena, uint32_t, launch.threads)};
+    spend(m, files * count / REGISTERS_A_STEP);
+    for (size_t file = 0; file < files; file++)
+        memcpy(block.registers + file * count, host, count * sizeof(Value));
+    m->launch = &launch;
+    launch.began = now(m);
+    for (; launch.block < launch.blocks; launch.block++)
+        run_block(&block, start);
+    m->launch = NULL;
+    m->regs = host;
+    m->overwrites.count = 0;
+    m->footprint -= files * count * sizeof(Value);
+    release_storages(m, storages);
+    arena_free(launch.arena);
+    if (m->doomed)
+        halt(m, EXEC_FAULT, NULL);
+}

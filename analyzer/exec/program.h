@@ -1,0 +1,207 @@
+// What the compiler hands to the machine: one flat program over scalar registers. Vectors are
+// split into lanes and calls are inlined, so all that encloses an instruction is known statically.
+#pragma once
+
+#include "analyzer/exec/exec.h"
+
+enum { PC_BITS = 21, MAX_REGIONS = 5, HARDWARE_INDICES = 6, MAX_BLOCK_THREADS = 1 << 16 };
+
+// A run stands for every vscale only if the kernel never asks for it.
+enum { VSCALE = 2 };
+
+// Where a value comes from. Bit 0 says that it is arbitrary: an input, or undefined. Anything
+// above makes it poison, which is a fault only where it matters, and names the instruction that
+// made it and the low bits of the time when.
+typedef uint64_t Taint;
+enum { TAINT_INPUT = 1, TAINT_TIME_SHIFT = 1, TAINT_PC_SHIFT = 33 };
+#define TAINT_OVERFLOW ((Taint)1 << 54)
+#define TAINT_UNWRITTEN ((Taint)1 << 55)
+
+static inline Taint taint_merge(Taint a, Taint b) {
+    return (a > b ? a : b) | ((a | b) & TAINT_INPUT);
+}
+
+typedef struct {
+    IrScalar scalar;
+    union {
+        Taint taint;
+        const struct Storage *storage; // in the result of OP_BASE and OP_INDEX
+    };
+} Value;
+
+// A pointer is a storage's number, 0 for none, above a signed byte offset.
+enum { OFFSET_BITS = 40 };
+
+static inline IrScalar pointer_to(size_t storage, int64_t offset) {
+    return (IrScalar){.u = (uint64_t)storage << OFFSET_BITS |
+                           ((uint64_t)offset & ((UINT64_C(1) << OFFSET_BITS) - 1))};
+}
+
+static inline int64_t pointer_offset(IrScalar pointer) {
+    return ir_scalar_decode(IR_TYPE(IR_INT, OFFSET_BITS), pointer.u).i;
+}
+
+// A number other than 0 as a key or value of a Map.
+static inline const void *map_integer(uintptr_t number) {
+    return (const void *)number; // NOLINT(performance-no-int-to-ptr): never dereferenced
+}
+
+typedef uint32_t Reg;
+enum { REG_ZERO, REG_ONE, REG_UNBOUNDED, REG_ARBITRARY };
+
+// The operands are a, b, c and d; `detail` is named where there is one.
+typedef enum {
+    OP_NOTHING, // a label, or a yield that was not needed; absent from a finished program
+    OP_MOVE,
+    OP_APPLY, // any scalar operation
+    OP_ADD,   // the next five are for integers, the last two of them signed
+    OP_SUB,
+    OP_MUL,
+    OP_DIVIDE, // by a positive constant
+    OP_LESS,
+    OP_ADD_F32,
+    OP_MUL_F32,
+    OP_CAST,        // from `type` to `other_type`
+    OP_REINTERPRET, // likewise
+    OP_SELECT,
+    OP_ADVANCE, // the pointer a by b bytes
+    // Quick accesses. The address is built a dimension at a time, so that most of it leaves the
+    // inner loop. Anything unusual falls back on the checked access that `access` describes.
+    OP_BASE,  // pointer a, element b
+    OP_INDEX, // address a, index b, extent c, stride d
+    OP_LOAD,  // operands as OP_INDEX; a store takes its value from `result`
+    OP_LOAD_F32,
+    OP_STORE,
+    OP_STORE_F32,
+    OP_JUMP,
+    OP_JUMP_IF_EQUAL,
+    OP_JUMP_IF_DIFFERENT,
+    OP_LOOP,   // `result` from a while below b, by c; jumps if there is no iteration
+    OP_NEXT,   // likewise; jumps if there is another
+    OP_REPEAT, // a jump that costs steps
+    OP_TICK,   // counts in `result`
+    OP_CHECKED_LOAD,
+    OP_CHECKED_STORE,
+    OP_ATOMIC,
+    OP_ALLOC, // a scalars, copy b among virtual threads; `allocation`
+    OP_FREE,
+    OP_ASSERT,
+    OP_ENTER, // a region
+    OP_LEAVE,
+    OP_LAUNCH, // `kernel`; its threads start at the next instruction, and the host jumps
+    OP_MATRIX, // `arguments`
+    OP_COPY,   // c bytes from b to a; zeros unless d
+    OP_INEXACT,
+    OP_UNSUPPORTED, // `reason`
+    // A thread stops at these, and the scheduler runs them for all who are there.
+    OP_YIELD,
+    OP_BARRIER,
+    OP_WARP_BARRIER,
+    OP_GRID_BARRIER,
+    OP_SHUFFLE, // value a, lane or distance b, width c
+    OP_PARTNER, // a of the all-reduce partner b ranks up, or of rank 0; d says if there is one
+    OP_EXIT,
+} Opcode;
+
+// A size or loop variable, innermost first.
+typedef struct Position {
+    const struct Position *outer;
+    const char *name;
+    Reg value;
+    IrThread thread;
+} Position;
+
+// The Select, And and Or around an instruction, which runs whether or not they choose it.
+typedef struct Guard {
+    const struct Guard *outer;
+    Reg condition;
+    bool expected;
+} Guard;
+
+typedef enum { REGION_PARALLEL, REGION_VECTOR, REGION_BLOCKS, REGION_THREADS } RegionKind;
+
+// Code whose iterations, lanes, blocks or threads (its agents) must not depend on each other.
+typedef struct Region {
+    const struct Region *outer;
+    RegionKind kind;
+    unsigned depth;
+    IrRef loop;
+    Reg epoch, agent; // of a loop: when it began, and its variable
+    Reg clock;        // of a vector loop: the phases of statements that this lane has been through
+} Region;
+
+typedef struct {
+    IrRef function;
+    Site site;
+    const Position *position;
+    const Guard *guard;
+    const Region *region;
+} Context;
+
+typedef struct {
+    Reg index, extent, stride;
+    IrRef buffer;
+    size_t number;
+} Dimension;
+
+typedef struct {
+    IrRef buffer;
+    Reg pointer, offset;
+    VEC(Dimension) dimensions; // its own, then those of the buffers it matches, with stride 0
+} Access;
+
+typedef struct {
+    IrRef buffer, statement;
+    IrList contents;
+    IrScope scope;
+} Allocation;
+
+typedef struct {
+    Reg extents[HARDWARE_INDICES], indices[HARDWARE_INDICES];
+    uint32_t warp_size;
+    bool bound[HARDWARE_INDICES];
+    bool lock_step;
+    bool stops; // before its end; if not, one thread can finish before the next starts
+} Kernel;
+
+typedef struct Instr {
+    uint8_t opcode;
+    uint8_t op;              // IrOp
+    uint8_t reduced;         // a bit for each threadIdx that a reduction runs over
+    IrType type, other_type; // in an access, the latter is the type before in_float64
+    Reg result, a, b, c, d;
+    uint32_t steps;
+    const struct Instr *target;
+    const Context *context;
+    union {
+        const Access *access;
+        const Allocation *allocation;
+        const Kernel *kernel;
+        const Reg *arguments;
+        const char *reason;
+    };
+} Instr;
+
+typedef struct {
+    const Instr *code; // NULL if the function is too large
+    const Value *registers;
+    size_t register_count;
+    bool needs_replay; // a finding may have to name an earlier access
+} Program;
+
+// Parameter i has storage number i + 1.
+Program compile_program(Arena *arena, const ExecRequest *request);
+
+// The type of one lane as the machine holds it.
+static inline IrType lane_type(const ExecRequest *request, IrType type) {
+    return request->in_float64 && ir_type_is_float(type) ? IR_FLOAT64 : ir_type_element(type);
+}
+
+static inline bool is_whole_bytes(IrType type) {
+    unsigned bits = ir_type_storage_bits(type);
+    return bits == 8 || bits == 16 || bits == 32 || bits == 64;
+}
+
+static inline bool is_shared_scope(IrScope scope) {
+    return scope == IR_SCOPE_SHARED || scope == IR_SCOPE_WARP || scope == IR_SCOPE_FRAGMENT;
+}
