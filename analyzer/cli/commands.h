@@ -4,6 +4,7 @@
 #include "analyzer/command/options.h"
 
 Command command_check;
+Command command_lower;
 Command command_print;
 
 // The table as help.

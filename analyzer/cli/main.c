@@ -10,6 +10,7 @@ static const struct {
     const char *summary;
 } commands[] = {
     {"check", command_check, "prove kernels safe, or show how they fail (the default)"},
+    {"lower", command_lower, "lower to flat loops over flat memory, pass by pass"},
     {"print", command_print, "list a file's IR, or convert it to tirlint's own JSON"},
 };
 

@@ -1,0 +1,143 @@
+// tirlint lower
+#include "analyzer/lower/lower.h"
+
+#include "analyzer/check/check.h"
+#include "analyzer/cli/commands.h"
+#include "analyzer/command/files.h"
+#include "analyzer/report/render.h"
+#include "ir/make.h"
+#include "ir/prepare.h"
+#include "ir/walk.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+typedef struct {
+    const char *path, *output, *until, *dump, *function;
+    Strings params;
+    bool no_db;
+} Request;
+
+static const char *pass_names(Arena *arena) {
+    Text names = {.arena = arena};
+    for (size_t i = 0; lower_pass_name(i); i++)
+        text_format(&names, "%s%s", i ? ", " : "", lower_pass_name(i));
+    return text_string(&names);
+}
+
+static const char *option_pass(Arena *arena, const Option *option, const char *value) {
+    for (size_t i = 0; lower_pass_name(i); i++) {
+        if (strcmp(value, lower_pass_name(i)) == 0)
+            return option_text(arena, option, value);
+    }
+    return arena_format(arena, "no pass is called '%s'; they are %s", value, pass_names(arena));
+}
+
+static CommandLine parse(Arena *arena, Strings arguments, Request *request) {
+    const Option options[] = {
+        {"-o, --output", "OUT", "write there: tirlint's own JSON if it ends in .json", option_text,
+         &request->output},
+        {"--until", "PASS", "stop after this pass", option_pass, &request->until},
+        {"--dump", "DIR", "write the input and each stage there, for tirlint bisect", option_text,
+         &request->dump},
+        OPTION_FUNC(&request->function),
+        OPTION_PARAM(&request->params),
+        {"--no-db", NULL, "has no effect: nothing is recorded", option_flag, &request->no_db},
+    };
+    Text summary = {.arena = arena};
+    text_add(&summary, "Lowers a file's IR to flat loops over flat memory, unless it has an "
+                       "error.\n\nPasses, in order:");
+    for (size_t i = 0; lower_pass_name(i); i++)
+        text_format(&summary, "%s%s", i % 5 ? "  " : "\n  ", lower_pass_name(i));
+    const Usage usage = {
+        "tirlint lower", "FILE", text_string(&summary), options, COUNT_OF(options), 1, 1};
+    return options_parse(arena, &usage, arguments);
+}
+
+// The function and all that it calls.
+static IrRef reachable_from(Arena *arena, IrRef module, IrRef function) {
+    IrVec kept = {0};
+    Map seen = {0};
+    map_add(arena, &seen, function);
+    VEC_PUSH(arena, kept, function);
+    for (size_t i = 0; i < kept.count; i++) {
+        IrList calls = ir_collect(arena, kept.items[i], IR_CALL);
+        IR_EACH (call, calls) {
+            IrRef callee = ir_callee(module, call, &(IrList){0});
+            if (callee && map_add(arena, &seen, callee))
+                VEC_PUSH(arena, kept, callee);
+        }
+    }
+    return IR_MAKE(arena, .kind = IR_MODULE, .module = {ir_list_of(kept)});
+}
+
+// Prints the module's errors, and then `verdict` if there were any.
+static ExitStatus lint(Arena *arena, const char *path, IrRef module, const char *verdict) {
+    CheckResult result = check_module(arena, ir_prepare(arena, module), &(CheckOptions){0});
+    if (result.error)
+        return terminal_fail(arena, "%s: %s", path, result.error);
+    Text errors = {.arena = arena};
+    VEC_EACH (function, result.functions) {
+        VEC_EACH (finding, function->findings) {
+            Diagnostic shown = report_finding(arena, path, module, function->function, finding);
+            if (strcmp(diagnostic_severity(&shown), "error") == 0)
+                render_finding_text(&errors, path, &shown, terminal_has_colour());
+        }
+    }
+    if (!errors.length)
+        return EXIT_CLEAN;
+    terminal_print(text_string(&errors));
+    terminal_fail(arena, "%s: %s", path, verdict);
+    return EXIT_FINDINGS;
+}
+
+// The dumps of passes that did not run this time are removed, or bisect would compare them.
+static ExitStatus write_dumps(Arena *arena, const char *folder, IrRef input, LowerResult result) {
+    if (mkdir(folder, 0777) != 0 && errno != EEXIST)
+        return terminal_fail(arena, "%s: %s", folder, strerror(errno));
+    ExitStatus status = write_module(arena, arena_format(arena, "%s/00-input.json", folder), input);
+    for (size_t i = 0; lower_pass_name(i) && status == EXIT_CLEAN; i++) {
+        const char *path =
+            arena_format(arena, "%s/%02zu-%s.json", folder, i + 1, lower_pass_name(i));
+        if (i < result.stages.count)
+            status = write_module(arena, path, result.stages.items[i].module);
+        else if (remove(path) != 0 && errno != ENOENT)
+            status = terminal_fail(arena, "%s: %s", path, strerror(errno));
+    }
+    return status;
+}
+
+static ExitStatus lower_and_write(Arena *arena, const Request *request, IrRef module) {
+    LowerResult result = lower_module(arena, module, request->until);
+    if (request->dump && write_dumps(arena, request->dump, module, result) != EXIT_CLEAN)
+        return EXIT_TROUBLE;
+    if (result.error && result.span)
+        return terminal_fail(arena, "%s: %s, at %s:%u:%u", request->path, result.error,
+                             result.span->file, result.span->line, result.span->column);
+    if (result.error)
+        return terminal_fail(arena, "%s: %s", request->path, result.error);
+    IrRef lowered = result.stages.items[result.stages.count - 1].module;
+    ExitStatus status = lint(arena, request->path, lowered,
+                             "the lowered form has an error, so it is not written; --dump and "
+                             "tirlint bisect tell which pass brings it out");
+    return status == EXIT_CLEAN ? write_module(arena, request->output, lowered) : status;
+}
+
+ExitStatus command_lower(Arena *arena, Strings arguments) {
+    Request request = {0};
+    CommandLine line = parse(arena, arguments, &request);
+    if (line.done)
+        return line.status;
+    request.path = line.operands.items[0];
+    IrRef module = load_module(arena, request.path, request.params);
+    if (module && request.function) {
+        IrRef function = choose_function(arena, request.path, module, request.function);
+        module = function ? reachable_from(arena, module, function) : NULL;
+    }
+    if (!module)
+        return EXIT_TROUBLE;
+    ExitStatus status = lint(arena, request.path, module, "not lowered, because it has an error");
+    return status == EXIT_CLEAN ? lower_and_write(arena, &request, module) : status;
+}
