@@ -23,3 +23,6 @@ add_suite(analyzer/exec)
 add_suite(analyzer/lower)
 add_suite(analyzer/report)
 add_suite(analyzer/run)
+
+add_executable(bench_matmul bench/matmul.c)
+target_link_libraries(bench_matmul PRIVATE tir_analyzer)
