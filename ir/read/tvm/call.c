@@ -5,31 +5,25 @@
 
 enum { CALL_CPP_EXTERN = 1, CALL_PURE_EXTERN, CALL_TENSOR, CALL_INTRINSIC, CALL_PURE_INTRINSIC };
 
+// Other spellings of the ops in the table, with the same arguments.
 static const struct {
-    const char *spelling, *name;
-} renamed[] = {
-    {"tvm_if_then_else", "if_then_else"},
-    {"tvm_address_of", "address_of"},
-    {"tvm_handle_is_null", "isnullptr"},
+    const char *name;
+    IrOp op;
+} spellings[] = {
+    {"tvm_if_then_else", IR_OP_IF_THEN_ELSE}, {"tvm_address_of", IR_OP_ADDRESS_OF},
+    {"tvm_handle_is_null", IR_OP_ISNULLPTR},  {"call_ffi_kernel", IR_OP_CALL_PACKED},
+    {"cuda.atomic_add", IR_OP_ATOMIC_ADD},    {"cuda.__activemask", IR_OP_WARP_ACTIVEMASK},
 };
 
 const char *tvm_op_name(Converter *converter, const TvmNode *node) {
     if (!tvm_is(node, TVM_CALL))
         return "";
-    const char *name = "";
-    if (tvm_find(node, "call_type")) {
-        if (tvm_bounded(converter, node, "call_type", CALL_PURE_INTRINSIC) >= CALL_INTRINSIC)
-            name = tvm_text(converter, node, "name");
-    } else {
-        TvmNode *op = tvm_child(converter->graph, node, "op");
-        if (tvm_is(op, TVM_OP))
-            name = tvm_unprefixed(tvm_text_of(converter, op));
-    }
-    for (size_t i = 0; i < COUNT_OF(renamed); i++) {
-        if (strcmp(name, renamed[i].spelling) == 0)
-            return renamed[i].name;
-    }
-    return name;
+    if (tvm_find(node, "call_type"))
+        return tvm_bounded(converter, node, "call_type", CALL_PURE_INTRINSIC) >= CALL_INTRINSIC
+                   ? tvm_text(converter, node, "name")
+                   : "";
+    TvmNode *op = tvm_child(converter->graph, node, "op");
+    return tvm_is(op, TVM_OP) ? tvm_unprefixed(tvm_text_of(converter, op)) : "";
 }
 
 static IrRef make_call(Converter *converter, const TvmNode *node, IrOp op, const char *name,
@@ -81,6 +75,9 @@ static IrRef call_in_disguise(Converter *converter, const TvmNode *node, const c
     int64_t low = 0, high = 0;
     if (strcmp(name, "buffer_data") == 0 && args.count == 1 && first_buffer(converter, node))
         return args.items[0];
+    if (strcmp(name, "cuda.cta_sync") == 0 && !args.count)
+        return make_call(converter, node, IR_OP_STORAGE_SYNC, NULL,
+                         IR_LIST(converter->arena, ir_string(converter->arena, "shared")));
     if (strcmp(name, "masked_load") == 0)
         return masked_access(converter, node, args, IR_LOAD);
     if (strcmp(name, "large_uint_imm") == 0 && args.count == 2 && ir_as_int(args.items[0], &low) &&
@@ -91,6 +88,10 @@ static IrRef call_in_disguise(Converter *converter, const TvmNode *node, const c
 }
 
 static IrOp op_named(const Converter *converter, const char *name) {
+    for (size_t i = 0; i < COUNT_OF(spellings); i++) {
+        if (strcmp(name, spellings[i].name) == 0)
+            return spellings[i].op;
+    }
     IrOp op = ir_op_named(name);
     if (ir_op_info(op)->op_class <= IR_CLASS_LOGIC)
         return IR_OP_UNMODELLED;

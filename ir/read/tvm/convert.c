@@ -83,9 +83,8 @@ const char *tvm_text_of(Converter *converter, TvmNode *node) {
     if (!node)
         return "";
     if (tvm_is(node, TVM_STRING_IMM)) {
-        if (converter->has_inline_text || tvm_find(node, "value") == NULL)
+        if (converter->has_inline_text)
             return tvm_text(converter, node, "value");
-        // v0.27 and earlier alike point to a string; a StringImm there would be a cycle.
         node = tvm_child_of(converter->graph, node, "value", TVM_TEXT);
     }
     if (!tvm_is(node, TVM_TEXT) && !tvm_is(node, TVM_OP) && !tvm_is(node, TVM_UNKNOWN))

@@ -13,6 +13,7 @@ typedef struct {
     bool has_inline_text; // up to v0.6
     bool rounds_to_even;  // from v0.24
     bool boxes_integers;  // from v0.27, an IntImm's value is the index of a node
+    bool binds_views;     // with buffer_bind_scope, which goes before buffers are flattened
     size_t work_left;
     uint32_t depth, marks;
 

@@ -75,14 +75,15 @@ static bool is_row_major(Converter *converter, const TvmNode *layout) {
 
 IrLayout tvm_layout(Converter *converter, const TvmNode *node, const IrNode *buffer) {
     const TvmNode *layout = tvm_optional(converter->graph, node, "layout");
-    if ((layout && !is_row_major(converter, layout)) ||
+    // With both a layout and strides, TVM's two pipelines each follow another one.
+    if ((layout && (buffer->buffer.strides.count || !is_row_major(converter, layout))) ||
         !is_empty(converter, node, "allocated_addr") ||
         (tvm_find(node, "buffer_type") &&
          tvm_int(converter->graph, node, "buffer_type") == BUFFER_BROADCASTS))
         return IR_LAYOUT_UNMODELLED;
     // The field marks v0.9 to v0.25. Buffers are flattened only after blocks are gone.
     bool may_be_flattened = tvm_find(node, "axis_separators") && buffer->buffer.shape.count == 1 &&
-                            !tvm_is(converter->body, TVM_BLOCK_REALIZE);
+                            !tvm_is(converter->body, TVM_BLOCK_REALIZE) && !converter->binds_views;
     return may_be_flattened && buffer->buffer.elem_offset ? IR_LAYOUT_OFFSET_AMBIGUOUS
                                                           : IR_LAYOUT_STRIDED;
 }

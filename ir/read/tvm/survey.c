@@ -62,6 +62,8 @@ static void survey_node(Converter *converter, TvmNode *node) {
     case TVM_MATCH:
     case TVM_ALLOC_BUFFER: tvm_child(graph, node, "buffer")->owns_pointer = true; break;
     case TVM_ATTR:
+        if (tvm_is_attribute(converter, node, "buffer_bind_scope"))
+            converter->binds_views = true;
         if (tvm_states_scope(converter, node))
             note_scope(converter, tvm_nullable(graph, node, "node"),
                        tvm_child(graph, node, "value"));
