@@ -59,6 +59,8 @@ typedef enum {
     OP_MUL,
     OP_DIVIDE, // by a positive constant
     OP_LESS,
+    OP_ADD_I32,
+    OP_MUL_I32,
     OP_ADD_F32,
     OP_MUL_F32,
     OP_CAST,        // from `type` to `other_type`
@@ -73,6 +75,7 @@ typedef enum {
     OP_LOAD_F32,
     OP_STORE,
     OP_STORE_F32,
+    OP_ACCUMULATE_F32, // adds `result` and jumps, or else leaves it to the next instructions
     OP_JUMP,
     OP_JUMP_IF_EQUAL,
     OP_JUMP_IF_DIFFERENT,
@@ -170,6 +173,9 @@ typedef struct Instr {
     uint8_t reduced;         // a bit for each threadIdx that a reduction runs over
     IrType type, other_type; // in an access, the latter is the type before in_float64
     Reg result, a, b, c, d;
+    struct {
+        uint32_t result, a, b, c, d;
+    } bytes; // the same as offsets into the register file, which saves the inner loop a shift each
     uint32_t steps;
     const struct Instr *target;
     const Context *context;

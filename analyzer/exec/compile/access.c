@@ -1,6 +1,6 @@
 // Buffers: their layouts, allocation and matching, and the loads and stores through them.
 #include "analyzer/exec/compile/compiler.h"
-#include "ir/make.h"
+#include "ir/equal.h"
 #include "ir/walk.h"
 
 static Reg add(Compiler *c, Reg a, Reg b) {
@@ -265,6 +265,11 @@ static bool stores_to(Compiler *c, IrRef block, IrRef buffer) {
     return false;
 }
 
+static bool may_be_quick(const Compiler *c, IrType type, Reg pointer) {
+    return !c->request->on_access && is_whole_bytes(type) &&
+           info(c, pointer)->owner == c->nest.context.region;
+}
+
 static void emit_access(Compiler *c, const Operands *operands, size_t at, Reg value, bool writes) {
     const Access *access = lane_access(c, operands, at);
     IrRef buffer = access->buffer;
@@ -273,8 +278,7 @@ static void emit_access(Compiler *c, const Operands *operands, size_t at, Reg va
                    .other_type = ir_type_element(buffer->type), .result = value, .access = access};
     if (c->nest.reduced && stores_to(c, c->nest.reduction, buffer))
         instr.reduced = c->nest.reduced;
-    if (!c->request->on_access && is_whole_bytes(instr.type) &&
-        info(c, access->pointer)->owner == c->nest.context.region) {
+    if (may_be_quick(c, instr.type, access->pointer)) {
         bool f32 = ir_type_equal(instr.type, IR_FLOAT32);
         instr.opcode = writes ? (f32 ? OP_STORE_F32 : OP_STORE) : (f32 ? OP_LOAD_F32 : OP_LOAD);
         instr = with_quick_address(c, instr);
@@ -316,6 +320,38 @@ void compile_store(Compiler *c, IrRef access, IrType type, Lanes value) {
         Reg stored = convert(c, type, access->access.buffer->type, lane(value, i));
         emit_access(c, &operands, i, stored, true);
     }
+}
+
+// X[i] = X[i] + y in float32, the statement that most kernels spend their time in.
+static bool is_accumulation(Compiler *c, IrRef store) {
+    IrRef sum = store->access.value;
+    if (sum->kind != IR_BINARY || sum->binary.op != IR_OP_ADD || sum->binary.a->kind != IR_LOAD)
+        return false;
+    IrRef load = sum->binary.a;
+    IrList indices = store->access.indices;
+    bool same = load->access.buffer == store->access.buffer && !load->access.predicate &&
+                !store->access.predicate && load->access.indices.count == indices.count &&
+                !c->request->in_float64 && ir_type_equal(load->access.buffer->type, IR_FLOAT32) &&
+                ir_type_equal(load->type, IR_FLOAT32) && ir_type_equal(sum->type, IR_FLOAT32) &&
+                ir_type_equal(sum->binary.b->type, IR_FLOAT32) &&
+                !ir_contains_kind(c->arena, store, IR_CALL);
+    for (size_t i = 0; same && i < indices.count; i++)
+        same = ir_equal(c->arena, indices.items[i], load->access.indices.items[i]);
+    return same;
+}
+
+void compile_assignment(Compiler *c, IrRef store) {
+    Line *done = new_label(c);
+    Operands operands;
+    if (is_accumulation(c, store) && compile_operands(c, store, &operands) && operands.lanes == 1 &&
+        may_be_quick(c, IR_FLOAT32, operands.pointer) && !c->nest.in_vector_loop) {
+        Instr instr = {OP_ACCUMULATE_F32, .type = IR_FLOAT32, .other_type = IR_FLOAT32,
+                       .result = compile_scalar(c, store->access.value->binary.b),
+                       .access = lane_access(c, &operands, 0)};
+        emit_jump(c, with_quick_address(c, instr), done);
+    }
+    compile_store(c, store, store->access.value->type, compile_expr(c, store->access.value));
+    place(c, done);
 }
 
 Reg advance(Compiler *c, Reg pointer, Reg elements, IrType type) {

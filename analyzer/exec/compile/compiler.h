@@ -159,6 +159,7 @@ void compile_alloc(Compiler *c, IrRef statement);
 void compile_match(Compiler *c, IrRef match);
 Lanes compile_load(Compiler *c, IrRef load);
 void compile_store(Compiler *c, IrRef access, IrType type, Lanes value);
+void compile_assignment(Compiler *c, IrRef store);
 Reg compile_address(Compiler *c, IrRef load);
 Reg advance(Compiler *c, Reg pointer, Reg elements, IrType type);
 

@@ -212,8 +212,12 @@ static const Instr *lay_out(Arena *arena, Line *first) {
     for (Line *line = first; line; line = line->next) {
         if (line->instr.opcode == OP_NOTHING)
             continue;
-        code[line->pc] = line->instr;
-        code[line->pc].target = line->target ? &code[line->target->pc] : NULL;
+        Instr *in = &code[line->pc];
+        const uint32_t size = sizeof(Value);
+        *in = line->instr;
+        in->bytes = (__typeof__(in->bytes)){in->result * size, in->a * size, in->b * size,
+                                            in->c * size, in->d * size};
+        in->target = line->target ? &code[line->target->pc] : NULL;
     }
     return code;
 }

@@ -16,9 +16,9 @@ static Opcode quickest(IrOp op, IrType type) {
     if (!ir_type_is_integer(type))
         return OP_APPLY;
     switch (op) {
-    case IR_OP_ADD: return OP_ADD;
+    case IR_OP_ADD: return ir_type_equal(type, IR_INT32) ? OP_ADD_I32 : OP_ADD;
     case IR_OP_SUB: return OP_SUB;
-    case IR_OP_MUL: return OP_MUL;
+    case IR_OP_MUL: return ir_type_equal(type, IR_INT32) ? OP_MUL_I32 : OP_MUL;
     case IR_OP_LT: return type.code == IR_INT ? OP_LESS : OP_APPLY;
     default: return OP_APPLY;
     }

@@ -133,9 +133,7 @@ static void compile_simple(Compiler *c, IrRef node) {
     case IR_DECL: break; // a view is laid out at its first use, when its storage exists
     case IR_MATCH: compile_match(c, node); break;
     case IR_FREE: emit(c, (Instr){OP_FREE, .a = compile_scalar(c, node->operand)}); break;
-    case IR_STORE:
-        compile_store(c, node, node->access.value->type, compile_expr(c, node->access.value));
-        break;
+    case IR_STORE: compile_assignment(c, node); break;
     case IR_EVALUATE: compile_expr(c, node->operand); break;
     case IR_ASSERT:
         emit(c, (Instr){OP_ASSERT, .a = compile_scalar(c, node->assertion.condition)});

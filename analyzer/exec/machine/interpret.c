@@ -6,6 +6,9 @@
 #define COLD static __attribute__((noinline))
 #define RARELY(condition) __builtin_expect(!!(condition), 0)
 
+// The register that a field of the instruction `in` names, in the file `r`.
+#define REG(field) (*(Value *)((char *)r + in->bytes.field))
+
 enum { STEPS_BETWEEN_LOOKS = 1 << 17 };
 
 // Where a quick address points when only the checked access can tell what is wrong with it.
@@ -44,14 +47,14 @@ COLD Taint overflowed(Machine *m, const Instr *in, Taint taint) {
 }
 
 COLD void run_apply(Machine *m, Value *r, const Instr *in) {
-    IrScalar operands[] = {r[in->a].scalar, r[in->b].scalar, r[in->c].scalar}, result;
-    Taint taint = taint_merge(taint_merge(r[in->a].taint, r[in->b].taint), r[in->c].taint);
+    IrScalar operands[] = {REG(a).scalar, REG(b).scalar, REG(c).scalar}, result;
+    Taint taint = taint_merge(taint_merge(REG(a).taint, REG(b).taint), REG(c).taint);
     IrEval status = ir_scalar_apply(in->op, in->type, operands, &result);
-    if (r[in->b].taint && in->op >= IR_OP_DIV && in->op <= IR_OP_FLOORMOD &&
+    if (REG(b).taint && in->op >= IR_OP_DIV && in->op <= IR_OP_FLOORMOD &&
         !ir_type_is_float(in->type))
         m->result.steered = true;
     if (status == IR_EVAL_DIVISION_BY_ZERO)
-        report_division(at(m, in), r[in->b].taint);
+        report_division(at(m, in), REG(b).taint);
     if (status == IR_EVAL_UNSUPPORTED)
         halt(m, EXEC_UNSUPPORTED,
              arena_format(m->arena, "%s of %s is not modelled", ir_op_info(in->op)->name,
@@ -60,98 +63,98 @@ COLD void run_apply(Machine *m, Value *r, const Instr *in) {
         taint = overflowed(m, in, taint);
     else if (status == IR_EVAL_UNDEFINED || status == IR_EVAL_DIVISION_BY_ZERO)
         taint |= TAINT_INPUT;
-    r[in->result] = (Value){result, {taint}};
+    REG(result) = (Value){result, {taint}};
 }
 
 COLD void run_cast(Machine *m, Value *r, const Instr *in) {
-    Value value = r[in->a];
+    Value value = REG(a);
     IrEval status = ir_scalar_cast(in->type, in->other_type, value.scalar, &value.scalar);
     if (status == IR_EVAL_UNSUPPORTED)
         halt(m, EXEC_UNSUPPORTED,
              arena_format(m->arena, "a cast from %s to %s is not modelled",
                           ir_type_name(in->type).text, ir_type_name(in->other_type).text));
     value.taint |= status == IR_EVAL_UNDEFINED;
-    r[in->result] = value;
+    REG(result) = value;
 }
 
 COLD void run_reinterpret(Value *r, const Instr *in) {
-    uint64_t bits = ir_scalar_encode(in->type, r[in->a].scalar);
-    r[in->result] = (Value){ir_scalar_decode(in->other_type, bits), {r[in->a].taint}};
+    uint64_t bits = ir_scalar_encode(in->type, REG(a).scalar);
+    REG(result) = (Value){ir_scalar_decode(in->other_type, bits), {REG(a).taint}};
 }
 
 COLD void run_advance(Value *r, const Instr *in) {
     const int64_t far = INT64_C(1) << (OFFSET_BITS - 2);
-    int64_t by = r[in->b].scalar.i, offset = pointer_offset(r[in->a].scalar);
+    int64_t by = REG(b).scalar.i, offset = pointer_offset(REG(a).scalar);
     offset = by < -far || by > far || offset <= -far || offset >= far ? far : offset + by;
-    r[in->result] = (Value){pointer_to(r[in->a].scalar.u >> OFFSET_BITS, offset),
-                            {taint_merge(r[in->a].taint, r[in->b].taint)}};
+    REG(result) = (Value){pointer_to(REG(a).scalar.u >> OFFSET_BITS, offset),
+                            {taint_merge(REG(a).taint, REG(b).taint)}};
 }
 
-HOT void run_ring(Machine *m, Value *r, const Instr *in, IrOp op) {
-    Taint taint = taint_merge(r[in->a].taint, r[in->b].taint);
+HOT void run_ring(Machine *m, Value *r, const Instr *in, IrOp op, IrType type) {
+    Taint taint = taint_merge(REG(a).taint, REG(b).taint);
     IrScalar result;
-    if (RARELY(ir_scalar_ring(op, in->type, r[in->a].scalar, r[in->b].scalar, &result)))
+    if (RARELY(ir_scalar_ring(op, type, REG(a).scalar, REG(b).scalar, &result)))
         taint = overflowed(m, in, taint);
-    r[in->result].scalar = result;
-    r[in->result].taint = taint;
+    REG(result).scalar = result;
+    REG(result).taint = taint;
 }
 
 HOT void run_divide(Value *r, const Instr *in) {
-    r[in->result].scalar.i = ir_scalar_divide(in->op, r[in->a].scalar.i, r[in->b].scalar.i);
-    r[in->result].taint = r[in->a].taint;
+    REG(result).scalar.i = ir_scalar_divide(in->op, REG(a).scalar.i, REG(b).scalar.i);
+    REG(result).taint = REG(a).taint;
 }
 
 HOT void run_less(Value *r, const Instr *in) {
-    r[in->result].scalar.u = r[in->a].scalar.i < r[in->b].scalar.i;
-    r[in->result].taint = taint_merge(r[in->a].taint, r[in->b].taint);
+    REG(result).scalar.u = REG(a).scalar.i < REG(b).scalar.i;
+    REG(result).taint = taint_merge(REG(a).taint, REG(b).taint);
 }
 
 HOT void run_f32(Value *r, const Instr *in, IrOp op) {
-    const Value *a = &r[in->a], *b = &r[in->b];
+    const Value *a = &REG(a), *b = &REG(b);
     Taint taint = taint_merge(a->taint, b->taint);
-    r[in->result].scalar.f = ir_scalar_round32(ir_scalar_real(op, a->scalar.f, b->scalar.f));
-    r[in->result].taint = taint;
+    REG(result).scalar.f = ir_scalar_round32(ir_scalar_real(op, a->scalar.f, b->scalar.f));
+    REG(result).taint = taint;
 }
 
 HOT void run_select(Machine *m, Value *r, const Instr *in) {
-    const Value *test = &r[in->a], *chosen = &r[test->scalar.u ? in->b : in->c];
+    const Value *test = &REG(a), *chosen = &r[test->scalar.u ? in->b : in->c];
     const Value *other = &r[test->scalar.u ? in->c : in->b];
     if (RARELY(test->taint && (other->taint | chosen->taint) > TAINT_INPUT))
         m->result.steered |= test->taint & TAINT_INPUT;
-    r[in->result].taint = taint_merge(test->taint, chosen->taint);
-    r[in->result].scalar = chosen->scalar;
+    REG(result).taint = taint_merge(test->taint, chosen->taint);
+    REG(result).scalar = chosen->scalar;
 }
 
 HOT void run_base(Machine *m, Value *r, const Instr *in) {
-    const Storage *storage = storage_at(m, r[in->a].scalar);
-    int64_t offset = pointer_offset(r[in->a].scalar);
+    const Storage *storage = storage_at(m, REG(a).scalar);
+    int64_t offset = pointer_offset(REG(a).scalar);
     unsigned size = ir_type_storage_bits(in->type) / 8;
-    if (RARELY(!storage || r[in->a].taint || r[in->b].taint || (offset & (size - 1)) ||
+    if (RARELY(!storage || REG(a).taint || REG(b).taint || (offset & (size - 1)) ||
                !ir_type_equal(storage->type, in->other_type)))
         storage = &nowhere;
-    r[in->result].scalar.u = (uint64_t)(offset >> __builtin_ctz(size)) + r[in->b].scalar.u;
-    r[in->result].storage = storage;
+    REG(result).scalar.u = (uint64_t)(offset >> __builtin_ctz(size)) + REG(b).scalar.u;
+    REG(result).storage = storage;
 }
 
-HOT uint64_t position_of(const Value *r, const Instr *in) {
-    return r[in->a].scalar.u + r[in->b].scalar.u * r[in->d].scalar.u;
+HOT uint64_t position_of(Value *r, const Instr *in) {
+    return REG(a).scalar.u + REG(b).scalar.u * REG(d).scalar.u;
 }
 
 HOT void run_index(Value *r, const Instr *in) {
-    int64_t index = r[in->b].scalar.i;
-    bool plain = !(r[in->b].taint | r[in->c].taint | r[in->d].taint) && index >= 0 &&
-                 index < r[in->c].scalar.i;
-    r[in->result].scalar.u = position_of(r, in);
-    r[in->result].storage = plain ? r[in->a].storage : &nowhere;
+    int64_t index = REG(b).scalar.i;
+    bool plain = !(REG(b).taint | REG(c).taint | REG(d).taint) && index >= 0 &&
+                 index < REG(c).scalar.i;
+    REG(result).scalar.u = position_of(r, in);
+    REG(result).storage = plain ? REG(a).storage : &nowhere;
 }
 
-HOT bool is_quick(const Value *r, const Instr *in, uint64_t position) {
-    return !r[in->b].taint && r[in->b].scalar.u < r[in->c].scalar.u &&
-           position < r[in->a].storage->quick_count;
+HOT bool is_quick(Value *r, const Instr *in, uint64_t position) {
+    return !REG(b).taint && REG(b).scalar.u < REG(c).scalar.u &&
+           position < REG(a).storage->quick_count;
 }
 
 HOT void run_load(Machine *m, Value *r, const Instr *in, bool f32) {
-    const Storage *storage = r[in->a].storage;
+    const Storage *storage = REG(a).storage;
     uint64_t position = position_of(r, in);
     Taint taint = TAINT_INPUT;
     if (RARELY(!is_quick(r, in, position) ||
@@ -163,19 +166,19 @@ HOT void run_load(Machine *m, Value *r, const Instr *in, bool f32) {
     if (f32) {
         uint32_t bits;
         memcpy(&bits, storage->data + position * sizeof bits, sizeof bits);
-        r[in->result].scalar = ir_scalar_decode32(bits);
+        REG(result).scalar = ir_scalar_decode32(bits);
     } else {
         unsigned width = ir_type_storage_bits(in->type);
-        r[in->result].scalar =
+        REG(result).scalar =
             ir_scalar_decode(in->type, read_bits(storage->data, position * width, width));
     }
-    r[in->result].taint = taint;
+    REG(result).taint = taint;
 }
 
 HOT void run_store(Machine *m, Value *r, const Instr *in, bool f32) {
-    const Storage *storage = r[in->a].storage;
+    const Storage *storage = REG(a).storage;
     uint64_t position = position_of(r, in);
-    const Value *value = &r[in->result];
+    const Value *value = &REG(result);
     if (RARELY(!is_quick(r, in, position) || value->taint > TAINT_INPUT)) {
         run_access(at(m, in), TOUCH_WRITE);
         return;
@@ -192,20 +195,41 @@ HOT void run_store(Machine *m, Value *r, const Instr *in, bool f32) {
         memset(written + position * size, 1, size);
 }
 
-HOT const Instr *run_branch(Machine *m, const Value *r, const Instr *in, bool if_equal) {
-    if (RARELY(r[in->a].taint | r[in->b].taint))
-        observe(at(m, in), taint_merge(r[in->a].taint, r[in->b].taint), USE_BRANCH);
-    return (r[in->a].scalar.u == r[in->b].scalar.u) == if_equal ? in->target : in + 1;
+HOT const Instr *run_accumulate(Value *r, const Instr *in) {
+    const Storage *storage = REG(a).storage;
+    uint64_t position = position_of(r, in);
+    Taint taint = REG(result).taint;
+    if (RARELY(!is_quick(r, in, position) || taint > TAINT_INPUT))
+        return in + 1;
+    uint8_t *data = storage->data, *written = storage->written;
+    if (storage->marks) {
+        if (RARELY((storage->marks[position] ^ storage->generation) > TAINT_INPUT))
+            return in + 1;
+        storage->marks[position] |= taint;
+    }
+    float total;
+    memcpy(&total, data + position * sizeof total, sizeof total);
+    total = (float)ir_scalar_round32(ir_scalar_real(IR_OP_ADD, total, REG(result).scalar.f));
+    memcpy(data + position * sizeof total, &total, sizeof total);
+    if (written)
+        memset(written + position * sizeof total, 1, sizeof total);
+    return in->target;
+}
+
+HOT const Instr *run_branch(Machine *m, Value *r, const Instr *in, bool if_equal) {
+    if (RARELY(REG(a).taint | REG(b).taint))
+        observe(at(m, in), taint_merge(REG(a).taint, REG(b).taint), USE_BRANCH);
+    return (REG(a).scalar.u == REG(b).scalar.u) == if_equal ? in->target : in + 1;
 }
 
 HOT const Instr *run_loop(Machine *m, Value *r, const Instr *in) {
-    Taint taint = taint_merge(r[in->b].taint, r[in->c].taint);
-    r[in->result] = (Value){r[in->a].scalar};
+    Taint taint = taint_merge(REG(b).taint, REG(c).taint);
+    REG(result) = (Value){REG(a).scalar};
     if (RARELY(taint) && !observe(at(m, in), taint, USE_EXTENT))
         return in->target;
-    if (RARELY(r[in->c].scalar.i <= 0))
+    if (RARELY(REG(c).scalar.i <= 0))
         halt(m, EXEC_UNSUPPORTED, "a loop's step is not positive");
-    return r[in->a].scalar.i < r[in->b].scalar.i ? in + 1 : in->target;
+    return REG(a).scalar.i < REG(b).scalar.i ? in + 1 : in->target;
 }
 
 HOT const Instr *run_repeat(Machine *m, const Instr *in) {
@@ -218,10 +242,10 @@ HOT const Instr *run_repeat(Machine *m, const Instr *in) {
 HOT const Instr *run_next(Machine *m, Value *r, const Instr *in) {
     const Instr *top = run_repeat(m, in);
     int64_t next;
-    if (__builtin_add_overflow(r[in->result].scalar.i, r[in->c].scalar.i, &next) ||
-        next >= r[in->b].scalar.i)
+    if (__builtin_add_overflow(REG(result).scalar.i, REG(c).scalar.i, &next) ||
+        next >= REG(b).scalar.i)
         return in + 1;
-    r[in->result].scalar.i = next;
+    REG(result).scalar.i = next;
     return top;
 }
 
@@ -232,7 +256,7 @@ COLD void run_assert(Machine *m, Value condition) {
 
 COLD void run_enter(Machine *m, Value *r, const Instr *in) {
     pass_time(m, NULL);
-    r[in->result] = (Value){.scalar.u = m->time};
+    REG(result) = (Value){.scalar.u = m->time};
     // Threads that take turns within one parallel loop overwrite each other's records.
     if (m->launch && in->context->region->kind == REGION_PARALLEL)
         m->result.races_inconclusive = true;
@@ -246,7 +270,7 @@ COLD const Instr *run_uncommon(Machine *m, Value *r, const Instr *in) {
     case OP_ATOMIC: run_atomic(m); break;
     case OP_ALLOC: run_alloc(m); break;
     case OP_FREE: run_free(m); break;
-    case OP_ASSERT: run_assert(m, r[in->a]); break;
+    case OP_ASSERT: run_assert(m, REG(a)); break;
     case OP_ENTER: run_enter(m, r, in); break;
     case OP_LEAVE: leave_region(m); break;
     case OP_MATRIX: run_matrix(m); break;
@@ -258,42 +282,56 @@ COLD const Instr *run_uncommon(Machine *m, Value *r, const Instr *in) {
     return in + 1;
 }
 
+// X(opcode, an expression that runs it and gives the next instruction)
+// clang-format off
+#define HANDLERS(X) \
+    X(MOVE, (REG(result) = REG(a), in + 1)) \
+    X(APPLY, (run_apply(m, r, in), in + 1)) \
+    X(ADD, (run_ring(m, r, in, IR_OP_ADD, in->type), in + 1)) \
+    X(SUB, (run_ring(m, r, in, IR_OP_SUB, in->type), in + 1)) \
+    X(MUL, (run_ring(m, r, in, IR_OP_MUL, in->type), in + 1)) \
+    X(DIVIDE, (run_divide(r, in), in + 1)) \
+    X(LESS, (run_less(r, in), in + 1)) \
+    X(ADD_I32, (run_ring(m, r, in, IR_OP_ADD, IR_INT32), in + 1)) \
+    X(MUL_I32, (run_ring(m, r, in, IR_OP_MUL, IR_INT32), in + 1)) \
+    X(ADD_F32, (run_f32(r, in, IR_OP_ADD), in + 1)) \
+    X(MUL_F32, (run_f32(r, in, IR_OP_MUL), in + 1)) \
+    X(CAST, (run_cast(m, r, in), in + 1)) \
+    X(REINTERPRET, (run_reinterpret(r, in), in + 1)) \
+    X(SELECT, (run_select(m, r, in), in + 1)) \
+    X(ADVANCE, (run_advance(r, in), in + 1)) \
+    X(BASE, (run_base(m, r, in), in + 1)) \
+    X(INDEX, (run_index(r, in), in + 1)) \
+    X(LOAD, (run_load(m, r, in, false), in + 1)) \
+    X(LOAD_F32, (run_load(m, r, in, true), in + 1)) \
+    X(STORE, (run_store(m, r, in, false), in + 1)) \
+    X(STORE_F32, (run_store(m, r, in, true), in + 1)) \
+    X(TICK, (REG(result).scalar.u++, in + 1)) \
+    X(ACCUMULATE_F32, run_accumulate(r, in)) \
+    X(JUMP, in->target) \
+    X(JUMP_IF_EQUAL, run_branch(m, r, in, true)) \
+    X(JUMP_IF_DIFFERENT, run_branch(m, r, in, false)) \
+    X(LOOP, run_loop(m, r, in)) \
+    X(NEXT, run_next(m, r, in)) \
+    X(REPEAT, run_repeat(m, in))
+// clang-format on
+
+// Each handler ends in its own indirect jump, which the processor predicts better than one switch.
 const Instr *interpret(Machine *m, Value *regs, const Instr *from) {
+    static const void *const handlers[] = {[OP_CHECKED_LOAD ... OP_EXIT] = &&uncommon,
+#define X(name, next) [OP_##name] = &&on_##name,
+                                           HANDLERS(X)
+#undef X
+    };
     Value *r = m->regs = regs;
-    for (const Instr *in = from;;) {
-        switch (in->opcode) {
-        case OP_MOVE: r[in->result] = r[in->a]; break;
-        case OP_APPLY: run_apply(m, r, in); break;
-        case OP_ADD: run_ring(m, r, in, IR_OP_ADD); break;
-        case OP_SUB: run_ring(m, r, in, IR_OP_SUB); break;
-        case OP_MUL: run_ring(m, r, in, IR_OP_MUL); break;
-        case OP_DIVIDE: run_divide(r, in); break;
-        case OP_LESS: run_less(r, in); break;
-        case OP_ADD_F32: run_f32(r, in, IR_OP_ADD); break;
-        case OP_MUL_F32: run_f32(r, in, IR_OP_MUL); break;
-        case OP_CAST: run_cast(m, r, in); break;
-        case OP_REINTERPRET: run_reinterpret(r, in); break;
-        case OP_SELECT: run_select(m, r, in); break;
-        case OP_ADVANCE: run_advance(r, in); break;
-        case OP_BASE: run_base(m, r, in); break;
-        case OP_INDEX: run_index(r, in); break;
-        case OP_LOAD: run_load(m, r, in, false); break;
-        case OP_LOAD_F32: run_load(m, r, in, true); break;
-        case OP_STORE: run_store(m, r, in, false); break;
-        case OP_STORE_F32: run_store(m, r, in, true); break;
-        case OP_TICK: r[in->result].scalar.u++; break;
-        case OP_JUMP: in = in->target; continue;
-        case OP_JUMP_IF_EQUAL: in = run_branch(m, r, in, true); continue;
-        case OP_JUMP_IF_DIFFERENT: in = run_branch(m, r, in, false); continue;
-        case OP_LOOP: in = run_loop(m, r, in); continue;
-        case OP_NEXT: in = run_next(m, r, in); continue;
-        case OP_REPEAT: in = run_repeat(m, in); continue;
-        default:
-            if (in->opcode >= OP_YIELD)
-                return in;
-            in = run_uncommon(m, r, in);
-            continue;
-        }
-        in++;
-    }
+    const Instr *in = from;
+    goto *handlers[in->opcode];
+#define X(name, next) on_##name : in = (next); goto *handlers[in->opcode];
+    HANDLERS(X)
+#undef X
+uncommon:
+    if (in->opcode >= OP_YIELD)
+        return in;
+    in = run_uncommon(m, r, in);
+    goto *handlers[in->opcode];
 }
