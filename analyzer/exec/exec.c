@@ -24,6 +24,7 @@ static void run_machine(Machine *m, const ExecArgument *arguments) {
                   arena_copy(m->scratch, program->registers,
                              program->register_count * sizeof *program->registers),
                   program->code);
+        halt(m, EXEC_FINISHED, NULL);
     }
     m->launch = NULL;
     m->result.steps += (uint64_t)(m->granted - m->fuel);

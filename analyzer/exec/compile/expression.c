@@ -226,7 +226,7 @@ static Lanes compile_shuffle(Compiler *c, IrRef node) {
     VEC(Reg) joined = {0}, picked = {0};
     IR_EACH (vector, node->shuffle.vectors) {
         Lanes lanes = compile_expr(c, vector);
-        for (size_t i = 0; i < lanes.count; i++)
+        for (size_t i = 0; i < lanes.count && joined.count <= UINT16_MAX; i++)
             VEC_PUSH(c->arena, joined, lane(lanes, i));
     }
     IR_EACH (index, node->shuffle.indices) {

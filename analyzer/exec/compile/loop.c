@@ -6,8 +6,9 @@ static Loop begin_loop(Compiler *c) {
     Loop loop = {open_scope(c), .top = new_label(c), .next = new_label(c), .end = new_label(c),
                  .stops = c->stops};
     open_level(c);
-    c->nest.on_break = loop.end;
-    c->nest.on_continue = loop.next;
+    // Lanes that left an inner loop early would no longer go through the same phases.
+    c->nest.on_break = c->nest.in_vector_loop ? NULL : loop.end;
+    c->nest.on_continue = c->nest.in_vector_loop ? NULL : loop.next;
     c->nest.in_kernel_loop = c->nest.kernel != NULL;
     return loop;
 }

@@ -85,7 +85,7 @@ static void compile_leap(Compiler *c, Line *label) {
     if (label)
         emit_jump(c, (Instr){OP_JUMP}, label);
     else
-        emit_unsupported(c, "a break or continue stands outside a serial loop");
+        emit_unsupported(c, "a break or continue is modelled only in serial loops");
 }
 
 static void compile_return(Compiler *c, IrRef node) {

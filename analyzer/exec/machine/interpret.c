@@ -87,7 +87,7 @@ COLD void run_advance(Value *r, const Instr *in) {
     int64_t by = REG(b).scalar.i, offset = pointer_offset(REG(a).scalar);
     offset = by < -far || by > far || offset <= -far || offset >= far ? far : offset + by;
     REG(result) = (Value){pointer_to(REG(a).scalar.u >> OFFSET_BITS, offset),
-                            {taint_merge(REG(a).taint, REG(b).taint)}};
+                          {taint_merge(REG(a).taint, REG(b).taint)}};
 }
 
 HOT void run_ring(Machine *m, Value *r, const Instr *in, IrOp op, IrType type) {
@@ -142,8 +142,8 @@ HOT uint64_t position_of(Value *r, const Instr *in) {
 
 HOT void run_index(Value *r, const Instr *in) {
     int64_t index = REG(b).scalar.i;
-    bool plain = !(REG(b).taint | REG(c).taint | REG(d).taint) && index >= 0 &&
-                 index < REG(c).scalar.i;
+    bool plain =
+        !(REG(b).taint | REG(c).taint | REG(d).taint) && index >= 0 && index < REG(c).scalar.i;
     REG(result).scalar.u = position_of(r, in);
     REG(result).storage = plain ? REG(a).storage : &nowhere;
 }
@@ -318,7 +318,7 @@ COLD const Instr *run_uncommon(Machine *m, Value *r, const Instr *in) {
 
 // Each handler ends in its own indirect jump, which the processor predicts better than one switch.
 const Instr *interpret(Machine *m, Value *regs, const Instr *from) {
-    static const void *const handlers[] = {[OP_CHECKED_LOAD ... OP_EXIT] = &&uncommon,
+    static const void *const handlers[] = {[OP_CHECKED_LOAD... OP_EXIT] = &&uncommon,
 #define X(name, next) [OP_##name] = &&on_##name,
                                            HANDLERS(X)
 #undef X
@@ -326,7 +326,9 @@ const Instr *interpret(Machine *m, Value *regs, const Instr *from) {
     Value *r = m->regs = regs;
     const Instr *in = from;
     goto *handlers[in->opcode];
-#define X(name, next) on_##name : in = (next); goto *handlers[in->opcode];
+#define X(name, next)                                                                              \
+    on_##name : in = (next);                                                                       \
+    goto *handlers[in->opcode];
     HANDLERS(X)
 #undef X
 uncommon:

@@ -166,7 +166,7 @@ static void commit(Machine *m, Touch *touch, uint64_t bit, Value value) {
     Taint taint = value.taint & TAINT_UNWRITTEN ? value.taint : value.taint & TAINT_INPUT;
     if (m->at->context->region) {
         Taint old = taint_of(touch);
-        touch->doubtful = (old | taint) != 0;
+        touch->doubtful = taint != 0;
         touch->changes = !(taint & TAINT_UNWRITTEN) &&
                          (old == TAINT_UNWRITTEN || (!(old & TAINT_UNWRITTEN) &&
                                                      read_bits(storage->data, bit, width) != bits));

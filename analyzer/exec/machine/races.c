@@ -105,7 +105,9 @@ static void check_lanes(Machine *m, const Visit *visit, uint64_t granule, const 
 static void remember(Cell *cell, const Visit *visit) {
     const Record *record = &visit->record;
     if (cell->epoch != visit->epoch) {
-        *cell = (Cell){.epoch = visit->epoch & TIME_MASK, .first = *record};
+        *cell = (Cell){.epoch = visit->epoch & TIME_MASK,
+                       .doubtful = visit->touch->doubtful,
+                       .first = *record};
         return;
     }
     cell->mixed |= visit->touch->changes;

@@ -130,7 +130,7 @@ void open_parameters(Machine *m, const ExecArgument *arguments) {
 static void fill_constant(Machine *m, Storage *storage, IrList contents) {
     IrType type = lane_type(m->request, storage->type);
     spend(m, contents.count);
-    for (size_t i = 0; i < contents.count && i < storage->bits / scalar_bits(m, storage); i++) {
+    for (size_t i = 0; i < contents.count && i * scalar_bits(m, storage) < storage->bits; i++) {
         IrRef item = contents.items[i];
         IrScalar value = {.i = item->int_value};
         if (item->kind == IR_FLOAT_IMM)
