@@ -40,6 +40,7 @@ pkg_check_modules(CJSON REQUIRED IMPORTED_TARGET libcjson)
 pkg_check_modules(ISL REQUIRED IMPORTED_TARGET isl)
 
 add_subdirectory(ir)
+add_subdirectory(db)
 add_subdirectory(analyzer)
 if(TIRLINT_TESTS)
   enable_testing()

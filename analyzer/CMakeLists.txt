@@ -8,9 +8,17 @@ file(GLOB sources CONFIGURE_DEPENDS command/*.c)
 add_library(tir_command STATIC ${sources})
 target_link_libraries(tir_command PUBLIC tir_analyzer)
 
+pkg_check_modules(INIH REQUIRED IMPORTED_TARGET inih)
+pkg_check_modules(XXHASH REQUIRED libxxhash) # only its header is used
 file(GLOB sources CONFIGURE_DEPENDS cli/*.c)
+list(FILTER sources EXCLUDE REGEX "/main\\.c$")
+add_library(tir_cli STATIC ${sources})
+target_include_directories(tir_cli SYSTEM PRIVATE ${XXHASH_INCLUDE_DIRS})
+target_link_libraries(tir_cli PUBLIC tir_command tir_db PkgConfig::INIH)
+
 file(GLOB checker CONFIGURE_DEPENDS check/check.c)
 if(checker)
-  add_executable(tirlint ${sources})
-  target_link_libraries(tirlint PRIVATE tir_command)
+  add_executable(tirlint cli/main.c)
+  target_link_libraries(tirlint PRIVATE tir_cli)
+  target_link_options(tirlint PRIVATE LINKER:--build-id) # the cache's key needs it
 endif()

@@ -1,16 +1,20 @@
 #include "analyzer/cli/batch.h"
 
+#include "analyzer/cli/cache.h"
 #include "ir/prepare.h"
 #include "ir/read/read.h"
-#include "ir/support/file.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
+#include <string.h>
 
 enum { WORKER_STACK = 64 << 20 };
 
 typedef struct {
     Analysis analysis;
+    Db *cache;
+    const char *cache_context;
+    const Baseline *baseline;
     Inputs inputs;
     Checked *results;
     atomic_size_t next;
@@ -44,6 +48,37 @@ static Checked analyse(Arena *arena, Arena *scratch, const Analysis *analysis, c
         report_resolve(arena, path, read.module, result.functions.items, result.functions.count)};
 }
 
+// From the cache if it is there. The result lives in `arena`.
+static Checked answer(const Worker *worker, Arena *arena, const char *path, FileBytes content) {
+    const Batch *batch = worker->batch;
+    if (!batch->cache)
+        return analyse(arena, worker->scratch, &batch->analysis, path, content);
+    const char *hash = content_hash(arena, content.bytes, content.size);
+    const char *key = cache_key(arena, batch->cache_context, path, hash);
+    Checked checked = {0};
+    if (!cache_fetch(arena, batch->cache, key, &checked.report)) {
+        checked = analyse(arena, worker->scratch, &batch->analysis, path, content);
+        if (!checked.report.error)
+            checked.cache_entry = cache_entry(arena, &checked.report);
+    }
+    checked.hash = hash;
+    checked.cache_key = key;
+    checked.size = content.size;
+    return checked;
+}
+
+static void mark_known(const Worker *worker, FileReport *report, FileBytes content) {
+    const Baseline *baseline = worker->batch->baseline;
+    FileBytes old = baseline_content(worker->scratch, baseline, report->path);
+    if (!old.bytes) {
+        baseline_mark_by_records(worker->scratch, baseline, report);
+        return;
+    }
+    bool same = old.size == content.size && memcmp(old.bytes, content.bytes, old.size) == 0;
+    FileReport earlier = same ? *report : answer(worker, worker->scratch, report->path, old).report;
+    baseline_mark_by_report(report, &earlier);
+}
+
 static void check_one(void *context) {
     Worker *worker = context;
     Input input = worker->batch->inputs.items[worker->index];
@@ -51,13 +86,14 @@ static void check_one(void *context) {
     worker->scratch = arena_new(worker->arena);
     FileBytes content = input.error ? (FileBytes){.error = input.error}
                                     : file_read(worker->scratch, input.path, IR_MAX_FILE_SIZE);
-    if (content.error) {
+    if (!content.bytes) {
         *result = failed(worker->arena, input.path, content.error);
         return;
     }
-    *result =
-        analyse(worker->arena, worker->scratch, &worker->batch->analysis, input.path, content);
+    *result = answer(worker, worker->arena, input.path, content);
     report_attach_sources(worker->arena, &result->report, content.bytes);
+    if (worker->batch->baseline && result->report.diagnostics.count)
+        mark_known(worker, &result->report, content);
 }
 
 static void *work(void *context) {
@@ -87,8 +123,10 @@ static bool start(Worker *worker) {
 }
 
 // This thread works too, so the batch gets done however few others start.
-Checked *batch_check(Arena *arena, const Analysis *analysis, Inputs inputs) {
-    Batch batch = {*analysis, inputs, ARENA_ARRAY(arena, Checked, inputs.count)};
+Checked *batch_check(Arena *arena, const Analysis *analysis, Db *cache, const Baseline *baseline,
+                     Inputs inputs) {
+    Batch batch = {*analysis, cache,  cache ? cache_context(arena, analysis) : NULL,
+                   baseline,  inputs, ARENA_ARRAY(arena, Checked, inputs.count)};
     size_t jobs = analysis->check.jobs ? analysis->check.jobs : 1;
     size_t wanted = jobs < inputs.count ? jobs : inputs.count;
     if (!wanted)

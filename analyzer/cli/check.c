@@ -7,20 +7,23 @@
 
 enum { MOST_JOBS = 256 };
 
-typedef enum { FORMAT_TEXT, FORMAT_JSON } Format;
+typedef enum { FORMAT_TEXT, FORMAT_JSON, FORMAT_SARIF, FORMAT_GITHUB } Format;
 
 typedef struct {
     Analysis analysis;
     Format format;
     RuleSet selected, ignored;
     uint64_t jobs;
-    bool strict, skip_foreign, no_db;
+    bool strict, skip_foreign;
+    StoreChoice store;
+    const char *since;
 } Request;
 
 static CommandLine parse(Arena *arena, Strings arguments, Request *request) {
     CheckOptions *check = &request->analysis.check;
     const Option options[] = {
-        {"--format", "text|json", "the form of the report", option_choice, &request->format},
+        {"--format", "text|json|sarif|github", "the form of the report", option_choice,
+         &request->format},
         {"--select", "RULES", "only these rules, between commas", option_rules, &request->selected},
         {"--ignore", "RULES", "not these rules", option_rules, &request->ignored},
         {"--strict", NULL, "fail on warnings and unknowns too", option_flag, &request->strict},
@@ -36,7 +39,9 @@ static CommandLine parse(Arena *arena, Strings arguments, Request *request) {
          &request->skip_foreign},
         {"--jobs", "N", "threads to use (default: one for each core)", option_count,
          &request->jobs},
-        {"--no-db", NULL, "neither read nor write the database", option_flag, &request->no_db},
+        {"--new-since", "REF", "only findings that this run or commit did not have", option_text,
+         &request->since},
+        OPTIONS_STORE(&request->store),
     };
     const char *summary =
         arena_format(arena,
@@ -55,12 +60,83 @@ static unsigned job_count(uint64_t asked) {
     return asked < MOST_JOBS ? (unsigned)asked : MOST_JOBS;
 }
 
-static void complete_options(Request *request) {
+// --select replaces the config's choice of rules; --ignore and --assume add to what it says.
+static void complete_options(Arena *arena, Request *request, const Config *config) {
     CheckOptions *check = &request->analysis.check;
+    RuleSet selected = request->selected ? request->selected : config->selected;
+    RuleSet ignored = request->ignored | (request->selected ? 0 : config->ignored);
     for (Rule rule = 0; rule < RULE_COUNT; rule++)
-        check->ignored[rule] = rule_in(rule, request->ignored) ||
-                               (request->selected && !rule_in(rule, request->selected));
+        check->ignored[rule] = rule_in(rule, ignored) || (selected && !rule_in(rule, selected));
+    VEC_EACH (assumption, config->assumptions)
+        VEC_PUSH(arena, check->assumptions, *assumption);
     check->jobs = job_count(request->jobs);
+}
+
+// NULL if that is all of them.
+static const char *rules_checked(Arena *arena, const CheckOptions *check) {
+    Text names = {.arena = arena};
+    bool all = true;
+    for (Rule rule = 0; rule < RULE_COUNT; rule++) {
+        all &= !check->ignored[rule];
+        if (!check->ignored[rule])
+            text_format(&names, "%s%s", names.length ? "," : "", rule_name(rule));
+    }
+    return all ? NULL : text_string(&names);
+}
+
+typedef VEC(Checked) Results;
+
+// Leaves out the files that are passed over, and says why each broken one is.
+static Results sift(Arena *arena, const Request *request, Inputs inputs, const Checked *checked) {
+    Results results = {0};
+    for (size_t i = 0; i < inputs.count; i++) {
+        if (checked[i].foreign && (request->skip_foreign || !inputs.items[i].named))
+            continue;
+        if (checked[i].report.error)
+            terminal_fail(arena, "%s: %s", checked[i].report.path, checked[i].report.error);
+        VEC_PUSH(arena, results, checked[i]);
+    }
+    if (request->skip_foreign)
+        return results;
+    VEC_EACH (path, inputs.excluded)
+        terminal_warn(arena, "%s is excluded by " CONFIG_NAME, *path);
+    if (!results.count && !inputs.excluded.count)
+        terminal_warn(arena, "found no file that holds TIR");
+    return results;
+}
+
+static void record(Arena *arena, const Request *request, const Store *store, Strings options,
+                   Results results) {
+    VEC(DbCheck) checks = {0};
+    VEC_EACH (result, results) {
+        DbCheck check = store_rows(arena, store, &result->report);
+        check.hash = result->hash;
+        check.size = (int64_t)result->size;
+        check.cache_key = result->cache_key;
+        check.report = result->cache_entry;
+        VEC_PUSH(arena, checks, check);
+    }
+    store_record(arena, store, options,
+                 (DbRun){.command = "check",
+                         .rules = rules_checked(arena, &request->analysis.check),
+                         .function = request->analysis.check.function,
+                         .since = request->since,
+                         .checks = checks.items,
+                         .check_count = checks.count});
+}
+
+static void anchor_place(Arena *arena, const Workspace *workspace, Place *place) {
+    if (place->source.text)
+        place->span.file = workspace_relative(arena, workspace, place->span.file);
+}
+
+// CI services know a file by its path from the repository's root.
+static void anchor_paths(Arena *arena, const Workspace *workspace, FileReport *report) {
+    report->path = workspace_relative(arena, workspace, report->path);
+    VEC_EACH (diagnostic, report->diagnostics) {
+        anchor_place(arena, workspace, &diagnostic->first.place);
+        anchor_place(arena, workspace, &diagnostic->second.place);
+    }
 }
 
 static ExitStatus status_of(Tally tally, bool strict) {
@@ -69,25 +145,45 @@ static ExitStatus status_of(Tally tally, bool strict) {
     return tally.errors || (strict && tally.warnings + tally.unknowns) ? EXIT_FINDINGS : EXIT_CLEAN;
 }
 
+static ExitStatus show(Arena *arena, const Request *request, const Workspace *workspace,
+                       const char *since, Results results) {
+    static const char *(*const renderers[])(Arena *, const Rendering *) = {
+        render_text, render_json, render_sarif, render_github};
+    FileReport *files = ARENA_ARRAY(arena, FileReport, results.count);
+    for (size_t i = 0; i < results.count; i++) {
+        files[i] = results.items[i].report;
+        if (request->format >= FORMAT_SARIF)
+            anchor_paths(arena, workspace, &files[i]);
+    }
+    Rendering rendering = {.files = files,
+                           .count = results.count,
+                           .colour = terminal_has_colour(),
+                           .strict = request->strict,
+                           .loops = request->analysis.check.advise_loops,
+                           .since = since};
+    terminal_print(renderers[request->format](arena, &rendering));
+    return status_of(report_tally(files, results.count), request->strict);
+}
+
 ExitStatus command_check(Arena *arena, Strings arguments) {
     Request request = {0};
     CommandLine line = parse(arena, arguments, &request);
     if (line.done)
         return line.status;
-    complete_options(&request);
-    Inputs inputs = inputs_expand(arena, line.operands);
-    const Checked *results = batch_check(arena, &request.analysis, inputs);
-    VEC(FileReport) files = {0};
-    for (size_t i = 0; i < inputs.count; i++) {
-        const FileReport *report = &results[i].report;
-        if (results[i].foreign && (request.skip_foreign || !inputs.items[i].named))
-            continue;
-        if (report->error)
-            terminal_fail(arena, "%s: %s", report->path, report->error);
-        VEC_PUSH(arena, files, *report);
-    }
-    Rendering rendering = {files.items, files.count, terminal_has_colour(), request.strict,
-                           request.analysis.check.advise_loops};
-    terminal_print((request.format == FORMAT_JSON ? render_json : render_text)(arena, &rendering));
-    return status_of(report_tally(files.items, files.count), request.strict);
+    Store store = store_open(arena, request.store);
+    const char *config_path = arena_format(arena, "%s/" CONFIG_NAME, store.workspace.root);
+    Config config = config_load(arena, config_path);
+    if (config.error)
+        return terminal_fail(arena, "%s: %s", config_path, config.error);
+    complete_options(arena, &request, &config);
+    Baseline baseline = request.since ? baseline_find(arena, &store, request.since) : (Baseline){0};
+    if (baseline.error)
+        return terminal_fail(arena, "--new-since: %s", baseline.error);
+    Inputs inputs = inputs_expand(arena, &store.workspace, &config, line.operands);
+    const Checked *checked =
+        batch_check(arena, &request.analysis, store.db, request.since ? &baseline : NULL, inputs);
+    Results results = sift(arena, &request, inputs, checked);
+    if (store.db)
+        record(arena, &request, &store, line.options, results);
+    return show(arena, &request, &store.workspace, baseline.label, results);
 }

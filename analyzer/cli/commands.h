@@ -5,6 +5,7 @@
 
 Command command_check;
 Command command_lower;
+Command command_history;
 Command command_print;
 
 // The table as help.

@@ -11,6 +11,8 @@
 
 typedef struct {
     Arena *arena;
+    const Workspace *workspace;
+    const Config *config;
     Inputs inputs;
     void *seen; // a tsearch tree of the paths
 } Expansion;
@@ -49,6 +51,12 @@ static bool may_hold_tir(const char *path, const struct stat *entry) {
            (S_ISREG(entry->st_mode) || (stat(path, &target) == 0 && S_ISREG(target.st_mode)));
 }
 
+static bool is_excluded(const Expansion *expansion, const char *path) {
+    return expansion->config->excluded.count && strcmp(path, "-") != 0 &&
+           config_excludes(expansion->config,
+                           workspace_relative(expansion->arena, expansion->workspace, path));
+}
+
 static void add_failure(Expansion *expansion, const char *path) {
     add_input(expansion, (Input){path, .error = arena_strdup(expansion->arena, strerror(errno))});
 }
@@ -64,9 +72,9 @@ static void add_folder(Expansion *expansion, const char *folder) {
         struct stat entry;
         if (lstat(path, &entry) != 0)
             add_failure(expansion, path);
-        else if (S_ISDIR(entry.st_mode) && **name != '.')
+        else if (S_ISDIR(entry.st_mode) && **name != '.' && !is_excluded(expansion, path))
             add_folder(expansion, path);
-        else if (may_hold_tir(path, &entry))
+        else if (may_hold_tir(path, &entry) && !is_excluded(expansion, path))
             add_input(expansion, (Input){path});
     }
 }
@@ -75,11 +83,14 @@ static void keep(void *path) {
     (void)path;
 }
 
-Inputs inputs_expand(Arena *arena, Strings paths) {
-    Expansion expansion = {arena};
+Inputs inputs_expand(Arena *arena, const Workspace *workspace, const Config *config,
+                     Strings paths) {
+    Expansion expansion = {arena, workspace, config};
     VEC_EACH (path, paths) {
         struct stat status;
-        if (strcmp(*path, "-") != 0 && stat(*path, &status) == 0 && S_ISDIR(status.st_mode))
+        if (is_excluded(&expansion, *path))
+            VEC_PUSH(arena, expansion.inputs.excluded, *path);
+        else if (strcmp(*path, "-") != 0 && stat(*path, &status) == 0 && S_ISDIR(status.st_mode))
             add_folder(&expansion, *path);
         else
             add_input(&expansion, (Input){*path, .named = true});

@@ -1,7 +1,8 @@
 // From the paths on the command line to the files to check.
 #pragma once
 
-#include "ir/support/vec.h"
+#include "analyzer/cli/config.h"
+#include "analyzer/cli/workspace.h"
 
 typedef struct {
     const char *path;
@@ -9,8 +10,12 @@ typedef struct {
     const char *error; // optional: a folder that could not be read
 } Input;
 
-typedef VEC(Input) Inputs;
+typedef struct {
+    Input *items;
+    size_t count, capacity;
+    Strings excluded; // the named paths that the config excludes
+} Inputs;
 
 // A folder stands for the .json and .py files below it, sorted by name. Hidden folders and links
 // to folders are not entered. A path that repeats counts once.
-Inputs inputs_expand(Arena *arena, Strings paths);
+Inputs inputs_expand(Arena *arena, const Workspace *workspace, const Config *config, Strings paths);

@@ -12,6 +12,7 @@ static const struct {
     {"check", command_check, "prove kernels safe, or show how they fail (the default)"},
     {"lower", command_lower, "lower to flat loops over flat memory, pass by pass"},
     {"print", command_print, "list a file's IR, or convert it to tirlint's own JSON"},
+    {"history", command_history, "show when each finding came and went"},
 };
 
 const char *commands_overview(Arena *arena) {

@@ -102,7 +102,10 @@ CommandLine options_parse(Arena *arena, const Usage *usage, Strings arguments) {
             return (CommandLine){.done = true, .status = EXIT_CLEAN};
         }
         options_ended = strcmp(word, "--") == 0;
+        size_t first = at;
         problem = options_ended ? NULL : read_option(arena, usage, arguments, &at);
+        for (; first <= at && !options_ended; first++)
+            VEC_PUSH(arena, line.options, arguments.items[first]);
     }
     problem = problem ? problem : count_problem(arena, usage, line.operands);
     if (problem) {

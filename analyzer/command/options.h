@@ -49,6 +49,7 @@ typedef struct {
 
 typedef struct {
     Strings operands;
+    Strings options;   // the other words
     bool done;         // help, the version or a usage error was printed
     ExitStatus status; // to exit with, if done
 } CommandLine;

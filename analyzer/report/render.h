@@ -15,6 +15,8 @@ typedef struct {
 
 const char *render_text(Arena *arena, const Rendering *rendering);
 const char *render_json(Arena *arena, const Rendering *rendering);
+const char *render_sarif(Arena *arena, const Rendering *rendering);
+const char *render_github(Arena *arena, const Rendering *rendering);
 
 // One finding of the file at `path`, as in those formats. The text ends with an empty line, and
 // the JSON is an element of an open array.

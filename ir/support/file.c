@@ -1,7 +1,6 @@
 #include "ir/support/file.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -15,7 +14,7 @@ static FileBytes too_large(Arena *arena, size_t limit) {
 }
 
 // A pipe has no size beforehand, so the room doubles until the bytes fit or pass the limit.
-static FileBytes read_stream(Arena *arena, FILE *file, size_t limit) {
+FileBytes file_read_stream(Arena *arena, FILE *file, size_t limit) {
     struct stat status;
     if (fstat(fileno(file), &status) != 0)
         return unreadable(arena);
@@ -40,13 +39,13 @@ static void close_file(void *file) {
 
 FileBytes file_read(Arena *arena, const char *path, size_t limit) {
     if (strcmp(path, "-") == 0)
-        return read_stream(arena, stdin, limit);
+        return file_read_stream(arena, stdin, limit);
     FILE *file = fopen(path, "rbe");
     if (!file)
         return unreadable(arena);
     Arena *owner = arena_new(arena);
     arena_defer(owner, close_file, file);
-    FileBytes read = read_stream(arena, file, limit);
+    FileBytes read = file_read_stream(arena, file, limit);
     arena_free(owner);
     return read;
 }

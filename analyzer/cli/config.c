@@ -1,0 +1,117 @@
+#include "analyzer/cli/config.h"
+
+#include "analyzer/command/options.h"
+#include "ir/support/file.h"
+
+#include <fnmatch.h>
+#include <ini.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { LARGEST_CONFIG = 1 << 20 };
+
+typedef struct {
+    Arena *arena;
+    const char *rest; // of the text
+    int line;
+    Config config;
+} Parser;
+
+static void refuse(Parser *parser, const char *problem) {
+    if (!parser->config.error)
+        parser->config.error = arena_format(parser->arena, "line %d: %s", parser->line, problem);
+}
+
+// As fgets, but it refuses a line that inih would split in silence.
+static char *next_line(char *line, int room, void *context) {
+    Parser *parser = context;
+    if (!*parser->rest || parser->config.error)
+        return NULL;
+    parser->line++;
+    size_t length = strcspn(parser->rest, "\r\n");
+    if (length >= (size_t)room) {
+        refuse(parser, arena_format(parser->arena,
+                                    "more than %d bytes; continue on an indented line", room - 1));
+        return NULL;
+    }
+    memcpy(line, parser->rest, length);
+    line[length] = '\0';
+    parser->rest += length;
+    parser->rest += *parser->rest == '\r';
+    parser->rest += *parser->rest == '\n';
+    return line;
+}
+
+static const char *read_patterns(Arena *arena, const Option *option, const char *value) {
+    Strings *patterns = option->target;
+    for (const char *at = value + strspn(value, ", \t"); *at; at += strspn(at, ", \t")) {
+        size_t length = strcspn(at, ","), kept = length;
+        while (kept && strchr("/ \t", at[kept - 1]))
+            kept--;
+        VEC_PUSH(arena, *patterns, arena_strndup(arena, at, kept));
+        at += length;
+    }
+    return NULL;
+}
+
+static const char *apply(Parser *parser, const char *section, const char *key, const char *value) {
+    Arena *arena = parser->arena;
+    const Option keys[] = {
+        {"select", .read = option_rules, .target = &parser->config.selected},
+        {"ignore", .read = option_rules, .target = &parser->config.ignored},
+        {"assume", .read = option_texts, .target = &parser->config.assumptions},
+        {"exclude", .read = read_patterns, .target = &parser->config.excluded},
+    };
+    if (*section && strcmp(section, "tirlint") != 0)
+        return arena_format(arena, "the section is [tirlint], not [%s]", section);
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        if (strcmp(keys[i].name, key) == 0)
+            return *value ? keys[i].read(arena, &keys[i], arena_strdup(arena, value)) : NULL;
+    }
+    return arena_format(arena, "'%s' is none of select, ignore, assume and exclude", key);
+}
+
+static int on_pair(void *context, const char *section, const char *key, const char *value) {
+    const char *problem = apply(context, section, key, value);
+    if (problem)
+        refuse(context, problem);
+    return 1;
+}
+
+Config config_parse(Arena *arena, const char *text, size_t size) {
+    if (strlen(text) != size)
+        return (Config){.error = "it is not UTF-8 text"};
+    Parser parser = {arena, text};
+    int bad_line = ini_parse_stream(next_line, &parser, on_pair, &parser);
+    if (bad_line)
+        parser.config.error = arena_format(arena, "line %d: expected KEY = VALUE", bad_line);
+    return parser.config;
+}
+
+Config config_load(Arena *arena, const char *path) {
+    if (access(path, F_OK) != 0)
+        return (Config){0};
+    FileBytes file = file_read(arena, path, LARGEST_CONFIG);
+    return file.error ? (Config){.error = file.error} : config_parse(arena, file.bytes, file.size);
+}
+
+// As in .gitignore, a pattern without a slash matches at any depth.
+static bool matches(const char *pattern, const char *name) {
+    bool anchored = strchr(pattern, '/');
+    pattern += strncmp(pattern, "./", 2) == 0 ? 2 : *pattern == '/';
+    while (fnmatch(pattern, name, FNM_LEADING_DIR) != 0) {
+        const char *slash = strchr(name, '/');
+        if (anchored || !slash)
+            return false;
+        name = slash + 1;
+    }
+    return true;
+}
+
+bool config_excludes(const Config *config, const char *name) {
+    VEC_EACH (pattern, config->excluded) {
+        if (*name != '/' && matches(*pattern, name))
+            return true;
+    }
+    return false;
+}

@@ -1,0 +1,23 @@
+// The config file at the repository's root.
+#pragma once
+
+#include "analyzer/report/rule.h"
+#include "ir/support/vec.h"
+
+#define CONFIG_NAME ".tirlint.ini"
+
+typedef struct {
+    RuleSet selected, ignored;
+    Strings assumptions;
+    Strings excluded;  // patterns
+    const char *error; // "line 3: ...", or NULL
+} Config;
+
+// `text` has a NUL after its `size` bytes.
+Config config_parse(Arena *arena, const char *text, size_t size);
+
+// A file that is not there says nothing.
+Config config_load(Arena *arena, const char *path);
+
+// `name` is a path from the root.
+bool config_excludes(const Config *config, const char *name);
