@@ -22,6 +22,7 @@ add_suite(analyzer/check)
 add_suite(analyzer/exec)
 add_suite(analyzer/lower)
 add_suite(analyzer/report)
+add_suite(db tir_db)
 add_suite(analyzer/run)
 
 add_executable(bench_matmul bench/matmul.c)

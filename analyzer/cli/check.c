@@ -27,7 +27,7 @@ static CommandLine parse(Arena *arena, Strings arguments, Request *request) {
         {"--select", "RULES", "only these rules, between commas", option_rules, &request->selected},
         {"--ignore", "RULES", "not these rules", option_rules, &request->ignored},
         {"--strict", NULL, "fail on warnings and unknowns too", option_flag, &request->strict},
-        {"--assume", "CONDITION", "take this for granted: 'n <= 4096'", option_texts,
+        {"--assume", "CONDITION", "take this for granted: 'n <= 4096'", option_conditions,
          &check->assumptions},
         OPTION_SET(&check->settings),
         OPTION_FUNC(&check->function),

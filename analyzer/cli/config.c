@@ -59,7 +59,7 @@ static const char *apply(Parser *parser, const char *section, const char *key, c
     const Option keys[] = {
         {"select", .read = option_rules, .target = &parser->config.selected},
         {"ignore", .read = option_rules, .target = &parser->config.ignored},
-        {"assume", .read = option_texts, .target = &parser->config.assumptions},
+        {"assume", .read = option_conditions, .target = &parser->config.assumptions},
         {"exclude", .read = read_patterns, .target = &parser->config.excluded},
     };
     if (*section && strcmp(section, "tirlint") != 0)

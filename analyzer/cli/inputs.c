@@ -25,12 +25,19 @@ static int compare_names(const void *a, const void *b) {
     return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
+static void mark_named(Inputs inputs, const char *path) {
+    VEC_EACH (input, inputs)
+        input->named |= input->path == path;
+}
+
 static void add_input(Expansion *expansion, Input input) {
     const char **found = tsearch(input.path, &expansion->seen, compare_texts);
     if (!found)
         arena_exhausted(expansion->arena);
     if (*found == input.path)
         VEC_PUSH(expansion->arena, expansion->inputs, input);
+    else if (input.named)
+        mark_named(expansion->inputs, *found);
 }
 
 static bool list_folder(Arena *arena, const char *path, Strings *names) {

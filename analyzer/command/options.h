@@ -18,14 +18,15 @@ struct Option {
 };
 
 // Each with the type of its target.
-OptionReader option_flag;    // bool
-OptionReader option_text;    // const char *
-OptionReader option_texts;   // Strings; may be repeated
-OptionReader option_count;   // uint64_t
-OptionReader option_real;    // double, finite and not negative
-OptionReader option_choice;  // int or enum: the position among the words of `value`, "text|json"
-OptionReader option_setting; // NamedValues, from NAME=INTEGER; the last value of a name stands
-OptionReader option_rules;   // RuleSet, from names between commas or spaces; may be repeated
+OptionReader option_flag;       // bool
+OptionReader option_text;       // const char *
+OptionReader option_texts;      // Strings; may be repeated
+OptionReader option_count;      // uint64_t
+OptionReader option_real;       // double, finite and not negative
+OptionReader option_choice;     // int or enum: the position among the words of `value`, "text|json"
+OptionReader option_setting;    // NamedValues, from NAME=INTEGER; the last value of a name stands
+OptionReader option_conditions; // Strings, each a condition in Python's syntax
+OptionReader option_rules;      // RuleSet, from names between commas or spaces; may be repeated
 
 // Options that several commands share.
 // clang-format off

@@ -1,6 +1,7 @@
 // Readers of the kinds of value that options take.
 #include "analyzer/command/options.h"
 #include "analyzer/report/verdicts.h"
+#include "ir/read/script/script.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -24,6 +25,12 @@ const char *option_texts(Arena *arena, const Option *option, const char *value) 
     Strings *texts = option->target;
     VEC_PUSH(arena, *texts, value);
     return NULL;
+}
+
+const char *option_conditions(Arena *arena, const Option *option, const char *value) {
+    const char *error = script_read_condition(arena, value, (IrList){0}).error;
+    return error ? arena_format(arena, "'%s': %s", value, error)
+                 : option_texts(arena, option, value);
 }
 
 const char *option_count(Arena *arena, const Option *option, const char *value) {
