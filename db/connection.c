@@ -8,6 +8,10 @@
 
 enum { PATIENCE_MS = 60000 };
 
+// Up to this size a file is searched for damage before each write. In a larger one that would cost
+// more than the check, so damage shows only when a statement meets it.
+enum { LARGEST_SEARCHED = 1 << 20 };
+
 void db_fail(Db *db, const char *cause) {
     if (!db_failure(db))
         snprintf(db->failure, sizeof db->failure, "%s", cause);
@@ -118,12 +122,15 @@ int64_t db_number(Db *db, sqlite3_stmt *query) {
 }
 
 void db_begin(Db *db) {
-    struct stat status;
+    struct stat status = {0};
     if (stat(db->path, &status) == 0 && !(status.st_mode & 0222)) // root could write all the same
         db_fail(db, "it is read-only");
     if (!db->sqlite && !db_failure(db))
         open_file(db, SQLITE_OPEN_CREATE);
     db_script(db, "BEGIN IMMEDIATE");
+    const char *search = "SELECT count(*) FROM pragma_quick_check WHERE quick_check != 'ok'";
+    if (status.st_size <= LARGEST_SEARCHED && db_number(db, db_query(db, search, "")))
+        db_fail(db, "it is malformed");
     db_migrate(db);
 }
 

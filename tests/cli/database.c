@@ -120,6 +120,10 @@ Test(database, one_that_cannot_be_used_is_left_alone) {
     assert_left_alone("not a database");
     run_shell("tirlint --db r.db k.py; truncate -s 9000 r.db");
     assert_left_alone("malformed");
+    CHECK("k.py");
+    run_shell("dd if=k.py of=r.db conv=notrunc bs=4096 seek=%s", // a table that check never reads
+              query("r.db", "SELECT rootpage - 1 FROM sqlite_master WHERE name = 'comparisons'"));
+    assert_left_alone("malformed");
     run_shell("tirlint --db r.db k.py; chmod a-w r.db");
     assert_left_alone("read-only");
     CHECK("k.py");
