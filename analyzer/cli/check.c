@@ -179,7 +179,7 @@ ExitStatus command_check(Arena *arena, Strings arguments) {
     Baseline baseline = request.since ? baseline_find(arena, &store, request.since) : (Baseline){0};
     if (baseline.error)
         return terminal_fail(arena, "--new-since: %s", baseline.error);
-    Inputs inputs = inputs_expand(arena, &store.workspace, &config, line.operands);
+    Inputs inputs = inputs_select(arena, &store.workspace, &config, line.operands);
     const Checked *checked =
         batch_check(arena, &request.analysis, store.db, request.since ? &baseline : NULL, inputs);
     Results results = sift(arena, &request, inputs, checked);

@@ -90,7 +90,7 @@ static void keep(void *path) {
     (void)path;
 }
 
-Inputs inputs_expand(Arena *arena, const Workspace *workspace, const Config *config,
+Inputs inputs_select(Arena *arena, const Workspace *workspace, const Config *config,
                      Strings paths) {
     Expansion expansion = {arena, workspace, config};
     VEC_EACH (path, paths) {
@@ -104,4 +104,8 @@ Inputs inputs_expand(Arena *arena, const Workspace *workspace, const Config *con
     }
     tdestroy(expansion.seen, keep);
     return expansion.inputs;
+}
+
+Inputs inputs_expand(Arena *arena, Strings paths) {
+    return inputs_select(arena, NULL, &(Config){0}, paths);
 }

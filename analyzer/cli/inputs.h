@@ -18,4 +18,7 @@ typedef struct {
 
 // A folder stands for the .json and .py files below it, sorted by name. Hidden folders and links
 // to folders are not entered. A path that repeats counts once.
-Inputs inputs_expand(Arena *arena, const Workspace *workspace, const Config *config, Strings paths);
+Inputs inputs_expand(Arena *arena, Strings paths);
+
+// The same, without what the config excludes.
+Inputs inputs_select(Arena *arena, const Workspace *workspace, const Config *config, Strings paths);

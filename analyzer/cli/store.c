@@ -115,17 +115,17 @@ static void hash_again(Arena *arena, const char *path, DbCheck *check) {
     arena_free(scratch);
 }
 
-void store_executions(Arena *arena, StoreChoice choice, const char *command, Strings options,
-                      const Execution *executions, size_t count) {
+void store_files(Arena *arena, StoreChoice choice, const char *command, Strings options,
+                 const FileRecord *files, size_t count) {
     Store store = store_open(arena, choice);
     if (!store.db)
         return;
     DbCheck *checks = ARENA_ARRAY(arena, DbCheck, count);
     for (size_t i = 0; i < count; i++) {
-        checks[i] = store_rows(arena, &store, &executions[i].report);
-        checks[i].comparisons = executions[i].comparisons.items;
-        checks[i].comparison_count = executions[i].comparisons.count;
-        hash_again(arena, executions[i].report.path, &checks[i]);
+        checks[i] = store_rows(arena, &store, &files[i].report);
+        checks[i].comparisons = files[i].comparisons.items;
+        checks[i].comparison_count = files[i].comparisons.count;
+        hash_again(arena, files[i].report.path, &checks[i]);
     }
     store_record(arena, &store, options,
                  (DbRun){.command = command, .checks = checks, .check_count = count});

@@ -38,8 +38,8 @@ void store_record(Arena *arena, const Store *store, Strings options, DbRun run);
 typedef struct {
     FileReport report; // its path and diagnostics
     VEC(DbComparison) comparisons;
-} Execution;
+} FileRecord;
 
 // Opens the database and records one run of a command other than check.
-void store_executions(Arena *arena, StoreChoice choice, const char *command, Strings options,
-                      const Execution *executions, size_t count);
+void store_files(Arena *arena, StoreChoice choice, const char *command, Strings options,
+                 const FileRecord *files, size_t count);
