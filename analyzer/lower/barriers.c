@@ -254,6 +254,31 @@ static Summary plan(Planner *planner, IrRef node) {
     return summary;
 }
 
+typedef struct {
+    Lowering *lowering;
+    Map inner; // the variables that the kernel defines
+    IrVec statements;
+} Hoist;
+
+static IrRef take_shared(IrRef node, void *context) {
+    Hoist *hoist = context;
+    Lowering *lowering = hoist->lowering;
+    if (node->kind != IR_ALLOC || ir_scope(node->alloc.buffer) != IR_SCOPE_SHARED ||
+        node->alloc.condition || lower_has(lowering, node, LOWER_UNSAFE) ||
+        lower_mentions_any(lowering, node->alloc.buffer->buffer.shape.items[0], &hoist->inner))
+        return node;
+    VEC_PUSH(lowering->arena, hoist->statements, node);
+    return ir_seq(lowering->arena, (IrList){0});
+}
+
+// Out of lock step there is no moment in a loop at which shared memory could be made anew.
+static IrRef with_shared_first(Lowering *lowering, IrRef body) {
+    Hoist hoist = {lowering, lower_set(lowering, lower_defined(lowering, body))};
+    body = lower_rewrite(lowering, body, take_shared, &hoist);
+    VEC_PUSH(lowering->arena, hoist.statements, body);
+    return lower_seq(lowering, hoist.statements);
+}
+
 // `planner` is a copy, so that the launches are forgotten after their kernel.
 static IrRef plan_kernel(Planner planner, IrRef node) {
     if (lower_is_hardware_loop(node)) {
@@ -261,7 +286,7 @@ static IrRef plan_kernel(Planner planner, IrRef node) {
             planner.threads[ir_loop_thread(node) - IR_THREAD_X] = node;
         return lower_with_body(planner.lowering, node, plan_kernel(planner, node->loop.body));
     }
-    IrRef result = plan(&planner, node).statement;
+    IrRef result = plan(&planner, with_shared_first(planner.lowering, node)).statement;
     if (planner.inserted && ir_contains_kind(planner.lowering->arena, node, IR_RETURN))
         lower_fail(planner.lowering, node, "a kernel that needs a barrier returns early");
     return result;
