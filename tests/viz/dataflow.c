@@ -1,0 +1,53 @@
+// The dataflow view.
+#include "tests/viz/kernels.h"
+
+#include <string.h>
+
+Test(dataflow, stages_stand_between_buffers_grouped_by_scope) {
+    Drawing drawing = draw((VizRequest){script(WITH_BARRIER), .view = VIEW_DATAFLOW});
+    cr_expect_eq(agnnodes(drawing.graph), 5);
+    cr_expect_eq(agnedges(drawing.graph), 4);
+    cr_expect(edge_between(&drawing, "▤ A", "= A[tx") && edge_between(&drawing, "= A[tx", "▥ S"));
+    cr_expect(edge_between(&drawing, "▥ S", "= S[63") && edge_between(&drawing, "= S[63", "▤ B"));
+    cr_expect(strstr(cluster_label(&drawing, node_with(&drawing, "▥ S")), "shared"));
+    cr_expect(strstr(cluster_label(&drawing, node_with(&drawing, "▤ B")), "global: outputs"));
+}
+
+Test(dataflow, a_race_joins_its_stages) {
+    Drawing drawing = draw((VizRequest){script(MISSING_BARRIER), .view = VIEW_DATAFLOW});
+    Agedge_t *race = race_edge(&drawing);
+    cr_assert(race);
+    cr_expect_neq(aghead(race), agtail(race));
+}
+
+Test(dataflow, a_launch_reads_and_writes_what_its_kernel_does) {
+    Drawing drawing = draw((VizRequest){host_and_kernel(), .view = VIEW_DATAFLOW});
+    cr_expect(edge_between(&drawing, "▤ In", "launch reverse"));
+    cr_expect(edge_between(&drawing, "launch reverse", "▤ Out"));
+    Agedge_t *launch = edge_between(&drawing, "launch reverse", "▤ A");
+    cr_assert(launch);
+    Agraph_t *target = agsubg(drawing.graph, agget(launch, "lhead"), false);
+    cr_expect(strstr(agget(target, "label"), "kernel reverse"));
+}
+
+Test(dataflow, reads_flow_through_bindings_and_conditions) {
+    VizInput input =
+        script(KERNEL "def main(A: T.Buffer((8,), 'int32'), M: T.Buffer((8,), 'int32'),"
+                      " B: T.Buffer((8,), 'int32'), C: T.Buffer((8,), 'int32')):\n"
+                      "    for i in range(8):\n"
+                      "        x: T.let[T.int32] = A[i]\n"
+                      "        if M[i] > 0:\n"
+                      "            B[i] = x\n"
+                      "        else:\n"
+                      "            C[i] = 7\n");
+    Drawing drawing = draw((VizRequest){input, .view = VIEW_DATAFLOW});
+    cr_expect(edge_between(&drawing, "▤ A", "= x") && edge_between(&drawing, "▤ M", "= x"));
+    cr_expect(edge_between(&drawing, "▤ M", "= 7") && !edge_between(&drawing, "▤ A", "= 7"));
+}
+
+Test(dataflow, a_pointer_given_to_a_foreign_call_is_dashed) {
+    VizInput input = script(KERNEL "def main(A: T.Buffer((8,), 'int32')):\n"
+                                   "    T.call_extern('int32', 'fill', A.data)\n");
+    Drawing drawing = draw((VizRequest){input, .view = VIEW_DATAFLOW});
+    cr_expect_str_eq(agget(edge_between(&drawing, "fill", "▤ A"), "style"), "dashed");
+}

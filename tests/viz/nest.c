@@ -1,0 +1,133 @@
+// The nest view, its folding, and the overview.
+#include "ir/make.h"
+#include "tests/viz/kernels.h"
+
+#include <string.h>
+
+Test(nest, boxes_nest_in_program_order) {
+    Drawing drawing = draw((VizRequest){script(WITH_BARRIER)});
+    const SvgText *grid = text_with(&drawing, "blockIdx.x: bx in range(1)");
+    const SvgText *alloc = text_with(&drawing, "alloc S: float32[64], shared, 256 bytes");
+    const SvgText *thread = text_with(&drawing, "threadIdx.x: tx in range(64)");
+    const SvgText *store = text_with(&drawing, "✓ S[tx] = A[tx]");
+    const SvgText *barrier = text_with(&drawing, "tvm_storage_sync");
+    const SvgText *load = text_with(&drawing, "✓ B[tx] = S[63 - tx]");
+    cr_expect(grid->y < alloc->y && alloc->y < thread->y && thread->y < store->y);
+    cr_expect(store->y < barrier->y && barrier->y < load->y);
+    cr_expect(grid->x < thread->x);
+    cr_expect_str_eq(store->tooltip, "kernel.py:8\nS[tx] = A[tx]");
+    cr_expect(says(&drawing, "kernel.py: what runs where") && says(&drawing, "GPU threads"));
+    cr_expect_null(race_edge(&drawing));
+}
+
+Test(nest, a_fault_is_marked_with_its_witness) {
+    Drawing drawing = draw((VizRequest){script(OFF_BY_ONE)});
+    cr_expect(text_with(&drawing, "✓ B[i] = A[i]")->y <
+              text_with(&drawing, "✗ B[i] = A[i + 1]")->y);
+    cr_expect(text_with(&drawing, "out-of-bounds:")->y < text_with(&drawing, "when i = 127")->y);
+}
+
+Test(nest, unchecked_leaves_all_verdicts_out) {
+    Drawing drawing = draw((VizRequest){script(OFF_BY_ONE), .unchecked = true});
+    cr_expect(says(&drawing, "B[i] = A[i + 1]") && says(&drawing, "Not checked."));
+    cr_expect(!says(&drawing, "✓") && !says(&drawing, "✗") && !says(&drawing, "proved"));
+}
+
+Test(nest, a_race_is_an_edge_between_its_accesses) {
+    Drawing drawing = draw((VizRequest){script(MISSING_BARRIER)});
+    Agedge_t *race = race_edge(&drawing);
+    cr_assert(race);
+    cr_expect_str_neq(agget(race, "tailport"), agget(race, "headport"));
+    cr_expect(says(&drawing, "✗ S[tx] = A[tx]") && says(&drawing, "✗ B[tx] = S[63 - tx]"));
+}
+
+Test(nest, a_host_points_at_its_kernel) {
+    Drawing drawing = draw((VizRequest){host_and_kernel()});
+    cr_expect(edge_between(&drawing, "function host", "kernel reverse"));
+    drawing = draw((VizRequest){host_and_kernel(), .check.function = "host"});
+    cr_expect_eq(agnnodes(drawing.graph), 1);
+    cr_expect(says(&drawing, "--func reverse"));
+}
+
+static VizInput long_kernel(void) {
+    Text source = {.arena = test_arena()};
+    text_add(&source,
+             KERNEL "def main(A: T.Buffer((400,), 'int32'), B: T.Buffer((9,), 'int32')):\n");
+    for (int i = 0; i < 400; i++) {
+        text_format(&source, "    %s[%d] = %d\n", i == 100 ? "B" : "A",
+                    i == 100   ? 0
+                    : i == 200 ? 400
+                               : i,
+                    i);
+        if (i == 300)
+            text_add(&source, "    T.tvm_storage_sync('shared')\n");
+    }
+    return script(text_string(&source));
+}
+
+Test(nest, folding_keeps_the_fault_and_says_how_to_open_the_rest) {
+    Drawing drawing = draw((VizRequest){long_kernel()});
+    cr_expect(says(&drawing, "✗ A[400] = 200") && says(&drawing, "A[199] = 199"));
+    cr_expect(!says(&drawing, "B[0] = 100") && says(&drawing, "lines that write A, B"));
+    cr_expect(says(&drawing, "of the 404 lines of main") && says(&drawing, "--depth"));
+    cr_expect(says(&drawing, "A[300] = 300 ══ T.tvm_storage_sync"));
+    cr_expect_lt(drawing.texts.count, 130);
+}
+
+Test(nest, focus_and_depth_open_what_was_folded) {
+    Drawing focused = draw((VizRequest){long_kernel(), .focus = "B"});
+    cr_expect(says(&focused, "B[0] = 100") && says(&focused, "✗ A[400] = 200"));
+    cr_expect(!says(&focused, "A[5] = 5"));
+    Drawing whole = draw((VizRequest){long_kernel(), .depth = 1});
+    cr_expect_eq(count_texts(&whole, "] = "), 400);
+    cr_expect(!says(&whole, "Folded"));
+}
+
+Test(nest, depth_shuts_deeper_boxes) {
+    Drawing drawing = draw((VizRequest){script(WITH_BARRIER), .depth = 1});
+    cr_expect(
+        says(&drawing, "threadIdx.x: tx in range(64) … 3 lines that write S, B, with 1 barrier"));
+}
+
+Test(nest, names_that_match_nothing_are_errors) {
+    VizRequest request = {script(OFF_BY_ONE), .focus = "j"};
+    cr_expect_str_eq(viz_draw(test_arena(), &request).error,
+                     "there is no block, loop or buffer named 'j'");
+    request = (VizRequest){request.input, .check.function = "f"};
+    cr_expect_str_eq(viz_draw(test_arena(), &request).error, "there is no function named 'f'");
+}
+
+static VizInput module_of(IrList functions) {
+    return (VizInput){IR_MAKE(test_arena(), .kind = IR_MODULE, .module = {functions}), "k.json"};
+}
+
+Test(nest, many_functions_get_an_overview_with_their_faults) {
+    IrVec functions = {0};
+    for (int i = 0; i < 9; i++) {
+        IrNode function =
+            *script(i == 7 ? OFF_BY_ONE : WITH_BARRIER).module->module.functions.items[0];
+        function.function.name = arena_format(test_arena(), "layer%d", i);
+        VEC_PUSH(test_arena(), functions, ir_make(test_arena(), &function));
+    }
+    Drawing drawing = draw((VizRequest){module_of(ir_list_of(functions))});
+    cr_expect_eq(agnnodes(drawing.graph), 9);
+    cr_expect(strstr(agget(node_with(&drawing, "layer7"), "label"), "i = 127"));
+    cr_expect(says(&drawing, "overview") && says(&drawing, "--func NAME"));
+}
+
+Test(nest, statements_shared_exponentially_are_cut_short_in_every_view) {
+    Arena *arena = test_arena();
+    IrNode function = *script(OFF_BY_ONE).module->module.functions.items[0];
+    for (int i = 0; i < 80; i++) {
+        IrRef body = function.function.body;
+        function.function.body =
+            IR_MAKE(arena, .kind = IR_SEQ, .items = IR_LIST(arena, body, body));
+    }
+    VizInput input = module_of(IR_LIST(arena, ir_make(arena, &function)));
+    Drawing nest = draw((VizRequest){input, .unchecked = true});
+    cr_expect(says(&nest, "The end of main is left out"));
+    Drawing flow = draw((VizRequest){input, .view = VIEW_DATAFLOW, .unchecked = true});
+    cr_expect(says(&flow, "of the first"));
+    Drawing ast = draw((VizRequest){input, .view = VIEW_AST, .unchecked = true});
+    cr_expect_lt(agnnodes(ast.graph), 100);
+}

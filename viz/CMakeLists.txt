@@ -1,0 +1,16 @@
+pkg_check_modules(GRAPHVIZ REQUIRED IMPORTED_TARGET libgvc libcgraph)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.c)
+add_library(tir_viz STATIC ${sources})
+target_link_libraries(tir_viz PUBLIC tir_analyzer PkgConfig::GRAPHVIZ)
+
+add_executable(tirviz main.c)
+target_link_libraries(tirviz PRIVATE tir_viz tir_command)
+
+# The pictures in the README and the manual.
+set(script ${PROJECT_SOURCE_DIR}/fixtures/scripts/cases/missing_barrier.bad.py)
+set(images ${PROJECT_SOURCE_DIR}/docs/images)
+add_custom_target(pictures
+  COMMAND tirviz ${script} -o ${images}/nest.png
+  COMMAND tirviz ${script} --view access -o ${images}/access.png)

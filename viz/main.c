@@ -1,0 +1,120 @@
+// tirviz: the command line.
+#include "analyzer/command/files.h"
+#include "analyzer/command/options.h"
+#include "ir/node.h"
+#include "viz/draw/render.h"
+#include "viz/viz.h"
+
+#include <string.h>
+
+typedef struct {
+    VizRequest request;
+    const char *output, *format, *other;
+    Strings params;
+    uint64_t depth, jobs;
+} Job;
+
+static const char *read_depth(Arena *arena, const Option *option, const char *value) {
+    const char *problem = option_count(arena, option, value);
+    return problem || *(uint64_t *)option->target ? problem : "it must be at least 1";
+}
+
+static CommandLine parse(Arena *arena, Strings arguments, Job *job) {
+    VizRequest *request = &job->request;
+    bool no_db;
+    const Option options[] = {
+        {"-o, --output", "FILE", "write here: .svg, .png, .pdf or .dot", option_text, &job->output},
+        {"-T, --format", "dot|svg|png|pdf", "the format, whatever the extension", option_text,
+         &job->format},
+        {"--view", "nest|dataflow|ast|access", "what to draw; nest by default", option_choice,
+         &request->view},
+        {"--diff", "OTHER", "what was added, removed and changed from FILE to OTHER", option_text,
+         &job->other},
+        OPTION_FUNC(&request->check.function),
+        {"--focus", "NAME", "open this block, loop or buffer, and fold the rest", option_text,
+         &request->focus},
+        {"--depth", "N", "fold below this level", read_depth, &job->depth},
+        {"--buffer", "NAME", "the buffer of the access view", option_text, &request->buffer},
+        {"--no-check", NULL, "leave findings out", option_flag, &request->unchecked},
+        OPTION_SET(&request->check.settings),
+        OPTION_PARAM(&job->params),
+        {"--assume", "CONDITION", "check under this condition: 'n <= 4096'", option_texts,
+         &request->check.assumptions},
+        OPTION_BARRIERS(&request->check.barriers),
+        {"--jobs", "N", "threads to check with", option_count, &job->jobs},
+        {"--no-db", NULL, "accepted as in tirlint; tirviz keeps no database", option_flag, &no_db},
+    };
+    Usage usage = {.command = "tirviz",
+                   .operands = "FILE",
+                   .summary = "Draws a TIR kernel and its faults. Without -o, prints DOT.",
+                   .options = options,
+                   .option_count = COUNT_OF(options),
+                   .fewest = 1,
+                   .most = 1};
+    return options_parse(arena, &usage, arguments);
+}
+
+static const char *choose_format(Arena *arena, const Job *job, ImageFormat *format) {
+    *format = FORMAT_DOT;
+    if (job->format && !image_format_named(job->format, format))
+        return arena_format(arena, "-T takes dot, svg, png or pdf, not '%s'", job->format);
+    if (job->format || !job->output || strcmp(job->output, "-") == 0)
+        return NULL;
+    const char *dot = strrchr(job->output, '.');
+    if (dot && image_format_named(dot + 1, format))
+        return NULL;
+    return arena_format(arena, "%s: end the name in .svg, .png, .pdf or .dot, or give -T",
+                        job->output);
+}
+
+static const char *find_conflict(const Job *job) {
+    const VizRequest *request = &job->request;
+    if (job->other && request->view != VIEW_NEST)
+        return "--diff draws the nest view only";
+    if (request->buffer && request->view != VIEW_ACCESS)
+        return "--buffer needs --view access";
+    if (request->view == VIEW_ACCESS && (request->focus || job->depth))
+        return "the access view takes --buffer, not --focus or --depth";
+    return NULL;
+}
+
+static bool load(Arena *arena, const Job *job, const char *path, VizInput *input) {
+    *input = (VizInput){load_module(arena, path, job->params), strcmp(path, "-") ? path : "stdin"};
+    return input->module;
+}
+
+static ExitStatus draw(Arena *arena, Job *job, ImageFormat format) {
+    VizRequest *request = &job->request;
+    request->depth = job->depth < IR_MAX_DEPTH ? (unsigned)job->depth : IR_MAX_DEPTH;
+    request->check.jobs = job->jobs < UINT8_MAX ? (unsigned)job->jobs : UINT8_MAX;
+    VizResult result = viz_draw(arena, request);
+    if (result.error)
+        return terminal_fail(arena, "%s: %s", request->input.path, result.error);
+    Image image = picture_render(result.picture, format);
+    if (image.error)
+        return terminal_fail(arena, "%s: Graphviz failed: %s", request->input.path, image.error);
+    return write_output(arena, job->output, image.bytes, image.size);
+}
+
+static ExitStatus tirviz(Arena *arena, Strings arguments) {
+    Job job = {0};
+    CommandLine line = parse(arena, arguments, &job);
+    if (line.done)
+        return line.status;
+    ImageFormat format;
+    const char *problem = choose_format(arena, &job, &format);
+    if (!problem)
+        problem = find_conflict(&job);
+    if (problem)
+        return terminal_fail(arena, "%s", problem);
+    VizRequest *request = &job.request;
+    if (!load(arena, &job, line.operands.items[0],
+              job.other ? &request->before : &request->input) ||
+        (job.other && !load(arena, &job, job.other, &request->input)))
+        return EXIT_TROUBLE;
+    return draw(arena, &job, format);
+}
+
+int main(int argc, char **argv) {
+    return terminal_main(argc, argv, tirviz);
+}

@@ -1,0 +1,52 @@
+// A function's findings and unknowns, looked up by the statement that a view is drawing.
+#pragma once
+
+#include "analyzer/report/verdicts.h"
+#include "viz/draw/picture.h"
+
+typedef struct Mark {
+    Style style; // error, warning or unknown
+    Site site;
+    const char *headline;
+    Strings details;        // the witness and the remedy
+    const Finding *finding; // NULL for an unknown
+    struct Mark *other;     // on the first access of a race: the mark on the second
+    struct Mark *next;      // on the same statement
+    bool drawn;
+    Agnode_t *node;   // where it was drawn
+    const char *port; // optional: the row in that node
+} Mark;
+
+typedef struct {
+    Arena *arena;
+    const Verdicts *verdicts; // NULL if the function was not checked
+    VEC(Mark *) all;
+    Map by_statement;
+    Map culprits; // the nodes at fault or in doubt
+    bool proves;  // whether an access without a mark is proved
+} Marks;
+
+// `verdicts` may be NULL.
+Marks *marks_new(Arena *arena, const Verdicts *verdicts);
+
+// The first of a statement's marks, the most severe first, or NULL.
+Mark *marks_on(const Marks *marks, IrRef statement);
+
+// Whether a loop or block is itself at fault or in doubt, so that nothing inside is proved.
+bool marks_taint_body(const Marks *marks, IrRef statement);
+
+// How to show a statement whose own expressions are `head`: as its worst mark, as proved if it
+// has accesses and all are, or else plain.
+Style marks_style(const Marks *marks, IrRef statement, IrRef head);
+
+// "1 error: 5 proved, 1 refuted, 0 unknown", and the style of the worst.
+const char *marks_summary(const Marks *marks, Style *style);
+
+// Adds a mark's rows to a table. `port` and `width` are as in a Row.
+void mark_draw(Table *table, Mark *mark, const char *port, size_t width);
+
+// Joins the two accesses of each race, where both were drawn.
+void marks_draw_races(Picture *picture, const Marks *marks);
+
+// Lists under the title what found no place in the picture.
+void marks_note_undrawn(Picture *picture, const Marks *marks);

@@ -1,0 +1,24 @@
+// Runs a function on seeded arguments and records who touches the cells in a window.
+#pragma once
+
+#include "analyzer/exec/barriers.h"
+#include "viz/model/cells.h"
+
+typedef VEC(const Finding *) Findings;
+
+typedef struct {
+    IrRef module, buffer;
+    Findings findings; // on the buffer; the window is around the first
+    NamedValues settings;
+    BarrierMode barriers;
+    bool marks_faults; // that the run meets
+} TraceRequest;
+
+typedef struct {
+    const char *error; // why there is not even a window, or NULL
+    Window window;
+    bool complete;
+    Strings notes; // what was traced
+} Trace;
+
+Trace trace_buffer(Arena *arena, const TraceRequest *request);

@@ -1,0 +1,30 @@
+// From a module to a picture of it.
+#pragma once
+
+#include "analyzer/check/check.h"
+#include "viz/draw/picture.h"
+
+typedef enum { VIEW_NEST, VIEW_DATAFLOW, VIEW_AST, VIEW_ACCESS, VIEW_COUNT } View;
+
+typedef struct {
+    IrRef module; // as it was read
+    const char *path;
+} VizInput;
+
+typedef struct {
+    VizInput input;
+    VizInput before; // with a module: show how it became `input`, as a nest
+    View view;
+    const char *focus;  // optional: a block, loop variable or buffer
+    const char *buffer; // optional: the subject of the access view
+    unsigned depth;     // 0 for as much as stays readable
+    bool unchecked;
+    CheckOptions check; // its function, settings and barriers also hold when unchecked
+} VizRequest;
+
+typedef struct {
+    const char *error; // why there is no picture, or NULL
+    Picture *picture;
+} VizResult;
+
+VizResult viz_draw(Arena *arena, const VizRequest *request);
