@@ -1,7 +1,7 @@
 #include "viz/model/trace.h"
 
 #include "analyzer/run/arguments.h"
-#include "analyzer/run/outline.h"
+#include "analyzer/run/sizes.h"
 #include "ir/walk.h"
 #include "viz/model/describe.h"
 #include "viz/model/narrow.h"
@@ -16,6 +16,8 @@ typedef struct {
     size_t entry;     // the function to run, by its position in the module
     size_t parameter; // that is the buffer, or SIZE_MAX
     IrVec threads;    // one loop for each name that is bound to a thread
+    Outline outline;  // of the entry, with its sizes
+    Arguments arguments;
     bool narrowed;
     Trace trace;
 } Tracer;
@@ -58,8 +60,8 @@ static const char *thread_tag(const Tracer *tracer, const char *name) {
     return NULL;
 }
 
-static void find_threads(Tracer *tracer, const Outline *outline) {
-    IR_EACH (node, outline->nodes) {
+static void find_threads(Tracer *tracer) {
+    IR_EACH (node, tracer->outline.nodes) {
         if (node->kind == IR_FOR && ir_loop_thread(node) <= IR_THREAD_Z &&
             !thread_tag(tracer, ir_name(node->loop.var)))
             VEC_PUSH(tracer->arena, tracer->threads, node);
@@ -153,18 +155,11 @@ static NamedValues choose_settings(const Tracer *tracer) {
     return settings;
 }
 
-static bool open_window(Tracer *tracer, Outline *outline, NamedValues values) {
-    IR_EACH (node, outline->nodes) {
-        VEC_EACH (value, values) {
-            if (node->kind == IR_VAR && !outline_sources(outline, node).count &&
-                strcmp(ir_name(node), value->name) == 0)
-                outline_set(outline, node, value->value);
-        }
-    }
+static bool open_window(Tracer *tracer) {
     IrList extents = tracer->request->buffer->buffer.shape;
     int64_t *shape = ARENA_ARRAY(tracer->arena, int64_t, extents.count);
     for (size_t i = 0; i < extents.count; i++) {
-        if (!outline_value(outline, extents.items[i], &shape[i]))
+        if (!outline_value(&tracer->outline, extents.items[i], &shape[i]))
             return false;
     }
     const Finding *finding = first_finding(tracer);
@@ -175,67 +170,100 @@ static bool open_window(Tracer *tracer, Outline *outline, NamedValues values) {
 #define NOTE(tracer, ...)                                                                          \
     VEC_PUSH((tracer)->arena, (tracer)->trace.notes, arena_format((tracer)->arena, __VA_ARGS__))
 
-// Returns why the run ended early, or NULL.
-static const char *run(Tracer *tracer, const Arguments *arguments, IrRef module, bool *too_long) {
+// For parameters that are too large to fill, or of no stated size: storage of no bytes. Every
+// access to it is then a fault that reads zero, but is still reported with its cell.
+static ExecRequest hollow_request(Tracer *tracer) {
+    IrRef entry = entry_of(tracer, tracer->request->module);
+    IrList params = entry->function.params, sizes = ir_size_vars(tracer->arena, entry);
+    ExecRequest request = {.arguments = ARENA_ARRAY(tracer->arena, ExecArgument, params.count),
+                           .barriers = tracer->request->barriers};
+    for (size_t i = 0; i < params.count; i++) {
+        if (params.items[i]->kind == IR_BUFFER || params.items[i]->type.code == IR_HANDLE)
+            request.arguments[i].data = ARENA_NEW(tracer->arena, uint8_t);
+        else
+            outline_value(&tracer->outline, params.items[i], &request.arguments[i].value.i);
+    }
+    IR_EACH (var, sizes) {
+        ExecSize size = {var};
+        outline_value(&tracer->outline, var, &size.value);
+        VEC_PUSH(tracer->arena, request.sizes, size);
+    }
+    return request;
+}
+
+static ExecResult run(Tracer *tracer, IrRef module) {
     Window *window = &tracer->trace.window;
     memset(window->cells, 0, (size_t)(window->rows * window->columns) * sizeof(Cell));
-    ExecRequest request = arguments_request(tracer->arena, arguments, false);
+    bool hollow = tracer->arguments.error;
+    ExecRequest request = hollow ? hollow_request(tracer)
+                                 : arguments_request(tracer->arena, &tracer->arguments, false);
     request.module = module;
     request.function = entry_of(tracer, module);
     request.step_limit = STEP_LIMIT;
     request.keep_going = true;
     request.on_access = on_access;
-    request.on_fault = tracer->request->marks_faults ? on_fault : NULL;
+    request.on_fault = tracer->request->marks_faults && !hollow ? on_fault : NULL;
     request.context = tracer;
-    ExecResult result = exec_run(tracer->arena, &request);
-    *too_long = result.status == EXEC_STEP_LIMIT;
-    if (result.status == EXEC_FAULT)
-        return result.findings.items[result.findings.count - 1].finding.message;
-    return result.status == EXEC_FINISHED ? NULL : result.reason;
+    return exec_run(tracer->arena, &request);
 }
 
-static void trace_run(Tracer *tracer, const Arguments *arguments) {
+static void trace_run(Tracer *tracer) {
     IrRef module = tracer->request->module;
-    bool too_long;
-    const char *stop = run(tracer, arguments, module, &too_long);
-    tracer->trace.complete = !stop;
-    if (too_long) {
+    ExecResult result = run(tracer, module);
+    tracer->trace.complete = result.status == EXEC_FINISHED && !tracer->arguments.error;
+    if (result.status == EXEC_STEP_LIMIT) {
         Narrowed narrowed = narrow_loops(tracer->arena, module, first_finding(tracer));
         tracer->narrowed = true;
         NOTE(tracer,
-             "Too long to trace whole. Traced: %s%sa block's threads, and the first %d "
-             "iterations of other loops.",
+             "Too long to trace whole. Traced: %s%sall threads of a block, and at most the first "
+             "%d iterations of other loops.",
              narrowed.ranges, *narrowed.ranges ? "; " : "", NARROW_OTHERS);
-        stop = run(tracer, arguments, narrowed.module, &too_long);
+        result = run(tracer, narrowed.module);
     }
-    if (stop)
-        NOTE(tracer, "The run ended early: %s.", stop);
-    if (!tracer->trace.complete)
+    if (result.status != EXEC_FINISHED)
+        NOTE(tracer, "The run ended early: %s.",
+             result.status == EXEC_FAULT
+                 ? result.findings.items[result.findings.count - 1].finding.message
+                 : result.reason);
+    if (tracer->narrowed || result.status != EXEC_FINISHED)
         NOTE(tracer, "An empty cell may be touched by the part that was not traced.");
+}
+
+static void note_arguments(Tracer *tracer, IrRef entry) {
+    NamedValues values = {0};
+    IrList sizes = ir_size_vars(tracer->arena, entry);
+    IR_EACH (var, sizes) {
+        NamedValue size = {ir_name(var)};
+        outline_value(&tracer->outline, var, &size.value);
+        VEC_PUSH(tracer->arena, values, size);
+    }
+    const char *error = tracer->arguments.error;
+    if (!error)
+        values = arguments_named_values(tracer->arena, &tracer->arguments);
+    NOTE(tracer, "From a run of %s %s%s%s.", ir_name(entry),
+         error ? "in which every parameter reads as zero" : "on seeded values",
+         values.count ? ", with " : "", describe_values(tracer->arena, values));
+    if (error)
+        NOTE(tracer, "Not seeded: %s.", error);
 }
 
 Trace trace_buffer(Arena *arena, const TraceRequest *request) {
     Tracer tracer = {arena, request};
-    Outline outline = choose_entry(&tracer);
-    find_threads(&tracer, &outline);
-    IrRef entry = entry_of(&tracer, request->module);
-    NamedValues values = choose_settings(&tracer);
-    Arguments arguments = arguments_choose(
-        arena, &(ArgumentsRequest){request->module, entry, values, .byte_limit = BYTE_LIMIT,
-                                   .barriers = request->barriers});
-    if (!arguments.error)
-        values = arguments_named_values(arena, &arguments);
-    if (!open_window(&tracer, &outline, values))
+    tracer.outline = choose_entry(&tracer);
+    find_threads(&tracer);
+    ArgumentsRequest wanted = {request->module, entry_of(&tracer, request->module),
+                               choose_settings(&tracer), .byte_limit = BYTE_LIMIT,
+                               .barriers = request->barriers};
+    const char *error = sizes_choose(&tracer.outline, &wanted, &(Map){0});
+    if (error)
+        return (Trace){error};
+    if (!open_window(&tracer))
         return (Trace){arena_format(arena, "cannot lay out the cells of %s: %s",
                                     ir_name(request->buffer),
                                     describe_shape(arena, request->buffer))};
-    if (arguments.error) {
-        NOTE(&tracer, "Not run: %s. Only the accesses of findings are shown.", arguments.error);
-    } else {
-        NOTE(&tracer, "From a run of %s on seeded values%s%s.", ir_name(entry),
-             values.count ? ", with " : "", describe_values(arena, values));
-        trace_run(&tracer, &arguments);
-    }
+    tracer.arguments = arguments_choose(arena, &wanted);
+    note_arguments(&tracer, wanted.function);
+    trace_run(&tracer);
     add_findings(&tracer);
     return tracer.trace;
 }
