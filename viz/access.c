@@ -1,8 +1,8 @@
 // The access view: one buffer, as a grid of who writes each cell and one of who reads it.
 #include "ir/walk.h"
 #include "viz/grid.h"
-#include "viz/model/describe.h"
 #include "viz/model/flow.h"
+#include "viz/model/phrase.h"
 #include "viz/model/trace.h"
 #include "viz/scene.h"
 
@@ -99,7 +99,7 @@ static void draw_findings(Table *table, Choice choice) {
         if (!mark->finding || mark->finding->buffer != choice.buffer || ++drawn > MAX_MARKS)
             continue;
         table_open(table, mark->style, false);
-        table_row(table, (Row){mark->style, describe_code(table->html.arena, mark->site.statement),
+        table_row(table, (Row){mark->style, phrase_code(table->html.arena, mark->site.statement),
                                .bold = true});
         mark_draw(table, mark, NULL, 0);
         table_close(table);
@@ -112,9 +112,9 @@ static void draw_buffer(Scene *scene, Choice choice, const Trace *trace) {
     Table table = table_new(scene->picture);
     table_open(&table, STYLE_FUNCTION, false);
     const char *title =
-        arena_format(arena, "%s: %s, %s, in %s", ir_name(buffer), describe_shape(arena, buffer),
-                     scope_name(buffer), ir_name(choice.subject->function));
-    table_row(&table, (Row){.text = title, describe_tooltip(arena, buffer, NULL), .bold = true});
+        arena_format(arena, "%s: %s, %s, in %s", ir_name(buffer), phrase_shape(arena, buffer),
+                     phrase_scope(buffer), ir_name(choice.subject->function));
+    table_row(&table, (Row){.text = title, phrase_tooltip(arena, buffer, NULL), .bold = true});
     draw_findings(&table, choice);
     Grid writes = {&trace->window, ir_name(buffer), true, trace->complete};
     sort_loops(arena, scene->module, buffer, &writes);

@@ -1,7 +1,7 @@
 // The ast view: the DAG of a function as it was read, breadth first until the picture is full.
 #include "ir/schema.h"
 #include "ir/walk.h"
-#include "viz/model/describe.h"
+#include "viz/model/phrase.h"
 #include "viz/scene.h"
 
 enum { READABLE_NODES = 60, MAX_NODES = 400, MAX_EDGES = 600, LISTED_CHILDREN = 12, WIDTH = 40 };
@@ -112,9 +112,9 @@ static const char *heading(Arena *arena, IrRef node) {
     else if (node->kind == IR_VAR || node->kind == IR_BUFFER || node->kind == IR_FUNCTION)
         text_format(&text, " %s", ir_name(node));
     else if (node->kind == IR_INT_IMM || node->kind == IR_FLOAT_IMM || node->kind == IR_STRING)
-        text_format(&text, " %s", describe_code(arena, node));
+        text_format(&text, " %s", phrase_code(arena, node));
     if (node->kind == IR_BUFFER)
-        text_format(&text, " : %s, %s", describe_shape(arena, node), scope_name(node));
+        text_format(&text, " : %s, %s", phrase_shape(arena, node), phrase_scope(node));
     else if (node->type.code != IR_VOID)
         text_format(&text, " : %s", ir_type_name(node->type).text);
     return text_string(&text);
@@ -146,12 +146,12 @@ static void draw_vertex(Dag *dag, Vertex *vertex) {
     IrRef node = vertex->node;
     Table table = table_new(picture);
     table_open(&table, style_of(node), false);
-    Row row = {.tooltip = describe_tooltip(dag->arena, node, NULL), .width = WIDTH, .bare = true};
+    Row row = {.tooltip = phrase_tooltip(dag->arena, node, NULL), .width = WIDTH, .bare = true};
     Row title = row;
     title.text = heading(dag->arena, node);
     title.bold = true;
     table_row(&table, title);
-    row.text = (node->kind == IR_FOR ? describe_loop : describe_code)(dag->arena, node);
+    row.text = (node->kind == IR_FOR ? phrase_loop : phrase_code)(dag->arena, node);
     if (needs_code(vertex))
         table_row(&table, row);
     if (vertex->hidden)

@@ -1,6 +1,6 @@
 // The dataflow view: storage, grouped by memory scope, and the stages between.
-#include "viz/model/describe.h"
 #include "viz/model/flow.h"
+#include "viz/model/phrase.h"
 #include "viz/scene.h"
 
 #include <string.h>
@@ -26,7 +26,7 @@ typedef struct {
 
 // Inputs and outputs are kept apart from other global memory, so that data flows down the page.
 static const char *region_name(Arena *arena, const Storage *storage) {
-    const char *scope = scope_name(storage->pointer);
+    const char *scope = phrase_scope(storage->pointer);
     if (!storage->is_param)
         return scope;
     return arena_format(arena, "%s: %s", scope, storage->modes & ~USE_READ ? "outputs" : "inputs");
@@ -50,15 +50,15 @@ static void draw_views(Table *table, const Storage *storage) {
     Arena *arena = table->picture->arena;
     for (size_t i = 0; i < storage->views.count && i < LISTED_VIEWS; i++) {
         IrRef view = storage->views.items[i];
-        const char *shape = describe_shape(arena, view);
+        const char *shape = phrase_shape(arena, view);
         const char *text = i ? arena_format(arena, "also as %s: %s", ir_name(view), shape)
-                             : arena_format(arena, "%s, %s", shape, describe_bytes(arena, view));
+                             : arena_format(arena, "%s, %s", shape, phrase_bytes(arena, view));
         table_row(table, (Row){.text = text, .width = WIDTH, .bare = true});
     }
     if (storage->views.count > LISTED_VIEWS)
         table_row(table,
                   (Row){STYLE_FOLDED,
-                        describe_count(arena, storage->views.count - LISTED_VIEWS, "more view")});
+                        phrase_count(arena, storage->views.count - LISTED_VIEWS, "more view")});
 }
 
 static Agnode_t *draw_storage(Chart *chart, const Storage *storage) {
@@ -69,7 +69,7 @@ static Agnode_t *draw_storage(Chart *chart, const Storage *storage) {
     Style style = style_of_storage(storage->pointer);
     Table table = table_new(chart->scene->picture);
     table_open(&table, style, false);
-    table_row(&table, (Row){style, ir_name(named), describe_tooltip(chart->arena, named, NULL),
+    table_row(&table, (Row){style, ir_name(named), phrase_tooltip(chart->arena, named, NULL),
                             .width = WIDTH, .bold = true});
     draw_views(&table, storage);
     table_close(&table);
@@ -88,7 +88,7 @@ static void draw_statement(Chart *chart, Table *table, const Line *line) {
     const Marks *marks = chart->subject->marks;
     Mark *mark = marks_on(marks, line->node);
     Row row = {marks_style(marks, line->node, line->head), line->text,
-               describe_tooltip(chart->arena, line->node, line->statement), .width = WIDTH};
+               phrase_tooltip(chart->arena, line->node, line->statement), .width = WIDTH};
     if (!mark) {
         row.style = is_doubted(marks, line) ? STYLE_PLAIN : row.style;
         table_row(table, row);
@@ -211,7 +211,7 @@ static void draw_function(Chart *chart) {
     Picture *picture = chart->scene->picture;
     IrRef function = chart->subject->function;
     const Marks *marks = chart->subject->marks;
-    const char *title = arena_format(chart->arena, "%s %s%s%s", describe_role(function),
+    const char *title = arena_format(chart->arena, "%s %s%s%s", phrase_role(function),
                                      ir_name(function), marks->verdicts ? ": " : "",
                                      marks->verdicts ? marks_summary(marks, &(Style){0}) : "");
     chart->frame = picture_cluster(picture, picture->graph, STYLE_FUNCTION, title);

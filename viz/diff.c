@@ -1,7 +1,7 @@
 // The diff: the later version's nest, with what was added, removed and changed on the way.
 // It compares the modules as they were read, so that it shows passes that move allocations.
 #include "viz/model/changes.h"
-#include "viz/model/describe.h"
+#include "viz/model/phrase.h"
 #include "viz/nest.h"
 
 enum { MAX_LISTED = 200 };
@@ -19,7 +19,7 @@ static bool differs(const Changes *changes) {
 
 static const char *count_changes(Arena *arena, const Changes *changes) {
     return arena_format(arena, "%s added, %zu removed, %zu changed",
-                        describe_count(arena, changes->added, "line"), changes->removed,
+                        phrase_count(arena, changes->added, "line"), changes->removed,
                         changes->changed);
 }
 
@@ -62,9 +62,8 @@ static void list_functions(Scene *scene, Comparisons changed) {
         marks_note_undrawn(scene->picture, compared->subject.marks);
     }
     if (changed.count > MAX_LISTED)
-        table_row(&table,
-                  (Row){STYLE_FOLDED,
-                        describe_count(scene->arena, changed.count - MAX_LISTED, "more function")});
+        table_row(&table, (Row){STYLE_FOLDED, phrase_count(scene->arena, changed.count - MAX_LISTED,
+                                                           "more function")});
     table_close(&table);
     picture_node(scene->picture, scene->picture->graph, &table);
     picture_note(scene->picture, "Folded: the bodies of %zu functions. Open one with --func NAME.",
@@ -88,7 +87,7 @@ void draw_diff(Scene *scene) {
                  differs(&total) ? count_changes(scene->arena, &total) : "No change");
     if (shown.count < all.count)
         picture_note(scene->picture, "Left out: %s. Open one with --func NAME.",
-                     describe_count(scene->arena, all.count - shown.count, "unchanged function"));
+                     phrase_count(scene->arena, all.count - shown.count, "unchanged function"));
     if (shown.count > MAX_SUBJECTS) {
         list_functions(scene, shown);
         return;

@@ -1,6 +1,6 @@
 #include "viz/grid.h"
 
-#include "viz/model/describe.h"
+#include "viz/model/phrase.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -45,7 +45,7 @@ static bool is_among(Strings names, const char *name) {
 
 static bool tells_cells_apart(const Painter *painter, const NamedValue *first) {
     for (size_t i = 0; i < painter->cell_count; i++) {
-        const NamedValue *value = find_value(touch_at(painter->grid, i)->position, first->name);
+        const NamedValue *value = position_value(touch_at(painter->grid, i)->position, first->name);
         if (value && value->value != first->value)
             return true;
     }
@@ -77,7 +77,7 @@ static void choose_keys(Painter *painter) {
 static const char *owner_of(const Painter *painter, const Touch *touch) {
     Text text = {.arena = painter->arena};
     VEC_EACH (key, painter->keys) {
-        const NamedValue *value = find_value(touch->position, *key);
+        const NamedValue *value = position_value(touch->position, *key);
         text_add(&text, text.length ? "," : "");
         text_add(&text, value ? arena_format(painter->arena, "%" PRId64, value->value) : "•");
     }
@@ -117,9 +117,9 @@ static const char *tooltip_of(const Painter *painter, int64_t element, const Tou
     Text text = {.arena = painter->arena};
     text_format(&text, "%s[%s]: %s", grid->buffer,
                 window_indices(painter->arena, grid->window, element, grid->window->rank),
-                describe_count(painter->arena, touch->count, grid->writes ? "write" : "read"));
+                phrase_count(painter->arena, touch->count, grid->writes ? "write" : "read"));
     if (touch->position.count)
-        text_format(&text, "\nfirst when %s", describe_values(painter->arena, touch->position));
+        text_format(&text, "\nfirst when %s", phrase_values(painter->arena, touch->position));
     if (cell->faulty)
         text_format(&text, "\n%s", rule_name(cell->fault));
     return text_string(&text);

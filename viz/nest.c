@@ -3,8 +3,8 @@
 #include "viz/nest.h"
 
 #include "ir/walk.h"
-#include "viz/model/describe.h"
 #include "viz/model/fold.h"
+#include "viz/model/phrase.h"
 
 typedef struct {
     Scene *scene;
@@ -44,7 +44,7 @@ static Row row_of(Drawer *drawer, const Line *line, bool doubted) {
     Arena *arena = drawer->scene->arena;
     Row row = {line->style, line->text, .bold = line->is_box, .bare = line->is_box};
     row.tooltip =
-        line->node->kind == IR_STRING ? NULL : describe_tooltip(arena, line->node, line->statement);
+        line->node->kind == IR_STRING ? NULL : phrase_tooltip(arena, line->node, line->statement);
     if (drawer->is_diff) {
         row.style = line->change;
         row.bare &= line->change == STYLE_PLAIN;

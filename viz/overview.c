@@ -1,6 +1,6 @@
 // A module of many functions: one small box each, with its verdicts and what it launches.
 #include "ir/walk.h"
-#include "viz/model/describe.h"
+#include "viz/model/phrase.h"
 #include "viz/scene.h"
 
 #include <stdlib.h>
@@ -15,12 +15,12 @@ static void draw_params(Table *table, IrRef function) {
         if (param->kind != IR_BUFFER || ++buffers > MAX_PARAMS)
             continue;
         const char *text =
-            arena_format(arena, "%s: %s", ir_name(param), describe_shape(arena, param));
+            arena_format(arena, "%s: %s", ir_name(param), phrase_shape(arena, param));
         table_row(table, (Row){STYLE_MUTED, text, .width = BOX_WIDTH, .bare = true});
     }
     if (buffers > MAX_PARAMS)
         table_row(table,
-                  (Row){STYLE_FOLDED, describe_count(arena, buffers - MAX_PARAMS, "more buffer")});
+                  (Row){STYLE_FOLDED, phrase_count(arena, buffers - MAX_PARAMS, "more buffer")});
 }
 
 static Agnode_t *draw_function(Scene *scene, const Subject *subject) {
@@ -28,9 +28,9 @@ static Agnode_t *draw_function(Scene *scene, const Subject *subject) {
     Table table = table_new(scene->picture);
     table_open(&table, ir_is_device_kernel(function) ? STYLE_GRID : STYLE_FUNCTION, false);
     const char *title =
-        arena_format(scene->arena, "%s %s", describe_role(function), ir_name(function));
+        arena_format(scene->arena, "%s %s", phrase_role(function), ir_name(function));
     table_row(&table, (Row){.text = title,
-                            .tooltip = describe_tooltip(scene->arena, function, NULL),
+                            .tooltip = phrase_tooltip(scene->arena, function, NULL),
                             .width = BOX_WIDTH,
                             .bold = true,
                             .bare = true});

@@ -49,8 +49,3 @@ Style style_of_storage(IrRef storage) {
     default: return STYLE_LOCAL;
     }
 }
-
-const char *scope_name(IrRef storage) {
-    const char *name = (storage->kind == IR_BUFFER ? storage->buffer.data : storage)->var.scope;
-    return name && *name ? name : "global";
-}

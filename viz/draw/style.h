@@ -49,4 +49,3 @@ const Look *style_look(Style style);
 
 // Of a buffer or pointer, by its memory scope.
 Style style_of_storage(IrRef storage);
-const char *scope_name(IrRef storage);

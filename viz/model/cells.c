@@ -75,7 +75,7 @@ const char *window_indices(Arena *arena, const Window *window, int64_t element, 
     return text_string(&text);
 }
 
-const NamedValue *find_value(NamedValues values, const char *name) {
+const NamedValue *position_value(NamedValues values, const char *name) {
     VEC_EACH (value, values) {
         if (strcmp(value->name, name) == 0)
             return value;
@@ -86,7 +86,7 @@ const NamedValue *find_value(NamedValues values, const char *name) {
 void touch_add(Arena *arena, Touch *touch, NamedValues position) {
     if (!touch->count++) {
         VEC_EACH (value, position) {
-            if (!find_value(touch->position, value->name))
+            if (!position_value(touch->position, value->name))
                 VEC_PUSH(arena, touch->position,
                          (NamedValue){arena_strdup(arena, value->name), value->value});
         }
@@ -94,7 +94,7 @@ void touch_add(Arena *arena, Touch *touch, NamedValues position) {
     }
     for (size_t i = 0; i < touch->position.count && i < 64; i++) {
         const NamedValue *first = &touch->position.items[i];
-        const NamedValue *now = find_value(position, first->name);
+        const NamedValue *now = position_value(position, first->name);
         touch->differs |= (uint64_t)(now && now->value != first->value) << i;
     }
 }

@@ -46,4 +46,4 @@ const char *window_indices(Arena *arena, const Window *window, int64_t element, 
 void touch_add(Arena *arena, Touch *touch, NamedValues position);
 
 // NULL if there is no such name.
-const NamedValue *find_value(NamedValues values, const char *name);
+const NamedValue *position_value(NamedValues values, const char *name);

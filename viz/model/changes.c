@@ -4,7 +4,7 @@
 #include "ir/make.h"
 #include "ir/walk.h"
 #include "viz/model/align.h"
-#include "viz/model/describe.h"
+#include "viz/model/phrase.h"
 
 #include <string.h>
 
@@ -85,7 +85,7 @@ static IrRef declaration(Arena *arena, IrRef name) {
     IrVec parts = {0};
     IrRef var = name->kind == IR_BUFFER ? name->buffer.data : name;
     const char *text = arena_format(arena, "%s %s %s", ir_type_name(name->type).text,
-                                    ir_type_name(var->var.pointee).text, scope_name(var));
+                                    ir_type_name(var->var.pointee).text, phrase_scope(var));
     if (name->kind == IR_BUFFER) {
         text = arena_format(arena, "%s %zu %d %d", text, name->buffer.shape.count,
                             name->buffer.alignment, name->buffer.offset_factor);
@@ -122,8 +122,8 @@ static Line *lasting_ancestor(const Side *side, const Line *line) {
 static const char *earlier_text(Arena *arena, const Line *before, Line *after) {
     const char *text = before->text;
     if (strcmp(text, after->text) == 0) {
-        const char *later = describe_fully(arena, after->node);
-        text = describe_fully(arena, before->node);
+        const char *later = phrase_fully(arena, after->node);
+        text = phrase_fully(arena, before->node);
         if (strcmp(text, later) == 0)
             return "  reads the same, but a type, a declaration or a variable differs";
         after->text = later;

@@ -2,7 +2,7 @@
 
 #include "ir/support/map.h"
 #include "ir/support/text.h"
-#include "viz/model/describe.h"
+#include "viz/model/phrase.h"
 
 #include <limits.h>
 
@@ -60,10 +60,10 @@ static void hide(Folder *folder, Line *parent, Line *const *lines, size_t count)
     for (size_t i = 0; i < count; i++)
         sum_up(&gist, lines[i]);
     if (gist.barriers)
-        text_format(&gist.written, ", with %s", describe_count(arena, gist.barriers, "barrier"));
+        text_format(&gist.written, ", with %s", phrase_count(arena, gist.barriers, "barrier"));
     Line *fold = ARENA_NEW(arena, Line);
     fold->style = STYLE_FOLDED;
-    fold->text = arena_format(arena, "%s%s", describe_count(arena, gist.lines, "line"),
+    fold->text = arena_format(arena, "%s%s", phrase_count(arena, gist.lines, "line"),
                               text_string(&gist.written));
     line_append(arena, parent, fold);
     folder->hidden += gist.lines;

@@ -2,7 +2,7 @@
 
 #include "ir/make.h"
 #include "ir/schema.h"
-#include "viz/model/describe.h"
+#include "viz/model/phrase.h"
 
 #include <string.h>
 
@@ -69,7 +69,7 @@ static void add_remarks(Builder *builder, Line *parent, const char *word, IrList
         return;
     IR_EACH (part, parts) {
         const char *text =
-            arena_format(builder->arena, "%s %s", word, describe_code(builder->arena, part));
+            arena_format(builder->arena, "%s %s", word, phrase_code(builder->arena, part));
         add_line(builder, parent, part, STYLE_MUTED, text)->head =
             ir_pair(builder->arena, word, part);
     }
@@ -78,21 +78,21 @@ static void add_remarks(Builder *builder, Line *parent, const char *word, IrList
 static void add_storage(Builder *builder, Line *parent, IrRef node, const char *word) {
     Arena *arena = builder->arena;
     IrRef buffer = node->kind == IR_BUFFER ? node : node->alloc.buffer;
-    const char *text = arena_format(arena, "%s %s: %s, %s, %s", word, ir_name(buffer),
-                                    describe_shape(arena, buffer), scope_name(buffer),
-                                    describe_bytes(arena, buffer));
+    const char *text =
+        arena_format(arena, "%s %s: %s, %s, %s", word, ir_name(buffer), phrase_shape(arena, buffer),
+                     phrase_scope(buffer), phrase_bytes(arena, buffer));
     if (node->kind == IR_ALLOC && node->alloc.condition && !ir_is_int(node->alloc.condition, 1))
-        text = arena_format(arena, "%s, if %s", text, describe_code(arena, node->alloc.condition));
+        text = arena_format(arena, "%s, if %s", text, phrase_code(arena, node->alloc.condition));
     add_line(builder, parent, node, style_of_storage(buffer), text)->defines = buffer;
 }
 
 static void add_view(Builder *builder, Line *parent, IrRef node, IrRef buffer, IrRef source) {
     Arena *arena = builder->arena;
     const char *text = arena_format(arena, "view %s: %s of %s", ir_name(buffer),
-                                    describe_shape(arena, buffer), describe_code(arena, source));
+                                    phrase_shape(arena, buffer), phrase_code(arena, source));
     IrRef offset = buffer->buffer.elem_offset;
     if (node->kind == IR_DECL && offset && !ir_is_int(offset, 0))
-        text = arena_format(arena, "%s, from element %s", text, describe_code(arena, offset));
+        text = arena_format(arena, "%s, from element %s", text, phrase_code(arena, offset));
     add_line(builder, parent, node, STYLE_MUTED, text)->defines = buffer;
 }
 
@@ -107,7 +107,7 @@ static Style loop_style(IrRef loop) {
 
 static void add_loop(Builder *builder, Line *parent, IrRef loop) {
     Line *line =
-        add_line(builder, parent, loop, loop_style(loop), describe_loop(builder->arena, loop));
+        add_line(builder, parent, loop, loop_style(loop), phrase_loop(builder->arena, loop));
     line->defines = loop->loop.var;
     add_remarks(builder, line, "annotation", loop->loop.annotations);
     add_statement(builder, line, loop->loop.body);
@@ -119,12 +119,12 @@ static void add_block(Builder *builder, Line *parent, IrRef block) {
     const char *text =
         arena_format(arena, "block%s%s", *block->block.name ? " " : "", block->block.name);
     if (predicate && !ir_is_int(predicate, 1))
-        text = arena_format(arena, "%s where %s", text, describe_code(arena, predicate));
+        text = arena_format(arena, "%s where %s", text, phrase_code(arena, predicate));
     Line *line = add_line(builder, parent, block, STYLE_BLOCK, text);
     if (!block->block.axes.count && strcmp(block->block.name, "root") == 0)
         line->style = STYLE_BRANCH;
     IR_EACH (axis, block->block.axes)
-        add_line(builder, line, axis, STYLE_MUTED, describe_code(arena, axis))->defines =
+        add_line(builder, line, axis, STYLE_MUTED, phrase_code(arena, axis))->defines =
             axis->axis.var;
     add_remarks(builder, line, "reads", block->block.reads);
     add_remarks(builder, line, "writes", block->block.writes);
@@ -139,7 +139,7 @@ static void add_block(Builder *builder, Line *parent, IrRef block) {
 }
 
 static Line *add_code(Builder *builder, Line *parent, IrRef statement, Style style) {
-    const char *text = describe_code(builder->arena, statement);
+    const char *text = phrase_code(builder->arena, statement);
     Line *line = add_line(builder, parent, statement, style, text);
     size_t length = strlen(text);
     if (line->is_box && length && text[length - 1] == ':')
@@ -199,7 +199,7 @@ static void add_parameter(Builder *builder, Line *parent, IrRef param) {
 
 LineTree line_tree_new(Arena *arena, IrRef function, bool exact) {
     Builder builder = {.arena = arena, .exact = exact, .nothing = ir_seq(arena, (IrList){0})};
-    const char *text = arena_format(arena, "%s %s", describe_role(function), ir_name(function));
+    const char *text = arena_format(arena, "%s %s", phrase_role(function), ir_name(function));
     Line *root = add_line(&builder, NULL, function, STYLE_FUNCTION, text);
     add_remarks(&builder, root, "attribute", function->function.attrs);
     IR_EACH (param, function->function.params)

@@ -1,7 +1,7 @@
 #include "viz/model/marks.h"
 
 #include "ir/walk.h"
-#include "viz/model/describe.h"
+#include "viz/model/phrase.h"
 
 enum { MAX_NOTED = 5 };
 
@@ -30,7 +30,7 @@ static Mark *add_mark(Marks *marks, Style style, Site site, const char *headline
 static void add_witness(Arena *arena, Mark *mark, const char *lead, NamedValues witness) {
     if (witness.count)
         VEC_PUSH(arena, mark->details,
-                 arena_format(arena, "%s %s", lead, describe_values(arena, witness)));
+                 arena_format(arena, "%s %s", lead, phrase_values(arena, witness)));
 }
 
 static void add_finding(Marks *marks, const Finding *finding) {
@@ -44,7 +44,7 @@ static void add_finding(Marks *marks, const Finding *finding) {
     if (finding->other.node) {
         mark->other = add_mark(marks, style, finding->other,
                                arena_format(arena, "%s: the other side %s", rule,
-                                            describe_access(arena, finding->other.node)));
+                                            phrase_access(arena, finding->other.node)));
         mark->other->finding = finding;
         add_witness(arena, mark->other, "when", finding->other_witness);
     }
@@ -56,7 +56,7 @@ static void add_unknown(Marks *marks, const Unknown *unknown) {
     IrRef node = unknown->site.node;
     const char *subject = "";
     if (node && ir_is_expr(node))
-        subject = arena_format(marks->arena, " for %s", describe_code(marks->arena, node));
+        subject = arena_format(marks->arena, " for %s", phrase_code(marks->arena, node));
     Mark *mark = add_mark(marks, STYLE_UNKNOWN, unknown->site,
                           arena_format(marks->arena, "%s unknown%s: %s", rule_name(unknown->rule),
                                        subject, unknown->reason));
@@ -118,9 +118,9 @@ const char *marks_summary(const Marks *marks, Style *style) {
     size_t warnings = marks->verdicts->findings.count - errors;
     Text text = {.arena = marks->arena};
     if (errors)
-        text_format(&text, "%s, ", describe_count(marks->arena, errors, "error"));
+        text_format(&text, "%s, ", phrase_count(marks->arena, errors, "error"));
     if (warnings)
-        text_format(&text, "%s, ", describe_count(marks->arena, warnings, "warning"));
+        text_format(&text, "%s, ", phrase_count(marks->arena, warnings, "warning"));
     text_format(&text, "%zu proved, %zu unknown", totals[VERDICT_PROVED], totals[VERDICT_UNKNOWN]);
     *style = errors                    ? STYLE_ERROR
              : warnings                ? STYLE_WARNING
@@ -132,7 +132,7 @@ const char *marks_summary(const Marks *marks, Style *style) {
 
 void mark_draw(Table *table, Mark *mark, const char *port, size_t width) {
     Arena *arena = table->picture->arena;
-    const char *tooltip = describe_tooltip(arena, mark->site.node, mark->site.statement);
+    const char *tooltip = phrase_tooltip(arena, mark->site.node, mark->site.statement);
     Row row = {.text = mark->headline, .tooltip = tooltip, .port = port, .width = width};
     table_row(table, row);
     row.port = NULL;

@@ -3,8 +3,8 @@
 #include "analyzer/run/arguments.h"
 #include "analyzer/run/sizes.h"
 #include "ir/walk.h"
-#include "viz/model/describe.h"
 #include "viz/model/narrow.h"
+#include "viz/model/phrase.h"
 
 #include <string.h>
 
@@ -18,7 +18,6 @@ typedef struct {
     IrVec threads;    // one loop for each name that is bound to a thread
     Outline outline;  // of the entry, with its sizes
     Arguments arguments;
-    bool narrowed;
     Trace trace;
 } Tracer;
 
@@ -104,22 +103,13 @@ static void on_access(const ExecAccess *access, void *context) {
     arena_free(scratch);
 }
 
-static Cell *mark_fault(Tracer *tracer, const Finding *finding) {
-    Cell *cell = finding->buffer == tracer->request->buffer
-                     ? window_cell(&tracer->trace.window, finding->cell)
-                     : NULL;
-    if (cell) {
-        cell->faulty = true;
-        cell->fault = finding->rule;
-    }
-    return cell;
-}
-
-// With loops cut short, a cell may be unwritten only because of that.
-static void on_fault(const Finding *finding, void *context) {
+static void on_fault(Rule rule, IrRef buffer, int64_t element, void *context) {
     Tracer *tracer = context;
-    if (!tracer->narrowed || finding->rule != RULE_UNINITIALIZED_READ)
-        mark_fault(tracer, finding);
+    Cell *cell = window_cell(&tracer->trace.window, element);
+    if (cell && buffer == tracer->request->buffer) {
+        cell->faulty = true;
+        cell->fault = rule;
+    }
 }
 
 static void add_witness(Tracer *tracer, Cell *cell, IrRef access, NamedValues witness) {
@@ -132,7 +122,8 @@ static void add_witness(Tracer *tracer, Cell *cell, IrRef access, NamedValues wi
 static void add_findings(Tracer *tracer) {
     VEC_EACH (entry, tracer->request->findings) {
         const Finding *finding = *entry;
-        Cell *cell = mark_fault(tracer, finding);
+        Cell *cell = window_cell(&tracer->trace.window, finding->cell);
+        on_fault(finding->rule, finding->buffer, finding->cell, tracer);
         if (cell) {
             add_witness(tracer, cell, finding->site.node, finding->witness);
             add_witness(tracer, cell, finding->other.node, finding->other_witness);
@@ -210,10 +201,10 @@ static ExecResult run(Tracer *tracer, IrRef module) {
 static void trace_run(Tracer *tracer) {
     IrRef module = tracer->request->module;
     ExecResult result = run(tracer, module);
-    tracer->trace.complete = result.status == EXEC_FINISHED && !tracer->arguments.error;
+    bool whole = result.status == EXEC_FINISHED;
+    tracer->trace.complete = whole && !tracer->arguments.error;
     if (result.status == EXEC_STEP_LIMIT) {
         Narrowed narrowed = narrow_loops(tracer->arena, module, first_finding(tracer));
-        tracer->narrowed = true;
         NOTE(tracer,
              "Too long to trace whole. Traced: %s%sall threads of a block, and at most the first "
              "%d iterations of other loops.",
@@ -225,7 +216,7 @@ static void trace_run(Tracer *tracer) {
              result.status == EXEC_FAULT
                  ? result.findings.items[result.findings.count - 1].finding.message
                  : result.reason);
-    if (tracer->narrowed || result.status != EXEC_FINISHED)
+    if (!whole)
         NOTE(tracer, "An empty cell may be touched by the part that was not traced.");
 }
 
@@ -242,7 +233,7 @@ static void note_arguments(Tracer *tracer, IrRef entry) {
         values = arguments_named_values(tracer->arena, &tracer->arguments);
     NOTE(tracer, "From a run of %s %s%s%s.", ir_name(entry),
          error ? "in which every parameter reads as zero" : "on seeded values",
-         values.count ? ", with " : "", describe_values(tracer->arena, values));
+         values.count ? ", with " : "", phrase_values(tracer->arena, values));
     if (error)
         NOTE(tracer, "Not seeded: %s.", error);
 }
@@ -260,7 +251,7 @@ Trace trace_buffer(Arena *arena, const TraceRequest *request) {
     if (!open_window(&tracer))
         return (Trace){arena_format(arena, "cannot lay out the cells of %s: %s",
                                     ir_name(request->buffer),
-                                    describe_shape(arena, request->buffer))};
+                                    phrase_shape(arena, request->buffer))};
     tracer.arguments = arguments_choose(arena, &wanted);
     note_arguments(&tracer, wanted.function);
     trace_run(&tracer);

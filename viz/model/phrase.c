@@ -1,4 +1,4 @@
-#include "viz/model/describe.h"
+#include "viz/model/phrase.h"
 
 #include "ir/make.h"
 #include "ir/print.h"
@@ -10,28 +10,28 @@
 
 enum { LABEL_CHARACTERS = 320, TOOLTIP_CHARACTERS = 2400, EXTENT_CHARACTERS = 100 };
 
-const char *describe_code(Arena *arena, IrRef node) {
+const char *phrase_code(Arena *arena, IrRef node) {
     return ir_brief(arena, node, LABEL_CHARACTERS);
 }
 
-const char *describe_fully(Arena *arena, IrRef node) {
+const char *phrase_fully(Arena *arena, IrRef node) {
     return ir_brief(arena, node, TOOLTIP_CHARACTERS);
 }
 
-const char *describe_tooltip(Arena *arena, IrRef node, IrRef statement) {
-    const char *code = describe_fully(arena, node);
+const char *phrase_tooltip(Arena *arena, IrRef node, IrRef statement) {
+    const char *code = phrase_fully(arena, node);
     const IrSpan *span = node->span || !statement ? node->span : statement->span;
     if (!span || !span->file)
         return code;
     return arena_format(arena, "%s:%" PRIu32 "\n%s", span->file, span->line, code);
 }
 
-const char *describe_access(Arena *arena, IrRef node) {
+const char *phrase_access(Arena *arena, IrRef node) {
     if (node->kind != IR_STORE)
         return arena_format(arena, "%s%s", node->kind == IR_LOAD ? "reads " : "",
-                            describe_code(arena, node));
+                            phrase_code(arena, node));
     IrRef target = ir_load(arena, node->access.buffer, node->access.indices);
-    return arena_format(arena, "writes %s", describe_code(arena, target));
+    return arena_format(arena, "writes %s", phrase_code(arena, target));
 }
 
 static const char *extent(Arena *arena, IrRef node) {
@@ -40,7 +40,7 @@ static const char *extent(Arena *arena, IrRef node) {
                                    : ir_brief(arena, node, EXTENT_CHARACTERS);
 }
 
-const char *describe_shape(Arena *arena, IrRef buffer) {
+const char *phrase_shape(Arena *arena, IrRef buffer) {
     Text text = {.arena = arena};
     text_format(&text, "%s[", ir_type_name(buffer->type).text);
     for (size_t i = 0; i < buffer->buffer.shape.count; i++)
@@ -49,7 +49,7 @@ const char *describe_shape(Arena *arena, IrRef buffer) {
     return text_string(&text);
 }
 
-const char *describe_bytes(Arena *arena, IrRef buffer) {
+const char *phrase_bytes(Arena *arena, IrRef buffer) {
     Text text = {.arena = arena};
     int64_t bits = (int64_t)ir_type_storage_bits(buffer->type) * buffer->type.lanes;
     IrList factors = buffer->buffer.shape;
@@ -78,7 +78,7 @@ const char *describe_bytes(Arena *arena, IrRef buffer) {
     return text_string(&text);
 }
 
-static const char *describe_range(Arena *arena, IrRef loop) {
+static const char *phrase_range(Arena *arena, IrRef loop) {
     const char *first = extent(arena, loop->loop.min), *end = extent(arena, loop->loop.extent);
     bool steps = loop->loop.step && !ir_is_int(loop->loop.step, 1);
     int64_t min, count, sum;
@@ -92,9 +92,9 @@ static const char *describe_range(Arena *arena, IrRef loop) {
     return ir_is_int(loop->loop.min, 0) ? end : arena_format(arena, "%s, %s", first, end);
 }
 
-const char *describe_loop(Arena *arena, IrRef loop) {
+const char *phrase_loop(Arena *arena, IrRef loop) {
     static const char *const kinds[] = {"for", "parallel for", "vectorized for", "unrolled for"};
-    const char *name = ir_name(loop->loop.var), *range = describe_range(arena, loop);
+    const char *name = ir_name(loop->loop.var), *range = phrase_range(arena, loop);
     if (loop->loop.kind < COUNT_OF(kinds))
         return arena_format(arena, "%s %s in range(%s)", kinds[loop->loop.kind], name, range);
     const char *tag = loop->loop.thread ? loop->loop.thread : "thread";
@@ -103,17 +103,22 @@ const char *describe_loop(Arena *arena, IrRef loop) {
     return arena_format(arena, "%s: %s in range(%s)", tag, name, range);
 }
 
-const char *describe_role(IrRef function) {
+const char *phrase_role(IrRef function) {
     return ir_is_device_kernel(function) ? "kernel" : "function";
 }
 
-const char *describe_values(Arena *arena, NamedValues values) {
+const char *phrase_values(Arena *arena, NamedValues values) {
     Text text = {.arena = arena};
     VEC_EACH (value, values)
         text_format(&text, "%s%s = %" PRId64, text.length ? ", " : "", value->name, value->value);
     return text_string(&text);
 }
 
-const char *describe_count(Arena *arena, size_t count, const char *noun) {
+const char *phrase_count(Arena *arena, size_t count, const char *noun) {
     return arena_format(arena, "%zu %s%s", count, noun, count == 1 ? "" : "s");
+}
+
+const char *phrase_scope(IrRef storage) {
+    const char *name = (storage->kind == IR_BUFFER ? storage->buffer.data : storage)->var.scope;
+    return name && *name ? name : "global";
 }
