@@ -161,6 +161,8 @@ void draw_access(Scene *scene) {
         return;
     VEC_EACH (note, trace.notes)
         picture_note(scene->picture, "%s", *note);
+    picture_note(scene->picture, "A cell names who touches it first. Colours follow the names, and "
+                                 "repeat.");
     note_window(scene, choice.buffer, &trace.window);
     if (scene->subjects.count > MAX_SUBJECTS)
         picture_note(scene->picture, "Choose another of the %zu functions with --func NAME.",

@@ -4,6 +4,8 @@
 #include "viz/model/phrase.h"
 #include "viz/nest.h"
 
+#include <string.h>
+
 enum { MAX_LISTED = 200 };
 
 typedef struct {
@@ -28,7 +30,8 @@ static IrRef counterpart(IrRef function, IrRef own_module, IrRef other_module) {
     IrList others = other_module->module.functions;
     if (own_module->module.functions.count == 1 && others.count == 1)
         return others.items[0];
-    return ir_find_function(other_module, ir_name(function));
+    IrRef other = ir_find_function(other_module, ir_name(function));
+    return other && strcmp(ir_name(other), ir_name(function)) == 0 ? other : NULL;
 }
 
 static Comparisons compare_functions(Scene *scene) {

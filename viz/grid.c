@@ -176,6 +176,17 @@ static void draw_row(Painter *painter, int64_t row) {
     text_add(&painter->table->html, "</TR>");
 }
 
+// Outside the buffer, and untouched.
+static bool is_blank(const Grid *grid, int64_t row) {
+    const Window *window = grid->window;
+    for (int64_t column = 0; column < window->columns; column++) {
+        if (!window_is_outside(window, window_element(window, row, column)) ||
+            touch_at(grid, (size_t)(row * window->columns + column))->count)
+            return false;
+    }
+    return true;
+}
+
 static const char *caption(const Painter *painter) {
     Text text = {.arena = painter->arena};
     text_add(&text, painter->grid->writes ? "Written" : "Read");
@@ -197,7 +208,9 @@ void grid_draw(Table *table, const Grid *grid) {
                      arena_format(painter.arena, "%s%" PRId64, window->wrapped ? "+" : "",
                                   window->first_column + column));
     text_add(&table->html, "</TR>");
-    for (int64_t row = 0; row < window->rows; row++)
-        draw_row(&painter, row);
+    for (int64_t row = 0; row < window->rows; row++) {
+        if (!is_blank(grid, row))
+            draw_row(&painter, row);
+    }
     text_add(&table->html, "</TABLE></TD></TR>\n");
 }

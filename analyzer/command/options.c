@@ -52,12 +52,13 @@ static const Option *find_option(const Usage *usage, const char *word, size_t le
 // Reads the option at `*at`, and leaves `*at` on its last word. Returns what is wrong, or NULL.
 static const char *read_option(Arena *arena, const Usage *usage, Strings arguments, size_t *at) {
     const char *word = arguments.items[*at];
-    size_t length = strcspn(word, "=");
+    // A short option's value may follow at once: -Tsvg.
+    size_t length = word[1] != '-' && find_option(usage, word, 2) ? 2 : strcspn(word, "=");
     const char *name = arena_strndup(arena, word, length);
     const Option *option = find_option(usage, word, length);
     if (!option)
         return arena_format(arena, "unknown option '%s'", name);
-    const char *value = word[length] ? word + length + 1 : NULL;
+    const char *value = word[length] ? word + length + (word[length] == '=') : NULL;
     if (value && !option->value)
         return arena_format(arena, "%s takes no value", name);
     if (option->value && !value && *at + 1 < arguments.count)

@@ -14,7 +14,7 @@ Test(ast, a_shared_node_is_drawn_once_with_its_type) {
 Test(ast, depth_folds_all_but_the_way_to_a_fault) {
     VizRequest request = {script(OFF_BY_ONE), .view = VIEW_AST, .depth = 1, .unchecked = true};
     Drawing drawing = draw(request);
-    cr_expect_eq(agnnodes(drawing.graph), 4);
+    cr_expect(says(&drawing, "buffer A : float32[128]") && !says(&drawing, "store"));
     cr_expect(says(&drawing, "… 4 below") && says(&drawing, "--depth"));
     request.unchecked = false;
     drawing = draw(request);

@@ -24,7 +24,7 @@ Test(dataflow, a_launch_reads_and_writes_what_its_kernel_does) {
     Drawing drawing = draw((VizRequest){host_and_kernel(), .view = VIEW_DATAFLOW});
     cr_expect(edge_between(&drawing, "▤ In", "launch reverse"));
     cr_expect(edge_between(&drawing, "launch reverse", "▤ Out"));
-    Agedge_t *launch = edge_between(&drawing, "launch reverse", "▤ A");
+    Agedge_t *launch = edge_between(&drawing, "launch reverse", "▥ S");
     cr_assert(launch);
     Agraph_t *target = agsubg(drawing.graph, agget(launch, "lhead"), false);
     cr_expect(strstr(agget(target, "label"), "kernel reverse"));

@@ -62,5 +62,5 @@ Test(diff, a_declaration_that_differs_is_a_change) {
 Test(diff, whole_functions_come_and_go) {
     Drawing drawing = draw((VizRequest){host_and_kernel(), script(COPY)});
     cr_expect(says(&drawing, "+ function host") && says(&drawing, "+ kernel reverse"));
-    cr_expect(says(&drawing, "− function main"));
+    cr_expect(says(&drawing, "− function main"), "%s", drawing.words);
 }

@@ -6,6 +6,8 @@
 #include <string.h>
 #include <strings.h>
 
+enum { BRACKET_POINTS = 10, ARROW_GAP = 6, ARROW_LENGTH = 7 };
+
 static const char *const format_names[FORMAT_COUNT] = {"dot", "svg", "png", "pdf"};
 
 bool image_format_named(const char *name, ImageFormat *format) {
@@ -18,12 +20,50 @@ bool image_format_named(const char *name, ImageFormat *format) {
     return false;
 }
 
+// dot draws an edge between two rows of one node as a wide loop that buries its arrowheads.
+// This makes it a bracket in the same space. Each side is a Bézier curve that is straight.
+static void square_loop(Agedge_t *edge) {
+    bezier *curve = ED_spl(edge)->list;
+    double right = 0;
+    for (int i = 0; i < (int)curve->size; i++)
+        right = curve->list[i].x > right ? curve->list[i].x : right;
+    pointf *points = realloc(curve->list, BRACKET_POINTS * sizeof *points);
+    if (!points)
+        return;
+    pointf centre = ND_coord(agtail(edge));
+    curve->sp = (pointf){centre.x + ED_tail_port(edge).p.x, centre.y + ED_tail_port(edge).p.y};
+    curve->ep = (pointf){centre.x + ED_head_port(edge).p.x, centre.y + ED_head_port(edge).p.y};
+    curve->sp.x += ARROW_GAP;
+    curve->ep.x += ARROW_GAP;
+    pointf corners[] = {{curve->sp.x + ARROW_LENGTH, curve->sp.y},
+                        {right, curve->sp.y},
+                        {right, curve->ep.y},
+                        {curve->ep.x + ARROW_LENGTH, curve->ep.y}};
+    for (size_t i = 0; i < BRACKET_POINTS; i++)
+        points[i] = corners[(i + 1) / 3];
+    curve->list = points;
+    curve->size = BRACKET_POINTS;
+}
+
+static void square_loops(Agraph_t *graph) {
+    for (Agnode_t *node = agfstnode(graph); node; node = agnxtnode(graph, node)) {
+        for (Agedge_t *edge = agfstout(graph, node); edge; edge = agnxtout(graph, edge)) {
+            if (aghead(edge) == node && ED_spl(edge) && ED_tail_port(edge).defined &&
+                ED_head_port(edge).defined)
+                square_loop(edge);
+        }
+    }
+}
+
 static bool lay_out_and_write(Agraph_t *graph, ImageFormat format, FILE *stream) {
     if (format == FORMAT_DOT)
         return agwrite(graph, stream) == 0;
     GVC_t *context = gvContext();
-    bool written = gvLayout(context, graph, "dot") == 0 && !agerrors() &&
-                   gvRender(context, graph, format_names[format], stream) == 0;
+    bool written = gvLayout(context, graph, "dot") == 0 && !agerrors();
+    if (written) {
+        square_loops(graph);
+        written = gvRender(context, graph, format_names[format], stream) == 0;
+    }
     gvFreeLayout(context, graph);
     gvFreeContext(context);
     return written;

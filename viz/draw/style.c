@@ -7,6 +7,7 @@
 static const Look looks[STYLE_COUNT] = {
     [STYLE_PLAIN] = {"#ffffff", "#555555", INK, ""},
     [STYLE_MUTED] = {"#ffffff", "#999999", "#595959", ""},
+    [STYLE_PANEL] = {"#ffffff", "#ffffff", INK, ""},
     [STYLE_FUNCTION] = {"#ffffff", "#333333", INK, ""},
     [STYLE_SERIAL] = {"#f2f2f2", "#999999", INK, "", "serial loop"},
     [STYLE_PARALLEL] = {"#d5f0e8", "#009e73", INK, "", "parallel loop"},

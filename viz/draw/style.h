@@ -7,6 +7,7 @@
 typedef enum {
     STYLE_PLAIN,
     STYLE_MUTED,
+    STYLE_PANEL,
     STYLE_FUNCTION,
     STYLE_SERIAL,
     STYLE_PARALLEL,

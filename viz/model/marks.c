@@ -133,13 +133,16 @@ const char *marks_summary(const Marks *marks, Style *style) {
 void mark_draw(Table *table, Mark *mark, const char *port, size_t width) {
     Arena *arena = table->picture->arena;
     const char *tooltip = phrase_tooltip(arena, mark->site.node, mark->site.statement);
-    Row row = {.text = mark->headline, .tooltip = tooltip, .port = port, .width = width};
+    Row row = {
+        .text = mark->headline, .tooltip = tooltip, .port = port, .width = width, .bare = true};
+    table_open(table, STYLE_PANEL, false);
     table_row(table, row);
     row.port = NULL;
     VEC_EACH (detail, mark->details) {
         row.text = *detail;
         table_row(table, row);
     }
+    table_close(table);
     mark->drawn = true;
 }
 

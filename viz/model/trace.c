@@ -18,6 +18,7 @@ typedef struct {
     IrVec threads;    // one loop for each name that is bound to a thread
     Outline outline;  // of the entry, with its sizes
     Arguments arguments;
+    bool missed_views; // an access through another view could not be placed
     Trace trace;
 } Tracer;
 
@@ -78,15 +79,17 @@ static NamedValues by_tag(const Tracer *tracer, Arena *arena, NamedValues positi
 }
 
 // Other views of the storage count too, where the buffer lies plainly over it.
-static Cell *cell_of(const Tracer *tracer, const ExecAccess *access) {
+static Cell *cell_of(Tracer *tracer, const ExecAccess *access) {
     IrRef buffer = tracer->request->buffer, offset = buffer->buffer.elem_offset;
     if (access->buffer == buffer)
         return window_cell(&tracer->trace.window, access->cell);
     bool same_storage = access->buffer->buffer.data == buffer->buffer.data ||
                         (tracer->parameter != SIZE_MAX && access->parameter == tracer->parameter);
     int64_t bytes = (int64_t)ir_type_storage_bits(buffer->type) * buffer->type.lanes / 8;
-    if (!same_storage || !bytes || buffer->buffer.strides.count ||
-        (offset && !ir_is_int(offset, 0)))
+    bool plain = bytes && !buffer->buffer.strides.count && (!offset || ir_is_int(offset, 0)) &&
+                 ir_type_storage_bits(access->buffer->type) <= 8 * bytes;
+    tracer->missed_views |= same_storage && !plain;
+    if (!same_storage || !plain)
         return NULL;
     return window_cell(&tracer->trace.window,
                        access->byte_offset / bytes - (access->byte_offset % bytes < 0));
@@ -202,7 +205,7 @@ static void trace_run(Tracer *tracer) {
     IrRef module = tracer->request->module;
     ExecResult result = run(tracer, module);
     bool whole = result.status == EXEC_FINISHED;
-    tracer->trace.complete = whole && !tracer->arguments.error;
+    tracer->trace.complete = whole && !tracer->arguments.error && !tracer->missed_views;
     if (result.status == EXEC_STEP_LIMIT) {
         Narrowed narrowed = narrow_loops(tracer->arena, module, first_finding(tracer));
         NOTE(tracer,
@@ -216,6 +219,8 @@ static void trace_run(Tracer *tracer) {
              result.status == EXEC_FAULT
                  ? result.findings.items[result.findings.count - 1].finding.message
                  : result.reason);
+    if (tracer->missed_views)
+        NOTE(tracer, "Accesses through some other views of the storage are not shown.");
     if (!whole)
         NOTE(tracer, "An empty cell may be touched by the part that was not traced.");
 }
