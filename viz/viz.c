@@ -1,5 +1,6 @@
 // Chooses the functions to draw, checks them and hands them to a view.
 #include "ir/prepare.h"
+#include "viz/model/names.h"
 #include "viz/scene.h"
 
 #include <string.h>
@@ -105,7 +106,11 @@ static const char *draw_view(Scene *scene) {
     return arena_format(scene->arena, "%s: %s", file, views[request->view].question);
 }
 
-VizResult viz_draw(Arena *arena, const VizRequest *request) {
+VizResult viz_draw(Arena *arena, const VizRequest *asked) {
+    VizRequest *request = arena_copy(arena, asked, sizeof *asked);
+    request->input.module = number_namesakes(arena, asked->input.module);
+    if (asked->before.module)
+        request->before.module = number_namesakes(arena, asked->before.module);
     Scene scene = {arena, request, ir_prepare(arena, request->input.module),
                    .picture = picture_new(arena)};
     gather_subjects(&scene);

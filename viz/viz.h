@@ -27,4 +27,4 @@ typedef struct {
     Picture *picture;
 } VizResult;
 
-VizResult viz_draw(Arena *arena, const VizRequest *request);
+VizResult viz_draw(Arena *arena, const VizRequest *asked);

@@ -101,6 +101,18 @@ static VizInput module_of(IrList functions) {
     return (VizInput){IR_MAKE(test_arena(), .kind = IR_MODULE, .module = {functions}), "k.json"};
 }
 
+Test(nest, different_buffers_of_one_name_are_numbered) {
+    Arena *arena = test_arena();
+    IrRef first = ir_buffer(arena, "A", IR_INT32, (IrList){0}, NULL);
+    IrRef second = ir_buffer(arena, "A", IR_INT32, (IrList){0}, NULL);
+    IrRef taken = ir_buffer(arena, "A_1", IR_INT32, (IrList){0}, NULL);
+    IrRef copy = ir_store(arena, first, (IrList){0}, ir_load(arena, second, (IrList){0}));
+    IrRef function = IR_MAKE(arena, .kind = IR_FUNCTION,
+                             .function = {"f", IR_LIST(arena, first, second, taken), .body = copy});
+    Drawing drawing = draw((VizRequest){module_of(IR_LIST(arena, function))});
+    cr_expect(says(&drawing, "A[()] = A_2[()]"));
+}
+
 Test(nest, many_functions_get_an_overview_with_their_faults) {
     IrVec functions = {0};
     for (int i = 0; i < 9; i++) {
