@@ -27,5 +27,9 @@ add_suite(analyzer/run)
 
 add_executable(bench_matmul bench/matmul.c)
 target_link_libraries(bench_matmul PRIVATE tir_analyzer)
+
 pkg_check_modules(LIBXML REQUIRED IMPORTED_TARGET libxml-2.0)
-add_suite(viz tir_viz PkgConfig::LIBXML)
+if(TARGET tirviz)
+  add_suite(viz tir_viz PkgConfig::LIBXML)
+  add_dependencies(test_viz tirviz)
+endif()

@@ -5,6 +5,9 @@ list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.c)
 add_library(tir_viz STATIC ${sources})
 target_link_libraries(tir_viz PUBLIC tir_analyzer PkgConfig::GRAPHVIZ)
 
+if(NOT EXISTS ${PROJECT_SOURCE_DIR}/analyzer/check/check.c)
+  return()
+endif()
 add_executable(tirviz main.c)
 target_link_libraries(tirviz PRIVATE tir_viz tir_command)
 
