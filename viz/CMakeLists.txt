@@ -5,14 +5,11 @@ list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.c)
 add_library(tir_viz STATIC ${sources})
 target_link_libraries(tir_viz PUBLIC tir_analyzer PkgConfig::GRAPHVIZ)
 
-if(NOT EXISTS ${PROJECT_SOURCE_DIR}/analyzer/check/check.c)
-  return()
-endif()
 add_executable(tirviz main.c)
 target_link_libraries(tirviz PRIVATE tir_viz tir_command)
 
 # The pictures in the README and the manual.
-set(script ${PROJECT_SOURCE_DIR}/fixtures/scripts/cases/missing_barrier.bad.py)
+set(script ${PROJECT_SOURCE_DIR}/fixtures/pictures/missing_barrier.py)
 set(images ${PROJECT_SOURCE_DIR}/docs/images)
 add_custom_target(pictures
   COMMAND tirviz ${script} -o ${images}/nest.png

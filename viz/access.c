@@ -35,12 +35,12 @@ static Choice output_buffer(const Scene *scene) {
     Map flows = {0};
     VEC_EACH (subject, scene->subjects) {
         const Flow *flow = flow_of(scene->arena, &flows, scene->module, subject->function);
-        IR_EACH (param, subject->function->function.params) {
-            if (param->kind != IR_BUFFER || !is_eligible(scene, param))
-                continue;
-            const Storage *storage = map_get(&flow->storage_of, param->buffer.data);
-            if (scene->request->buffer || (storage && storage->modes & ~USE_READ))
-                return (Choice){subject, param};
+        VEC_EACH (entry, flow->storages) {
+            const Storage *storage = *entry;
+            IrRef buffer = storage->views.count ? storage->views.items[0] : NULL;
+            if (storage->is_param && is_eligible(scene, buffer) &&
+                (scene->request->buffer || storage->modes & ~USE_READ))
+                return (Choice){subject, buffer};
         }
     }
     return (Choice){0};

@@ -1,4 +1,6 @@
 // The access view.
+#include "ir/make.h"
+#include "ir/walk.h"
 #include "tests/viz/kernels.h"
 
 #include <string.h>
@@ -52,6 +54,19 @@ Test(access, cells_never_written_are_marked) {
 Test(access, a_host_buffer_shows_what_its_kernel_does) {
     Drawing drawing = draw((VizRequest){host_and_kernel(), .view = VIEW_ACCESS, .buffer = "Out"});
     cr_expect_str_eq(cell(&drawing, "Out[17]: 1 write"), "17");
+}
+
+Test(access, a_view_of_unbound_size_is_as_large_as_what_the_host_passes) {
+    Arena *arena = test_arena();
+    VizInput input = host_and_kernel();
+    IrRef output = input.module->module.functions.items[1]->function.params.items[1];
+    IrNode unsized = *output;
+    unsized.buffer.shape = IR_LIST(arena, ir_var(arena, "size", IR_INT32));
+    input.module = ir_substitute(arena, input.module, IR_LIST(arena, output),
+                                 IR_LIST(arena, ir_make(arena, &unsized)));
+    Drawing drawing =
+        draw((VizRequest){input, .view = VIEW_ACCESS, .buffer = "B", .unchecked = true});
+    cr_expect_str_eq(cell(&drawing, "B[63]: 1 write"), "63", "%s", drawing.words);
 }
 
 Test(access, a_long_kernel_is_traced_around_its_fault_and_says_so) {

@@ -67,6 +67,12 @@ Test(render, long_text_wraps_outside_brackets_and_loses_nothing) {
     cr_expect_str_eq(drawing.texts.items[3].text, "    ce");
 }
 
+Test(render, an_early_break_is_better_than_a_broken_name) {
+    Drawing drawing =
+        read_back(picture_of((Row){.text = "x[0] = a_rather_long_name[0]", .width = 26}));
+    cr_expect_str_eq(drawing.texts.items[1].text, "    a_rather_long_name[0]");
+}
+
 Test(render, a_bad_label_is_an_error_though_the_layout_succeeds) {
     Picture *picture = picture_new(test_arena());
     Table table = table_new(picture);

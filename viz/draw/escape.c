@@ -2,10 +2,14 @@
 
 #include "analyzer/report/printable.h"
 
+#include <limits.h>
 #include <string.h>
 
 // Graphviz's reader refuses a run of 16384 bytes, and a character takes up to six.
 enum { TOOLTIP_CHARACTERS = 2500 };
+
+// A line is never broken after its sign alone.
+enum { SIGN_WIDTH = 2 };
 
 // Of printable text. Graphviz expands \N and the like after it has decoded entities, so a
 // backslash is doubled. XML has no way to write U+FFFE and U+FFFF.
@@ -33,12 +37,13 @@ void escape_tooltip(Text *html, const char *text) {
 // Prefers the space that is least deep in brackets, in the later part of the line.
 static const char *line_end(const char *text, size_t width) {
     const char *best = NULL;
-    int depth = 0, best_depth = 0;
+    int depth = 0, best_depth = INT_MAX;
     for (size_t column = 0; *text && column < width; column++) {
         depth += (*text == '(' || *text == '[') - (*text == ')' || *text == ']');
-        if (*text == ' ' && column >= width / 3 && (!best || depth <= best_depth)) {
+        int rank = column < width / 3 ? INT_MAX : depth;
+        if (*text == ' ' && column > SIGN_WIDTH && rank <= best_depth) {
             best = text + 1;
-            best_depth = depth;
+            best_depth = rank;
         }
         text += utf8_length(text);
     }

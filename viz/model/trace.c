@@ -8,7 +8,7 @@
 
 #include <string.h>
 
-enum { STEP_LIMIT = 3000000, BYTE_LIMIT = 1 << 25 };
+enum { STEP_LIMIT = 2000000, MAX_CALLS = 8, BYTE_LIMIT = 1 << 25 };
 
 typedef struct {
     Arena *arena;
@@ -149,16 +149,44 @@ static NamedValues choose_settings(const Tracer *tracer) {
     return settings;
 }
 
-static bool open_window(Tracer *tracer) {
-    IrList extents = tracer->request->buffer->buffer.shape;
+// NULL unless the sizes decide it.
+static const int64_t *shape_of(const Tracer *tracer, IrRef buffer) {
+    IrList extents = buffer->buffer.shape;
     int64_t *shape = ARENA_ARRAY(tracer->arena, int64_t, extents.count);
     for (size_t i = 0; i < extents.count; i++) {
         if (!outline_value(&tracer->outline, extents.items[i], &shape[i]))
-            return false;
+            return NULL;
     }
+    return shape;
+}
+
+// The parameter of the entry that is passed down to a pointer, or NULL.
+static IrRef parameter_behind(const Tracer *tracer, IrRef pointer) {
+    IrList params = entry_of(tracer, tracer->request->module)->function.params;
+    for (int calls = 0; pointer && calls < MAX_CALLS; calls++) {
+        IR_EACH (param, params) {
+            if (param->kind == IR_BUFFER && param->buffer.data == pointer)
+                return param;
+        }
+        IrList sources = outline_sources(&tracer->outline, pointer);
+        pointer = NULL;
+        IR_EACH (source, sources) {
+            if (source->kind == IR_VAR && source->type.code == IR_HANDLE)
+                pointer = source;
+        }
+    }
+    return NULL;
+}
+
+// Nothing may bind the size of a kernel's flat view. It is then as large as what the host passes.
+static bool open_window(Tracer *tracer) {
+    IrRef buffer = tracer->request->buffer, passed = parameter_behind(tracer, buffer->buffer.data);
+    if (!shape_of(tracer, buffer) && passed && ir_type_equal(passed->type, buffer->type))
+        buffer = passed;
+    const int64_t *shape = shape_of(tracer, buffer);
     const Finding *finding = first_finding(tracer);
-    return window_open(tracer->arena, &tracer->trace.window, shape, extents.count,
-                       finding ? finding->cell : 0);
+    return shape && window_open(tracer->arena, &tracer->trace.window, shape,
+                                buffer->buffer.shape.count, finding ? finding->cell : 0);
 }
 
 #define NOTE(tracer, ...)                                                                          \
