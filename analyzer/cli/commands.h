@@ -7,6 +7,8 @@ Command command_check;
 Command command_lower;
 Command command_history;
 Command command_print;
+Command command_run;
+Command command_bisect;
 
 // The table as help.
 const char *commands_overview(Arena *arena);

@@ -11,6 +11,8 @@ static const struct {
 } commands[] = {
     {"check", command_check, "prove kernels safe, or show how they fail (the default)"},
     {"lower", command_lower, "lower to flat loops over flat memory, pass by pass"},
+    {"run", command_run, "execute a function, and compare its results"},
+    {"bisect", command_bisect, "find the pass that broke a kernel, from a dump after each"},
     {"print", command_print, "list a file's IR, or convert it to tirlint's own JSON"},
     {"history", command_history, "show when each finding came and went"},
 };

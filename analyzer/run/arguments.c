@@ -161,6 +161,7 @@ static const char *take_given(const Chooser *chooser, IrRef param, const Given *
     Arena *arena = chooser->arena;
     Array array = *given->array, *values = &parameter->values;
     bool retyped = given->other_stage && is_bool_byte(array.type) && is_bool_byte(values->type);
+    retyped |= given->shape_only && ir_type_is_float(array.type) && ir_type_is_float(values->type);
     if (shape_fits(given, parameter) &&
         (retyped || array_adopt_type(arena, &array, values->type))) {
         values->data = given->shape_only ? NULL : array.data;

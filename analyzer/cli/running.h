@@ -1,0 +1,47 @@
+// What `tirlint run` and `tirlint bisect` share: their options, and progress on a terminal.
+#pragma once
+
+#include "analyzer/command/options.h"
+#include "analyzer/run/run.h"
+
+typedef struct {
+    const char *activity;  // what is running now
+    double started, shown; // in seconds; `shown` is 0 while the line is not on the terminal
+} Progress;
+
+typedef struct {
+    const char *function;
+    Strings params;
+    int is_json;
+    bool no_db;
+    const char *database;
+    double relative, absolute; // negative unless given
+    RunOptions options;
+    Progress progress;
+} Running;
+
+// clang-format off
+#define RUNNING_OPTIONS(running) \
+    {"--seed", "N", "for everything that is not given (0)", option_count, &(running).options.seed}, \
+    {"--rtol", "X", "relative tolerance for floats", option_real, &(running).relative}, \
+    {"--atol", "X", "absolute tolerance for floats", option_real, &(running).absolute}, \
+    {"--max-steps", "N", "stop after so many steps (2000000000; 0: never)", option_count, \
+     &(running).options.step_limit}, \
+    {"--func", "NAME", "the function to run", option_text, &(running).function}, \
+    OPTION_PARAM(&(running).params), \
+    OPTION_BARRIERS(&(running).options.barriers), \
+    {"--format", "text|json", "how to report", option_choice, &(running).is_json}, \
+    {"--no-db", NULL, "record nothing", option_flag, &(running).no_db}
+// clang-format on
+
+Running running_defaults(void);
+
+// Completes the options once they are parsed, and starts the clock.
+void running_start(Running *running);
+
+// Takes the progress line off the terminal. Call it before printing anything.
+void running_pause(Running *running);
+
+// False, with a message, if the module has no such function.
+bool running_kernel(Arena *arena, const Running *running, const char *path, IrRef module,
+                    Kernel *kernel);

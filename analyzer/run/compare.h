@@ -1,0 +1,28 @@
+// Compares a result with a reference, element by element.
+#pragma once
+
+#include "analyzer/run/array.h"
+
+// Floats agree when |a - b| <= absolute + relative * |b|.
+typedef struct {
+    double relative, absolute;
+} Tolerance;
+
+Tolerance tolerance_for(IrType type);
+
+typedef struct {
+    size_t count, mismatches;
+    size_t both_nan; // these agree, but say nothing
+    // The element that is furthest outside the tolerance, or nearest to leaving it.
+    size_t worst;
+    IrScalar actual, expected;
+    double absolute, relative, ulps; // its error; not finite beside a NaN or an infinity
+} Difference;
+
+// The arrays have one count. They are both floats, or else are compared exactly. A unit in the
+// last place is that of `actual`'s type.
+Difference arrays_compare(const Array *actual, const Array *expected, Tolerance tolerance);
+
+static inline bool difference_is_vacuous(const Difference *difference) {
+    return difference->both_nan == difference->count;
+}

@@ -1,0 +1,147 @@
+#include "analyzer/run/execution.h"
+
+#include "ir/prepare.h"
+#include "ir/support/text.h"
+#include "ir/walk.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+Kernel kernel_prepare(Arena *arena, const char *path, IrRef written, IrRef function) {
+    Kernel kernel = {.path = path, .written = written, .module = ir_prepare(arena, written)};
+    for (size_t i = 0; i < written->module.functions.count; i++) {
+        if (written->module.functions.items[i] == function)
+            kernel.function = kernel.module->module.functions.items[i];
+    }
+    return kernel;
+}
+
+const char *kernel_parameter(Arena *arena, const Kernel *kernel, const char *key, size_t *index) {
+    IrList params = kernel->function->function.params;
+    Text names = {.arena = arena};
+    size_t matches = 0;
+    for (size_t i = 0; i < params.count; i++) {
+        text_format(&names, "%s%s", i ? ", " : "", ir_name(params.items[i]));
+        if (strcmp(ir_name(params.items[i]), key) == 0 && !matches++)
+            *index = i;
+    }
+    if (matches > 1)
+        return arena_format(arena, "%zu parameters are called %s: give a position", matches, key);
+    if (matches)
+        return NULL;
+    *index = strtoull(key, NULL, 10);
+    if (*key && !key[strspn(key, "0123456789")] && *index < params.count)
+        return NULL;
+    return arena_format(arena, "%s has no parameter '%s'; it has %s", ir_name(kernel->function),
+                        key, params.count ? text_string(&names) : "none");
+}
+
+Tolerance run_tolerance(const RunOptions *options, IrType type) {
+    Tolerance tolerance = tolerance_for(type);
+    if (!ir_type_is_float(type))
+        return tolerance;
+    return (Tolerance){options->relative ? *options->relative : tolerance.relative,
+                       options->absolute ? *options->absolute : tolerance.absolute};
+}
+
+Execution execute(Arena *arena, const Kernel *kernel, const Arguments *arguments,
+                  const RunOptions *options) {
+    Execution execution = {*kernel, *arguments, arguments_request(arena, arguments, false)};
+    execution.request.step_limit = options->step_limit;
+    execution.request.on_progress = options->on_progress;
+    execution.request.context = options->context;
+    execution.result = exec_run(arena, &execution.request);
+    return execution;
+}
+
+const ExecFinding *execution_error(const Execution *execution) {
+    VEC_EACH (found, execution->result.findings) {
+        if (rule_severity(found->finding.rule) == SEVERITY_ERROR)
+            return found;
+    }
+    return NULL;
+}
+
+bool execution_succeeded(const Execution *execution) {
+    return execution->result.status == EXEC_FINISHED && !execution_error(execution);
+}
+
+Array execution_values(Arena *arena, const Execution *execution, size_t parameter) {
+    return arguments_result(arena, &execution->arguments, &execution->request, parameter);
+}
+
+size_t execution_unwritten(const Execution *execution, size_t parameter) {
+    const Parameter *described = &execution->arguments.parameters[parameter];
+    const uint8_t *written = execution->result.written[parameter];
+    size_t count = 0;
+    for (size_t i = 0; i < described->values.count; i++)
+        count += !written || !written[parameter_byte(described, i)];
+    return count;
+}
+
+static IrWalk stop_at_store(IrRef node, void *pointer) {
+    bool found = node->kind == IR_STORE && node->access.buffer->buffer.data == pointer;
+    return found ? IR_WALK_STOP : IR_WALK_INTO;
+}
+
+bool execution_writes(Arena *arena, const Execution *execution, size_t parameter) {
+    const Parameter *described = &execution->arguments.parameters[parameter];
+    if (!described->has_storage)
+        return false;
+    if (execution_unwritten(execution, parameter) < described->values.count)
+        return true;
+    IrRef function = execution->kernel.function, param = function->function.params.items[parameter];
+    IrRef pointer = param->kind == IR_BUFFER ? param->buffer.data : param;
+    return !ir_walk(arena, function, stop_at_store, (void *)pointer);
+}
+
+typedef struct {
+    Arena *arena, *latest; // `latest` holds the position of the last write so far
+    const ExecRequest *original;
+    size_t parameter;
+    int64_t first_byte, end_byte;
+    Writer writer;
+} Watch;
+
+static void watch_access(const ExecAccess *access, void *context) {
+    Watch *watch = context;
+    if (!access->writes || access->parameter != watch->parameter)
+        return;
+    int64_t bytes = (ir_type_storage_bits(access->buffer->type) + 7) / 8;
+    if (access->byte_offset >= watch->end_byte || access->byte_offset + bytes <= watch->first_byte)
+        return;
+    arena_free(watch->latest);
+    watch->latest = arena_new(watch->arena);
+    watch->writer.site = access->site;
+    watch->writer.position = exec_position(watch->latest, access->machine);
+}
+
+static void pass_on_progress(uint64_t steps, void *context) {
+    const ExecRequest *original = ((const Watch *)context)->original;
+    original->on_progress(steps, original->context);
+}
+
+static IrRef function_holding(Arena *arena, const Kernel *kernel, IrRef statement) {
+    IR_EACH (function, kernel->module->module.functions) {
+        if (statement && ir_mentions(arena, function, statement))
+            return function;
+    }
+    return kernel->function;
+}
+
+Writer execution_last_writer(Arena *arena, const Execution *execution, size_t parameter,
+                             size_t element) {
+    const Parameter *described = &execution->arguments.parameters[parameter];
+    Watch watch = {.arena = arena, .original = &execution->request, .parameter = parameter};
+    watch.first_byte = (int64_t)parameter_byte(described, element);
+    watch.end_byte = watch.first_byte + (int64_t)array_item_size(described->values.type);
+    ExecRequest request = arguments_request(arena, &execution->arguments, false);
+    request.step_limit = execution->request.step_limit;
+    request.on_access = watch_access;
+    request.on_progress = execution->request.on_progress ? pass_on_progress : NULL;
+    request.context = &watch;
+    exec_run(arena, &request);
+    watch.writer.function =
+        function_holding(arena, &execution->kernel, watch.writer.site.statement);
+    return watch.writer;
+}

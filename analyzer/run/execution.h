@@ -1,0 +1,72 @@
+// One execution of a kernel, and what can be asked of it afterwards.
+#pragma once
+
+#include "analyzer/run/arguments.h"
+#include "analyzer/run/compare.h"
+
+enum { RUN_STEP_LIMIT = 2000000000 };
+
+typedef struct {
+    const char *path;
+    IrRef written;          // the module as it was read
+    IrRef module, function; // after ir_prepare
+} Kernel;
+
+// `function` is one of `written`'s.
+Kernel kernel_prepare(Arena *arena, const char *path, IrRef written, IrRef function);
+
+// The parameter with that name, else at that position. Returns why there is none, or NULL.
+const char *kernel_parameter(Arena *arena, const Kernel *kernel, const char *key, size_t *index);
+
+typedef struct {
+    NamedValues settings;
+    uint64_t seed;
+    const double *relative, *absolute; // optional: in place of each type's own tolerance
+    BarrierMode barriers;
+    bool checks_precision;
+    uint64_t step_limit;                                // 0 means none
+    size_t byte_limit;                                  // for one side's arguments; 0 means none
+    void (*on_progress)(uint64_t steps, void *context); // optional
+    void *context;
+} RunOptions;
+
+Tolerance run_tolerance(const RunOptions *options, IrType type);
+
+typedef struct {
+    Kernel kernel;
+    Arguments arguments;
+    ExecRequest request;
+    ExecResult result;
+} Execution;
+
+Execution execute(Arena *arena, const Kernel *kernel, const Arguments *arguments,
+                  const RunOptions *options);
+
+// The first finding that is an error, or NULL.
+const ExecFinding *execution_error(const Execution *execution);
+
+// It ran to the end without an error, so that its results mean something.
+bool execution_succeeded(const Execution *execution);
+
+Array execution_values(Arena *arena, const Execution *execution, size_t parameter);
+
+// Whether the kernel wrote to the parameter, or has a store to it that never ran.
+bool execution_writes(Arena *arena, const Execution *execution, size_t parameter);
+
+// How many of a parameter's elements were never written.
+size_t execution_unwritten(const Execution *execution, size_t parameter);
+
+typedef struct {
+    Site site; // all NULL if nothing wrote it
+    IrRef function;
+    NamedValues position;
+} Writer;
+
+// What last wrote an element of a parameter. It runs the kernel again to find out.
+Writer execution_last_writer(Arena *arena, const Execution *execution, size_t parameter,
+                             size_t element);
+
+// Runs it again in float64, and adds a precision-loss finding for each result that is far off.
+// Returns why that could not be done, or NULL.
+const char *execution_check_precision(Arena *arena, Execution *execution,
+                                      const RunOptions *options);

@@ -1,0 +1,104 @@
+#include "analyzer/run/pairing.h"
+
+#include <string.h>
+
+static bool is_scalar(IrRef param) {
+    return param->kind == IR_VAR && param->type.code != IR_HANDLE;
+}
+
+static size_t count_params(IrRef function, bool scalars) {
+    size_t count = 0;
+    IR_EACH (param, function->function.params)
+        count += is_scalar(param) == scalars;
+    return count;
+}
+
+static bool has_pointer(IrRef function) {
+    IR_EACH (param, function->function.params) {
+        if (param->kind == IR_VAR && !is_scalar(param))
+            return true;
+    }
+    return false;
+}
+
+// SIZE_MAX unless exactly one parameter of the same sort has the name.
+static size_t namesake(IrList params, IrRef wanted) {
+    size_t found = SIZE_MAX, count = 0;
+    for (size_t i = 0; i < params.count; i++) {
+        if (is_scalar(params.items[i]) == is_scalar(wanted) &&
+            strcmp(ir_name(params.items[i]), ir_name(wanted)) == 0 && !count++)
+            found = i;
+    }
+    return count == 1 ? found : SIZE_MAX;
+}
+
+static bool pair_by_name(IrList params, IrList others, bool scalars, size_t *partners) {
+    bool complete = true;
+    for (size_t i = 0; i < params.count; i++) {
+        if (is_scalar(params.items[i]) != scalars)
+            continue;
+        bool unique = namesake(params, params.items[i]) == i;
+        partners[i] = unique ? namesake(others, params.items[i]) : SIZE_MAX;
+        complete &= partners[i] != SIZE_MAX;
+    }
+    return complete;
+}
+
+static void pair_in_order(IrList params, IrList others, bool scalars, size_t *partners) {
+    for (size_t i = 0, next = 0; i < params.count; i++) {
+        if (is_scalar(params.items[i]) != scalars)
+            continue;
+        while (is_scalar(others.items[next]) != scalars)
+            next++;
+        partners[i] = next++;
+    }
+}
+
+const size_t *pair_parameters(Arena *arena, IrRef function, IrRef other) {
+    if (count_params(function, false) != count_params(other, false))
+        return NULL;
+    IrList params = function->function.params, others = other->function.params;
+    size_t *partners = ARENA_ARRAY(arena, size_t, params.count);
+    // A bare statement or a device kernel has its pointers in an order that nobody chose.
+    bool by_name = has_pointer(function) || has_pointer(other);
+    if (!by_name || !pair_by_name(params, others, false, partners))
+        pair_in_order(params, others, false, partners);
+    bool as_many = count_params(function, true) == count_params(other, true);
+    bool named = pair_by_name(params, others, true, partners);
+    if (as_many && !(by_name && named))
+        pair_in_order(params, others, true, partners);
+    return partners;
+}
+
+const char *pairing_error(Arena *arena, const Kernel *kernel, const Kernel *other) {
+    return arena_format(arena, "it takes %zu buffers, but %s takes %zu",
+                        count_params(kernel->function, false), other->path,
+                        count_params(other->function, false));
+}
+
+Arguments arguments_like(Arena *arena, const Kernel *kernel, const Kernel *leader,
+                         const Arguments *lead, const RunOptions *options) {
+    const size_t *partners = pair_parameters(arena, kernel->function, leader->function);
+    if (!partners)
+        return (Arguments){.error = pairing_error(arena, kernel, leader)};
+    size_t count = kernel->function->function.params.count;
+    Given *given = ARENA_ARRAY(arena, Given, count);
+    for (size_t i = 0; i < count; i++) {
+        if (partners[i] == SIZE_MAX)
+            continue;
+        IrRef partner = leader->function->function.params.items[partners[i]];
+        given[i] =
+            (Given){.array = &lead->parameters[partners[i]].values,
+                    .origin = arena_format(arena, "%s of %s", ir_name(partner), leader->path),
+                    .other_stage = true};
+    }
+    return arguments_choose(arena,
+                            &(ArgumentsRequest){.module = kernel->module,
+                                                .function = kernel->function,
+                                                .settings = options->settings,
+                                                .suggestions = arguments_named_values(arena, lead),
+                                                .given = given,
+                                                .seed = options->seed,
+                                                .byte_limit = options->byte_limit,
+                                                .barriers = options->barriers});
+}

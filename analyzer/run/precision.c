@@ -1,0 +1,82 @@
+// precision-loss: results that are far from those of the same kernel in float64.
+#include "analyzer/run/execution.h"
+
+#include "ir/walk.h"
+
+#include <math.h>
+
+static IrWalk keep_coarsest(IrRef node, void *context) {
+    IrType *coarsest = context, type = ir_type_element(node->type);
+    if (ir_type_is_float(type) && !ir_type_equal(type, *coarsest) &&
+        tolerance_for(type).relative > tolerance_for(*coarsest).relative)
+        *coarsest = type;
+    return IR_WALK_INTO;
+}
+
+// A kernel that chose float16 for some of its values is not held to float32's tolerance.
+static IrType coarsest_float(Arena *arena, const Kernel *kernel) {
+    IrType coarsest = IR_FLOAT64;
+    ir_walk(arena, kernel->function, keep_coarsest, &coarsest);
+    return coarsest;
+}
+
+static void warn(Arena *arena, Execution *execution, size_t parameter, const Array *values,
+                 const Difference *difference) {
+    IrRef function = execution->kernel.function, param = function->function.params.items[parameter];
+    Writer writer = execution_last_writer(arena, execution, parameter, difference->worst);
+    Finding finding = {
+        .rule = RULE_PRECISION_LOSS, .site = writer.site, .witness = writer.position};
+    if (!finding.site.statement)
+        finding.site = (Site){function->function.body, function->function.body};
+    finding.message =
+        arena_format(arena, "%s%s is %s, but %.6g when the kernel runs in float64", ir_name(param),
+                     shape_text(arena, shape_index(arena, values->shape, difference->worst)),
+                     scalar_text(arena, values->type, difference->actual), difference->expected.f);
+    VEC_PUSH(arena, finding.notes,
+             arena_format(arena, "%zu of %zu elements are past the tolerance; this is the worst",
+                          difference->mismatches, difference->count));
+    VEC_PUSH(arena, finding.notes, "compute in a wider type, and cast once at the end");
+    VEC_PUSH(arena, execution->result.findings, (ExecFinding){writer.function, finding});
+}
+
+static bool writes_floats(Arena *arena, const Execution *execution, size_t parameter) {
+    return ir_type_is_float(execution->arguments.parameters[parameter].values.type) &&
+           execution_writes(arena, execution, parameter);
+}
+
+static void compare_results(Arena *arena, Execution *execution, const ExecRequest *wide,
+                            Tolerance tolerance) {
+    for (size_t i = 0; i < execution->kernel.function->function.params.count; i++) {
+        if (!writes_floats(arena, execution, i))
+            continue;
+        Array values = execution_values(arena, execution, i);
+        Array exact = arguments_result(arena, &execution->arguments, wide, i);
+        Difference difference = arrays_compare(&values, &exact, tolerance);
+        if (difference.mismatches)
+            warn(arena, execution, i, &values, &difference);
+    }
+}
+
+const char *execution_check_precision(Arena *arena, Execution *execution,
+                                      const RunOptions *options) {
+    IrType coarsest = coarsest_float(arena, &execution->kernel);
+    bool has_result = false;
+    for (size_t i = 0; i < execution->kernel.function->function.params.count; i++)
+        has_result = has_result || writes_floats(arena, execution, i);
+    if (!has_result || ir_type_equal(coarsest, IR_FLOAT64))
+        return NULL;
+    ExecRequest wide = arguments_request(arena, &execution->arguments, true);
+    wide.step_limit = options->step_limit;
+    wide.on_progress = options->on_progress;
+    wide.context = options->context;
+    ExecResult result = exec_run(arena, &wide);
+    if (result.status != EXEC_FINISHED)
+        return result.status == EXEC_FAULT ? "in float64 it takes another path and faults"
+                                           : result.reason;
+    // Asking for an exact comparison with a reference is no demand for exact arithmetic.
+    Tolerance own = tolerance_for(coarsest), asked = run_tolerance(options, coarsest);
+    compare_results(
+        arena, execution, &wide,
+        (Tolerance){fmax(own.relative, asked.relative), fmax(own.absolute, asked.absolute)});
+    return NULL;
+}

@@ -1,0 +1,53 @@
+// The whole job of `tirlint run`: execute a kernel, and compare it with arrays or another kernel.
+#pragma once
+
+#include "analyzer/run/execution.h"
+
+typedef struct {
+    const char *key;    // a parameter's name or position
+    const char *origin; // for messages
+    Array array;
+} KeyedArray;
+
+typedef VEC(KeyedArray) KeyedArrays;
+
+typedef struct {
+    Kernel kernel;
+    const Kernel *reference; // optional
+    KeyedArrays inputs, expected;
+    RunOptions options;
+} RunRequest;
+
+typedef struct {
+    size_t parameter;
+    const char *origin; // of the expected values
+    bool is_kernel;     // they came from the reference kernel, not from an array
+    IrType type, expected_type;
+    Shape shape; // of the side that has more dimensions
+    Tolerance tolerance;
+    Difference difference;
+    Writer writer; // of the worst element, if any differs
+} Comparison;
+
+typedef struct {
+    const char *error; // why nothing was run, or NULL; it starts with a kernel's path
+    Execution own;
+    const Execution *reference;      // if there is one and `own` succeeded
+    VEC(Comparison) comparisons;     // none of a side that did not succeed
+    const char *precision_unchecked; // why, or NULL
+} Run;
+
+Run run_kernel(Arena *arena, const RunRequest *request);
+
+// Runs a kernel on the arguments of an execution that succeeded, and compares the two.
+Run run_beside(Arena *arena, const Kernel *kernel, const Execution *reference,
+               const RunOptions *options);
+
+// The first comparison with a mismatch, or NULL.
+const Comparison *run_mismatch(const Run *run);
+
+// The side that met the step limit or something that is not modelled, or NULL.
+const Execution *run_unfinished(const Run *run);
+
+// A fault on either side, or a mismatch.
+bool run_failed(const Run *run);
