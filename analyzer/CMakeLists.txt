@@ -22,3 +22,11 @@ if(checker)
   target_link_libraries(tirlint PRIVATE tir_cli)
   target_link_options(tirlint PRIVATE LINKER:--build-id) # the cache's key needs it
 endif()
+
+# The public C API. Everything else is compiled hidden, so only what tirlint.h declares is exported.
+file(GLOB sources CONFIGURE_DEPENDS api/*.c)
+add_library(tirlint_library SHARED ${sources})
+set_target_properties(tirlint_library PROPERTIES OUTPUT_NAME tirlint VERSION ${PROJECT_VERSION}
+                      SOVERSION 0 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+target_include_directories(tirlint_library INTERFACE api)
+target_link_libraries(tirlint_library PRIVATE tir_analyzer)
