@@ -1,0 +1,62 @@
+# Shortcuts for CMake. `make` builds build/tirlint and build/tirviz.
+BUILD ?= build
+JOBS ?= $(shell nproc)
+PREFIX ?= /usr/local
+CMAKE_FLAGS ?=
+TOOLS = build/tools
+PACKAGES = build-essential cmake pkg-config $(shell cut -d ' ' -f 1 packaging/libraries.txt)
+MAKEFLAGS += --no-print-directory
+
+.PHONY: all packages demo test lint test-python test-install install deb clean
+
+all:
+	cmake -B $(BUILD) $(CMAKE_FLAGS)
+	cmake --build $(BUILD) -j $(JOBS)
+
+packages:
+	@packaging/apt-install $(PACKAGES)
+
+demo: packages
+	@$(MAKE) all
+	$(BUILD)/tirlint --no-db fixtures/dumps/off_by_one.bad.json; test $$? = 1
+	$(BUILD)/tirlint --no-db fixtures/dumps/off_by_one.ok.json
+
+test:
+	@packaging/apt-install $(PACKAGES) libcriterion-dev git sqlite3
+	@$(MAKE) all CMAKE_FLAGS="$(CMAKE_FLAGS) -DTIRLINT_TESTS=ON"
+	ctest --test-dir $(BUILD) --output-on-failure
+
+# The Python tools. TVM has no wheel for some machines: there its tests skip.
+$(TOOLS)/ready: .ci/requirements.txt
+	@packaging/apt-install python3-venv
+	python3 -m venv $(TOOLS)
+	$(TOOLS)/bin/pip install -q -r .ci/requirements.txt
+	$(TOOLS)/bin/pip install -q --only-binary :all: -r .ci/requirements-tvm.txt || \
+	    echo "TVM could not be installed: the tests that need it will skip"
+	touch $@
+
+lint: $(TOOLS)/ready
+	@packaging/apt-install $(PACKAGES) libcriterion-dev git clang-format clang-tidy
+	cmake -B $(BUILD) $(CMAKE_FLAGS) -DTIRLINT_TESTS=ON
+	.ci/layers
+	git ls-files '*.[ch]' | xargs clang-format --dry-run --Werror
+	$(TOOLS)/bin/ruff check
+	$(TOOLS)/bin/mypy
+	git ls-files '*.c' | xargs -P $(JOBS) -n 4 clang-tidy --quiet -p $(BUILD)
+
+test-python: all $(TOOLS)/ready
+	PATH="$(abspath $(BUILD)):$$PATH" $(TOOLS)/bin/pytest tests/python
+
+# Builds the committed tree as a .deb, a wheel, a pip install and a pre-commit hook.
+test-install: $(TOOLS)/ready
+	@packaging/apt-install $(PACKAGES) ccache dpkg-dev file git
+	$(TOOLS)/bin/pytest tests/install
+
+install: all
+	cmake --install $(BUILD) --prefix $(PREFIX)
+
+deb: all
+	cd $(BUILD) && cpack
+
+clean:
+	rm -rf $(BUILD)

@@ -1,0 +1,20 @@
+"""Checks, draws and runs TVM kernels through the tirlint and tirviz commands."""
+
+from ._commands import Error
+from ._instrument import BrokenPass, instrument
+from ._kernels import Fault, Picture, check, run, show
+from ._report import Finding, Location, Report
+
+__all__ = [
+    "BrokenPass",
+    "Error",
+    "Fault",
+    "Finding",
+    "Location",
+    "Picture",
+    "Report",
+    "check",
+    "instrument",
+    "run",
+    "show",
+]

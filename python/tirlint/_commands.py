@@ -1,0 +1,51 @@
+"""Hands a kernel to one of the two commands."""
+
+from __future__ import annotations
+
+import importlib
+import importlib.metadata
+import os
+import subprocess
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+
+class Error(Exception):
+    """The job could not be done."""
+
+
+def _program(name: str) -> str:
+    """The command that came with this package, whose folder need not be on the PATH."""
+    for distribution in importlib.metadata.distributions(name="tirlint"):
+        for file in distribution.files or []:
+            if file.name == name:
+                return str(file.locate())
+    return name
+
+
+def dump(kernel: Any) -> str:
+    """A TVM object as JSON. A schedule stands for its module."""
+    if not any(base.__module__.startswith("tvm") for base in type(kernel).__mro__):
+        raise TypeError(f"expected a TVM object or a path, not {type(kernel).__name__}")
+    text: str = importlib.import_module("tvm").ir.save_json(getattr(kernel, "mod", kernel))
+    return text
+
+
+def options(func: str | None, sizes: Mapping[str, float] | None) -> list[str]:
+    words = [f"--set={name}={value}" for name, value in (sizes or {}).items()]
+    return words + ([f"--func={func}"] if func else [])
+
+
+def call(name: str, arguments: Sequence[str], kernel: Any) -> str:
+    """The standard output of a command on a kernel or a path."""
+    is_path = isinstance(kernel, (str, os.PathLike))
+    done = subprocess.run(
+        [_program(name), *arguments, "--", os.fspath(kernel) if is_path else "-"],
+        input="" if is_path else dump(kernel),
+        capture_output=True,
+        encoding="utf-8",
+        check=False,
+    )
+    if done.returncode not in (0, 1):
+        raise Error(done.stderr.strip() or f"{name} ended with status {done.returncode}")
+    return done.stdout
