@@ -5,9 +5,10 @@ PREFIX ?= /usr/local
 CMAKE_FLAGS ?=
 TOOLS = build/tools
 PACKAGES = build-essential cmake pkg-config $(shell cut -d ' ' -f 1 packaging/libraries.txt)
+TEST_PACKAGES = $(PACKAGES) libcriterion-dev libxml2-dev
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all packages demo test lint test-python test-install install deb clean
+.PHONY: all packages demo test lint test-python test-install install deb pictures clean
 
 all:
 	cmake -B $(BUILD) $(CMAKE_FLAGS)
@@ -22,7 +23,7 @@ demo: packages
 	$(BUILD)/tirlint --no-db fixtures/dumps/off_by_one.ok.json
 
 test:
-	@packaging/apt-install $(PACKAGES) libcriterion-dev git sqlite3
+	@packaging/apt-install $(TEST_PACKAGES) git sqlite3 fonts-dejavu-core
 	@$(MAKE) all CMAKE_FLAGS="$(CMAKE_FLAGS) -DTIRLINT_TESTS=ON"
 	ctest --test-dir $(BUILD) --output-on-failure
 
@@ -36,7 +37,7 @@ $(TOOLS)/ready: .ci/requirements.txt
 	touch $@
 
 lint: $(TOOLS)/ready
-	@packaging/apt-install $(PACKAGES) libcriterion-dev git clang-format clang-tidy
+	@packaging/apt-install $(TEST_PACKAGES) git clang-format clang-tidy
 	cmake -B $(BUILD) $(CMAKE_FLAGS) -DTIRLINT_TESTS=ON
 	.ci/layers
 	git ls-files '*.[ch]' | xargs clang-format --dry-run --Werror
@@ -57,6 +58,9 @@ install: all
 
 deb: all
 	cd $(BUILD) && cpack
+
+pictures: all
+	cmake --build $(BUILD) --target pictures
 
 clean:
 	rm -rf $(BUILD)

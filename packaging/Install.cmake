@@ -37,5 +37,5 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # dpkg-shlibdeps sees only what is linked, and Z3 is loaded on first use.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS libz3-4)
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS git)
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "git, fonts-dejavu-core")
 include(CPack)

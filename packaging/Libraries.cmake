@@ -2,7 +2,7 @@
 # Each line of libraries.txt is a package and its pkg-config module; the Makefile reads it too.
 file(STRINGS ${CMAKE_CURRENT_LIST_DIR}/libraries.txt libraries)
 if(TIRLINT_TESTS)
-  list(APPEND libraries "libcriterion-dev criterion")
+  list(APPEND libraries "libcriterion-dev criterion" "libxml2-dev libxml-2.0")
 endif()
 
 find_package(PkgConfig QUIET)
