@@ -10,9 +10,17 @@ target_link_libraries(tir_command PUBLIC tir_analyzer)
 
 pkg_check_modules(INIH REQUIRED IMPORTED_TARGET inih)
 pkg_check_modules(XXHASH REQUIRED libxxhash) # only its header is used
+set(page_folder ${PROJECT_SOURCE_DIR}/fixtures/explain)
+file(GLOB pages CONFIGURE_DEPENDS ${page_folder}/*)
+add_custom_command(
+  OUTPUT pages.c
+  COMMAND ${CMAKE_COMMAND} -DFOLDER=${page_folder} -DOUTPUT=pages.c -P
+          ${CMAKE_CURRENT_SOURCE_DIR}/cli/embed_pages.cmake
+  DEPENDS ${pages} cli/embed_pages.cmake)
+
 file(GLOB sources CONFIGURE_DEPENDS cli/*.c)
 list(FILTER sources EXCLUDE REGEX "/main\\.c$")
-add_library(tir_cli STATIC ${sources})
+add_library(tir_cli STATIC ${sources} pages.c)
 target_include_directories(tir_cli SYSTEM PRIVATE ${XXHASH_INCLUDE_DIRS})
 target_link_libraries(tir_cli PUBLIC tir_command tir_db PkgConfig::INIH)
 

@@ -6,6 +6,7 @@
 Command command_check;
 Command command_lower;
 Command command_history;
+Command command_explain;
 Command command_print;
 Command command_run;
 Command command_bisect;

@@ -13,6 +13,7 @@ static const struct {
     {"lower", command_lower, "lower to flat loops over flat memory, pass by pass"},
     {"run", command_run, "execute a function, and compare its results"},
     {"bisect", command_bisect, "find the pass that broke a kernel, from a dump after each"},
+    {"explain", command_explain, "say what a rule means, with a faulty and a fixed kernel"},
     {"print", command_print, "list a file's IR, or convert it to tirlint's own JSON"},
     {"history", command_history, "show when each finding came and went"},
 };

@@ -78,12 +78,14 @@ static Value packed(Call *call) {
     return typed(call);
 }
 
-static bool takes_tiles(const Call *call) {
+static bool takes_only_expressions(const Call *call, bool has_type) {
     VEC_EACH (arg, call->args) {
-        if (script_is(*arg, IR_REGION) || script_is(*arg, IR_BUFFER))
-            return true;
+        // A slice that goes to a typed call is a vector; any other is a tile.
+        bool is_tile = script_is(*arg, IR_BUFFER) || (script_is(*arg, IR_REGION) && !has_type);
+        if (is_tile || arg->kind == VALUE_LIST)
+            return false;
     }
-    return false;
+    return true;
 }
 
 Value script_call_intrinsic(Call *call) {
@@ -97,7 +99,7 @@ Value script_call_intrinsic(Call *call) {
     bool has_type = script_arg(call, BY_NAME, "dtype").kind != VALUE_NONE ||
                     script_as_type(script_arg(call, 0, "dtype"), &type);
     // Only as a statement is the type of no account, and tile operations write their arguments.
-    if ((!has_type && !call->is_statement) || takes_tiles(call))
+    if ((!has_type && !call->is_statement) || !takes_only_expressions(call, has_type))
         return (Value){VALUE_OPAQUE, arena_format(t->scratch, "the call of T.%s", call->name)};
     VEC_EACH (keyword, call->keywords) {
         if (strcmp(keyword->name, "dtype") != 0)
@@ -321,7 +323,7 @@ const Builtin script_intrinsic_builtins[] = {
     {"assume", typed, IS_BOOL},
     {"isnullptr", typed, IS_BOOL},
     {"ignore_loop_partition", typed, IS_BOOL},
-    {"clz", typed, IS_INT},
+    {"clz", typed, IS_INT}, {"llvm_lookup_intrinsic_id", typed, IS_UINT},
     {"undef", typed, IS_INT},
     {"vscale", typed, IS_INT},
     {"dp4a", typed, IS_INT},

@@ -41,6 +41,14 @@ static Value var(Call *call) {
     return script_node(ir_var(call->t->arena, "", script_type_arg(call, 0, "dtype", IR_INT32)));
 }
 
+// T.Var(name, type); the variant makes it a size.
+static Value named_var(Call *call) {
+    script_arg(call, 0, "name");
+    IrType type = script_type_arg(call, 1, "dtype", script_type_arg(call, 1, "ty", IR_INT32));
+    return script_node(
+        IR_MAKE(call->t->arena, .kind = IR_VAR, .type = type, .var = {"", call->variant}));
+}
+
 static Value immediate(Call *call) {
     return script_node(typed_constant(call->t, script_type(call->t, script_arg(call, 0, "dtype")),
                                       script_arg(call, 1, "value")));
@@ -215,7 +223,7 @@ const Builtin script_value_builtins[] = {
     {"Ptr", handle},
     {"buffer_var", handle},
     {"TensorMap", handle},
-    {"var", var},
+    {"var", var}, {"Var", named_var, false}, {"SizeVar", named_var, true},
     {"IntImm", immediate},
     {"FloatImm", immediate},
     {"StringImm", string},

@@ -57,8 +57,8 @@ static Value type_text(Translator *t, IrType type) {
 static Value node_attribute(Translator *t, IrRef node, const char *name) {
     if (strcmp(name, "dtype") == 0)
         return type_text(t, node->type);
-    if (strcmp(name, "ty") == 0 && node->kind == IR_BUFFER)
-        return script_node(node);
+    if (strcmp(name, "ty") == 0)
+        return node->kind == IR_BUFFER ? script_node(node) : type_text(t, node->type);
     if (node->kind == IR_BUFFER) {
         IrRef offset = node->buffer.elem_offset;
         if (strcmp(name, "data") == 0)

@@ -129,6 +129,10 @@ Value script_look_up(Translator *t, const char *name) {
     const Binding *binding = map_get(&t->names, name);
     if (binding)
         return binding->value;
+    // TVM lets a module's functions name the module, which Python itself would not yet know.
+    PyRef owner = t->kernel ? t->kernel->scope->node : NULL;
+    if (owner && owner->kind == PY_CLASS && owner->text == name)
+        return (Value){VALUE_CLASS, .syntax = owner};
     const Origin *origin =
         t->kernel ? outline_find(t->outline, t->kernel->scope, t->kernel->def->span.line, name)
                   : NULL;
