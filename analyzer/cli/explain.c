@@ -68,7 +68,7 @@ ExitStatus command_explain(Arena *arena, Strings arguments) {
         add_page(&text, rule);
     else
         return terminal_fail(arena, "no rule is called '%s'; `tirlint explain` lists them",
-                        line.operands.items[0]);
+                             line.operands.items[0]);
     terminal_print(text_string(&text));
     return EXIT_CLEAN;
 }

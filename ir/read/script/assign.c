@@ -100,15 +100,21 @@ static bool is_fresh(Value value) {
            (value.kind == VALUE_SCALAR && !*value.node->buffer.name);
 }
 
-static void assign_name(Translator *t, PyRef target, Value value) {
-    IrRef cell = is_fresh(value) ? NULL : assignable(t, target->text, value);
-    IrRef early = map_get(&t->early_sizes, target->text);
-    if (cell)
-        store_scalar(t, cell, value);
-    else if (value.kind == VALUE_FRAME)
+static void define(Translator *t, PyRef target, Value value);
+
+static void define_each(Translator *t, PyRef targets, Values values) {
+    for (size_t i = 0; i < values.count; i++)
+        define(t, targets->items.items[i], values.items[i]);
+}
+
+static void define(Translator *t, PyRef target, Value value) {
+    IrRef early = target->kind == PY_NAME ? map_get(&t->early_sizes, target->text) : NULL;
+    if (value.kind == VALUE_FRAME)
         script_bind_target(t, target, script_continue_in(t, value));
     else if (value.kind == VALUE_META)
         script_bind_target(t, target, value.items.items[0]);
+    else if (target->kind != PY_NAME)
+        define_each(t, target, script_unpack(t, target, value));
     else if (is_fresh(value))
         script_bind_name(t, target->text, early ? script_node(early) : value);
     else if (value.kind == VALUE_LIST || value.kind == VALUE_CLASS || script_is(value, IR_BUFFER) ||
@@ -119,23 +125,16 @@ static void assign_name(Translator *t, PyRef target, Value value) {
 }
 
 static void assign(Translator *t, PyRef target, Value value) {
-    if (target->kind == PY_NAME) {
-        assign_name(t, target, value);
+    IrRef cell =
+        target->kind == PY_NAME && !is_fresh(value) ? assignable(t, target->text, value) : NULL;
+    if (cell) {
+        store_scalar(t, cell, value);
     } else if (target->kind == PY_SUBSCRIPT) {
         IrRef buffer = script_buffer(t, script_evaluate(t, target->a));
         IrList indices = script_indices(t, buffer, script_evaluate(t, target->b));
         script_emit(t, script_store(t, buffer, indices, script_expr(t, value), NULL));
-    } else if (value.kind == VALUE_META) {
-        script_bind_target(t, target, value.items.items[0]);
     } else {
-        Values values = script_unpack(t, target, value);
-        // All the values are read before any is assigned.
-        for (size_t i = 1; i < values.count; i++) {
-            if (script_is(values.items[i], IR_LOAD) && target->items.items[i]->kind != PY_NAME)
-                script_give_up(t, "an assignment to several elements at once");
-        }
-        for (size_t i = 0; i < values.count; i++)
-            assign(t, target->items.items[i], values.items[i]);
+        define(t, target, value);
     }
 }
 

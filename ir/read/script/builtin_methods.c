@@ -141,6 +141,7 @@ const Builtin script_methods[] = {
     {"access_ptr", access_ptr},
     {"ptr_to", ptr_to},
     {"scope", scope},
-    {"astype", astype}, {"view", view},
+    {"astype", astype},
+    {"view", view},
     {0},
 };

@@ -138,6 +138,7 @@ Value script_look_up(Translator *t, const char *name) {
                   : NULL;
     if (origin)
         return value_of(t, origin, name);
-    IrRef size = t->in_signature ? script_early_size(t, name) : NULL;
+    bool may_be_size = t->in_signature && !outline_implied_path(t->outline, name);
+    IrRef size = may_be_size ? script_early_size(t, name) : NULL;
     return size ? script_node(size) : unbound(t, name);
 }

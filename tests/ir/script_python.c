@@ -1,0 +1,166 @@
+// The script reader on Python itself: syntax, the code around kernels, and limits.
+#include "ir/equal.h"
+#include "ir/make.h"
+#include "ir/print.h"
+#include "ir/read/script/script.h"
+#include "ir/support/text.h"
+#include "ir/walk.h"
+#include "tests/support/support.h"
+
+#include <string.h>
+
+#define IMPORT "from tvm.script import tir as T\n"
+#define KERNEL "@T.prim_func\ndef f(A: T.Buffer((8,), 'int32')):\n"
+
+static IrRead read_text(const char *text) {
+    return script_read(test_arena(), "kernel.py", text, strlen(text), NULL);
+}
+
+static const char *listing(const char *text) {
+    return ir_listing(test_arena(), test_module(text));
+}
+
+static const char *repeated(const char *part, int count) {
+    Text text = {.arena = test_arena()};
+    while (count--)
+        text_add(&text, part);
+    return text_string(&text);
+}
+
+Test(script_python, passes_over_any_other_code) {
+    const char *text =
+        IMPORT "import os.path, sys as system\n"
+               "from . import (a, b as c,)\n"
+               "s = f'{x!r:>{w}} {d['k']} {{' rb'\\'' \"\"\"@T.prim_func\n\"\"\"\n"
+               "async def g[X](p, /, *a, k: int = 1, **kw) -> None:\n"
+               "    async with a as b, (c as d, e): yield from [x async for x in y]\n"
+               "match s:\n"
+               "    case {'a': [1, *r]} | None if (n := 2): pass\n"
+               "match = lambda *a, b=1: a[1:, ::2, ...] if not b in a else -b ** 2\n"
+               "try: del s; raise E from None\n"
+               "except* (A, B) as e: größe = 0x_f + 1_0.5e-3j + \\\n"
+               "   .5\n"
+               "finally: type V = int\n" KERNEL "\tA[0] = 1 # é";
+    assert_contains(listing(text), "A[0] = 1");
+}
+
+Test(script_python, line_endings_and_a_byte_order_mark_change_nothing) {
+    IrRef plain = test_function(IMPORT KERNEL "    for i in range(8):\n\n        A[i] = i\n");
+    IrRef saved = test_function("\xEF\xBB\xBF"
+                                "from tvm.script import tir as T\r\n@T.prim_func\r\n"
+                                "def f(A: T.Buffer((8,), 'int32')):\r\n"
+                                "\tfor i in range(8):  \r\n  \r\n\t\tA[i] = i");
+    cr_assert(ir_isomorphic(test_arena(), plain, saved));
+    cr_assert_eq(saved->function.body->loop.body->span->line, 6);
+}
+
+Test(script_python, a_file_without_a_kernel_is_foreign) {
+    cr_assert_eq(read_text("").status, IR_READ_FOREIGN);
+    cr_assert_eq(read_text("print 'prim_func' (\n").status, IR_READ_FOREIGN);
+    cr_assert_eq(read_text("import tilelang.language as T\n" KERNEL "    pass\n").status,
+                 IR_READ_FOREIGN);
+}
+
+Test(script_python, a_syntax_error_has_its_line_and_column) {
+    static const char *const cases[][2] = {
+        {"    A[0] = 1 +\n", "line 4, column 15: expected an expression"},
+        {"    A[0] = (1\n", "line 4, column 12: this '(' is never closed"},
+        {"    A[0) = 1\n", "line 4, column 8: this ')' does not match"},
+        {"    é = 'x\n", "line 4, column 9: this string is never closed"},
+        {"    pass\n  pass\n", "line 5, column 3: this indentation matches no outer level"},
+        {"    for i in range(8)\n", "line 4, column 22: expected ':'"},
+        {"    A[0] = $\n", "line 4, column 12: unexpected character '$'"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        IrRead result = read_text(arena_format(test_arena(), IMPORT KERNEL "%s", cases[i][0]));
+        cr_assert_eq(result.status, IR_READ_BROKEN, "%s", cases[i][0]);
+        assert_contains(result.error, cases[i][1]);
+    }
+}
+
+Test(script_python, nesting_past_the_limit_is_refused) {
+    static const char *const cases[][3] = {{"A[0] = ", "(", "1"},
+                                           {"A[0] = ", "-", "1"},
+                                           {"A[0] = ", "A[0] + ", "1"},
+                                           {"", "T.attr(0, 'k', 1); ", "pass"}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        IrRead result =
+            read_text(arena_format(test_arena(), IMPORT KERNEL "    %s%s%s\n", cases[i][0],
+                                   repeated(cases[i][1], 5000), cases[i][2]));
+        cr_assert_eq(result.status, IR_READ_BROKEN);
+        assert_contains(result.error, "deeper than the limit");
+    }
+}
+
+Test(script_python, spans_are_exact) {
+    IrRef function = test_function(IMPORT KERNEL "    'é'; A[1] = 2 * A[3 + 4]\n");
+    const IrSpan *span = ir_collect(test_arena(), function, IR_LOAD).items[0]->span;
+    cr_assert_str_eq(span->file, "kernel.py");
+    cr_assert(span->line == 4 && span->column == 21 && span->end_column == 29);
+}
+
+Test(script_python, constants_come_from_the_scopes_around) {
+    const char *text = listing("import tvm.script.tir as S\n"
+                               "M, N = 3, 2 ** 4\n"
+                               "SHAPE = (M, N // 2)\n"
+                               "def test():\n"
+                               "    kind = 'float' + '16'\n"
+                               "    @S.prim_func\n"
+                               "    def f(A: S.Buffer(SHAPE, kind)):\n"
+                               "        for i, j in S.grid(*SHAPE):\n"
+                               "            A[i, j] = 0\n");
+    assert_contains(text, "T.Buffer((3, 8), \"float16\")");
+    assert_contains(text, "for j in range(8)");
+}
+
+Test(script_python, each_kernel_sees_the_latest_assignment_above_it) {
+    IrRef module = test_module(IMPORT "N = 1\n" KERNEL "    A[0] = N\n"
+                                      "N = 2\n" KERNEL "    A[0] = N\n");
+    IrList functions = module->module.functions;
+    cr_assert_eq(functions.items[0]->function.body->access.value->int_value, 1);
+    cr_assert_eq(functions.items[1]->function.body->access.value->int_value, 2);
+    cr_assert_str_neq(functions.items[0]->function.name, functions.items[1]->function.name);
+}
+
+Test(script_python, what_only_python_can_tell_is_not_guessed) {
+    static const char *const preludes[] = {
+        "N = [size()]\n",
+        "N = [1]\nif big: N = [2]\n",
+        "N = [1]\nN[0] = 2\n",
+        "N = [1]\nN.insert(0, 2)\n",
+        "N = [1]\ndef grow():\n    global N\n    N = [2]\n",
+        "for N in [[1], [2]]: pass\n",
+        "from config import N\n",
+        "N = N\n",
+        "",
+    };
+    for (size_t i = 0; i < COUNT_OF(preludes); i++) {
+        const char *text =
+            arena_format(test_arena(), IMPORT "%s" KERNEL "    A[0] = N[0]\n", preludes[i]);
+        IrRef body = test_function(text)->function.body;
+        cr_assert_eq(body->kind, IR_UNKNOWN_STMT, "%s", preludes[i]);
+        assert_contains(body->unknown.reason, "save_json");
+    }
+}
+
+Test(script_python, a_macro_leaves_only_its_kernel_unchecked) {
+    IrRef module = test_module(IMPORT "@T.macro\ndef fill(A): A[0] = 1\n" KERNEL "    fill(A)\n"
+                                      "@T.prim_func\ndef g(A: T.Buffer(1)): A[0] = 0\n");
+    IrRef body = module->module.functions.items[0]->function.body;
+    assert_contains(body->unknown.reason, "the call of fill");
+    cr_assert_eq(body->span->line, 6);
+    cr_assert_eq(module->module.functions.items[1]->function.body->kind, IR_STORE);
+}
+
+Test(script_python, conditions) {
+    Arena *arena = test_arena();
+    IrList sizes = IR_LIST(arena, ir_var(arena, "n", IR_INT64), ir_var(arena, "m", IR_INT32));
+    IrRef condition =
+        script_read_condition(arena, " 1 < n <= 4096 and n % 4 == 0", sizes).condition;
+    cr_assert_str_eq(ir_brief(arena, condition, 80), "1 < n and n <= 4096 and n % 4 == 0");
+    condition = script_read_condition(arena, "m < n", sizes).condition;
+    cr_assert(ir_type_equal(condition->binary.a->type, IR_INT64));
+    cr_assert_str_eq(script_read_condition(arena, "k < 3", sizes).unknown_name, "k");
+    assert_contains(script_read_condition(arena, "n <", sizes).error, "column 4");
+    assert_contains(script_read_condition(arena, "n + 1", sizes).error, "expected a condition");
+}
