@@ -92,6 +92,13 @@ Test(script_python, nesting_past_the_limit_is_refused) {
     }
 }
 
+Test(script_python, a_list_that_doubles_sixty_times_is_given_up) {
+    const char *text =
+        arena_format(test_arena(), IMPORT KERNEL "    L = [1]\n%s%s",
+                     repeated("    L = [L, L]\n", 60), "    T.func_attr({'l': L})\n");
+    assert_contains(test_function(text)->function.body->unknown.reason, "computed lists");
+}
+
 Test(script_python, spans_are_exact) {
     IrRef function = test_function(IMPORT KERNEL "    'é'; A[1] = 2 * A[3 + 4]\n");
     const IrSpan *span = ir_collect(test_arena(), function, IR_LOAD).items[0]->span;

@@ -148,5 +148,6 @@ Value script_subscript_builtin(Translator *t, Value builtin, PyRef index) {
     const char *member = script_member(builtin.text);
     if (!member || strcmp(member, "Buffer") != 0)
         return (Value){VALUE_OPAQUE, arena_format(t->scratch, "an index into %s", builtin.text)};
-    return run(t, builtin, index->kind == PY_TUPLE ? index : &(PyNode){.items = {&index, 1, 1}});
+    PyList arguments = index->kind == PY_TUPLE ? index->items : (PyList){&index, 1, 1};
+    return run(t, builtin, &(PyNode){.kind = PY_CALL, .a = index, .items = arguments});
 }

@@ -42,10 +42,9 @@ Values script_evaluate_all(Translator *t, PyList nodes) {
         }
         if (value.kind != VALUE_LIST)
             script_reject(t, value, "a list");
-        VEC_EACH (item, value.items) {
-            script_check_depth(t, 0);
+        script_count_copies(t, value.items.count);
+        VEC_EACH (item, value.items)
             VEC_PUSH(t->scratch, values, *item);
-        }
     }
     return values;
 }

@@ -5,7 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { LONGEST_LIST = 1 << 16 };
+enum { LONGEST_STRING = 4096 };
 
 static IrOp operator_named(const char *symbol) {
     static const struct {
@@ -69,21 +69,20 @@ static Value on_numbers(Translator *t, const char *symbol, IrOp op, Value a, Val
 static Value on_strings(Translator *t, const char *symbol, IrOp op, Value a, Value b) {
     if (op == IR_OP_EQ || op == IR_OP_NE)
         return script_bool((strcmp(a.text, b.text) == 0) == (op == IR_OP_EQ));
-    if (op != IR_OP_ADD || strlen(a.text) + strlen(b.text) > LONGEST_LIST)
+    if (op != IR_OP_ADD || strlen(a.text) + strlen(b.text) > LONGEST_STRING)
         return unsupported(t, symbol);
     return (Value){VALUE_STRING, arena_format(t->scratch, "%s%s", a.text, b.text)};
 }
 
 static Value on_list(Translator *t, const char *symbol, IrOp op, Value a, Value b) {
     bool joins = op == IR_OP_ADD && b.kind == VALUE_LIST;
-    bool repeats = op == IR_OP_MUL && b.kind == VALUE_INT && b.integer <= LONGEST_LIST;
+    bool repeats = op == IR_OP_MUL && b.kind == VALUE_INT;
     Value list = {VALUE_LIST, .items = {0}};
     if (!joins && !repeats)
         return unsupported(t, symbol);
     for (int64_t i = 0; i < (joins ? 2 : b.integer); i++) {
         Values part = joins && i ? b.items : a.items;
-        if (list.items.count + part.count > LONGEST_LIST)
-            return unsupported(t, symbol);
+        script_count_copies(t, part.count + 1);
         VEC_EACH (item, part)
             VEC_PUSH(t->scratch, list.items, *item);
     }

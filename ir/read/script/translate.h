@@ -81,7 +81,7 @@ typedef struct {
     IrSpan span;     // of what is being read
     PyRef discarded; // the expression whose value the current statement drops
     unsigned depth;
-    size_t steps;
+    size_t copied_items;
 
     Map names, departed; // bindings in scope, and those whose scope has ended
     VEC(const Binding *) bindings;
@@ -110,6 +110,7 @@ __attribute__((format(printf, 2, 3))) _Noreturn void script_give_up(Translator *
                                                                     const char *format, ...);
 _Noreturn void script_reject(Translator *t, Value value, const char *wanted);
 void script_check_depth(Translator *t, size_t depth);
+void script_count_copies(Translator *t, size_t items);
 Value script_node(IrRef node);
 Value script_int(int64_t integer);
 Value script_bool(bool truth);

@@ -4,8 +4,8 @@
 
 #include <string.h>
 
-// A constant built from shared constants can be exponentially large.
-enum { MAX_STEPS = 20 * 1000 * 1000 };
+// A list built from other lists can be exponentially larger than its text.
+enum { MAX_COPIED_ITEMS = 100 * 1000 };
 
 void script_give_up(Translator *t, const char *format, ...) {
     Text text = {.arena = t->arena};
@@ -27,8 +27,12 @@ void script_check_depth(Translator *t, size_t depth) {
     t->too_deep = depth > IR_MAX_DEPTH;
     if (t->too_deep)
         script_give_up(t, "nesting is deeper than the limit of %d", IR_MAX_DEPTH);
-    if (++t->steps > MAX_STEPS)
-        script_give_up(t, "a computation of more than %d steps", MAX_STEPS);
+}
+
+void script_count_copies(Translator *t, size_t items) {
+    t->copied_items += items;
+    if (t->copied_items > MAX_COPIED_ITEMS)
+        script_give_up(t, "computed lists of more than %d items", MAX_COPIED_ITEMS);
 }
 
 Value script_node(IrRef node) {
@@ -155,6 +159,7 @@ IrRef script_attribute(Translator *t, Value value) {
     if (value.kind != VALUE_LIST && value.kind != VALUE_DICT)
         return NULL;
     script_check_depth(t, ++t->depth);
+    script_count_copies(t, value.items.count);
     IrVec items = {0};
     if (value.kind == VALUE_DICT)
         script_add_pairs(t, value, &items);
