@@ -31,6 +31,7 @@ static IrRef first(IrRef root, IrKind kind) {
 Test(script_kernels, operands_are_promoted_as_tvm_does) {
     static const char *const cases[][2] = {
         {"i + n", "int64"},
+        {"T.Cast('custom[posit]32', h) + 1.0", "float32"},
         {"i * u", "uint32"},
         {"u + n", "int64"},
         {"h * 2", "float16"},
@@ -115,6 +116,20 @@ Test(script_kernels, an_unknown_intrinsic_needs_a_type_only_where_its_value_is_u
     cr_assert(call->call.op == IR_OP_UNMODELLED && call->call.args.count == 2);
     cr_assert_eq(expression("T.novel('int8', i)")->type.bits, 8);
     cr_assert_eq(kernel("tir", "    x = T.novel(i)")->function.body->kind, IR_UNKNOWN_STMT);
+}
+
+Test(script_kernels, tile_operations_and_instructions_may_write_their_arguments) {
+    cr_assert_eq(kernel("tirx", "    T.tile.memset(A[0], 0)")->function.body->kind,
+                 IR_UNKNOWN_STMT);
+    IrRef function = kernel("tirx", "    T.ptx.ld(A[0, 0])");
+    cr_assert_eq(first(function, IR_CALL)->call.args.items[1],
+                 function->function.params.items[0]->buffer.data);
+}
+
+Test(script_kernels, a_match_without_a_shape_has_the_type_of_its_source) {
+    IrRef function = kernel("tir", "    with T.block():\n"
+                                   "        V = T.match_buffer(A[0:4, 0:2], dtype='int8')");
+    cr_assert(ir_type_equal(first(function, IR_MATCH)->match.buffer->type, IR_FLOAT32));
 }
 
 Test(script_kernels, a_view_shares_its_storage) {

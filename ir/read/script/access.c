@@ -94,7 +94,8 @@ static bool is_region(Values parts) {
 
 Value script_subscript(Translator *t, IrRef buffer, Value index) {
     Values parts = parts_of(&index);
-    if (!is_region(parts))
+    bool is_partial = t->dialect == DIALECT_TIRX && parts.count < buffer->buffer.shape.count;
+    if (!is_region(parts) && !is_partial)
         return script_node(ir_load(t->arena, buffer, script_indices(t, buffer, index)));
     IrVec ranges = {0};
     for (size_t i = 0; i < parts.count; i++) {

@@ -64,7 +64,7 @@ static unsigned promotion_rank(IrType type) {
         return (type.code == IR_FLOAT ? 2000U : 1000U) + type.bits;
     if (ir_type_is_integer(type))
         return 2U * type.bits + (type.code == IR_UINT);
-    return type.code == IR_BOOL;
+    return type.code == IR_CUSTOM ? 500U : type.code == IR_BOOL;
 }
 
 // Operands that can't be matched stay as they are, for the type rules to report.

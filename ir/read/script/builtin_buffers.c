@@ -86,13 +86,13 @@ static IrLayout layout_of(Call *call, const IrNode *buffer) {
 }
 
 // All these functions take the same arguments, from position `first` on.
-static IrRef make_buffer(Call *call, size_t first, IrList shape, IrType type, const char *scope) {
+static IrRef make_buffer(Call *call, size_t first, IrList shape, const char *scope) {
     Translator *t = call->t;
     IrNode node = {.kind = IR_BUFFER, .span = script_span(t), .buffer = {"", .shape = shape}};
     // Later releases put other arguments in between, so only names can be trusted from there on.
     if (call->args.count > first + (t->dialect == DIALECT_TIR ? 8 : 5))
         script_give_up(t, "a call of %s with so many unnamed arguments", call->name);
-    node.type = script_type_arg(call, first + 1, "dtype", type);
+    node.type = script_type_arg(call, first + 1, "dtype", IR_FLOAT32);
     node.buffer.strides =
         strides_of(t, script_arg(call, first + 3, "strides"), script_index_type(&node));
     node.buffer.alignment = small_arg(call, first + 6, "align");
@@ -105,7 +105,7 @@ static IrRef make_buffer(Call *call, size_t first, IrList shape, IrType type, co
 }
 
 static IrRef plain_buffer(Call *call, const char *scope) {
-    return make_buffer(call, 0, shape_of(call->t, script_arg(call, 0, "shape")), IR_FLOAT32, scope);
+    return make_buffer(call, 0, shape_of(call->t, script_arg(call, 0, "shape")), scope);
 }
 
 static Value buffer(Call *call) {
@@ -195,8 +195,7 @@ static Value allocate_const(Call *call) {
 
 static Value match_parameter(Call *call, IrRef handle) {
     Translator *t = call->t;
-    IrRef made =
-        make_buffer(call, 1, shape_of(t, script_arg(call, 1, "shape")), IR_FLOAT32, "global");
+    IrRef made = make_buffer(call, 1, shape_of(t, script_arg(call, 1, "shape")), "global");
     VEC_EACH (param, t->params) {
         if (*param == handle) {
             *param = made;
@@ -207,19 +206,28 @@ static Value match_parameter(Call *call, IrRef handle) {
     script_give_up(t, "a match_buffer of %s, which is no free parameter", handle->var.name);
 }
 
+// Without a shape, a view takes its source's type too, whatever the call states.
+static IrRef view_like(Call *call, IrRef region) {
+    Arena *arena = call->t->arena;
+    IrVec extents = {0};
+    IR_EACH (range, region->region.ranges)
+        VEC_PUSH(arena, extents, range->range.extent);
+    IrNode view = *make_buffer(call, 1, ir_list_of(extents), "global");
+    IrRef data = view.buffer.data;
+    view.type = region->region.buffer->type;
+    if (!*data->var.name)
+        view.buffer.data = ir_pointer_var(arena, "", view.type, data->var.scope);
+    return ir_make(arena, &view);
+}
+
 static Value match_buffer(Call *call) {
     Translator *t = call->t;
     Value source = script_arg(call, 0, "param"), shape = script_arg(call, 1, "shape");
     if (script_is(source, IR_VAR))
         return match_parameter(call, source.node);
     IrRef region = script_region(t, source);
-    IrVec extents = {0};
-    IR_EACH (range, region->region.ranges)
-        VEC_PUSH(t->arena, extents, range->range.extent);
-    IrRef made =
-        shape.kind == VALUE_NONE
-            ? make_buffer(call, 1, ir_list_of(extents), region->region.buffer->type, "global")
-            : make_buffer(call, 1, shape_of(t, shape), IR_FLOAT32, "global");
+    IrRef made = shape.kind == VALUE_NONE ? view_like(call, region)
+                                          : make_buffer(call, 1, shape_of(t, shape), "global");
     Frame *block = script_block(t);
     VEC_PUSH(t->arena, block->matches,
              script_placed(t, IR_MAKE(t->arena, .kind = IR_MATCH, .match = {made, region})));

@@ -79,6 +79,8 @@ static Value packed(Call *call) {
 }
 
 static bool takes_only_expressions(const Call *call, bool has_type) {
+    if (script_after(call->name, "tile."))
+        return false;
     VEC_EACH (arg, call->args) {
         // A slice that goes to a typed call is a vector; any other is a tile.
         bool is_tile = script_is(*arg, IR_BUFFER) || (script_is(*arg, IR_REGION) && !has_type);
@@ -104,6 +106,12 @@ Value script_call_intrinsic(Call *call) {
     VEC_EACH (keyword, call->keywords) {
         if (strcmp(keyword->name, "dtype") != 0)
             VEC_PUSH(t->scratch, call->args, script_arg(call, BY_NAME, keyword->name));
+    }
+    // A back end's instructions, such as T.ptx.ld, take their destination as an element.
+    for (size_t i = strchr(call->name, '.') ? call->args.count : 0; i--;) {
+        Value arg = call->args.items[i];
+        if (script_is(arg, IR_LOAD))
+            VEC_PUSH(t->scratch, call->args, script_node(arg.node->access.buffer));
     }
     IrList args = arguments(call, has_type ? stated_type(call, &type) : 0);
     return named_call(t, call->name, type, args);
