@@ -78,6 +78,12 @@ Test(script_python, a_syntax_error_has_its_line_and_column) {
     }
 }
 
+Test(script_python, a_nul_byte_does_not_hide_a_kernel) {
+    static const char text[] = "x = 1\0\n" KERNEL "    pass\n";
+    IrRead result = script_read(test_arena(), "kernel.py", text, sizeof text - 1, NULL);
+    cr_assert_str_eq(result.error, "line 1, column 6: unexpected byte 0x00");
+}
+
 Test(script_python, nesting_past_the_limit_is_refused) {
     static const char *const cases[][3] = {{"A[0] = ", "(", "1"},
                                            {"A[0] = ", "-", "1"},

@@ -29,10 +29,6 @@ IrRef script_ramp(Translator *t, IrRef base, IrRef stride, IrRef lanes) {
                                     .type = script_with_lanes(t, base->type, lanes)));
 }
 
-static Values parts_of(const Value *index) {
-    return index->kind == VALUE_LIST ? index->items : (Values){(Value *)index, 1, 1};
-}
-
 static IrRef point_range(Translator *t, IrRef index) {
     if (index->kind != IR_RAMP || index->type.scalable)
         return ir_range(t->arena, index, script_constant(t, ir_type_element(index->type), 1));
@@ -62,7 +58,7 @@ static IrRef range_index(Translator *t, IrRef range, IrRef step) {
 }
 
 IrList script_indices(Translator *t, IrRef buffer, Value index) {
-    Values parts = parts_of(&index);
+    Values parts = script_items(&index);
     IrRef *indices = ARENA_ARRAY(t->arena, IrRef, parts.count);
     for (size_t i = 0; i < parts.count; i++) {
         Value part = parts.items[i];
@@ -93,7 +89,7 @@ static bool is_region(Values parts) {
 }
 
 Value script_subscript(Translator *t, IrRef buffer, Value index) {
-    Values parts = parts_of(&index);
+    Values parts = script_items(&index);
     bool is_partial = t->dialect == DIALECT_TIRX && parts.count < buffer->buffer.shape.count;
     if (!is_region(parts) && !is_partial)
         return script_node(ir_load(t->arena, buffer, script_indices(t, buffer, index)));

@@ -7,7 +7,7 @@
 enum { VIEW = 1 };
 
 static IrList shape_of(Translator *t, Value shape) {
-    Values sizes = shape.kind == VALUE_LIST ? shape.items : (Values){&shape, 1, 1};
+    Values sizes = script_items(&shape);
     IrRef *items = ARENA_ARRAY(t->arena, IrRef, sizes.count);
     for (size_t i = 0; i < sizes.count; i++) {
         Value size = sizes.items[i];

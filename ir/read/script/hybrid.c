@@ -60,7 +60,7 @@ void script_hybrid_signature(Translator *t, PyList types) {
 }
 
 void script_hybrid_return(Translator *t, Value outputs) {
-    Values values = outputs.kind == VALUE_LIST ? outputs.items : (Values){&outputs, 1, 1};
+    Values values = script_items(&outputs);
     if (t->frames.count > 1)
         script_give_up(t, "a return inside a loop or a branch");
     VEC_EACH (value, values) {

@@ -17,15 +17,23 @@ typedef struct {
     const char *error;
 } Script;
 
+static bool mentions_kernel(const char *text, size_t size) {
+    static const char *const words[] = {"prim_func", "hybrid", "T.jit", "Tx.jit"};
+    for (size_t i = 0; i < COUNT_OF(words); i++) {
+        if (memmem(text, size, words[i], strlen(words[i])))
+            return true;
+    }
+    return false;
+}
+
 // For a file that does not parse: whether a line looks like the decorator of a kernel.
-static bool has_kernel_decorator(const char *text) {
-    static const char *const words[] = {"prim_func", "hybrid", "T.jit", "@script"};
-    for (const char *line = text; *line; line += strspn(line, "\r\n \t")) {
+static bool has_kernel_decorator(const char *text, size_t size) {
+    for (const char *line = text; line < text + size; line++) {
+        line += strspn(line, " \t");
         size_t length = strcspn(line, "\r\n");
-        for (size_t i = 0; *line == '@' && i < COUNT_OF(words); i++) {
-            if (memmem(line, length, words[i], strlen(words[i])))
-                return true;
-        }
+        bool may_be_kernel = mentions_kernel(line, length) || script_after(line, "@script");
+        if (*line == '@' && may_be_kernel)
+            return true;
         line += length;
     }
     return false;
@@ -126,12 +134,13 @@ static IrRead read_module(Script *script, const char *bytes, size_t size,
                           const IrReadOptions *options) {
     static const IrRead foreign = {IR_READ_FOREIGN, .error = "holds no TVMScript or hybrid kernel"};
     Arena *arena = script->source.arena;
-    if (!strstr(bytes, "prim_func") && !strstr(bytes, "hybrid") && !strstr(bytes, ".jit"))
+    if (!mentions_kernel(bytes, size))
         return foreign;
     PyRef file = py_parse_file(&script->source, bytes, size);
     if (!file)
-        return has_kernel_decorator(bytes) ? (IrRead){IR_READ_BROKEN, .error = script->source.error}
-                                           : foreign;
+        return has_kernel_decorator(bytes, size)
+                   ? (IrRead){IR_READ_BROKEN, .error = script->source.error}
+                   : foreign;
     const Outline *outline = script->outline = outline_file(&script->source, file, bytes);
     IrVec functions = {0};
     bool has_types = false;

@@ -59,7 +59,7 @@ const char *script_message(Translator *t, Value message) {
     if (message.kind == VALUE_LIST && message.items.count == 2 &&
         message.items.items[1].kind == VALUE_LIST)
         message = message.items.items[1];
-    Values parts = message.kind == VALUE_LIST ? message.items : (Values){&message, 1, 1};
+    Values parts = script_items(&message);
     Text text = {.arena = t->arena};
     VEC_EACH (part, parts) {
         if (part->kind == VALUE_STRING)

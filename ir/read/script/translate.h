@@ -115,6 +115,7 @@ Value script_node(IrRef node);
 Value script_int(int64_t integer);
 Value script_bool(bool truth);
 Value script_list(Translator *t, IrList nodes);
+Values script_items(Value *value); // of a list; anything else is its own only item
 bool script_is_number(Value value);
 bool script_is(Value value, IrKind kind);
 const IrSpan *script_span(Translator *t);

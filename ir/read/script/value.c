@@ -54,6 +54,10 @@ Value script_list(Translator *t, IrList nodes) {
     return list;
 }
 
+Values script_items(Value *value) {
+    return value->kind == VALUE_LIST ? value->items : (Values){value, 1, 1};
+}
+
 bool script_is_number(Value value) {
     return value.kind == VALUE_BOOL || value.kind == VALUE_INT || value.kind == VALUE_FLOAT;
 }
@@ -94,12 +98,11 @@ IrRef script_expr(Translator *t, Value value) {
 }
 
 IrList script_exprs(Translator *t, Value value) {
-    if (value.kind != VALUE_LIST)
-        return IR_LIST(t->arena, script_expr(t, value));
-    IrRef *items = ARENA_ARRAY(t->arena, IrRef, value.items.count);
-    for (size_t i = 0; i < value.items.count; i++)
-        items[i] = script_expr(t, value.items.items[i]);
-    return (IrList){items, value.items.count};
+    Values values = script_items(&value);
+    IrRef *items = ARENA_ARRAY(t->arena, IrRef, values.count);
+    for (size_t i = 0; i < values.count; i++)
+        items[i] = script_expr(t, values.items[i]);
+    return (IrList){items, values.count};
 }
 
 const char *script_text(Translator *t, Value value) {
