@@ -1,0 +1,295 @@
+// Step 2 of the prover: quasi-affine formulas as isl's integer sets.
+//
+// isl's functions take their arguments, and pass on NULL after an error such as a spent budget.
+#include "analyzer/prove/prover.h"
+
+#include <isl/aff.h>
+#include <isl/ctx.h>
+#include <isl/ilp.h>
+#include <isl/local_space.h>
+#include <isl/options.h>
+#include <isl/point.h>
+#include <isl/set.h>
+#include <isl/space.h>
+#include <isl/val.h>
+
+enum { MAX_OPERATIONS = 300000, MAX_DIMENSIONS = 96 };
+
+typedef struct {
+    Arena *arena; // its end frees every isl object that is remembered here
+    isl_ctx *ctx;
+    const Query *query;
+    TermVec leaves; // the dimensions after those to minimise
+    Map dimensions, values, conditions;
+    isl_local_space *space;
+} Translation;
+
+static void free_ctx(void *ctx) {
+    isl_ctx_free(ctx);
+}
+
+static void free_value(void *value) {
+    isl_pw_aff_free(value);
+}
+
+static void free_set(void *set) {
+    isl_set_free(set);
+}
+
+static void free_space(void *space) {
+    isl_local_space_free(space);
+}
+
+static isl_ctx *ctx_of(Prover *prover) {
+    if (!prover->isl) {
+        prover->isl = isl_ctx_alloc();
+        if (!prover->isl)
+            arena_exhausted(prover->terms->arena);
+        arena_defer(prover->terms->arena, free_ctx, prover->isl);
+        isl_options_set_on_error(prover->isl, ISL_ON_ERROR_CONTINUE);
+        isl_ctx_set_max_operations(prover->isl, MAX_OPERATIONS);
+    }
+    isl_ctx_reset_error(prover->isl);
+    isl_ctx_reset_operations(prover->isl);
+    return prover->isl;
+}
+
+static isl_val *number(isl_ctx *ctx, Wide value) {
+    Wide magnitude = wide_abs(value);
+    uint64_t chunks[] = {(uint64_t)magnitude, (uint64_t)(magnitude >> 64)};
+    isl_val *val = isl_val_int_from_chunks(ctx, 2, sizeof *chunks, chunks);
+    return value < 0 ? isl_val_neg(val) : val;
+}
+
+static bool read_number(isl_val *val, Wide *value) {
+    uint64_t chunks[2] = {0};
+    isl_size count = isl_val_n_abs_num_chunks(val, sizeof *chunks);
+    bool fits = count >= 0 && count <= 2 &&
+                isl_val_get_abs_num_chunks(val, sizeof *chunks, chunks) == isl_stat_ok &&
+                chunks[1] >> 56 == 0;
+    *value = fits ? (((Wide)chunks[1] << 64) | chunks[0]) * isl_val_sgn(val) : 0;
+    isl_val_free(val);
+    return fits;
+}
+
+static bool is_leaf(Term term) {
+    if (term->kind == TERM_DIV || term->kind == TERM_MOD)
+        return !term_is_constant(term->args[1]);
+    return (term->kind >= TERM_VAR && term->kind <= TERM_PRODUCT) ||
+           (term->kind >= TERM_BIT_AND && term->kind <= TERM_BIT_XOR);
+}
+
+static bool is_bound(const Translation *translation, Term leaf) {
+    return translation->query->excluded.count && leaf->newest >= translation->query->bound_from;
+}
+
+static unsigned dimension_of(const Translation *translation, Term leaf) {
+    return *(const unsigned *)map_get(&translation->dimensions, leaf);
+}
+
+static isl_pw_aff *dimension(const Translation *translation, unsigned position) {
+    return isl_pw_aff_var_on_domain(isl_local_space_copy(translation->space), isl_dim_set,
+                                    position);
+}
+
+static isl_pw_aff *constant(const Translation *translation, Wide value) {
+    return isl_pw_aff_from_aff(isl_aff_val_on_domain(isl_local_space_copy(translation->space),
+                                                     number(translation->ctx, value)));
+}
+
+static isl_set *universe(const Translation *translation) {
+    return isl_set_universe(isl_local_space_get_space(translation->space));
+}
+
+static isl_pw_aff *value_of(Translation *translation, Term term);
+
+static isl_set *translate_condition(Translation *translation, Term term);
+
+static isl_set *condition_of(Translation *translation, Term term) {
+    if (!map_get(&translation->conditions, term)) {
+        isl_set *set =
+            isl_ctx_last_error(translation->ctx) ? NULL : translate_condition(translation, term);
+        arena_defer(translation->arena, free_set, set);
+        map_put(translation->arena, &translation->conditions, term, set);
+    }
+    return isl_set_copy(map_get(&translation->conditions, term));
+}
+
+static isl_set *translate_condition(Translation *translation, Term term) {
+    switch (term->kind) {
+    case TERM_NONNEGATIVE: return isl_pw_aff_nonneg_set(value_of(translation, term->args[0]));
+    case TERM_ZERO: return isl_pw_aff_zero_set(value_of(translation, term->args[0]));
+    case TERM_NONZERO: return isl_pw_aff_non_zero_set(value_of(translation, term->args[0]));
+    case TERM_ALL:
+    case TERM_ANY: break;
+    default: return isl_pw_aff_non_zero_set(value_of(translation, term));
+    }
+    isl_set *set = condition_of(translation, term->args[0]);
+    for (size_t i = 1; i < term->count; i++)
+        set = (term->kind == TERM_ALL ? isl_set_intersect : isl_set_union)(
+            set, condition_of(translation, term->args[i]));
+    return set;
+}
+
+static isl_pw_aff *translate_sum(Translation *translation, Term term) {
+    isl_pw_aff *sum = constant(translation, term->constant);
+    for (size_t i = 0; i < term->count; i++)
+        sum = isl_pw_aff_add(sum, isl_pw_aff_scale_val(value_of(translation, term->args[i]),
+                                                       number(translation->ctx, term->factors[i])));
+    return sum;
+}
+
+static isl_pw_aff *translate_value(Translation *translation, Term term) {
+    if (is_leaf(term))
+        return dimension(translation, dimension_of(translation, term));
+    if (term_is_condition(term))
+        return isl_set_indicator_function(condition_of(translation, term));
+    if (term->kind == TERM_SUM)
+        return translate_sum(translation, term);
+    isl_pw_aff *first = value_of(translation, term->args[0]);
+    Term second = term->args[1];
+    switch (term->kind) {
+    case TERM_DIV:
+        return isl_pw_aff_floor(
+            isl_pw_aff_scale_down_val(first, number(translation->ctx, second->constant)));
+    case TERM_MOD: return isl_pw_aff_mod_val(first, number(translation->ctx, second->constant));
+    case TERM_MIN: return isl_pw_aff_min(first, value_of(translation, second));
+    case TERM_MAX: return isl_pw_aff_max(first, value_of(translation, second));
+    default: break;
+    }
+    isl_pw_aff *then = value_of(translation, second);
+    return isl_pw_aff_cond(first, then, value_of(translation, term->args[2]));
+}
+
+static isl_pw_aff *value_of(Translation *translation, Term term) {
+    if (!map_get(&translation->values, term)) {
+        isl_pw_aff *value =
+            isl_ctx_last_error(translation->ctx) ? NULL : translate_value(translation, term);
+        arena_defer(translation->arena, free_value, value);
+        map_put(translation->arena, &translation->values, term, value);
+    }
+    return isl_pw_aff_copy(map_get(&translation->values, term));
+}
+
+// The ranges of the bound variables, or of all other leaves.
+static isl_set *box(const Translation *translation, bool bound) {
+    isl_set *set = universe(translation);
+    VEC_EACH (leaf, translation->leaves) {
+        Interval range = (*leaf)->range;
+        unsigned position = dimension_of(translation, *leaf);
+        if (is_bound(translation, *leaf) != bound)
+            continue;
+        if (wide_is_finite(range.lo))
+            set = isl_set_lower_bound_val(set, isl_dim_set, position,
+                                          number(translation->ctx, range.lo));
+        if (wide_is_finite(range.hi))
+            set = isl_set_upper_bound_val(set, isl_dim_set, position,
+                                          number(translation->ctx, range.hi));
+    }
+    return set;
+}
+
+static isl_set *without_excluded(Translation *translation, isl_set *set) {
+    VEC_EACH (condition, translation->query->excluded) {
+        if (isl_set_is_empty(set) != isl_bool_false)
+            break;
+        isl_set *excluded = isl_set_intersect(box(translation, true), box(translation, false));
+        excluded = isl_set_intersect(excluded, condition_of(translation, *condition));
+        VEC_EACH (leaf, translation->leaves) {
+            if (is_bound(translation, *leaf))
+                excluded =
+                    isl_set_eliminate(excluded, isl_dim_set, dimension_of(translation, *leaf), 1);
+        }
+        set = isl_set_subtract(set, excluded);
+    }
+    return set;
+}
+
+// False if a bound variable stands in something that isl can't express: as a free variable, it
+// could take values that it never has.
+static bool lay_out(Translation *translation) {
+    const Query *query = translation->query;
+    Arena *arena = translation->arena;
+    TermSet set = {0};
+    term_gather(arena, &set, query->formula);
+    VEC_EACH (term, query->minimise)
+        term_gather(arena, &set, *term);
+    VEC_EACH (term, query->excluded)
+        term_gather(arena, &set, *term);
+    unsigned position = (unsigned)query->minimise.count;
+    VEC_EACH (term, set.list) {
+        if (!is_leaf(*term))
+            continue;
+        if (is_bound(translation, *term) &&
+            ((*term)->kind != TERM_VAR || (*term)->origins != ORIGIN_LOOP))
+            return false;
+        VEC_PUSH(arena, translation->leaves, *term);
+        map_put(arena, &translation->dimensions, *term,
+                arena_copy(arena, &position, sizeof position));
+        position++;
+    }
+    translation->space =
+        isl_local_space_from_space(isl_space_set_alloc(translation->ctx, 0, position));
+    arena_defer(arena, free_space, translation->space);
+    return position <= MAX_DIMENSIONS;
+}
+
+// Fixes each term to minimise in turn at its least value. If the budget runs out on the way, the
+// point is a solution all the same.
+static isl_point *least_point(Translation *translation, isl_set *set) {
+    isl_point *point = isl_set_sample_point(isl_set_copy(set));
+    for (unsigned i = 0; i < translation->query->minimise.count && set; i++) {
+        isl_ctx_reset_operations(translation->ctx);
+        isl_pw_aff *objective = value_of(translation, translation->query->minimise.items[i]);
+        set = isl_set_intersect(set, isl_pw_aff_eq_set(dimension(translation, i), objective));
+        isl_val *least = isl_set_dim_min_val(isl_set_copy(set), (int)i);
+        set = isl_set_fix_val(set, isl_dim_set, i, least);
+    }
+    isl_point *least = isl_set_sample_point(set);
+    bool found = isl_point_is_void(least) == isl_bool_false;
+    isl_point_free(found ? point : least);
+    isl_ctx_reset_operations(translation->ctx);
+    return found ? least : point;
+}
+
+static Model *model_at(const Translation *translation, Arena *arena, isl_point *point) {
+    Model *model = isl_point_is_void(point) == isl_bool_false ? model_new(arena) : NULL;
+    VEC_EACH (leaf, translation->leaves) {
+        Wide value = 0;
+        if (!model || ((*leaf)->kind != TERM_VAR && (*leaf)->kind != TERM_APPLY))
+            continue;
+        if (read_number(isl_point_get_coordinate_val(point, isl_dim_set,
+                                                     (int)dimension_of(translation, *leaf)),
+                        &value))
+            model_assign(model, *leaf, value);
+        else
+            model = NULL;
+    }
+    isl_point_free(point);
+    return model;
+}
+
+static Solution solve(Translation *translation, Arena *arena) {
+    Solution unknown = {SOLUTION_UNKNOWN, .reason = "isl's budget ran out"};
+    if (!lay_out(translation))
+        return unknown;
+    isl_set *set = isl_set_intersect(box(translation, false),
+                                     condition_of(translation, translation->query->formula));
+    set = without_excluded(translation, set);
+    isl_bool empty = isl_set_is_empty(set);
+    if (empty != isl_bool_false || isl_ctx_last_error(translation->ctx)) {
+        isl_set_free(set);
+        bool certain = empty == isl_bool_true && !isl_ctx_last_error(translation->ctx);
+        return certain ? (Solution){SOLUTION_NONE} : unknown;
+    }
+    Model *model = model_at(translation, arena, least_point(translation, set));
+    return model ? (Solution){SOLUTION_FOUND, .model = model} : unknown;
+}
+
+Solution isl_solve(Prover *prover, const Query *query) {
+    Translation translation = {.ctx = ctx_of(prover), .query = query};
+    translation.arena = arena_new(prover->terms->arena);
+    Solution solution = solve(&translation, prover->terms->arena);
+    arena_free(translation.arena);
+    return solution;
+}

@@ -1,0 +1,19 @@
+// Values for the variables and applications of terms.
+#pragma once
+
+#include "analyzer/prove/term.h"
+
+typedef struct Model {
+    Arena *arena;
+    Map assigned, computed;
+    bool overflowed; // some value was too large to compute with
+    // Optional: the value of an application that has none assigned.
+    Wide (*interpret)(struct Model *model, Term application);
+    void *context;
+} Model;
+
+Model *model_new(Arena *arena);
+void model_assign(Model *model, Term term, Wide value);
+
+// What has no value counts as the value nearest to zero in its range.
+Wide model_value(Model *model, Term term);

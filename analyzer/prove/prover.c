@@ -1,0 +1,96 @@
+#include "analyzer/prove/prover.h"
+
+enum { CONGRUENCE_ROUNDS = 24 };
+
+// For one function and those it calls, so that a hopeless one ends soon.
+static const struct {
+    unsigned calls, failures;
+} budgets[STEP_COUNT] = {[STEP_ISL] = {20000, 50}, [STEP_Z3] = {400, 3}};
+
+Prover *prover_new(Terms *terms) {
+    Prover *prover = ARENA_NEW(terms->arena, Prover);
+    prover->terms = terms;
+    return prover;
+}
+
+static Solution ask(Prover *prover, Step step, const Query *query) {
+    if (prover->calls[step] >= budgets[step].calls ||
+        prover->failures[step] >= budgets[step].failures)
+        return (Solution){SOLUTION_UNKNOWN, step,
+                          .reason = "the solvers' budget for this function ran out"};
+    prover->calls[step]++;
+    prover->operations++;
+    Solution solution = step == STEP_ISL ? isl_solve(prover, query) : z3_solve(prover, query);
+    solution.step = step;
+    prover->failures[step] += solution.kind == SOLUTION_UNKNOWN;
+    if (solution.kind == SOLUTION_FOUND &&
+        (!model_value(solution.model, query->formula) || solution.model->overflowed))
+        return (Solution){SOLUTION_UNKNOWN, step, .reason = "its arithmetic is beyond the solvers"};
+    return solution;
+}
+
+// "Equal arguments give equal results", if the model breaks that for this pair; else NULL.
+static Term broken_congruence(Terms *terms, Model *model, Term a, Term b) {
+    if (b->kind != TERM_APPLY || a->constant != b->constant || a->count != b->count ||
+        model_value(model, a) == model_value(model, b))
+        return NULL;
+    Term same = terms->one;
+    for (size_t i = 0; i < a->count; i++) {
+        if (model_value(model, a->args[i]) != model_value(model, b->args[i]))
+            return NULL;
+        same = term_and(terms, same, term_eq(terms, a->args[i], b->args[i]));
+    }
+    return term_implies(terms, same, term_eq(terms, a, b));
+}
+
+// The solvers see applications as unrelated variables. Stating every congruence up front would
+// multiply the cases, so only one that a model breaks is added.
+static Term missing_congruence(Terms *terms, Model *model, Term formula) {
+    TermSet set = {0};
+    term_gather(terms->arena, &set, formula);
+    for (size_t i = 0; i < set.list.count; i++) {
+        for (size_t j = 0; j < i && set.list.items[i]->kind == TERM_APPLY; j++) {
+            Term axiom = broken_congruence(terms, model, set.list.items[i], set.list.items[j]);
+            if (axiom)
+                return axiom;
+        }
+    }
+    return NULL;
+}
+
+static Solution solve_uncached(Prover *prover, Query query) {
+    for (int round = 0; round < CONGRUENCE_ROUNDS; round++) {
+        Solution solution = ask(prover, STEP_ISL, &query);
+        if (solution.kind == SOLUTION_UNKNOWN && !query.excluded.count)
+            solution = ask(prover, STEP_Z3, &query);
+        Term axiom = solution.kind == SOLUTION_FOUND
+                         ? missing_congruence(prover->terms, solution.model, query.formula)
+                         : NULL;
+        if (!axiom)
+            return solution;
+        query.formula = term_and(prover->terms, query.formula, axiom);
+    }
+    return (Solution){SOLUTION_UNKNOWN, STEP_ISL,
+                      .reason = "too many loads may or may not be of one cell"};
+}
+
+Solution prover_solve(Prover *prover, const Query *query) {
+    Arena *arena = prover->terms->arena;
+    if (query->formula == prover->terms->zero)
+        return (Solution){SOLUTION_NONE, STEP_RANGES};
+    const Step *known = map_get(&prover->proofs, query->formula);
+    if (known)
+        return (Solution){SOLUTION_NONE, *known};
+    Solution solution = solve_uncached(prover, *query);
+    if (solution.kind == SOLUTION_NONE && !query->excluded.count)
+        map_put(arena, &prover->proofs, query->formula,
+                arena_copy(arena, &solution.step, sizeof solution.step));
+    return solution;
+}
+
+Solution prover_prove(Prover *prover, Term facts, Term goal) {
+    Terms *terms = prover->terms;
+    if (ranges_prove(prover, facts, goal))
+        return (Solution){SOLUTION_NONE, STEP_RANGES};
+    return prover_solve(prover, &(Query){.formula = term_and(terms, facts, term_not(terms, goal))});
+}

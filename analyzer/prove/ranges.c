@@ -1,0 +1,213 @@
+// Step 1 of the prover: bounds from the ranges of atoms, tightened by subtracting multiples of
+// the facts. To show n*m - 1 - i*m - j >= 0, take away m times (n - 1 - i), then (m - 1 - j).
+#include "analyzer/prove/prover.h"
+
+enum { MAX_DEPTH = 5, ATOM_DEPTH = 2, MAX_NODES = 160, ATOM_NODES = 24, MAX_CASES = 64 };
+
+// What one conjunction of facts says.
+typedef struct {
+    TermVec nonnegative;
+    Map atoms; // to their Interval under the facts
+    Map goals; // to the term 1 if proved, 0 if not
+    bool impossible;
+} Context;
+
+typedef struct {
+    Prover *prover;
+    Context *context;
+    unsigned nodes; // left to spend
+} Search;
+
+static void add_fact(Terms *terms, Context *context, Term fact) {
+    if (fact->kind == TERM_ALL) {
+        for (size_t i = 0; i < fact->count; i++)
+            add_fact(terms, context, fact->args[i]);
+    } else if (fact->kind == TERM_NONNEGATIVE || fact->kind == TERM_ZERO) {
+        VEC_PUSH(terms->arena, context->nonnegative, fact->args[0]);
+        Term mirrored = fact->kind == TERM_ZERO ? term_scale(terms, fact->args[0], -1) : NULL;
+        if (mirrored)
+            VEC_PUSH(terms->arena, context->nonnegative, mirrored);
+    }
+    context->impossible |= fact == terms->zero;
+}
+
+static Context *context_of(Prover *prover, Term facts) {
+    Terms *terms = prover->terms;
+    Context *context = map_get(&prover->contexts, facts);
+    if (!context) {
+        context = ARENA_NEW(terms->arena, Context);
+        add_fact(terms, context, facts);
+        map_put(terms->arena, &prover->contexts, facts, context);
+    }
+    return context;
+}
+
+static Wide lower_bound(Search *search, Term term, Wide enough, int depth);
+static Interval atom_bounds(Search *search, Term atom);
+
+static Interval searched_bounds(const Search *outer, Term term) {
+    Search search = {outer->prover, outer->context, ATOM_NODES};
+    Wide lo = lower_bound(&search, term, WIDE_INFINITY, ATOM_DEPTH);
+    search.nodes = ATOM_NODES;
+    Term mirrored = term_scale(outer->prover->terms, term, -1);
+    return (Interval){lo, -lower_bound(&search, mirrored, WIDE_INFINITY, ATOM_DEPTH)};
+}
+
+static Interval atom_bounds(Search *search, Term atom) {
+    Arena *arena = search->prover->terms->arena;
+    if (!search->context->nonnegative.count || term_is_condition(atom))
+        return atom->range;
+    Interval *known = map_get(&search->context->atoms, atom);
+    if (known)
+        return *known;
+    // The searches below come back to this atom, and then use what is known so far.
+    known = arena_copy(arena, &atom->range, sizeof atom->range);
+    map_put(arena, &search->context->atoms, atom, known);
+    if (atom->kind != TERM_VAR && atom->kind != TERM_APPLY) {
+        Interval *ranges = ARENA_ARRAY(arena, Interval, atom->count + 2);
+        for (size_t i = 0; i < atom->count; i++)
+            ranges[i] = term_is_constant(atom->args[i]) ? atom->args[i]->range
+                                                        : searched_bounds(search, atom->args[i]);
+        *known = interval_meet(*known, term_range_from(atom, ranges));
+    }
+    *known = interval_meet(*known, searched_bounds(search, atom));
+    return *known;
+}
+
+static Wide plain_lower_bound(Search *search, Term term) {
+    Interval range = {term_offset(term), term_offset(term)};
+    for (size_t i = 0; i < term_parts(term); i++)
+        range = interval_add(
+            range, interval_scale(atom_bounds(search, term_part(term, i)), term_factor(term, i)));
+    return wide_max(range.lo, term->range.lo);
+}
+
+// The bound that comes from cancelling part `i` of the term against part `j` of a fact.
+static Wide bound_by_cancelling(Search *search, Term term, size_t i, Term fact, size_t j,
+                                Wide enough, int depth) {
+    Terms *terms = search->prover->terms;
+    Wide mine = term_factor(term, i), theirs = term_factor(fact, j);
+    if ((mine < 0) != (theirs < 0))
+        return -WIDE_INFINITY;
+    Term cofactor = term_atom_quotient(terms, term_part(term, i), term_part(fact, j));
+    if (!cofactor || (cofactor != terms->one && atom_bounds(search, cofactor).lo < 0))
+        return -WIDE_INFINITY;
+    Wide common = wide_gcd(mine, theirs), scale = wide_abs(theirs) / common;
+    Term rest =
+        term_combine(terms, term, scale, term_mul(terms, cofactor, fact), -wide_abs(mine) / common);
+    Wide wanted = wide_mul(enough - wide_is_finite(enough), scale) + 1;
+    Wide bound = lower_bound(search, rest, wide_min(wanted, WIDE_INFINITY), depth - 1);
+    return wide_is_finite(bound) ? -wide_div(-bound, scale) : bound;
+}
+
+static Wide bound_by_fact(Search *search, Term term, size_t i, Term fact, Wide enough, int depth) {
+    Wide best = -WIDE_INFINITY;
+    for (size_t j = 0; j < term_parts(fact) && best < enough && search->nodes; j++)
+        best = wide_max(best, bound_by_cancelling(search, term, i, fact, j, enough, depth));
+    return best;
+}
+
+// What an atom's definition says, as terms that are not negative. Returns how many.
+static size_t definition_facts(Search *search, Term atom, Term facts[2]) {
+    Terms *terms = search->prover->terms;
+    if (atom->kind < TERM_DIV || atom->kind > TERM_MAX)
+        return 0;
+    Term a = atom->args[0], b = atom->args[1];
+    if (atom->kind == TERM_MIN || atom->kind == TERM_MAX) {
+        Wide sign = atom->kind == TERM_MAX ? 1 : -1;
+        facts[0] = term_combine(terms, atom, sign, a, -sign);
+        facts[1] = term_combine(terms, atom, sign, b, -sign);
+        return 2;
+    }
+    if (plain_lower_bound(search, b) < 1 || (atom->kind == TERM_MOD && term_is_constant(b)))
+        return 0;
+    Term remainder = atom->kind == TERM_MOD ? atom : term_sub(terms, a, term_mul(terms, atom, b));
+    facts[0] = term_plus(terms, term_sub(terms, b, remainder), -1);
+    facts[1] = remainder;
+    return atom->kind == TERM_MOD ? 1 : 2;
+}
+
+static Wide bound_by_definitions(Search *search, Term term, size_t i, Wide enough, int depth) {
+    Term atom = term_part(term, i), facts[2];
+    bool product = atom->kind == TERM_PRODUCT;
+    Wide best = -WIDE_INFINITY;
+    for (size_t k = 0; k < (product ? atom->count : 1U); k++) {
+        size_t count = definition_facts(search, product ? atom->args[k] : atom, facts);
+        for (size_t f = 0; f < count && best < enough; f++)
+            best = wide_max(best, bound_by_fact(search, term, i, facts[f], enough, depth));
+    }
+    return best;
+}
+
+// Stops as soon as the bound is `enough`.
+static Wide lower_bound(Search *search, Term term, Wide enough, int depth) {
+    if (term->range.lo >= enough || term_is_constant(term))
+        return term->range.lo;
+    search->prover->operations++;
+    search->nodes -= search->nodes > 0;
+    Wide best = plain_lower_bound(search, term);
+    // Newer atoms first: facts bound them by older ones.
+    for (size_t i = term_parts(term); depth > 0 && best < enough && search->nodes && i-- > 0;) {
+        const TermVec *facts = &search->context->nonnegative;
+        for (size_t f = facts->count; best < enough && f-- > 0;)
+            best = wide_max(best, bound_by_fact(search, term, i, facts->items[f], enough, depth));
+        if (best < enough && enough < WIDE_INFINITY)
+            best = wide_max(best, bound_by_definitions(search, term, i, enough, depth));
+    }
+    return best;
+}
+
+static bool is_at_least(Prover *prover, Context *context, Term term, Wide sign, Wide least) {
+    term = term_scale(prover->terms, term, sign);
+    Search search = {prover, context, MAX_NODES};
+    for (int depth = 1; depth <= MAX_DEPTH && search.nodes; depth++) {
+        unsigned before = search.nodes;
+        if (lower_bound(&search, term, least, depth) >= least)
+            return true;
+        if (before - search.nodes <= 1)
+            break; // no fact applies
+    }
+    return false;
+}
+
+static bool prove_afresh(Prover *prover, Term facts, Context *context, Term goal) {
+    Term subject = goal->count ? goal->args[0] : goal;
+    switch (goal->kind) {
+    case TERM_NONNEGATIVE: return is_at_least(prover, context, subject, 1, 0);
+    case TERM_ZERO:
+        return is_at_least(prover, context, subject, 1, 0) &&
+               is_at_least(prover, context, subject, -1, 0);
+    case TERM_NONZERO:
+        return is_at_least(prover, context, subject, 1, 1) ||
+               is_at_least(prover, context, subject, -1, 1);
+    case TERM_ALL:
+    case TERM_ANY:
+        for (size_t i = 0; i < goal->count && (goal->kind == TERM_ALL || i < MAX_CASES); i++) {
+            if (ranges_prove(prover, facts, goal->args[i]) != (goal->kind == TERM_ALL))
+                return goal->kind == TERM_ANY;
+        }
+        return goal->kind == TERM_ALL;
+    default: return false;
+    }
+}
+
+bool ranges_prove(Prover *prover, Term facts, Term goal) {
+    Terms *terms = prover->terms;
+    if (term_includes(facts, goal))
+        return true;
+    Context *context = context_of(prover, facts);
+    Term known = map_get(&context->goals, goal);
+    if (!known) {
+        known = context->impossible || prove_afresh(prover, facts, context, goal) ? terms->one
+                                                                                  : terms->zero;
+        map_put(terms->arena, &context->goals, goal, known);
+    }
+    return known == terms->one;
+}
+
+Interval ranges_bounds(Prover *prover, Term facts, Term term) {
+    if (facts == prover->terms->one || term_is_constant(term))
+        return term->range;
+    Search search = {prover, context_of(prover, facts), 0};
+    return term->kind == TERM_SUM ? searched_bounds(&search, term) : atom_bounds(&search, term);
+}

@@ -1,0 +1,270 @@
+// Step 3 of the prover: products of variables as Z3's integers, or, where there are bit
+// operations, everything as bit vectors that are wide enough never to wrap.
+#include "analyzer/prove/prover.h"
+#include "analyzer/prove/z3_library.h"
+
+enum {
+    INTEGER_BUDGET = 400000, // in Z3's resource units
+    BIT_VECTOR_BUDGET = 6000000,
+    // Z3 4.8 has loops in nonlinear arithmetic that count nothing. This only keeps them from
+    // hanging; the budgets end everything else long before.
+    BACKSTOP_MILLISECONDS = 5000,
+    MAX_PROBES = 120,
+};
+
+typedef struct {
+    Z3 *z3;
+    Z3_context context;
+    Prover *prover;
+    Arena *arena;
+    TermSet terms;
+    unsigned width; // 0 for integers
+    Z3_sort sort;
+    Map values, conditions;
+    VEC(Z3_ast) assertions;
+    unsigned probes;
+} Encoding;
+
+static bool is_bitwise(Term term) {
+    return term->kind >= TERM_BIT_AND && term->kind <= TERM_BIT_XOR;
+}
+
+static unsigned width_for(const TermVec *terms) {
+    bool bitwise = false;
+    Wide reach = 1;
+    VEC_EACH (term, *terms) {
+        bitwise |= is_bitwise(*term);
+        reach = wide_max(reach, wide_max(wide_abs((*term)->range.lo), wide_abs((*term)->range.hi)));
+    }
+    // A sign, and room for a dividend minus its remainder.
+    unsigned width = 2;
+    for (Wide rest = reach; rest; rest /= 2)
+        width++;
+    return bitwise && wide_is_finite(reach) ? width : 0;
+}
+
+static Z3_ast number(const Encoding *e, Wide value) {
+    if (e->width)
+        value = wide_mod(value, (Wide)1 << e->width);
+    return e->z3->mk_numeral(e->context, wide_text(value).text, e->sort);
+}
+
+static Z3_ast add(const Encoding *e, Z3_ast a, Z3_ast b) {
+    return e->width ? e->z3->mk_bvadd(e->context, a, b)
+                    : e->z3->mk_add(e->context, 2, (Z3_ast[]){a, b});
+}
+
+static Z3_ast multiply(const Encoding *e, Z3_ast a, Z3_ast b) {
+    return e->width ? e->z3->mk_bvmul(e->context, a, b)
+                    : e->z3->mk_mul(e->context, 2, (Z3_ast[]){a, b});
+}
+
+static Z3_ast negate(const Encoding *e, Z3_ast a) {
+    return multiply(e, number(e, -1), a);
+}
+
+static Z3_ast at_most(const Encoding *e, Z3_ast a, Z3_ast b) {
+    return (e->width ? e->z3->mk_bvsle : e->z3->mk_le)(e->context, a, b);
+}
+
+static Z3_ast is_zero(const Encoding *e, Z3_ast a) {
+    return e->z3->mk_eq(e->context, a, number(e, 0));
+}
+
+static Z3_ast value_of(const Encoding *e, Term term) {
+    return map_get(&e->values, term);
+}
+
+static Z3_ast condition_of(const Encoding *e, Term term) {
+    Z3_ast condition = map_get(&e->conditions, term);
+    return condition ? condition : e->z3->mk_not(e->context, is_zero(e, value_of(e, term)));
+}
+
+// Z3's integer division rounds down only for a positive divisor; bvsmod has the divisor's sign.
+static Z3_ast floor_quotient(const Encoding *e, Term term) {
+    Z3 *z3 = e->z3;
+    Z3_ast a = value_of(e, term->args[0]), b = value_of(e, term->args[1]);
+    bool positive = term->args[1]->range.lo > 0;
+    Z3_ast quotient =
+        e->width
+            ? z3->mk_bvsdiv(e->context, add(e, a, negate(e, z3->mk_bvsmod(e->context, a, b))), b)
+            : z3->mk_div(e->context, a, b);
+    if (positive)
+        return quotient;
+    if (!e->width)
+        quotient = z3->mk_ite(e->context, at_most(e, number(e, 0), b), quotient,
+                              z3->mk_div(e->context, negate(e, a), negate(e, b)));
+    return z3->mk_ite(e->context, is_zero(e, b), number(e, 0), quotient);
+}
+
+static Z3_ast encode_polynomial(const Encoding *e, Term term) {
+    bool sum = term->kind == TERM_SUM;
+    Z3_ast total = number(e, sum ? term->constant : 1);
+    for (size_t i = 0; i < term->count; i++) {
+        Z3_ast arg = value_of(e, term->args[i]);
+        total = sum ? add(e, total, multiply(e, number(e, term->factors[i]), arg))
+                    : multiply(e, total, arg);
+    }
+    return total;
+}
+
+static Z3_ast encode_value(const Encoding *e, Term term) {
+    Z3 *z3 = e->z3;
+    if (term->kind == TERM_VAR || term->kind == TERM_APPLY || (is_bitwise(term) && !e->width))
+        return z3->mk_const(e->context, z3->mk_int_symbol(e->context, (int)term->id), e->sort);
+    if (term->kind == TERM_SUM || term->kind == TERM_PRODUCT)
+        return encode_polynomial(e, term);
+    if (term_is_condition(term))
+        return z3->mk_ite(e->context, condition_of(e, term), number(e, 1), number(e, 0));
+    Z3_ast a = value_of(e, term->args[0]), b = value_of(e, term->args[1]);
+    switch (term->kind) {
+    case TERM_DIV: return floor_quotient(e, term);
+    case TERM_MOD: return add(e, a, negate(e, multiply(e, b, floor_quotient(e, term))));
+    case TERM_MIN: return z3->mk_ite(e->context, at_most(e, a, b), a, b);
+    case TERM_MAX: return z3->mk_ite(e->context, at_most(e, a, b), b, a);
+    case TERM_CHOICE:
+        return z3->mk_ite(e->context, condition_of(e, term->args[0]), b,
+                          value_of(e, term->args[2]));
+    case TERM_BIT_AND: return z3->mk_bvand(e->context, a, b);
+    case TERM_BIT_OR: return z3->mk_bvor(e->context, a, b);
+    default: return z3->mk_bvxor(e->context, a, b);
+    }
+}
+
+static Z3_ast encode_condition(const Encoding *e, Term term) {
+    Z3_ast first = value_of(e, term->args[0]);
+    if (term->kind == TERM_NONNEGATIVE)
+        return at_most(e, number(e, 0), first);
+    if (term->kind == TERM_ZERO || term->kind == TERM_NONZERO)
+        return term->kind == TERM_ZERO ? is_zero(e, first)
+                                       : e->z3->mk_not(e->context, is_zero(e, first));
+    Z3_ast members[TERM_MAX_ARGS];
+    for (size_t i = 0; i < term->count; i++)
+        members[i] = condition_of(e, term->args[i]);
+    return (term->kind == TERM_ALL ? e->z3->mk_and : e->z3->mk_or)(e->context, term->count,
+                                                                   members);
+}
+
+static void assert_range(Encoding *e, Term term) {
+    if (wide_is_finite(term->range.lo))
+        VEC_PUSH(e->arena, e->assertions, at_most(e, number(e, term->range.lo), value_of(e, term)));
+    if (wide_is_finite(term->range.hi))
+        VEC_PUSH(e->arena, e->assertions, at_most(e, value_of(e, term), number(e, term->range.hi)));
+}
+
+static void encode(Encoding *e, const Query *query) {
+    term_gather(e->arena, &e->terms, query->formula);
+    VEC_EACH (term, query->minimise)
+        term_gather(e->arena, &e->terms, *term);
+    e->width = width_for(&e->terms.list);
+    e->sort = e->width ? e->z3->mk_bv_sort(e->context, e->width) : e->z3->mk_int_sort(e->context);
+    VEC_EACH (at, e->terms.list) {
+        Term term = *at;
+        if (term_is_condition(term))
+            map_put(e->arena, &e->conditions, term, encode_condition(e, term));
+        map_put(e->arena, &e->values, term, encode_value(e, term));
+        if (term->kind == TERM_VAR || term->kind == TERM_APPLY || term->kind == TERM_MOD ||
+            is_bitwise(term))
+            assert_range(e, term);
+    }
+    VEC_PUSH(e->arena, e->assertions, condition_of(e, query->formula));
+}
+
+static Wide read_number(const Encoding *e, Z3_ast numeral) {
+    const char *text = e->z3->get_numeral_string(e->context, numeral);
+    Wide value = 0;
+    for (const char *digit = text + (*text == '-'); *digit && value >> 123 == 0; digit++)
+        value = value * 10 + (*digit - '0');
+    if (e->width && value >> (e->width - 1))
+        value -= (Wide)1 << e->width;
+    return *text == '-' ? -value : value;
+}
+
+static Model *read_model(const Encoding *e, Z3_solver solver) {
+    Model *model = model_new(e->prover->terms->arena);
+    Z3_model found = e->z3->solver_get_model(e->context, solver);
+    if (!found)
+        return model;
+    e->z3->model_inc_ref(e->context, found);
+    VEC_EACH (term, e->terms.list) {
+        Z3_ast numeral = NULL;
+        bool leaf = (*term)->kind == TERM_VAR || (*term)->kind == TERM_APPLY;
+        if (leaf && e->z3->model_eval(e->context, found, value_of(e, *term), true, &numeral))
+            model_assign(model, *term, read_number(e, numeral));
+    }
+    e->z3->model_dec_ref(e->context, found);
+    return model;
+}
+
+static void set_budget(const Encoding *e, Z3_solver solver) {
+    Z3 *z3 = e->z3;
+    Z3_params params = z3->mk_params(e->context);
+    z3->params_inc_ref(e->context, params);
+    z3->params_set_uint(e->context, params, z3->mk_string_symbol(e->context, "rlimit"),
+                        e->width ? BIT_VECTOR_BUDGET : INTEGER_BUDGET);
+    z3->params_set_uint(e->context, params, z3->mk_string_symbol(e->context, "timeout"),
+                        BACKSTOP_MILLISECONDS);
+    z3->solver_set_params(e->context, solver, params);
+    z3->params_dec_ref(e->context, params);
+}
+
+static Solution check(const Encoding *e) {
+    Z3 *z3 = e->z3;
+    Z3_solver solver = z3->mk_simple_solver(e->context);
+    z3->solver_inc_ref(e->context, solver);
+    set_budget(e, solver);
+    VEC_EACH (assertion, e->assertions)
+        z3->solver_assert(e->context, solver, *assertion);
+    Z3_lbool answer = z3->solver_check(e->context, solver);
+    Solution solution = {SOLUTION_UNKNOWN, .reason = "Z3's budget ran out"};
+    if (answer == Z3_L_FALSE && z3->get_error_code(e->context) == Z3_OK)
+        solution = (Solution){SOLUTION_NONE};
+    else if (answer == Z3_L_TRUE)
+        solution = (Solution){SOLUTION_FOUND, .model = read_model(e, solver)};
+    z3->solver_dec_ref(e->context, solver);
+    return solution;
+}
+
+// Gallops up from the least conceivable value, since witnesses tend to be small, and then bisects.
+// False if Z3 gave up on the way.
+static bool minimise(Encoding *e, Term objective, Solution *best) {
+    Wide lo = wide_max(objective->range.lo, INT64_MIN), stride = 0;
+    for (Wide hi = model_value(best->model, objective); lo < hi;
+         hi = model_value(best->model, objective)) {
+        Wide probe = lo + wide_min(stride, (hi - lo) / 2);
+        VEC_PUSH(e->arena, e->assertions, at_most(e, value_of(e, objective), number(e, probe)));
+        Solution solution = ++e->probes > MAX_PROBES ? (Solution){SOLUTION_UNKNOWN} : check(e);
+        e->prover->operations++;
+        e->assertions.count--;
+        if (solution.kind == SOLUTION_UNKNOWN)
+            return false;
+        if (solution.kind == SOLUTION_FOUND) {
+            *best = solution;
+        } else {
+            lo = probe + 1;
+            stride = wide_min(stride * 2 + 1, INT64_MAX);
+        }
+    }
+    VEC_PUSH(e->arena, e->assertions,
+             e->z3->mk_eq(e->context, value_of(e, objective),
+                          number(e, model_value(best->model, objective))));
+    return true;
+}
+
+Solution z3_solve(Prover *prover, const Query *query) {
+    Arena *arena = prover->terms->arena;
+    if (!prover->z3)
+        prover->z3 = z3_open(arena);
+    if (!prover->z3)
+        return (Solution){SOLUTION_UNKNOWN,
+                          .reason = "it needs Z3, which is not installed (libz3-4)"};
+    Encoding e = {prover->z3, prover->z3->context, prover, arena_new(arena)};
+    encode(&e, query);
+    Solution solution = check(&e);
+    VEC_EACH (objective, query->minimise) {
+        if (solution.kind != SOLUTION_FOUND || !minimise(&e, *objective, &solution))
+            break;
+    }
+    arena_free(e.arena);
+    return solution;
+}

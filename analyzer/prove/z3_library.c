@@ -1,0 +1,36 @@
+#include "analyzer/prove/z3_library.h"
+
+#include <dlfcn.h>
+#include <string.h>
+
+static void close_context(void *resource) {
+    Z3 *z3 = resource;
+    z3->del_context(z3->context);
+}
+
+// ISO C has no cast from an object pointer to a function pointer.
+static bool find_function(void *library, const char *name, void *function) {
+    void *address = dlsym(library, name);
+    memcpy(function, &address, sizeof address);
+    return address;
+}
+
+Z3 *z3_open(Arena *arena) {
+    // Never closed: Z3 keeps process-wide state, and opening it again is then free.
+    void *library = dlopen("libz3.so.4", RTLD_LAZY | RTLD_LOCAL);
+    Z3 *z3 = ARENA_NEW(arena, Z3);
+    bool complete = library;
+#define X(name) complete = complete && find_function(library, "Z3_" #name, &z3->name);
+    Z3_FUNCTIONS(X)
+#undef X
+    if (!complete)
+        return NULL;
+    Z3_config config = z3->mk_config();
+    z3->context = z3->mk_context(config);
+    z3->del_config(config);
+    if (!z3->context)
+        arena_exhausted(arena);
+    z3->set_error_handler(z3->context, NULL); // the default one exits
+    arena_defer(arena, close_context, z3);
+    return z3;
+}
