@@ -24,12 +24,9 @@ add_library(tir_cli STATIC ${sources} pages.c)
 target_include_directories(tir_cli SYSTEM PRIVATE ${XXHASH_INCLUDE_DIRS})
 target_link_libraries(tir_cli PUBLIC tir_command tir_db PkgConfig::INIH)
 
-file(GLOB checker CONFIGURE_DEPENDS check/check.c)
-if(checker)
-  add_executable(tirlint cli/main.c)
-  target_link_libraries(tirlint PRIVATE tir_cli)
-  target_link_options(tirlint PRIVATE LINKER:--build-id) # the cache's key needs it
-endif()
+add_executable(tirlint cli/main.c)
+target_link_libraries(tirlint PRIVATE tir_cli)
+target_link_options(tirlint PRIVATE LINKER:--build-id) # the cache's key needs it
 
 # The public C API. Everything else is compiled hidden, so only what tirlint.h declares is exported.
 file(GLOB sources CONFIGURE_DEPENDS api/*.c)
