@@ -3,12 +3,12 @@ add_library(tir_analyzer STATIC ${sources})
 # Z3 is not linked: it is loaded on first use, because starting it costs tens of milliseconds.
 target_link_libraries(tir_analyzer PUBLIC tir_ir PkgConfig::ISL Threads::Threads ${CMAKE_DL_LIBS})
 
-# What tirlint and tirviz share: options, files and the terminal.
+# What tirlint and tirviz share: options, the config, files and the terminal.
+pkg_check_modules(INIH REQUIRED IMPORTED_TARGET inih)
 file(GLOB sources CONFIGURE_DEPENDS command/*.c)
 add_library(tir_command STATIC ${sources})
-target_link_libraries(tir_command PUBLIC tir_analyzer)
+target_link_libraries(tir_command PUBLIC tir_analyzer PkgConfig::INIH)
 
-pkg_check_modules(INIH REQUIRED IMPORTED_TARGET inih)
 pkg_check_modules(XXHASH REQUIRED libxxhash) # only its header is used
 set(page_folder ${PROJECT_SOURCE_DIR}/fixtures/explain)
 file(GLOB pages CONFIGURE_DEPENDS ${page_folder}/*)
@@ -22,7 +22,7 @@ file(GLOB sources CONFIGURE_DEPENDS cli/*.c)
 list(FILTER sources EXCLUDE REGEX "/main\\.c$")
 add_library(tir_cli STATIC ${sources} pages.c)
 target_include_directories(tir_cli SYSTEM PRIVATE ${XXHASH_INCLUDE_DIRS})
-target_link_libraries(tir_cli PUBLIC tir_command tir_db PkgConfig::INIH)
+target_link_libraries(tir_cli PUBLIC tir_command tir_db)
 
 add_executable(tirlint cli/main.c)
 target_link_libraries(tirlint PRIVATE tir_cli)

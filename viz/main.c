@@ -1,4 +1,5 @@
 // tirviz: the command line.
+#include "analyzer/command/config.h"
 #include "analyzer/command/files.h"
 #include "analyzer/command/options.h"
 #include "ir/node.h"
@@ -21,7 +22,6 @@ static const char *read_depth(Arena *arena, const Option *option, const char *va
 
 static CommandLine parse(Arena *arena, Strings arguments, Job *job) {
     VizRequest *request = &job->request;
-    bool no_db;
     const Option options[] = {
         {"-o, --output", "FILE", "write here: .svg, .png, .pdf or .dot", option_text, &job->output},
         {"-T, --format", "dot|svg|png|pdf", "the format, whatever the extension", option_text,
@@ -38,17 +38,15 @@ static CommandLine parse(Arena *arena, Strings arguments, Job *job) {
         {"--no-check", NULL, "leave findings out", option_flag, &request->unchecked},
         OPTION_SET(&request->check.settings),
         OPTION_PARAM(&job->params),
-        {"--assume", "CONDITION", "check under this condition: 'n <= 4096'", option_texts,
-         &request->check.assumptions},
+        OPTION_ASSUME(&request->check.assumptions),
         OPTION_BARRIERS(&request->check.barriers),
-        {"--jobs", "N", "threads to check with", option_count, &job->jobs},
-        {"--no-db", NULL, "accepted as in tirlint; tirviz keeps no database", option_flag, &no_db},
+        OPTION_JOBS(&job->jobs),
+        OPTION_NO_DB,
     };
     Usage usage = {.command = "tirviz",
                    .operands = "FILE",
                    .summary = "Draws a TIR kernel and its faults. Without -o, prints DOT.",
-                   .options = options,
-                   .option_count = COUNT_OF(options),
+                   USAGE_OPTIONS(options),
                    .fewest = 1,
                    .most = 1};
     return options_parse(arena, &usage, arguments);
@@ -78,6 +76,15 @@ static const char *find_conflict(const Job *job) {
     return NULL;
 }
 
+// So that a picture shows no fault that the config's assumptions rule out for tirlint.
+static const char *add_config(Arena *arena, CheckOptions *check) {
+    Workspace workspace = workspace_find(arena);
+    Config config = config_load(arena, &workspace);
+    VEC_EACH (assumption, config.assumptions)
+        VEC_PUSH(arena, check->assumptions, *assumption);
+    return config.error;
+}
+
 static bool load(Arena *arena, const Job *job, const char *path, VizInput *input) {
     *input = (VizInput){load_module(arena, path, job->params), strcmp(path, "-") ? path : "stdin"};
     return input->module;
@@ -86,7 +93,7 @@ static bool load(Arena *arena, const Job *job, const char *path, VizInput *input
 static ExitStatus draw(Arena *arena, Job *job, ImageFormat format) {
     VizRequest *request = &job->request;
     request->depth = job->depth < IR_MAX_DEPTH ? (unsigned)job->depth : IR_MAX_DEPTH;
-    request->check.jobs = job->jobs < UINT8_MAX ? (unsigned)job->jobs : UINT8_MAX;
+    request->check.jobs = job_count(job->jobs);
     VizResult result = viz_draw(arena, request);
     if (result.error)
         return terminal_fail(arena, "%s: %s", request->input.path, result.error);
@@ -105,6 +112,8 @@ static ExitStatus tirviz(Arena *arena, Strings arguments) {
     const char *problem = choose_format(arena, &job, &format);
     if (!problem)
         problem = find_conflict(&job);
+    if (!problem)
+        problem = add_config(arena, &job.request.check);
     if (problem)
         return terminal_fail(arena, "%s", problem);
     VizRequest *request = &job.request;

@@ -3,10 +3,6 @@
 #include "analyzer/cli/commands.h"
 #include "analyzer/report/render.h"
 
-#include <sched.h>
-
-enum { MOST_JOBS = 256 };
-
 typedef enum { FORMAT_TEXT, FORMAT_JSON, FORMAT_SARIF, FORMAT_GITHUB } Format;
 
 typedef struct {
@@ -27,8 +23,7 @@ static CommandLine parse(Arena *arena, Strings arguments, Request *request) {
         {"--select", "RULES", "only these rules, between commas", option_rules, &request->selected},
         {"--ignore", "RULES", "not these rules", option_rules, &request->ignored},
         {"--strict", NULL, "fail on warnings and unknowns too", option_flag, &request->strict},
-        {"--assume", "CONDITION", "take this for granted: 'n <= 4096'", option_conditions,
-         &check->assumptions},
+        OPTION_ASSUME(&check->assumptions),
         OPTION_SET(&check->settings),
         OPTION_FUNC(&check->function),
         OPTION_PARAM(&request->analysis.params),
@@ -37,8 +32,7 @@ static CommandLine parse(Arena *arena, Strings arguments, Request *request) {
          &check->advise_loops},
         {"--skip-foreign", NULL, "pass over named files that hold no TIR", option_flag,
          &request->skip_foreign},
-        {"--jobs", "N", "threads to use (default: one for each core)", option_count,
-         &request->jobs},
+        OPTION_JOBS(&request->jobs),
         {"--new-since", "REF", "only findings that this run or commit did not have", option_text,
          &request->since},
         OPTIONS_STORE(&request->store),
@@ -51,13 +45,6 @@ static CommandLine parse(Arena *arena, Strings arguments, Request *request) {
                      commands_overview(arena));
     const Usage usage = {"tirlint", "PATH...", summary, options, COUNT_OF(options), 1, SIZE_MAX};
     return options_parse(arena, &usage, arguments);
-}
-
-static unsigned job_count(uint64_t asked) {
-    cpu_set_t cores;
-    if (!asked)
-        asked = sched_getaffinity(0, sizeof cores, &cores) == 0 ? (uint64_t)CPU_COUNT(&cores) : 1;
-    return asked < MOST_JOBS ? (unsigned)asked : MOST_JOBS;
 }
 
 // --select replaces the config's choice of rules; --ignore and --assume add to what it says.
@@ -171,10 +158,9 @@ ExitStatus command_check(Arena *arena, Strings arguments) {
     if (line.done)
         return line.status;
     Store store = store_open(arena, request.store);
-    const char *config_path = arena_format(arena, "%s/" CONFIG_NAME, store.workspace.root);
-    Config config = config_load(arena, config_path);
+    Config config = config_load(arena, &store.workspace);
     if (config.error)
-        return terminal_fail(arena, "%s: %s", config_path, config.error);
+        return terminal_fail(arena, "%s", config.error);
     complete_options(arena, &request, &config);
     Baseline baseline = request.since ? baseline_find(arena, &store, request.since) : (Baseline){0};
     if (baseline.error)

@@ -47,15 +47,13 @@ static void add_index(Text *text) {
 }
 
 ExitStatus command_explain(Arena *arena, Strings arguments) {
-    bool no_db = false;
     const Option options[] = {
-        {"--no-db", NULL, "has no effect: nothing is recorded", option_flag, &no_db},
+        OPTION_NO_DB,
     };
     const Usage usage = {.command = "tirlint explain",
                          .operands = "[RULE]",
                          .summary = "Explains a rule, or lists them all.",
-                         .options = options,
-                         .option_count = COUNT_OF(options),
+                         USAGE_OPTIONS(options),
                          .most = 1};
     CommandLine line = options_parse(arena, &usage, arguments);
     if (line.done)

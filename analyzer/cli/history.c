@@ -144,13 +144,11 @@ ExitStatus command_history(Arena *arena, Strings arguments) {
         {"--format", "text|json", "the form of the list", option_choice, &request.format},
         {"--db", "FILE", "use this database", option_text, &request.store.path},
     };
-    const Usage usage = {"tirlint history",
-                         "[PATH]",
-                         "Shows when each finding in a file or folder came and went.",
-                         options,
-                         COUNT_OF(options),
-                         0,
-                         1};
+    const Usage usage = {.command = "tirlint history",
+                         .operands = "[PATH]",
+                         .summary = "Shows when each finding in a file or folder came and went.",
+                         USAGE_OPTIONS(options),
+                         .most = 1};
     CommandLine line = options_parse(arena, &usage, arguments);
     if (line.done)
         return line.status;

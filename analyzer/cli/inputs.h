@@ -1,8 +1,8 @@
 // From the paths on the command line to the files to check.
 #pragma once
 
-#include "analyzer/cli/config.h"
-#include "analyzer/cli/workspace.h"
+#include "analyzer/command/config.h"
+#include "analyzer/command/workspace.h"
 
 typedef struct {
     const char *path;

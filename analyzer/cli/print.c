@@ -6,21 +6,19 @@
 ExitStatus command_print(Arena *arena, Strings arguments) {
     const char *output = NULL, *name = NULL;
     Strings params = {0};
-    bool no_db = false;
     const Option options[] = {
         {"-o, --output", "OUT", "write there: tirlint's own JSON if it ends in .json", option_text,
          &output},
         OPTION_FUNC(&name),
         OPTION_PARAM(&params),
-        {"--no-db", NULL, "has no effect: nothing is recorded", option_flag, &no_db},
+        OPTION_NO_DB,
     };
-    const Usage usage = {"tirlint print",
-                         "FILE",
-                         "Lists a file's IR in the manner of TVMScript.",
-                         options,
-                         COUNT_OF(options),
-                         1,
-                         1};
+    const Usage usage = {.command = "tirlint print",
+                         .operands = "FILE",
+                         .summary = "Lists a file's IR in the manner of TVMScript.",
+                         USAGE_OPTIONS(options),
+                         .fewest = 1,
+                         .most = 1};
     CommandLine line = options_parse(arena, &usage, arguments);
     if (line.done)
         return line.status;

@@ -2,8 +2,8 @@
 // Trouble with it costs one warning, and never a verdict.
 #pragma once
 
-#include "analyzer/cli/workspace.h"
 #include "analyzer/command/options.h"
+#include "analyzer/command/workspace.h"
 #include "analyzer/report/report.h"
 #include "db/db.h"
 

@@ -34,10 +34,18 @@ OptionReader option_rules;      // RuleSet, from names between commas or spaces;
 #define OPTION_PARAM(params) \
     {"--param", "NAME=TYPE", "type a hybrid script's argument: 'a=float32[12,10]'", option_texts, params}
 #define OPTION_SET(settings) {"--set", "NAME=N", "fix a size or scalar argument", option_setting, settings}
+#define OPTION_ASSUME(conditions) \
+    {"--assume", "CONDITION", "take this for granted: 'n <= 4096'", option_conditions, conditions}
+#define OPTION_JOBS(count) {"--jobs", "N", "threads to use (default: one for each core)", option_count, count}
+// For the commands that keep no database, so that a script can pass it to all.
+#define OPTION_NO_DB {"--no-db", NULL, "has no effect: nothing is recorded", option_flag, &(bool){false}}
 // Its target is a BarrierMode.
 #define OPTION_BARRIERS(mode) \
     {"--barriers", "auto|explicit|implicit", "whether barriers are written out", option_choice, mode}
 // clang-format on
+
+// The threads to use for the value of --jobs, which is 0 if it was not given.
+unsigned job_count(uint64_t asked);
 
 typedef struct {
     const char *command;  // "tirlint print"
@@ -47,6 +55,8 @@ typedef struct {
     size_t option_count;
     size_t fewest, most; // operands
 } Usage;
+
+#define USAGE_OPTIONS(table) .options = (table), .option_count = COUNT_OF(table)
 
 typedef struct {
     Strings operands;

@@ -1,6 +1,6 @@
 // Fuzzes the config file, and each of its lines as the value of each kind of option.
 #include "analyzer/command/options.h"
-#include "analyzer/cli/config.h"
+#include "analyzer/command/config.h"
 #include "analyzer/report/printable.h"
 #include "analyzer/report/verdicts.h"
 #include "tests/fuzz/support/fuzz.h"

@@ -37,6 +37,19 @@ Test(command, a_diff_goes_from_the_file_to_the_other) {
     assert_contains(outcome.out, "1 line added, 0 removed");
 }
 
+Test(command, the_assumptions_of_the_config_hold) {
+    scratch_file("k.py", KERNEL "def main(a: T.handle, B: T.Buffer((64,), 'int32')):\n"
+                                "    n = T.int32()\n"
+                                "    A = T.match_buffer(a, (n,), 'int32')\n"
+                                "    for i in range(n):\n"
+                                "        B[i] = A[i]\n");
+    assert_contains(TIRVIZ("k.py").out, "✗");
+    scratch_file(".tirlint.ini", "assume = n <= 64\n");
+    Outcome outcome = TIRVIZ("k.py");
+    assert_contains(outcome.out, "✓");
+    assert_lacks(outcome.out, "✗");
+}
+
 Test(command, trouble_is_exit_2_and_leaves_the_output_as_it_was) {
     static const char *const cases[][2] = {
         {"missing.json", "missing.json"},

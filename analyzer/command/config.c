@@ -1,4 +1,4 @@
-#include "analyzer/cli/config.h"
+#include "analyzer/command/config.h"
 
 #include "analyzer/command/options.h"
 #include "ir/support/file.h"
@@ -88,11 +88,16 @@ Config config_parse(Arena *arena, const char *text, size_t size) {
     return parser.config;
 }
 
-Config config_load(Arena *arena, const char *path) {
+Config config_load(Arena *arena, const Workspace *workspace) {
+    const char *path = arena_format(arena, "%s/" CONFIG_NAME, workspace->root);
     if (access(path, F_OK) != 0)
         return (Config){0};
     FileBytes file = file_read(arena, path, LARGEST_CONFIG);
-    return file.error ? (Config){.error = file.error} : config_parse(arena, file.bytes, file.size);
+    Config config =
+        file.error ? (Config){.error = file.error} : config_parse(arena, file.bytes, file.size);
+    if (config.error)
+        config.error = arena_format(arena, "%s: %s", path, config.error);
+    return config;
 }
 
 // As in .gitignore, a pattern without a slash matches at any depth.

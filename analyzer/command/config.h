@@ -1,6 +1,7 @@
 // The config file at the repository's root.
 #pragma once
 
+#include "analyzer/command/workspace.h"
 #include "analyzer/report/rule.h"
 #include "ir/support/vec.h"
 
@@ -16,8 +17,8 @@ typedef struct {
 // `text` has a NUL after its `size` bytes.
 Config config_parse(Arena *arena, const char *text, size_t size);
 
-// A file that is not there says nothing.
-Config config_load(Arena *arena, const char *path);
+// A file that is not there says nothing. Its error names the file.
+Config config_load(Arena *arena, const Workspace *workspace);
 
 // `name` is a path from the root.
 bool config_excludes(const Config *config, const char *name);

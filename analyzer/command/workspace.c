@@ -1,4 +1,4 @@
-#include "analyzer/cli/workspace.h"
+#include "analyzer/command/workspace.h"
 
 #include "ir/read/read.h"
 
