@@ -37,7 +37,7 @@ typedef struct {
     const char *function, *buffer;
     const char *reference; // the file that it was compared with
     int64_t elements, mismatches;
-    double largest_error, rtol, atol;
+    double worst_error, rtol, atol;
 } DbComparison;
 
 // One file in one run.

@@ -23,7 +23,7 @@ static void insert_results(Db *db, int64_t id, const DbCheck *check) {
         const DbComparison *row = &check->comparisons[i];
         EXECUTE(db, "INSERT INTO comparisons VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", "itttiirrr", id,
                 row->function, row->buffer, row->reference, row->elements, row->mismatches,
-                row->largest_error, row->rtol, row->atol);
+                row->worst_error, row->rtol, row->atol);
     }
 }
 

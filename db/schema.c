@@ -32,7 +32,7 @@ static const char *const migrations[] = {
     "CREATE TABLE comparisons (\n"
     "  check_id INTEGER NOT NULL REFERENCES checks ON DELETE CASCADE, function TEXT NOT NULL,\n"
     "  buffer TEXT NOT NULL, reference TEXT NOT NULL, elements INTEGER NOT NULL,\n"
-    "  mismatches INTEGER NOT NULL, largest_error REAL, rtol REAL, atol REAL);\n"
+    "  mismatches INTEGER NOT NULL, worst_error REAL, rtol REAL, atol REAL);\n"
     "CREATE INDEX comparisons_by_check ON comparisons (check_id);\n"
     "CREATE TABLE cache (key TEXT PRIMARY KEY, report BLOB NOT NULL);\n",
 };

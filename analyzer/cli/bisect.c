@@ -1,6 +1,7 @@
 // tirlint bisect
 #include "analyzer/cli/commands.h"
 #include "analyzer/cli/inputs.h"
+#include "analyzer/cli/recording.h"
 #include "analyzer/cli/running.h"
 #include "analyzer/command/files.h"
 #include "analyzer/report/printable.h"
@@ -49,13 +50,13 @@ ExitStatus command_bisect(Arena *arena, Strings arguments) {
     Running running = running_defaults();
     const Option options[] = {OPTION_SET(&running.options.settings), RUNNING_OPTIONS(running)};
     const Usage usage = {
-        "tirlint bisect",
-        "DIR",
-        "Names the first dump, in name order, that has a new error or computes something else.",
-        options,
-        COUNT_OF(options),
-        1,
-        1};
+        .command = "tirlint bisect",
+        .operands = "DIR",
+        .summary =
+            "Names the first dump, in name order, that has a new error or computes something else.",
+        USAGE_OPTIONS(options),
+        .fewest = 1,
+        .most = 1};
     CommandLine line = options_parse(arena, &usage, arguments);
     if (line.done)
         return line.status;
@@ -68,5 +69,6 @@ ExitStatus command_bisect(Arena *arena, Strings arguments) {
     }
     if (!bisection.dumps)
         return terminal_fail(arena, "%s: it holds no dump", line.operands.items[0]);
+    record_bisection(arena, running.store, line.options, line.operands.items[0], &bisection);
     return conclude(arena, &running, &bisection);
 }

@@ -43,7 +43,12 @@ static CommandLine parse(Arena *arena, Strings arguments, Request *request) {
                      "Exits with 0 if there is no error, 1 if there is, and 2 if the job could not "
                      "be done.\n\n%s",
                      commands_overview(arena));
-    const Usage usage = {"tirlint", "PATH...", summary, options, COUNT_OF(options), 1, SIZE_MAX};
+    const Usage usage = {.command = "tirlint",
+                         .operands = "PATH...",
+                         .summary = summary,
+                         USAGE_OPTIONS(options),
+                         .fewest = 1,
+                         .most = SIZE_MAX};
     return options_parse(arena, &usage, arguments);
 }
 

@@ -17,7 +17,6 @@
 typedef struct {
     const char *path, *output, *until, *dump, *function;
     Strings params;
-    bool no_db;
 } Request;
 
 static const char *pass_names(Arena *arena) {
@@ -44,15 +43,19 @@ static CommandLine parse(Arena *arena, Strings arguments, Request *request) {
          &request->dump},
         OPTION_FUNC(&request->function),
         OPTION_PARAM(&request->params),
-        {"--no-db", NULL, "has no effect: nothing is recorded", option_flag, &request->no_db},
+        OPTION_NO_DB,
     };
     Text summary = {.arena = arena};
     text_add(&summary, "Lowers a file's IR to flat loops over flat memory, unless it has an "
                        "error.\n\nPasses, in order:");
     for (size_t i = 0; lower_pass_name(i); i++)
         text_format(&summary, "%s%s", i % 5 ? "  " : "\n  ", lower_pass_name(i));
-    const Usage usage = {
-        "tirlint lower", "FILE", text_string(&summary), options, COUNT_OF(options), 1, 1};
+    const Usage usage = {.command = "tirlint lower",
+                         .operands = "FILE",
+                         .summary = text_string(&summary),
+                         USAGE_OPTIONS(options),
+                         .fewest = 1,
+                         .most = 1};
     return options_parse(arena, &usage, arguments);
 }
 

@@ -1,5 +1,6 @@
 // tirlint run
 #include "analyzer/cli/commands.h"
+#include "analyzer/cli/recording.h"
 #include "analyzer/cli/running.h"
 #include "analyzer/command/files.h"
 #include "analyzer/report/printable.h"
@@ -166,13 +167,12 @@ ExitStatus command_run(Arena *arena, Strings arguments) {
         RUNNING_OPTIONS(job.running),
     };
     const Usage usage = {
-        "tirlint run",
-        "FILE",
-        "Executes one function with every access checked, and compares its results.",
-        options,
-        COUNT_OF(options),
-        1,
-        1};
+        .command = "tirlint run",
+        .operands = "FILE",
+        .summary = "Executes one function with every access checked, and compares its results.",
+        USAGE_OPTIONS(options),
+        .fewest = 1,
+        .most = 1};
     CommandLine line = options_parse(arena, &usage, arguments);
     if (line.done)
         return line.status;
@@ -184,5 +184,8 @@ ExitStatus command_run(Arena *arena, Strings arguments) {
         return EXIT_TROUBLE;
     Run run = run_kernel(arena, &request);
     running_pause(&job.running);
-    return run.error ? terminal_fail(arena, "%s", run.error) : conclude(arena, &job, &run);
+    if (run.error)
+        return terminal_fail(arena, "%s", run.error);
+    record_run(arena, job.running.store, line.options, &run);
+    return conclude(arena, &job, &run);
 }

@@ -1,7 +1,7 @@
 // What `tirlint run` and `tirlint bisect` share: their options, and progress on a terminal.
 #pragma once
 
-#include "analyzer/command/options.h"
+#include "analyzer/cli/store.h"
 #include "analyzer/run/run.h"
 
 typedef struct {
@@ -13,8 +13,7 @@ typedef struct {
     const char *function;
     Strings params;
     int is_json;
-    bool no_db;
-    const char *database;
+    StoreChoice store;
     double relative, absolute; // negative unless given
     RunOptions options;
     Progress progress;
@@ -31,7 +30,7 @@ typedef struct {
     OPTION_PARAM(&(running).params), \
     OPTION_BARRIERS(&(running).options.barriers), \
     {"--format", "text|json", "how to report", option_choice, &(running).is_json}, \
-    {"--no-db", NULL, "record nothing", option_flag, &(running).no_db}
+    OPTIONS_STORE(&(running).store)
 // clang-format on
 
 Running running_defaults(void);

@@ -1,8 +1,6 @@
 #include "analyzer/cli/store.h"
 
-#include "analyzer/cli/cache.h"
 #include "analyzer/report/render.h"
-#include "ir/read/read.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -101,32 +99,4 @@ void store_record(Arena *arena, const Store *store, Strings options, DbRun run) 
     db_record(store->db, &run);
     if (db_failure(store->db))
         terminal_warn(arena, "nothing was recorded in %s: %s", store->path, db_failure(store->db));
-}
-
-// Only a regular file can be read a second time.
-static void hash_again(Arena *arena, const char *path, DbCheck *check) {
-    struct stat status;
-    if (strcmp(path, "-") == 0 || stat(path, &status) != 0 || !S_ISREG(status.st_mode))
-        return;
-    Arena *scratch = arena_new(arena);
-    FileBytes content = file_read(scratch, path, IR_MAX_FILE_SIZE);
-    check->hash = content.bytes ? content_hash(arena, content.bytes, content.size) : NULL;
-    check->size = (int64_t)content.size;
-    arena_free(scratch);
-}
-
-void store_files(Arena *arena, StoreChoice choice, const char *command, Strings options,
-                 const FileRecord *files, size_t count) {
-    Store store = store_open(arena, choice);
-    if (!store.db)
-        return;
-    DbCheck *checks = ARENA_ARRAY(arena, DbCheck, count);
-    for (size_t i = 0; i < count; i++) {
-        checks[i] = store_rows(arena, &store, &files[i].report);
-        checks[i].comparisons = files[i].comparisons.items;
-        checks[i].comparison_count = files[i].comparisons.count;
-        hash_again(arena, files[i].report.path, &checks[i]);
-    }
-    store_record(arena, &store, options,
-                 (DbRun){.command = command, .checks = checks, .check_count = count});
 }

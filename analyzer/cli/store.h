@@ -33,13 +33,3 @@ DbCheck store_rows(Arena *arena, const Store *store, const FileReport *report);
 
 // Adds the commit, the version and the options to `run`.
 void store_record(Arena *arena, const Store *store, Strings options, DbRun run);
-
-// What `tirlint run` or `tirlint bisect` made of one file.
-typedef struct {
-    FileReport report; // its path and diagnostics
-    VEC(DbComparison) comparisons;
-} FileRecord;
-
-// Opens the database and records one run of a command other than check.
-void store_files(Arena *arena, StoreChoice choice, const char *command, Strings options,
-                 const FileRecord *files, size_t count);

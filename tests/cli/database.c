@@ -25,6 +25,26 @@ Test(database, outside_a_repository_it_is_in_the_cache_folder) {
     cr_assert_str_eq(query(".cache/tirlint/results.db", "SELECT name FROM functions"), "main\n");
 }
 
+Test(database, a_run_leaves_its_findings_and_comparisons) {
+    scratch_file("faulty.py", FAULTY);
+    scratch_file("d/1.py", FIXED);
+    scratch_file("d/2.py", PRELUDE DIFFERENCE("main", "120", ""));
+    commit_all();
+    assert_status(TIRLINT("run", "faulty.py"), 1);
+    assert_status(TIRLINT("run", "d/2.py", "--against", "d/1.py"), 1);
+    assert_status(TIRLINT("bisect", "d"), 1);
+    assert_status(TIRLINT("run", "--no-db", "faulty.py"), 1);
+    const char *db = ".tirlint/results.db";
+    cr_assert_str_eq(query(db, "SELECT command FROM runs"), "run\nrun\nbisect\n");
+    cr_assert_str_eq(query(db,
+                           "SELECT path, rule, witness FROM findings"
+                           " JOIN checks ON checks.id = check_id JOIN files ON files.id = file_id"),
+                     "faulty.py|out-of-bounds|{\"i\": 127}\n");
+    cr_assert_str_eq(query(db, "SELECT run_id, path, buffer, reference, elements, mismatches"
+                               " FROM comparisons JOIN checks ON checks.id = check_id"),
+                     "2|d/2.py|B|d/1.py|128|7\n3|d/2.py|B|d/1.py|128|7\n");
+}
+
 Test(cache, gives_the_same_output) {
     scratch_file("k/a.py", FAULTY);
     scratch_file("k/b.py", SHIFT("T.parallel"));

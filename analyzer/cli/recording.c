@@ -1,0 +1,85 @@
+#include "analyzer/cli/recording.h"
+
+#include "analyzer/cli/cache.h"
+#include "ir/query.h"
+#include "ir/read/read.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+// Only a regular file can be read a second time.
+static void add_hash(Arena *arena, const char *path, DbCheck *check) {
+    struct stat status;
+    if (strcmp(path, "-") == 0 || stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return;
+    Arena *scratch = arena_new(arena);
+    FileBytes content = file_read(scratch, path, IR_MAX_FILE_SIZE);
+    check->hash = content.bytes ? content_hash(arena, content.bytes, content.size) : NULL;
+    check->size = (int64_t)content.size;
+    arena_free(scratch);
+}
+
+static DbCheck kernel_rows(Arena *arena, const Store *store, const Kernel *kernel,
+                           const ExecFinding *findings, size_t count) {
+    FileReport report = {.path = kernel->path};
+    for (size_t i = 0; i < count; i++)
+        VEC_PUSH(arena, report.diagnostics,
+                 report_finding(arena, kernel->path, kernel->written, findings[i].function,
+                                &findings[i].finding));
+    DbCheck check = store_rows(arena, store, &report);
+    add_hash(arena, kernel->path, &check);
+    return check;
+}
+
+static DbCheck execution_rows(Arena *arena, const Store *store, const Execution *execution) {
+    DbCheck check = kernel_rows(arena, store, &execution->kernel, execution->result.findings.items,
+                                execution->result.findings.count);
+    check.error = execution->result.reason;
+    return check;
+}
+
+static void add_comparisons(Arena *arena, const Store *store, const Run *run, DbCheck *check) {
+    IrRef function = run->own.kernel.function;
+    DbComparison *rows = ARENA_ARRAY(arena, DbComparison, run->comparisons.count);
+    for (size_t i = 0; i < run->comparisons.count; i++) {
+        const Comparison *comparison = &run->comparisons.items[i];
+        const Difference *difference = &comparison->difference;
+        rows[i] = (DbComparison){
+            .function = ir_name(function),
+            .buffer = ir_name(function->function.params.items[comparison->parameter]),
+            .reference = workspace_name(arena, &store->workspace, comparison->origin),
+            .elements = (int64_t)(difference->count - difference->both_nan),
+            .mismatches = (int64_t)difference->mismatches,
+            .worst_error = difference->absolute,
+            .rtol = comparison->tolerance.relative,
+            .atol = comparison->tolerance.absolute};
+    }
+    check->comparisons = rows;
+    check->comparison_count = run->comparisons.count;
+}
+
+void record_run(Arena *arena, StoreChoice choice, Strings options, const Run *run) {
+    Store store = store_open(arena, choice);
+    if (!store.db)
+        return;
+    DbCheck checks[2] = {execution_rows(arena, &store, &run->own)};
+    add_comparisons(arena, &store, run, &checks[0]);
+    if (run->reference)
+        checks[1] = execution_rows(arena, &store, run->reference);
+    store_record(arena, &store, options,
+                 (DbRun){"run", .checks = checks, .check_count = run->reference ? 2 : 1});
+}
+
+void record_bisection(Arena *arena, StoreChoice choice, Strings options, const char *folder,
+                      const Bisection *bisection) {
+    Store store = store_open(arena, choice);
+    if (!store.db)
+        return;
+    DbCheck check = bisection->culprit
+                        ? kernel_rows(arena, &store, bisection->culprit,
+                                      bisection->new_errors.items, bisection->new_errors.count)
+                        : store_rows(arena, &store, &(FileReport){.path = folder});
+    if (bisection->mismatch)
+        add_comparisons(arena, &store, bisection->mismatch, &check);
+    store_record(arena, &store, options, (DbRun){"bisect", .checks = &check, .check_count = 1});
+}
