@@ -18,6 +18,8 @@ enum { TAINT_INPUT = 1, TAINT_TIME_SHIFT = 1, TAINT_PC_SHIFT = 33 };
 #define TAINT_UNWRITTEN ((Taint)1 << 55)
 
 static inline Taint taint_merge(Taint a, Taint b) {
+    if (__builtin_expect((a | b) <= TAINT_INPUT, 1))
+        return a | b;
     return (a > b ? a : b) | ((a | b) & TAINT_INPUT);
 }
 

@@ -298,7 +298,7 @@ static IrRef plan_host(IrRef node, void *context) {
         return node;
     if (!lower_is_hardware_loop(node))
         return ir_map_children(lowering->arena, node, plan_host, lowering);
-    return plan_kernel((Planner){lowering, lower_index_ranges(lowering, node),
+    return plan_kernel((Planner){lowering, lower_ranges(lowering, node, true),
                                  lower_thread_dependent(lowering, node)},
                        node);
 }

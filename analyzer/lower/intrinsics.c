@@ -1,9 +1,29 @@
-// Spells out the intrinsics that C's math library lacks, and drops branch hints.
+// Spells out the intrinsics that C's math library lacks, uses C's division where it rounds the same
+// way, and drops branch hints.
 #include "analyzer/lower/pass.h"
 
+typedef struct {
+    Lowering *lowering;
+    IrRanges ranges;
+} Expander;
+
+static IrRef truncating_if_equal(Expander *expander, IrRef node) {
+    IrOp op = node->binary.op;
+    if ((op != IR_OP_FLOORDIV && op != IR_OP_FLOORMOD) ||
+        ir_interval(&expander->ranges, node->binary.a).low < 0 ||
+        ir_interval(&expander->ranges, node->binary.b).low < 1)
+        return node;
+    IrNode fields = *node;
+    fields.binary.op = op == IR_OP_FLOORDIV ? IR_OP_DIV : IR_OP_MOD;
+    return ir_make(expander->lowering->arena, &fields);
+}
+
 static IrRef expand(IrRef node, void *context) {
-    Lowering *lowering = context;
+    Expander *expander = context;
+    Lowering *lowering = expander->lowering;
     Arena *arena = lowering->arena;
+    if (node->kind == IR_BINARY)
+        return truncating_if_equal(expander, node);
     if (ir_is_call(node, IR_OP_LIKELY))
         return node->call.args.items[0];
     if (!ir_is_call(node, IR_OP_RSQRT) && !ir_is_call(node, IR_OP_SIGMOID))
@@ -21,5 +41,6 @@ static IrRef expand(IrRef node, void *context) {
 }
 
 IrRef lower_intrinsics(Lowering *lowering, IrRef body) {
-    return lower_rewrite(lowering, body, expand, lowering);
+    Expander expander = {lowering, lower_ranges(lowering, body, false)};
+    return lower_rewrite(lowering, body, expand, &expander);
 }

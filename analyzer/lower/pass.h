@@ -104,7 +104,8 @@ IrRef lower_copy(Lowering *lowering, IrRef statement, IrRef var, IrRef value);
 // list rely on that, and so do the two functions below.
 IrRef lower_rename(Lowering *lowering, IrRef body);
 
-IrRanges lower_index_ranges(Lowering *lowering, IrRef body);
+// Arithmetic in indices is taken not to wrap, since that would be a fault.
+IrRanges lower_ranges(Lowering *lowering, IrRef body, bool of_indices);
 
 // The variables and private storage whose values may differ between the threads of a block.
 Map lower_thread_dependent(Lowering *lowering, IrRef body);

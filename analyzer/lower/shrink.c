@@ -194,7 +194,7 @@ static IrRef shrink(IrRef node, void *context) {
 }
 
 IrRef lower_shrink(Lowering *lowering, IrRef body) {
-    Shrinker shrinker = {lowering, lower_index_ranges(lowering, body),
+    Shrinker shrinker = {lowering, lower_ranges(lowering, body, true),
                          lower_thread_dependent(lowering, body)};
     ir_walk(lowering->arena, body, survey, &shrinker);
     Rewriter rewriter = {&shrinker};

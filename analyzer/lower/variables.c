@@ -94,8 +94,8 @@ static IrWalk note_range(IrRef node, void *ranges) {
     return ir_is_stmt(node) ? IR_WALK_INTO : IR_WALK_PRUNE;
 }
 
-IrRanges lower_index_ranges(Lowering *lowering, IrRef body) {
-    IrRanges ranges = {.arena = lowering->arena, .never_wraps = true};
+IrRanges lower_ranges(Lowering *lowering, IrRef body, bool of_indices) {
+    IrRanges ranges = {.arena = lowering->arena, .never_wraps = of_indices};
     ir_walk(lowering->arena, body, note_range, &ranges);
     return ranges;
 }

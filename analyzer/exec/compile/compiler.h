@@ -83,6 +83,7 @@ typedef struct {
     Varies serialized; // vector loops in which this code runs one lane after another
     Reg virtual_thread;
     bool in_vector_loop, in_kernel_loop;
+    bool in_update; // of a reduction across threads: its statements are one step
 } Nest;
 
 typedef struct {

@@ -16,7 +16,7 @@ void begin_statement(Compiler *c, IrRef node) {
     c->statement++;
     c->branched = 0;
     c->nest.context.site = (Site){node, node};
-    if (c->nest.kernel && !c->nest.in_vector_loop)
+    if (c->nest.kernel && !c->nest.in_vector_loop && !c->nest.in_update)
         c->nest.yield = emit(c, (Instr){OP_NOTHING});
     tick(c, 0);
 }
@@ -61,6 +61,19 @@ static void compile_init(Compiler *c, IrRef block) {
     close_scope(c, &scope);
 }
 
+// A reducer of several values, such as argmax, binds them all and then stores them. A thread must
+// do both before the next one reads.
+static void begin_tuple_update(Compiler *c, IrRef body) {
+    if (!c->nest.reduced || body->kind != IR_SEQ)
+        return;
+    IR_EACH (item, body->items) {
+        if (item->kind != IR_BIND && item->kind != IR_STORE)
+            return;
+    }
+    begin_statement(c, body);
+    c->nest.in_update = true;
+}
+
 static void compile_block(Compiler *c, IrRef node) {
     Line *end = node->block.predicate ? branch_on(c, node->block.predicate) : new_label(c);
     IR_EACH (axis, node->block.axes) {
@@ -77,6 +90,7 @@ static void compile_block(Compiler *c, IrRef node) {
         compile_stmt(c, match);
     if (node->block.init)
         compile_init(c, node);
+    begin_tuple_update(c, node->block.body);
     compile_body(c, node->block.body);
     place(c, end);
 }

@@ -57,6 +57,20 @@ Test(threads, a_reduction_bound_to_threads_accumulates) {
     cr_expect_eq(element(&run, 1, 0), 2080);
 }
 
+Test(threads, each_thread_updates_a_whole_tuple_before_the_next) {
+    Run run = run_clean(SCHEDULED("  with T.sblock('moments'):\n"
+                                  "   k = T.axis.reduce(64, tx)\n"
+                                  "   with T.init():\n"
+                                  "    B[0] = T.float32(0)\n"
+                                  "    B[1] = T.float32(0)\n"
+                                  "   sum: T.let[T.float32] = B[0] + A[k]\n"
+                                  "   squares: T.let[T.float32] = B[1] + A[k] * A[k]\n"
+                                  "   B[0] = sum\n"
+                                  "   B[1] = squares\n"));
+    cr_expect_eq(element(&run, 1, 0), 2080);
+    cr_expect_eq(element(&run, 1, 1), 89440);
+}
+
 Test(threads, a_nested_binding_is_the_same_thread_and_local_is_its_own) {
     Run run = run_clean(SCRIPT(PAIR, " L = T.alloc_buffer((1,), 'float32', scope='local')\n"
                                      " for t in T.thread_binding(64, thread='threadIdx.x'):\n"

@@ -121,7 +121,7 @@ Test(simplify, ranges_settle_divisions_and_tests) {
                                       "    if i * 4 + j < 32:\n"
                                       "      B[(i * 4 + j) % 16] = (i * 4 + j) // 4\n",
                                NULL);
-    assert_contains(text, "B[i % 4 * 4 + j] = i\n");
+    assert_contains(text, "B[T.truncmod(i, 4) * 4 + j] = i\n");
     assert_lacks(text, "if ");
 }
 
