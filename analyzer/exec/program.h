@@ -78,6 +78,7 @@ typedef enum {
     OP_STORE,
     OP_STORE_F32,
     OP_ACCUMULATE_F32, // adds `result` and jumps, or else leaves it to the next instructions
+    OP_DOT_F32,        // likewise, adding the product of the two loads that follow it and never run
     OP_JUMP,
     OP_JUMP_IF_EQUAL,
     OP_JUMP_IF_DIFFERENT,

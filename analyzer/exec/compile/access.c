@@ -322,17 +322,22 @@ void compile_store(Compiler *c, IrRef access, IrType type, Lanes value) {
     }
 }
 
+static bool is_plain_f32_load(IrRef node) {
+    return node->kind == IR_LOAD && !node->access.predicate &&
+           ir_type_equal(node->type, IR_FLOAT32) &&
+           ir_type_equal(node->access.buffer->type, IR_FLOAT32);
+}
+
 // X[i] = X[i] + y in float32, the statement that most kernels spend their time in.
 static bool is_accumulation(Compiler *c, IrRef store) {
     IrRef sum = store->access.value;
-    if (sum->kind != IR_BINARY || sum->binary.op != IR_OP_ADD || sum->binary.a->kind != IR_LOAD)
+    if (sum->kind != IR_BINARY || sum->binary.op != IR_OP_ADD || !is_plain_f32_load(sum->binary.a))
         return false;
     IrRef load = sum->binary.a;
     IrList indices = store->access.indices;
-    bool same = load->access.buffer == store->access.buffer && !load->access.predicate &&
-                !store->access.predicate && load->access.indices.count == indices.count &&
-                !c->request->in_float64 && ir_type_equal(load->access.buffer->type, IR_FLOAT32) &&
-                ir_type_equal(load->type, IR_FLOAT32) && ir_type_equal(sum->type, IR_FLOAT32) &&
+    bool same = load->access.buffer == store->access.buffer && !store->access.predicate &&
+                load->access.indices.count == indices.count && !c->request->in_float64 &&
+                ir_type_equal(sum->type, IR_FLOAT32) &&
                 ir_type_equal(sum->binary.b->type, IR_FLOAT32) &&
                 !ir_contains_kind(c->arena, store, IR_CALL);
     for (size_t i = 0; same && i < indices.count; i++)
@@ -340,16 +345,42 @@ static bool is_accumulation(Compiler *c, IrRef store) {
     return same;
 }
 
+// Gives the instruction the address of a load or store, if that is one scalar and may be quick.
+static bool address_quickly(Compiler *c, IrRef node, Instr *instr) {
+    Operands operands;
+    if (!compile_operands(c, node, &operands) || operands.lanes != 1 ||
+        !may_be_quick(c, IR_FLOAT32, operands.pointer))
+        return false;
+    instr->type = instr->other_type = IR_FLOAT32;
+    instr->access = lane_access(c, &operands, 0);
+    *instr = with_quick_address(c, *instr);
+    return true;
+}
+
+// A shortcut to `done`, past the general code, for as long as nothing is unusual.
+static void compile_accumulation(Compiler *c, IrRef store, Line *done) {
+    IrRef addend = store->access.value->binary.b;
+    Instr total = {OP_ACCUMULATE_F32}, left = {OP_LOAD_F32}, right = {OP_LOAD_F32};
+    if (!address_quickly(c, store, &total))
+        return;
+    if (addend->kind == IR_BINARY && addend->binary.op == IR_OP_MUL &&
+        is_plain_f32_load(addend->binary.a) && is_plain_f32_load(addend->binary.b) &&
+        address_quickly(c, addend->binary.a, &left) &&
+        address_quickly(c, addend->binary.b, &right)) {
+        total.opcode = OP_DOT_F32;
+        emit_jump(c, total, done);
+        emit(c, left);
+        emit(c, right);
+        return;
+    }
+    total.result = compile_scalar(c, addend);
+    emit_jump(c, total, done);
+}
+
 void compile_assignment(Compiler *c, IrRef store) {
     Line *done = new_label(c);
-    Operands operands;
-    if (is_accumulation(c, store) && compile_operands(c, store, &operands) && operands.lanes == 1 &&
-        may_be_quick(c, IR_FLOAT32, operands.pointer) && !c->nest.in_vector_loop) {
-        Instr instr = {OP_ACCUMULATE_F32, .type = IR_FLOAT32, .other_type = IR_FLOAT32,
-                       .result = compile_scalar(c, store->access.value->binary.b),
-                       .access = lane_access(c, &operands, 0)};
-        emit_jump(c, with_quick_address(c, instr), done);
-    }
+    if (!c->nest.in_vector_loop && is_accumulation(c, store))
+        compile_accumulation(c, store, done);
     compile_store(c, store, store->access.value->type, compile_expr(c, store->access.value));
     place(c, done);
 }

@@ -195,25 +195,43 @@ HOT void run_store(Machine *m, Value *r, const Instr *in, bool f32) {
         memset(written + position * size, 1, size);
 }
 
-HOT const Instr *run_accumulate(Value *r, const Instr *in) {
+// False if anything is unusual. Otherwise the cell's taint is added to `taint`.
+HOT bool peek_f32(Value *r, const Instr *in, float *value, Taint *taint) {
     const Storage *storage = REG(a).storage;
     uint64_t position = position_of(r, in);
-    Taint taint = REG(result).taint;
-    if (RARELY(!is_quick(r, in, position) || taint > TAINT_INPUT))
-        return in + 1;
-    uint8_t *data = storage->data, *written = storage->written;
-    if (storage->marks) {
-        if (RARELY((storage->marks[position] ^ storage->generation) > TAINT_INPUT))
-            return in + 1;
-        storage->marks[position] |= taint;
-    }
+    if (RARELY(!is_quick(r, in, position)))
+        return false;
+    *taint |= storage->marks ? storage->marks[position] ^ storage->generation : TAINT_INPUT;
+    memcpy(value, storage->data + position * sizeof *value, sizeof *value);
+    return true;
+}
+
+HOT bool accumulate(Value *r, const Instr *in, double addend, Taint taint) {
+    const Storage *storage = REG(a).storage;
+    uint64_t position = position_of(r, in);
     float total;
-    memcpy(&total, data + position * sizeof total, sizeof total);
-    total = (float)ir_scalar_round32(ir_scalar_real(IR_OP_ADD, total, REG(result).scalar.f));
+    if (RARELY(!peek_f32(r, in, &total, &taint) || taint > TAINT_INPUT))
+        return false;
+    uint8_t *data = storage->data, *written = storage->written;
+    if (storage->marks)
+        storage->marks[position] |= taint;
+    total = (float)ir_scalar_round32(ir_scalar_real(IR_OP_ADD, total, addend));
     memcpy(data + position * sizeof total, &total, sizeof total);
     if (written)
         memset(written + position * sizeof total, 1, sizeof total);
-    return in->target;
+    return true;
+}
+
+HOT const Instr *run_accumulate(Value *r, const Instr *in) {
+    return accumulate(r, in, REG(result).scalar.f, REG(result).taint) ? in->target : in + 1;
+}
+
+HOT const Instr *run_dot(Value *r, const Instr *in) {
+    float left, right;
+    Taint taint = 0;
+    bool done = peek_f32(r, in + 1, &left, &taint) && peek_f32(r, in + 2, &right, &taint) &&
+                accumulate(r, in, ir_scalar_round32(ir_scalar_real(IR_OP_MUL, left, right)), taint);
+    return RARELY(!done) ? in + 3 : in->target;
 }
 
 HOT const Instr *run_branch(Machine *m, Value *r, const Instr *in, bool if_equal) {
@@ -308,6 +326,7 @@ COLD const Instr *run_uncommon(Machine *m, Value *r, const Instr *in) {
     X(STORE_F32, (run_store(m, r, in, true), in + 1)) \
     X(TICK, (REG(result).scalar.u++, in + 1)) \
     X(ACCUMULATE_F32, run_accumulate(r, in)) \
+    X(DOT_F32, run_dot(r, in)) \
     X(JUMP, in->target) \
     X(JUMP_IF_EQUAL, run_branch(m, r, in, true)) \
     X(JUMP_IF_DIFFERENT, run_branch(m, r, in, false)) \

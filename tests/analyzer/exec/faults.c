@@ -140,3 +140,18 @@ Test(faults, a_hybrid_allocation_is_not_zero_filled) {
     cr_assert_eq(finding->notes.count, 1);
     assert_contains(finding->notes.items[0], "Python emulation");
 }
+
+#define DOT(scratch, extent)                                                                       \
+    SCRIPT(F32("A", "4") "," F32("B", "1"), " S = T.alloc_buffer((4,), 'float32')\n"               \
+                                            " for i in range(" scratch "):\n"                      \
+                                            "  S[i] = A[i]\n"                                      \
+                                            " for i in range(" extent "):\n"                       \
+                                            "  B[0] = B[0] + A[i] * S[i]\n")
+
+Test(faults, a_sum_of_products_has_a_shortcut_that_hides_nothing) {
+    Run run = run_clean(DOT("4", "4"));
+    cr_expect_eq(element(&run, 1, 0), 1 + 30);
+    cr_expect_str_eq(values_text(run_faulty(DOT("4", "5"), RULE_OUT_OF_BOUNDS)->witness), "i=4");
+    cr_expect_str_eq(values_text(run_faulty(DOT("3", "4"), RULE_UNINITIALIZED_READ)->witness),
+                     "i=3");
+}
