@@ -8,7 +8,7 @@ PACKAGES = build-essential cmake pkg-config $(shell cut -d ' ' -f 1 packaging/li
 TEST_PACKAGES = $(PACKAGES) libcriterion-dev libxml2-dev
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all packages demo test lint test-python test-install install deb pictures clean
+.PHONY: all packages demo test lint test-python test-install install deb pictures fuzz clean
 
 all:
 	cmake -B $(BUILD) $(CMAKE_FLAGS)
@@ -52,6 +52,15 @@ test-python: all $(TOOLS)/ready
 test-install: $(TOOLS)/ready
 	@packaging/apt-install $(PACKAGES) ccache dpkg-dev file git
 	$(TOOLS)/bin/pytest tests/install
+
+# Each fuzzer in turn, under ASan and UBSan.
+FUZZERS ?= tvm_json own_json script npy options
+FUZZ_SECONDS ?= 600
+fuzz:
+	@packaging/apt-install $(PACKAGES) clang libclang-rt-dev
+	CC=clang cmake -B build/fuzz -DTIRLINT_FUZZ=ON -DFUZZ_SECONDS=$(FUZZ_SECONDS)
+	cmake --build build/fuzz -j $(JOBS) --target $(FUZZERS:%=fuzz_%)
+	cmake --build build/fuzz -j 1 --target $(FUZZERS:%=run_fuzz_%)
 
 install: all
 	cmake --install $(BUILD) --prefix $(PREFIX)
