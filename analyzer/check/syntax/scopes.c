@@ -292,7 +292,7 @@ static void visit_fields(Scopes *scopes, IrRef node) {
 
 // The first event of each kind that concerns what lies outside the node.
 static void summarise(Scopes *scopes, Visit *past) {
-    for (size_t i = past->first; i < past->end; i++) {
+    for (size_t i = past->first; i < past->end && i < scopes->log.count; i++) {
         Event event = scopes->log.items[i];
         const void **mark = &event.variable->summarised_in[event.action];
         if (*mark != past && event.level <= past->level) {
