@@ -84,10 +84,17 @@ static bool is_doubted(const Marks *marks, const Line *line) {
     return line;
 }
 
+static bool is_in_init(const Line *line) {
+    while (line->parent && line->parent->node->kind != IR_BLOCK)
+        line = line->parent;
+    return line->node->kind == IR_STRING && strcmp(line->text, "init") == 0;
+}
+
 static void draw_statement(Chart *chart, Table *table, const Line *line) {
     const Marks *marks = chart->subject->marks;
     Mark *mark = marks_on(marks, line->node);
-    Row row = {marks_style(marks, line->node, line->head), line->text,
+    Row row = {marks_style(marks, line->node, line->head),
+               arena_format(chart->arena, "%s%s", is_in_init(line) ? "init: " : "", line->text),
                phrase_tooltip(chart->arena, line->node, line->statement), .width = WIDTH};
     if (!mark) {
         row.style = is_doubted(marks, line) ? STYLE_PLAIN : row.style;

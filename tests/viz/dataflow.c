@@ -13,6 +13,19 @@ Test(dataflow, stages_stand_between_buffers_grouped_by_scope) {
     cr_expect(strstr(cluster_label(&drawing, node_with(&drawing, "▤ B")), "global: outputs"));
 }
 
+Test(dataflow, an_init_is_told_from_the_update) {
+    VizInput sum =
+        script(KERNEL "def main(A: T.Buffer((8,), 'int32'), B: T.Buffer((1,), 'int32')):\n"
+                      "    for k in range(8):\n"
+                      "        with T.block('sum'):\n"
+                      "            vk = T.axis.reduce(8, k)\n"
+                      "            with T.init():\n"
+                      "                B[0] = 0\n"
+                      "            B[0] = B[0] + A[vk]\n");
+    Drawing drawing = draw((VizRequest){sum, .view = VIEW_DATAFLOW});
+    assert_contains(drawing.words, "block sum init: B[0] = 0 B[0] = B[0] + A[vk]");
+}
+
 Test(dataflow, a_race_joins_its_stages) {
     Drawing drawing = draw((VizRequest){script(MISSING_BARRIER), .view = VIEW_DATAFLOW});
     Agedge_t *race = race_edge(&drawing);
