@@ -221,3 +221,31 @@ Test(script_kernels, the_corpus_scripts_have_the_statements_of_their_dumps) {
     }
     globfree(&found);
 }
+
+Test(script_kernels, a_fragment_outlasts_the_attributes_around_its_allocation) {
+    IrRef function = kernel("tirx", "    F = T.Buffer((256,), scope='wmma.accumulator')\n"
+                                    "    with T.attr(F, 'fragment_layout', 'row_major'):\n"
+                                    "        T.attr(F, 'fragment_shape', '16, 16, 16')\n"
+                                    "        F = T.alloc_buffer((256,), scope='wmma.accumulator')\n"
+                                    "    T.tvm_fill_fragment(F.data, 16, 16, 16, 0, T.float32(0))");
+    IrList body = function->function.body->items;
+    cr_assert(body.count == 2 && body.items[0]->kind == IR_ALLOC);
+    cr_assert_eq(body.items[1]->operand->call.args.items[0],
+                 body.items[0]->alloc.buffer->buffer.data);
+}
+
+Test(script_kernels, a_back_ends_spelling_is_the_same_op) {
+    static const struct {
+        const char *line;
+        IrOp op;
+    } cases[] = {
+        {"    T.cuda.cta_sync()", IR_OP_STORAGE_SYNC},
+        {"    T.s_tir.cp_async_raw('float32', A.data, 0, A.data, 8, 16)", IR_OP_PTX_CP_ASYNC},
+        {"    T.s_tir.cp_async_raw('float32', A.data, A.data)", IR_OP_UNMODELLED},
+        {"    T.call_ffi_kernel('k', A.data, 4, launch_params=['blockIdx.x'], ret_ty='int32')",
+         IR_OP_CALL_PACKED},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        cr_expect_eq(first(kernel("tirx", cases[i].line), IR_CALL)->call.op, cases[i].op, "%s",
+                     cases[i].line);
+}

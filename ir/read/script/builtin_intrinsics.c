@@ -1,6 +1,8 @@
 // Calls of TVM's intrinsics and of other kernels.
 #include "ir/read/script/builtin.h"
 
+#include "ir/read/spellings.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -31,15 +33,13 @@ static void name_sibling(Translator *t, IrList args) {
 }
 
 static Value named_call(Translator *t, const char *name, IrType type, IrList args) {
-    IrOp op = ir_op_named(name);
-    if (op == IR_OP_ROUND && t->dialect == DIALECT_TIRX)
-        return named_call(t, "nearbyint", type, args);
-    if (ir_op_info(op)->op_class <= IR_CLASS_LOGIC)
-        op = IR_OP_UNMODELLED;
+    if (t->dialect == DIALECT_TIRX && strcmp(name, "round") == 0)
+        name = "nearbyint";
+    IrNode call = spelled_call(t->arena, arena_strdup(t->arena, name), type, args);
+    IrOp op = call.call.op;
     if (op == IR_OP_CALL_PACKED || op == IR_OP_CALL_CPACKED || op == IR_OP_CALL_EXTERN)
         name_sibling(t, args);
-    return script_node(IR_MAKE(t->arena, .kind = IR_CALL, .type = type,
-                               .call = {op, arena_strdup(t->arena, name), args}));
+    return script_node(ir_make(t->arena, &call));
 }
 
 static IrType result_type(Call *call, Result result, IrList args) {
@@ -75,6 +75,13 @@ static Value typed(Call *call) {
 
 static Value packed(Call *call) {
     call->name = arena_format(call->t->scratch, "tvm_%s", call->name);
+    return typed(call);
+}
+
+// The kernel's own attribute has the launch parameters too.
+static Value kernel_launch(Call *call) {
+    script_arg(call, BY_NAME, "launch_params");
+    script_arg(call, BY_NAME, "ret_ty");
     return typed(call);
 }
 
@@ -342,7 +349,9 @@ const Builtin script_intrinsic_builtins[] = {
     {"tvm_call_cpacked", typed, IS_INT},
     {"tvm_call_packed_lowered", typed, IS_INT},
     {"tvm_call_cpacked_lowered", typed, IS_INT},
-    {"call_ffi_kernel", typed, IS_INT},
+    {"call_ffi_kernel", kernel_launch, IS_INT},
+    {"ptx.cp_async_raw", typed, STATED},
+    {"s_tir.cp_async_raw", typed, STATED},
     {"tvm_struct_set", typed, IS_INT},
     {"TVMBackendFreeWorkspace", typed, IS_INT},
     {"tvm_warp_activemask", typed, IS_UINT},

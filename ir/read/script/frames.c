@@ -72,6 +72,11 @@ static IrRef finish(Translator *t, Frame *frame) {
 void script_leave(Translator *t, size_t count) {
     while (t->frames.count > count) {
         Frame *frame = t->frames.items[--t->frames.count];
+        if (frame->kind == FRAME_OPEN) {
+            IR_EACH (statement, frame->statements)
+                script_emit(t, statement);
+            continue;
+        }
         IrRef statement = finish(t, frame);
         if (frame->kind == FRAME_INIT)
             script_block(t)->node.block.init = statement;

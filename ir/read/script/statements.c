@@ -49,9 +49,11 @@ static void scoped_statement(Translator *t, PyRef node) {
         enter(t, node->b, node->a);
     VEC_EACH (item, node->items)
         enter(t, (*item)->a, (*item)->b);
+    bool is_open = t->frames.count > frames && t->frames.items[frames]->kind == FRAME_OPEN;
     script_statements(t, node->body);
     script_leave(t, frames);
-    script_unbind(t, names);
+    if (!is_open)
+        script_unbind(t, names);
 }
 
 // From v0.24 the message is a pair: the kind of error, and a list of parts.

@@ -50,6 +50,7 @@ struct Value {
 
 typedef enum {
     FRAME_BODY,   // a plain sequence
+    FRAME_OPEN,   // a sequence whose definitions outlast it
     FRAME_LOOP,   // `node` is a loop
     FRAME_ATTR,   // `node` is an attribute
     FRAME_BLOCK,  // `node` is a block; also the function's body, which may become a root block

@@ -1,19 +1,11 @@
 // Calls, and the constants, accesses and statements that some releases spell as calls.
 #include "ir/read/tvm/convert.h"
 
+#include "ir/read/spellings.h"
+
 #include <string.h>
 
 enum { CALL_CPP_EXTERN = 1, CALL_PURE_EXTERN, CALL_TENSOR, CALL_INTRINSIC, CALL_PURE_INTRINSIC };
-
-// Other spellings of the ops in the table, with the same arguments.
-static const struct {
-    const char *name;
-    IrOp op;
-} spellings[] = {
-    {"tvm_if_then_else", IR_OP_IF_THEN_ELSE}, {"tvm_address_of", IR_OP_ADDRESS_OF},
-    {"tvm_handle_is_null", IR_OP_ISNULLPTR},  {"call_ffi_kernel", IR_OP_CALL_PACKED},
-    {"cuda.atomic_add", IR_OP_ATOMIC_ADD},    {"cuda.__activemask", IR_OP_WARP_ACTIVEMASK},
-};
 
 const char *tvm_op_name(Converter *converter, const TvmNode *node) {
     if (!tvm_is(node, TVM_CALL))
@@ -75,9 +67,6 @@ static IrRef call_in_disguise(Converter *converter, const TvmNode *node, const c
     int64_t low = 0, high = 0;
     if (strcmp(name, "buffer_data") == 0 && args.count == 1 && first_buffer(converter, node))
         return args.items[0];
-    if (strcmp(name, "cuda.cta_sync") == 0 && !args.count)
-        return make_call(converter, node, IR_OP_STORAGE_SYNC, NULL,
-                         IR_LIST(converter->arena, ir_string(converter->arena, "shared")));
     if (strcmp(name, "masked_load") == 0)
         return masked_access(converter, node, args, IR_LOAD);
     if (strcmp(name, "large_uint_imm") == 0 && args.count == 2 && ir_as_int(args.items[0], &low) &&
@@ -85,17 +74,6 @@ static IrRef call_in_disguise(Converter *converter, const TvmNode *node, const c
         return TVM_MAKE(converter, node, .kind = IR_INT_IMM, .type = tvm_expr_type(converter, node),
                         .int_value = (int64_t)((uint64_t)high << 32 | (uint32_t)low));
     return NULL;
-}
-
-static IrOp op_named(const Converter *converter, const char *name) {
-    for (size_t i = 0; i < COUNT_OF(spellings); i++) {
-        if (strcmp(name, spellings[i].name) == 0)
-            return spellings[i].op;
-    }
-    IrOp op = ir_op_named(name);
-    if (ir_op_info(op)->op_class <= IR_CLASS_LOGIC)
-        return IR_OP_UNMODELLED;
-    return op == IR_OP_ROUND && converter->rounds_to_even ? IR_OP_NEARBYINT : op;
 }
 
 IrRef tvm_call(Converter *converter, TvmNode *node) {
@@ -109,11 +87,12 @@ IrRef tvm_call(Converter *converter, TvmNode *node) {
                          args);
     if (!*name)
         return old_call(converter, node, args);
-    IrOp op = op_named(converter, name);
-    if (op != IR_OP_UNMODELLED)
-        return make_call(converter, node, op, NULL, args);
-    IrRef other = call_in_disguise(converter, node, name, args);
-    return other ? other : make_call(converter, node, op, name, args);
+    if (converter->rounds_to_even && strcmp(name, "round") == 0)
+        name = "nearbyint";
+    IrNode call = spelled_call(converter->arena, name, tvm_expr_type(converter, node), args);
+    IrRef other =
+        call.call.op == IR_OP_UNMODELLED ? call_in_disguise(converter, node, name, args) : NULL;
+    return other ? other : tvm_make(converter, node, &call);
 }
 
 IrRef tvm_evaluate(Converter *converter, TvmNode *node) {

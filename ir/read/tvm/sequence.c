@@ -2,6 +2,7 @@
 // a long function is a long chain. It is followed in a loop and does not count as nesting.
 #include "ir/read/tvm/convert.h"
 
+#include "ir/read/spellings.h"
 #include "ir/support/text.h"
 
 #include <string.h>
@@ -110,6 +111,12 @@ static bool add_bound_view(Sequence *sequence, const TvmNode *node) {
     return true;
 }
 
+// An attribute whose body stands in its place.
+static bool is_dropped(Converter *converter, const TvmNode *node) {
+    return tvm_states_scope(converter, node) ||
+           (tvm_is(node, TVM_ATTR) && describes_fragment(tvm_text(converter, node, "attr_key")));
+}
+
 static bool is_link(Converter *converter, const TvmNode *node) {
     switch (node->key->class) {
     case TVM_SEQ:
@@ -119,7 +126,7 @@ static bool is_link(Converter *converter, const TvmNode *node) {
     case TVM_PRODUCER_CONSUMER:
     case TVM_ALLOCATE:
     case TVM_ALLOC_BUFFER: return true;
-    default: return tvm_states_scope(converter, node);
+    default: return is_dropped(converter, node);
     }
 }
 
@@ -146,7 +153,7 @@ static TvmNode *add_link(Sequence *sequence, TvmNode *node) {
         break;
     }
     default:
-        if (tvm_states_scope(converter, node) ||
+        if (is_dropped(converter, node) ||
             (tvm_is_attribute(converter, node, "buffer_bind_scope") &&
              add_bound_view(sequence, node)))
             return tvm_child(converter->graph, node, "body");
