@@ -23,6 +23,20 @@ add_suite(db tir_db)
 add_suite(cli tir_db)
 add_dependencies(test_cli tirlint)
 
+add_suite(spline spline_kernels)
+add_dependencies(test_spline tirlint build_splines)
+
+# The manual's example of the C API is compiled from the page itself.
+set(page ${PROJECT_SOURCE_DIR}/docs/c-api.md)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${page})
+file(READ ${page} text)
+string(REGEX MATCH "```c\n([^`]*)```" text "${text}")
+file(CONFIGURE OUTPUT api_example.c CONTENT "@CMAKE_MATCH_1@" @ONLY)
+add_executable(api_example ${CMAKE_CURRENT_BINARY_DIR}/api_example.c)
+target_link_libraries(api_example PRIVATE tirlint_library)
+target_link_libraries(test_analyzer_api PRIVATE tirlint_library)
+add_dependencies(test_analyzer_api api_example)
+
 add_executable(bench_matmul bench/matmul.c)
 target_link_libraries(bench_matmul PRIVATE tir_analyzer)
 

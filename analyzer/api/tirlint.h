@@ -4,8 +4,9 @@
 //     TirNode n = tir_size(c, "n", "int32"), i = tir_var(c, "i", "int32");
 //     TirNode a = tir_buffer(c, "A", "float32", TIR_LIST(n));
 //     TirNode twice = tir_binary(c, TIR_MUL, tir_load(c, a, TIR_LIST(i)), tir_int(c, "int32", 2));
-//     TirNode loop = tir_for(c, TIR_PARALLEL, i, NULL, n, NULL, tir_store(c, a, TIR_LIST(i),
-//     twice)); puts(tir_check(c, tir_function(c, "main", TIR_LIST(a), NULL, loop)).text);
+//     TirNode store = tir_store(c, a, TIR_LIST(i), twice);
+//     TirNode loop = tir_for(c, TIR_PARALLEL, i, NULL, n, NULL, store);
+//     puts(tir_check(c, tir_function(c, "main", TIR_LIST(a), NULL, loop)).text);
 //     tir_context_free(c);
 //
 // Memory: a context owns every node and text that it returns, until it is freed. Arguments are
