@@ -13,7 +13,11 @@
 #include <isl/space.h>
 #include <isl/val.h>
 
-enum { MAX_OPERATIONS = 300000, MAX_DIMENSIONS = 96 };
+enum { MAX_OPERATIONS = 300000, MAX_DIMENSIONS = 96, LARGEST_TAME_FACTOR = 4096 };
+
+static const Solution out_of_budget = {SOLUTION_UNKNOWN, .reason = "isl's budget ran out"};
+static const Solution inexpressible = {SOLUTION_UNKNOWN,
+                                       .reason = "its arithmetic is beyond the solvers"};
 
 typedef struct {
     Arena *arena; // its end frees every isl object that is remembered here
@@ -47,7 +51,6 @@ static isl_ctx *ctx_of(Prover *prover) {
             arena_exhausted(prover->terms->arena);
         arena_defer(prover->terms->arena, free_ctx, prover->isl);
         isl_options_set_on_error(prover->isl, ISL_ON_ERROR_CONTINUE);
-        isl_ctx_set_max_operations(prover->isl, MAX_OPERATIONS);
     }
     isl_ctx_reset_error(prover->isl);
     isl_ctx_reset_operations(prover->isl);
@@ -205,6 +208,19 @@ static isl_set *without_excluded(Translation *translation, isl_set *set) {
     return set;
 }
 
+// isl counts a pivot as one operation, however long its numbers are. They grow with each large
+// factor that shares little with the others, until a full budget would last for minutes.
+static unsigned long budget_for(const TermVec *terms) {
+    unsigned long wild = 0;
+    VEC_EACH (term, *terms) {
+        for (size_t i = 0; (*term)->kind == TERM_SUM && i < (*term)->count; i++) {
+            Wide factor = wide_abs((*term)->factors[i]);
+            wild += factor / (factor & -factor) > LARGEST_TAME_FACTOR;
+        }
+    }
+    return 1 + MAX_OPERATIONS / (1 + wild * wild / 64);
+}
+
 // False if a bound variable stands in something that isl can't express: as a free variable, it
 // could take values that it never has.
 static bool lay_out(Translation *translation) {
@@ -216,6 +232,7 @@ static bool lay_out(Translation *translation) {
         term_gather(arena, &set, *term);
     VEC_EACH (term, query->excluded)
         term_gather(arena, &set, *term);
+    isl_ctx_set_max_operations(translation->ctx, budget_for(&set.list));
     unsigned position = (unsigned)query->minimise.count;
     VEC_EACH (term, set.list) {
         if (!is_leaf(*term))
@@ -252,27 +269,33 @@ static isl_point *least_point(Translation *translation, isl_set *set) {
     return found ? least : point;
 }
 
-static Model *model_at(const Translation *translation, Arena *arena, isl_point *point) {
-    Model *model = isl_point_is_void(point) == isl_bool_false ? model_new(arena) : NULL;
+// Leaves come after their arguments. Nobody else can check a model against excluded conditions, so
+// there a product or the like must have the value that isl gave it.
+static bool read_leaf(const Translation *translation, isl_point *point, Term leaf, Model *model) {
+    Wide value = 0;
+    int position = (int)dimension_of(translation, leaf);
+    bool fits = read_number(isl_point_get_coordinate_val(point, isl_dim_set, position), &value);
+    if (leaf->kind != TERM_VAR && leaf->kind != TERM_APPLY)
+        return !translation->query->excluded.count || (fits && model_value(model, leaf) == value);
+    model_assign(model, leaf, value);
+    return fits;
+}
+
+static Solution solution_at(const Translation *translation, Arena *arena, isl_point *point) {
+    Solution solution = out_of_budget;
+    if (isl_point_is_void(point) == isl_bool_false)
+        solution = (Solution){SOLUTION_FOUND, .model = model_new(arena)};
     VEC_EACH (leaf, translation->leaves) {
-        Wide value = 0;
-        if (!model || ((*leaf)->kind != TERM_VAR && (*leaf)->kind != TERM_APPLY))
-            continue;
-        if (read_number(isl_point_get_coordinate_val(point, isl_dim_set,
-                                                     (int)dimension_of(translation, *leaf)),
-                        &value))
-            model_assign(model, *leaf, value);
-        else
-            model = NULL;
+        if (solution.model && !read_leaf(translation, point, *leaf, solution.model))
+            solution = inexpressible;
     }
     isl_point_free(point);
-    return model;
+    return solution;
 }
 
 static Solution solve(Translation *translation, Arena *arena) {
-    Solution unknown = {SOLUTION_UNKNOWN, .reason = "isl's budget ran out"};
     if (!lay_out(translation))
-        return unknown;
+        return inexpressible;
     isl_set *set = isl_set_intersect(box(translation, false),
                                      condition_of(translation, translation->query->formula));
     set = without_excluded(translation, set);
@@ -280,10 +303,9 @@ static Solution solve(Translation *translation, Arena *arena) {
     if (empty != isl_bool_false || isl_ctx_last_error(translation->ctx)) {
         isl_set_free(set);
         bool certain = empty == isl_bool_true && !isl_ctx_last_error(translation->ctx);
-        return certain ? (Solution){SOLUTION_NONE} : unknown;
+        return certain ? (Solution){SOLUTION_NONE} : out_of_budget;
     }
-    Model *model = model_at(translation, arena, least_point(translation, set));
-    return model ? (Solution){SOLUTION_FOUND, .model = model} : unknown;
+    return solution_at(translation, arena, least_point(translation, set));
 }
 
 Solution isl_solve(Prover *prover, const Query *query) {

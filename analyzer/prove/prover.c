@@ -32,6 +32,7 @@ static Solution ask(Prover *prover, Step step, const Query *query) {
 // "Equal arguments give equal results", if the model breaks that for this pair; else NULL.
 static Term broken_congruence(Terms *terms, Model *model, Term a, Term b) {
     if (b->kind != TERM_APPLY || a->constant != b->constant || a->count != b->count ||
+        a->range.lo != b->range.lo || a->range.hi != b->range.hi ||
         model_value(model, a) == model_value(model, b))
         return NULL;
     Term same = terms->one;
@@ -45,9 +46,11 @@ static Term broken_congruence(Terms *terms, Model *model, Term a, Term b) {
 
 // The solvers see applications as unrelated variables. Stating every congruence up front would
 // multiply the cases, so only one that a model breaks is added.
-static Term missing_congruence(Terms *terms, Model *model, Term formula) {
+static Term missing_congruence(Terms *terms, Model *model, const Query *query) {
     TermSet set = {0};
-    term_gather(terms->arena, &set, formula);
+    term_gather(terms->arena, &set, query->formula);
+    VEC_EACH (condition, query->excluded)
+        term_gather(terms->arena, &set, *condition);
     for (size_t i = 0; i < set.list.count; i++) {
         for (size_t j = 0; j < i && set.list.items[i]->kind == TERM_APPLY; j++) {
             Term axiom = broken_congruence(terms, model, set.list.items[i], set.list.items[j]);
@@ -64,7 +67,7 @@ static Solution solve_uncached(Prover *prover, Query query) {
         if (solution.kind == SOLUTION_UNKNOWN && !query.excluded.count)
             solution = ask(prover, STEP_Z3, &query);
         Term axiom = solution.kind == SOLUTION_FOUND
-                         ? missing_congruence(prover->terms, solution.model, query.formula)
+                         ? missing_congruence(prover->terms, solution.model, &query)
                          : NULL;
         if (!axiom)
             return solution;

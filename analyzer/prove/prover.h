@@ -28,7 +28,7 @@ typedef struct {
     Term formula;
     TermVec minimise; // bounded below; the first matters most
     // Conditions that must have no solution in their variables from `bound_from` on.
-    // Only isl can use these, and a model is not checked against them.
+    // Only isl can use these.
     TermVec excluded;
     uint32_t bound_from;
 } Query;

@@ -53,6 +53,20 @@ static Interval searched_bounds(const Search *outer, Term term) {
     return (Interval){lo, -lower_bound(&search, mirrored, WIDE_INFINITY, ATOM_DEPTH)};
 }
 
+static Interval bounds_of(Search *search, Term term) {
+    if (term_is_constant(term))
+        return term->range;
+    return term->kind == TERM_SUM ? searched_bounds(search, term) : atom_bounds(search, term);
+}
+
+static bool stands_in_a_fact(const Context *context, Term atom) {
+    VEC_EACH (fact, context->nonnegative) {
+        if (term_factor_of(*fact, atom))
+            return true;
+    }
+    return false;
+}
+
 static Interval atom_bounds(Search *search, Term atom) {
     Arena *arena = search->prover->terms->arena;
     if (!search->context->nonnegative.count || term_is_condition(atom))
@@ -66,11 +80,12 @@ static Interval atom_bounds(Search *search, Term atom) {
     if (atom->kind != TERM_VAR && atom->kind != TERM_APPLY) {
         Interval *ranges = ARENA_ARRAY(arena, Interval, atom->count + 2);
         for (size_t i = 0; i < atom->count; i++)
-            ranges[i] = term_is_constant(atom->args[i]) ? atom->args[i]->range
-                                                        : searched_bounds(search, atom->args[i]);
+            ranges[i] = bounds_of(search, atom->args[i]);
         *known = interval_meet(*known, term_range_from(atom, ranges));
     }
-    *known = interval_meet(*known, searched_bounds(search, atom));
+    // Cancelling makes new products. A search for each of them would make more without end.
+    if (stands_in_a_fact(search->context, atom))
+        *known = interval_meet(*known, searched_bounds(search, atom));
     return *known;
 }
 
@@ -209,5 +224,5 @@ Interval ranges_bounds(Prover *prover, Term facts, Term term) {
     if (facts == prover->terms->one || term_is_constant(term))
         return term->range;
     Search search = {prover, context_of(prover, facts), 0};
-    return term->kind == TERM_SUM ? searched_bounds(&search, term) : atom_bounds(&search, term);
+    return term->kind == TERM_PRODUCT ? searched_bounds(&search, term) : bounds_of(&search, term);
 }

@@ -1,14 +1,16 @@
 // Step 3 of the prover: products of variables as Z3's integers, or, where there are bit
 // operations, everything as bit vectors that are wide enough never to wrap.
+//
+// The integer solver reasons over the reals first, so no inequality is left strict.
 #include "analyzer/prove/prover.h"
 #include "analyzer/prove/z3_library.h"
 
 enum {
     INTEGER_BUDGET = 400000, // in Z3's resource units
     BIT_VECTOR_BUDGET = 6000000,
-    // Z3 4.8 has loops in nonlinear arithmetic that count nothing. This only keeps them from
-    // hanging; the budgets end everything else long before.
-    BACKSTOP_MILLISECONDS = 5000,
+    // Z3 has loops that count nothing. This only keeps them from hanging; the budgets end
+    // everything else long before.
+    BACKSTOP_MILLISECONDS = 10000,
     MAX_PROBES = 120,
 };
 
@@ -135,9 +137,12 @@ static Z3_ast encode_condition(const Encoding *e, Term term) {
     Z3_ast first = value_of(e, term->args[0]);
     if (term->kind == TERM_NONNEGATIVE)
         return at_most(e, number(e, 0), first);
-    if (term->kind == TERM_ZERO || term->kind == TERM_NONZERO)
-        return term->kind == TERM_ZERO ? is_zero(e, first)
-                                       : e->z3->mk_not(e->context, is_zero(e, first));
+    if (term->kind == TERM_ZERO)
+        return is_zero(e, first);
+    if (term->kind == TERM_NONZERO)
+        return e->z3->mk_or(
+            e->context, 2,
+            (Z3_ast[]){at_most(e, number(e, 1), first), at_most(e, first, number(e, -1))});
     Z3_ast members[TERM_MAX_ARGS];
     for (size_t i = 0; i < term->count; i++)
         members[i] = condition_of(e, term->args[i]);
@@ -150,6 +155,12 @@ static void assert_range(Encoding *e, Term term) {
         VEC_PUSH(e->arena, e->assertions, at_most(e, number(e, term->range.lo), value_of(e, term)));
     if (wide_is_finite(term->range.hi))
         VEC_PUSH(e->arena, e->assertions, at_most(e, value_of(e, term), number(e, term->range.hi)));
+}
+
+static void assert_remainder_below_divisor(Encoding *e, Term division) {
+    Z3_ast a = value_of(e, division->args[0]), b = value_of(e, division->args[1]);
+    Z3_ast remainder = add(e, a, negate(e, multiply(e, b, floor_quotient(e, division))));
+    VEC_PUSH(e->arena, e->assertions, at_most(e, remainder, add(e, b, number(e, -1))));
 }
 
 static void encode(Encoding *e, const Query *query) {
@@ -166,6 +177,9 @@ static void encode(Encoding *e, const Query *query) {
         if (term->kind == TERM_VAR || term->kind == TERM_APPLY || term->kind == TERM_MOD ||
             is_bitwise(term))
             assert_range(e, term);
+        if ((term->kind == TERM_DIV || term->kind == TERM_MOD) && !e->width &&
+            term->args[1]->range.lo > 0)
+            assert_remainder_below_divisor(e, term);
     }
     VEC_PUSH(e->arena, e->assertions, condition_of(e, query->formula));
 }
@@ -196,23 +210,29 @@ static Model *read_model(const Encoding *e, Z3_solver solver) {
     return model;
 }
 
-static void set_budget(const Encoding *e, Z3_solver solver) {
+static void configure(const Encoding *e, Z3_solver solver, bool simplex) {
     Z3 *z3 = e->z3;
-    Z3_params params = z3->mk_params(e->context);
-    z3->params_inc_ref(e->context, params);
-    z3->params_set_uint(e->context, params, z3->mk_string_symbol(e->context, "rlimit"),
+    Z3_context context = e->context;
+    Z3_params params = z3->mk_params(context);
+    z3->params_inc_ref(context, params);
+    z3->params_set_uint(context, params, z3->mk_string_symbol(context, "rlimit"),
                         e->width ? BIT_VECTOR_BUDGET : INTEGER_BUDGET);
-    z3->params_set_uint(e->context, params, z3->mk_string_symbol(e->context, "timeout"),
+    z3->params_set_uint(context, params, z3->mk_string_symbol(context, "timeout"),
                         BACKSTOP_MILLISECONDS);
-    z3->solver_set_params(e->context, solver, params);
-    z3->params_dec_ref(e->context, params);
+    if (simplex)
+        z3->params_set_uint(context, params, z3->mk_string_symbol(context, "arith.solver"), 2);
+    // Or Z3 would take SIGINT for itself, from any thread, and only give up this question.
+    z3->params_set_bool(context, params, z3->mk_string_symbol(context, "ctrl_c"), false);
+    z3->solver_set_params(context, solver, params);
+    z3->params_dec_ref(context, params);
 }
 
-static Solution check(const Encoding *e) {
+static Solution check_with(const Encoding *e, Z3_solver solver, bool simplex) {
     Z3 *z3 = e->z3;
-    Z3_solver solver = z3->mk_simple_solver(e->context);
+    if (!solver)
+        arena_exhausted(e->arena);
     z3->solver_inc_ref(e->context, solver);
-    set_budget(e, solver);
+    configure(e, solver, simplex);
     VEC_EACH (assertion, e->assertions)
         z3->solver_assert(e->context, solver, *assertion);
     Z3_lbool answer = z3->solver_check(e->context, solver);
@@ -222,6 +242,18 @@ static Solution check(const Encoding *e) {
     else if (answer == Z3_L_TRUE)
         solution = (Solution){SOLUTION_FOUND, .model = read_model(e, solver)};
     z3->solver_dec_ref(e->context, solver);
+    return solution;
+}
+
+// Z3's default for integers often fails on i * m + j < n * m, and overruns its budget. nlsat proves
+// such things at once, and the older simplex solver finds solutions that nlsat misses.
+static Solution check(const Encoding *e) {
+    Z3 *z3 = e->z3;
+    Solution solution = {SOLUTION_UNKNOWN};
+    if (!e->width)
+        solution = check_with(e, z3->mk_solver_from_tactic(e->context, z3->nlsat), false);
+    if (solution.kind == SOLUTION_UNKNOWN)
+        solution = check_with(e, z3->mk_simple_solver(e->context), !e->width);
     return solution;
 }
 

@@ -5,6 +5,8 @@
 
 static void close_context(void *resource) {
     Z3 *z3 = resource;
+    if (z3->nlsat)
+        z3->tactic_dec_ref(z3->context, z3->nlsat);
     z3->del_context(z3->context);
 }
 
@@ -32,5 +34,9 @@ Z3 *z3_open(Arena *arena) {
         arena_exhausted(arena);
     z3->set_error_handler(z3->context, NULL); // the default one exits
     arena_defer(arena, close_context, z3);
+    z3->nlsat = z3->mk_tactic(z3->context, "qfnra-nlsat");
+    if (!z3->nlsat)
+        arena_exhausted(arena);
+    z3->tactic_inc_ref(z3->context, z3->nlsat);
     return z3;
 }

@@ -8,17 +8,19 @@
 // clang-format off
 #define Z3_FUNCTIONS(X) \
     X(mk_config) X(del_config) X(mk_context) X(del_context) X(set_error_handler) \
-    X(get_error_code) X(mk_simple_solver) X(mk_solver_for_logic) X(solver_inc_ref) \
+    X(get_error_code) X(mk_simple_solver) X(params_set_bool) X(solver_inc_ref) \
     X(solver_dec_ref) X(solver_assert) X(solver_check) X(solver_get_model) X(solver_set_params) \
     X(mk_params) X(params_inc_ref) X(params_dec_ref) X(params_set_uint) X(mk_string_symbol) \
     X(mk_int_symbol) X(model_inc_ref) X(model_dec_ref) X(model_eval) X(get_numeral_string) \
     X(mk_int_sort) X(mk_bv_sort) X(mk_const) X(mk_numeral) X(mk_and) X(mk_or) X(mk_not) X(mk_eq) \
     X(mk_ite) X(mk_add) X(mk_mul) X(mk_div) X(mk_le) X(mk_bvadd) X(mk_bvmul) X(mk_bvsle) \
-    X(mk_bvsdiv) X(mk_bvsmod) X(mk_bvand) X(mk_bvor) X(mk_bvxor)
+    X(mk_bvsdiv) X(mk_bvsmod) X(mk_bvand) X(mk_bvor) X(mk_bvxor) X(mk_tactic) \
+    X(tactic_inc_ref) X(tactic_dec_ref) X(mk_solver_from_tactic)
 // clang-format on
 
 typedef struct Z3 {
     Z3_context context;
+    Z3_tactic nlsat;
 #define X(name) __typeof__(Z3_##name) *name; // NOLINT(bugprone-macro-parentheses): a member's name
     Z3_FUNCTIONS(X)
 #undef X
