@@ -8,6 +8,9 @@ target_compile_definitions(test_support PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}
 # One Criterion program, test_<folder>, from the C files in and below a folder.
 function(add_suite folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.c)
+  if(NOT sources)
+    return()
+  endif()
   string(REPLACE "/" "_" name test_${folder})
   add_executable(${name} ${sources})
   target_link_libraries(${name} PRIVATE test_support ${ARGN})
@@ -21,7 +24,7 @@ foreach(folder IN LISTS folders)
 endforeach()
 add_suite(db tir_db)
 add_suite(cli tir_db)
-add_dependencies(test_cli tirlint)
+add_dependencies(test_cli tirlint build_splines)
 
 add_suite(spline spline_kernels)
 add_dependencies(test_spline tirlint build_splines)
