@@ -1,0 +1,162 @@
+// tirlint run: its reports, its comparisons and its exit codes.
+#include "tests/cli/kernels.h"
+
+#include <pty.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define ARRAYS SOURCE_DIR "/fixtures/arrays/"
+#define KERNEL(params, body) PRELUDE "@T.prim_func\ndef main(" params "):\n" body
+#define PAIR(shape, type) "A: T.Buffer(" shape ", '" type "'), B: T.Buffer(" shape ", '" type "')"
+
+#define COPY(type, change)                                                                         \
+    KERNEL(PAIR("(2, 3, 4)", type), "    for i, j, k in T.grid(2, 3, 4):\n"                        \
+                                    "        B[i, j, k] = A[i, j, k]" change "\n")
+
+static const char runaway[] = KERNEL("A: T.Buffer((1,), 'int32')", "    A[0] = 1\n"
+                                                                   "    while A[0] > 0:\n"
+                                                                   "        A[0] = 1\n");
+
+Test(run, every_form_of_npy_comes_back_as_numpy_would_save_it) {
+    static const char *const forms[] = {"float32",  "fortran",  "big_endian",
+                                        "version2", "version3", "big_endian_fortran"};
+    scratch_file("k.py", COPY("float32", ""));
+    for (size_t i = 0; i < COUNT_OF(forms); i++)
+        assert_status(run_shell("tirlint run k.py --input A='" ARRAYS "%s.npy' --output 1=b.npy && "
+                                "cmp b.npy '" ARRAYS "float32.npy' && rm b.npy",
+                                forms[i]),
+                      0);
+}
+
+Test(run, a_wrong_array_names_the_parameter_and_both_types) {
+    scratch_file("k.py", COPY("float32", ""));
+    Outcome outcome = TIRLINT("run", "k.py", "--input", "A=" ARRAYS "empty.npy");
+    assert_status(outcome, 2);
+    assert_contains(outcome.err, "parameter A is float32[2, 3, 4], but ");
+    assert_contains(outcome.err, "empty.npy is float32[0, 3]");
+    assert_contains(TIRLINT("run", "k.py", "--input", "0=" ARRAYS "int32.npy").err,
+                    "is int32[2, 3, 4]");
+    assert_contains(TIRLINT("run", "k.py", "--input", "A=k.py").err, "k.py: it is not a .npy file");
+    assert_status(TIRLINT("run", "k.py", "--input", "C=" ARRAYS "float32.npy"), 2);
+}
+
+Test(run, a_fault_is_a_finding_and_leaves_the_outputs_as_they_were) {
+    scratch_file("k.py", FAULTY);
+    scratch_file("b.npy", "old");
+    Outcome outcome = TIRLINT("run", "k.py", "--output", "B=b.npy", "--output", "A=a.npy");
+    assert_status(outcome, 1);
+    assert_contains(outcome.out, "error[out-of-bounds]: A[i + 1] reads element 128 of A");
+    assert_contains(outcome.out, "--> k.py:6:16, in main");
+    assert_contains(outcome.out, "= when i = 127\n");
+    cr_assert_str_eq(run_shell("ls && cat b.npy").out, "b.npy\nk.py\nold");
+}
+
+Test(run, counts_the_cells_that_were_never_written) {
+    scratch_file("k.py", FIXED);
+    Outcome outcome = TIRLINT("run", "k.py");
+    assert_status(outcome, 0);
+    assert_contains(outcome.out, "B: float32[128], 1 of 128 cells never written\n");
+    assert_lacks(outcome.out, "A: ");
+}
+
+Test(run, a_mismatch_shows_the_worst_element_and_who_wrote_it) {
+    scratch_file("k.py", COPY("float32", " * T.if_then_else(j == 1, T.float32(1.5), 1)"));
+    const char *command = "tirlint run k.py --input A='" ARRAYS "float32.npy' "
+                          "--expect B='" ARRAYS "float64.npy'";
+    Outcome outcome = run_shell("%s", command);
+    assert_status(outcome, 1);
+    assert_contains(outcome.out, "in 8 of 24 elements (rtol 0.0001, atol 0.0001)\n"
+                                 "  worst: B[1, 1, 3] is 28.5, expected 19\n"
+                                 "  error: 9.5 absolute, 0.5 relative, 4980736 ULP\n"
+                                 "  last written at k.py:6:9, in main, when i = 1, j = 1, k = 3\n"
+                                 "    B[i, j, k] = A[i, j, k] * ");
+    const char *json = run_shell("%s --format json", command).out;
+    cr_assert_str_eq(json_at(json, "status")->valuestring, "failed");
+    cr_assert_eq(json_at(json, "comparisons/0/mismatches")->valueint, 8);
+    cr_assert_eq(json_at(json, "comparisons/0/worst/written_by/witness/k")->valueint, 3);
+    assert_status(run_shell("%s --rtol 0.5", command), 0);
+    assert_status(run_shell("%s --rtol 0 --atol 9.4", command), 1);
+}
+
+Test(run, integers_compare_exactly) {
+    scratch_file("k.py", COPY("int64", ""));
+    scratch_file("other.py", COPY("int64", " ^ T.int64(1)"));
+    Outcome outcome = TIRLINT("run", "k.py", "--against", "other.py", "--rtol", "1", "--atol", "9");
+    assert_status(outcome, 1);
+    assert_contains(outcome.out, "in 24 of 24 elements (compared exactly)");
+}
+
+Test(run, compares_different_stages) {
+    scratch_file("shaped.py", COPY("float32", " * 2"));
+    scratch_file("flat.py", KERNEL(PAIR("(24,)", "float32"), "    for i in range(24):\n"
+                                                             "        B[i] = A[i] + A[i]\n"));
+    assert_contains(TIRLINT("run", "flat.py", "--against", "shaped.py").out,
+                    "B agrees with shaped.py in 24 elements");
+    Outcome packed = TIRLINT("run", SOURCE_DIR "/fixtures/dumps/scale.packed.json", "--against",
+                             SOURCE_DIR "/fixtures/dumps/scale.json");
+    assert_status(packed, 0);
+    assert_contains(packed.out, " agrees with ");
+}
+
+Test(run, nan_on_both_sides_is_no_comparison) {
+    scratch_file("k.py", COPY("float32", " + T.sqrt(A[i, j, k] - 2)"));
+    assert_contains(TIRLINT("run", "k.py", "--against", "k.py").out,
+                    "B: nothing was compared with k.py: both sides are all NaN");
+}
+
+Test(run, the_seed_decides_the_inputs) {
+    scratch_file("k.py", COPY("float32", ""));
+    assert_status(TIRLINT("run", "k.py", "--seed", "5", "--output", "B=b.npy"), 0);
+    assert_status(TIRLINT("run", "k.py", "--seed", "5", "--expect", "B=b.npy"), 0);
+    assert_status(TIRLINT("run", "k.py", "--seed", "6", "--expect", "B=b.npy"), 1);
+}
+
+Test(run, set_fixes_sizes_and_scalars) {
+    const char *kernel = SOURCE_DIR "/fixtures/dumps/scale.py";
+    const char *json = TIRLINT("run", kernel, "--set", "n=5", "--set", "rows=3", "--set",
+                               "factor=0.5", "--format", "json")
+                           .out;
+    cr_assert_eq(json_at(json, "outputs/0/shape/1")->valueint, 10);
+    cr_assert_eq(json_at(json, "outputs/0/never_written")->valueint, 40 - 3 * 5);
+    assert_contains(TIRLINT("run", kernel, "--set", "m=5").err, "no size or scalar parameter 'm'");
+}
+
+Test(run, a_long_float16_sum_loses_precision) {
+    Outcome lossy = TIRLINT("run", SOURCE_DIR "/fixtures/explain/precision-loss.bad.py");
+    assert_status(lossy, 0);
+    assert_contains(lossy.out, "warning[precision-loss]: B[0] is 2048, but 8");
+    assert_lacks(TIRLINT("run", SOURCE_DIR "/fixtures/explain/precision-loss.ok.py").out,
+                 "warning");
+}
+
+Test(run, what_cannot_be_finished_is_exit_2) {
+    scratch_file("runaway.py", runaway);
+    Outcome outcome = TIRLINT("run", "runaway.py", "--max-steps", "1000");
+    assert_status(outcome, 2);
+    cr_assert_str_eq(outcome.err,
+                     "tirlint: runaway.py: it did not end within 1000 steps (see --max-steps)\n");
+    scratch_file("extern.py", KERNEL("A: T.Buffer((1,), 'int32')",
+                                     "    T.call_extern('int32', 'cblas_sgemm', A.data)\n"));
+    outcome = TIRLINT("run", "extern.py");
+    assert_status(outcome, 2);
+    assert_contains(outcome.err, "the call to cblas_sgemm is not modelled");
+}
+
+Test(run, a_long_run_shows_progress_on_a_terminal, .timeout = 120) {
+    const char *path = scratch_file("runaway.py", runaway);
+    int terminal;
+    pid_t child = forkpty(&terminal, NULL, NULL, NULL);
+    cr_assert_geq(child, 0);
+    if (!child) {
+        execl(BUILD_DIR "/tirlint", "tirlint", "run", "--no-db", path, NULL);
+        _exit(1);
+    }
+    char shown[200] = "";
+    ssize_t length = read(terminal, shown, sizeof shown - 1);
+    kill(child, SIGKILL);
+    waitpid(child, NULL, 0);
+    cr_assert_gt(length, 0);
+    assert_contains(shown, " million steps, ");
+}
