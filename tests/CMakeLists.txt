@@ -15,6 +15,9 @@ function(add_suite folder)
   add_executable(${name} ${sources})
   target_link_libraries(${name} PRIVATE test_support ${ARGN})
   add_test(NAME ${name} COMMAND ${name})
+  # Criterion passes a test that leaks.
+  set_tests_properties(${name} PROPERTIES FAIL_REGULAR_EXPRESSION "ERROR: [A-Za-z]+Sanitizer"
+                                          ENVIRONMENT LSAN_OPTIONS=print_suppressions=0)
 endfunction()
 
 add_suite(ir)

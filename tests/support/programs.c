@@ -33,8 +33,12 @@ Outcome run_program(const char *const *words) {
     cr_assert_eq(failure, 0, "cannot start %s", words[0]);
     int status = 0;
     cr_assert_eq(waitpid(child, &status, 0), child);
-    return (Outcome){WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status),
-                     take_text(out), take_text(err)};
+    Outcome outcome = {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status),
+                       take_text(out), take_text(err)};
+    // A sanitizer exits with 1, which would pass for a finding.
+    assert_lacks(outcome.err, "Sanitizer");
+    assert_lacks(outcome.err, "runtime error:");
+    return outcome;
 }
 
 Outcome run_shell(const char *format, ...) {
