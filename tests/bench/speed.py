@@ -1,0 +1,142 @@
+#!/usr/bin/env python3
+"""Measures tirlint beside TVM's own checkers and against its targets, as a Markdown table.
+
+Run it with a Python that has TVM 0.26, which wrote the corpus's large modules.
+"""
+
+import argparse
+import importlib.util
+import json
+import lzma
+import os
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+from measure import Measurement, best, least_times, once
+from workloads import LONGER, WIDER
+
+PEER = sys.executable, Path(__file__).with_name("peer.py")
+MEGABYTE = 1_000_000
+STEPS = "syntax", "ranges", "isl", "z3", "run"
+
+
+class Bench:
+    def __init__(self, tirlint, corpus, scratch):
+        self.command = tirlint, "--no-db", "--format=json"
+        self.corpus, self.scratch = corpus, scratch
+        self.missed = 0
+
+    def row(self, work, ours, other, ratio, target, met, checked):
+        self.missed += not met
+        cells = work, ours, other, ratio, target, "yes" if met else "**no**", checked.verdicts()
+        print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+    def speedup(self, work, ours, theirs, target, note=""):
+        wall, cpu = theirs.wall / ours.wall, theirs.cpu / ours.cpu
+        ratio = f"{wall:.3g} times as fast (CPU {cpu:.3g})"
+        self.row(work, ours, f"{theirs}{note}", ratio, f"≥ {target}", wall >= target, ours)
+
+    def script(self, text):
+        path = self.scratch / "kernel.py"
+        path.write_text(text)
+        return path
+
+    def one_kernel(self):
+        path = self.corpus / "v0.26/operators/conv2d.gpu-lowered.json"
+        ours, theirs = best(*self.command, path), best(*PEER, path, "1")
+        self.speedup("one kernel, whole process", ours, theirs, 50)
+
+    def large_module(self, packed):
+        path = self.scratch / packed.stem
+        with lzma.open(packed) as source, path.open("wb") as unpacked:
+            shutil.copyfileobj(source, unpacked)
+        ours, size = best(*self.command, path), path.stat().st_size
+        runs = json.loads(once(*PEER, path, "3").output)
+        theirs = least_times([Measurement(run["wall"], run["cpu"]) for run in runs])
+        name = f"{path.stem}, {size / MEGABYTE:.1f} MB"
+        self.speedup(name, ours, theirs, 1, f", {runs[0]['alarms']} alarms")
+        contexts = min(os.cpu_count(), sum(f["steps"]["z3"] > 0 for f in ours.functions()))
+        times = (ours.peak_bytes - contexts * 50 * MEGABYTE) / size
+        peak, other = f"{ours.peak_bytes / MEGABYTE:.0f} MB", f"{contexts} Z3 contexts"
+        ratio = f"{times:.1f} times the file"
+        self.row(f"{path.stem}, peak memory", peak, other, ratio, "≤ 20", times <= 20, ours)
+        return size, path.stem, ours.steps()
+
+    def longer(self, name, kernel, count):
+        small, large = (best(*self.command, self.script(kernel(n))) for n in (count, count * 10))
+        wall, cpu = large.wall / small.wall, large.cpu / small.cpu
+        ratio = f"{wall:.1f} times the time (CPU {cpu:.1f})"
+        work = f"{count * 10:,} against {count} {name}"
+        self.row(work, large, small, ratio, "≤ 12", wall <= 12, large)
+
+    def wider(self, name, kernel, count):
+        small, large = (once(*self.command, self.script(kernel(n))) for n in (count, count * 1000))
+        before, after = small.total("solver_operations"), large.total("solver_operations")
+        settled = not any(m.steps()["run"] or m.total("unknown") for m in (small, large))
+        ratio = f"{max(after, 1) / max(before, 1):.2f} times the operations"
+        met = settled and after <= 2 * before
+        self.row(f"{name}, extents × 1,000", f"{after:,}", f"{before:,}", ratio, "≤ 2", met, large)
+
+    def corpus_files(self):
+        """Each file outside `large`, with the options that it needs."""
+        options = {path: [] for path in sorted(self.corpus.glob("v*/**/*.json"))}
+        for labels in sorted(self.corpus.glob("v*/*.jsonl")):
+            for label in map(json.loads, labels.read_text().splitlines()):
+                params = label.get("params", [])
+                options[self.corpus / label["file"]] = [f"--param={param}" for param in params]
+        return [(path, *words) for path, words in options.items()]
+
+    def slowest_file(self):
+        files = self.corpus_files()
+        suspects = sorted(files, key=lambda words: -once(*self.command, *words).cpu)[:3]
+        timed = [(best(*self.command, *words), words[0]) for words in suspects]
+        ours, path = max(timed, key=lambda pair: pair[0].wall)
+        theirs = best(sys.executable, "-c", "import tvm; print(tvm.__version__)")
+        work = f"slowest of {len(files):,} files, {path.relative_to(self.corpus)}"
+        self.speedup(work, ours, theirs, 1, " to import TVM")
+
+
+def print_steps(name, steps):
+    print(f"\n| Obligations of {name} settled by | " + " | ".join(STEPS) + " |")
+    print("|---" * (1 + len(STEPS)) + "|")
+    total = sum(steps.values())
+    print("| count | " + " | ".join(f"{steps[step]:,}" for step in STEPS) + " |")
+    print("| share | " + " | ".join(f"{steps[step] / total:.2%}" for step in STEPS) + " |")
+
+
+def run(bench):
+    with_peer = bench.corpus.is_dir() and importlib.util.find_spec("tvm")
+    print("| Work | tirlint | Against | Ratio | Target | Met | Proved / refuted / unknown |")
+    print("|---" * 7 + "|")
+    if with_peer:
+        bench.one_kernel()
+        modules = [bench.large_module(p) for p in sorted(bench.corpus.glob("v0.26/large/*.xz"))]
+    for workload in LONGER:
+        bench.longer(*workload)
+    for workload in WIDER:
+        bench.wider(*workload)
+    if with_peer:
+        bench.slowest_file()
+        print_steps(*max(modules)[1:])
+    else:
+        print(f"\nSkipped the rows that need TVM and the corpus in {bench.corpus}.")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--tirlint", type=Path, default=Path("build/tirlint"))
+    parser.add_argument(
+        "--corpus", type=Path, default=os.environ.get("TIRLINT_CORPUS", "../shared/corpus")
+    )
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        bench = Bench(options.tirlint, options.corpus, Path(scratch))
+        run(bench)
+    print(f"\nTargets missed: {bench.missed}")
+    return 1 if bench.missed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
