@@ -8,7 +8,7 @@ PACKAGES = build-essential cmake pkg-config $(shell cut -d ' ' -f 1 packaging/li
 TEST_PACKAGES = $(PACKAGES) libcriterion-dev libxml2-dev
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all packages demo test lint test-python test-install install deb pictures fuzz clean
+.PHONY: all packages demo test lint test-python test-install install deb pictures fuzz campaign bench clean
 
 all:
 	cmake -B $(BUILD) $(CMAKE_FLAGS)
@@ -61,6 +61,23 @@ fuzz:
 	CC=clang cmake -B build/fuzz -DTIRLINT_FUZZ=ON -DFUZZ_SECONDS=$(FUZZ_SECONDS)
 	cmake --build build/fuzz -j $(JOBS) --target $(FUZZERS:%=fuzz_%)
 	cmake --build build/fuzz -j 1 --target $(FUZZERS:%=run_fuzz_%)
+
+# Random schedules and their mutants: verdicts against execution and TVM's LLVM build.
+SEEDS ?= 1000
+campaign: all $(TOOLS)/ready
+	$(TOOLS)/bin/python tests/campaign/campaign.py --seeds $(SEEDS) --jobs $(JOBS) \
+	    --tirlint $(BUILD)/tirlint --kernels $(BUILD)/campaign
+
+# The peer is TVM 0.26, since a later one can't load the corpus's dumps.
+PEER_PYTHON ?= build/peer/bin/python
+build/peer/bin/python:
+	@packaging/apt-install python3-venv
+	python3 -m venv build/peer
+	build/peer/bin/pip install -q --only-binary :all: 'apache-tvm==0.26.*' || \
+	    echo "TVM could not be installed: the rows that need it will be skipped"
+
+bench: all $(PEER_PYTHON)
+	$(PEER_PYTHON) tests/bench/speed.py --tirlint $(BUILD)/tirlint
 
 install: all
 	cmake --install $(BUILD) --prefix $(PREFIX)
