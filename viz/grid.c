@@ -16,6 +16,7 @@ typedef struct {
     Arena *arena;
     Strings keys;   // the names whose values label a cell
     Strings owners; // the distinct labels, in order
+    VEC(size_t) tint_of_owner;
     size_t cell_count;
 } Painter;
 
@@ -125,14 +126,29 @@ static const char *tooltip_of(const Painter *painter, int64_t element, const Tou
     return text_string(&text);
 }
 
-static const char *tint_of(Painter *painter, const char *owner) {
-    size_t position = position_in(painter->owners, owner);
-    if (position == painter->owners.count)
-        VEC_PUSH(painter->arena, painter->owners, owner);
-    return tints[position % COUNT_OF(tints)];
+static bool has_tint(const Painter *painter, size_t index, size_t tint) {
+    const Touch *touch = touch_at(painter->grid, index);
+    size_t position = position_in(painter->owners, owner_of(painter, touch));
+    return touch->count && position < painter->tint_of_owner.count &&
+           painter->tint_of_owner.items[position] == tint;
 }
 
-static void draw_cell(Painter *painter, int64_t element, const Touch *touch) {
+// A new owner differs from the cells above and before its first, so that tiles have edges.
+static const char *tint_of(Painter *painter, const char *owner, size_t index) {
+    size_t position = position_in(painter->owners, owner);
+    if (position < painter->tint_of_owner.count)
+        return tints[painter->tint_of_owner.items[position]];
+    size_t columns = (size_t)painter->grid->window->columns, tint = position % COUNT_OF(tints);
+    while ((index && has_tint(painter, index - 1, tint)) ||
+           (index >= columns && has_tint(painter, index - columns, tint)))
+        tint = (tint + 1) % COUNT_OF(tints);
+    VEC_PUSH(painter->arena, painter->owners, owner);
+    VEC_PUSH(painter->arena, painter->tint_of_owner, tint);
+    return tints[tint];
+}
+
+static void draw_cell(Painter *painter, int64_t element, size_t index) {
+    const Touch *touch = touch_at(painter->grid, index);
     Text *html = &painter->table->html;
     Picture *picture = painter->table->picture;
     Style style = style_of(painter->grid, element, touch);
@@ -148,7 +164,7 @@ static void draw_cell(Painter *painter, int64_t element, const Touch *touch) {
         picture_note(picture, "After a number, + means that other threads or iterations follow.");
     text_format(html, "<TD WIDTH=\"%d\" HEIGHT=\"%d\" COLOR=\"#999999\" BGCOLOR=\"%s\"",
                 4 * CHARACTER_WIDTH + CELL_MARGIN, CELL_HEIGHT,
-                style == STYLE_PLAIN && touch->count ? tint_of(painter, owner) : look->fill);
+                style == STYLE_PLAIN && touch->count ? tint_of(painter, owner, index) : look->fill);
     table_tooltip(painter->table, tooltip_of(painter, element, touch));
     text_format(html, "><FONT COLOR=\"%s\">%.*s%s%s</FONT></TD>\n", look->ink,
                 (int)strcspn(look->sign, " "), look->sign, *owner || *look->sign ? owner : " ",
@@ -171,8 +187,7 @@ static void draw_row(Painter *painter, int64_t row) {
                  leading ? arena_format(painter->arena, "[%s, :]", leading)
                          : arena_format(painter->arena, "%" PRId64, first));
     for (int64_t column = 0; column < window->columns; column++)
-        draw_cell(painter, first + column,
-                  touch_at(painter->grid, (size_t)(row * window->columns + column)));
+        draw_cell(painter, first + column, (size_t)(row * window->columns + column));
     text_add(&painter->table->html, "</TR>");
 }
 

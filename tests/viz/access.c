@@ -93,3 +93,23 @@ Test(access, an_unknown_buffer_is_an_error) {
     VizRequest request = {script(OFF_BY_ONE), .view = VIEW_ACCESS, .buffer = "Z"};
     cr_expect_str_eq(viz_draw(test_arena(), &request).error, "there is no buffer named 'Z'");
 }
+
+Test(access, neighbours_of_different_threads_differ_in_colour) {
+    Drawing drawing = draw_cells(KERNEL "def main(A: T.Buffer((2, 5), 'int32')):\n"
+                                        "    ty = T.launch_thread('threadIdx.y', 2)\n"
+                                        "    tx = T.launch_thread('threadIdx.x', 5)\n"
+                                        "    A[ty, tx] = 0\n",
+                                 NULL);
+    const char *lead = "COLOR=\"#999999\" BGCOLOR=\"", *tints[10];
+    const char *at = agget(node_with(&drawing, "Written by"), "label");
+    for (size_t i = 0; i < COUNT_OF(tints); i++) {
+        at = strstr(at, lead);
+        cr_assert(at);
+        at += strlen(lead);
+        tints[i] = arena_strndup(test_arena(), at, strcspn(at, "\""));
+    }
+    for (size_t i = 5; i < COUNT_OF(tints); i++) {
+        cr_expect_str_neq(tints[i], tints[i - 5]);
+        cr_expect_str_neq(tints[i], tints[i - 1]);
+    }
+}
