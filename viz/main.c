@@ -76,15 +76,6 @@ static const char *find_conflict(const Job *job) {
     return NULL;
 }
 
-// So that a picture shows no fault that the config's assumptions rule out for tirlint.
-static const char *add_config(Arena *arena, CheckOptions *check) {
-    Workspace workspace = workspace_find(arena);
-    Config config = config_load(arena, &workspace);
-    VEC_EACH (assumption, config.assumptions)
-        VEC_PUSH(arena, check->assumptions, *assumption);
-    return config.error;
-}
-
 static bool load(Arena *arena, const Job *job, const char *path, VizInput *input) {
     *input = (VizInput){load_module(arena, path, job->params), strcmp(path, "-") ? path : "stdin"};
     return input->module;
@@ -113,7 +104,7 @@ static ExitStatus tirviz(Arena *arena, Strings arguments) {
     if (!problem)
         problem = find_conflict(&job);
     if (!problem)
-        problem = add_config(arena, &job.request.check);
+        problem = config_add_assumptions(arena, &job.request.check.assumptions);
     if (problem)
         return terminal_fail(arena, "%s", problem);
     VizRequest *request = &job.request;

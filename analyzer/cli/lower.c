@@ -3,6 +3,7 @@
 
 #include "analyzer/check/check.h"
 #include "analyzer/cli/commands.h"
+#include "analyzer/command/config.h"
 #include "analyzer/command/files.h"
 #include "analyzer/report/render.h"
 #include "ir/make.h"
@@ -17,6 +18,8 @@
 typedef struct {
     const char *path, *output, *until, *dump, *function;
     Strings params;
+    ModuleFormat format;
+    CheckOptions check;
 } Request;
 
 static const char *pass_names(Arena *arena) {
@@ -38,11 +41,13 @@ static CommandLine parse(Arena *arena, Strings arguments, Request *request) {
     const Option options[] = {
         {"-o, --output", "OUT", "write there: tirlint's own JSON if it ends in .json", option_text,
          &request->output},
+        OPTION_MODULE_FORMAT(&request->format),
         {"--until", "PASS", "stop after this pass", option_pass, &request->until},
         {"--dump", "DIR", "write the input and each stage there, for tirlint bisect", option_text,
          &request->dump},
         OPTION_FUNC(&request->function),
         OPTION_PARAM(&request->params),
+        OPTION_ASSUME(&request->check.assumptions),
         OPTION_NO_DB,
     };
     Text summary = {.arena = arena};
@@ -77,8 +82,9 @@ static IrRef reachable_from(Arena *arena, IrRef module, IrRef function) {
 }
 
 // Prints the module's errors, and then `verdict` if there were any.
-static ExitStatus lint(Arena *arena, const char *path, IrRef module, const char *verdict) {
-    CheckResult result = check_module(arena, ir_prepare(arena, module), &(CheckOptions){0});
+static ExitStatus lint(Arena *arena, const Request *request, IrRef module, const char *verdict) {
+    const char *path = request->path;
+    CheckResult result = check_module(arena, ir_prepare(arena, module), &request->check);
     if (result.error)
         return terminal_fail(arena, "%s: %s", path, result.error);
     Text errors = {.arena = arena};
@@ -100,12 +106,13 @@ static ExitStatus lint(Arena *arena, const char *path, IrRef module, const char 
 static ExitStatus write_dumps(Arena *arena, const char *folder, IrRef input, LowerResult result) {
     if (mkdir(folder, 0777) != 0 && errno != EEXIST)
         return terminal_fail(arena, "%s: %s", folder, strerror(errno));
-    ExitStatus status = write_module(arena, arena_format(arena, "%s/00-input.json", folder), input);
+    ExitStatus status =
+        write_module(arena, arena_format(arena, "%s/00-input.json", folder), MODULE_JSON, input);
     for (size_t i = 0; lower_pass_name(i) && status == EXIT_CLEAN; i++) {
         const char *path =
             arena_format(arena, "%s/%02zu-%s.json", folder, i + 1, lower_pass_name(i));
         if (i < result.stages.count)
-            status = write_module(arena, path, result.stages.items[i].module);
+            status = write_module(arena, path, MODULE_JSON, result.stages.items[i].module);
         else if (remove(path) != 0 && errno != ENOENT)
             status = terminal_fail(arena, "%s: %s", path, strerror(errno));
     }
@@ -122,17 +129,21 @@ static ExitStatus lower_and_write(Arena *arena, const Request *request, IrRef mo
     if (result.error)
         return terminal_fail(arena, "%s: %s", request->path, result.error);
     IrRef lowered = result.stages.items[result.stages.count - 1].module;
-    ExitStatus status = lint(arena, request->path, lowered,
+    ExitStatus status = lint(arena, request, lowered,
                              "the lowered form has an error, so it is not written; --dump and "
                              "tirlint bisect tell which pass brings it out");
-    return status == EXIT_CLEAN ? write_module(arena, request->output, lowered) : status;
+    return status == EXIT_CLEAN ? write_module(arena, request->output, request->format, lowered)
+                                : status;
 }
 
 ExitStatus command_lower(Arena *arena, Strings arguments) {
-    Request request = {0};
+    Request request = {.format = MODULE_BY_NAME};
     CommandLine line = parse(arena, arguments, &request);
     if (line.done)
         return line.status;
+    const char *problem = config_add_assumptions(arena, &request.check.assumptions);
+    if (problem)
+        return terminal_fail(arena, "%s", problem);
     request.path = line.operands.items[0];
     IrRef module = load_module(arena, request.path, request.params);
     if (module && request.function) {
@@ -141,6 +152,6 @@ ExitStatus command_lower(Arena *arena, Strings arguments) {
     }
     if (!module)
         return EXIT_TROUBLE;
-    ExitStatus status = lint(arena, request.path, module, "not lowered, because it has an error");
+    ExitStatus status = lint(arena, &request, module, "not lowered, because it has an error");
     return status == EXIT_CLEAN ? lower_and_write(arena, &request, module) : status;
 }

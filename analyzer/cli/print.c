@@ -6,9 +6,11 @@
 ExitStatus command_print(Arena *arena, Strings arguments) {
     const char *output = NULL, *name = NULL;
     Strings params = {0};
+    ModuleFormat format = MODULE_BY_NAME;
     const Option options[] = {
         {"-o, --output", "OUT", "write there: tirlint's own JSON if it ends in .json", option_text,
          &output},
+        OPTION_MODULE_FORMAT(&format),
         OPTION_FUNC(&name),
         OPTION_PARAM(&params),
         OPTION_NO_DB,
@@ -29,5 +31,5 @@ ExitStatus command_print(Arena *arena, Strings arguments) {
         module = function ? IR_MAKE(arena, .kind = IR_MODULE, .module = {IR_LIST(arena, function)})
                           : NULL;
     }
-    return module ? write_module(arena, output, module) : EXIT_TROUBLE;
+    return module ? write_module(arena, output, format, module) : EXIT_TROUBLE;
 }

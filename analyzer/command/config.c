@@ -100,6 +100,14 @@ Config config_load(Arena *arena, const Workspace *workspace) {
     return config;
 }
 
+const char *config_add_assumptions(Arena *arena, Strings *assumptions) {
+    Workspace workspace = workspace_find(arena);
+    Config config = config_load(arena, &workspace);
+    VEC_EACH (assumption, config.assumptions)
+        VEC_PUSH(arena, *assumptions, *assumption);
+    return config.error;
+}
+
 // As in .gitignore, a pattern without a slash matches at any depth.
 static bool matches(const char *pattern, const char *name) {
     bool anchored = strchr(pattern, '/');

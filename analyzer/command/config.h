@@ -20,5 +20,8 @@ Config config_parse(Arena *arena, const char *text, size_t size);
 // A file that is not there says nothing. Its error names the file.
 Config config_load(Arena *arena, const Workspace *workspace);
 
+// For the commands that must not see a fault that check rules out. Returns the error, or NULL.
+const char *config_add_assumptions(Arena *arena, Strings *assumptions);
+
 // `name` is a path from the root.
 bool config_excludes(const Config *config, const char *name);

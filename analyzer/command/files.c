@@ -96,9 +96,10 @@ ExitStatus write_output(Arena *arena, const char *path, const void *bytes, size_
                    : terminal_fail(arena, "cannot write %s: %s", path, strerror(errno));
 }
 
-ExitStatus write_module(Arena *arena, const char *path, IrRef module) {
-    const char *text = path && path_ends_with(path, ".json")
-                           ? ir_write_json(arena, module)
-                           : printable_lines(arena, ir_listing(arena, module));
+ExitStatus write_module(Arena *arena, const char *path, ModuleFormat format, IrRef module) {
+    if (format == MODULE_BY_NAME)
+        format = path && path_ends_with(path, ".json") ? MODULE_JSON : MODULE_LISTING;
+    const char *text = format == MODULE_JSON ? ir_write_json(arena, module)
+                                             : printable_lines(arena, ir_listing(arena, module));
     return write_output(arena, path, text, strlen(text));
 }

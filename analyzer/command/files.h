@@ -14,7 +14,9 @@ IrRef choose_function(Arena *arena, const char *path, IrRef module, const char *
 // Replaces the file whole or not at all. A NULL path, or "-", is standard output.
 ExitStatus write_output(Arena *arena, const char *path, const void *bytes, size_t size);
 
-// The listing, or the project's own JSON if the path ends in .json.
-ExitStatus write_module(Arena *arena, const char *path, IrRef module);
+// MODULE_BY_NAME is JSON if the path ends in .json. The others are in the order of --format.
+typedef enum { MODULE_BY_NAME = -1, MODULE_LISTING, MODULE_JSON } ModuleFormat;
+
+ExitStatus write_module(Arena *arena, const char *path, ModuleFormat format, IrRef module);
 
 bool path_ends_with(const char *path, const char *ending);

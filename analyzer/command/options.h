@@ -39,6 +39,9 @@ OptionReader option_rules;      // RuleSet, from names between commas or spaces;
 #define OPTION_JOBS(count) {"--jobs", "N", "threads to use (default: one for each core)", option_count, count}
 // For the commands that keep no database, so that a script can pass it to all.
 #define OPTION_NO_DB {"--no-db", NULL, "has no effect: nothing is recorded", option_flag, &(bool){false}}
+// Its target is a ModuleFormat.
+#define OPTION_MODULE_FORMAT(format) \
+    {"--format", "text|json", "a listing or tirlint's own JSON, whatever the name", option_choice, format}
 // Its target is a BarrierMode.
 #define OPTION_BARRIERS(mode) \
     {"--barriers", "auto|explicit|implicit", "whether barriers are written out", option_choice, mode}

@@ -163,3 +163,12 @@ Test(print, a_failed_write_keeps_the_old_file) {
     cr_assert_str_eq(file_text(old), "old");
     cr_assert_str_eq(run_shell("ls").out, "k.py\nout.json\n");
 }
+
+Test(print, the_format_outranks_the_name) {
+    scratch_file("k.py", FIXED);
+    const char *listing = TIRLINT("print", "k.py").out;
+    cr_assert_str_eq(run_shell("tirlint print k.py --format json | tirlint print -").out, listing);
+    cr_assert_str_eq(run_shell("tirlint print k.py --format text -o k.json; cat k.json").out,
+                     listing);
+    assert_contains(TIRLINT("lower", "k.py", "--format", "json").out, "\"tirlint_ir\"");
+}

@@ -62,8 +62,11 @@ Test(config, holds_assumptions) {
                                  "    for i in range(n):\n"
                                  "        B[i] = A[i]\n");
     assert_status(TIRLINT("k.py"), 1);
+    assert_status(TIRLINT("lower", "k.py"), 1);
+    assert_status(TIRLINT("lower", "k.py", "--assume", "n <= 64"), 0);
     scratch_file(".tirlint.ini", "[tirlint]\nassume = n <= 64\n");
     assert_status(TIRLINT("k.py"), 0);
+    assert_status(TIRLINT("lower", "k.py"), 0);
 }
 
 Test(config, mistakes_name_their_line) {
