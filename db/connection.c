@@ -10,7 +10,7 @@ enum { PATIENCE_MS = 60000 };
 
 // Up to this size a file is searched for damage before each write. In a larger one that would cost
 // more than the check, so damage shows only when a statement meets it.
-enum { LARGEST_SEARCHED = 1 << 20 };
+enum { LARGEST_SEARCHED = 256 << 10 };
 
 void db_fail(Db *db, const char *cause) {
     if (!db_failure(db))
