@@ -162,7 +162,7 @@ static void hand_back(Call *call, KeyedArrays inputs, const Execution *execution
     for (size_t i = 0; i < inputs.count; i++) {
         size_t parameter = 0;
         kernel_parameter(call->scratch, &execution->kernel, inputs.items[i].key, &parameter);
-        if (!execution_writes(call->scratch, execution, parameter))
+        if (!execution_writes(execution, parameter))
             continue;
         results[i] = execution_values(call->scratch, execution, parameter);
         IrType type = inputs.items[i].array.type;

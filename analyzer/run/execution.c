@@ -51,6 +51,9 @@ Execution execute(Arena *arena, const Kernel *kernel, const Arguments *arguments
     execution.request.on_progress = options->on_progress;
     execution.request.context = options->context;
     execution.result = exec_run(arena, &execution.request);
+    IrList stores = ir_collect(arena, kernel->function, IR_STORE);
+    IR_EACH (store, stores)
+        map_add(arena, &execution.stored, store->access.buffer->buffer.data);
     return execution;
 }
 
@@ -79,12 +82,7 @@ size_t execution_unwritten(const Execution *execution, size_t parameter) {
     return count;
 }
 
-static IrWalk stop_at_store(IrRef node, void *pointer) {
-    bool found = node->kind == IR_STORE && node->access.buffer->buffer.data == pointer;
-    return found ? IR_WALK_STOP : IR_WALK_INTO;
-}
-
-bool execution_writes(Arena *arena, const Execution *execution, size_t parameter) {
+bool execution_writes(const Execution *execution, size_t parameter) {
     const Parameter *described = &execution->arguments.parameters[parameter];
     if (!described->has_storage)
         return false;
@@ -92,7 +90,7 @@ bool execution_writes(Arena *arena, const Execution *execution, size_t parameter
         return true;
     IrRef function = execution->kernel.function, param = function->function.params.items[parameter];
     IrRef pointer = param->kind == IR_BUFFER ? param->buffer.data : param;
-    return !ir_walk(arena, function, stop_at_store, (void *)pointer);
+    return map_get(&execution->stored, pointer);
 }
 
 typedef struct {

@@ -3,6 +3,7 @@
 
 #include "analyzer/run/arguments.h"
 #include "analyzer/run/compare.h"
+#include "ir/support/map.h"
 
 enum { RUN_STEP_LIMIT = 2000000000 };
 
@@ -37,6 +38,7 @@ typedef struct {
     Arguments arguments;
     ExecRequest request;
     ExecResult result;
+    Map stored; // the pointers that the function has a store to
 } Execution;
 
 Execution execute(Arena *arena, const Kernel *kernel, const Arguments *arguments,
@@ -51,7 +53,7 @@ bool execution_succeeded(const Execution *execution);
 Array execution_values(Arena *arena, const Execution *execution, size_t parameter);
 
 // Whether the kernel wrote to the parameter, or has a store to it that never ran.
-bool execution_writes(Arena *arena, const Execution *execution, size_t parameter);
+bool execution_writes(const Execution *execution, size_t parameter);
 
 // How many of a parameter's elements were never written.
 size_t execution_unwritten(const Execution *execution, size_t parameter);

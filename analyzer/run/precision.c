@@ -39,15 +39,15 @@ static void warn(Arena *arena, Execution *execution, size_t parameter, const Arr
     VEC_PUSH(arena, execution->result.findings, (ExecFinding){writer.function, finding});
 }
 
-static bool writes_floats(Arena *arena, const Execution *execution, size_t parameter) {
+static bool writes_floats(const Execution *execution, size_t parameter) {
     return ir_type_is_float(execution->arguments.parameters[parameter].values.type) &&
-           execution_writes(arena, execution, parameter);
+           execution_writes(execution, parameter);
 }
 
 static void compare_results(Arena *arena, Execution *execution, const ExecRequest *wide,
                             Tolerance tolerance) {
     for (size_t i = 0; i < execution->kernel.function->function.params.count; i++) {
-        if (!writes_floats(arena, execution, i))
+        if (!writes_floats(execution, i))
             continue;
         Array values = execution_values(arena, execution, i);
         Array exact = arguments_result(arena, &execution->arguments, wide, i);
@@ -62,7 +62,7 @@ const char *execution_check_precision(Arena *arena, Execution *execution,
     IrType coarsest = coarsest_float(arena, &execution->kernel);
     bool has_result = false;
     for (size_t i = 0; i < execution->kernel.function->function.params.count; i++)
-        has_result = has_result || writes_floats(arena, execution, i);
+        has_result = has_result || writes_floats(execution, i);
     if (!has_result || ir_type_equal(coarsest, IR_FLOAT64))
         return NULL;
     ExecRequest wide = arguments_request(arena, &execution->arguments, true);

@@ -90,7 +90,7 @@ static void add_outputs(Json *json, const Execution *execution) {
     IrList params = execution->kernel.function->function.params;
     json_open(json, "outputs", '[');
     for (size_t i = 0; execution_succeeded(execution) && i < params.count; i++) {
-        if (!execution_writes(json->text.arena, execution, i))
+        if (!execution_writes(execution, i))
             continue;
         const Array *values = &execution->arguments.parameters[i].values;
         json_open(json, NULL, '{');

@@ -120,7 +120,7 @@ static void add_agreement(Page *page, const Run *run, const Comparison *comparis
 static void add_outputs(Page *page, const Execution *execution) {
     Arena *arena = page->text.arena;
     for (size_t i = 0; i < execution->kernel.function->function.params.count; i++) {
-        if (!execution_writes(arena, execution, i))
+        if (!execution_writes(execution, i))
             continue;
         const Array *values = &execution->arguments.parameters[i].values;
         add_line(page, "%s: %s, %zu of %zu cells never written", parameter_name(execution, i),

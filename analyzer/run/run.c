@@ -126,8 +126,8 @@ static void compare_with_reference(Arena *arena, Run *run, const RunOptions *opt
     IrRef function = run->own.kernel.function;
     const size_t *partners = pair_parameters(arena, function, reference->kernel.function);
     for (size_t i = 0; i < function->function.params.count; i++) {
-        if (partners[i] == SIZE_MAX || (!execution_writes(arena, &run->own, i) &&
-                                        !execution_writes(arena, reference, partners[i])))
+        if (partners[i] == SIZE_MAX ||
+            (!execution_writes(&run->own, i) && !execution_writes(reference, partners[i])))
             continue;
         Array expected = execution_values(arena, reference, partners[i]);
         compare(arena, run, (Comparison){i, reference->kernel.path, true}, &expected, options);

@@ -15,7 +15,8 @@ static bool element_type(const Argument *tensor, IrType *type) {
         lanes < 1 || lanes > UINT16_MAX)
         return false;
     if ((uint64_t)code < COUNT_OF(codes)) {
-        IrType asserted = {.code = codes[code], .bits = (uint16_t)bits, .lanes = (uint16_t)lanes};
+        IrType asserted = {
+            .code = (uint8_t)codes[code], .bits = (uint16_t)bits, .lanes = (uint16_t)lanes};
         return ir_type_parse(ir_type_name(asserted).text, type); // which vets the width
     }
     // The later codes differ from release to release.

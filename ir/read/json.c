@@ -7,13 +7,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { EXACT_DIGITS = 15 };
+// cJSON takes 80 bytes for a value that may have two in the file.
+enum { EXACT_DIGITS = 15, MOST_VALUES = 1 << 22 };
 
 // A stretch of the file on its way to cJSON.
 typedef struct {
     Text text;
     const char *start;
     cJSON *tree;
+    size_t commas;
 } Piece;
 
 typedef struct {
@@ -65,7 +67,7 @@ static void parse_piece(Scanner *scanner, size_t skipped_at, size_t skipped) {
 
 static void begin_item(Scanner *scanner, const char *at) {
     scanner->piece = &scanner->item;
-    scanner->item.text.length = 0;
+    scanner->item.text.length = scanner->item.commas = 0;
     scanner->item.start = scanner->copied = at;
 }
 
@@ -148,6 +150,8 @@ static void scan(Scanner *scanner) {
         } else if (*at == ',' && between_items) {
             finish_item(scanner, at);
             begin_item(scanner, at + 1);
+        } else if (*at == ',' && scanner->read_node && ++scanner->piece->commas >= MOST_VALUES) {
+            fail_at(scanner, at, "more than 4 million values together, which is past the limit");
         } else if (!*at) {
             fail_at(scanner, at, "invalid JSON: a NUL byte");
         }

@@ -87,8 +87,7 @@ static IrRef convert_buffer(Converter *converter, TvmNode *node) {
     if (tvm_is(node, TVM_TENSOR))
         return tensor_buffer(converter, node, "op", IR_VOID_TYPE, 0);
     IrNode fields = {.kind = IR_BUFFER};
-    fields.buffer.name =
-        tvm_text(converter, node, tvm_find(node, "name_hint") ? "name_hint" : "name");
+    fields.buffer.name = tvm_name(converter, node);
     TvmNode *described = node;
     if (tvm_is(node, TVM_VAR)) {
         described = tvm_child(converter->graph, node, "ty");

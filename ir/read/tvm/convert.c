@@ -102,6 +102,17 @@ const char *tvm_text(Converter *converter, const TvmNode *node, const char *name
     return tvm_text_of(converter, tvm_nullable(converter->graph, node, name));
 }
 
+// A name is written out at each use, in listings and in findings.
+const char *tvm_name(Converter *converter, const TvmNode *node) {
+    enum { LONGEST_NAME = 4096 };
+    const char *name =
+        tvm_text(converter, node, tvm_find(node, "name_hint") ? "name_hint" : "name");
+    if (strnlen(name, LONGEST_NAME + 1) > LONGEST_NAME)
+        tvm_fail(converter->graph, node, "its name is longer than the limit of %d bytes",
+                 LONGEST_NAME);
+    return name;
+}
+
 int32_t tvm_bounded(Converter *converter, const TvmNode *node, const char *name, int32_t most) {
     int64_t value = tvm_int(converter->graph, node, name);
     if (value < 0 || value > most)

@@ -55,6 +55,7 @@ const char *tvm_text(Converter *converter, const TvmNode *node, const char *name
 IrType tvm_dtype(Converter *converter, const TvmNode *node);
 IrType tvm_type(Converter *converter, TvmNode *type);
 IrType tvm_expr_type(Converter *converter, const TvmNode *node);
+const char *tvm_name(Converter *converter, const TvmNode *node); // of a variable or buffer
 int32_t tvm_bounded(Converter *converter, const TvmNode *node, const char *name, int32_t most);
 
 // expr.c, call.c

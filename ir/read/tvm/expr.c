@@ -12,7 +12,7 @@ static bool is_variable(const TvmNode *node) {
 static void fill_var(Converter *converter, TvmNode *node, IrNode *var) {
     const TvmGraph *graph = converter->graph;
     var->kind = IR_VAR;
-    var->var.name = tvm_text(converter, node, tvm_find(node, "name_hint") ? "name_hint" : "name");
+    var->var.name = tvm_name(converter, node);
     var->var.is_size = tvm_is(node, TVM_SIZE_VAR);
     var->var.scope = tvm_scope(converter, node->related);
     TvmNode *type = tvm_optional(graph, node, tvm_find(node, "ty") ? "ty" : "type_annotation");

@@ -88,9 +88,6 @@ static bool is_plain(const TvmNode *node) {
 static void load_node(const cJSON *json, void *context) {
     static const TvmKey no_key = {"no type", TVM_UNKNOWN};
     Loader *loader = context;
-    TvmNode *node = ARENA_NEW(loader->arena, TvmNode);
-    node->index = (uint32_t)loader->graph->nodes.count;
-    VEC_PUSH(loader->arena, loader->graph->nodes, node);
     const cJSON *type = NULL, *data = NULL, *keys = NULL;
     for (const cJSON *item = cJSON_IsObject(json) ? json->child : NULL; item; item = item->next) {
         const char *name = item->string;
@@ -102,13 +99,18 @@ static void load_node(const cJSON *json, void *context) {
                  strncmp(name, "repr_", strlen("repr_")) == 0 || strcmp(name, "global_key") == 0)
             data = item;
     }
-    if (!type || !type->valuestring) {
+    bool is_typed = type && type->valuestring;
+    loader->has_type_keys |= is_typed && strcmp(type->string, "type_key") == 0;
+    if (loader->graph->untyped) // all that is left to learn is whether the file is a dump
+        return;
+    TvmNode *node = ARENA_NEW(loader->arena, TvmNode);
+    node->index = (uint32_t)loader->graph->nodes.count;
+    VEC_PUSH(loader->arena, loader->graph->nodes, node);
+    if (!is_typed) {
         node->key = &no_key;
-        if (!loader->graph->untyped)
-            loader->graph->untyped = node;
+        loader->graph->untyped = node;
         return;
     }
-    loader->has_type_keys |= strcmp(type->string, "type_key") == 0;
     node->key = intern(loader, type->valuestring);
     if (data && data->child && is_plain(node) && cJSON_IsObject(data))
         load_value(loader, node, data->child); // v0.21's v_int64, v_float64 and v_type

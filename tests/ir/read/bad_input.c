@@ -88,6 +88,16 @@ Test(bad_input, nesting_has_a_limit) {
     assert_broken(arena_format(test_arena(), "{\"root_index\": %s", brackets), "past the limit");
 }
 
+Test(bad_input, names_and_nodes_have_a_limit) {
+    enum { VALUES = 1 << 22 };
+    dump_begin(25);
+    const char *name = memset(arena_array(test_arena(), 4098, 1), 'x', 4097);
+    assert_broken(dump_json(dump_evaluate(dump_var(name, "int32"))), "limit of 4096 bytes");
+    char *values = memset(arena_array(test_arena(), VALUES + 1, 1), ',', VALUES);
+    assert_broken(arena_format(test_arena(), "{\"root_index\": 0, \"nodes\": [[%s]]}", values),
+                  "node 0, line 1, column 4194333: more than 4 million values");
+}
+
 Test(bad_input, sharing_is_kept) {
     enum { LEVELS = 60 };
     dump_begin(25);
