@@ -7,6 +7,7 @@
 #include "ir/support/file.h"
 
 #include <string.h>
+#include <strings.h>
 
 static bool contains(const char *bytes, size_t size, const char *text) {
     return memmem(bytes, size, text, strlen(text)) != NULL;
@@ -17,7 +18,7 @@ static bool is_script(const char *path, const char *bytes) {
     if (strcmp(path, "-") == 0)
         return bytes[strspn(bytes, " \t\r\n\xef\xbb\xbf")] != '{';
     const char *ending = strrchr(path, '.');
-    return ending && strcmp(ending, ".py") == 0;
+    return ending && strcasecmp(ending, ".py") == 0;
 }
 
 IrRead ir_read_bytes(Arena *arena, const char *path, const char *bytes, size_t size,

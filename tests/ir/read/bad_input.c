@@ -34,6 +34,11 @@ Test(bad_input, a_file_as_an_editor_saves_it_is_the_same) {
     cr_assert(ir_isomorphic(test_arena(), read.module, read_json(fixture()).module));
 }
 
+Test(bad_input, a_scripts_ending_may_be_in_capitals) {
+    const char *path = scratch_file("K.PY", file_text(SOURCE_DIR "/fixtures/dumps/scale.py"));
+    cr_assert_eq(ir_read_file(test_arena(), path, NULL).status, IR_READ_OK);
+}
+
 Test(bad_input, other_json_is_foreign) {
     const char *files[] = {"",
                            "{\"name\": \"package\"}",
