@@ -21,7 +21,7 @@ static bool same_shape(Term a, const TermNode *b) {
     if (a->kind == TERM_APPLY && (a->range.lo != b->range.lo || a->range.hi != b->range.hi))
         return false;
     for (size_t i = 0; i < a->count; i++) {
-        if (a->args[i] != b->args[i] || (a->factors && a->factors[i] != b->factors[i]))
+        if (a->args[i] != b->args[i] || (b->factors && a->factors[i] != b->factors[i]))
             return false;
     }
     return true;

@@ -130,7 +130,7 @@ static Formula variable(World *world, int which) {
 }
 
 static Formula make(World *world, Op op, Formula a, Formula b, Formula c) {
-    Term term = build(world->terms, op, a->term, b ? b->term : NULL, c ? c->term : NULL);
+    Term term = build(world->terms, op, a->term, (b ? b : a)->term, (c ? c : a)->term);
     const char *text =
         arena_format(world->arena, "%s(%s%s%s%s%s)", op_names[op], a->text, b ? ", " : "",
                      b ? b->text : "", c ? ", " : "", c ? c->text : "");

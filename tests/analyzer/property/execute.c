@@ -1,0 +1,206 @@
+// Statements, for a set of lanes at once.
+#include "tests/analyzer/property/generator.h"
+#include "tests/analyzer/property/machine.h"
+
+#include <string.h>
+
+enum { MAX_STEPS = 3000 };
+
+typedef struct {
+    Lane *lanes[MAX_LANES];
+    int count;
+} Group;
+
+static void run_body(Machine *m, const Stmt *body, const Group *group);
+
+static void run_store(Machine *m, const Stmt *stmt, const Group *group) {
+    int width = stmt->kind == RAMP_COPY ? RAMP_LANES : 1;
+    Value values[MAX_LANES * RAMP_LANES];
+    Address addresses[MAX_LANES * RAMP_LANES];
+    for (int at = 0; at < group->count * width; at++) {
+        const Lane *lane = group->lanes[at / width];
+        values[at] = width > 1 ? load(m, lane, stmt->value, at % width * stmt->strides[1])
+                               : evaluate(m, lane, stmt->value);
+        addresses[at] = locate(m, lane, stmt->target, at % width * stmt->strides[0]);
+    }
+    for (int at = 0; at < group->count * width; at++)
+        store(m, group->lanes[at / width], stmt->target, addresses[at], values[at]);
+}
+
+// Into the lanes for which the condition is false, and those for which it is true.
+static void split(Machine *m, const Expr *condition, const Group *group, Group sides[2]) {
+    sides[0].count = sides[1].count = 0;
+    for (int i = 0; i < group->count; i++) {
+        Group *side = &sides[!condition || steering_value(m, group->lanes[i], condition).number];
+        side->lanes[side->count++] = group->lanes[i];
+    }
+}
+
+static void run_block(Machine *m, const Stmt *block, const Group *group) {
+    Group sides[2];
+    split(m, block->value, group, sides);
+    for (int i = 0; i < sides[1].count; i++) {
+        Lane *lane = sides[1].lanes[i];
+        lane->variables[V] = steering_value(m, lane, block->target->args[0]);
+        locate(m, lane, block->target, 0);
+    }
+    m->block = block;
+    run_body(m, block->body, &sides[1]);
+    m->block = NULL;
+}
+
+// Each lane becomes one for each iteration.
+static void run_at_once(Machine *m, const Stmt *loop, const Group *group) {
+    Lane lanes[MAX_LANES];
+    Group wider = {0};
+    for (int i = 0; i < group->count; i++) {
+        for (int iteration = 0; iteration < loop->value->value; iteration++) {
+            Lane *lane = wider.lanes[wider.count] = &lanes[wider.count];
+            *lane = *group->lanes[i];
+            lane->variables[loop->subject] = (Value){iteration};
+            lane->thread = loop->loop == GPU_THREADS ? wider.count : lane->thread;
+            wider.count++;
+        }
+    }
+    m->block_size = loop->loop == GPU_THREADS ? wider.count : m->block_size;
+    m->vector_variable = loop->loop == VECTORIZED ? 1U << loop->subject : 0;
+    run_body(m, loop->body, &wider);
+    m->vector_variable = 0;
+}
+
+static void run_in_order(Machine *m, const Stmt *loop, const Group *group) {
+    bool concurrent = loop->loop == PARALLEL || loop->loop == GPU_BLOCKS;
+    Value ends[MAX_LANES];
+    for (int i = 0; i < group->count; i++) {
+        ends[i] = steering_value(m, group->lanes[i], loop->value);
+        m->lost |= ends[i].number - loop->start != (int32_t)(ends[i].number - loop->start);
+    }
+    m->region = concurrent ? ++m->regions : m->region;
+    Group active = *group;
+    for (int at = loop->start; active.count && m->steps++ < MAX_STEPS; at++) {
+        active.count = 0;
+        for (int i = 0; i < group->count; i++) {
+            group->lanes[i]->variables[loop->subject] =
+                (Value){at, ends[i].taints & (SIZED | LOADED)};
+            if (at < ends[i].number)
+                active.lanes[active.count++] = group->lanes[i];
+        }
+        m->group = concurrent ? at : m->group;
+        run_body(m, loop->body, &active);
+    }
+    for (int i = 0; i < group->count; i++)
+        group->lanes[i]->variables[loop->subject] = (Value){0};
+    m->region = concurrent ? 0 : m->region;
+}
+
+static void run_assertion(Machine *m, const Stmt *stmt, const Lane *lane) {
+    Value condition = evaluate(m, lane, stmt->value);
+    bool garbled = condition.taints & (UNDEFINED | UNWRITTEN | OVERFLOWED);
+    if (!condition.number && !garbled && !(condition.taints & (SIZED | LOADED)) &&
+        !m->steered_by_memory)
+        note_fault(m, lane, RULE_ASSERT_FAILS, m->kernel->symbolic ? ARGUABLE : CERTAIN);
+    else if (!condition.number || garbled)
+        m->run.faults.count = 0; // a precondition: the caller is at fault
+    m->lost |= !condition.number || garbled;
+}
+
+static bool branches_by_lane(const Machine *m, const Expr *expr) {
+    if (!expr)
+        return false;
+    return (expr->op == IF_THEN_ELSE && (expr_variables(expr->args[0]) & m->vector_variable)) ||
+           branches_by_lane(m, expr->args[0]) || branches_by_lane(m, expr->args[1]) ||
+           branches_by_lane(m, expr->args[2]);
+}
+
+// TVM turns such a statement of a vectorized loop into a serial loop.
+static bool is_scalarized(const Machine *m, const Stmt *stmt) {
+    return m->vector_variable &&
+           ((stmt->kind == IF && (expr_variables(stmt->value) & m->vector_variable)) ||
+            branches_by_lane(m, stmt->value) || branches_by_lane(m, stmt->target));
+}
+
+static void run_statement(Machine *m, const Stmt *stmt, const Group *group) {
+    Group sides[2];
+    m->stmt = stmt;
+    switch (stmt->kind) {
+    case STORE:
+    case RAMP_COPY: run_store(m, stmt, group); break;
+    case LOOP:
+        if (stmt->loop == GPU_THREADS || (stmt->loop == VECTORIZED && m->lanes_at_once))
+            run_at_once(m, stmt, group);
+        else
+            run_in_order(m, stmt, group);
+        m->flow += stmt->loop == VECTORIZED ? digest(m->writers, 0) : 0;
+        break;
+    case IF:
+        split(m, stmt->value, group, sides);
+        run_body(m, stmt->body, &sides[1]);
+        run_body(m, stmt->otherwise, &sides[0]);
+        break;
+    case BIND:
+        for (int i = 0; i < group->count; i++)
+            group->lanes[i]->variables[stmt->subject] = evaluate(m, group->lanes[i], stmt->value);
+        break;
+    case DECLARE: memset(m->storages[stmt->subject], 0, sizeof m->storages[0]); break;
+    case ASSERTION: run_assertion(m, stmt, group->lanes[0]); break;
+    case BARRIER:
+        if (group->count < m->block_size)
+            note_fault(m, group->lanes[0], RULE_DIVERGENT_BARRIER, CERTAIN);
+        m->lost |= group->count < m->block_size;
+        m->phase++;
+        break;
+    case BLOCK: run_block(m, stmt, group); break;
+    }
+}
+
+static void run_body(Machine *m, const Stmt *body, const Group *group) {
+    for (; body && group->count && m->steps++ < MAX_STEPS; body = body->next) {
+        bool one_by_one = is_scalarized(m, body);
+        for (int i = 0; one_by_one && i < group->count; i++)
+            run_statement(m, body, &(Group){{group->lanes[i]}, 1});
+        if (!one_by_one)
+            run_statement(m, body, group);
+    }
+}
+
+int oracle_argument(int inputs) {
+    static const int arguments[INPUT_SETS] = {INT32_MIN / 2 + 3, 5, 1, 0};
+    return arguments[inputs];
+}
+
+static void run_kernel(Machine *m) {
+    Lane lane = {{[N] = {m->size, SIZED}, [S] = {oracle_argument(m->inputs), LOADED}}};
+    run_body(m, m->kernel->body, &(Group){{&lane}, 1});
+    m->lost |= m->steps >= MAX_STEPS;
+}
+
+static void compare_with_lanes_at_once(Machine *m) {
+    Machine other = {m->arena, m->kernel, .size = m->size, .inputs = m->inputs,
+                     .lanes_at_once = true};
+    run_kernel(&other);
+    bool doubtful = m->lost || other.lost || m->disturbed || other.disturbed ||
+                    rule_in(RULE_VECTOR_DEPENDENCE, m->run.excused);
+    if (other.flow == m->flow)
+        return;
+    m->stmt = m->kernel->body;
+    note_fault(m, &(Lane){0}, RULE_VECTOR_DEPENDENCE,
+               other.run.outputs != m->run.outputs && !doubtful ? CERTAIN : ARGUABLE);
+    m->raced = true;
+}
+
+Run oracle_run(Arena *arena, const Kernel *kernel, int size, int inputs) {
+    Machine m = {arena, kernel, .size = size, .inputs = inputs};
+    run_kernel(&m);
+    if (kernel->features & WITH_VECTORIZED)
+        compare_with_lanes_at_once(&m);
+    VEC_EACH (fault, m.run.faults) {
+        // Whether undefined values differ is anyone's guess.
+        if (m.run.garbled && fault->gravity == CERTAIN && rule_in(fault->rule, RACE_RULES))
+            fault->gravity = ARGUABLE;
+    }
+    if (m.raced)
+        m.run.excused |= RULE_BIT(RULE_UNINITIALIZED_READ);
+    if (m.lost || ((m.raced || m.disturbed) && m.steered_by_memory))
+        m.run.excused = ~(RuleSet)0;
+    return m.run;
+}
