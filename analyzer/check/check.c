@@ -1,21 +1,193 @@
+// Spreads a module's functions over threads, and puts the verdicts together in the module's order.
 #include "analyzer/check/check.h"
 
+#include "analyzer/check/function.h"
 #include "analyzer/check/syntax.h"
+#include "ir/walk.h"
 
+#include <pthread.h>
+#include <stdatomic.h>
 #include <string.h>
 
-CheckResult check_module(Arena *arena, IrRef module, const CheckOptions *options) {
-    CheckResult result = {0};
-    IR_EACH (function, module->module.functions) {
-        if (options->function && strcmp(options->function, function->function.name) != 0)
+// Walks recurse as deep as the IR nests, and sanitizers make their frames large.
+enum { STACK_BYTES = 64 << 20, MOST_THREADS = 64 };
+
+typedef struct {
+    IrRef function;
+    bool checks_syntax, proves;
+    Verdicts syntax;
+    Proofs proofs;
+    bool reached; // by the prover, from here or from a caller
+} Job;
+
+typedef struct {
+    IrRef module;
+    const CheckOptions *options;
+    Job *jobs;
+    size_t count;
+    atomic_size_t next;
+} Queue;
+
+typedef struct {
+    Queue *queue;
+    Arena *arena;
+    pthread_t thread;
+    bool exhausted;
+} Worker;
+
+static void do_job(Arena *arena, const Queue *queue, Job *job) {
+    if (job->checks_syntax) {
+        job->syntax = (Verdicts){arena, job->function};
+        check_types(&job->syntax, queue->module);
+        check_scopes(&job->syntax);
+        check_loop_kinds(&job->syntax);
+        job->reached = !check_dialect(&job->syntax);
+        job->proves &= !job->reached;
+    }
+    if (job->proves)
+        job->proofs = prove_function(arena, queue->module, job->function, queue->options);
+    job->checks_syntax = job->proves = false;
+}
+
+static void take_jobs(void *context) {
+    Worker *worker = context;
+    Queue *queue = worker->queue;
+    for (size_t i = queue->next++; i < queue->count; i = queue->next++)
+        do_job(worker->arena, queue, &queue->jobs[i]);
+}
+
+static void *work(void *context) {
+    Worker *worker = context;
+    worker->exhausted = !arena_guard(worker->arena, take_jobs, worker);
+    return NULL;
+}
+
+static bool start(Worker *worker) {
+    pthread_attr_t attributes;
+    if (pthread_attr_init(&attributes) != 0)
+        return false;
+    bool started = pthread_attr_setstacksize(&attributes, STACK_BYTES) == 0 &&
+                   pthread_create(&worker->thread, &attributes, work, worker) == 0;
+    pthread_attr_destroy(&attributes);
+    return started;
+}
+
+// The calling thread works too, so a thread that can't be started only costs time.
+static void run_jobs(Arena *arena, Queue *queue, size_t waiting) {
+    Worker workers[MOST_THREADS];
+    size_t count = 0;
+    queue->next = 0;
+    for (; count + 1 < queue->options->jobs && count + 1 < waiting && count + 1 < MOST_THREADS;
+         count++) {
+        workers[count] = (Worker){queue, arena_new(NULL)};
+        if (!workers[count].arena || !start(&workers[count])) {
+            if (workers[count].arena)
+                arena_free(workers[count].arena);
+            break;
+        }
+    }
+    Worker own = {queue, arena};
+    work(&own);
+    for (size_t i = 0; i < count; i++) {
+        pthread_join(workers[i].thread, NULL);
+        arena_adopt(arena, workers[i].arena);
+        own.exhausted |= workers[i].exhausted;
+    }
+    if (own.exhausted)
+        arena_exhausted(arena);
+}
+
+static void drop_ignored(Verdicts *verdicts, const bool *ignored) {
+    size_t findings = 0, unknowns = 0;
+    VEC_EACH (finding, verdicts->findings) {
+        if (!ignored[finding->rule])
+            verdicts->findings.items[findings++] = *finding;
+    }
+    VEC_EACH (unknown, verdicts->unknowns) {
+        if (!ignored[unknown->rule])
+            verdicts->unknowns.items[unknowns++] = *unknown;
+    }
+    verdicts->findings.count = findings;
+    verdicts->unknowns.count = unknowns;
+    for (size_t rule = 0; rule < RULE_COUNT; rule++) {
+        if (ignored[rule])
+            memset(verdicts->counts[rule], 0, sizeof verdicts->counts[rule]);
+    }
+}
+
+// Returns the first error.
+static const char *collect(Queue *queue, const Map *jobs) {
+    const char *error = NULL;
+    for (Job *job = queue->jobs; job < queue->jobs + queue->count; job++) {
+        error = error ? error : job->proofs.error;
+        VEC_EACH (verdicts, job->proofs.verdicts) {
+            Job *owner = map_get(jobs, (*verdicts)->function);
+            owner->reached = true;
+            if (owner->syntax.function)
+                verdicts_merge(&owner->syntax, *verdicts);
+        }
+        job->proofs = (Proofs){0};
+    }
+    return error;
+}
+
+static bool is_wanted(const CheckOptions *options, IrRef function) {
+    return !options->function || strcmp(options->function, ir_name(function)) == 0;
+}
+
+static bool calls(Arena *arena, IrRef module, IrRef caller, IrRef callee) {
+    IrList sites = ir_collect(arena, caller, IR_CALL);
+    IR_EACH (call, sites) {
+        if (ir_callee(module, call, &(IrList){0}) == callee)
+            return true;
+    }
+    return false;
+}
+
+// A function gets its sizes from its callers, so the prover starts from those that have none.
+static size_t plan_entries(Arena *arena, Queue *queue, const Map *jobs) {
+    IrList entries = ir_entry_points(arena, queue->module);
+    IR_EACH (entry, entries) {
+        Job *job = map_get(jobs, entry);
+        job->proves = job->checks_syntax;
+    }
+    for (Job *job = queue->jobs; job < queue->jobs + queue->count; job++) {
+        if (!queue->options->function || !job->checks_syntax || job->proves)
             continue;
-        Verdicts verdicts = {.arena = arena, .function = function};
-        check_types(&verdicts, module);
-        check_scopes(&verdicts);
-        check_loop_kinds(&verdicts);
-        verdicts_leave_unknown(&verdicts, RULE_OUT_OF_BOUNDS, (Site){function, function},
-                               "only types, scopes and loop kinds are checked");
-        VEC_PUSH(arena, result.functions, verdicts);
+        IR_EACH (entry, entries)
+            ((Job *)map_get(jobs, entry))->proves =
+                calls(arena, queue->module, entry, job->function);
+    }
+    return queue->options->function ? 1 : queue->count;
+}
+
+static size_t plan_unreached(Queue *queue) {
+    size_t count = 0;
+    for (Job *job = queue->jobs; job < queue->jobs + queue->count; job++) {
+        job->proves = job->syntax.function && !job->reached;
+        count += job->proves;
+    }
+    return count;
+}
+
+CheckResult check_module(Arena *arena, IrRef module, const CheckOptions *options) {
+    IrList functions = module->module.functions;
+    Queue queue = {module, options, ARENA_ARRAY(arena, Job, functions.count), functions.count};
+    Map jobs = {0};
+    for (size_t i = 0; i < functions.count; i++) {
+        queue.jobs[i] = (Job){functions.items[i], is_wanted(options, functions.items[i])};
+        map_put(arena, &jobs, functions.items[i], &queue.jobs[i]);
+    }
+    run_jobs(arena, &queue, plan_entries(arena, &queue, &jobs));
+    CheckResult result = {collect(&queue, &jobs)};
+    run_jobs(arena, &queue, plan_unreached(&queue));
+    const char *error = collect(&queue, &jobs);
+    result.error = result.error ? result.error : error;
+    for (Job *job = queue.jobs; job < queue.jobs + queue.count; job++) {
+        if (job->syntax.function) {
+            drop_ignored(&job->syntax, options->ignored);
+            VEC_PUSH(arena, result.functions, job->syntax);
+        }
     }
     return result;
 }

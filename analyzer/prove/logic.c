@@ -67,6 +67,10 @@ Term term_truth(Terms *terms, Term a) {
     return term_is_condition(a) ? a : term_ne(terms, a, terms->zero);
 }
 
+Term term_opaque_condition(Terms *terms) {
+    return term_truth(terms, term_opaque(terms, (Interval){0, 1}));
+}
+
 static size_t members(Term term, TermKind kind) {
     return term->kind == kind ? term->count : 1;
 }

@@ -17,3 +17,6 @@ void model_assign(Model *model, Term term, Wide value);
 
 // What has no value counts as the value nearest to zero in its range.
 Wide model_value(Model *model, Term term);
+
+// A compound term, given the values of its arguments.
+Wide term_compute(Term term, const Wide *args);

@@ -84,6 +84,14 @@ bool term_mentions(Terms *terms, Term term, Term inner) {
     return found;
 }
 
+bool term_mentions_any(Terms *terms, Term term, TermVec vars) {
+    VEC_EACH (var, vars) {
+        if (term_mentions(terms, term, *var))
+            return true;
+    }
+    return false;
+}
+
 static Term bound_of_sum(Terms *terms, Term term, bool upper) {
     Sum sum;
     sum_start(&sum, term->constant);

@@ -172,3 +172,13 @@ Term term_atom_quotient(Terms *terms, Term atom, Term divisor) {
     }
     return matched == degree(divisor) ? product_of(terms, rest, kept) : NULL;
 }
+
+Term term_coefficient(Terms *terms, Term sum, Term var) {
+    Term coefficient = terms->zero;
+    for (size_t i = 0; i < term_parts(sum); i++) {
+        Term cofactor = term_atom_quotient(terms, term_part(sum, i), var);
+        if (cofactor)
+            coefficient = term_combine(terms, coefficient, 1, cofactor, term_factor(sum, i));
+    }
+    return coefficient;
+}

@@ -151,6 +151,9 @@ Term term_mul(Terms *terms, Term a, Term b);
 // The factor of an atom in a sum, or 0.
 Wide term_factor_of(Term sum, Term atom);
 
+// All that a variable is multiplied by in a sum of products.
+Term term_coefficient(Terms *terms, Term sum, Term var);
+
 // The greatest common divisor of the factors; 0 for a constant.
 Wide term_stride(Term sum);
 
@@ -179,6 +182,7 @@ Term term_eq(Terms *terms, Term a, Term b);
 Term term_ne(Terms *terms, Term a, Term b);
 Term term_in(Terms *terms, Term a, Interval range);
 Term term_below(Terms *terms, Term a, Term extent); // 0 <= a < extent
+Term term_opaque_condition(Terms *terms);
 Term term_truth(Terms *terms, Term a);
 Term term_not(Terms *terms, Term condition);
 Term term_and(Terms *terms, Term a, Term b);
@@ -221,6 +225,7 @@ typedef struct {
 } TermSet;
 void term_gather(Arena *arena, TermSet *set, Term term);
 bool term_mentions(Terms *terms, Term term, Term inner);
+bool term_mentions_any(Terms *terms, Term term, TermVec vars);
 
 // A bound in which no loop variable is left, as far as that is possible.
 Term term_bound_in_sizes(Terms *terms, Term term, bool upper);

@@ -11,9 +11,7 @@ static bool same_site(Site a, Site b) {
     return a.node == b.node && a.statement == b.statement;
 }
 
-void verdicts_refute(Verdicts *verdicts, Step step, const Finding *finding) {
-    verdicts->counts[finding->rule][VERDICT_REFUTED]++;
-    verdicts->steps[step]++;
+static void list_finding(Verdicts *verdicts, const Finding *finding) {
     VEC_EACH (listed, verdicts->findings) {
         if (listed->rule == finding->rule && same_site(listed->site, finding->site))
             return;
@@ -21,13 +19,23 @@ void verdicts_refute(Verdicts *verdicts, Step step, const Finding *finding) {
     VEC_PUSH(verdicts->arena, verdicts->findings, *finding);
 }
 
-void verdicts_leave_unknown(Verdicts *verdicts, Rule rule, Site site, const char *reason) {
-    verdicts->counts[rule][VERDICT_UNKNOWN]++;
+void verdicts_refute(Verdicts *verdicts, Step step, const Finding *finding) {
+    verdicts->counts[finding->rule][VERDICT_REFUTED]++;
+    verdicts->steps[step]++;
+    list_finding(verdicts, finding);
+}
+
+static void list_unknown(Verdicts *verdicts, Rule rule, Site site, const char *reason) {
     VEC_EACH (listed, verdicts->unknowns) {
         if (listed->rule == rule && same_site(listed->site, site))
             return;
     }
     VEC_PUSH(verdicts->arena, verdicts->unknowns, (Unknown){rule, site, reason});
+}
+
+void verdicts_leave_unknown(Verdicts *verdicts, Rule rule, Site site, const char *reason) {
+    verdicts->counts[rule][VERDICT_UNKNOWN]++;
+    list_unknown(verdicts, rule, site, reason);
 }
 
 void verdicts_assume(Verdicts *verdicts, const char *assumption) {
@@ -36,4 +44,40 @@ void verdicts_assume(Verdicts *verdicts, const char *assumption) {
             return;
     }
     VEC_PUSH(verdicts->arena, verdicts->assumes, assumption);
+}
+
+// A loop that is reached twice is only as free as it is in both.
+static void list_advice(Verdicts *verdicts, const LoopAdvice *advice) {
+    VEC_EACH (listed, verdicts->loops) {
+        if (listed->loop != advice->loop)
+            continue;
+        if (listed->parallel == VERDICT_PROVED) {
+            listed->parallel = advice->parallel;
+            listed->why_not_parallel = advice->why_not_parallel;
+        }
+        if (listed->vectorized == VERDICT_PROVED) {
+            listed->vectorized = advice->vectorized;
+            listed->why_not_vectorized = advice->why_not_vectorized;
+        }
+        return;
+    }
+    VEC_PUSH(verdicts->arena, verdicts->loops, *advice);
+}
+
+void verdicts_merge(Verdicts *verdicts, const Verdicts *more) {
+    for (size_t rule = 0; rule < RULE_COUNT; rule++) {
+        for (size_t verdict = 0; verdict < VERDICT_COUNT; verdict++)
+            verdicts->counts[rule][verdict] += more->counts[rule][verdict];
+    }
+    for (size_t step = 0; step < STEP_COUNT; step++)
+        verdicts->steps[step] += more->steps[step];
+    verdicts->solver_operations += more->solver_operations;
+    VEC_EACH (assumption, more->assumes)
+        verdicts_assume(verdicts, *assumption);
+    VEC_EACH (finding, more->findings)
+        list_finding(verdicts, finding);
+    VEC_EACH (unknown, more->unknowns)
+        list_unknown(verdicts, unknown->rule, unknown->site, unknown->reason);
+    VEC_EACH (advice, more->loops)
+        list_advice(verdicts, advice);
 }

@@ -65,5 +65,8 @@ void verdicts_prove(Verdicts *verdicts, Rule rule, Step step, size_t obligations
 void verdicts_refute(Verdicts *verdicts, Step step, const Finding *finding);
 void verdicts_leave_unknown(Verdicts *verdicts, Rule rule, Site site, const char *reason);
 
+// Adds what another walk concluded about the same function. The two must share their lifetime.
+void verdicts_merge(Verdicts *verdicts, const Verdicts *more);
+
 // Lists an assumption once.
 void verdicts_assume(Verdicts *verdicts, const char *assumption);

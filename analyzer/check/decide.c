@@ -1,0 +1,143 @@
+#include "analyzer/check/decide.h"
+
+enum { UNCERTAIN = ORIGIN_INPUT | ORIGIN_OPAQUE | ORIGIN_UNSETTLED, MOST_PRECONDITIONS = 64 };
+
+typedef struct {
+    unsigned origins; // that must not matter
+    Term defined;     // what it takes to stay clear of undefined results
+} Avoiding;
+
+// A choice between a result and what is undefined becomes the result.
+static Term defined_result(TermRewriter *rewriter, Term term) {
+    Avoiding *avoiding = rewriter->context;
+    if (!(term->origins & ORIGIN_OPAQUE))
+        return term;
+    if (term->kind != TERM_CHOICE || term->args[2]->own_origin != ORIGIN_OPAQUE)
+        return NULL;
+    Term condition = term_rewrite(rewriter, term->args[0]);
+    avoiding->defined = term_and(rewriter->terms, avoiding->defined, condition);
+    return term_rewrite(rewriter, term->args[1]);
+}
+
+// Negations stand at the comparisons, so making a comparison false only loses solutions.
+static Term certain_part(TermRewriter *rewriter, Term term) {
+    const Avoiding *avoiding = rewriter->context;
+    if (!(term->origins & avoiding->origins))
+        return term;
+    return term->kind == TERM_ALL || term->kind == TERM_ANY ? NULL : rewriter->terms->zero;
+}
+
+// A condition without these origins that implies the fault.
+static Term regardless_of(Terms *terms, Term fault, unsigned origins) {
+    Avoiding avoiding = {origins, terms->one};
+    fault = term_rewrite(&(TermRewriter){terms, .replace = defined_result, .context = &avoiding},
+                         fault);
+    return term_rewrite(&(TermRewriter){terms, .replace = certain_part, .context = &avoiding},
+                        term_and(terms, fault, avoiding.defined));
+}
+
+typedef struct {
+    Model *model;
+    unsigned origins;
+} Pinning;
+
+static Term pinned_value(TermRewriter *rewriter, Term term) {
+    const Pinning *pinning = rewriter->context;
+    if (!(term->origins & pinning->origins))
+        return term;
+    return term->kind == TERM_VAR
+               ? term_constant(rewriter->terms, model_value(pinning->model, term))
+               : NULL;
+}
+
+static Term pinned(Terms *terms, Term term, Model *model, unsigned origins) {
+    return term_rewrite(
+        &(TermRewriter){terms, .replace = pinned_value, .context = &(Pinning){model, origins}},
+        term);
+}
+
+static Solution solve(Facts *facts, const Question *question, Term fault) {
+    Terms *terms = facts->terms;
+    Term formula = term_and(terms, question->known, fault);
+    if (question->differs)
+        formula = term_and(terms, formula, question->differs);
+    return prover_solve(facts->prover, &(Query){formula, witness_order(facts, question, formula)});
+}
+
+static bool holds_for_every_value(Facts *facts, const Question *question, Model *model) {
+    Term known = pinned(facts->terms, question->known, model, ORIGIN_SIZE | ORIGIN_LOOP);
+    Term fault = pinned(facts->terms, question->fault, model, ORIGIN_SIZE | ORIGIN_LOOP);
+    return prover_prove(facts->prover, known, fault).kind == SOLUTION_NONE;
+}
+
+static Answer unknown_because(Step step, const char *reason) {
+    return (Answer){ANSWER_UNKNOWN, step, .reason = reason};
+}
+
+static Answer classify(Facts *facts, const Question *question, Solution found) {
+    Term fault = question->fault;
+    if (!(fault->origins & UNCERTAIN))
+        return (Answer){ANSWER_CERTAIN, found.step, found.model};
+    Solution certain = solve(facts, question, regardless_of(facts->terms, fault, UNCERTAIN));
+    if (certain.kind == SOLUTION_FOUND)
+        return (Answer){ANSWER_CERTAIN, certain.step, certain.model};
+    if (holds_for_every_value(facts, question, found.model))
+        return (Answer){ANSWER_CERTAIN, found.step, found.model};
+    if (!(fault->origins & (ORIGIN_OPAQUE | ORIGIN_UNSETTLED)))
+        return (Answer){ANSWER_INPUT, found.step, found.model};
+    bool has_input = fault->origins & ORIGIN_INPUT;
+    Term by_input = regardless_of(facts->terms, fault, ORIGIN_OPAQUE | ORIGIN_UNSETTLED);
+    Solution chosen = has_input ? solve(facts, question, by_input) : certain;
+    if (chosen.kind == SOLUTION_FOUND)
+        return (Answer){ANSWER_INPUT, chosen.step, chosen.model};
+    Model *real = trial_model(facts, found.model, term_and(facts->terms, question->known, fault));
+    if (real)
+        return (Answer){has_input ? ANSWER_INPUT : ANSWER_CERTAIN, found.step, real};
+    return unknown_because(found.step, "it depends on a value that is not modelled");
+}
+
+bool sizes_are_legal(Facts *facts, Model *model) {
+    Terms *terms = facts->terms;
+    size_t asked = 0;
+    VEC_EACH (precondition, facts->preconditions) {
+        Term broken =
+            term_and(terms, precondition->place->path, term_not(terms, precondition->condition));
+        if (!(broken->origins & ORIGIN_SIZE))
+            continue;
+        broken = regardless_of(terms, pinned(terms, broken, model, ORIGIN_SIZE), UNCERTAIN);
+        if (broken != terms->zero &&
+            (++asked > MOST_PRECONDITIONS ||
+             prover_solve(facts->prover, &(Query){broken}).kind != SOLUTION_NONE))
+            return false;
+    }
+    return true;
+}
+
+static Answer confirm(Facts *facts, const Question *question, Answer answer) {
+    Terms *terms = facts->terms;
+    Term differs = question->differs ? question->differs : terms->one;
+    if (differs->origins & ORIGIN_OPAQUE || !model_value(answer.model, differs)) {
+        Term steering = answer.kind == ANSWER_INPUT ? question->fault : terms->one;
+        answer.model =
+            trial_model(facts, answer.model,
+                        term_and(terms, term_and(terms, question->known, steering), differs));
+    }
+    if (!answer.model)
+        return unknown_because(answer.step, "two stores to one cell may or may not be equal");
+    if (!question->any_sizes && !sizes_are_legal(facts, answer.model))
+        return unknown_because(answer.step, "the sizes at which it fails also fail an assertion");
+    if (!replay_agrees(facts, answer.model, &question->first, NULL) ||
+        (question->second.place && !replay_agrees(facts, answer.model, &question->second, NULL)))
+        return unknown_because(answer.step, "it fails only where other arithmetic overflows");
+    return answer;
+}
+
+Answer decide(Facts *facts, const Question *question) {
+    Solution found = solve(facts, question, question->fault);
+    if (found.kind == SOLUTION_NONE)
+        return (Answer){ANSWER_SAFE, found.step};
+    if (found.kind == SOLUTION_UNKNOWN)
+        return unknown_because(found.step, found.reason);
+    Answer answer = classify(facts, question, found);
+    return answer.kind == ANSWER_UNKNOWN ? answer : confirm(facts, question, answer);
+}

@@ -1,0 +1,60 @@
+// From a formula to a verdict: a solution counts as a fault only if nothing unmodelled chose it.
+#pragma once
+
+#include "analyzer/check/facts/facts.h"
+
+// One execution of a place. Of two, the second has variables of its own.
+typedef struct {
+    const Place *place;
+    Term lane;             // optional
+    TermRewriter *renamer; // optional
+} Instance;
+
+typedef struct {
+    Term known;
+    Term fault;
+    Term differs; // optional: a further condition, which it is enough that some input meets
+    Instance first, second;
+    bool any_sizes; // the witness need not meet the function's assertions
+} Question;
+
+typedef enum {
+    ANSWER_SAFE,
+    ANSWER_CERTAIN, // whatever the caller passes
+    ANSWER_INPUT,   // for some values that the caller passes
+    ANSWER_UNKNOWN,
+} AnswerKind;
+
+typedef struct {
+    AnswerKind kind;
+    Step step;
+    Model *model;       // of a fault: the smallest, and replayed on the IR
+    const char *reason; // if unknown
+} Answer;
+
+Answer decide(Facts *facts, const Question *question);
+
+// A size is not legal if an assertion or assumption in some loop fails for it.
+bool sizes_are_legal(Facts *facts, Model *model);
+
+static inline Term instance_term(const Instance *instance, Term term) {
+    return instance->renamer ? term_rewrite(instance->renamer, term) : term;
+}
+
+// ---- trial.c: a model with the same sizes and loops in which the formula holds when its float
+// operations are really computed, or NULL.
+Model *trial_model(Facts *facts, Model *model, Term formula);
+
+// ---- replay.c: whether the IR, evaluated in the model, agrees with the terms on the way to the
+// place and with the demand, which is optional.
+bool replay_agrees(Facts *facts, Model *model, const Instance *instance, const Demand *demand);
+
+// ---- witness.c
+TermVec witness_order(Facts *facts, const Question *question, Term formula);
+
+// `fault` tells which lanes and arguments matter. Without `sizes`, only loops and threads.
+NamedValues witness_values(Facts *facts, Model *model, const Instance *instance, Term fault,
+                           bool sizes);
+
+// The note of a warning: what the inputs in `fault` must guarantee.
+const char *witness_advice(Facts *facts, Term fault, const char *condition);

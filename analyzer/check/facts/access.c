@@ -1,0 +1,175 @@
+// Loads and stores: each becomes an access of one scalar, at a lane that is a variable.
+#include "analyzer/check/facts/walk.h"
+#include "ir/make.h"
+
+void record_access(Walk *w, Access access) {
+    w->records++;
+    if (w->quiet)
+        return;
+    access.place = here(w);
+    access.phase = w->phase;
+    access.statement = w->statement_count;
+    access.scalarized = w->place.scalarized;
+    VEC_PUSH(w->arena, access.storage->accesses, w->facts->accesses.count);
+    VEC_PUSH(w->arena, w->facts->accesses, access);
+}
+
+static void claim_in_bounds(Walk *w, const Access *access) {
+    Claim claim = {RULE_OUT_OF_BOUNDS, access->site};
+    demand_inside(w, &claim, access);
+    if (claim.demands.count && access->view) {
+        claim.buffer = access->buffer;
+        claim.cell = access_cell(w->terms, access);
+    }
+    state_claim(w, &claim);
+}
+
+void touch(Walk *w, Access access) {
+    claim_in_bounds(w, &access);
+    record_access(w, access);
+}
+
+void touch_vaguely(Walk *w, Access access, Term bits) {
+    Term within = term_opaque(w->terms, (Interval){0, bits ? wide_max(bits->range.hi - 1, 0) : 0});
+    access.address = bits ? term_add(w->terms, access.address, within)
+                          : term_opaque(w->terms, (Interval){0, WIDE_INFINITY});
+    access.width = 1;
+    record_access(w, access);
+    if (access.writes && !w->quiet)
+        note_store(w, &access, IR_VOID_TYPE);
+}
+
+static const char *unmodelled_layout(IrRef node) {
+    IrRef buffer = node->access.buffer;
+    IrList indices = node->access.indices;
+    if (buffer->buffer.layout == IR_LAYOUT_UNMODELLED || buffer->type.scalable ||
+        !stored_bits(buffer->type))
+        return "its buffer's layout is not modelled";
+    bool fits = indices.count == buffer->buffer.shape.count;
+    for (size_t i = 0; i < indices.count; i++) {
+        IrType type = indices.items[i]->type;
+        fits &= is_integral(type) && (i + 1 == indices.count || !ir_type_is_vector(type));
+    }
+    return fits ? NULL : "its indices do not fit its buffer";
+}
+
+// The lanes of an access run over the last index's lanes, and within those over the element's.
+static Access locate(Walk *w, IrRef node, Term *indices) {
+    Terms *terms = w->terms;
+    IrRef buffer = node->access.buffer;
+    IrList written = node->access.indices;
+    const View *view = view_of(w, buffer);
+    Term lane = lane_of(w, ir_access_type(buffer, written));
+    if (lane->extent && !term_is_constant(lane->extent))
+        guard(w, term_lt(terms, lane, lane->extent));
+    Term per_element = term_constant(terms, buffer->type.lanes);
+    for (size_t i = 0; i < written.count; i++) {
+        indices[i] = settle(w, indices[i], true);
+        if (buffer->type.lanes > 1 && ir_type_is_vector(written.items[i]->type))
+            indices[i] = term_substitute(terms, indices[i], lane_of(w, written.items[i]->type),
+                                         term_div(terms, lane, per_element));
+    }
+    unsigned width = ir_type_storage_bits(buffer->type);
+    Term address = term_combine(terms, view->base.offset, 1, element_position(w, view, indices),
+                                stored_bits(buffer->type));
+    if (buffer->type.lanes > 1)
+        address = term_combine(terms, address, 1, term_mod(terms, lane, per_element), width);
+    return (Access){site_of(w, node),
+                    .storage = view->base.storage,
+                    .buffer = buffer,
+                    .view = view,
+                    .indices = indices,
+                    .address = address,
+                    .width = width,
+                    .lane = lane,
+                    .writes = node->kind == IR_STORE};
+}
+
+static Term *index_values(Walk *w, IrRef node) {
+    IrList written = node->access.indices;
+    Term *indices = ARENA_ARRAY(w->arena, Term, written.count);
+    for (size_t i = 0; i < written.count; i++)
+        indices[i] = value_of(w, written.items[i]);
+    return indices;
+}
+
+static bool is_modelled(Walk *w, IrRef node) {
+    const char *reason = unmodelled_layout(node);
+    if (reason) {
+        leave_open(w, RULE_OUT_OF_BOUNDS, node, reason);
+        touch_vaguely(w,
+                      (Access){site_of(w, node),
+                               .storage = pointer_of(w, node->access.buffer).storage,
+                               .writes = node->kind == IR_STORE, .vague = reason},
+                      NULL);
+    }
+    return !reason;
+}
+
+// Guards what follows with the lanes that are on.
+static Term apply_predicate(Walk *w, IrRef node, IrType type) {
+    IrRef predicate = node->access.predicate;
+    if (!predicate)
+        return w->terms->one;
+    Term value = steering_value(w, predicate);
+    note_value(w, predicate, value);
+    if (ir_type_is_vector(predicate->type) && predicate->type.lanes != type.lanes)
+        value = unknown_value(w, ir_type_with_lanes_of(IR_BOOL_TYPE, type));
+    guard(w, term_truth(w->terms, value));
+    return term_truth(w->terms, value);
+}
+
+Term load_value(Walk *w, IrRef load) {
+    Term *indices = index_values(w, load);
+    if (!is_modelled(w, load))
+        return unknown_value(w, load->type);
+    IrType type = ir_access_type(load->access.buffer, load->access.indices);
+    Place before = w->place;
+    Term on = apply_predicate(w, load, type);
+    Access access = locate(w, load, indices);
+    touch(w, access);
+    demand_declared(w, &access);
+    w->place = before;
+    if (!ir_type_equal(type, load->type))
+        return unknown_value(w, load->type);
+    Term value = stored_value(w, &access, type);
+    return on == w->terms->one ? value : term_choice(w->terms, on, value, unknown_value(w, type));
+}
+
+void walk_store(Walk *w, IrRef store, Term value) {
+    Term *indices = index_values(w, store);
+    if (!is_modelled(w, store))
+        return;
+    IrType type = ir_access_type(store->access.buffer, store->access.indices);
+    Place before = w->place;
+    apply_predicate(w, store, type);
+    Access access = locate(w, store, indices);
+    access.value = ir_type_equal(type, store->access.value->type) ? value : NULL;
+    touch(w, access);
+    demand_declared(w, &access);
+    note_store(w, &access, type);
+    w->place = before;
+}
+
+Pointer element_address(Walk *w, IrRef load) {
+    Term *indices = index_values(w, load);
+    const char *reason = unmodelled_layout(load);
+    if (reason) {
+        leave_open(w, RULE_OUT_OF_BOUNDS, load, reason);
+        return (Pointer){pointer_of(w, load->access.buffer).storage, unknown_value(w, IR_INT64)};
+    }
+    for (size_t i = 0; i < load->access.indices.count; i++) {
+        IrRef index = load->access.indices.items[i];
+        indices[i] = settle(w, indices[i], true);
+        if (ir_type_is_vector(index->type))
+            indices[i] =
+                term_substitute(w->terms, indices[i], lane_of(w, index->type), w->terms->zero);
+    }
+    Access access = locate(w, load, indices);
+    if (!term_is_constant(access.lane))
+        access.address = term_substitute(w->terms, access.address, access.lane, w->terms->zero);
+    access.lane = w->terms->zero;
+    access.vague = "only its address is taken";
+    claim_in_bounds(w, &access);
+    return (Pointer){access.storage, access.address};
+}

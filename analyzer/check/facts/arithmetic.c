@@ -1,0 +1,161 @@
+// Operators and casts on machine values.
+#include "analyzer/check/facts/walk.h"
+
+enum { MOST_OPERANDS = 3, NARROWEST_UNDEFINED = 32 };
+
+Term machine_value(Walk *w, IrRef node, Term exact, bool wraps) {
+    IrType type = ir_type_element(node->type);
+    Interval range = interval_of_type(type);
+    if (interval_within(exact->range, range))
+        return exact;
+    if (type.bits < NARROWEST_UNDEFINED || (wraps && term_is_constant(exact)))
+        return term_wrap(w->terms, exact, range);
+    Term value = symbol_apply(w->terms, (Symbol){SYMBOL_MACHINE, wraps, .result = type}, NULL,
+                              ORIGIN_UNSETTLED, &exact, 1);
+    Site site = site_of(w, node);
+    map_put(w->arena, &w->arithmetic, value, arena_copy(w->arena, &site, sizeof site));
+    return value;
+}
+
+// Folded if it can be, and otherwise a function that the prover knows nothing about.
+static Term uninterpreted(Walk *w, Symbol symbol, const Term *args, size_t count) {
+    Wide operands[MOST_OPERANDS] = {0}, result = 0;
+    bool constant = true;
+    for (size_t i = 0; i < count; i++) {
+        constant &= term_is_constant(args[i]);
+        operands[i] = args[i]->constant;
+    }
+    if (constant && symbol_evaluate(symbol, operands, count, &result))
+        return term_constant(w->terms, result);
+    return symbol_apply(w->terms, symbol, NULL, ORIGIN_OPAQUE, args, count);
+}
+
+Term cast_value(Walk *w, IrRef cast) {
+    IrType from = cast->operand->type, to = cast->type;
+    Term value = value_of(w, cast->operand);
+    if (from.lanes != to.lanes || from.code == IR_HANDLE || to.code == IR_HANDLE)
+        return unknown_value(w, to);
+    if (!is_integral(from) || !is_integral(to))
+        return uninterpreted(w, (Symbol){SYMBOL_CAST, 0, from, to}, &value, 1);
+    return to.code == IR_BOOL ? term_truth(w->terms, value) : machine_value(w, cast, value, true);
+}
+
+static const char *describe_division(Arena *arena, const void *division, Model *model) {
+    (void)model;
+    return arena_format(arena, "%s divides by zero", facts_brief(arena, division));
+}
+
+static const char *require_divisor(Arena *arena, const void *subject) {
+    IrRef division = subject;
+    return arena_format(arena, "%s != 0", facts_brief(arena, division->binary.b));
+}
+
+// Nothing after a division by zero has a meaning, so what follows may rely on there being none.
+static Term checked_divisor(Walk *w, IrRef division, IrRef operand, Term divisor) {
+    if (operand->kind == IR_INT_IMM && divisor != w->terms->zero)
+        return divisor;
+    divisor = settle(w, divisor, false);
+    Term nonzero = term_ne(w->terms, divisor, w->terms->zero);
+    Claim claim = {RULE_DIVISION_BY_ZERO, site_of(w, division)};
+    add_demand(w, &claim,
+               (Demand){nonzero, describe_division, division, operand, divisor,
+                        lane_of(w, operand->type), require_divisor});
+    state_claim(w, &claim);
+    if (!w->quiet)
+        w->place.given =
+            term_and(w->terms, w->place.given, term_implies(w->terms, w->place.soft, nonzero));
+    return divisor;
+}
+
+static Term division_value(Walk *w, IrRef expr, IrOp op, Term a, Term b) {
+    Terms *terms = w->terms;
+    bool floors = op == IR_OP_FLOORDIV || op == IR_OP_FLOORMOD;
+    if (op == IR_OP_MOD || op == IR_OP_FLOORMOD)
+        return (floors ? term_mod : term_trunc_mod)(terms, a, b);
+    Term quotient = (floors ? term_div : term_trunc_div)(terms, a, b);
+    return b->range.lo >= 0 ? quotient : machine_value(w, expr, quotient, false);
+}
+
+static Term shift_value(Walk *w, IrRef expr, bool left, Term a, Term count) {
+    unsigned bits = expr->type.bits;
+    count = settle(w, count, false);
+    Term shifted = machine_value(w, expr, term_shift(w->terms, a, count, left, bits), true);
+    Term defined = term_in(w->terms, count, (Interval){0, (Wide)bits - 1});
+    if (defined == w->terms->one)
+        return shifted;
+    return term_choice(w->terms, defined, shifted, unknown_value(w, expr->type));
+}
+
+static Term comparison_value(Terms *terms, IrOp op, Term a, Term b) {
+    switch (op) {
+    case IR_OP_EQ: return term_eq(terms, a, b);
+    case IR_OP_NE: return term_ne(terms, a, b);
+    case IR_OP_LT: return term_lt(terms, a, b);
+    case IR_OP_LE: return term_le(terms, a, b);
+    case IR_OP_GT: return term_lt(terms, b, a);
+    default: return term_le(terms, b, a);
+    }
+}
+
+static Term complement(Walk *w, IrType type, Term a) {
+    Wide all_ones = type.code == IR_INT ? -1 : interval_of_type(type).hi;
+    return term_sub(w->terms, term_constant(w->terms, all_ones), a);
+}
+
+// NULL for an operation that the prover does not interpret.
+static Term integer_value(Walk *w, IrRef expr, IrOp op, Term a, Term b) {
+    Terms *terms = w->terms;
+    bool boolean = expr->type.code == IR_BOOL;
+    switch (op) {
+    case IR_OP_ADD: return machine_value(w, expr, term_add(terms, a, b), false);
+    case IR_OP_SUB: return machine_value(w, expr, term_sub(terms, a, b), false);
+    case IR_OP_MUL: return machine_value(w, expr, term_mul(terms, a, b), false);
+    case IR_OP_MIN: return term_min(terms, a, b);
+    case IR_OP_MAX: return term_max(terms, a, b);
+    case IR_OP_BITWISE_AND:
+        return boolean ? term_and(terms, term_truth(terms, a), term_truth(terms, b))
+                       : term_bitwise(terms, TERM_BIT_AND, a, b);
+    case IR_OP_BITWISE_OR:
+        return boolean ? term_or(terms, term_truth(terms, a), term_truth(terms, b))
+                       : term_bitwise(terms, TERM_BIT_OR, a, b);
+    case IR_OP_BITWISE_XOR: return term_bitwise(terms, TERM_BIT_XOR, a, b);
+    case IR_OP_BITWISE_NOT: return complement(w, expr->type, a);
+    case IR_OP_SHIFT_LEFT:
+    case IR_OP_SHIFT_RIGHT: return shift_value(w, expr, op == IR_OP_SHIFT_LEFT, a, b);
+    default: return NULL;
+    }
+}
+
+// The type rules report the rest.
+static bool well_typed(IrRef expr, IrOp op, const IrRef *operands, size_t count) {
+    IrType type = operands[0]->type;
+    bool own_type = op == IR_OP_SHIFT_LEFT || op == IR_OP_SHIFT_RIGHT || op == IR_OP_LDEXP;
+    for (size_t i = 1; i < count; i++) {
+        IrType other = operands[i]->type;
+        if (own_type ? other.lanes != type.lanes || !is_integral(other)
+                     : !ir_type_equal(other, type))
+            return false;
+    }
+    bool tests = ir_op_info(op)->op_class == IR_CLASS_COMPARISON || op == IR_OP_ISNAN;
+    return type.code != IR_HANDLE &&
+           ir_type_equal(expr->type, tests ? ir_type_with_lanes_of(IR_BOOL_TYPE, type) : type);
+}
+
+Term operation_value(Walk *w, IrRef expr, IrOp op, const IrRef *operands, size_t count) {
+    Term args[MOST_OPERANDS] = {w->terms->zero, w->terms->zero, w->terms->zero};
+    for (size_t i = 0; i < count; i++)
+        args[i] = value_of(w, operands[i]);
+    IrType type = operands[0]->type;
+    if (!well_typed(expr, op, operands, count) || op == IR_OP_LDEXP)
+        return unknown_value(w, expr->type);
+    Term value = NULL;
+    if (is_integral(type) && ir_op_info(op)->op_class == IR_CLASS_COMPARISON)
+        value = comparison_value(w->terms, op, args[0], args[1]);
+    else if (is_integral(type) && op >= IR_OP_DIV && op <= IR_OP_FLOORMOD)
+        value = division_value(w, expr, op, args[0],
+                               checked_divisor(w, expr, operands[count - 1], args[1]));
+    else if (is_integral(type))
+        value = integer_value(w, expr, op, args[0], args[1]);
+    return value ? value
+                 : uninterpreted(w, (Symbol){SYMBOL_OPERATION, op, type, expr->type}, args, count);
+}

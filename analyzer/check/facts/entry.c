@@ -1,0 +1,178 @@
+// The start of the walk: what the caller passes, and what the options say about it.
+#include "analyzer/check/facts/walk.h"
+#include "ir/make.h"
+#include "ir/read/script/script.h"
+
+#include <string.h>
+
+// Shared nodes and calls are visited at each use, up to this many times the function's own size.
+enum { VISITS = 100000, VISITS_PER_NODE = 32 };
+
+static const NamedValue *setting_for(const Walk *w, IrRef var) {
+    VEC_EACH (setting, w->facts->options->settings) {
+        if (strcmp(setting->name, ir_name(var)) == 0)
+            return setting;
+    }
+    return NULL;
+}
+
+static void introduce(Walk *w, IrRef var, Origin origin, Wide least) {
+    if (look_up(w, var))
+        return;
+    Interval range = interval_of_type(var->type);
+    const NamedValue *setting = is_integral(var->type) ? setting_for(w, var) : NULL;
+    Term term = NULL;
+    if (setting && (setting->value < range.lo || setting->value > range.hi))
+        w->facts->error = arena_format(w->facts->results, "--set %s: %s can't hold that value",
+                                       setting->name, ir_type_name(var->type).text);
+    range.lo = wide_max(range.lo, least);
+    if (setting)
+        term = term_constant(w->terms, setting->value);
+    else if (ir_type_is_vector(var->type))
+        term = unknown_value(w, var->type);
+    else
+        term = term_var(w->terms, ir_name(var), origin, range);
+    if (term->own_origin == ORIGIN_SIZE)
+        VEC_PUSH(w->arena, w->facts->sizes, term);
+    define_value(w, var, NULL, term, is_integral(var->type) && term->own_origin != ORIGIN_OPAQUE);
+}
+
+static void introduce_shape(Walk *w, IrRef buffer) {
+    IR_EACH (extent, buffer->buffer.shape) {
+        if (extent->kind == IR_VAR && is_integral(extent->type))
+            introduce(w, extent, ORIGIN_SIZE, 1);
+    }
+}
+
+// Strides that the caller chooses are taken to keep the elements apart, and nothing else is known
+// of them.
+static bool introduce_layout(Walk *w, IrRef buffer) {
+    bool free_strides = false;
+    IR_EACH (stride, buffer->buffer.strides) {
+        if (stride->kind == IR_VAR && !map_get(&w->survey.in_shapes, stride))
+            introduce(w, stride, ORIGIN_OPAQUE, 1);
+        free_strides |= stride->kind == IR_VAR && look_up(w, stride) &&
+                        look_up(w, stride)->term->origins & ORIGIN_OPAQUE;
+    }
+    IrRef offset = buffer->buffer.elem_offset;
+    if (offset && offset->kind == IR_VAR)
+        introduce(w, offset, ORIGIN_SIZE, 0);
+    return free_strides;
+}
+
+static IrList introduce_scalars(Walk *w, IrRef function) {
+    IrList params = function->function.params, sizes = ir_size_vars(w->arena, function);
+    IrVec vars = {0};
+    IR_EACH (param, params) {
+        if (param->kind == IR_BUFFER)
+            introduce_shape(w, param);
+    }
+    IR_EACH (param, params) {
+        if (param->kind == IR_BUFFER)
+            introduce_layout(w, param);
+    }
+    IR_EACH (size, sizes) {
+        introduce(w, size, ORIGIN_SIZE, 1);
+        VEC_PUSH(w->arena, vars, size);
+    }
+    IR_EACH (param, params) {
+        if (param->kind != IR_VAR || param->type.code == IR_HANDLE || look_up(w, param))
+            continue;
+        bool size = is_integral(param->type) &&
+                    (param->var.is_size || map_get(&w->survey.in_shapes, param));
+        introduce(w, param, size ? ORIGIN_SIZE : ORIGIN_INPUT, size ? 1 : -WIDE_INFINITY);
+        VEC_PUSH(w->arena, vars, param);
+    }
+    return ir_list_of(vars);
+}
+
+static void give(Walk *w, Term condition) {
+    w->facts->given = term_and(w->terms, w->facts->given, condition);
+}
+
+// An option speaks of numbers, not of machine arithmetic.
+static Term exact_integer(TermRewriter *rewriter, Term term) {
+    return term->own_origin == ORIGIN_UNSETTLED ? term_rewrite(rewriter, term->args[0]) : NULL;
+}
+
+static void apply_assumption(Walk *w, const char *text, IrList vars) {
+    ScriptCondition read = script_read_condition(w->arena, text, vars);
+    if (read.error)
+        w->facts->error = arena_format(w->facts->results, "--assume '%s': %s", text, read.error);
+    if (!read.condition)
+        return;
+    TermRewriter exactly = {w->terms, .replace = exact_integer};
+    give(w, term_truth(w->terms, term_rewrite(&exactly, value_of(w, read.condition))));
+    facts_assume(w->facts, &w->place, text);
+}
+
+static void apply_assumptions(Walk *w, IrList vars) {
+    w->quiet++;
+    VEC_EACH (text, w->facts->options->assumptions)
+        apply_assumption(w, *text, vars);
+    w->quiet--;
+    VEC_EACH (size, w->facts->sizes) {
+        if (ranges_bounds(w->facts->prover, w->facts->given, *size).hi < (*size)->range.hi)
+            map_add(w->arena, &w->bounded, *size);
+    }
+}
+
+static void introduce_buffer(Walk *w, IrRef buffer) {
+    Terms *terms = w->terms;
+    const Meaning *twin = look_up(w, buffer->buffer.data);
+    Storage *storage =
+        twin && twin->pointer.storage ? twin->pointer.storage : new_storage(w, buffer->buffer.data);
+    size_storage(w, storage, buffer);
+    if (twin)
+        storage->bits = NULL;
+    storage->free_strides = introduce_layout(w, buffer);
+    if (storage->free_strides)
+        facts_assume(
+            w->facts, &w->place,
+            arena_format(w->arena, "the strides of %s keep its elements apart", ir_name(buffer)));
+    const View *view = storage->view;
+    for (size_t i = 0; i < buffer->buffer.shape.count; i++) {
+        if (view->shape[i] && !term_is_constant(view->shape[i]))
+            give(w, term_le(terms, terms->zero, view->shape[i]));
+    }
+    if (buffer->buffer.offset_factor > 1 && view->offset->kind == TERM_VAR)
+        give(w, term_eq(terms, terms->zero,
+                        term_mod(terms, view->offset,
+                                 term_constant(terms, buffer->buffer.offset_factor))));
+    else
+        demand_aligned(w, buffer, view);
+}
+
+static void introduce_pointers(Walk *w, IrRef function) {
+    IR_EACH (param, function->function.params) {
+        if (param->kind == IR_BUFFER)
+            introduce_buffer(w, param);
+    }
+    IR_EACH (param, function->function.params) {
+        if (param->kind == IR_VAR && !look_up(w, param))
+            give_meaning(w, param, (Meaning){.pointer = {new_storage(w, param), w->terms->zero}});
+    }
+}
+
+void facts_gather(Facts *facts) {
+    Terms *terms = facts->terms;
+    IrRef function = facts->entry;
+    Walk walk = {facts,
+                 facts->arena,
+                 terms,
+                 survey_function(facts->arena, facts->module, function),
+                 .place = {terms->one, terms->one, terms->one, .function = function},
+                 .statement = function,
+                 .phase = terms->zero};
+    Walk *w = &walk;
+    w->budget = VISITS + VISITS_PER_NODE * w->survey.node_count;
+    facts->given = terms->one;
+    facts_verdicts(facts, function);
+    VEC_PUSH(w->arena, w->callers, function);
+    w->offset_reading = term_opaque_condition(w->terms);
+    apply_assumptions(w, introduce_scalars(w, function));
+    introduce_pointers(w, function);
+    facts->body_from = terms_mark(terms);
+    if (!facts->error)
+        walk_statement(w, function->function.body);
+}

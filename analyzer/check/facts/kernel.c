@@ -1,0 +1,92 @@
+// GPU launches. A binding of a hardware index is no loop: it names the thread that runs the kernel.
+#include "analyzer/check/facts/walk.h"
+#include "ir/make.h"
+#include "ir/walk.h"
+
+typedef struct {
+    Arena *arena;
+    IrVec loops[HARDWARE_INDICES];
+} Bindings;
+
+static IrWalk note_binding(IrRef node, void *context) {
+    Bindings *bindings = context;
+    if (node->kind == IR_FOR && ir_loop_thread(node) <= IR_THREAD_Z)
+        VEC_PUSH(bindings->arena, bindings->loops[ir_loop_thread(node)], node);
+    return ir_is_stmt(node) ? IR_WALK_INTO : IR_WALK_PRUNE;
+}
+
+// The largest extent that the index is bound with.
+static Counter hardware_index(Walk *w, IrVec loops) {
+    Term extent = NULL;
+    IrVec vars = {0};
+    IR_EACH (loop, loops) {
+        Term own = declared_value(w, loop->loop.extent);
+        extent = extent ? term_max(w->terms, extent, own) : own;
+        VEC_PUSH(w->arena, vars, loop->loop.var);
+    }
+    return new_counter(w, ir_list_of(vars), extent ? extent : w->terms->one);
+}
+
+static Term instance_of(Walk *w, const Kernel *kernel, IrThread last) {
+    Term args[HARDWARE_INDICES + 1] = {kernel->loop ? kernel->loop->instance : w->terms->zero};
+    for (IrThread index = IR_BLOCK_X; index <= last; index++)
+        args[index + 1] = kernel->indices[index].value;
+    return symbol_apply(w->terms, (Symbol){SYMBOL_UNKNOWN, ++w->symbol_count, .result = IR_INT64},
+                        NULL, ORIGIN_OPAQUE, args, last + 2);
+}
+
+static Kernel *launch(Walk *w, IrRef node) {
+    Kernel *kernel = ARENA_NEW(w->arena, Kernel);
+    *kernel = (Kernel){node,
+                       w->place.function,
+                       w->place.loop,
+                       .own_from = terms_mark(w->terms),
+                       .first = w->facts->accesses.count,
+                       .explicit_barriers =
+                           barriers_are_explicit(w->facts->options->barriers, w->place.function)};
+    Bindings bindings = {w->arena};
+    ir_walk(w->arena, node, note_binding, &bindings);
+    for (IrThread index = IR_BLOCK_X; index <= IR_THREAD_Z; index++) {
+        IrVec loops = bindings.loops[index];
+        kernel->indices[index] = hardware_index(w, loops);
+        kernel->vars[index] = loops.count ? loops.items[0]->loop.var : NULL;
+    }
+    kernel->launched = w->place.path;
+    kernel->block_instance = instance_of(w, kernel, IR_BLOCK_Z);
+    kernel->thread_instance = instance_of(w, kernel, IR_THREAD_Z);
+    VEC_PUSH(w->arena, w->facts->kernels, kernel);
+    return kernel;
+}
+
+static void bind_index(Walk *w, IrRef node) {
+    Terms *terms = w->terms;
+    const Kernel *kernel = w->place.kernel;
+    const Counter *index = &kernel->indices[ir_loop_thread(node)];
+    Term min = steering_value(w, node->loop.min), extent = steering_value(w, node->loop.extent);
+    note_value(w, node->loop.extent, extent);
+    Term value = term_add(terms, min, index->value);
+    Term runs = extent == index->extent ? terms->one : term_lt(terms, index->value, extent);
+    if (!kernel->vars[ir_loop_thread(node)] ||
+        (node->loop.step && !ir_is_int(node->loop.step, 1))) {
+        leave_open(w, RULE_THREAD_RACE, node, "this thread binding is not modelled");
+        value = unknown_value(w, node->loop.var->type);
+    }
+    define_value(w, node->loop.var, NULL, value, true);
+    Term barriers = walk_under(w, runs, node->loop.body);
+    w->phase = term_add(terms, w->phase, term_choice(terms, runs, barriers, terms->zero));
+}
+
+void walk_thread_binding(Walk *w, IrRef node) {
+    if (w->place.kernel) {
+        bind_index(w, node);
+        return;
+    }
+    Term phase = w->phase;
+    size_t exits = w->exits.count;
+    Kernel *kernel = w->place.kernel = launch(w, node);
+    w->phase = w->terms->zero;
+    bind_index(w, node);
+    kernel->end = w->facts->accesses.count;
+    w->exits.count = exits;
+    w->phase = phase;
+}

@@ -1,0 +1,215 @@
+// Machine integers that might not hold their exact value. Each stays an atom until a term is put to
+// use, and is then shown to fit, assumed to fit because of a size, or made an obligation.
+#include "analyzer/check/facts/walk.h"
+
+// Arithmetic that overflows even at sizes this small is not excused by a size.
+enum { SMALL_SIZE = 8 };
+
+typedef struct {
+    Walk *w;
+    Term within; // the part being settled matters only if this holds
+    bool steers;
+} Settling;
+
+typedef struct {
+    Site site;
+    Term exact;
+    IrType type;
+} Overflow;
+
+static Term settle_within(Settling settling, Term term);
+
+static Term known_here(const Settling *settling) {
+    Walk *w = settling->w;
+    return term_and(w->terms, facts_at(w->facts, &w->place), settling->within);
+}
+
+static bool is_free_size(const Walk *w, Term term) {
+    return term->kind == TERM_VAR && term->own_origin == ORIGIN_SIZE && term != w->vscale &&
+           !map_get(&w->bounded, term);
+}
+
+// That the sizes which nothing bounds are small; 1 if the terms mention none.
+static Term small_sizes(Walk *w, Term a, Term b) {
+    Term small = w->terms->one;
+    VEC_EACH (size, w->facts->sizes) {
+        if (!is_free_size(w, *size) ||
+            !(term_mentions(w->terms, a, *size) || term_mentions(w->terms, b, *size)))
+            continue;
+        Wide least = ranges_bounds(w->facts->prover, w->facts->given, *size).lo;
+        small = term_and(w->terms, small,
+                         term_le(w->terms, *size, term_constant(w->terms, least + SMALL_SIZE)));
+    }
+    return small;
+}
+
+static const char *require_fit(Arena *arena, const void *subject) {
+    const Overflow *overflow = subject;
+    return arena_format(arena, "%s fits %s", facts_brief(arena, overflow->site.node),
+                        ir_type_name(overflow->type).text);
+}
+
+static const char *assumption_text(Walk *w, const Overflow *overflow, bool upper) {
+    Interval range = interval_of_type(overflow->type);
+    Term bound = term_bound_in_sizes(w->terms, overflow->exact, upper);
+    Wide limit = upper ? range.hi : range.lo;
+    if (bound->origins != ORIGIN_SIZE)
+        return require_fit(w->arena, overflow);
+    // Rounding the limit in the caller's favour lets many indices share one assumption.
+    Wide offset = term_offset(bound);
+    Term shown = term_plus(w->terms, bound, -offset);
+    limit -= upper ? wide_max(offset, 0) : wide_min(offset, 0);
+    return arena_format(w->arena, "%s %s %s", term_show(w->arena, shown),
+                        upper ? "<=" : ">=", wide_text(limit).text);
+}
+
+static bool holds(const Settling *settling, Term facts, Term goal, Step *step) {
+    Solution solution = prover_prove(settling->w->facts->prover, facts, goal);
+    *step = solution.step > *step ? solution.step : *step;
+    return solution.kind == SOLUTION_NONE;
+}
+
+// A bound in the sizes alone that fits while they are small needs no solver.
+static bool excused_by_sizes(const Settling *settling, Term goal, Term bounded_goal, Step *step) {
+    Walk *w = settling->w;
+    Term known = known_here(settling);
+    Term small = small_sizes(w, bounded_goal, goal);
+    if (small != w->terms->one &&
+        ranges_prove(w->facts->prover, term_and(w->terms, w->facts->given, small), bounded_goal))
+        return true;
+    small = small_sizes(w, term_and(w->terms, known, goal), bounded_goal);
+    return small != w->terms->one && !holds(settling, known, goal, step) &&
+           holds(settling, term_and(w->terms, known, small), goal, step);
+}
+
+static bool side_fits(const Settling *settling, const Overflow *overflow, bool upper, Step *step) {
+    Walk *w = settling->w;
+    Interval range = interval_of_type(overflow->type);
+    Interval side = {upper ? -WIDE_INFINITY : range.lo, upper ? range.hi : WIDE_INFINITY};
+    Term goal = term_in(w->terms, overflow->exact, side), known = known_here(settling);
+    if (ranges_prove(w->facts->prover, known, goal))
+        return true;
+    Term bound = term_bound_in_sizes(w->terms, overflow->exact, upper);
+    bool excusable = upper || overflow->type.code == IR_INT;
+    if (!excusable || !excused_by_sizes(settling, goal, term_in(w->terms, bound, side), step))
+        return holds(settling, known, goal, step);
+    facts_assume(w->facts, &w->place, assumption_text(w, overflow, upper));
+    return true;
+}
+
+static const char *describe_overflow(Arena *arena, const void *subject, Model *model) {
+    const Overflow *overflow = subject;
+    return arena_format(
+        arena, "%s is %s, which %s can't hold", facts_brief(arena, overflow->site.node),
+        wide_text(model_value(model, overflow->exact)).text, ir_type_name(overflow->type).text);
+}
+
+// What overflow leaves is undefined.
+static Term claim_fit(const Settling *settling, const Overflow *overflow) {
+    Walk *w = settling->w;
+    Interval range = interval_of_type(overflow->type);
+    Term fits = term_in(w->terms, overflow->exact, range);
+    IrRef node = overflow->site.node;
+    Claim claim = {RULE_INDEX_OVERFLOW, overflow->site};
+    add_demand(w, &claim,
+               (Demand){term_implies(w->terms, settling->within, fits), describe_overflow,
+                        arena_copy(w->arena, overflow, sizeof *overflow), node,
+                        term_wrap(w->terms, overflow->exact, range), lane_of(w, node->type),
+                        require_fit});
+    state_claim(w, &claim);
+    Symbol undefined = {SYMBOL_UNKNOWN, ++w->symbol_count, .result = overflow->type};
+    return term_choice(w->terms, fits, overflow->exact,
+                       symbol_apply(w->terms, undefined, NULL, ORIGIN_OPAQUE, &overflow->exact, 1));
+}
+
+static Term settle_atom(const Settling *settling, Term atom, Term exact) {
+    Walk *w = settling->w;
+    Symbol symbol = symbol_of(atom);
+    const Site *site = map_get(&w->arithmetic, atom);
+    IrRef statement = w->statement ? w->statement : w->place.function;
+    Overflow overflow = {site ? *site : (Site){statement, statement}, exact, symbol.result};
+    bool is_obligation = settling->steers && !symbol.detail && !w->quiet;
+    bool is_data = !is_obligation && exact->origins & (ORIGIN_INPUT | ORIGIN_OPAQUE);
+    Interval range = interval_of_type(symbol.result);
+    Step step = STEP_RANGES;
+    w->records++;
+    if (is_data
+            ? ranges_prove(w->facts->prover, known_here(settling), term_in(w->terms, exact, range))
+            : side_fits(settling, &overflow, false, &step) &&
+                  side_fits(settling, &overflow, true, &step)) {
+        if (is_obligation)
+            facts_prove(w->facts, &w->place, RULE_INDEX_OVERFLOW, step);
+        return exact;
+    }
+    return is_obligation ? claim_fit(settling, &overflow) : term_wrap(w->terms, exact, range);
+}
+
+static Settling narrowed(Settling settling, Term condition) {
+    settling.within = term_and(settling.w->terms, settling.within, condition);
+    return settling;
+}
+
+static Term settle_choice(TermRewriter *rewriter, Term choice) {
+    const Settling *settling = rewriter->context;
+    Terms *terms = rewriter->terms;
+    Term condition = term_rewrite(rewriter, choice->args[0]);
+    Term then = settle_within(narrowed(*settling, condition), choice->args[1]);
+    Term otherwise =
+        settle_within(narrowed(*settling, term_not(terms, condition)), choice->args[2]);
+    return term_choice(terms, condition, then, otherwise);
+}
+
+// A member matters only where the members without machine integers leave the outcome open.
+static Term settle_members(const Settling *settling, Term condition) {
+    Terms *terms = settling->w->terms;
+    bool all = condition->kind == TERM_ALL;
+    Term (*join)(Terms *, Term, Term) = all ? term_and : term_or;
+    Term result = all ? terms->one : terms->zero;
+    for (size_t i = 0; i < condition->count; i++) {
+        if (!(condition->args[i]->origins & ORIGIN_UNSETTLED))
+            result = join(terms, result, condition->args[i]);
+    }
+    Settling inner = narrowed(*settling, all ? result : term_not(terms, result));
+    for (size_t i = 0; i < condition->count; i++)
+        result = join(terms, result, settle_within(inner, condition->args[i]));
+    return result;
+}
+
+static Term settle_part(TermRewriter *rewriter, Term term) {
+    const Settling *settling = rewriter->context;
+    Walk *w = settling->w;
+    if (!(term->origins & ORIGIN_UNSETTLED))
+        return term;
+    if (!may_visit(w, w->place.function)) {
+        Term cut = term_opaque(w->terms, term->range);
+        return term_is_condition(term) ? term_truth(w->terms, cut) : cut;
+    }
+    if (term->own_origin == ORIGIN_UNSETTLED)
+        return settle_atom(settling, term, term_rewrite(rewriter, term->args[0]));
+    if (term->kind == TERM_CHOICE)
+        return settle_choice(rewriter, term);
+    return term->kind == TERM_ALL || term->kind == TERM_ANY ? settle_members(settling, term) : NULL;
+}
+
+static Term settle_within(Settling settling, Term term) {
+    if (!(term->origins & ORIGIN_UNSETTLED))
+        return term;
+    TermRewriter rewriter = {settling.w->terms, .replace = settle_part, .context = &settling};
+    return term_rewrite(&rewriter, term);
+}
+
+Term settle(Walk *w, Term term, bool steers) {
+    return settle_within((Settling){w, w->terms->one, steers}, term);
+}
+
+Term steering_value(Walk *w, IrRef expr) {
+    return settle(w, value_of(w, expr), true);
+}
+
+Term declared_value(Walk *w, IrRef expr) {
+    w->quiet++;
+    Term value = settle(w, value_of(w, expr), false);
+    w->quiet--;
+    w->moment++;
+    return value;
+}

@@ -1,0 +1,202 @@
+#include "analyzer/check/facts/survey.h"
+
+#include "ir/query.h"
+#include "ir/walk.h"
+
+enum { FAMILY_BITS = 256, MOST_RADICES = 16 };
+
+typedef struct Family {
+    struct Family *merged;
+    unsigned number;
+} Family;
+
+static Family *family_of(Survey *survey, IrRef pointer) {
+    Family *family = map_get(&survey->families, pointer);
+    if (!family) {
+        family = ARENA_NEW(survey->arena, Family);
+        family->number = survey->family_count++ % FAMILY_BITS;
+        map_put(survey->arena, &survey->families, pointer, family);
+    }
+    for (; family->merged; family = family->merged) {
+        if (family->merged->merged)
+            family->merged = family->merged->merged;
+    }
+    return family;
+}
+
+static IrRef pointer_in(IrRef node) {
+    if (node->kind == IR_BUFFER)
+        return node->buffer.data;
+    return node->kind == IR_VAR && node->type.code == IR_HANDLE ? node : NULL;
+}
+
+typedef struct {
+    Survey *survey;
+    IrRef pointer;
+    Effects *effects;
+} Visit;
+
+static IrWalk merge_pointer(IrRef node, void *context) {
+    const Visit *visit = context;
+    if (!pointer_in(node))
+        return IR_WALK_INTO;
+    Family *a = family_of(visit->survey, visit->pointer);
+    Family *b = family_of(visit->survey, pointer_in(node));
+    if (a != b)
+        a->merged = b;
+    return IR_WALK_PRUNE;
+}
+
+static void merge(Survey *survey, IrRef defined, IrRef value) {
+    if (pointer_in(defined))
+        ir_walk(survey->arena, value, merge_pointer, &(Visit){survey, pointer_in(defined)});
+}
+
+static bool is_division(IrRef node) {
+    return node->kind == IR_BINARY && node->binary.op >= IR_OP_DIV &&
+           node->binary.op <= IR_OP_FLOORMOD;
+}
+
+// Recognises v // d and v % d, also of v % c or v // c.
+static void note_radix(Survey *survey, IrRef division) {
+    Radix radix = {division->binary.b, 1};
+    IrRef var = division->binary.a;
+    if (is_division(var)) {
+        bool quotient = var->binary.op == IR_OP_DIV || var->binary.op == IR_OP_FLOORDIV;
+        if (quotient && !ir_as_int(var->binary.b, &radix.scale))
+            return;
+        var = var->binary.a;
+    }
+    while (is_division(var) && var->binary.op == IR_OP_FLOORMOD)
+        var = var->binary.a;
+    var = var->kind == IR_CAST ? var->operand : var;
+    if (var->kind != IR_VAR)
+        return;
+    Radices *radices = map_get(&survey->radices, var);
+    if (!radices) {
+        radices = ARENA_NEW(survey->arena, Radices);
+        map_put(survey->arena, &survey->radices, var, radices);
+    }
+    VEC_EACH (known, *radices) {
+        if (known->scale == radix.scale && known->divisor->kind == IR_INT_IMM &&
+            ir_is_int(radix.divisor, known->divisor->int_value))
+            return;
+    }
+    if (radices->count < MOST_RADICES)
+        VEC_PUSH(survey->arena, *radices, radix);
+}
+
+static void note_shape(Survey *survey, IrRef buffer) {
+    IR_EACH (extent, buffer->buffer.shape) {
+        IrList vars =
+            extent->kind == IR_INT_IMM ? (IrList){0} : ir_collect(survey->arena, extent, IR_VAR);
+        IR_EACH (var, vars)
+            map_add(survey->arena, &survey->in_shapes, var);
+    }
+}
+
+typedef struct {
+    Survey *survey;
+    IrVec functions;
+    Map listed;
+} Reach;
+
+static void note_call(Reach *reach, IrRef call) {
+    IrList arguments = {0};
+    IrRef callee = ir_callee(reach->survey->module, call, &arguments);
+    for (size_t i = 0; callee && i < callee->function.params.count; i++)
+        merge(reach->survey, callee->function.params.items[i], arguments.items[i]);
+    if (callee && map_add(reach->survey->arena, &reach->listed, callee))
+        VEC_PUSH(reach->survey->arena, reach->functions, callee);
+}
+
+static IrWalk note_node(IrRef node, void *context) {
+    Reach *reach = context;
+    reach->survey->node_count++;
+    if (node->kind == IR_BIND || node->kind == IR_LET)
+        merge(reach->survey, node->let.var, node->let.value);
+    else if (node->kind == IR_MATCH)
+        merge(reach->survey, node->match.buffer, node->match.source->region.buffer);
+    else if (node->kind == IR_CALL)
+        note_call(reach, node);
+    else if (node->kind == IR_BUFFER)
+        note_shape(reach->survey, node);
+    else if (is_division(node))
+        note_radix(reach->survey, node);
+    return IR_WALK_INTO;
+}
+
+Survey survey_function(Arena *arena, IrRef module, IrRef function) {
+    Survey survey = {.arena = arena, .module = module};
+    Reach reach = {&survey};
+    VEC_PUSH(arena, reach.functions, function);
+    map_add(arena, &reach.listed, function);
+    for (size_t i = 0; i < reach.functions.count; i++)
+        ir_walk(arena, reach.functions.items[i], note_node, &reach);
+    return survey;
+}
+
+static void note_write(Survey *survey, Effects *effects, IrRef pointer) {
+    unsigned number = family_of(survey, pointer)->number;
+    effects->writes[number / 64] |= UINT64_C(1) << number % 64;
+}
+
+static IrWalk note_written_pointer(IrRef node, void *context) {
+    const Visit *visit = context;
+    if (pointer_in(node))
+        note_write(visit->survey, visit->effects, pointer_in(node));
+    return IR_WALK_INTO;
+}
+
+static bool only_reads(IrRef call) {
+    IrOp op = call->call.op;
+    return ir_op_info(op)->op_class != IR_CLASS_EFFECT || op == IR_OP_ASSUME ||
+           (op >= IR_OP_THREAD_INVARIANT && op <= IR_OP_WARP_SHUFFLE_XOR);
+}
+
+// An unmodelled call may write through each pointer that it gets.
+static void note_call_effects(Survey *survey, Effects *effects, IrRef call) {
+    IR_EACH (argument, call->call.args) {
+        if (argument->type.code == IR_HANDLE || argument->kind == IR_BUFFER ||
+            argument->kind == IR_LOAD)
+            ir_walk(survey->arena, argument, note_written_pointer, &(Visit){survey, NULL, effects});
+    }
+}
+
+static void add_child(IrRef child, void *context) {
+    const Visit *visit = context;
+    if (child->kind <= IR_ANY || child->kind == IR_BUFFER)
+        return;
+    const Effects *inner = survey_effects(visit->survey, child);
+    Effects *effects = visit->effects;
+    for (size_t i = 0; i < COUNT_OF(effects->writes); i++)
+        effects->writes[i] |= inner->writes[i];
+    bool contains_exits = child->kind == IR_FOR || child->kind == IR_WHILE;
+    effects->breaks |= inner->breaks && !contains_exits;
+    effects->continues |= inner->continues && !contains_exits;
+    effects->returns |= inner->returns;
+}
+
+const Effects *survey_effects(Survey *survey, IrRef node) {
+    Effects *effects = map_get(&survey->effects, node);
+    if (effects)
+        return effects;
+    effects = ARENA_NEW(survey->arena, Effects);
+    map_put(survey->arena, &survey->effects, node, effects);
+    effects->breaks = node->kind == IR_BREAK;
+    effects->continues = node->kind == IR_CONTINUE;
+    effects->returns = node->kind == IR_RETURN;
+    if (node->kind == IR_STORE)
+        note_write(survey, effects, node->access.buffer->buffer.data);
+    else if (node->kind == IR_UNKNOWN_STMT || node->kind == IR_UNKNOWN_EXPR)
+        ir_walk(survey->arena, node, note_written_pointer, &(Visit){survey, NULL, effects});
+    else if (node->kind == IR_CALL && !only_reads(node))
+        note_call_effects(survey, effects, node);
+    ir_each_child(node, add_child, &(Visit){survey, NULL, effects});
+    return effects;
+}
+
+bool survey_writes(Survey *survey, IrRef statement, IrRef pointer) {
+    unsigned number = family_of(survey, pointer)->number;
+    return survey_effects(survey, statement)->writes[number / 64] >> number % 64 & 1;
+}

@@ -1,0 +1,33 @@
+// A look ahead over the syntax: what the walk must know of a loop before it enters it.
+#pragma once
+
+#include "ir/node.h"
+#include "ir/support/map.h"
+
+typedef struct {
+    uint64_t writes[4]; // a bit for each family of pointers; families may share one
+    bool breaks, continues, returns;
+} Effects;
+
+// `divisor` times `scale` divides a loop's variable somewhere.
+typedef struct {
+    IrRef divisor;
+    int64_t scale;
+} Radix;
+typedef VEC(Radix) Radices;
+
+typedef struct {
+    Arena *arena;
+    IrRef module;
+    Map families; // pointers that may reach one storage
+    Map effects, radices;
+    Map in_shapes; // the variables that size a buffer
+    unsigned family_count;
+    size_t node_count;
+} Survey;
+
+// Covers the function and all that it calls.
+Survey survey_function(Arena *arena, IrRef module, IrRef function);
+
+const Effects *survey_effects(Survey *survey, IrRef node);
+bool survey_writes(Survey *survey, IrRef statement, IrRef pointer);

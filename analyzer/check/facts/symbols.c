@@ -1,0 +1,50 @@
+#include "analyzer/check/facts/symbols.h"
+
+enum { MOST_OPERANDS = 3 };
+
+static uint64_t pack_type(IrType type) {
+    return (uint64_t)type.code << 16 | type.bits;
+}
+
+static IrType unpack_type(Wide packed) {
+    return IR_TYPE((uint8_t)(packed >> 16), (uint16_t)packed);
+}
+
+Term symbol_apply(Terms *terms, Symbol symbol, const char *name, Origin origin, const Term *args,
+                  size_t count) {
+    Wide function = (Wide)symbol.kind << 96 | (Wide)symbol.detail << 64 |
+                    (Wide)pack_type(symbol.operand) << 32 | pack_type(symbol.result);
+    return term_apply(terms, function, name, origin, interval_of_type(symbol.result), args, count);
+}
+
+Symbol symbol_of(Term application) {
+    Wide function = application->constant;
+    return (Symbol){(SymbolKind)(function >> 96), (uint32_t)(function >> 64),
+                    unpack_type(function >> 32), unpack_type(function)};
+}
+
+Wide symbol_from_scalar(IrType type, IrScalar value) {
+    if (type.code == IR_INT)
+        return value.i;
+    return ir_type_is_float(type) ? ir_scalar_encode(type, value) : value.u;
+}
+
+IrScalar symbol_to_scalar(IrType type, Wide value) {
+    return ir_type_is_float(type) ? ir_scalar_decode(type, (uint64_t)value)
+                                  : (IrScalar){.u = (uint64_t)value};
+}
+
+bool symbol_evaluate(Symbol symbol, const Wide *operands, size_t count, Wide *result) {
+    IrScalar scalars[MOST_OPERANDS] = {0}, value = {0};
+    if (count > MOST_OPERANDS)
+        return false;
+    for (size_t i = 0; i < count; i++)
+        scalars[i] = symbol_to_scalar(symbol.operand, operands[i]);
+    IrEval status = IR_EVAL_UNSUPPORTED;
+    if (symbol.kind == SYMBOL_CAST)
+        status = ir_scalar_cast(symbol.operand, symbol.result, scalars[0], &value);
+    else if (symbol.kind == SYMBOL_OPERATION)
+        status = ir_scalar_apply((IrOp)symbol.detail, symbol.operand, scalars, &value);
+    *result = symbol_from_scalar(symbol.result, value);
+    return status == IR_EVAL_OK;
+}

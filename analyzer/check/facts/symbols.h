@@ -1,0 +1,35 @@
+// The functions that terms apply: loads, and the operations that the prover does not interpret.
+// A float is the integer of its bits.
+#pragma once
+
+#include "analyzer/prove/model.h"
+#include "ir/scalar.h"
+
+typedef enum {
+    SYMBOL_UNKNOWN,   // number `detail`
+    SYMBOL_LOAD,      // of storage `detail`
+    SYMBOL_OPERATION, // the IrOp `detail`
+    SYMBOL_CAST,
+    SYMBOL_MACHINE, // an exact integer that its type may not hold
+} SymbolKind;
+
+typedef struct {
+    SymbolKind kind;
+    uint32_t detail;
+    IrType operand, result; // of one lane
+} Symbol;
+
+Term symbol_apply(Terms *terms, Symbol symbol, const char *name, Origin origin, const Term *args,
+                  size_t count);
+Symbol symbol_of(Term application);
+
+// Whether terms stand for a type's values themselves, and not for their bits.
+static inline bool is_integral(IrType type) {
+    return ir_type_is_integer(type) || type.code == IR_BOOL;
+}
+
+Wide symbol_from_scalar(IrType type, IrScalar value);
+IrScalar symbol_to_scalar(IrType type, Wide value);
+
+// Computes an operation or a cast. False for other symbols, and where the result is undefined.
+bool symbol_evaluate(Symbol symbol, const Wide *operands, size_t count, Wide *result);

@@ -1,0 +1,148 @@
+// Lists the cells that writes and a read touch. It serves small tiles whose addresses are too
+// tangled to invert, such as padded ones that a block's threads fill together.
+#include "analyzer/check/init/init.h"
+#include "analyzer/prove/enumerate.h"
+
+enum { LARGEST_COVER = 1 << 17 };
+
+// The scalars from `base` on that are written.
+typedef struct Cover {
+    Term base;
+    int64_t count;
+    unsigned width;
+    uint8_t *written;
+} Cover;
+
+static bool has_only(Terms *terms, Term term, const TermSet *allowed) {
+    TermSet set = {0};
+    term_gather(terms->arena, &set, term);
+    VEC_EACH (part, set.list) {
+        if ((*part)->kind == TERM_APPLY ||
+            ((*part)->kind == TERM_VAR && !map_get(&allowed->seen, *part)))
+            return false;
+    }
+    return true;
+}
+
+static const Values *values_of(Reading *reading, Term term, Term condition) {
+    Facts *facts = reading->facts;
+    Term key = term_apply(facts->terms, -1, NULL, 0, term->range, (Term[]){term, condition}, 2);
+    const Values *values = map_get(&reading->enumerations, key);
+    if (!values) {
+        values = enumerate(facts->prover, term, condition);
+        map_put(facts->arena, &reading->enumerations, key, values);
+    }
+    return values;
+}
+
+// What a write touches: `base` plus each of the values.
+typedef struct {
+    Term base;
+    const Values *values;
+} Footprint;
+
+static Footprint footprint_of(Reading *reading, const Access *write, Term address,
+                              const Access *read) {
+    Facts *facts = reading->facts;
+    Terms *terms = facts->terms;
+    TermVec free = free_variables(facts, write, read, address);
+    TermSet allowed = {0};
+    VEC_EACH (var, free)
+        term_gather(facts->arena, &allowed, *var);
+    Term own = term_constant(terms, term_offset(address)), condition = terms->one,
+         path = write->place->path;
+    for (size_t i = 0; i < term_parts(address); i++) {
+        if (term_mentions_any(terms, term_part(address, i), free))
+            own = term_combine(terms, own, 1, term_part(address, i), term_factor(address, i));
+    }
+    for (size_t i = 0; i < term_conjuncts(path); i++) {
+        if (term_mentions_any(terms, term_conjunct(path, i), free))
+            condition = term_and(terms, condition, term_conjunct(path, i));
+    }
+    Term context = term_without(terms, path, condition), base = term_sub(terms, address, own);
+    if ((context->origins | base->origins) & ORIGIN_OPAQUE || !has_only(terms, own, &allowed) ||
+        !has_only(terms, condition, &allowed) ||
+        !ranges_prove(facts->prover, facts_at(facts, read->place), context))
+        return (Footprint){0};
+    return (Footprint){base, values_of(reading, own, condition)};
+}
+
+// The scalar that starts at this bit, or -1.
+static int64_t cell_at(const Cover *cover, Wide bit) {
+    bool inside = bit >= 0 && bit < (Wide)cover->count * cover->width;
+    return inside && (int64_t)bit % cover->width == 0 ? (int64_t)bit / cover->width : -1;
+}
+
+static void mark(Cover *cover, const Values *values, unsigned width) {
+    for (size_t i = 0; i < values->count; i++) {
+        for (unsigned part = 0; part < width; part += cover->width) {
+            int64_t cell = cell_at(cover, (Wide)values->items[i] + part);
+            if (cell >= 0)
+                cover->written[cell] = 1;
+        }
+    }
+}
+
+static Cover empty_cover(Reading *reading, Term base, unsigned width) {
+    int64_t count = (int64_t)wide_min(reading->storage->bits->range.hi / width, LARGEST_COVER);
+    return (Cover){base, count, width, ARENA_ARRAY(reading->facts->arena, uint8_t, (size_t)count)};
+}
+
+// Of the writers that share the base of the last one that can be listed.
+static const Cover *cover_for(Reading *reading, const Access *read) {
+    Facts *facts = reading->facts;
+    Cover *cover = ARENA_NEW(facts->arena, Cover);
+    for (size_t i = reading->writers.count; i-- > 0;) {
+        const Access *write = reading->writers.items[i]->access;
+        TermVec addresses = writer_addresses(facts->terms, reading->writers.items[i]);
+        for (size_t j = 0; j < addresses.count && write_can_reach(write, read); j++) {
+            Footprint footprint = footprint_of(reading, write, addresses.items[j], read);
+            if (!footprint.values || !footprint.values->complete || write->width % read->width)
+                continue;
+            if (!cover->base)
+                *cover = empty_cover(reading, footprint.base, read->width);
+            if (footprint.base == cover->base)
+                mark(cover, footprint.values, write->width);
+        }
+    }
+    return cover;
+}
+
+// The conjuncts that speak only of the term's own variables.
+static Term guards_on(Terms *terms, Term term, Term path) {
+    TermSet allowed = {0};
+    term_gather(terms->arena, &allowed, term);
+    Term guards = terms->one;
+    for (size_t i = 0; i < term_conjuncts(path); i++) {
+        if (has_only(terms, term_conjunct(path, i), &allowed))
+            guards = term_and(terms, guards, term_conjunct(path, i));
+    }
+    return guards;
+}
+
+static bool is_covered(Reading *reading, const Cover *cover, const Access *read) {
+    Terms *terms = reading->facts->terms;
+    Term relative = term_sub(terms, read->address, cover->base);
+    Wide offset = term_offset(relative);
+    Term core = term_plus(terms, relative, -offset);
+    const Values *values = values_of(reading, core, guards_on(terms, core, read->place->path));
+    for (size_t i = 0; i < values->count; i++) {
+        int64_t cell = cell_at(cover, values->items[i] + offset);
+        if (cell < 0 || !cover->written[cell])
+            return false;
+    }
+    return values->complete;
+}
+
+bool listed_cells_cover(Reading *reading, const Access *read) {
+    if (!reading->storage->bits || reading->storage->bits->range.lo < 0)
+        return false;
+    const Access *last = reading->covered;
+    if (!last || last->place->loop != read->place->loop ||
+        last->place->kernel != read->place->kernel || last->width != read->width ||
+        last->place->path != read->place->path || last->place->given != read->place->given) {
+        reading->covered = read;
+        reading->cover = cover_for(reading, read);
+    }
+    return reading->cover->base && is_covered(reading, reading->cover, read);
+}

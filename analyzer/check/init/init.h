@@ -1,0 +1,46 @@
+// Whether a write comes before every read of an allocation, by four methods of growing cost.
+#pragma once
+
+#include "analyzer/check/facts/facts.h"
+
+// Writes that differ only by a constant in their addresses.
+typedef struct {
+    const Access *access; // the first
+    Term core;            // the address without its constant
+    VEC(Wide) offsets;
+    size_t folded;     // how many of the offsets `addresses` stands for
+    TermVec addresses; // of them all; evenly spaced offsets have become a counter
+} Writer;
+
+typedef VEC(Writer *) Writers;
+
+typedef struct {
+    Facts *facts;
+    Storage *storage;
+    Writers writers; // so far
+    size_t failures;
+    bool listing_helped;
+    Map enumerations;
+    const Access *covered; // the read that `cover` was made for; NULL after a write
+    const struct Cover *cover;
+} Reading;
+
+// ---- writers.c
+void writers_add(Reading *reading, const Access *write);
+TermVec writer_addresses(Terms *terms, Writer *writer);
+
+// False if what the one writes never reaches the other, as from one launch's registers to the next.
+bool write_can_reach(const Access *write, const Access *read);
+
+// Whether a write helps a read only where both have the same value of this loop or thread variable.
+bool is_common(const Access *write, const Access *read, Term var);
+TermVec free_variables(Facts *facts, const Access *write, const Access *read, Term address);
+
+// ---- invert.c: a condition under which the writer, solved for the read's address, has written it.
+Term written_if(Facts *facts, const Access *write, Term address, const Access *read);
+
+// ---- cover.c: by listing the cells, where those are few.
+bool listed_cells_cover(Reading *reading, const Access *read);
+
+// ---- exclude.c: by isl, with writes of earlier iterations too.
+Solution find_unwritten(Facts *facts, const Access *read);

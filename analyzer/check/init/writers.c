@@ -1,0 +1,120 @@
+// Groups the writes to a storage, and says which of their variables a read leaves free.
+#include "analyzer/check/init/init.h"
+
+#include <stdlib.h>
+
+enum { MOST_COMPARED = 32, MOST_UNFOLDED = 16 };
+
+void writers_add(Reading *reading, const Access *write) {
+    Facts *facts = reading->facts;
+    Term core = term_plus(facts->terms, write->address, -term_offset(write->address));
+    Writer *writer = NULL;
+    reading->covered = NULL;
+    for (size_t n = 0; !writer && n < reading->writers.count && n < MOST_COMPARED; n++) {
+        Writer *known = reading->writers.items[reading->writers.count - 1 - n];
+        const Place *a = known->access->place, *b = write->place;
+        if (known->core == core && a->path == b->path && a->loop == b->loop &&
+            a->kernel == b->kernel && known->access->width == write->width)
+            writer = known;
+    }
+    if (!writer) {
+        writer = arena_copy(facts->arena, &(Writer){write, core}, sizeof *writer);
+        VEC_PUSH(facts->arena, reading->writers, writer);
+    }
+    VEC_PUSH(facts->arena, writer->offsets, term_offset(write->address));
+}
+
+static int ascending(const void *a, const void *b) {
+    return (*(const Wide *)a > *(const Wide *)b) - (*(const Wide *)a < *(const Wide *)b);
+}
+
+// The length of the evenly spaced run that the offsets consist of copies of, or 1.
+static size_t run_length(const Wide *offsets, size_t count) {
+    size_t length = 2;
+    Wide step = offsets[1] - offsets[0];
+    while (length < count && offsets[length] - offsets[length - 1] == step)
+        length++;
+    for (size_t i = length; i < count; i++) {
+        if (i % length && offsets[i] - offsets[i - 1] != step)
+            return 1;
+    }
+    return count % length ? 1 : length;
+}
+
+static void drop_repeats(Writer *writer) {
+    qsort(writer->offsets.items, writer->offsets.count, sizeof(Wide), ascending);
+    size_t kept = 1;
+    for (size_t i = 1; i < writer->offsets.count; i++) {
+        if (writer->offsets.items[i] != writer->offsets.items[kept - 1])
+            writer->offsets.items[kept++] = writer->offsets.items[i];
+    }
+    writer->offsets.count = kept;
+}
+
+TermVec writer_addresses(Terms *terms, Writer *writer) {
+    if (writer->folded != writer->offsets.count)
+        drop_repeats(writer);
+    if (writer->folded == writer->offsets.count)
+        return writer->addresses;
+    size_t count = writer->folded = writer->offsets.count;
+    Wide *offsets = arena_copy(terms->arena, writer->offsets.items, count * sizeof *offsets);
+    Term address = writer->core;
+    for (size_t length; count > 1 && (length = run_length(offsets, count)) > 1; count /= length) {
+        Term counter = term_counter(terms, "copy", term_constant(terms, (Wide)length));
+        address = term_combine(terms, address, 1, counter, offsets[1] - offsets[0]);
+        for (size_t i = 0; i < count / length; i++)
+            offsets[i] = offsets[i * length];
+    }
+    writer->addresses = (TermVec){0};
+    for (size_t i = 0; i < count && i < MOST_UNFOLDED; i++)
+        VEC_PUSH(terms->arena, writer->addresses, term_plus(terms, address, offsets[i]));
+    return writer->addresses;
+}
+
+bool write_can_reach(const Access *write, const Access *read) {
+    return !write->vague && !write->atomic &&
+           (write->place->kernel == read->place->kernel || read->storage->scope == IR_SCOPE_GLOBAL);
+}
+
+static bool has_digit(const Counter *counter, Term var) {
+    VEC_EACH (digit, counter->digits) {
+        if (*digit == var)
+            return true;
+    }
+    return false;
+}
+
+// Another thread's write helps if the two share the storage, and no race leaves their order open.
+static bool threads_help(const Storage *storage) {
+    bool own =
+        storage->scope == IR_SCOPE_LOCAL || (storage->scope == IR_SCOPE_GLOBAL && storage->kernel);
+    return !own && !storage->racy && storage->scope <= IR_SCOPE_WARP;
+}
+
+bool is_common(const Access *write, const Access *read, Term var) {
+    const Kernel *kernel = write->place->kernel;
+    for (IrThread index = IR_BLOCK_X;
+         kernel && kernel == read->place->kernel && index <= IR_THREAD_Z; index++) {
+        if (has_digit(&kernel->indices[index], var))
+            return index <= IR_BLOCK_Z || !threads_help(read->storage);
+    }
+    for (const Loop *loop = loop_common(write->place->loop, read->place->loop); loop;
+         loop = loop->parent) {
+        if (has_digit(&loop->counter, var))
+            return true;
+    }
+    return false;
+}
+
+TermVec free_variables(Facts *facts, const Access *write, const Access *read, Term address) {
+    TermSet set = {0};
+    TermVec free = {0};
+    term_gather(facts->arena, &set, address);
+    term_gather(facts->arena, &set, write->place->path);
+    VEC_EACH (term, set.list) {
+        if ((*term)->kind == TERM_VAR && (*term)->own_origin == ORIGIN_LOOP &&
+            !is_common(write, read, *term))
+            VEC_PUSH(facts->arena, free, *term);
+    }
+    return free;
+}

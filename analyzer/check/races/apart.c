@@ -1,0 +1,116 @@
+// Step 1 for races. An address with a symbolic stride is first taken apart into its coordinates.
+#include "analyzer/check/races/races.h"
+#include "analyzer/prove/strides.h"
+
+enum { DEEPEST_SPLIT = 4 };
+
+// `term` plus any of `offsets`, where `facts` hold.
+typedef struct {
+    Term term, facts;
+    Interval offsets;
+} Span;
+
+typedef struct {
+    Prover *prover;
+    Instances instances;
+} Splitting;
+
+static void meet(Splitting *splitting, Span left, Span right, Interval slack) {
+    Interval gap =
+        interval_add(slack, interval_add(right.offsets, interval_scale(left.offsets, -1)));
+    VEC_PUSH(splitting->prover->terms->arena, splitting->instances.meetings,
+             (Meeting){left.term, right.term, gap});
+}
+
+// False unless the remainder is sure to stay within one stride.
+static bool divide_span(Prover *prover, Span span, Term stride, Span *quotient, Span *remainder) {
+    Terms *terms = prover->terms;
+    TermDivision division = term_long_division(terms, span.term, stride);
+    *quotient = (Span){division.quotient, span.facts};
+    *remainder = (Span){division.remainder, span.facts, span.offsets};
+    Term first = term_plus(terms, division.remainder, span.offsets.lo);
+    Term last = term_plus(terms, division.remainder, span.offsets.hi);
+    return ranges_prove(prover, span.facts, term_le(terms, terms->zero, first)) &&
+           ranges_prove(prover, span.facts, term_lt(terms, last, stride));
+}
+
+static void split(Splitting *splitting, Span left, Span right, int depth);
+
+static bool split_at(Splitting *splitting, Span left, Span right, Term var, int depth) {
+    Term stride = term_coefficient(splitting->prover->terms, left.term, var);
+    Span quotients[2], remainders[2];
+    if (term_is_constant(stride) || stride->newest >= splitting->instances.own_from ||
+        !divide_span(splitting->prover, left, stride, &quotients[0], &remainders[0]) ||
+        !divide_span(splitting->prover, right, stride, &quotients[1], &remainders[1]))
+        return false;
+    split(splitting, quotients[0], quotients[1], depth + 1);
+    split(splitting, remainders[0], remainders[1], depth + 1);
+    return true;
+}
+
+static void split(Splitting *splitting, Span left, Span right, int depth) {
+    for (size_t i = 0; i < term_parts(left.term) && depth < DEEPEST_SPLIT; i++) {
+        Term atom = term_part(left.term, i);
+        for (size_t j = 0; atom->kind == TERM_PRODUCT && j < atom->count; j++) {
+            if (atom->args[j]->origins & ORIGIN_LOOP &&
+                split_at(splitting, left, right, atom->args[j], depth))
+                return;
+        }
+    }
+    meet(splitting, left, right, (Interval){0, 0});
+}
+
+static Span span_of(Facts *facts, Group group) {
+    const Access *first = group.items[0];
+    Wide least = term_offset(first->address);
+    return (Span){term_plus(facts->terms, first->address, -least),
+                  facts_at(facts, first->place),
+                  {least, term_offset(group.items[group.count - 1]->address)}};
+}
+
+// In units of `width`; false if the group may not be aligned to it.
+static bool in_scalars(Terms *terms, Span *span, Group group, unsigned width) {
+    for (size_t i = 0; i < group.count; i++) {
+        if (wide_mod(term_offset(group.items[i]->address), width))
+            return false;
+    }
+    if (wide_mod(term_stride(span->term), width))
+        return false;
+    span->term = term_div(terms, span->term, term_constant(terms, width));
+    span->offsets = (Interval){span->offsets.lo / width, span->offsets.hi / width};
+    return true;
+}
+
+static void meet_addresses(Splitting *splitting, const Pair *pair) {
+    Facts *facts = pair->rivals->facts;
+    const Access *a = pair->first.items[0], *b = pair->second.items[0];
+    Span left = span_of(facts, pair->first), right = span_of(facts, pair->second);
+    Span scalars[] = {left, right};
+    if (pair_by_indices(pair)) {
+        for (size_t i = 0; i < a->buffer->buffer.shape.count; i++)
+            meet(splitting, (Span){a->indices[i]}, (Span){b->indices[i]}, (Interval){0, 0});
+    } else if (a->width == b->width &&
+               in_scalars(facts->terms, &scalars[0], pair->first, a->width) &&
+               in_scalars(facts->terms, &scalars[1], pair->second, b->width)) {
+        split(splitting, scalars[0], scalars[1], 0);
+    } else {
+        meet(splitting, left, right, (Interval){1 - (Wide)a->width, (Wide)b->width - 1});
+    }
+}
+
+bool pair_strides_apart(const Pair *pair) {
+    Rivals *rivals = pair->rivals;
+    Facts *facts = rivals->facts;
+    const Access *a = pair->first.items[0], *b = pair->second.items[0];
+    Splitting splitting = {facts->prover,
+                           {.left_facts = facts_at(facts, a->place),
+                            .right_facts = facts_at(facts, b->place),
+                            .own_from = rivals->own_from,
+                            .same = rivals->same,
+                            .distinct = pair->distinct}};
+    Term before = phase_of(rivals, a), after = phase_of(rivals, b);
+    if (before != facts->terms->zero || after != facts->terms->zero)
+        meet(&splitting, (Span){before}, (Span){after}, (Interval){0, 0});
+    meet_addresses(&splitting, pair);
+    return strides_keep_apart(facts->prover, &splitting.instances);
+}

@@ -1,0 +1,231 @@
+// What it takes for two accesses to conflict, as a formula.
+#include "analyzer/check/facts/symbols.h"
+#include "analyzer/check/races/races.h"
+
+enum { WARP_SIZE = 32 };
+
+static bool in_lock_step(const Rivals *rivals, const Storage *storage) {
+    return rivals->kind == RIVALS_THREADS && storage->scope != IR_SCOPE_GLOBAL &&
+           (!rivals->kernel->explicit_barriers || storage->scope != IR_SCOPE_SHARED);
+}
+
+static bool is_reduced_over(Terms *terms, const Access *a, const Access *b, Term digit) {
+    for (const Block *block = a->place->block; block; block = block->parent) {
+        const Block *other = b->place->block;
+        while (other && other != block)
+            other = other->parent;
+        for (size_t i = 0; other && i < block->reduced.count; i++) {
+            if (term_mentions(terms, block->reduced.items[i], digit))
+                return true;
+        }
+    }
+    return false;
+}
+
+// Until TVM lowers it, a reduction over threads accumulates in their order.
+static TermVec outside_reduction(const Rivals *rivals, const Access *a, const Access *b) {
+    TermVec distinct = {0};
+    VEC_EACH (digit, rivals->distinct) {
+        if (!is_reduced_over(rivals->facts->terms, a, b, *digit))
+            VEC_PUSH(rivals->facts->arena, distinct, *digit);
+    }
+    return distinct;
+}
+
+// Code that is tensorized but not yet lowered has no threadIdx.x: its threads are the warps.
+static Term warp_of(Terms *terms, const Kernel *kernel) {
+    Term thread = terms->zero;
+    for (IrThread index = IR_THREAD_Z; index >= IR_THREAD_X; index--)
+        thread = term_add(terms, term_mul(terms, thread, kernel->indices[index].extent),
+                          kernel->indices[index].value);
+    return kernel->vars[IR_THREAD_X] ? term_div(terms, thread, term_constant(terms, WARP_SIZE))
+                                     : thread;
+}
+
+static TermVec digits_in(Facts *facts, TermVec digits, Term term) {
+    TermVec mentioned = {0};
+    VEC_EACH (digit, digits) {
+        if (term_mentions(facts->terms, term, *digit))
+            VEC_PUSH(facts->arena, mentioned, *digit);
+    }
+    return mentioned;
+}
+
+static const char *doubt_of(const Rivals *rivals, const Access *a, const Access *b) {
+    if (a->vague || b->vague)
+        return a->vague ? a->vague : b->vague;
+    if (rivals->kind == RIVALS_LANES && rivals->loop->concurrent == rivals->loop &&
+        (a->place->loop->concurrent != rivals->loop || b->place->loop->concurrent != rivals->loop))
+        return "it has another parallel or vectorized loop inside";
+    if (rivals->loop)
+        return NULL;
+    if (a->storage->scope != IR_SCOPE_GLOBAL && a->storage->scope != IR_SCOPE_SHARED)
+        return "which threads share this kind of memory is not modelled";
+    bool ordered = rivals->kind == RIVALS_BLOCKS ? rivals->kernel->may_order_blocks
+                                                 : rivals->kernel->may_synchronise;
+    return ordered ? "the kernel has a call that may order its threads" : NULL;
+}
+
+bool pair_up(Rivals *rivals, Group first, Group second, Pair *pair) {
+    const Access *a = first.items[0], *b = second.items[0];
+    Term before = phase_of(rivals, a), after = phase_of(rivals, b);
+    if ((!a->writes && !b->writes) || (a->atomic && b->atomic) ||
+        before->range.hi < after->range.lo || after->range.hi < before->range.lo ||
+        (rivals->kind == RIVALS_LANES && a->scalarized && a->scalarized == b->scalarized))
+        return false;
+    *pair = (Pair){rivals, first, second, rivals->distinct, doubt_of(rivals, a, b)};
+    if (rivals->kind != RIVALS_THREADS)
+        return true;
+    bool collective = a->collective && b->collective;
+    if (collective && a->storage->scope == IR_SCOPE_FRAGMENT)
+        return false;
+    if (in_lock_step(rivals, a->storage)) {
+        if (a->statement != b->statement)
+            return false;
+        pair->rivals = rivals_agreeing(rivals, counters_around(rivals, a->place));
+    }
+    if (!rivals->kernel->explicit_barriers)
+        pair->distinct = outside_reduction(rivals, a, b);
+    if (collective)
+        pair->distinct =
+            digits_in(rivals->facts, pair->distinct, warp_of(rivals->facts->terms, rivals->kernel));
+    return pair->distinct.count > 0;
+}
+
+bool accesses_interchange(const Rivals *rivals, const Access *a, const Access *b) {
+    const Place *p = a->place, *q = b->place;
+    return p->path == q->path && p->given == q->given && p->loop == q->loop &&
+           p->block == q->block && a->phase == b->phase && a->width == b->width &&
+           a->writes == b->writes && a->atomic == b->atomic && a->collective == b->collective &&
+           a->vague == b->vague &&
+           (rivals->kind != RIVALS_LANES || a->scalarized == b->scalarized) &&
+           !a->storage->free_strides &&
+           (!in_lock_step(rivals, a->storage) || a->statement == b->statement);
+}
+
+bool pair_by_indices(const Pair *pair) {
+    const Access *a = pair->first.items[0], *b = pair->second.items[0];
+    return a->storage->free_strides && a->view == a->storage->view && b->view == a->view;
+}
+
+// Of the first access's address over the second's.
+static Term gap_of(const Pair *pair) {
+    return term_sub(pair->rivals->facts->terms, pair->first.items[0]->address,
+                    rival_term(pair->rivals, pair->second.items[0]->address));
+}
+
+static Wide reach_of(Group group) {
+    return term_offset(group.items[group.count - 1]->address) -
+           term_offset(group.items[0]->address) + group.items[0]->width - 1;
+}
+
+static Term overlap_of(const Pair *pair) {
+    Terms *terms = pair->rivals->facts->terms;
+    const Access *a = pair->first.items[0], *b = pair->second.items[0];
+    Term overlap = terms->one;
+    if (pair_by_indices(pair)) {
+        for (size_t i = 0; i < a->buffer->buffer.shape.count; i++)
+            overlap =
+                term_and(terms, overlap,
+                         term_eq(terms, a->indices[i], rival_term(pair->rivals, b->indices[i])));
+        return overlap;
+    }
+    return term_in(terms, gap_of(pair), (Interval){-reach_of(pair->first), reach_of(pair->second)});
+}
+
+// Whether `a`, in one lane, runs before `b`, in the other, when all lanes run at once.
+static Term runs_before(Rivals *rivals, const Access *a, const Access *b, bool a_is_rival) {
+    Terms *terms = rivals->facts->terms;
+    Term before = a < b ? terms->one : terms->zero;
+    for (const Loop *loop = loop_common(a->place->loop, b->place->loop); loop != rivals->loop;
+         loop = loop->parent) {
+        Term own = loop->counter.value, rival = rival_term(rivals, own);
+        Term gap = a_is_rival ? term_sub(terms, own, rival) : term_sub(terms, rival, own);
+        before = term_or(terms, term_lt(terms, terms->zero, gap),
+                         term_and(terms, term_eq(terms, gap, terms->zero), before));
+    }
+    return before;
+}
+
+// The order of the two when the lanes run at once is not their order in the loop.
+static Term reordered(Rivals *rivals, const Access *a, const Access *b) {
+    Terms *terms = rivals->facts->terms;
+    Term own = rivals->loop->counter.value, rival = rival_term(rivals, own);
+    Term first_overtaken =
+        term_and(terms, term_lt(terms, own, rival), runs_before(rivals, b, a, true));
+    return term_or(terms, first_overtaken,
+                   term_and(terms, term_lt(terms, rival, own), runs_before(rivals, a, b, false)));
+}
+
+static Question question_of(const Pair *pair) {
+    Rivals *rivals = pair->rivals;
+    Terms *terms = rivals->facts->terms;
+    const Access *a = pair->first.items[0], *b = pair->second.items[0];
+    Term given = rivals->facts->given;
+    Term known = term_and(terms, term_and(terms, given, a->place->given),
+                          rival_term(rivals, term_and(terms, given, b->place->given)));
+    Term fault = term_and(terms, a->place->path, rival_term(rivals, b->place->path));
+    fault = term_and(terms, fault, overlap_of(pair));
+    fault = term_and(terms, fault,
+                     term_eq(terms, phase_of(rivals, a), rival_term(rivals, phase_of(rivals, b))));
+    if (rivals->kind == RIVALS_THREADS && a->collective && b->collective) {
+        Term warp = warp_of(terms, rivals->kernel);
+        fault = term_and(terms, fault, term_ne(terms, warp, rival_term(rivals, warp)));
+    }
+    return (Question){known, term_and(terms, fault, rivals_differ(rivals, pair->distinct)),
+                      .first = {a->place, a->lane},
+                      .second = {b->place, b->lane, &rivals->renamer}};
+}
+
+Solution pair_solve_ranges(const Pair *pair) {
+    Facts *facts = pair->rivals->facts;
+    Question question = question_of(pair);
+    return prover_solve(facts->prover,
+                        &(Query){term_and(facts->terms, question.known, question.fault)});
+}
+
+static Term wrapped(TermRewriter *rewriter, Term term) {
+    if (!(term->origins & ORIGIN_UNSETTLED))
+        return term;
+    return term->own_origin == ORIGIN_UNSETTLED
+               ? term_wrap(rewriter->terms, term_rewrite(rewriter, term->args[0]), term->range)
+               : NULL;
+}
+
+// Stores of one value to one cell don't conflict. NULL if these are not two stores.
+static Term values_differ(const Pair *pair) {
+    Terms *terms = pair->rivals->facts->terms;
+    const Access *a = pair->first.items[0], *b = pair->second.items[0];
+    if (!a->writes || !b->writes || a->atomic || b->atomic)
+        return NULL;
+    bool alike =
+        a->width == b->width &&
+        (a == b || (a->buffer && b->buffer && a->buffer->type.code == b->buffer->type.code));
+    if (!a->value || !b->value || !alike)
+        return term_opaque_condition(terms);
+    Term differ = term_ne(terms, a->value, rival_term(pair->rivals, b->value));
+    differ = term_rewrite(&(TermRewriter){terms, .replace = wrapped}, differ);
+    Term gap = gap_of(pair);
+    bool aligned = pair_by_indices(pair) ||
+                   !(wide_mod(term_stride(gap), a->width) || wide_mod(term_offset(gap), a->width));
+    return aligned ? differ : term_or(terms, differ, term_ne(terms, gap, terms->zero));
+}
+
+Conflict pair_decide(const Pair *pair) {
+    Rivals *rivals = pair->rivals;
+    Terms *terms = rivals->facts->terms;
+    const Access *a = pair->first.items[0], *b = pair->second.items[0];
+    Question question = question_of(pair);
+    if (rivals->kind == RIVALS_LANES)
+        question.fault = term_and(terms, question.fault, reordered(rivals, a, b));
+    question.differs = values_differ(pair);
+    // A load that only a Select guards may not happen, so it can't be blamed, and can't be cleared.
+    Term soft = term_and(terms, a->place->soft, rival_term(rivals, b->place->soft));
+    if (soft != terms->one)
+        question.fault =
+            term_and(terms, question.fault, term_or(terms, soft, term_opaque_condition(terms)));
+    Answer answer = decide(rivals->facts, &question);
+    if (answer.kind != ANSWER_SAFE && pair->doubt)
+        answer = (Answer){ANSWER_UNKNOWN, answer.step, .reason = pair->doubt};
+    return (Conflict){answer, a, b, question.fault, rivals};
+}

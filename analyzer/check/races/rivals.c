@@ -1,0 +1,106 @@
+#include "analyzer/check/races/races.h"
+
+static Term copy_variable(TermRewriter *renamer, Term term) {
+    const Rivals *rivals = renamer->context;
+    if (term->newest < rivals->own_from)
+        return term;
+    if (term->kind != TERM_VAR)
+        return NULL;
+    VEC_EACH (same, rivals->same) {
+        if (*same == term)
+            return term;
+    }
+    return term_var(renamer->terms, term->name, term->own_origin, term->range);
+}
+
+static void append(Arena *arena, TermVec *to, TermVec from) {
+    VEC_EACH (term, from)
+        VEC_PUSH(arena, *to, *term);
+}
+
+static Rivals *kept(Rivals rivals) {
+    Rivals *copy = arena_copy(rivals.facts->arena, &rivals, sizeof rivals);
+    copy->renamer = (TermRewriter){rivals.facts->terms, .replace = copy_variable, .context = copy};
+    return copy;
+}
+
+Rivals *rivals_new(Facts *facts, RivalKind kind, const Loop *loop, const Kernel *kernel) {
+    Rivals rivals = {facts, kind, loop, kernel, loop ? loop->own_from : kernel->own_from};
+    if (loop)
+        rivals.distinct = loop->counter.digits;
+    for (IrThread index = IR_BLOCK_X; !loop && index <= IR_THREAD_Z; index++) {
+        bool of_block = index <= IR_BLOCK_Z;
+        if (of_block == (kind == RIVALS_BLOCKS))
+            append(facts->arena, &rivals.distinct, kernel->indices[index].digits);
+        else if (of_block)
+            append(facts->arena, &rivals.same, kernel->indices[index].digits);
+    }
+    return kept(rivals);
+}
+
+Rivals *rivals_agreeing(const Rivals *rivals, TermVec same) {
+    Rivals narrower = *rivals;
+    narrower.same = (TermVec){0};
+    narrower.phases = (Map){0};
+    append(rivals->facts->arena, &narrower.same, rivals->same);
+    append(rivals->facts->arena, &narrower.same, same);
+    return kept(narrower);
+}
+
+TermVec counters_around(const Rivals *rivals, const Place *place) {
+    TermVec digits = {0};
+    for (const Loop *loop = place->loop; loop != rivals->kernel->loop; loop = loop->parent) {
+        VEC_EACH (digit, loop->counter.digits)
+            VEC_PUSH(rivals->facts->arena, digits, *digit);
+    }
+    return digits;
+}
+
+bool rivals_share(const Rivals *rivals, const Storage *storage) {
+    if (rivals->loop)
+        return !storage->allocation || !storage->loop ||
+               !loop_encloses(rivals->loop, storage->loop) || storage->escaped;
+    if (storage->scope == IR_SCOPE_GLOBAL || storage->scope == IR_SCOPE_OTHER)
+        return storage->kernel != rivals->kernel;
+    return rivals->kind == RIVALS_THREADS && storage->scope != IR_SCOPE_LOCAL;
+}
+
+Term rival_term(Rivals *rivals, Term term) {
+    return term_rewrite(&rivals->renamer, term);
+}
+
+Term rivals_differ(Rivals *rivals, TermVec distinct) {
+    Terms *terms = rivals->facts->terms;
+    Term differ = terms->zero;
+    VEC_EACH (digit, distinct)
+        differ = term_or(terms, differ, term_ne(terms, *digit, rival_term(rivals, *digit)));
+    return differ;
+}
+
+// After an iteration's last barrier comes the phase in which the next iteration starts.
+static Term phase_outside(Terms *terms, const Loop *loop, Term inside) {
+    if (loop->barriers == terms->zero)
+        return loop->phase_before;
+    if (!loop->phase_step)
+        return term_add(terms, term_add(terms, loop->phase_before, inside),
+                        term_opaque(terms, (Interval){0, WIDE_INFINITY}));
+    if (loop->phase_step != loop->barriers)
+        inside =
+            term_choice(terms, term_eq(terms, inside, loop->barriers), loop->phase_step, inside);
+    return term_add(terms, term_add(terms, loop->phase_before, inside),
+                    term_mul(terms, loop->counter.value, loop->phase_step));
+}
+
+Term phase_of(Rivals *rivals, const Access *access) {
+    Terms *terms = rivals->facts->terms;
+    if (rivals->kind != RIVALS_THREADS)
+        return terms->zero;
+    Term phase = map_get(&rivals->phases, access);
+    if (phase)
+        return phase;
+    phase = access->phase;
+    for (const Loop *loop = access->place->loop; loop != rivals->kernel->loop; loop = loop->parent)
+        phase = phase_outside(terms, loop, phase);
+    map_put(rivals->facts->arena, &rivals->phases, access, phase);
+    return phase;
+}

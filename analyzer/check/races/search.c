@@ -1,0 +1,191 @@
+// Looks for a conflict among the accesses to one storage. Unrolled code has thousands that differ
+// by a constant, so such a group is cleared as one range, and is halved only where that fails.
+#include "analyzer/check/races/races.h"
+
+#include <stdlib.h>
+
+enum { MOST_PAIRS = 200000, MOST_DOUBTS = 8 };
+
+typedef VEC(const Access *) Accesses;
+
+typedef struct Bucket {
+    Accesses accesses;
+    struct Bucket *next; // with the same address but for the constant
+} Bucket;
+
+typedef struct {
+    Rivals *rivals;
+    Conflict found; // safe so far, or the first doubt, or a fault
+    size_t pairs, doubts;
+} Search;
+
+static size_t first_access(const Rivals *rivals) {
+    return rivals->loop ? rivals->loop->first : rivals->kernel->first;
+}
+
+static size_t end_access(const Rivals *rivals) {
+    return rivals->loop ? rivals->loop->end : rivals->kernel->end;
+}
+
+Storages contested_storages(const Rivals *rivals) {
+    Facts *facts = rivals->facts;
+    Storages storages = {0};
+    Map listed = {0};
+    for (size_t i = first_access(rivals); i < end_access(rivals); i++) {
+        const Access *access = &facts->accesses.items[i];
+        if (access->writes && map_add(facts->arena, &listed, access->storage) &&
+            rivals_share(rivals, access->storage))
+            VEC_PUSH(facts->arena, storages, access->storage);
+    }
+    return storages;
+}
+
+static int by_offset(const void *left, const void *right) {
+    const Access *a = *(const Access *const *)left, *b = *(const Access *const *)right;
+    Wide x = term_offset(a->address), y = term_offset(b->address);
+    return x != y ? (x > y) - (x < y) : (a > b) - (a < b);
+}
+
+static size_t first_position(const Storage *storage, size_t access) {
+    size_t low = 0, high = storage->accesses.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (storage->accesses.items[middle] < access)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+typedef VEC(Bucket *) Buckets;
+
+static Buckets group_accesses(const Rivals *rivals, const Storage *storage) {
+    enum { MOST_COMPARED = 16 };
+    Facts *facts = rivals->facts;
+    Buckets buckets = {0};
+    Map by_core = {0};
+    size_t end = first_position(storage, end_access(rivals));
+    for (size_t i = first_position(storage, first_access(rivals)); i < end; i++) {
+        const Access *access = &facts->accesses.items[storage->accesses.items[i]];
+        Term core = term_plus(facts->terms, access->address, -term_offset(access->address));
+        Bucket *latest = map_get(&by_core, core), *bucket = latest;
+        for (size_t n = 1;
+             bucket && !accesses_interchange(rivals, bucket->accesses.items[0], access); n++)
+            bucket = n < MOST_COMPARED ? bucket->next : NULL;
+        if (!bucket) {
+            bucket = arena_copy(facts->arena, &(Bucket){.next = latest}, sizeof *bucket);
+            map_put(facts->arena, &by_core, core, bucket);
+            VEC_PUSH(facts->arena, buckets, bucket);
+        }
+        VEC_PUSH(facts->arena, bucket->accesses, access);
+    }
+    VEC_EACH (bucket, buckets)
+        qsort((void *)(*bucket)->accesses.items, (*bucket)->accesses.count, sizeof(const Access *),
+              by_offset);
+    return buckets;
+}
+
+static bool is_over(const Search *search) {
+    return search->found.answer.kind == ANSWER_CERTAIN || search->doubts >= MOST_DOUBTS;
+}
+
+static void note(Search *search, Conflict conflict) {
+    Answer *best = &search->found.answer;
+    if (conflict.answer.kind == ANSWER_SAFE) {
+        best->step = best->kind == ANSWER_SAFE && conflict.answer.step > best->step
+                         ? conflict.answer.step
+                         : best->step;
+        return;
+    }
+    search->doubts++;
+    if (best->kind == ANSWER_SAFE || conflict.answer.kind < best->kind)
+        search->found = conflict;
+}
+
+static void give_up(Search *search, const Access *access, const char *reason) {
+    note(search, (Conflict){{ANSWER_UNKNOWN, .reason = reason}, access, access});
+    search->doubts = MOST_DOUBTS;
+}
+
+// Splits where the addresses lie furthest apart, which is between the rows of a tile.
+static size_t split_point(Group group) {
+    size_t best = group.count / 2;
+    Wide widest = 0;
+    for (size_t i = group.count / 4 + 1; i <= group.count - group.count / 4 && i < group.count;
+         i++) {
+        Wide gap = term_offset(group.items[i]->address) - term_offset(group.items[i - 1]->address);
+        if (gap > widest) {
+            widest = gap;
+            best = i;
+        }
+    }
+    return best;
+}
+
+static void search_groups(Search *search, Group first, Group second, bool strides_may_do);
+
+static void search_halves(Search *search, Group first, Group second, bool strides_may_do) {
+    bool twins = first.items == second.items && first.count == second.count;
+    Group larger = first.count >= second.count ? first : second;
+    Group other = first.count >= second.count ? second : first;
+    size_t at = split_point(larger);
+    Group low = {larger.items, at}, high = {larger.items + at, larger.count - at};
+    search_groups(search, low, twins ? low : other, strides_may_do);
+    search_groups(search, high, twins ? high : other, strides_may_do);
+    if (twins)
+        search_groups(search, low, high, strides_may_do);
+}
+
+static bool strides_clear_one(Pair pair) {
+    pair.first.count = pair.second.count = 1;
+    return pair_strides_apart(&pair);
+}
+
+static void search_groups(Search *search, Group first, Group second, bool strides_may_do) {
+    Pair pair;
+    bool single = first.count == 1 && second.count == 1;
+    if (single && second.items[0] < first.items[0]) {
+        search_groups(search, second, first, strides_may_do);
+        return;
+    }
+    if (is_over(search) || !pair_up(search->rivals, first, second, &pair))
+        return;
+    if (++search->pairs > MOST_PAIRS) {
+        give_up(search, first.items[0], "it has too many different accesses to compare");
+        return;
+    }
+    if (pair_strides_apart(&pair))
+        return;
+    if (single) {
+        note(search, pair_decide(&pair));
+        return;
+    }
+    strides_may_do = strides_may_do || strides_clear_one(pair);
+    Solution solution = strides_may_do ? (Solution){SOLUTION_UNKNOWN} : pair_solve_ranges(&pair);
+    if (solution.kind == SOLUTION_NONE)
+        note(search, (Conflict){{ANSWER_SAFE, solution.step}});
+    else
+        search_halves(search, first, second, strides_may_do);
+}
+
+static Group whole(const Bucket *bucket) {
+    return (Group){bucket->accesses.items, bucket->accesses.count};
+}
+
+Conflict find_conflict(Rivals *rivals, const Storage *storage) {
+    Search search = {rivals, {{ANSWER_SAFE, STEP_RANGES}}};
+    Buckets buckets = rivals->distinct.count ? group_accesses(rivals, storage) : (Buckets){0};
+    if (storage->escaped && buckets.count)
+        give_up(&search, buckets.items[0]->accesses.items[0],
+                "its memory is reached through a pointer that is not followed");
+    for (size_t i = 0; i < buckets.count && !is_over(&search); i++) {
+        Group written = whole(buckets.items[i]);
+        for (size_t j = 0; written.items[0]->writes && j < buckets.count; j++) {
+            Group other = whole(buckets.items[j]);
+            if (j >= i || !other.items[0]->writes)
+                search_groups(&search, written, other, false);
+        }
+    }
+    return search.found;
+}

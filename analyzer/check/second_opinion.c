@@ -1,0 +1,164 @@
+// Step 4 of the prover: running a small function settles what the solvers left open.
+#include "analyzer/check/decide.h"
+#include "analyzer/check/rules.h"
+#include "analyzer/exec/exec.h"
+#include "analyzer/run/arguments.h"
+
+enum { STEP_LIMIT = 3000000, SEARCH_LIMIT = 100000, BYTE_LIMIT = 16 << 20 };
+
+static bool is_checked_by_running(Rule rule) {
+    switch (rule) {
+    case RULE_OUT_OF_BOUNDS:
+    case RULE_INDEX_OVERFLOW:
+    case RULE_DIVISION_BY_ZERO:
+    case RULE_ASSERT_FAILS:
+    case RULE_UNGUARDED_LOAD:
+    case RULE_PARALLEL_RACE:
+    case RULE_VECTOR_DEPENDENCE:
+    case RULE_THREAD_RACE:
+    case RULE_DIVERGENT_BARRIER:
+    case RULE_UNINITIALIZED_READ: return true;
+    default: return false;
+    }
+}
+
+static bool is_race(Rule rule) {
+    return rule == RULE_PARALLEL_RACE || rule == RULE_VECTOR_DEPENDENCE || rule == RULE_THREAD_RACE;
+}
+
+static bool is_worth_running(const Facts *facts) {
+    VEC_EACH (open, facts->open) {
+        if (is_checked_by_running(open->rule) && !facts->options->ignored[open->rule])
+            return !facts->incomplete;
+    }
+    return false;
+}
+
+// The stores that a run makes at least, if guards let all of them through.
+static Wide estimated_steps(const Facts *facts) {
+    Wide total = 0;
+    VEC_EACH (access, facts->accesses) {
+        Wide count = access->writes;
+        for (const Loop *loop = access->place->loop; loop && count; loop = loop->parent)
+            count =
+                wide_mul(count, loop->ends_early ? 1 : wide_max(loop->counter.extent->range.lo, 1));
+        for (size_t i = 0; access->place->kernel && count && i < HARDWARE_INDICES; i++)
+            count =
+                wide_mul(count, wide_max(access->place->kernel->indices[i].extent->range.lo, 1));
+        total = wide_min(total + count, WIDE_INFINITY);
+    }
+    return total;
+}
+
+static void close_open(Facts *facts, size_t index) {
+    facts->open.count--;
+    for (size_t i = index; i < facts->open.count; i++)
+        facts->open.items[i] = facts->open.items[i + 1];
+}
+
+// The open obligation that a finding refutes: the one at its statement, else any of its rule.
+static size_t refuted_by(const Facts *facts, const ExecFinding *found) {
+    size_t best = SIZE_MAX;
+    for (size_t i = facts->open.count; i-- > 0;) {
+        const Open *open = &facts->open.items[i];
+        if (open->rule != found->finding.rule || open->function != found->function)
+            continue;
+        if (open->site.node == found->finding.site.node)
+            return i;
+        if (open->site.statement == found->finding.site.statement ||
+            (best == SIZE_MAX && (is_race(open->rule) || open->rule == RULE_UNINITIALIZED_READ)))
+            best = i;
+    }
+    return best;
+}
+
+static bool take_findings(Facts *facts, const ExecResult *result) {
+    bool any = false;
+    VEC_EACH (found, result->findings) {
+        bool may_be_precondition = found->finding.rule == RULE_ASSERT_FAILS && facts->sizes.count;
+        size_t index = found->steered || may_be_precondition ? SIZE_MAX : refuted_by(facts, found);
+        if (index != SIZE_MAX) {
+            close_open(facts, index);
+            verdicts_refute(facts_verdicts(facts, found->function), STEP_RUN, &found->finding);
+            any = true;
+        }
+    }
+    return any;
+}
+
+static void take_proofs(Facts *facts, const ExecResult *result) {
+    bool failed[RULE_COUNT] = {0};
+    VEC_EACH (found, result->findings)
+        failed[found->finding.rule] = true;
+    size_t kept = 0;
+    VEC_EACH (open, facts->open) {
+        if (is_checked_by_running(open->rule) && !failed[open->rule] &&
+            !(is_race(open->rule) && result->races_inconclusive))
+            verdicts_prove(facts_verdicts(facts, open->function), open->rule, STEP_RUN, 1);
+        else
+            facts->open.items[kept++] = *open;
+    }
+    facts->open.count = kept;
+}
+
+// A pointer without a shape gets storage of some size, which says nothing about the caller's.
+static bool has_sized_storage(const Facts *facts) {
+    VEC_EACH (storage, facts->storages) {
+        if (!(*storage)->bits && !(*storage)->escaped && (*storage)->accesses.count)
+            return false;
+    }
+    return true;
+}
+
+// The least sizes from `least` on that the function and the options allow. False if none are found.
+static bool choose_sizes(Facts *facts, Wide least, NamedValues *settings) {
+    Terms *terms = facts->terms;
+    Query query = {facts->given, facts->sizes};
+    VEC_EACH (size, facts->sizes) {
+        if ((*size)->range.lo > 0)
+            query.formula =
+                term_and(terms, query.formula, term_le(terms, term_constant(terms, least), *size));
+    }
+    Solution solution = prover_solve(facts->prover, &query);
+    if (solution.kind != SOLUTION_FOUND || !sizes_are_legal(facts, solution.model))
+        return false;
+    VEC_EACH (size, facts->sizes)
+        VEC_PUSH(facts->arena, *settings,
+                 (NamedValue){(*size)->name, (int64_t)model_value(solution.model, *size)});
+    return true;
+}
+
+// False if there is no point in trying larger sizes.
+static bool run_at(Facts *facts, Wide least) {
+    NamedValues settings = {0};
+    VEC_EACH (setting, facts->options->settings)
+        VEC_PUSH(facts->arena, settings, *setting);
+    if (facts->sizes.count && !choose_sizes(facts, least, &settings))
+        return true;
+    Arena *arena = arena_new(facts->results);
+    Arguments arguments = arguments_choose(
+        arena, &(ArgumentsRequest){facts->module, facts->entry, settings, .byte_limit = BYTE_LIMIT,
+                                   .barriers = facts->options->barriers});
+    ExecResult result = {EXEC_UNSUPPORTED};
+    if (!arguments.error) {
+        ExecRequest request = arguments_request(arena, &arguments, false);
+        bool may_prove = !facts->sizes.count && estimated_steps(facts) <= STEP_LIMIT;
+        request.step_limit = may_prove ? STEP_LIMIT : SEARCH_LIMIT;
+        request.keep_going = request.track_inputs = true;
+        result = exec_run(arena, &request);
+    }
+    bool found = take_findings(facts, &result);
+    if (result.status == EXEC_FINISHED && !result.steered && !facts->sizes.count)
+        take_proofs(facts, &result);
+    if (!found)
+        arena_free(arena);
+    return !found && result.status == EXEC_FINISHED && facts->sizes.count;
+}
+
+void settle_by_running(Facts *facts) {
+    static const Wide sizes[] = {1, 2, 3, 5, 9, 33};
+    if (!is_worth_running(facts) || !has_sized_storage(facts))
+        return;
+    for (size_t i = 0; i < COUNT_OF(sizes) && run_at(facts, sizes[i]); i++)
+        continue;
+}
