@@ -153,6 +153,7 @@ Test(database, one_that_cannot_be_used_is_left_alone) {
     assert_left_alone("not a database of tirlint's");
 }
 
+// Written by version 0.1.0, and never to be made again: a check of k.py (FAULTY), then a run.
 static void copy_first_schema(void) {
     const char *fixture = SOURCE_DIR "/fixtures/db/schema1.db";
     assert_status(RUN("install", "-m", "644", fixture, "r.db"), 0);

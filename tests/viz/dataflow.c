@@ -23,7 +23,7 @@ Test(dataflow, an_init_is_told_from_the_update) {
                       "                B[0] = 0\n"
                       "            B[0] = B[0] + A[vk]\n");
     Drawing drawing = draw((VizRequest){sum, .view = VIEW_DATAFLOW});
-    assert_contains(drawing.words, "block sum init: B[0] = 0 B[0] = B[0] + A[vk]");
+    assert_contains(drawing.words, "block sum ✓ init: B[0] = 0 ✓ B[0] = B[0] + A[vk]");
 }
 
 Test(dataflow, a_race_joins_its_stages) {
