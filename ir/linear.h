@@ -32,7 +32,7 @@ typedef struct {
 
 // Each must come before any question about the variable.
 void ir_ranges_set(IrRanges *ranges, IrRef var, IrInterval interval);
-void ir_ranges_define(IrRanges *ranges, IrRef loop_or_bind);
+void ir_ranges_define(IrRanges *ranges, IrRef node); // a loop or a binding
 
 // The whole of int64 for what is no scalar integer or bool, and for most of uint64.
 IrInterval ir_interval(IrRanges *ranges, IrRef expr);

@@ -11,6 +11,11 @@ static void deepen(IrRef child, void *context) {
 
 IrRef ir_make(Arena *arena, const IrNode *fields) {
     IrNode *node = arena_copy(arena, fields, sizeof *fields);
+    // Ill-typed input can lead to a type that has no name: void with lanes, or a number with none.
+    if (node->type.code == IR_VOID)
+        node->type = IR_VOID_TYPE;
+    else if (!node->type.lanes)
+        node->type.lanes = 1;
     node->depth = 1;
     ir_each_child(node, deepen, node);
     return node;

@@ -171,7 +171,51 @@ static void raise_carried(Placer *placer, IrRef block) {
     }
 }
 
-static Scope *raised(Scope *scope, IrRef buffer) {
+static bool loads_from(IrList loads, IrRef pointer) {
+    IR_EACH (load, loads) {
+        if (load->access.buffer->buffer.data == pointer)
+            return true;
+    }
+    return false;
+}
+
+// The scope around the outermost serial loop that might carry a store's value to the next
+// iteration. A concurrent loop whose iterations would share the cell ends the search.
+static Scope *scope_accumulating(Placer *placer, IrRef block, IrRef store, const Scope *home) {
+    IrRef indices = IR_MAKE(placer->scratch, .kind = IR_TUPLE, .items = store->access.indices);
+    Scope *found = NULL;
+    for (Scope *scope = map_get(&placer->scope_of, block); scope && scope->depth > home->depth;
+         scope = scope->parent) {
+        IrRef loop = scope->node;
+        if (loop->kind != IR_FOR)
+            continue;
+        if (loop->loop.kind == IR_LOOP_SERIAL || loop->loop.kind == IR_LOOP_UNROLLED)
+            found = scope->parent;
+        else if (!ir_mentions(placer->scratch, indices, loop->loop.var) &&
+                 ir_scope(store->access.buffer) == IR_SCOPE_GLOBAL)
+            break;
+    }
+    return found;
+}
+
+// Once TVM has placed the buffers it strips the blocks of their axes, so that no reduction axis
+// tells what such a block accumulates.
+static void raise_accumulated(Placer *placer, IrRef block) {
+    if (block->block.axes.count || ir_contains_kind(placer->scratch, block->block.body, IR_BLOCK))
+        return;
+    IrList stores = ir_collect(placer->scratch, block->block.body, IR_STORE);
+    IrList loads = ir_collect(placer->scratch, block->block.body, IR_LOAD);
+    IR_EACH (store, stores) {
+        IrRef pointer = store->access.buffer->buffer.data;
+        IrRef owner = map_get(&placer->owner_of, pointer);
+        const Scope *home = owner ? map_get(&placer->inside, owner) : NULL;
+        if (home && owner != block && loads_from(loads, pointer))
+            widen(placer, &placer->ceiling, pointer,
+                  scope_accumulating(placer, block, store, home));
+    }
+}
+
+__attribute__((nonnull)) static Scope *raised(Scope *scope, IrRef buffer) {
     if (ir_scope(buffer) == IR_SCOPE_GLOBAL) {
         for (Scope *outer = scope; outer; outer = outer->parent) {
             if (outer->node->kind == IR_FOR && ir_loop_thread(outer->node) <= IR_BLOCK_Z)
@@ -268,8 +312,10 @@ static IrRef place_all(Placer *placer) {
     for (size_t i = placer->postorder.count; i--;)
         pass_down(placer, placer->postorder.items[i]);
     IR_EACH (node, placer->postorder) {
-        if (node->kind == IR_BLOCK)
+        if (node->kind == IR_BLOCK) {
             raise_carried(placer, node);
+            raise_accumulated(placer, node);
+        }
     }
     IR_EACH (owner, placer->owners) {
         IR_EACH (buffer, owner->block.buffers)

@@ -72,7 +72,7 @@ static IrList cells(const Tree *tree, IrRef member) {
 
 static IrRef copy_all(Lowering *lowering, IrList targets, IrList values) {
     IrVec stores = {0};
-    for (size_t i = 0; i < targets.count; i++)
+    for (size_t i = 0; i < targets.count && i < values.count; i++)
         VEC_PUSH(lowering->arena, stores,
                  lower_assign(lowering, targets.items[i], values.items[i]));
     return lower_seq(lowering, stores);

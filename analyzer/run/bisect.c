@@ -1,6 +1,7 @@
 #include "analyzer/run/bisect.h"
 
 #include "analyzer/check/check.h"
+#include "ir/read/read.h"
 
 #include <string.h>
 
@@ -75,8 +76,25 @@ static bool run_dump(Bisection *bisection, Arena *scratch, const Kernel *kernel)
     return true;
 }
 
+// Most passes change nothing in most kernels, and a run may take minutes.
+static bool repeats_previous(Bisection *bisection, const Kernel *kernel) {
+    Arena *arena = arena_new(bisection->arena);
+    const char *text = ir_write_json(arena, kernel->written);
+    bool repeats = bisection->previous && !bisection->uncompared.count &&
+                   strcmp(bisection->previous, text) == 0;
+    arena_free(bisection->previous_arena);
+    bisection->previous_arena = arena;
+    bisection->previous = text;
+    return repeats;
+}
+
 const char *bisect_next(Bisection *bisection, Arena *scratch, const Kernel *kernel) {
     bisection->dumps++;
+    if (repeats_previous(bisection, kernel)) {
+        bisection->compared++;
+        arena_free(scratch);
+        return NULL;
+    }
     const char *error = check_dump(bisection, scratch, kernel);
     if (error)
         return error;

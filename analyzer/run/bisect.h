@@ -19,6 +19,8 @@ typedef struct {
     const Kernel *culprit;       // the first bad dump, or NULL
     VEC(ExecFinding) new_errors; // of the culprit
     const Run *mismatch;         // of the culprit, if it has no new error
+    const char *previous;        // the dump before this one, as JSON
+    Arena *previous_arena;
 } Bisection;
 
 // Checks and runs the next dump; stop at a culprit. Takes over `scratch`, a child of the

@@ -139,8 +139,8 @@ const char *render_bisection_json(Arena *arena, const Bisection *bisection) {
     json_string(&json, "first_bad", bisection->culprit ? bisection->culprit->path : NULL);
     json_int(&json, "dumps", (int64_t)bisection->dumps);
     json_open(&json, "findings", '[');
-    VEC_EACH (found, bisection->new_errors)
-        add_finding(&json, bisection->culprit, found);
+    for (size_t i = 0; bisection->culprit && i < bisection->new_errors.count; i++)
+        add_finding(&json, bisection->culprit, &bisection->new_errors.items[i]);
     json_close(&json, ']');
     add_comparisons(&json, bisection->mismatch);
     Strings inherited = bisection_inherited(arena, bisection);

@@ -172,7 +172,7 @@ Run run_kernel(Arena *arena, const RunRequest *request) {
     Run run = {.error = prepare(arena, request, &own, &other)};
     size_t count = request->expected.count, *indices = ARENA_ARRAY(arena, size_t, count);
     Array *expected = ARENA_ARRAY(arena, Array, count);
-    for (size_t i = 0; i < count && !run.error; i++)
+    for (size_t i = 0; own.parameters && i < count && !run.error; i++)
         run.error = located(arena, &request->kernel,
                             fit_expected(arena, request, &own, &request->expected.items[i],
                                          &indices[i], &expected[i]));

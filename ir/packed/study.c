@@ -34,7 +34,7 @@ static void set_value(Slot *slot, IrRef value) {
     slot->value = value;
     if (slot->kind >= SLOT_DATA && slot->argument)
         slot->argument->is_tensor = true;
-    if (slot->kind == SLOT_STRIDE)
+    if (slot->kind == SLOT_STRIDE && slot->argument)
         slot->argument->has_strides = true;
 }
 

@@ -97,6 +97,20 @@ Test(place, a_buffer_stays_above_loops_that_carry_its_values) {
     cr_assert_eq(loops_around(owner(t, loop(i, loop(k, writer(t, IR_AXIS_OPAQUE, i))))), 0);
 }
 
+static IrRef without_axes(IrRef body) {
+    return IR_MAKE(arena, .kind = IR_BLOCK, .block = {.name = "opaque", .body = body});
+}
+
+Test(place, a_block_without_axes_keeps_what_it_accumulates) {
+    IrRef t = temporary(NULL);
+    IrList first = ir_list(arena, &(IrRef){number(0)}, 1);
+    IrRef update = without_axes(ir_store(arena, t, first, ir_load(arena, t, first)));
+    IrRef parallel = ir_for(arena, IR_LOOP_PARALLEL, k, number(0), number(4), update);
+    cr_assert_eq(loops_around(owner(t, loop(i, loop(k, without_axes(touch(t)))))), 2);
+    cr_assert_eq(loops_around(loop(i, owner(t, loop(k, update)))), 1);
+    cr_assert_eq(loops_around(owner(t, loop(i, parallel))), 2);
+}
+
 Test(place, only_global_memory_stays_above_block_indices) {
     IrRef global = temporary(NULL), shared = temporary("shared");
     cr_assert_eq(loops_around(owner(global, loop(i, block_index(k, touch(global))))), 1);

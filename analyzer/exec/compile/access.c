@@ -202,7 +202,8 @@ static void add_source_dimensions(Compiler *c, Access *access, const View *view)
         size_t rank = source->buffer->buffer.shape.count, next = access->dimensions.count;
         size_t surplus = rank - view->buffer->buffer.shape.count;
         for (size_t i = 0; i < rank; i++) {
-            Reg inner = i < surplus ? REG_ZERO : access->dimensions.items[own + i - surplus].index;
+            size_t at = own + i - surplus;
+            Reg inner = i >= surplus && at < next ? access->dimensions.items[at].index : REG_ZERO;
             Dimension dimension = {add(c, view->mins[i], inner), source->extents[i], REG_ZERO,
                                    source->buffer, i};
             VEC_PUSH(c->arena, access->dimensions, dimension);

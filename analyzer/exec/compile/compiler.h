@@ -172,7 +172,7 @@ IrRef virtual_tag(Compiler *c, IrRef loop);
 void share(Compiler *c, IrScope scope);
 Line *emit_stop(Compiler *c, Instr instr);
 Lanes compile_gpu_call(Compiler *c, IrRef call);
-Lanes compile_reduce(Compiler *c, IrRef reduce);
+Lanes compile_reduce(Compiler *c, IrRef node);
 Lanes compile_allreduce(Compiler *c, IrRef call);
 
 // statement.c, loop.c

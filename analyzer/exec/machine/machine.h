@@ -7,7 +7,7 @@
 
 typedef enum { TOUCH_READ, TOUCH_WRITE, TOUCH_ATOMIC, TOUCH_KINDS } TouchKind;
 
-enum { TIME_BITS = 42 };
+enum { TIME_BITS = 42, CLOCK_BITS = 20 };
 #define TIME_MASK ((UINT64_C(1) << TIME_BITS) - 1)
 
 // An earlier access. It holds no loop values: replaying the run to `time` recovers them.
@@ -19,8 +19,15 @@ typedef struct {
 // The accesses of one kind to one granule, by two different agents, since the epoch began.
 typedef struct {
     uint64_t epoch : TIME_BITS;
-    uint64_t mixed : 1, doubtful : 1; // the writes stored different values, or might have
+    uint64_t mixed : 1, doubtful : 1;  // the writes stored different values, or might have
+    uint64_t last_change : CLOCK_BITS; // the latest clock at which one changed it, if that fits
     Record first, second;
+    // In a vector loop. Of writes: the latest in time. Of reads: what `first` saw, and the clock at
+    // which its own lane had written that, or 0.
+    union {
+        uint32_t writer, fingerprint;
+    };
+    uint32_t written_at;
 } Cell;
 
 // A mark is the taint of a granule below the generation that wrote it. Allocating again starts a
@@ -156,6 +163,8 @@ typedef struct {
     const Place *place;
     Storage *storage;
     uint64_t first, count; // granules
+    uint64_t bits;         // that it reads or writes
+    bool is_unwritten;     // those bits mean nothing
     bool changes;          // a write that leaves other bits than it found
     bool doubtful;         // a write that might, with other inputs
 } Touch;

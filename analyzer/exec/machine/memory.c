@@ -153,8 +153,11 @@ Value read_place(Machine *m, const Place *place) {
     uint64_t bit;
     if (!locate(m, place, &touch, &bit))
         return (Value){.taint = TAINT_INPUT};
-    if (m->at->context->region && is_chosen(m))
+    if (m->at->context->region && is_chosen(m)) {
+        touch.bits = read_bits(touch.storage->data, bit, ir_type_storage_bits(place->type));
+        touch.is_unwritten = taint_of(&touch) & TAINT_UNWRITTEN;
         watch(m, &touch);
+    }
     return fetch(m, &touch, bit);
 }
 
@@ -166,6 +169,8 @@ static void commit(Machine *m, Touch *touch, uint64_t bit, Value value) {
     Taint taint = value.taint & TAINT_UNWRITTEN ? value.taint : value.taint & TAINT_INPUT;
     if (m->at->context->region) {
         Taint old = taint_of(touch);
+        touch->bits = bits;
+        touch->is_unwritten = taint & TAINT_UNWRITTEN;
         touch->doubtful = taint != 0;
         touch->changes = !(taint & TAINT_UNWRITTEN) &&
                          (old == TAINT_UNWRITTEN || (!(old & TAINT_UNWRITTEN) &&

@@ -2,6 +2,8 @@
 // not depend on the order in which the agents happened to run.
 #include "analyzer/exec/machine/machine.h"
 
+enum { WIDTH_BITS = 7 };
+
 // An access as one region sees it.
 typedef struct {
     const Touch *touch;
@@ -83,18 +85,51 @@ static void check_unordered(Machine *m, const Visit *visit, const Cell *cell, co
     }
 }
 
-// An earlier lane's access comes after this one when lanes run at once, if its clock is later.
-static void check_lanes(Machine *m, const Visit *visit, uint64_t granule, const Record *other,
-                        TouchKind kind) {
+// A hash of the value above the width of the access, or 0 if it can be compared with no other.
+static uint32_t fingerprint(const Touch *touch) {
+    if (touch->is_unwritten || touch->first % touch->count || touch->place->kind == TOUCH_ATOMIC)
+        return 0;
+    uint32_t hash = (uint32_t)(touch->bits * UINT64_C(0x9e3779b97f4a7c15) >> 32);
+    return hash << WIDTH_BITS | ir_type_storage_bits(touch->place->type);
+}
+
+static bool differs_from_read(const Touch *write, const Cell *reads) {
+    uint32_t own = fingerprint(write), difference = own ^ reads->fingerprint;
+    return own && difference % (1U << WIDTH_BITS) == 0 ? difference != 0 : write->changes;
+}
+
+// The clock at which this lane wrote the cell, or 0.
+static uint32_t own_write(const Cell *writes, const Visit *visit) {
+    bool is_own = writes->epoch == visit->epoch && writes->writer == visit->record.agent;
+    return is_own ? writes->written_at : 0;
+}
+
+// Whether swapping this access with the cell's latest changes what the reader sees. It does not if
+// a write of the reader's own lane stands between them.
+static bool changes_a_read(const Visit *visit, const Cell *cell, TouchKind kind) {
     const Touch *touch = visit->touch;
-    if (other->clock <= visit->record.clock)
+    if (kind == TOUCH_READ)
+        return visit->record.clock >= cell->written_at && differs_from_read(touch, cell);
+    return touch->changes || (!own_write(cell, visit) &&
+                              (cell->first.changed || cell->last_change > visit->record.clock));
+}
+
+// An earlier lane's access comes after this one when lanes run at once, if its clock is later.
+static void check_lanes(Machine *m, const Visit *visit, uint64_t granule, const Cell *cell,
+                        const Record *other, TouchKind kind) {
+    const Touch *touch = visit->touch;
+    if (other->clock <= visit->record.clock) {
+        // A read that follows two stores whose order changes.
+        m->result.races_inconclusive |=
+            touch->place->kind == TOUCH_READ && cell->written_at < other->clock;
         return;
+    }
     if (kind == TOUCH_WRITE && touch->place->kind == TOUCH_WRITE) {
         Overwrite overwrite = {visit->region, touch->storage,     granule << touch->storage->shift,
                                other->time,   visit->record.time, m->at,
                                touch->changes};
         VEC_PUSH(m->scratch, m->overwrites, overwrite);
-    } else if (other->changed || touch->changes) {
+    } else if (changes_a_read(visit, cell, kind)) {
         conflict(m, visit, other);
     } else {
         m->result.races_inconclusive = true;
@@ -123,6 +158,22 @@ static void remember(Cell *cell, const Visit *visit) {
     }
 }
 
+static void remember_lane(Cell *const *shadows, uint64_t granule, const Visit *visit) {
+    TouchKind kind = visit->touch->place->kind;
+    Cell *cell = &shadows[kind][granule];
+    const uint32_t clock = visit->record.clock, mask = (1U << CLOCK_BITS) - 1;
+    if (kind != TOUCH_READ) {
+        cell->writer = visit->record.agent;
+        cell->written_at = clock;
+        if (visit->touch->changes && clock > cell->last_change && clock <= mask)
+            cell->last_change = clock & mask;
+    } else if (cell->first.time == visit->record.time) {
+        cell->fingerprint = fingerprint(visit->touch);
+        cell->written_at =
+            shadows[TOUCH_WRITE] ? own_write(&shadows[TOUCH_WRITE][granule], visit) : 0;
+    }
+}
+
 static void visit_granule(Machine *m, const Visit *visit, uint64_t granule) {
     Storage *storage = visit->touch->storage;
     Cell **shadows = storage->shadows[visit->region->depth];
@@ -132,13 +183,15 @@ static void visit_granule(Machine *m, const Visit *visit, uint64_t granule) {
             continue;
         const Record *other = other_agent(&shadows[kind][granule], visit);
         if (other && visit->region->kind == REGION_VECTOR)
-            check_lanes(m, visit, granule, other, kind);
+            check_lanes(m, visit, granule, &shadows[kind][granule], other, kind);
         else if (other)
             check_unordered(m, visit, &shadows[kind][granule], other, kind);
     }
     if (!shadows[own])
         shadows[own] = storage_array(m, storage, sizeof(Cell));
     remember(&shadows[own][granule], visit);
+    if (visit->region->kind == REGION_VECTOR)
+        remember_lane(shadows, granule, visit);
 }
 
 void watch(Machine *m, const Touch *touch) {

@@ -110,7 +110,7 @@ const char *tvm_name(Converter *converter, const TvmNode *node) {
     if (strnlen(name, LONGEST_NAME + 1) > LONGEST_NAME)
         tvm_fail(converter->graph, node, "its name is longer than the limit of %d bytes",
                  LONGEST_NAME);
-    return name;
+    return *name ? name : "_";
 }
 
 int32_t tvm_bounded(Converter *converter, const TvmNode *node, const char *name, int32_t most) {

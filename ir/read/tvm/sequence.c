@@ -173,7 +173,7 @@ static void expect_statement(const Converter *converter, const TvmNode *node) {
         tvm_misplaced(converter, node, "a statement");
 }
 
-static IrRef convert_chain(Converter *converter, TvmNode *first) {
+__attribute__((nonnull)) static IrRef convert_chain(Converter *converter, TvmNode *first) {
     Sequence sequence = {.converter = converter};
     uint32_t mark = ++converter->marks;
     for (TvmNode *node = first; node;) {

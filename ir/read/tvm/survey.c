@@ -53,7 +53,7 @@ static void note_owners(Converter *converter, const TvmNode *node, const char *f
     }
 }
 
-static void survey_node(Converter *converter, TvmNode *node) {
+__attribute__((nonnull)) static void survey_node(Converter *converter, TvmNode *node) {
     const TvmGraph *graph = converter->graph;
     switch (node->key->class) {
     case TVM_DECL_BUFFER: note_view(converter, node); break;

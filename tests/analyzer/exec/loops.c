@@ -70,3 +70,23 @@ Test(vectorized, a_store_that_happens_to_change_nothing_proves_nothing) {
     Run run = run_tracked(LOOP("vectorized", "  A[i + 1] = A[i] + T.float32(1)\n"));
     cr_expect(!run.result.findings.count && run.result.races_inconclusive);
 }
+
+Test(vectorized, a_store_that_is_repeated_has_still_changed_its_cell) {
+    run_faulty(SCRIPT(I32("B", "5") "," I32("C", "4"), " for i in T.vectorized(3):\n"
+                                                       "  for j in range(4):\n"
+                                                       "   C[j] = B[1]\n"
+                                                       "   for k in range(5):\n"
+                                                       "    B[j] = 0\n"),
+               RULE_VECTOR_DEPENDENCE);
+}
+
+Test(vectorized, a_lane_that_reads_its_own_store_sees_the_same_in_any_order) {
+    run_clean(SCRIPT(I32("B", "1") "," I32("C", "4"), " for i in T.vectorized(4):\n"
+                                                      "  B[0] = 0\n"
+                                                      "  C[i] = B[0]\n"
+                                                      "  B[0] = i\n"));
+    run_faulty(SCRIPT(I32("B", "1") "," I32("C", "4"), " for i in T.vectorized(4):\n"
+                                                       "  B[0] = i\n"
+                                                       "  C[i] = B[0]\n"),
+               RULE_VECTOR_DEPENDENCE);
+}

@@ -43,6 +43,12 @@ Test(own_json, the_fixtures_survive) {
     assert_round_trips(SOURCE_DIR "/fixtures/ir/*.json");
 }
 
+Test(own_json, arithmetic_on_void_survives) {
+    assert_round_trip(test_arena(),
+                      test_module("@T.prim_func\ndef main(A: T.Buffer((1,), 'void')):\n"
+                                  " A[0] = A[0] + T.float32(1)\n"));
+}
+
 Test(own_json, the_corpus_survives) {
     assert_round_trips(arena_format(test_arena(), "%s/v*/*/*.json", corpus_path(".")));
 }
