@@ -97,6 +97,14 @@ static Results sift(Arena *arena, const Request *request, Inputs inputs, const C
     return results;
 }
 
+static bool names_nothing(const char *function, Results results) {
+    VEC_EACH (result, results) {
+        if (result->report.error || result->report.functions.count)
+            return false;
+    }
+    return function && results.count;
+}
+
 static void record(Arena *arena, const Request *request, const Store *store, Strings options,
                    Results results) {
     VEC(DbCheck) checks = {0};
@@ -174,6 +182,9 @@ ExitStatus command_check(Arena *arena, Strings arguments) {
     const Checked *checked =
         batch_check(arena, &request.analysis, store.db, request.since ? &baseline : NULL, inputs);
     Results results = sift(arena, &request, inputs, checked);
+    if (names_nothing(request.analysis.check.function, results))
+        return terminal_fail(arena, "--func: no function is called '%s'",
+                             request.analysis.check.function);
     if (store.db)
         record(arena, &request, &store, line.options, results);
     return show(arena, &request, &store.workspace, baseline.label, results);

@@ -172,3 +172,12 @@ Test(print, the_format_outranks_the_name) {
                      listing);
     assert_contains(TIRLINT("lower", "k.py", "--format", "json").out, "\"tirlint_ir\"");
 }
+
+Test(check, func_must_name_a_function_of_some_file) {
+    scratch_file("a.py", FAULTY);
+    scratch_file("b.py", PRELUDE DIFFERENCE("other", "127", ""));
+    assert_contains(TIRLINT(".", "--func", "other").out, "0 errors in 1 function");
+    Outcome mistyped = TIRLINT(".", "--func", "mian");
+    assert_status(mistyped, 2);
+    assert_contains(mistyped.err, "'mian'");
+}
