@@ -143,3 +143,11 @@ Test(nest, statements_shared_exponentially_are_cut_short_in_every_view) {
     Drawing ast = draw((VizRequest){input, .view = VIEW_AST, .unchecked = true});
     cr_expect_lt(agnnodes(ast.graph), 100);
 }
+
+Test(nest, an_unknown_beside_an_error_keeps_its_own_sign) {
+    Drawing drawing =
+        draw((VizRequest){script(KERNEL "def main(A: T.Buffer((4,), 'int32')):\n"
+                                        "    A[4] = A[T.call_extern('int32', 'pick')]\n")});
+    cr_expect(says(&drawing, "✗ A[4] ="), "%s", drawing.words);
+    cr_expect(says(&drawing, "? out-of-bounds unknown"), "%s", drawing.words);
+}

@@ -75,6 +75,8 @@ Marks *marks_new(Arena *arena, const Verdicts *verdicts) {
         add_finding(marks, finding);
     VEC_EACH (unknown, verdicts->unknowns)
         add_unknown(marks, unknown);
+    VEC_EACH (mark, marks->all)
+        (*mark)->outranked = marks_on(marks, (*mark)->site.statement)->style != (*mark)->style;
     return marks;
 }
 
@@ -136,7 +138,10 @@ void mark_draw(Table *table, Mark *mark, const char *port, size_t width) {
     Row row = {
         .text = mark->headline, .tooltip = tooltip, .port = port, .width = width, .bare = true};
     table_open(table, STYLE_PANEL, false);
-    table_row(table, row);
+    Row headline = row;
+    headline.style = mark->outranked ? mark->style : STYLE_PLAIN;
+    headline.bare = !mark->outranked;
+    table_row(table, headline);
     row.port = NULL;
     VEC_EACH (detail, mark->details) {
         row.text = *detail;

@@ -5,7 +5,8 @@
 #include "viz/draw/picture.h"
 
 typedef struct Mark {
-    Style style; // error, warning or unknown
+    Style style;    // error, warning or unknown
+    bool outranked; // a graver mark on its statement gives the frame its colour
     Site site;
     const char *headline;
     Strings details;        // the witness and the remedy
