@@ -72,11 +72,33 @@ static size_t refuted_by(const Facts *facts, const ExecFinding *found) {
     return best;
 }
 
+static bool is_fixed(const Access *access) {
+    unsigned origins = access->address->origins | access->place->path->origins | access->place->soft->origins;
+    return !(origins & (ORIGIN_INPUT | ORIGIN_OPAQUE));
+}
+
+// Data may have picked between values, as in an argmax, without deciding who touches what.
+static bool happens_for_any_data(const Facts *facts, const Finding *finding) {
+    VEC_EACH (access, facts->accesses) {
+        bool matters = access->writes || access->site.node == finding->site.node ||
+                       access->site.node == finding->other.node;
+        if (matters && !is_fixed(access))
+            return false;
+    }
+    VEC_EACH (barrier, facts->barriers) {
+        if (barrier->place->path->origins & (ORIGIN_INPUT | ORIGIN_OPAQUE))
+            return false;
+    }
+    return is_race(finding->rule) || finding->rule == RULE_UNINITIALIZED_READ;
+}
+
 static bool take_findings(Facts *facts, const ExecResult *result) {
     bool any = false;
     VEC_EACH (found, result->findings) {
         bool may_be_precondition = found->finding.rule == RULE_ASSERT_FAILS && facts->sizes.count;
-        size_t index = found->steered || may_be_precondition ? SIZE_MAX : refuted_by(facts, found);
+        bool certain = !found->steered ||
+                       (found == result->findings.items && happens_for_any_data(facts, &found->finding));
+        size_t index = !certain || may_be_precondition ? SIZE_MAX : refuted_by(facts, found);
         if (index != SIZE_MAX) {
             close_open(facts, index);
             verdicts_refute(facts_verdicts(facts, found->function), STEP_RUN, &found->finding);

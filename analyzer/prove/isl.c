@@ -13,7 +13,7 @@
 #include <isl/space.h>
 #include <isl/val.h>
 
-enum { MAX_OPERATIONS = 300000, MAX_DIMENSIONS = 96, LARGEST_TAME_FACTOR = 4096 };
+enum { MAX_OPERATIONS = 100000, MAX_DIMENSIONS = 96, LARGEST_TAME_FACTOR = 4096 };
 
 static const Solution out_of_budget = {SOLUTION_UNKNOWN, .reason = "isl's budget ran out"};
 static const Solution inexpressible = {SOLUTION_UNKNOWN,

@@ -5,7 +5,7 @@ enum { CONGRUENCE_ROUNDS = 24 };
 // For one function and those it calls, so that a hopeless one ends soon.
 static const struct {
     unsigned calls, failures;
-} budgets[STEP_COUNT] = {[STEP_ISL] = {20000, 50}, [STEP_Z3] = {400, 3}};
+} budgets[STEP_COUNT] = {[STEP_ISL] = {20000, 4}, [STEP_Z3] = {400, 3}};
 
 Prover *prover_new(Terms *terms) {
     Prover *prover = ARENA_NEW(terms->arena, Prover);

@@ -67,6 +67,18 @@ static bool stands_in_a_fact(const Context *context, Term atom) {
     return false;
 }
 
+// A fused index below k * n, over n, is below k.
+static Wide largest_quotient(const Search *outer, Term a, Term b) {
+    Terms *terms = outer->prover->terms;
+    Term end = term_plus(terms, term_bound_in_sizes(terms, a, true), 1);
+    Term count = term_long_division(terms, end, b).quotient;
+    if (!term_is_constant(count) || b->range.lo < 1)
+        return WIDE_INFINITY;
+    Search search = {outer->prover, outer->context, ATOM_NODES};
+    Term room = term_sub(terms, term_mul(terms, count, b), a);
+    return lower_bound(&search, room, 1, ATOM_DEPTH) >= 1 ? count->constant - 1 : WIDE_INFINITY;
+}
+
 static Interval atom_bounds(Search *search, Term atom) {
     Arena *arena = search->prover->terms->arena;
     if (!search->context->nonnegative.count || term_is_condition(atom))
@@ -85,7 +97,9 @@ static Interval atom_bounds(Search *search, Term atom) {
     }
     // Cancelling makes new products. A search for each of them would make more without end.
     if (stands_in_a_fact(search->context, atom))
-        *known = interval_meet(*known, searched_bounds(search, atom));
+        if (atom->kind == TERM_DIV && !term_is_constant(atom->args[1]))
+        known->hi = wide_min(known->hi, largest_quotient(search, atom->args[0], atom->args[1]));
+    *known = interval_meet(*known, searched_bounds(search, atom));
     return *known;
 }
 

@@ -1,11 +1,11 @@
 #include "analyzer/prove/strides.h"
 
-enum { MAX_UNKNOWNS = 2 * TERM_MAX_ARGS, MAX_NODES = 400, MAX_EQUAL = 128 };
+enum { MAX_UNKNOWNS = 2 * TERM_MAX_ARGS, MAX_NODES = 400, MAX_EQUAL = 128, DEEPEST_EQUAL = 6 };
 
 typedef struct {
     Wide factor; // positive
     Interval values;
-    Term difference_of; // the variable whose two copies differ by this much, if any
+    Term difference_of; // the atom whose two copies differ by this much, if any
     Interval rest;      // what the unknowns after this one can add up to
     Wide rest_stride;
 } Item;
@@ -21,7 +21,7 @@ typedef struct {
 typedef struct {
     Prover *prover;
     const Instances *instances;
-    Term equal[MAX_EQUAL]; // the variables known to be equal in the two instances
+    Term equal[MAX_EQUAL]; // the atoms known to be equal in the two instances
     size_t equal_count;
 } Separation;
 
@@ -30,7 +30,13 @@ static bool known_equal(const Separation *separation, Term atom) {
         if (separation->equal[i] == atom)
             return true;
     }
-    return atom->newest < separation->instances->own_from;
+    if (atom->newest < separation->instances->own_from)
+        return true;
+    for (size_t i = 0; i < atom->count; i++) {
+        if (atom->depth > DEEPEST_EQUAL || !known_equal(separation, atom->args[i]))
+            return false;
+    }
+    return atom->count > 0;
 }
 
 static void note_equal(Separation *separation, Term var) {
@@ -62,8 +68,7 @@ static void add_atom(const Separation *separation, Equation *equation, Term atom
     if (known_equal(separation, atom)) {
         add_item(equation, left - right, interval_meet(first, second), NULL);
     } else if (left == right) {
-        add_item(equation, left, interval_add(first, interval_scale(second, -1)),
-                 atom->kind == TERM_VAR ? atom : NULL);
+        add_item(equation, left, interval_add(first, interval_scale(second, -1)), atom);
     } else {
         add_item(equation, left, first, NULL);
         add_item(equation, -right, second, NULL);
@@ -148,6 +153,21 @@ static bool learn_from(Separation *separation, const Meeting *meeting) {
     return true;
 }
 
+// Equal quotients and equal remainders make equal dividends. Each is learnt from again in later
+// rounds, when more may be known of its parts.
+static bool learn_from_dividends(Separation *separation) {
+    Terms *terms = separation->prover->terms;
+    for (size_t i = 0; i < separation->equal_count; i++) {
+        Term atom = separation->equal[i];
+        if (atom->kind == TERM_DIV && known_equal(separation, atom->args[1]) &&
+            !known_equal(separation, atom->args[0]) &&
+            known_equal(separation, term_mod(terms, atom->args[0], atom->args[1])) &&
+            !learn_from(separation, &(Meeting){atom->args[0], atom->args[0]}))
+            return false;
+    }
+    return true;
+}
+
 static bool all_forced_equal(const Separation *separation) {
     VEC_EACH (var, separation->instances->distinct) {
         if (known_equal(separation, *var))
@@ -171,8 +191,9 @@ bool strides_keep_apart(Prover *prover, const Instances *instances) {
             if (!learn_from(&separation, meeting))
                 return true;
         }
-        if (all_forced_equal(&separation))
+        if (all_forced_equal(&separation) || !learn_from_dividends(&separation) ||
+            all_forced_equal(&separation))
             return true;
-    } while (separation.equal_count > before && instances->meetings.count > 1);
+    } while (separation.equal_count > before);
     return false;
 }

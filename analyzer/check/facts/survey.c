@@ -59,7 +59,8 @@ static bool is_division(IrRef node) {
 
 // Recognises v // d and v % d, also of v % c or v // c.
 static void note_radix(Survey *survey, IrRef division) {
-    Radix radix = {division->binary.b, 1};
+    IrRef bound = map_get(&survey->bindings, division->binary.b); // it may be bound inside the loop
+    Radix radix = {bound ? bound : division->binary.b, 1};
     IrRef var = division->binary.a;
     if (is_division(var)) {
         bool quotient = var->binary.op == IR_OP_DIV || var->binary.op == IR_OP_FLOORDIV;
@@ -113,7 +114,9 @@ static void note_call(Reach *reach, IrRef call) {
 static IrWalk note_node(IrRef node, void *context) {
     Reach *reach = context;
     reach->survey->node_count++;
-    if (node->kind == IR_BIND || node->kind == IR_LET)
+    if ((node->kind == IR_BIND || node->kind == IR_LET) && node->let.var->type.code != IR_HANDLE)
+        map_put(reach->survey->arena, &reach->survey->bindings, node->let.var, node->let.value);
+    else if (node->kind == IR_BIND || node->kind == IR_LET)
         merge(reach->survey, node->let.var, node->let.value);
     else if (node->kind == IR_MATCH)
         merge(reach->survey, node->match.buffer, node->match.source->region.buffer);

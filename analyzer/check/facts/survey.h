@@ -20,7 +20,7 @@ typedef struct {
     Arena *arena;
     IrRef module;
     Map families; // pointers that may reach one storage
-    Map effects, radices;
+    Map effects, radices, bindings;
     Map in_shapes; // the variables that size a buffer
     unsigned family_count;
     size_t node_count;
