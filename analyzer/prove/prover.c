@@ -61,7 +61,21 @@ static Term missing_congruence(Terms *terms, Model *model, const Query *query) {
     return NULL;
 }
 
+// isl takes a remainder by a variable for a free value, so it is told the bound.
+static Term with_remainder_bounds(Terms *terms, Term formula) {
+    TermSet set = {0};
+    term_gather(terms->arena, &set, formula);
+    VEC_EACH (at, set.list) {
+        Term term = *at;
+        if (term->kind == TERM_MOD && !term_is_constant(term->args[1]) &&
+            term->args[1]->range.lo > 0)
+            formula = term_and(terms, formula, term_lt(terms, term, term->args[1]));
+    }
+    return formula;
+}
+
 static Solution solve_uncached(Prover *prover, Query query) {
+    query.formula = with_remainder_bounds(prover->terms, query.formula);
     for (int round = 0; round < CONGRUENCE_ROUNDS; round++) {
         Solution solution = ask(prover, STEP_ISL, &query);
         if (solution.kind == SOLUTION_UNKNOWN && !query.excluded.count)
@@ -95,5 +109,10 @@ Solution prover_prove(Prover *prover, Term facts, Term goal) {
     Terms *terms = prover->terms;
     if (ranges_prove(prover, facts, goal))
         return (Solution){SOLUTION_NONE, STEP_RANGES};
-    return prover_solve(prover, &(Query){.formula = term_and(terms, facts, term_not(terms, goal))});
+    Term rest = terms->one;
+    for (size_t i = 0; i < term_conjuncts(goal); i++) {
+        if (!ranges_prove(prover, facts, term_conjunct(goal, i)))
+            rest = term_and(terms, rest, term_conjunct(goal, i));
+    }
+    return prover_solve(prover, &(Query){.formula = term_and(terms, facts, term_not(terms, rest))});
 }

@@ -45,6 +45,9 @@ Solution prover_prove(Prover *prover, Term facts, Term goal);
 bool ranges_prove(Prover *prover, Term facts, Term goal);
 Interval ranges_bounds(Prover *prover, Term facts, Term term);
 
+// True if the facts show that long division leaves a remainder from 0 to below `b`.
+bool ranges_divide(Prover *prover, Term facts, Term a, Term b, TermDivision *division);
+
 // ---- The solvers. Both treat what they can't express as a free variable, so "none" is certain
 // and a model may be spurious.
 Solution isl_solve(Prover *prover, const Query *query);

@@ -2,7 +2,14 @@
 // the facts. To show n*m - 1 - i*m - j >= 0, take away m times (n - 1 - i), then (m - 1 - j).
 #include "analyzer/prove/prover.h"
 
-enum { MAX_DEPTH = 5, ATOM_DEPTH = 2, MAX_NODES = 160, ATOM_NODES = 24, MAX_CASES = 64 };
+enum {
+    MAX_DEPTH = 5,
+    ATOM_DEPTH = 2,
+    MAX_NODES = 160,
+    ATOM_NODES = 24,
+    MAX_CASES = 64,
+    MODEST = 1 << 24
+};
 
 // What one conjunction of facts says.
 typedef struct {
@@ -95,11 +102,11 @@ static Interval atom_bounds(Search *search, Term atom) {
             ranges[i] = bounds_of(search, atom->args[i]);
         *known = interval_meet(*known, term_range_from(atom, ranges));
     }
+    if (atom->kind == TERM_DIV && !term_is_constant(atom->args[1]))
+        known->hi = wide_min(known->hi, largest_quotient(search, atom->args[0], atom->args[1]));
     // Cancelling makes new products. A search for each of them would make more without end.
     if (stands_in_a_fact(search->context, atom))
-        if (atom->kind == TERM_DIV && !term_is_constant(atom->args[1]))
-        known->hi = wide_min(known->hi, largest_quotient(search, atom->args[0], atom->args[1]));
-    *known = interval_meet(*known, searched_bounds(search, atom));
+        *known = interval_meet(*known, searched_bounds(search, atom));
     return *known;
 }
 
@@ -137,8 +144,13 @@ static Wide bound_by_fact(Search *search, Term term, size_t i, Term fact, Wide e
 }
 
 // What an atom's definition says, as terms that are not negative. Returns how many.
-static size_t definition_facts(Search *search, Term atom, Term facts[2]) {
+static size_t definition_facts(Search *search, Term atom, bool in_product, Term facts[2]) {
     Terms *terms = search->prover->terms;
+    if (atom->kind == TERM_VAR && in_product) {
+        facts[0] = term_plus(terms, atom, -atom->range.lo);
+        facts[1] = term_plus(terms, term_scale(terms, atom, -1), atom->range.hi);
+        return wide_is_finite(atom->range.lo) ? 1 + (atom->range.hi <= MODEST) : 0;
+    }
     if (atom->kind < TERM_DIV || atom->kind > TERM_MAX)
         return 0;
     Term a = atom->args[0], b = atom->args[1];
@@ -161,7 +173,7 @@ static Wide bound_by_definitions(Search *search, Term term, size_t i, Wide enoug
     bool product = atom->kind == TERM_PRODUCT;
     Wide best = -WIDE_INFINITY;
     for (size_t k = 0; k < (product ? atom->count : 1U); k++) {
-        size_t count = definition_facts(search, product ? atom->args[k] : atom, facts);
+        size_t count = definition_facts(search, product ? atom->args[k] : atom, product, facts);
         for (size_t f = 0; f < count && best < enough; f++)
             best = wide_max(best, bound_by_fact(search, term, i, facts[f], enough, depth));
     }
@@ -239,4 +251,9 @@ Interval ranges_bounds(Prover *prover, Term facts, Term term) {
         return term->range;
     Search search = {prover, context_of(prover, facts), 0};
     return term->kind == TERM_PRODUCT ? searched_bounds(&search, term) : bounds_of(&search, term);
+}
+
+bool ranges_divide(Prover *prover, Term facts, Term a, Term b, TermDivision *division) {
+    *division = term_long_division(prover->terms, a, b);
+    return ranges_prove(prover, facts, term_below(prover->terms, division->remainder, b));
 }

@@ -2,11 +2,16 @@
 
 enum { MAX_UNKNOWNS = 2 * TERM_MAX_ARGS, MAX_NODES = 400, MAX_EQUAL = 128, DEEPEST_EQUAL = 6 };
 
+// An atom in the first instance, and one in the second.
+typedef struct {
+    Term left, right;
+} Twins;
+
 typedef struct {
     Wide factor; // positive
     Interval values;
-    Term difference_of; // the atom whose two copies differ by this much, if any
-    Interval rest;      // what the unknowns after this one can add up to
+    Twins difference_of; // the atoms that differ by this much, if any
+    Interval rest;       // what the unknowns after this one can add up to
     Wide rest_stride;
 } Item;
 
@@ -21,27 +26,37 @@ typedef struct {
 typedef struct {
     Prover *prover;
     const Instances *instances;
-    Term equal[MAX_EQUAL]; // the atoms known to be equal in the two instances
+    Twins equal[MAX_EQUAL];
     size_t equal_count;
 } Separation;
 
-static bool known_equal(const Separation *separation, Term atom) {
+static bool noted_equal(const Separation *separation, Twins twins) {
     for (size_t i = 0; i < separation->equal_count; i++) {
-        if (separation->equal[i] == atom)
+        if (separation->equal[i].left == twins.left && separation->equal[i].right == twins.right)
             return true;
     }
-    if (atom->newest < separation->instances->own_from)
-        return true;
-    for (size_t i = 0; i < atom->count; i++) {
-        if (atom->depth > DEEPEST_EQUAL || !known_equal(separation, atom->args[i]))
-            return false;
-    }
-    return atom->count > 0;
+    return false;
 }
 
-static void note_equal(Separation *separation, Term var) {
-    if (separation->equal_count < MAX_EQUAL)
-        separation->equal[separation->equal_count++] = var;
+static bool known_equal(const Separation *separation, Term term) {
+    if (term->newest < separation->instances->own_from ||
+        noted_equal(separation, (Twins){term, term}))
+        return true;
+    for (size_t i = 0; i < term->count; i++) {
+        if (term->depth > DEEPEST_EQUAL || !known_equal(separation, term->args[i]))
+            return false;
+    }
+    return term->count > 0;
+}
+
+static bool twins_equal(const Separation *separation, Twins twins) {
+    return twins.left == twins.right ? known_equal(separation, twins.left)
+                                     : noted_equal(separation, twins);
+}
+
+static void note_equal(Separation *separation, Twins twins) {
+    if (separation->equal_count < MAX_EQUAL && !noted_equal(separation, twins))
+        separation->equal[separation->equal_count++] = twins;
 }
 
 static Interval values_in(const Separation *separation, bool left, Term atom) {
@@ -51,7 +66,7 @@ static Interval values_in(const Separation *separation, bool left, Term atom) {
 }
 
 // Keeps the largest factor first.
-static void add_item(Equation *equation, Wide factor, Interval values, Term difference_of) {
+static void add_item(Equation *equation, Wide factor, Interval values, Twins difference_of) {
     if (!factor)
         return;
     Item item = {wide_abs(factor), factor < 0 ? interval_scale(values, -1) : values, difference_of};
@@ -61,31 +76,56 @@ static void add_item(Equation *equation, Wide factor, Interval values, Term diff
     equation->items[at] = item;
 }
 
-static void add_atom(const Separation *separation, Equation *equation, Term atom, Wide left,
-                     Wide right) {
-    Interval first = left ? values_in(separation, true, atom) : atom->range;
-    Interval second = right ? values_in(separation, false, atom) : atom->range;
-    if (known_equal(separation, atom)) {
-        add_item(equation, left - right, interval_meet(first, second), NULL);
+static void add_twins(const Separation *separation, Equation *equation, Twins twins, Wide left,
+                      Wide right) {
+    Interval first = left ? values_in(separation, true, twins.left) : twins.left->range;
+    Interval second = right ? values_in(separation, false, twins.right) : twins.right->range;
+    if (twins_equal(separation, twins)) {
+        add_item(equation, left - right, interval_meet(first, second), (Twins){0});
     } else if (left == right) {
-        add_item(equation, left, interval_add(first, interval_scale(second, -1)), atom);
+        add_item(equation, left, interval_add(first, interval_scale(second, -1)), twins);
     } else {
-        add_item(equation, left, first, NULL);
-        add_item(equation, -right, second, NULL);
+        add_item(equation, left, first, (Twins){0});
+        add_item(equation, -right, second, (Twins){0});
     }
+}
+
+// The part of `right` that goes with part `i` of `left`: the same atom, or else a like division of
+// something else, as (x + 1) / 7 goes with x / 7. SIZE_MAX if there is none.
+static size_t twin_of(Term left, size_t i, Term right, const bool *taken) {
+    Term atom = term_part(left, i);
+    size_t like = SIZE_MAX;
+    for (size_t j = 0; j < term_parts(right); j++) {
+        Term other = term_part(right, j);
+        if (other == atom)
+            return j;
+        if ((atom->kind == TERM_DIV || atom->kind == TERM_MOD) && other->kind == atom->kind &&
+            other->args[1] == atom->args[1] && term_factor(right, j) == term_factor(left, i) &&
+            !taken[j] && !term_factor_of(left, other))
+            like = j;
+    }
+    return like;
 }
 
 static void set_up(const Separation *separation, const Meeting *meeting, Equation *equation) {
     Term left = meeting->left, right = meeting->right;
     Wide shift = term_offset(right) - term_offset(left);
+    bool taken[TERM_MAX_ARGS] = {0};
     equation->count = 0;
     equation->target = interval_add(meeting->gap, (Interval){shift, shift});
-    for (size_t i = 0; i < term_parts(left); i++)
-        add_atom(separation, equation, term_part(left, i), term_factor(left, i),
-                 term_factor_of(right, term_part(left, i)));
-    for (size_t i = 0; i < term_parts(right); i++) {
-        if (!term_factor_of(left, term_part(right, i)))
-            add_atom(separation, equation, term_part(right, i), 0, term_factor(right, i));
+    for (size_t i = 0; i < term_parts(left); i++) {
+        size_t j = twin_of(left, i, right, taken);
+        Twins twins = {term_part(left, i),
+                       j == SIZE_MAX ? term_part(left, i) : term_part(right, j)};
+        add_twins(separation, equation, twins, term_factor(left, i),
+                  j == SIZE_MAX ? 0 : term_factor(right, j));
+        if (j != SIZE_MAX)
+            taken[j] = true;
+    }
+    for (size_t j = 0; j < term_parts(right); j++) {
+        if (!taken[j])
+            add_twins(separation, equation, (Twins){term_part(right, j), term_part(right, j)}, 0,
+                      term_factor(right, j));
     }
 }
 
@@ -147,7 +187,7 @@ static bool learn_from(Separation *separation, const Meeting *meeting) {
         return false;
     for (size_t i = 0; i < equation.count; i++) {
         Item *item = &equation.items[i];
-        if (item->difference_of && !can_be_nonzero(separation->prover, &equation, item))
+        if (item->difference_of.left && !can_be_nonzero(separation->prover, &equation, item))
             note_equal(separation, item->difference_of);
     }
     return true;
@@ -158,11 +198,13 @@ static bool learn_from(Separation *separation, const Meeting *meeting) {
 static bool learn_from_dividends(Separation *separation) {
     Terms *terms = separation->prover->terms;
     for (size_t i = 0; i < separation->equal_count; i++) {
-        Term atom = separation->equal[i];
-        if (atom->kind == TERM_DIV && known_equal(separation, atom->args[1]) &&
-            !known_equal(separation, atom->args[0]) &&
-            known_equal(separation, term_mod(terms, atom->args[0], atom->args[1])) &&
-            !learn_from(separation, &(Meeting){atom->args[0], atom->args[0]}))
+        Term left = separation->equal[i].left, right = separation->equal[i].right;
+        if (left->kind != TERM_DIV || !known_equal(separation, left->args[1]))
+            continue;
+        Twins remainders = {term_mod(terms, left->args[0], left->args[1]),
+                            term_mod(terms, right->args[0], right->args[1])};
+        if (twins_equal(separation, remainders) &&
+            !learn_from(separation, &(Meeting){left->args[0], right->args[0]}))
             return false;
     }
     return true;
@@ -183,7 +225,7 @@ static bool all_forced_equal(const Separation *separation) {
 bool strides_keep_apart(Prover *prover, const Instances *instances) {
     Separation separation = {.prover = prover, .instances = instances};
     VEC_EACH (var, instances->same)
-        note_equal(&separation, *var);
+        note_equal(&separation, (Twins){*var, *var});
     size_t before = 0;
     do {
         before = separation.equal_count;

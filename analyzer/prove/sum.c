@@ -54,9 +54,32 @@ void sum_add(Sum *sum, Term term, Wide factor) {
         add_atom(sum, term_part(term, i), wide_mul(term_factor(term, i), factor));
 }
 
+// a / c * c + a % c is a. NULL if the sum has no such pair.
+static Term recombined(Terms *terms, const Sum *sum, size_t at) {
+    Term remainder = sum->atoms[at];
+    for (size_t i = 0; i < sum->count && term_is_constant(remainder->args[1]); i++) {
+        Term quotient = sum->atoms[i];
+        if (quotient->kind != TERM_DIV || quotient->args[0] != remainder->args[0] ||
+            quotient->args[1] != remainder->args[1] ||
+            sum->factors[i] != wide_mul(sum->factors[at], remainder->args[1]->constant))
+            continue;
+        Sum whole = *sum;
+        sum_add(&whole, quotient, -sum->factors[i]);
+        sum_add(&whole, remainder, -sum->factors[at]);
+        sum_add(&whole, remainder->args[0], sum->factors[at]);
+        return sum_finish(terms, &whole);
+    }
+    return NULL;
+}
+
 Term sum_finish(Terms *terms, const Sum *sum) {
     if (sum->too_large)
         return unbounded(terms);
+    for (size_t i = 0; i < sum->count; i++) {
+        Term simpler = sum->atoms[i]->kind == TERM_MOD ? recombined(terms, sum, i) : NULL;
+        if (simpler)
+            return simpler;
+    }
     if (sum->count == 1 && sum->factors[0] == 1 && !sum->constant)
         return sum->atoms[0];
     return term_intern(terms, &(TermNode){.kind = TERM_SUM,

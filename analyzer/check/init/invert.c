@@ -8,6 +8,8 @@ typedef struct {
 
 typedef struct {
     TermRewriter rewriter;
+    Prover *prover;
+    Term known;      // at the read
     uint32_t oldest; // of the variables that are replaced
     Term valid;      // that each replacement lies in its variable's range
 } Guess;
@@ -75,9 +77,12 @@ static Term solve_axes(Guess *guess, const Axis *axes, size_t count, Term rest) 
     Terms *terms = guess->rewriter.terms;
     for (size_t i = 0; i < count; i++) {
         Term stride = axes[i].stride;
-        bool usable = stride->range.lo > 0;
-        assign(guess, axes[i].var, usable ? term_div(terms, rest, stride) : terms->zero);
-        rest = usable ? term_mod(terms, rest, stride) : rest;
+        TermDivision split = {terms->zero, rest};
+        if (stride->range.lo > 0 &&
+            !ranges_divide(guess->prover, guess->known, rest, stride, &split))
+            split = (TermDivision){term_div(terms, rest, stride), term_mod(terms, rest, stride)};
+        assign(guess, axes[i].var, split.quotient);
+        rest = split.remainder;
     }
     return rest;
 }
@@ -89,7 +94,11 @@ Term written_if(Facts *facts, const Access *write, Term address, const Access *r
     const Axis *axes = split_address(terms, &base, free);
     if (!axes || address->origins & ORIGIN_OPAQUE)
         return terms->zero;
-    Guess guess = {{terms, .replace = refresh, .context = &guess}, UINT32_MAX, terms->one};
+    Guess guess = {{terms, .replace = refresh, .context = &guess},
+                   facts->prover,
+                   facts_at(facts, read->place),
+                   UINT32_MAX,
+                   terms->one};
     Term rest = solve_axes(&guess, axes, free.count, term_sub(terms, read->address, base));
     go_to_first_iterations(&guess, write, address, read);
     Term hits = term_in(terms, rest, (Interval){0, (Wide)write->width - read->width});

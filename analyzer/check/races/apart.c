@@ -2,7 +2,7 @@
 #include "analyzer/check/races/races.h"
 #include "analyzer/prove/strides.h"
 
-enum { DEEPEST_SPLIT = 4 };
+enum { DEEPEST_SPLIT = 8 };
 
 // `term` plus any of `offsets`, where `facts` hold.
 typedef struct {
@@ -13,6 +13,7 @@ typedef struct {
 typedef struct {
     Prover *prover;
     Instances instances;
+    bool at_constants; // too, which helps where a guard keeps the tail of a split loop in its row
 } Splitting;
 
 static void meet(Splitting *splitting, Span left, Span right, Interval slack) {
@@ -25,21 +26,22 @@ static void meet(Splitting *splitting, Span left, Span right, Interval slack) {
 // False unless the remainder is sure to stay within one stride.
 static bool divide_span(Prover *prover, Span span, Term stride, Span *quotient, Span *remainder) {
     Terms *terms = prover->terms;
-    TermDivision division = term_long_division(terms, span.term, stride);
+    Wide reach = span.offsets.hi - span.offsets.lo;
+    TermDivision division;
+    if (!ranges_divide(prover, span.facts, term_plus(terms, span.term, span.offsets.lo), stride,
+                       &division))
+        return false;
     *quotient = (Span){division.quotient, span.facts};
-    *remainder = (Span){division.remainder, span.facts, span.offsets};
-    Term first = term_plus(terms, division.remainder, span.offsets.lo);
-    Term last = term_plus(terms, division.remainder, span.offsets.hi);
-    return ranges_prove(prover, span.facts, term_le(terms, terms->zero, first)) &&
-           ranges_prove(prover, span.facts, term_lt(terms, last, stride));
+    *remainder = (Span){division.remainder, span.facts, {0, reach}};
+    return ranges_prove(prover, span.facts,
+                        term_lt(terms, term_plus(terms, division.remainder, reach), stride));
 }
 
 static void split(Splitting *splitting, Span left, Span right, int depth);
 
-static bool split_at(Splitting *splitting, Span left, Span right, Term var, int depth) {
-    Term stride = term_coefficient(splitting->prover->terms, left.term, var);
+static bool split_at(Splitting *splitting, Span left, Span right, Term stride, int depth) {
     Span quotients[2], remainders[2];
-    if (term_is_constant(stride) || stride->newest >= splitting->instances.own_from ||
+    if (stride->newest >= splitting->instances.own_from ||
         !divide_span(splitting->prover, left, stride, &quotients[0], &remainders[0]) ||
         !divide_span(splitting->prover, right, stride, &quotients[1], &remainders[1]))
         return false;
@@ -48,14 +50,24 @@ static bool split_at(Splitting *splitting, Span left, Span right, Term var, int 
     return true;
 }
 
+static bool split_at_part(Splitting *splitting, Span left, Span right, size_t part, int depth) {
+    Terms *terms = splitting->prover->terms;
+    Term atom = term_part(left.term, part);
+    for (size_t j = 0; atom->kind == TERM_PRODUCT && j < atom->count; j++) {
+        if (atom->args[j]->origins & ORIGIN_LOOP &&
+            split_at(splitting, left, right, term_coefficient(terms, left.term, atom->args[j]),
+                     depth))
+            return true;
+    }
+    Wide factor = term_factor(left.term, part);
+    return splitting->at_constants && factor > 1 &&
+           split_at(splitting, left, right, term_constant(terms, factor), depth);
+}
+
 static void split(Splitting *splitting, Span left, Span right, int depth) {
     for (size_t i = 0; i < term_parts(left.term) && depth < DEEPEST_SPLIT; i++) {
-        Term atom = term_part(left.term, i);
-        for (size_t j = 0; atom->kind == TERM_PRODUCT && j < atom->count; j++) {
-            if (atom->args[j]->origins & ORIGIN_LOOP &&
-                split_at(splitting, left, right, atom->args[j], depth))
-                return;
-        }
+        if (split_at_part(splitting, left, right, i, depth))
+            return;
     }
     meet(splitting, left, right, (Interval){0, 0});
 }
@@ -98,7 +110,7 @@ static void meet_addresses(Splitting *splitting, const Pair *pair) {
     }
 }
 
-bool pair_strides_apart(const Pair *pair) {
+static bool keep_apart(const Pair *pair, bool at_constants) {
     Rivals *rivals = pair->rivals;
     Facts *facts = rivals->facts;
     const Access *a = pair->first.items[0], *b = pair->second.items[0];
@@ -107,10 +119,18 @@ bool pair_strides_apart(const Pair *pair) {
                             .right_facts = facts_at(facts, b->place),
                             .own_from = rivals->own_from,
                             .same = rivals->same,
-                            .distinct = pair->distinct}};
+                            .distinct = pair->distinct},
+                           at_constants};
     Term before = phase_of(rivals, a), after = phase_of(rivals, b);
     if (before != facts->terms->zero || after != facts->terms->zero)
         meet(&splitting, (Span){before}, (Span){after}, (Interval){0, 0});
     meet_addresses(&splitting, pair);
     return strides_keep_apart(facts->prover, &splitting.instances);
+}
+
+bool pair_strides_apart(const Pair *pair) {
+    Term left = pair->first.items[0]->place->path, right = pair->second.items[0]->place->path;
+    Term unguarded = pair->rivals->facts->terms->one;
+    return keep_apart(pair, false) ||
+           ((left != unguarded || right != unguarded) && keep_apart(pair, true));
 }
