@@ -6,8 +6,8 @@
 #include "analyzer/prove/z3_library.h"
 
 enum {
-    INTEGER_BUDGET = 400000, // in Z3's resource units
-    BIT_VECTOR_BUDGET = 6000000,
+    INTEGER_BUDGET = 100000, // in Z3's resource units
+    BIT_VECTOR_BUDGET = 2000000,
     // Z3 has loops that count nothing. This only keeps them from hanging; the budgets end
     // everything else long before.
     BACKSTOP_MILLISECONDS = 10000,
@@ -249,11 +249,13 @@ static Solution check_with(const Encoding *e, Z3_solver solver, bool simplex) {
 // such things at once, and the older simplex solver finds solutions that nlsat misses.
 static Solution check(const Encoding *e) {
     Z3 *z3 = e->z3;
-    Solution solution = {SOLUTION_UNKNOWN};
-    if (!e->width)
-        solution = check_with(e, z3->mk_solver_from_tactic(e->context, z3->nlsat), false);
+    if (e->width)
+        return check_with(
+            e, z3->mk_solver_for_logic(e->context, z3->mk_string_symbol(e->context, "QF_BV")),
+            false);
+    Solution solution = check_with(e, z3->mk_solver_from_tactic(e->context, z3->nlsat), false);
     if (solution.kind == SOLUTION_UNKNOWN)
-        solution = check_with(e, z3->mk_simple_solver(e->context), !e->width);
+        solution = check_with(e, z3->mk_simple_solver(e->context), true);
     return solution;
 }
 

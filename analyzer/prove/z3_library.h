@@ -15,7 +15,7 @@
     X(mk_int_sort) X(mk_bv_sort) X(mk_const) X(mk_numeral) X(mk_and) X(mk_or) X(mk_not) X(mk_eq) \
     X(mk_ite) X(mk_add) X(mk_mul) X(mk_div) X(mk_le) X(mk_bvadd) X(mk_bvmul) X(mk_bvsle) \
     X(mk_bvsdiv) X(mk_bvsmod) X(mk_bvand) X(mk_bvor) X(mk_bvxor) X(mk_tactic) \
-    X(tactic_inc_ref) X(tactic_dec_ref) X(mk_solver_from_tactic)
+    X(tactic_inc_ref) X(tactic_dec_ref) X(mk_solver_from_tactic) X(mk_solver_for_logic)
 // clang-format on
 
 typedef struct Z3 {
