@@ -1,6 +1,6 @@
 #include "analyzer/check/decide.h"
 
-enum { UNCERTAIN = ORIGIN_INPUT | ORIGIN_OPAQUE | ORIGIN_UNSETTLED, MOST_PRECONDITIONS = 64 };
+enum { UNCERTAIN = ORIGIN_INPUT | ORIGIN_OPAQUE | ORIGIN_UNSETTLED };
 
 typedef struct {
     unsigned origins; // that must not matter
@@ -96,18 +96,39 @@ static Answer classify(Facts *facts, const Question *question, Solution found) {
     return unknown_because(found.step, "it depends on a value that is not modelled");
 }
 
-bool sizes_are_legal(Facts *facts, Model *model) {
+static bool has_no_solution(Facts *facts, Term formula) {
+    return prover_solve(facts->prover, &(Query){formula}).kind == SOLUTION_NONE;
+}
+
+static Term last_iteration(TermRewriter *rewriter, Term term) {
+    if (term->kind != TERM_VAR || !term->extent)
+        return NULL;
+    Term last = term_plus(rewriter->terms, term_rewrite(rewriter, term->extent), -1);
+    last = pinned(rewriter->terms, last, rewriter->context, ORIGIN_SIZE);
+    return term_is_constant(last) && last->constant >= 0 ? last : term;
+}
+
+// No iteration may break it outright. Inputs must be able to meet it; that is asked of the last
+// iteration, which is where a bound on a counter bites.
+static bool can_be_met(Facts *facts, const Precondition *precondition, Model *model) {
     Terms *terms = facts->terms;
-    size_t asked = 0;
+    Term promise = term_implies(terms, precondition->place->path, precondition->condition);
+    if (!(promise->origins & ORIGIN_SIZE))
+        return true;
+    Term broken = term_not(terms, pinned(terms, promise, model, ORIGIN_SIZE));
+    if (!has_no_solution(facts, regardless_of(terms, broken, UNCERTAIN)))
+        return false;
+    if (!(promise->origins & UNCERTAIN))
+        return true;
+    Term last = term_rewrite(&(TermRewriter){terms, .replace = last_iteration, .context = model}, promise);
+    last = pinned(terms, last, model, ORIGIN_SIZE);
+    Solution met = prover_solve(facts->prover, &(Query){last});
+    return met.kind == SOLUTION_FOUND && (!(last->origins & ORIGIN_OPAQUE) || trial_model(facts, met.model, last));
+}
+
+bool sizes_are_legal(Facts *facts, Model *model) {
     VEC_EACH (precondition, facts->preconditions) {
-        Term broken =
-            term_and(terms, precondition->place->path, term_not(terms, precondition->condition));
-        if (!(broken->origins & ORIGIN_SIZE))
-            continue;
-        broken = regardless_of(terms, pinned(terms, broken, model, ORIGIN_SIZE), UNCERTAIN);
-        if (broken != terms->zero &&
-            (++asked > MOST_PRECONDITIONS ||
-             prover_solve(facts->prover, &(Query){broken}).kind != SOLUTION_NONE))
+        if (!can_be_met(facts, precondition, model))
             return false;
     }
     return true;
@@ -116,14 +137,14 @@ bool sizes_are_legal(Facts *facts, Model *model) {
 static Answer confirm(Facts *facts, const Question *question, Answer answer) {
     Terms *terms = facts->terms;
     Term differs = question->differs ? question->differs : terms->one;
-    if (differs->origins & ORIGIN_OPAQUE || !model_value(answer.model, differs)) {
+    if ((differs->origins | question->known->origins) & ORIGIN_OPAQUE || !model_value(answer.model, differs)) {
         Term steering = answer.kind == ANSWER_INPUT ? question->fault : terms->one;
         answer.model =
             trial_model(facts, answer.model,
                         term_and(terms, term_and(terms, question->known, steering), differs));
     }
     if (!answer.model)
-        return unknown_because(answer.step, "two stores to one cell may or may not be equal");
+        return unknown_because(answer.step, question->differs ? "two stores to one cell may or may not be equal" : "an assumption that is not modelled may rule the fault out");
     if (!question->any_sizes && !sizes_are_legal(facts, answer.model))
         return unknown_because(answer.step, "the sizes at which it fails also fail an assertion");
     if (!replay_agrees(facts, answer.model, &question->first, NULL) ||

@@ -52,7 +52,7 @@ bool replay_agrees(Facts *facts, Model *model, const Instance *instance, const D
 // ---- witness.c
 TermVec witness_order(Facts *facts, const Question *question, Term formula);
 
-// `fault` tells which lanes and arguments matter. Without `sizes`, only loops and threads.
+// `fault` tells which lanes, arguments and loaded values matter. Without `sizes`, only loops and threads.
 NamedValues witness_values(Facts *facts, Model *model, const Instance *instance, Term fault,
                            bool sizes);
 

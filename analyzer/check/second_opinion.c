@@ -132,31 +132,27 @@ static bool has_sized_storage(const Facts *facts) {
     return true;
 }
 
-// The least sizes from `least` on that the function and the options allow. False if none are found.
-static bool choose_sizes(Facts *facts, Wide least, NamedValues *settings) {
+// The least sizes from `least` on that the function and the options allow, or NULL.
+static Model *least_sizes(Facts *facts, Wide least) {
     Terms *terms = facts->terms;
     Query query = {facts->given, facts->sizes};
     VEC_EACH (size, facts->sizes) {
         if ((*size)->range.lo > 0)
-            query.formula =
-                term_and(terms, query.formula, term_le(terms, term_constant(terms, least), *size));
+            query.formula = term_and(terms, query.formula, term_le(terms, term_constant(terms, least), *size));
     }
     Solution solution = prover_solve(facts->prover, &query);
-    if (solution.kind != SOLUTION_FOUND || !sizes_are_legal(facts, solution.model))
-        return false;
-    VEC_EACH (size, facts->sizes)
-        VEC_PUSH(facts->arena, *settings,
-                 (NamedValue){(*size)->name, (int64_t)model_value(solution.model, *size)});
-    return true;
+    return solution.kind == SOLUTION_FOUND ? solution.model : NULL;
 }
 
 // False if there is no point in trying larger sizes.
-static bool run_at(Facts *facts, Wide least) {
+static bool run_at(Facts *facts, Model *sizes) {
     NamedValues settings = {0};
     VEC_EACH (setting, facts->options->settings)
         VEC_PUSH(facts->arena, settings, *setting);
-    if (facts->sizes.count && !choose_sizes(facts, least, &settings))
+    if (facts->sizes.count && (!sizes || !sizes_are_legal(facts, sizes)))
         return true;
+    VEC_EACH (size, facts->sizes)
+        VEC_PUSH(facts->arena, settings, (NamedValue){(*size)->name, (int64_t)model_value(sizes, *size)});
     Arena *arena = arena_new(facts->results);
     Arguments arguments = arguments_choose(
         arena, &(ArgumentsRequest){facts->module, facts->entry, settings, .byte_limit = BYTE_LIMIT,
@@ -181,6 +177,7 @@ void settle_by_running(Facts *facts) {
     static const Wide sizes[] = {1, 2, 3, 5, 9, 33};
     if (!is_worth_running(facts) || !has_sized_storage(facts))
         return;
-    for (size_t i = 0; i < COUNT_OF(sizes) && run_at(facts, sizes[i]); i++)
-        continue;
+    bool go_on = run_at(facts, facts->suspect_sizes);
+    for (size_t i = 0; i < COUNT_OF(sizes) && go_on; i++)
+        go_on = run_at(facts, least_sizes(facts, sizes[i]));
 }

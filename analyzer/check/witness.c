@@ -1,5 +1,6 @@
 // Which solution is the smallest, and how it is told.
 #include "analyzer/check/decide.h"
+#include "analyzer/check/facts/symbols.h"
 #include "ir/query.h"
 #include "ir/support/text.h"
 
@@ -107,6 +108,21 @@ static void add_unbound_threads(Facts *facts, NamedValues *values, Model *model,
     }
 }
 
+static void add_loaded_values(Facts *facts, NamedValues *values, Model *model, Term fault) {
+    TermSet set = {0};
+    term_gather(facts->arena, &set, fault);
+    size_t count = 0;
+    VEC_EACH (at, set.list) {
+        Term load = *at;
+        if (load->kind != TERM_APPLY || load->own_origin != ORIGIN_INPUT ||
+            !is_integral(symbol_of(load).result) || count++ >= MOST_INPUTS)
+            continue;
+        Wide cell = wide_div(model_value(model, load->args[0]), ir_type_storage_bits(symbol_of(load).result));
+        add_value(facts->results, values,
+                  arena_format(facts->arena, "%s[%s]", load->name, wide_text(cell).text), model_value(model, load));
+    }
+}
+
 NamedValues witness_values(Facts *facts, Model *model, const Instance *instance, Term fault,
                            bool sizes) {
     NamedValues values = {0};
@@ -122,6 +138,8 @@ NamedValues witness_values(Facts *facts, Model *model, const Instance *instance,
     Term lane = instance->lane ? instance_term(instance, instance->lane) : facts->terms->zero;
     if (!term_is_constant(lane) && term_mentions(facts->terms, fault, lane))
         add_value(facts->results, &values, "lane", model_value(model, lane));
+    if (sizes)
+        add_loaded_values(facts, &values, model, fault);
     return values;
 }
 

@@ -1,11 +1,11 @@
 #include "analyzer/prove/prover.h"
 
-enum { CONGRUENCE_ROUNDS = 24 };
+enum { CONGRUENCE_ROUNDS = 8, PLAIN_SIZE = 24 };
 
 // For one function and those it calls, so that a hopeless one ends soon.
 static const struct {
-    unsigned calls, failures;
-} budgets[STEP_COUNT] = {[STEP_ISL] = {20000, 4}, [STEP_Z3] = {400, 3}};
+    unsigned effort, failures;
+} budgets[STEP_COUNT] = {[STEP_ISL] = {6000, 4}, [STEP_Z3] = {1000, 3}};
 
 Prover *prover_new(Terms *terms) {
     Prover *prover = ARENA_NEW(terms->arena, Prover);
@@ -13,12 +13,22 @@ Prover *prover_new(Terms *terms) {
     return prover;
 }
 
+// A solver's time grows much faster than the formula.
+static uint64_t effort_of(Terms *terms, Term formula) {
+    Arena *scratch = arena_new(terms->arena);
+    TermSet set = {0};
+    term_gather(scratch, &set, formula);
+    uint64_t size = set.list.count < UINT16_MAX ? set.list.count : UINT16_MAX;
+    arena_free(scratch);
+    return 1 + size * size * size / ((uint64_t)PLAIN_SIZE * PLAIN_SIZE * PLAIN_SIZE);
+}
+
 static Solution ask(Prover *prover, Step step, const Query *query) {
-    if (prover->calls[step] >= budgets[step].calls ||
-        prover->failures[step] >= budgets[step].failures)
+    uint64_t effort = prover->effort[step] + effort_of(prover->terms, query->formula);
+    if (effort > budgets[step].effort || prover->failures[step] >= budgets[step].failures)
         return (Solution){SOLUTION_UNKNOWN, step,
                           .reason = "the solvers' budget for this function ran out"};
-    prover->calls[step]++;
+    prover->effort[step] = (unsigned)effort;
     prover->operations++;
     Solution solution = step == STEP_ISL ? isl_solve(prover, query) : z3_solve(prover, query);
     solution.step = step;

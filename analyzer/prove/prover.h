@@ -12,7 +12,7 @@ typedef struct {
     Map contexts;        // for ranges.c
     struct isl_ctx *isl;
     struct Z3 *z3;
-    unsigned calls[STEP_COUNT], failures[STEP_COUNT];
+    unsigned effort[STEP_COUNT], failures[STEP_COUNT];
 } Prover;
 
 typedef enum { SOLUTION_NONE, SOLUTION_FOUND, SOLUTION_UNKNOWN } SolutionKind;

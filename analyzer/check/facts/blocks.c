@@ -39,8 +39,10 @@ static Term bind_axis(Walk *w, Block *block, IrRef axis) {
                                 arena_copy(w->arena, &binding, sizeof binding), written, value});
         state_claim(w, &claim);
     }
-    if (axis->axis.kind != IR_AXIS_REDUCE)
+    if (axis->axis.kind != IR_AXIS_REDUCE) {
+        VEC_PUSH(w->arena, block->spatial, value);
         return terms->one;
+    }
     VEC_PUSH(w->arena, block->reduced, value);
     return term_eq(terms, value, binding.min);
 }
@@ -119,7 +121,9 @@ void demand_declared(Walk *w, const Access *access) {
     bool declares = false;
     for (const Block *block = w->place.block; block && !w->quiet; block = block->parent) {
         IrRef node = block->node;
-        if ((access->writes ? node->block.infers_writes : node->block.infers_reads) ||
+        bool in_writes = node->block.infers_writes &&
+                         (access->writes || survey_writes(&w->survey, node, access->buffer->buffer.data));
+        if (in_writes || (!access->writes && node->block.infers_reads) ||
             allocates(block, access->storage))
             continue;
         declares = true;
@@ -159,7 +163,7 @@ void walk_block(Walk *w, IrRef node) {
         Term value = steering_value(w, node->block.predicate);
         note_value(w, node->block.predicate, value);
         runs = term_truth(terms, value);
-        note_control(w, node, runs);
+        note_control(w, runs);
         guard(w, runs);
     }
     walk_inside(w, node);

@@ -89,8 +89,13 @@ static void walk_callee(Walk *w, IrRef callee, IrList arguments) {
     pass_arguments(w, callee->function.params, arguments);
     w->place.function = callee;
     facts_verdicts(w->facts, callee);
+    if (!ir_is_device_kernel(callee) && ir_lookup(callee->function.attrs, "global_symbol"))
+        facts_assume(w->facts, &w->place, "only this module calls it");
     VEC_PUSH(w->arena, w->callers, callee);
+    Term phase = w->phase;
     walk_statement(w, callee->function.body);
+    if (w->phase != phase && w->exits.count > exits) // a return may have skipped a barrier
+        w->phase = term_add(w->terms, phase, term_opaque(w->terms, (Interval){0, WIDE_INFINITY}));
     w->callers.count--;
     w->exits.count = exits;
     scope_close(w, &scope);

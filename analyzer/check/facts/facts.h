@@ -23,6 +23,11 @@ typedef struct Trail {
     bool passed; // by the caller
 } Trail;
 
+// A statement that a vectorized loop runs for one lane after another.
+typedef struct {
+    const Loop *vectorized, *innermost; // the loops around it
+} Scalarized;
+
 // A point of the program.
 typedef struct {
     Term given; // what the caller promises
@@ -32,7 +37,7 @@ typedef struct {
     Loop *loop;
     Kernel *kernel;
     const Block *block;
-    const void *scalarized; // the statement that a vectorized loop runs lane by lane, or NULL
+    const Scalarized *scalarized; // optional
     IrRef function;
 } Place;
 
@@ -131,7 +136,7 @@ struct Block {
     IrRef node;
     const Block *parent;
     VEC(Region) regions;
-    TermVec reduced; // the values of its reduction axes
+    TermVec reduced, spatial; // the values of its reduction axes, and of the others
 };
 
 typedef struct {
@@ -147,7 +152,7 @@ typedef struct {
     Term lane;              // of a vector access
     Term phase;             // the barriers passed in this iteration of the innermost loop
     size_t statement;       // numbers the statements as they are walked
-    const void *scalarized; // as in Place
+    const Scalarized *scalarized; // optional
     bool writes, atomic;
     bool collective;   // a warp makes it together
     const char *vague; // why it only may happen, or NULL
@@ -212,6 +217,7 @@ typedef struct {
     VEC(Loop *) loops;
     VEC(Kernel *) kernels;
     VEC(Barrier) barriers;
+    Model *suspect_sizes; // at which some read finds its cell unwritten; optional
     bool incomplete;          // part of the code was not walked
     VEC(Open) open;           // unknown so far; a run may settle them
     VEC(Verdicts *) verdicts; // of each function that was reached

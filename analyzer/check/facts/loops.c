@@ -104,7 +104,7 @@ void walk_for(Walk *w, IrRef node) {
         step = term_choice(terms, term_lt(terms, terms->zero, step), step,
                            unknown_value(w, node->loop.var->type));
     Term count = term_div(terms, term_plus(terms, term_add(terms, extent, step), -1), step);
-    note_control(w, node, count);
+    note_control(w, count);
     Entered entered = enter_loop(w, node, node->loop.var, count);
     if (thread == IR_OTHER_THREAD)
         leave_open(w, RULE_THREAD_RACE, node, "this kind of thread is not modelled");

@@ -5,10 +5,14 @@
 // Arithmetic that overflows even at sizes this small is not excused by a size.
 enum { SMALL_SIZE = 8 };
 
+// In one expression. What is built on more results than this that may not fit is left opaque.
+enum { MOST_MISFITS = 4 };
+
 typedef struct {
     Walk *w;
     Term within; // the part being settled matters only if this holds
     bool steers;
+    unsigned *misfits;
 } Settling;
 
 typedef struct {
@@ -104,6 +108,11 @@ static const char *describe_overflow(Arena *arena, const void *subject, Model *m
         wide_text(model_value(model, overflow->exact)).text, ir_type_name(overflow->type).text);
 }
 
+static Term undefined_value(Walk *w, const Overflow *overflow) {
+    Symbol undefined = {SYMBOL_UNKNOWN, ++w->symbol_count, .result = overflow->type};
+    return symbol_apply(w->terms, undefined, NULL, ORIGIN_OPAQUE, &overflow->exact, 1);
+}
+
 // What overflow leaves is undefined.
 static Term claim_fit(const Settling *settling, const Overflow *overflow) {
     Walk *w = settling->w;
@@ -117,9 +126,7 @@ static Term claim_fit(const Settling *settling, const Overflow *overflow) {
                         term_wrap(w->terms, overflow->exact, range), lane_of(w, node->type),
                         require_fit});
     state_claim(w, &claim);
-    Symbol undefined = {SYMBOL_UNKNOWN, ++w->symbol_count, .result = overflow->type};
-    return term_choice(w->terms, fits, overflow->exact,
-                       symbol_apply(w->terms, undefined, NULL, ORIGIN_OPAQUE, &overflow->exact, 1));
+    return term_choice(w->terms, fits, overflow->exact, undefined_value(w, overflow));
 }
 
 static Term settle_atom(const Settling *settling, Term atom, Term exact) {
@@ -133,6 +140,11 @@ static Term settle_atom(const Settling *settling, Term atom, Term exact) {
     Interval range = interval_of_type(symbol.result);
     Step step = STEP_RANGES;
     w->records++;
+    if (*settling->misfits >= MOST_MISFITS) {
+        if (is_obligation)
+            leave_open(w, RULE_INDEX_OVERFLOW, w->statement, "it is built on arithmetic that may overflow");
+        return undefined_value(w, &overflow);
+    }
     if (is_data
             ? ranges_prove(w->facts->prover, known_here(settling), term_in(w->terms, exact, range))
             : side_fits(settling, &overflow, false, &step) &&
@@ -141,6 +153,7 @@ static Term settle_atom(const Settling *settling, Term atom, Term exact) {
             facts_prove(w->facts, &w->place, RULE_INDEX_OVERFLOW, step);
         return exact;
     }
+    ++*settling->misfits;
     return is_obligation ? claim_fit(settling, &overflow) : term_wrap(w->terms, exact, range);
 }
 
@@ -199,7 +212,7 @@ static Term settle_within(Settling settling, Term term) {
 }
 
 Term settle(Walk *w, Term term, bool steers) {
-    return settle_within((Settling){w, w->terms->one, steers}, term);
+    return settle_within((Settling){w, w->terms->one, steers, &(unsigned){0}}, term);
 }
 
 Term steering_value(Walk *w, IrRef expr) {

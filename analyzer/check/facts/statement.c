@@ -81,10 +81,15 @@ bool differs_by_lane(Walk *w, Term control) {
     return control->origins & ORIGIN_OPAQUE && control->newest >= loop->own_from;
 }
 
+static const Scalarized *scalarize(Walk *w) {
+    const Loop *loop = w->place.loop;
+    return arena_copy(w->arena, &(Scalarized){loop ? loop->concurrent : NULL, loop}, sizeof(Scalarized));
+}
+
 // A vectorized loop runs a statement whose control differs by lane one lane after another.
-void note_control(Walk *w, IrRef statement, Term control) {
+void note_control(Walk *w, Term control) {
     if (!w->place.scalarized && differs_by_lane(w, control))
-        w->place.scalarized = statement;
+        w->place.scalarized = scalarize(w);
 }
 
 Term walk_under(Walk *w, Term condition, IrRef statement) {
@@ -102,7 +107,7 @@ static void walk_if(Walk *w, IrRef statement) {
     Term value = steering_value(w, statement->branch.condition);
     Term holds = term_truth(w->terms, value);
     note_value(w, statement->branch.condition, value);
-    note_control(w, statement, holds);
+    note_control(w, holds);
     Term then = walk_under(w, holds, statement->branch.then);
     Term otherwise = statement->branch.otherwise
                          ? walk_under(w, term_not(w->terms, holds), statement->branch.otherwise)
@@ -125,6 +130,8 @@ static void walk_attribute(Walk *w, IrRef statement) {
         }
         leave_open(w, RULE_OUT_OF_BOUNDS, statement, "buffer_bind_scope is not modelled");
     }
+    if (strcmp(statement->attr.key, "async_scope") == 0)
+        assume_copies_land(w);
     walk_statement(w, statement->attr.body);
 }
 
@@ -172,8 +179,9 @@ void walk_in_scope(Walk *w, IrRef statement) {
     w->depth++;
     size_t first = w->facts->accesses.count;
     dispatch(w, statement);
-    for (size_t i = first; w->by_lanes && !w->place.scalarized && i < w->facts->accesses.count; i++)
-        w->facts->accesses.items[i].scalarized = statement;
+    const Scalarized *scalarized = w->by_lanes && !w->place.scalarized ? scalarize(w) : NULL;
+    for (size_t i = first; scalarized && i < w->facts->accesses.count; i++)
+        w->facts->accesses.items[i].scalarized = scalarized;
     w->by_lanes = false;
     w->depth--;
     w->moment++;

@@ -133,6 +133,10 @@ static void copy_bytes(Walk *w, IrRef call, const IrRef *side, int64_t bytes, bo
                   counter_to(w, "element", (Wide)bytes * BYTE / width));
 }
 
+void assume_copies_land(Walk *w) {
+    facts_assume(w->facts, &w->place, "each asynchronous copy is awaited before the barrier that guards its use");
+}
+
 // (destination, offset, source, offset, bytes[, predicate]); a false predicate writes zeros.
 static bool walk_async_copy(Walk *w, IrRef call) {
     IrList args = call->call.args;
@@ -146,7 +150,7 @@ static bool walk_async_copy(Walk *w, IrRef call) {
     copy_bytes(w, call, args.items + 2, bytes, false);
     scope_close(w, &scope);
     copy_bytes(w, call, args.items, bytes, true);
-    facts_assume(w->facts, &w->place, "each asynchronous copy is awaited before it is needed");
+    assume_copies_land(w);
     return true;
 }
 

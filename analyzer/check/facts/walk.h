@@ -137,6 +137,7 @@ Term unmodelled_value(Walk *w, IrRef node, IrList operands, const char *reason);
 
 // False if the call has a form that is not modelled.
 bool walk_tile_call(Walk *w, IrRef call);
+void assume_copies_land(Walk *w);
 
 // ---- statement.c, loops.c, blocks.c
 void walk_statement(Walk *w, IrRef statement);
@@ -148,7 +149,7 @@ void walk_in_scope(Walk *w, IrRef statement);
 // Returns the barriers that the statement passes, and leaves the phase as it was.
 Term walk_under(Walk *w, Term condition, IrRef statement);
 bool differs_by_lane(Walk *w, Term control);
-void note_control(Walk *w, IrRef statement, Term control);
+void note_control(Walk *w, Term control);
 void walk_for(Walk *w, IrRef loop);
 void walk_while(Walk *w, IrRef loop);
 Term reduce_value(Walk *w, IrRef reduce);

@@ -51,7 +51,7 @@ static Term precedes(Facts *facts, const Access *write, const Access *read) {
 }
 
 Solution find_unwritten(Facts *facts, const Access *read) {
-    Query query = {facts_at(facts, read->place), .bound_from = terms_mark(facts->terms)};
+    Query query = {facts_at(facts, read->place), facts->sizes, .bound_from = terms_mark(facts->terms)};
     VEC_EACH (index, read->storage->accesses) {
         const Access *write = &facts->accesses.items[*index];
         if (!write->writes || !write_can_reach(write, read) ||

@@ -52,6 +52,8 @@ static Solution prove_written(Reading *reading, const Access *read) {
     if (solution.kind != SOLUTION_NONE)
         solution = find_unwritten(facts, read);
     reading->failures += solution.kind != SOLUTION_NONE;
+    if (solution.kind == SOLUTION_FOUND && !facts->suspect_sizes)
+        facts->suspect_sizes = solution.model;
     return solution;
 }
 
@@ -81,8 +83,7 @@ static void check_storage(Facts *facts, Storage *storage) {
             continue;
         }
         Solution solution = repeats         ? (Solution){SOLUTION_NONE, STEP_RANGES}
-                            : access->vague ? (Solution){SOLUTION_UNKNOWN}
-                                            : prove_written(&reading, access);
+                            : prove_written(&reading, access);
         if (solution.kind == SOLUTION_NONE)
             facts_prove(facts, access->place, RULE_UNINITIALIZED_READ, solution.step);
         else

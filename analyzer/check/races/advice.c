@@ -23,8 +23,13 @@ static Verdict dependence(Facts *facts, const Loop *loop, RivalKind kind, const 
     return verdict;
 }
 
-static bool is_parallel(const Loop *loop) {
-    return loop->node->kind == IR_FOR && loop->node->loop.kind == IR_LOOP_PARALLEL;
+static bool nests_with(const Facts *facts, const Loop *loop, IrLoopKind kind) {
+    VEC_EACH (other, facts->loops) {
+        if ((*other)->concurrent == *other && (*other)->node->loop.kind == kind &&
+            (loop_encloses(*other, loop) || loop_encloses(loop, *other)))
+            return true;
+    }
+    return false;
 }
 
 static const char *against_both(const Facts *facts, const Loop *loop) {
@@ -40,10 +45,8 @@ static const char *against_both(const Facts *facts, const Loop *loop) {
 static const char *against_parallel(const Facts *facts, const Loop *loop) {
     if (loop->kernel)
         return "it runs in a GPU thread";
-    VEC_EACH (other, facts->loops) {
-        if (is_parallel(*other) && (loop_encloses(*other, loop) || loop_encloses(loop, *other)))
-            return "parallel loops can't be nested";
-    }
+    if (nests_with(facts, loop, IR_LOOP_PARALLEL))
+        return "parallel loops can't be nested";
     return against_both(facts, loop);
 }
 
@@ -52,6 +55,8 @@ static const char *against_vectorized(Facts *facts, const Loop *loop) {
         return "its extent is not a constant";
     if (!ir_is_int(loop->node->loop.min, 0))
         return "it does not start at 0";
+    if (nests_with(facts, loop, IR_LOOP_VECTORIZED))
+        return "vectorized loops can't be nested";
     if (ir_contains_kind(facts->arena, loop->node, IR_WHILE))
         return "it has a while loop inside";
     return against_both(facts, loop);

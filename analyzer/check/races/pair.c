@@ -9,27 +9,38 @@ static bool in_lock_step(const Rivals *rivals, const Storage *storage) {
            (!rivals->kernel->explicit_barriers || storage->scope != IR_SCOPE_SHARED);
 }
 
-static bool is_reduced_over(Terms *terms, const Access *a, const Access *b, Term digit) {
-    for (const Block *block = a->place->block; block; block = block->parent) {
-        const Block *other = b->place->block;
-        while (other && other != block)
-            other = other->parent;
-        for (size_t i = 0; other && i < block->reduced.count; i++) {
-            if (term_mentions(terms, block->reduced.items[i], digit))
-                return true;
-        }
+static bool feeds(Terms *terms, Term digit, TermVec values) {
+    VEC_EACH (value, values) {
+        if (term_mentions(terms, *value, digit))
+            return true;
     }
     return false;
 }
 
-// Until TVM lowers it, a reduction over threads accumulates in their order.
-static TermVec outside_reduction(const Rivals *rivals, const Access *a, const Access *b) {
-    TermVec distinct = {0};
-    VEC_EACH (digit, rivals->distinct) {
-        if (!is_reduced_over(rivals->facts->terms, a, b, *digit))
-            VEC_PUSH(rivals->facts->arena, distinct, *digit);
+// The block around both accesses that reduces over the digit, or NULL.
+static const Block *reduction_over(Terms *terms, const Access *a, const Access *b, Term digit) {
+    for (const Block *block = a->place->block; block; block = block->parent) {
+        const Block *other = b->place->block;
+        while (other && other != block)
+            other = other->parent;
+        if (other && feeds(terms, digit, block->reduced))
+            return block;
     }
-    return distinct;
+    return NULL;
+}
+
+// Until TVM lowers it, a reduction over threads accumulates in their order.
+static void excuse_reductions(Pair *pair, const Access *a, const Access *b) {
+    Facts *facts = pair->rivals->facts;
+    pair->distinct = (TermVec){0};
+    VEC_EACH (digit, pair->rivals->distinct) {
+        const Block *block = reduction_over(facts->terms, a, b, *digit);
+        if (block && !feeds(facts->terms, *digit, block->spatial))
+            continue;
+        VEC_PUSH(facts->arena, pair->distinct, *digit);
+        if (block)
+            pair->doubt = "one thread index feeds both a reduction axis and another";
+    }
 }
 
 // Code that is tensorized but not yet lowered has no threadIdx.x: its threads are the warps.
@@ -49,6 +60,24 @@ static TermVec digits_in(Facts *facts, TermVec digits, Term term) {
             VEC_PUSH(facts->arena, mentioned, *digit);
     }
     return mentioned;
+}
+
+// The statement around both accesses that the loop runs lane by lane, or NULL.
+static const Scalarized *scalarized_around(const Rivals *rivals, const Access *a, const Access *b) {
+    bool same = rivals->kind == RIVALS_LANES && a->scalarized && a->scalarized == b->scalarized;
+    return same && a->scalarized->vectorized == rivals->loop ? a->scalarized : NULL;
+}
+
+// Swapping two stores changes nothing if a third comes after both.
+static bool may_be_overwritten(const Rivals *rivals, const Access *a, const Access *b) {
+    const Access *accesses = rivals->facts->accesses.items;
+    for (size_t i = rivals->loop->first; i < rivals->loop->end; i++) {
+        const Access *other = &accesses[i];
+        if (other->writes && other->storage == a->storage &&
+            (other->place->loop != rivals->loop || (other != a && other != b)))
+            return true;
+    }
+    return false;
 }
 
 static const char *doubt_of(const Rivals *rivals, const Access *a, const Access *b) {
@@ -71,7 +100,7 @@ bool pair_up(Rivals *rivals, Group first, Group second, Pair *pair) {
     Term before = phase_of(rivals, a), after = phase_of(rivals, b);
     if ((!a->writes && !b->writes) || (a->atomic && b->atomic) ||
         before->range.hi < after->range.lo || after->range.hi < before->range.lo ||
-        (rivals->kind == RIVALS_LANES && a->scalarized && a->scalarized == b->scalarized))
+        (scalarized_around(rivals, a, b) && a->scalarized->innermost == rivals->loop))
         return false;
     *pair = (Pair){rivals, first, second, rivals->distinct, doubt_of(rivals, a, b)};
     if (rivals->kind != RIVALS_THREADS)
@@ -85,7 +114,7 @@ bool pair_up(Rivals *rivals, Group first, Group second, Pair *pair) {
         pair->rivals = rivals_agreeing(rivals, counters_around(rivals, a->place));
     }
     if (!rivals->kernel->explicit_barriers)
-        pair->distinct = outside_reduction(rivals, a, b);
+        excuse_reductions(pair, a, b);
     if (collective)
         pair->distinct =
             digits_in(rivals->facts, pair->distinct, warp_of(rivals->facts->terms, rivals->kernel));
@@ -136,9 +165,10 @@ static Term overlap_of(const Pair *pair) {
 // Whether `a`, in one lane, runs before `b`, in the other, when all lanes run at once.
 static Term runs_before(Rivals *rivals, const Access *a, const Access *b, bool a_is_rival) {
     Terms *terms = rivals->facts->terms;
-    Term before = a < b ? terms->one : terms->zero;
-    for (const Loop *loop = loop_common(a->place->loop, b->place->loop); loop != rivals->loop;
-         loop = loop->parent) {
+    const Scalarized *scalarized = scalarized_around(rivals, a, b);
+    Term before = a < b && !scalarized ? terms->one : terms->zero;
+    for (const Loop *loop = scalarized ? scalarized->innermost : loop_common(a->place->loop, b->place->loop);
+         loop != rivals->loop; loop = loop->parent) {
         Term own = loop->counter.value, rival = rival_term(rivals, own);
         Term gap = a_is_rival ? term_sub(terms, own, rival) : term_sub(terms, rival, own);
         before = term_or(terms, term_lt(terms, terms->zero, gap),
@@ -225,7 +255,11 @@ Conflict pair_decide(const Pair *pair) {
         question.fault =
             term_and(terms, question.fault, term_or(terms, soft, term_opaque_condition(terms)));
     Answer answer = decide(rivals->facts, &question);
-    if (answer.kind != ANSWER_SAFE && pair->doubt)
-        answer = (Answer){ANSWER_UNKNOWN, answer.step, .reason = pair->doubt};
+    const char *doubt = pair->doubt;
+    if (answer.kind != ANSWER_SAFE && rivals->kind == RIVALS_LANES && question.differs &&
+        may_be_overwritten(rivals, a, b))
+        doubt = "two stores change places, and a later one may hide that";
+    if (answer.kind != ANSWER_SAFE && doubt)
+        answer = (Answer){ANSWER_UNKNOWN, answer.step, .reason = doubt};
     return (Conflict){answer, a, b, question.fault, rivals};
 }
