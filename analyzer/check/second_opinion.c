@@ -6,6 +6,9 @@
 
 enum { STEP_LIMIT = 3000000, SEARCH_LIMIT = 100000, BYTE_LIMIT = 16 << 20 };
 
+// A read that isl shows to be unwritten is worth a longer search for where its value goes.
+enum { SUSPECT_FACTOR = 16 };
+
 static bool is_checked_by_running(Rule rule) {
     switch (rule) {
     case RULE_OUT_OF_BOUNDS:
@@ -73,7 +76,8 @@ static size_t refuted_by(const Facts *facts, const ExecFinding *found) {
 }
 
 static bool is_fixed(const Access *access) {
-    unsigned origins = access->address->origins | access->place->path->origins | access->place->soft->origins;
+    unsigned origins =
+        access->address->origins | access->place->path->origins | access->place->soft->origins;
     return !(origins & (ORIGIN_INPUT | ORIGIN_OPAQUE));
 }
 
@@ -96,8 +100,8 @@ static bool take_findings(Facts *facts, const ExecResult *result) {
     bool any = false;
     VEC_EACH (found, result->findings) {
         bool may_be_precondition = found->finding.rule == RULE_ASSERT_FAILS && facts->sizes.count;
-        bool certain = !found->steered ||
-                       (found == result->findings.items && happens_for_any_data(facts, &found->finding));
+        bool certain = !found->steered || (found == result->findings.items &&
+                                           happens_for_any_data(facts, &found->finding));
         size_t index = !certain || may_be_precondition ? SIZE_MAX : refuted_by(facts, found);
         if (index != SIZE_MAX) {
             close_open(facts, index);
@@ -138,7 +142,8 @@ static Model *least_sizes(Facts *facts, Wide least) {
     Query query = {facts->given, facts->sizes};
     VEC_EACH (size, facts->sizes) {
         if ((*size)->range.lo > 0)
-            query.formula = term_and(terms, query.formula, term_le(terms, term_constant(terms, least), *size));
+            query.formula =
+                term_and(terms, query.formula, term_le(terms, term_constant(terms, least), *size));
     }
     Solution solution = prover_solve(facts->prover, &query);
     return solution.kind == SOLUTION_FOUND ? solution.model : NULL;
@@ -152,17 +157,21 @@ static bool run_at(Facts *facts, Model *sizes) {
     if (facts->sizes.count && (!sizes || !sizes_are_legal(facts, sizes)))
         return true;
     VEC_EACH (size, facts->sizes)
-        VEC_PUSH(facts->arena, settings, (NamedValue){(*size)->name, (int64_t)model_value(sizes, *size)});
+        VEC_PUSH(facts->arena, settings,
+                 (NamedValue){(*size)->name, (int64_t)model_value(sizes, *size)});
     Arena *arena = arena_new(facts->results);
-    Arguments arguments = arguments_choose(
-        arena, &(ArgumentsRequest){facts->module, facts->entry, settings, .byte_limit = BYTE_LIMIT,
-                                   .barriers = facts->options->barriers});
+    size_t factor = facts->suspect_sizes ? SUSPECT_FACTOR : 1;
+    Arguments arguments =
+        arguments_choose(arena, &(ArgumentsRequest){facts->module, facts->entry, settings,
+                                                    .byte_limit = BYTE_LIMIT * factor,
+                                                    .barriers = facts->options->barriers});
     ExecResult result = {EXEC_UNSUPPORTED};
     if (!arguments.error) {
         ExecRequest request = arguments_request(arena, &arguments, false);
         bool may_prove = !facts->sizes.count && estimated_steps(facts) <= STEP_LIMIT;
-        request.step_limit = may_prove ? STEP_LIMIT : SEARCH_LIMIT;
-        request.keep_going = request.track_inputs = true;
+        request.step_limit = may_prove ? STEP_LIMIT : SEARCH_LIMIT * factor;
+        request.keep_going = may_prove;
+        request.track_inputs = true;
         result = exec_run(arena, &request);
     }
     bool found = take_findings(facts, &result);

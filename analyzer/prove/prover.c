@@ -1,6 +1,6 @@
 #include "analyzer/prove/prover.h"
 
-enum { CONGRUENCE_ROUNDS = 8, PLAIN_SIZE = 24 };
+enum { CONGRUENCE_ROUNDS = 8, PLAIN_SIZE = 24, MOST_CASES = 16 };
 
 // For one function and those it calls, so that a hopeless one ends soon.
 static const struct {
@@ -84,12 +84,42 @@ static Term with_remainder_bounds(Terms *terms, Term formula) {
     return formula;
 }
 
+// A factor of a product that only sizes decide, and that has few values; or NULL.
+static Term small_factor(Terms *terms, Term formula) {
+    TermSet set = {0};
+    Term best = NULL;
+    term_gather(terms->arena, &set, formula);
+    VEC_EACH (term, set.list) {
+        for (size_t i = 0; (*term)->kind == TERM_PRODUCT && i < (*term)->count; i++) {
+            Term factor = (*term)->args[i];
+            if (factor->origins == ORIGIN_SIZE && factor->range.hi - factor->range.lo < MOST_CASES)
+                best = best && best->id < factor->id ? best : factor;
+        }
+    }
+    return best;
+}
+
+// A stride such as min(n, 8) is a constant in each of a few cases.
+static bool refuted_by_cases(Prover *prover, Term formula) {
+    Terms *terms = prover->terms;
+    Term factor = small_factor(terms, formula);
+    for (Wide value = factor ? factor->range.lo : 0; factor && value <= factor->range.hi; value++) {
+        Term constant = term_constant(terms, value);
+        Term each = term_and(terms, term_substitute(terms, formula, factor, constant),
+                             term_eq(terms, factor, constant));
+        if (ask(prover, STEP_ISL, &(Query){each}).kind != SOLUTION_NONE)
+            return false;
+    }
+    return factor != NULL;
+}
+
 static Solution solve_uncached(Prover *prover, Query query) {
     query.formula = with_remainder_bounds(prover->terms, query.formula);
     for (int round = 0; round < CONGRUENCE_ROUNDS; round++) {
         Solution solution = ask(prover, STEP_ISL, &query);
         if (solution.kind == SOLUTION_UNKNOWN && !query.excluded.count)
-            solution = ask(prover, STEP_Z3, &query);
+            solution = refuted_by_cases(prover, query.formula) ? (Solution){SOLUTION_NONE, STEP_ISL}
+                                                               : ask(prover, STEP_Z3, &query);
         Term axiom = solution.kind == SOLUTION_FOUND
                          ? missing_congruence(prover->terms, solution.model, &query)
                          : NULL;

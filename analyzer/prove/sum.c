@@ -6,6 +6,7 @@
 enum { MAX_DEGREE = 8 };
 
 static Term unbounded(Terms *terms) {
+    terms->overflowed = true;
     return term_opaque(terms, (Interval){-WIDE_INFINITY, WIDE_INFINITY});
 }
 

@@ -131,6 +131,7 @@ Term term_intern(Terms *terms, const TermNode *shape) {
     Term term = *slot;
     if (term->depth <= TERM_MAX_DEPTH)
         return term;
+    VEC_PUSH(terms->arena, terms->cut, term);
     Term cut = term_opaque(terms, term->range);
     return term_is_condition(term) ? term_truth(terms, cut) : cut;
 }

@@ -65,6 +65,8 @@ typedef struct {
     size_t capacity;
     Map negations, bounds[2]; // memos
     Term zero, one;
+    TermVec cut;     // what was replaced by an opaque variable for its size
+    bool overflowed; // a sum or a product was, and its parts are not listed there
 } Terms;
 
 enum { TERM_MAX_ARGS = 96, TERM_MAX_DEPTH = 200 };

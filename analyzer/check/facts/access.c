@@ -127,24 +127,27 @@ Term load_value(Walk *w, IrRef load) {
     Place before = w->place;
     Term on = apply_predicate(w, load, type);
     Access access = locate(w, load, indices);
+    if (ir_type_equal(type, load->type))
+        look_up_contents(w, &access, type);
     touch(w, access);
     demand_declared(w, &access);
     w->place = before;
-    if (!ir_type_equal(type, load->type))
-        return unknown_value(w, load->type);
-    Term value = stored_value(w, &access, type);
-    return on == w->terms->one ? value : term_choice(w->terms, on, value, unknown_value(w, type));
+    Term value = access.value ? access.value : unknown_value(w, load->type);
+    return on == w->terms->one ? value
+                               : term_choice(w->terms, on, value, unknown_value(w, load->type));
 }
 
-void walk_store(Walk *w, IrRef store, Term value) {
+void walk_store(Walk *w, IrRef store) {
+    IrType type = ir_access_type(store->access.buffer, store->access.indices);
+    Term value =
+        carried_value(w, store->access.value, unmodelled_layout(store) ? IR_VOID_TYPE : type);
     Term *indices = index_values(w, store);
     if (!is_modelled(w, store))
         return;
-    IrType type = ir_access_type(store->access.buffer, store->access.indices);
     Place before = w->place;
     apply_predicate(w, store, type);
     Access access = locate(w, store, indices);
-    access.value = ir_type_equal(type, store->access.value->type) ? value : NULL;
+    access.value = value;
     touch(w, access);
     demand_declared(w, &access);
     note_store(w, &access, type);

@@ -54,6 +54,7 @@ static const char *require_divisor(Arena *arena, const void *subject) {
 static Term checked_divisor(Walk *w, IrRef division, IrRef operand, Term divisor) {
     if (operand->kind == IR_INT_IMM && divisor != w->terms->zero)
         return divisor;
+    use_value(w, divisor);
     divisor = settle(w, divisor, false);
     Term nonzero = term_ne(w->terms, divisor, w->terms->zero);
     Claim claim = {RULE_DIVISION_BY_ZERO, site_of(w, division)};

@@ -203,10 +203,36 @@ static bool walk_effect(Walk *w, IrRef call) {
     return true;
 }
 
+// tvm_warp_shuffle(mask, value, lane, width, warp size), and _down with a distance for the lane.
+static Term shuffled_value(Walk *w, IrRef call) {
+    Terms *terms = w->terms;
+    const IrRef *args = call->call.args.items;
+    const Kernel *kernel = w->place.kernel;
+    use_value(w, value_of(w, args[0]));
+    Term value = value_of(w, args[1]), lane = steering_value(w, args[2]),
+         width = steering_value(w, args[3]);
+    use_value(w, lane);
+    if (!kernel || !term_is_constant(width) || width->constant < 1 ||
+        !ir_type_equal(call->type, args[1]->type))
+        return unknown_value(w, call->type);
+    Term thread = kernel_thread(terms, kernel), own = term_mod(terms, thread, width);
+    Term source = call->call.op == IR_OP_WARP_SHUFFLE
+                      ? term_add(terms, term_sub(terms, thread, own), term_mod(terms, lane, width))
+                      : term_choice(terms, term_lt(terms, term_add(terms, own, lane), width),
+                                    term_add(terms, thread, lane), thread);
+    // The last operand stands for all that the other thread's value may depend on.
+    Term operands[] = {value, source, w->place.path, term_opaque(terms, (Interval){0, INT64_MAX})};
+    Symbol symbol = {SYMBOL_SHUFFLE, (uint32_t)w->facts->kernels.count - 1, .result = call->type};
+    return symbol_apply(terms, symbol, NULL, ORIGIN_OPAQUE, operands, COUNT_OF(operands));
+}
+
 static Term effect_value(Walk *w, IrRef call) {
     if (call->call.op == IR_OP_THREAD_INVARIANT)
         return value_of(w, call->call.args.items[0]);
-    Term value = walk_effect(w, call) ? unknown_value(w, call->type) : foreign_value(w, call);
+    bool shuffles = call->call.op == IR_OP_WARP_SHUFFLE || call->call.op == IR_OP_WARP_SHUFFLE_DOWN;
+    Term value = shuffles               ? shuffled_value(w, call)
+                 : walk_effect(w, call) ? unknown_value(w, call->type)
+                                        : foreign_value(w, call);
     w->by_lanes = true;
     w->moment++;
     return value;

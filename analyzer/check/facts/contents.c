@@ -47,13 +47,8 @@ static Term owner_of(const Walk *w, const Storage *storage) {
     return storage->scope == IR_SCOPE_SHARED ? kernel->block_instance : kernel->thread_instance;
 }
 
-Term stored_value(Walk *w, const Access *read, IrType type) {
+static Term loaded_value(Walk *w, const Access *read, IrType type) {
     const Storage *storage = read->storage;
-    if (storage->escaped || type.code == IR_HANDLE)
-        return unknown_value(w, type);
-    const Cell *cell = known_cell(w, read, type);
-    if (cell)
-        return cell->value;
     Symbol symbol = {SYMBOL_LOAD, storage->number, .result = type};
     const char *name = ir_name(read->buffer);
     const Loop *loop = changing_loop(w, storage);
@@ -63,6 +58,14 @@ Term stored_value(Walk *w, const Access *read, IrType type) {
     Term version[] = {read->address, term_constant(w->terms, storage->writes),
                       loop ? loop->instance : w->terms->zero, owner_of(w, storage)};
     return symbol_apply(w->terms, symbol, name, ORIGIN_OPAQUE, version, COUNT_OF(version));
+}
+
+void look_up_contents(Walk *w, Access *read, IrType type) {
+    if (read->storage->escaped || type.code == IR_HANDLE)
+        return;
+    const Cell *cell = known_cell(w, read, type);
+    read->forwarded = cell != NULL;
+    read->value = cell ? cell->value : loaded_value(w, read, type);
 }
 
 static void forget_overlapping(Storage *storage, const Access *write) {

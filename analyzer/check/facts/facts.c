@@ -55,6 +55,14 @@ bool loop_is_serial(const Loop *loop) {
            node->loop.kind == IR_LOOP_UNROLLED;
 }
 
+Term kernel_thread(Terms *terms, const Kernel *kernel) {
+    Term thread = terms->zero;
+    for (IrThread index = IR_THREAD_Z; index >= IR_THREAD_X; index--)
+        thread = term_add(terms, term_mul(terms, thread, kernel->indices[index].extent),
+                          kernel->indices[index].value);
+    return thread;
+}
+
 const char *storage_name(const Storage *storage) {
     if (storage->view)
         return ir_name(storage->view->buffer);

@@ -148,12 +148,13 @@ typedef struct {
     Term *indices;    // the indices into it
     Term address;     // of one scalar, in bits
     unsigned width;
-    Term value;             // that is written; NULL if it is not known
-    Term lane;              // of a vector access
-    Term phase;             // the barriers passed in this iteration of the innermost loop
-    size_t statement;       // numbers the statements as they are walked
+    Term value;                   // that is written or read; NULL if it is not known
+    Term lane;                    // of a vector access
+    Term phase;                   // the barriers passed in this iteration of the innermost loop
+    size_t statement;             // numbers the statements as they are walked
     const Scalarized *scalarized; // optional
     bool writes, atomic;
+    bool forwarded;    // a read whose value is that of a store before it
     bool collective;   // a warp makes it together
     const char *vague; // why it only may happen, or NULL
 } Access;
@@ -191,6 +192,12 @@ typedef struct {
     const Place *place;
 } Barrier;
 
+// A value that steers, or goes where it is not followed.
+typedef struct {
+    Term value;
+    const Place *place;
+} Use;
+
 typedef struct {
     IrRef function;
     Rule rule;
@@ -216,8 +223,9 @@ typedef struct {
     VEC(Storage *) storages;
     VEC(Loop *) loops;
     VEC(Kernel *) kernels;
+    VEC(Use) uses;
     VEC(Barrier) barriers;
-    Model *suspect_sizes; // at which some read finds its cell unwritten; optional
+    Model *suspect_sizes;     // at which some read finds its cell unwritten; optional
     bool incomplete;          // part of the code was not walked
     VEC(Open) open;           // unknown so far; a run may settle them
     VEC(Verdicts *) verdicts; // of each function that was reached
@@ -240,6 +248,9 @@ const Loop *loop_common(const Loop *a, const Loop *b);
 
 // Whether its iterations run in order.
 bool loop_is_serial(const Loop *loop);
+
+// A thread's number in its block.
+Term kernel_thread(Terms *terms, const Kernel *kernel);
 
 const char *storage_name(const Storage *storage);
 

@@ -83,7 +83,8 @@ bool differs_by_lane(Walk *w, Term control) {
 
 static const Scalarized *scalarize(Walk *w) {
     const Loop *loop = w->place.loop;
-    return arena_copy(w->arena, &(Scalarized){loop ? loop->concurrent : NULL, loop}, sizeof(Scalarized));
+    return arena_copy(w->arena, &(Scalarized){loop ? loop->concurrent : NULL, loop},
+                      sizeof(Scalarized));
 }
 
 // A vectorized loop runs a statement whose control differs by lane one lane after another.
@@ -152,7 +153,7 @@ static void dispatch(Walk *w, IrRef statement) {
     case IR_ALLOC: walk_alloc(w, statement); break;
     case IR_DECL: walk_decl(w, statement); break;
     case IR_MATCH: walk_match(w, statement); break;
-    case IR_STORE: walk_store(w, statement, value_of(w, statement->access.value)); break;
+    case IR_STORE: walk_store(w, statement); break;
     case IR_EVALUATE: value_of(w, statement->operand); break;
     case IR_ASSERT: walk_assertion(w, statement); break;
     case IR_IF: walk_if(w, statement); break;
@@ -177,8 +178,9 @@ void walk_in_scope(Walk *w, IrRef statement) {
     w->by_lanes = false;
     w->moment++;
     w->depth++;
-    size_t first = w->facts->accesses.count;
+    size_t first = w->facts->accesses.count, held = w->held.count;
     dispatch(w, statement);
+    use_held(w, held);
     const Scalarized *scalarized = w->by_lanes && !w->place.scalarized ? scalarize(w) : NULL;
     for (size_t i = first; scalarized && i < w->facts->accesses.count; i++)
         w->facts->accesses.items[i].scalarized = scalarized;

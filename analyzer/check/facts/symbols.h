@@ -11,7 +11,11 @@ typedef enum {
     SYMBOL_OPERATION, // the IrOp `detail`
     SYMBOL_CAST,
     SYMBOL_MACHINE, // an exact integer that its type may not hold
+    SYMBOL_SHUFFLE, // another thread's value, in kernel `detail`
 } SymbolKind;
+
+// The first arguments of a shuffle. The source is a thread's number in its block.
+enum { SHUFFLE_VALUE, SHUFFLE_SOURCE, SHUFFLE_PATH };
 
 typedef struct {
     SymbolKind kind;

@@ -42,6 +42,7 @@ Term lane_of(Walk *w, IrType type) {
 }
 
 Term unknown_value(Walk *w, IrType type) {
+    w->unknown_count++;
     Term fresh = term_opaque(w->terms, interval_of_type(type));
     if (!ir_type_is_vector(type))
         return fresh;
@@ -94,6 +95,8 @@ static Term value_under(Walk *w, IrRef test, Term tested, Term condition, IrRef 
 
 Term branch_value(Walk *w, IrRef condition, IrRef then, IrRef otherwise, bool lazy) {
     Term raw = value_of(w, condition);
+    if (lazy)
+        use_value(w, raw);
     if (then == otherwise)
         return value_of(w, then);
     // Arithmetic on data is no fault, even where it picks a value.
@@ -163,9 +166,8 @@ void bind_variable(Walk *w, IrRef var, IrRef value) {
         give_meaning(w, var, (Meaning){.pointer = pointer_of(w, value)});
         return;
     }
-    Term term = value_of(w, value);
-    bool agrees = ir_type_equal(var->type, value->type);
-    define_value(w, var, agrees ? value : NULL, agrees ? term : unknown_value(w, var->type), false);
+    Term term = carried_value(w, value, var->type);
+    define_value(w, var, term ? value : NULL, term ? term : unknown_value(w, var->type), false);
 }
 
 static Term let_value(Walk *w, IrRef let) {
@@ -215,14 +217,19 @@ static bool still_valid(const Walk *w, const Memo *memo) {
 
 Term value_of(Walk *w, IrRef expr) {
     Memo *memo = expr->depth > SHALLOW ? map_get(&w->memo, expr) : NULL;
-    if (still_valid(w, memo))
+    if (still_valid(w, memo)) {
+        hold_value(w, memo->term);
         return memo->term;
+    }
     if (!may_visit(w, expr))
         return unknown_value(w, expr->type);
     size_t moment = w->moment, records = w->records;
+    size_t held = w->held.count, unknown_count = w->unknown_count;
     w->depth++;
     Term term = compute_value(w, expr);
     w->depth--;
+    pass_on_held(w, held, expr, term, unknown_count == w->unknown_count);
+    w->unknown_count = unknown_count;
     if (expr->depth > SHALLOW) {
         if (!memo) {
             memo = ARENA_NEW(w->arena, Memo);

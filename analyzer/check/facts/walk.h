@@ -36,6 +36,8 @@ typedef struct {
     size_t records; // accesses and obligations so far
     Map arithmetic; // each machine integer to its Site
     Map bounded;    // the sizes that an option bounds
+    VEC(Use) held;  // see uses.c
+    size_t unknown_count;
     Map lanes;
     Term vscale, offset_reading;
     IrVec callers;
@@ -81,6 +83,17 @@ Term unknown_value(Walk *w, IrType type);
 Term branch_value(Walk *w, IrRef condition, IrRef then, IrRef otherwise, bool lazy);
 void bind_variable(Walk *w, IrRef var, IrRef value);
 
+// ---- uses.c
+void hold_value(Walk *w, Term value);
+void use_value(Walk *w, Term value);
+void use_held(Walk *w, size_t from);
+
+// The value of what is bound or stored; NULL if it has another type.
+Term carried_value(Walk *w, IrRef expr, IrType type);
+
+// After `expr` was evaluated. It is `exact` if nothing in it was replaced by an unknown value.
+void pass_on_held(Walk *w, size_t from, IrRef expr, Term result, bool exact);
+
 // ---- arithmetic.c
 Term operation_value(Walk *w, IrRef expr, IrOp op, const IrRef *operands, size_t count);
 Term cast_value(Walk *w, IrRef cast);
@@ -114,7 +127,7 @@ void walk_match(Walk *w, IrRef statement);
 
 // ---- access.c, bounds.c
 Term load_value(Walk *w, IrRef load);
-void walk_store(Walk *w, IrRef store, Term value);
+void walk_store(Walk *w, IrRef store);
 Pointer element_address(Walk *w, IrRef load);
 
 void record_access(Walk *w, Access access);
@@ -127,7 +140,7 @@ void touch_vaguely(Walk *w, Access access, Term bits);
 void demand_inside(Walk *w, Claim *claim, const Access *access);
 
 // ---- contents.c
-Term stored_value(Walk *w, const Access *read, IrType type);
+void look_up_contents(Walk *w, Access *read, IrType type); // sets its value, if that is known
 void note_store(Walk *w, const Access *write, IrType type);
 
 // ---- calls.c, foreign.c, tiles.c

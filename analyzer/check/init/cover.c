@@ -108,8 +108,7 @@ static const Cover *cover_for(Reading *reading, const Access *read) {
     return cover;
 }
 
-// The conjuncts that speak only of the term's own variables.
-static Term guards_on(Terms *terms, Term term, Term path) {
+Term conjuncts_on(Terms *terms, Term term, Term path) {
     TermSet allowed = {0};
     term_gather(terms->arena, &allowed, term);
     Term guards = terms->one;
@@ -125,7 +124,7 @@ static bool is_covered(Reading *reading, const Cover *cover, const Access *read)
     Term relative = term_sub(terms, read->address, cover->base);
     Wide offset = term_offset(relative);
     Term core = term_plus(terms, relative, -offset);
-    const Values *values = values_of(reading, core, guards_on(terms, core, read->place->path));
+    const Values *values = values_of(reading, core, conjuncts_on(terms, core, read->place->path));
     for (size_t i = 0; i < values->count; i++) {
         int64_t cell = cell_at(cover, values->items[i] + offset);
         if (cell < 0 || !cover->written[cell])

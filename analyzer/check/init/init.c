@@ -32,7 +32,22 @@ static Term written_by_any(Reading *reading, const Access *read) {
     return any;
 }
 
-static Solution prove_written(Reading *reading, const Access *read) {
+static Solution ask_solvers(Reading *reading, const Access *read, Term written) {
+    Facts *facts = reading->facts;
+    Solution solution = {SOLUTION_UNKNOWN};
+    if (reading->failures >= MOST_FAILURES)
+        return solution;
+    if (written != facts->terms->zero)
+        solution = prover_prove(facts->prover, facts_at(facts, read->place), written);
+    if (solution.kind != SOLUTION_NONE)
+        solution = find_unwritten(facts, read);
+    reading->failures += solution.kind != SOLUTION_NONE;
+    if (solution.kind == SOLUTION_FOUND && !facts->suspect_sizes)
+        facts->suspect_sizes = solution.model;
+    return solution;
+}
+
+static Solution prove_written(Reading *reading, const Access *read, Doubts *doubts) {
     Facts *facts = reading->facts;
     Solution quick = {SOLUTION_NONE, STEP_RANGES};
     if (reading->listing_helped && listed_cells_cover(reading, read))
@@ -44,16 +59,9 @@ static Solution prove_written(Reading *reading, const Access *read) {
         reading->listing_helped = true;
         return quick;
     }
-    Solution solution = {SOLUTION_UNKNOWN};
-    if (reading->failures >= MOST_FAILURES)
-        return solution;
-    if (written != facts->terms->zero)
-        solution = prover_prove(facts->prover, known, written);
+    Solution solution = ask_solvers(reading, read, written);
     if (solution.kind != SOLUTION_NONE)
-        solution = find_unwritten(facts, read);
-    reading->failures += solution.kind != SOLUTION_NONE;
-    if (solution.kind == SOLUTION_FOUND && !facts->suspect_sizes)
-        facts->suspect_sizes = solution.model;
+        VEC_PUSH(facts->arena, *doubts, (Doubt){read, written});
     return solution;
 }
 
@@ -67,7 +75,7 @@ static const char *why_unknown(const Facts *facts, const Access *read) {
     return "it may read a cell that nothing wrote, and where that value goes is not known";
 }
 
-static void check_storage(Facts *facts, Storage *storage) {
+static void check_storage(Facts *facts, Storage *storage, Doubts *doubts) {
     Reading reading = {facts, storage};
     Map first_writes = {0}, last_writes = {0};
     VEC_EACH (index, storage->accesses) {
@@ -82,20 +90,28 @@ static void check_storage(Facts *facts, Storage *storage) {
             writers_add(&reading, access);
             continue;
         }
-        Solution solution = repeats         ? (Solution){SOLUTION_NONE, STEP_RANGES}
-                            : prove_written(&reading, access);
+        Solution solution = repeats ? (Solution){SOLUTION_NONE, STEP_RANGES}
+                                    : prove_written(&reading, access, doubts);
         if (solution.kind == SOLUTION_NONE)
             facts_prove(facts, access->place, RULE_UNINITIALIZED_READ, solution.step);
-        else
-            facts_leave_open(facts, access->place, RULE_UNINITIALIZED_READ, access->site,
-                             why_unknown(facts, access));
     }
 }
 
 void check_initialisation(Facts *facts) {
+    Doubts doubts = {0};
     VEC_EACH (storage, facts->storages) {
         IrRef allocation = (*storage)->allocation;
         if (allocation && (allocation->kind != IR_ALLOC || !allocation->alloc.contents.count))
-            check_storage(facts, *storage);
+            check_storage(facts, *storage, &doubts);
+    }
+    bool harmless = doubts.count && values_go_nowhere(facts, doubts);
+    facts->suspect_sizes = harmless ? NULL : facts->suspect_sizes;
+    VEC_EACH (doubt, doubts) {
+        const Access *read = doubt->read;
+        if (harmless)
+            facts_prove(facts, read->place, RULE_UNINITIALIZED_READ, STEP_RANGES);
+        else
+            facts_leave_open(facts, read->place, RULE_UNINITIALIZED_READ, read->site,
+                             why_unknown(facts, read));
     }
 }

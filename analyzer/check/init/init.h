@@ -42,5 +42,18 @@ Term written_if(Facts *facts, const Access *write, Term address, const Access *r
 // ---- cover.c: by listing the cells, where those are few.
 bool listed_cells_cover(Reading *reading, const Access *read);
 
+// The conjuncts of the path that speak only of the term's own variables.
+Term conjuncts_on(Terms *terms, Term term, Term path);
+
 // ---- exclude.c: by isl, with writes of earlier iterations too.
 Solution find_unwritten(Facts *facts, const Access *read);
+
+// ---- flow.c
+typedef struct {
+    const Access *read;
+    Term written; // when a write is known to come before it
+} Doubt;
+typedef VEC(Doubt) Doubts;
+
+// True if no value that these reads find unwritten reaches a parameter, an index or a branch.
+bool values_go_nowhere(Facts *facts, Doubts doubts);

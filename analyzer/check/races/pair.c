@@ -45,10 +45,7 @@ static void excuse_reductions(Pair *pair, const Access *a, const Access *b) {
 
 // Code that is tensorized but not yet lowered has no threadIdx.x: its threads are the warps.
 static Term warp_of(Terms *terms, const Kernel *kernel) {
-    Term thread = terms->zero;
-    for (IrThread index = IR_THREAD_Z; index >= IR_THREAD_X; index--)
-        thread = term_add(terms, term_mul(terms, thread, kernel->indices[index].extent),
-                          kernel->indices[index].value);
+    Term thread = kernel_thread(terms, kernel);
     return kernel->vars[IR_THREAD_X] ? term_div(terms, thread, term_constant(terms, WARP_SIZE))
                                      : thread;
 }
@@ -167,7 +164,8 @@ static Term runs_before(Rivals *rivals, const Access *a, const Access *b, bool a
     Terms *terms = rivals->facts->terms;
     const Scalarized *scalarized = scalarized_around(rivals, a, b);
     Term before = a < b && !scalarized ? terms->one : terms->zero;
-    for (const Loop *loop = scalarized ? scalarized->innermost : loop_common(a->place->loop, b->place->loop);
+    for (const Loop *loop = scalarized ? scalarized->innermost
+                                       : loop_common(a->place->loop, b->place->loop);
          loop != rivals->loop; loop = loop->parent) {
         Term own = loop->counter.value, rival = rival_term(rivals, own);
         Term gap = a_is_rival ? term_sub(terms, own, rival) : term_sub(terms, rival, own);

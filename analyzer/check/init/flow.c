@@ -1,0 +1,142 @@
+// Whether the values of unwritten reads go nowhere, as in a warp reduction whose idle lanes shuffle
+// what they never wrote. A value is followed through arithmetic, private scalars and shuffles; to
+// go anywhere else it must be proved written.
+#include "analyzer/check/facts/symbols.h"
+#include "analyzer/check/init/init.h"
+#include "analyzer/prove/enumerate.h"
+
+typedef struct {
+    Facts *facts;
+    Map loads;    // of the storages in doubt, each to the condition under which it was written
+    Map doubtful; // those storages
+    Map memo;
+} Flow;
+
+static Term is_written(Flow *flow, Term value);
+
+// A condition on this thread as one on the thread with the given number in the block.
+static Term for_thread(Terms *terms, const Kernel *kernel, Term condition, Term thread) {
+    TermRewriter rewriter = {terms};
+    Term exists = term_le(terms, terms->zero, thread);
+    for (IrThread index = IR_THREAD_X; index <= IR_THREAD_Z; index++) {
+        const Counter *counter = &kernel->indices[index];
+        if (!term_is_constant(counter->extent))
+            return terms->zero;
+        Term rest = term_mod(terms, thread, counter->extent);
+        thread = term_div(terms, thread, counter->extent);
+        VEC_EACH (digit, counter->digits) {
+            Term weight = term_constant(terms, term_factor_of(counter->value, *digit));
+            map_put(terms->arena, &rewriter.memo, *digit, term_div(terms, rest, weight));
+            rest = term_mod(terms, rest, weight);
+        }
+    }
+    exists = term_and(terms, exists, term_eq(terms, thread, terms->zero));
+    return term_and(terms, exists, term_rewrite(&rewriter, condition));
+}
+
+static Term shuffle_is_written(Flow *flow, Term shuffle) {
+    Terms *terms = flow->facts->terms;
+    Term written = is_written(flow, shuffle->args[SHUFFLE_VALUE]);
+    if (written == terms->one)
+        return written;
+    written = term_and(terms, written, shuffle->args[SHUFFLE_PATH]);
+    if ((written->origins | shuffle->args[SHUFFLE_SOURCE]->origins) & ~(ORIGIN_SIZE | ORIGIN_LOOP))
+        return terms->zero;
+    const Kernel *kernel = flow->facts->kernels.items[symbol_of(shuffle).detail];
+    return for_thread(terms, kernel, written, shuffle->args[SHUFFLE_SOURCE]);
+}
+
+static Term compute_written(Flow *flow, Term value) {
+    Terms *terms = flow->facts->terms;
+    Symbol symbol = value->kind == TERM_APPLY ? symbol_of(value) : (Symbol){0};
+    if (symbol.kind == SYMBOL_SHUFFLE)
+        return shuffle_is_written(flow, value);
+    if (symbol.kind == SYMBOL_LOAD) {
+        Term written = map_get(&flow->loads, value);
+        bool doubtful = map_get(&flow->doubtful, flow->facts->storages.items[symbol.detail]);
+        return !doubtful ? terms->one : written ? written : terms->zero;
+    }
+    if (value->kind == TERM_CHOICE && !(value->args[0]->origins & ~(ORIGIN_SIZE | ORIGIN_LOOP))) {
+        Term then = is_written(flow, value->args[1]);
+        return term_choice(terms, value->args[0], then, is_written(flow, value->args[2]));
+    }
+    Term written = terms->one;
+    for (size_t i = 0; i < value->count; i++)
+        written = term_and(terms, written, is_written(flow, value->args[i]));
+    return written;
+}
+
+static Term is_written(Flow *flow, Term value) {
+    if (!(value->origins & ORIGIN_OPAQUE))
+        return flow->facts->terms->one;
+    Term written = map_get(&flow->memo, value);
+    if (!written) {
+        written = compute_written(flow, value);
+        map_put(flow->facts->arena, &flow->memo, value, written);
+    }
+    return written;
+}
+
+static bool is_sound_use(Flow *flow, Term value, const Place *place) {
+    Prover *prover = flow->facts->prover;
+    Term written = is_written(flow, value);
+    if (written == prover->terms->one)
+        return true;
+    Term guards = conjuncts_on(prover->terms, written, place->path);
+    const Values *truths = enumerate(prover, written, guards);
+    if (truths->complete && (!truths->count || truths->items[0]))
+        return true;
+    return prover_prove(prover, facts_at(flow->facts, place), written).kind == SOLUTION_NONE;
+}
+
+// Whether each read that may see the write has been given its value as a term.
+static bool is_followed(const Facts *facts, const Access *write) {
+    const Storage *storage = write->storage;
+    VEC_EACH (index, storage->accesses) {
+        const Access *read = &facts->accesses.items[*index];
+        if (!read->writes && !read->forwarded &&
+            (read > write || write->place->loop != storage->loop))
+            return false;
+    }
+    return storage->allocation && !storage->escaped;
+}
+
+static bool all_uses_sound(Flow *flow) {
+    Facts *facts = flow->facts;
+    VEC_EACH (cut, facts->terms->cut) {
+        if (is_written(flow, *cut) != facts->terms->one)
+            return false;
+    }
+    VEC_EACH (use, facts->uses) {
+        if (!is_sound_use(flow, use->value, use->place))
+            return false;
+    }
+    VEC_EACH (write, facts->accesses) {
+        if (write->writes && write->value && is_written(flow, write->value) != facts->terms->one &&
+            !is_followed(facts, write) && !is_sound_use(flow, write->value, write->place))
+            return false;
+    }
+    return true;
+}
+
+bool values_go_nowhere(Facts *facts, Doubts doubts) {
+    Flow flow = {facts};
+    VEC_EACH (doubt, doubts) {
+        const Access *read = doubt->read;
+        if (!read->value || read->value->kind != TERM_APPLY || read->storage->escaped ||
+            symbol_of(read->value).kind != SYMBOL_LOAD)
+            return false;
+        map_add(facts->arena, &flow.doubtful, read->storage);
+    }
+    VEC_EACH (read, facts->accesses) {
+        if (!read->writes && read->value && !read->forwarded &&
+            map_get(&flow.doubtful, read->storage))
+            map_put(facts->arena, &flow.loads, read->value, facts->terms->one);
+    }
+    VEC_EACH (doubt, doubts) {
+        Term written =
+            term_and(facts->terms, map_get(&flow.loads, doubt->read->value), doubt->written);
+        map_put(facts->arena, &flow.loads, doubt->read->value, written);
+    }
+    return !facts->terms->overflowed && all_uses_sound(&flow);
+}
