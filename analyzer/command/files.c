@@ -10,12 +10,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 bool path_ends_with(const char *path, const char *ending) {
     size_t length = strlen(path), wanted = strlen(ending);
-    return length >= wanted && strcmp(path + length - wanted, ending) == 0;
+    return length >= wanted && strcasecmp(path + length - wanted, ending) == 0;
 }
 
 IrRef load_module(Arena *arena, const char *path, Strings params) {

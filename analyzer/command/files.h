@@ -19,4 +19,5 @@ typedef enum { MODULE_BY_NAME = -1, MODULE_LISTING, MODULE_JSON } ModuleFormat;
 
 ExitStatus write_module(Arena *arena, const char *path, ModuleFormat format, IrRef module);
 
+// In either case.
 bool path_ends_with(const char *path, const char *ending);

@@ -181,3 +181,8 @@ Test(check, func_must_name_a_function_of_some_file) {
     assert_status(mistyped, 2);
     assert_contains(mistyped.err, "'mian'");
 }
+
+Test(check, a_folder_includes_endings_in_capitals) {
+    scratch_file("d/K.PY", FAULTY);
+    assert_status(TIRLINT("d"), 1);
+}
