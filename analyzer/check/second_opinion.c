@@ -76,8 +76,7 @@ static size_t refuted_by(const Facts *facts, const ExecFinding *found) {
 }
 
 static bool is_fixed(const Access *access) {
-    unsigned origins =
-        access->address->origins | access->place->path->origins | access->place->soft->origins;
+    unsigned origins = access->address->origins | access->place->path->origins;
     return !(origins & (ORIGIN_INPUT | ORIGIN_OPAQUE));
 }
 
@@ -86,7 +85,8 @@ static bool happens_for_any_data(const Facts *facts, const Finding *finding) {
     VEC_EACH (access, facts->accesses) {
         bool matters = access->writes || access->site.node == finding->site.node ||
                        access->site.node == finding->other.node;
-        if (matters && !is_fixed(access))
+        bool guarded = is_race(finding->rule) && access->place->soft != facts->terms->one;
+        if (matters && (guarded || !is_fixed(access)))
             return false;
     }
     VEC_EACH (barrier, facts->barriers) {

@@ -87,21 +87,50 @@ static Term solve_axes(Guess *guess, const Axis *axes, size_t count, Term rest) 
     return rest;
 }
 
+// Assigns the variables so that `written` is `wanted`, or falls short of it by up to `slack`.
+static void solve(Guess *guess, TermVec free, Term written, Term wanted, Wide slack) {
+    Terms *terms = guess->rewriter.terms;
+    TermVec own = {0};
+    VEC_EACH (var, free) {
+        if (term_mentions(terms, written, *var))
+            VEC_PUSH(terms->arena, own, *var);
+    }
+    const Axis *axes = split_address(terms, &written, own);
+    VEC_EACH (var, own)
+        axes = map_get(&guess->rewriter.memo, *var) ? NULL : axes;
+    Term rest = axes ? solve_axes(guess, axes, own.count, term_sub(terms, wanted, written)) : NULL;
+    guess->valid = term_and(terms, guess->valid,
+                            rest ? term_in(terms, rest, (Interval){0, slack}) : terms->zero);
+}
+
+// With symbolic strides, each dimension is easier to solve than the address.
+static bool by_dimension(const Access *write, Term address, const Access *read) {
+    return address == write->address && address->origins & ORIGIN_SIZE && write->view &&
+           write->view == read->view && write->buffer->type.lanes == 1;
+}
+
 Term written_if(Facts *facts, const Access *write, Term address, const Access *read) {
     Terms *terms = facts->terms;
-    TermVec free = free_variables(facts, write, read, address);
-    Term base = address;
-    const Axis *axes = split_address(terms, &base, free);
-    if (!axes || address->origins & ORIGIN_OPAQUE)
+    if (address->origins & ORIGIN_OPAQUE)
         return terms->zero;
+    TermVec free = free_variables(facts, write, read, address);
     Guess guess = {{terms, .replace = refresh, .context = &guess},
                    facts->prover,
                    facts_at(facts, read->place),
                    UINT32_MAX,
                    terms->one};
-    Term rest = solve_axes(&guess, axes, free.count, term_sub(terms, read->address, base));
+    if (by_dimension(write, address, read)) {
+        for (size_t i = 0; i < write->buffer->buffer.shape.count; i++)
+            solve(&guess, free, write->indices[i], read->indices[i], 0);
+    } else {
+        solve(&guess, free, address, read->address, (Wide)write->width - read->width);
+    }
+    if (guess.valid == terms->zero)
+        return guess.valid;
+    VEC_EACH (var, free) {
+        if (!map_get(&guess.rewriter.memo, *var))
+            assign(&guess, *var, terms->zero);
+    }
     go_to_first_iterations(&guess, write, address, read);
-    Term hits = term_in(terms, rest, (Interval){0, (Wide)write->width - read->width});
-    return term_and(terms, term_and(terms, hits, guess.valid),
-                    term_rewrite(&guess.rewriter, write->place->path));
+    return term_and(terms, guess.valid, term_rewrite(&guess.rewriter, write->place->path));
 }
