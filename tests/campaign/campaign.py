@@ -10,6 +10,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from judge import judge
+from known import known_fault
 from summary import Entry, print_summary
 
 
@@ -35,12 +36,19 @@ def generate_all(folders, jobs):
                 print(f"generated {done} of {len(folders)} seeds", file=sys.stderr)
 
 
+def judge_kernel(tirlint, folder, case, kernel):
+    judgement = judge(tirlint, folder, kernel)
+    causes = {
+        problem: known_fault(folder, case, kernel, *problem) for problem in judgement.problems
+    }
+    judgement.problems = [problem for problem, cause in causes.items() if not cause]
+    known = set(filter(None, causes.values()))
+    return Entry(f"{folder.name}/{kernel['name']}.json", case, kernel, judgement, known)
+
+
 def judge_case(tirlint, folder):
     case = json.loads((folder / "case.json").read_text())
-    return [
-        Entry(f"{folder.name}/{kernel['name']}.json", case, kernel, judge(tirlint, folder, kernel))
-        for kernel in case["kernels"]
-    ]
+    return [judge_kernel(tirlint, folder, case, kernel) for kernel in case["kernels"]]
 
 
 def main():

@@ -90,28 +90,28 @@ def save_results(folder, stem, arguments, results):
 
 
 def save_references(folder, plain, lowered, target, arguments):
-    """Whether TVM miscompiles the schedule, and the results for its first and last stage."""
+    """Returns the names of the results that a stage may have: two if TVM's builds disagree."""
     reference = run_on_llvm(lower(plain, CPU)[0][-1][1], CPU, arguments)
     save_results(folder, "plain", arguments, reference)
     if target is GPU:
-        return False, "plain", "plain"
+        return ["plain"]
     own = run_on_llvm(lowered, CPU, arguments)
     save_results(folder, "scheduled", arguments, own)
     agree = all(numpy.allclose(a, b, 1e-4, 1e-4) for a, b in zip(own, reference, strict=True))
-    return not agree, "scheduled" if agree else "plain", "scheduled"
+    return ["scheduled"] if agree else ["plain", "scheduled"]
 
 
 def add_mutant(folder, name, original, device, rng, arguments=None):
     edit, text = mutate(tvm.ir.save_json(original), device, rng)
     module = tvm.ir.load_json(text)
     (folder / f"{name}.json").write_text(tvm.ir.save_json(module))
-    entry = {"name": name, "edit": edit}
+    entry = {"name": name, "edit": edit, "expect": []}
     if arguments:
         status = isolated(
             lambda: save_results(folder, name, arguments, run_on_llvm(module, CPU, arguments)),
             folder / "log.txt",
         )
-        entry |= {"expect": None if status else name, "crashes": status == -signal.SIGSEGV}
+        entry |= {"expect": [] if status else [name], "crashes": status == -signal.SIGSEGV}
     return entry
 
 
@@ -124,20 +124,19 @@ def write_case(folder, seed, rng):
     arguments = list(random_arguments(plain["main"], shapes.sizes, seed))
     for position, array in enumerate(arguments):
         numpy.save(folder / f"input.{position}.npy", array)
-    miscompiled, first, last = save_references(folder, plain, lowered, target, arguments)
+    references = save_references(folder, plain, lowered, target, arguments)
 
     after, other = rng.choice([*stages[1:-1], *[("MakePackedAPI", packed)] * 3])
     modules = {"blocks": scheduled, "lowered": lowered, f"after_{after}": other}
     for name, module in modules.items():
         (folder / f"{name}.json").write_text(tvm.ir.save_json(module))
-    expected = first, last, None if miscompiled else last
-    kernels = [{"name": n, "expect": e} for n, e in zip(modules, expected, strict=True)]
+    kernels = [{"name": n, "expect": references[-1 if n == "lowered" else 0 :]} for n in modules]
     kernels.append(add_mutant(folder, "blocks_mutant", scheduled, device, rng))
     for name in "lowered_mutant_1", "lowered_mutant_2":
         kernels.append(add_mutant(folder, name, lowered, device, rng, target is CPU and arguments))
     (folder / "schedule.txt").write_text(f"{plain}\n\n{trace}\n")
     case = {"operator": operator, "schedule": schedule, "device": device}
-    case |= {"miscompiled": miscompiled, "kernels": kernels}
+    case |= {"miscompiled": len(references) > 1, "kernels": kernels}
     (folder / "case.json").write_text(json.dumps(case, indent=1))
 
 

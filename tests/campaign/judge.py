@@ -6,7 +6,7 @@ import subprocess
 from collections import Counter
 from dataclasses import dataclass, field
 
-CPU_SECONDS = 60
+CPU_SECONDS = 10
 # What a run detects. The other rules concern declarations and types.
 RUN_RULES = {
     "out-of-bounds",
@@ -21,7 +21,7 @@ RUN_RULES = {
     "divergent-barrier",
 }
 FALSE_ERROR, FALSE_PROOF, DISAGREEMENT = "false error", "false proof", "numeric disagreement"
-FAULTY_ORIGINAL, BROKE = "fault in TVM's own output", "crash, hang or refusal"
+FAULTY_ORIGINAL, BROKE = "unexplained fault in TVM's output", "crash, hang or refusal"
 PROBLEMS = FALSE_ERROR, FALSE_PROOF, DISAGREEMENT, FAULTY_ORIGINAL, BROKE
 
 
@@ -116,13 +116,23 @@ def false_proofs(kernel, checked, ran):
 
 def disagreements(checked, ran):
     """What a faulty kernel computes is not defined."""
-    if errors(checked) or errors(ran):
+    if checked["findings"] or errors(ran):
         return
     for comparison in ran["comparisons"]:
         if comparison["mismatches"]:
             worst = comparison["worst"]
             cell = f"{comparison['parameter']}{worst['index']}"
             yield DISAGREEMENT, f"{cell} is {worst['actual']}, and {worst['expected']} in LLVM"
+
+
+def run_against(tirlint, path, references):
+    """The run that agrees with one of LLVM's results, else the last."""
+    inputs = arrays("input", path.parent, "input")
+    for stem in references or ["none"]:
+        ran = ask(tirlint, "run", path, *inputs, *arrays("expect", path.parent, stem))
+        if not any(comparison["mismatches"] for comparison in ran["comparisons"]):
+            break
+    return ran
 
 
 def judge(tirlint, folder, kernel):
@@ -135,8 +145,7 @@ def judge(tirlint, folder, kernel):
             raise Broke(checked["error"])
         result.verdict = verdict_of(checked)
         result.unknowns.update({f"{u['rule']}: {u['reason']}" for u in checked["unknowns"]})
-        expected = arrays("expect", folder, kernel["expect"]) if kernel.get("expect") else []
-        ran = ask(tirlint, "run", path, *arrays("input", folder, "input"), *expected)
+        ran = run_against(tirlint, path, kernel["expect"])
         result.run = outcome_of(ran)
         if result.run == "unfinished":
             result.unknowns[f"run: {ran['reason']}"] += 1

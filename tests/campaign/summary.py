@@ -15,6 +15,7 @@ class Entry:
     case: dict
     kernel: dict
     judgement: Judgement
+    known: set  # faults of TVM that explain its errors
 
     def group(self):
         name = self.kernel["name"]
@@ -54,6 +55,14 @@ def print_unknowns(entries, shown):
         print(f"- {len(names)}: {reason} ({names[0]})")
 
 
+def print_known(entries):
+    seeds = {entry.name.split("/")[0] for entry in entries if entry.case["miscompiled"]}
+    print(f"\nSeeds whose schedule changes the result of TVM's own build: {len(seeds)}")
+    print("\nTrue errors in TVM's own output, by the number of kernels:")
+    for cause, count in Counter(c for entry in entries for c in entry.known).most_common():
+        print(f"- {count}: {cause} ({next(e.name for e in entries if cause in e.known)})")
+
+
 def print_slowest(entries):
     slowest = sorted(entries, key=lambda entry: -entry.judgement.seconds)[:5]
     times = ", ".join(f"{e.name} {e.judgement.seconds:.2f} s" for e in slowest)
@@ -72,5 +81,6 @@ def print_problems(entries, shown):
 def print_summary(entries, shown):
     print_counts(entries)
     print_unknowns(entries, shown)
+    print_known(entries)
     print_slowest(entries)
     print_problems(entries, shown)

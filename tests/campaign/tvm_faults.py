@@ -13,6 +13,11 @@ def module_of(*tensors):
     return tvm.IRModule({"main": te.create_prim_func(list(tensors))})
 
 
+def run(sch, *arguments):
+    arrays = [argument.astype("float32") for argument in arguments]
+    return run_on_llvm(lower(sch.mod, CPU)[0][-1][1], CPU, arrays)[-1]
+
+
 def lanes_share_a_buffer():
     """A buffer that is computed inside a vectorized loop gets no copy for each lane."""
     x = te.placeholder((4,), name="X")
@@ -21,9 +26,16 @@ def lanes_share_a_buffer():
     [loop] = sch.get_loops(sch.get_sblock("Y"))
     sch.compute_at(sch.get_sblock("doubled"), loop)
     sch.vectorize(loop)
-    values = numpy.arange(4, dtype="float32")
-    _, result = run_on_llvm(lower(sch.mod, CPU)[0][-1][1], CPU, [values, values * 0])
-    print(f"2 * {values} + 1 gives {result}")
+    print("2 * [0, 1, 2, 3] + 1:", run(sch, numpy.arange(4), numpy.zeros(4)))
+
+
+def border_is_dropped():
+    """reverse_compute_at computes only the cells of a padding that read the producer."""
+    x = te.placeholder((4,), name="X")
+    doubled = te.compute((4,), lambda i: x[i] * 2, name="doubled")
+    sch = s_tir.Schedule(module_of(x, topi.nn.pad(doubled, [1], name="Y")))
+    sch.reverse_compute_at(sch.get_sblock("Y"), sch.get_loops(sch.get_sblock("doubled"))[0])
+    print("padding with 0, over a result that held 9:", run(sch, numpy.ones(4), numpy.full(6, 9)))
 
 
 def rows_past_the_end():
@@ -41,7 +53,9 @@ def registers_on_the_host():
     print(lower(scan, GPU)[0][-1][1]["main"])
 
 
+FAULTS = lanes_share_a_buffer, border_is_dropped, rows_past_the_end, registers_on_the_host
+
 if __name__ == "__main__":
-    for show in lanes_share_a_buffer, rows_past_the_end, registers_on_the_host:
+    for show in FAULTS:
         print(f"\n# {show.__doc__}")
         show()
