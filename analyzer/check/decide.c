@@ -120,10 +120,12 @@ static bool can_be_met(Facts *facts, const Precondition *precondition, Model *mo
         return false;
     if (!(promise->origins & UNCERTAIN))
         return true;
-    Term last = term_rewrite(&(TermRewriter){terms, .replace = last_iteration, .context = model}, promise);
+    Term last =
+        term_rewrite(&(TermRewriter){terms, .replace = last_iteration, .context = model}, promise);
     last = pinned(terms, last, model, ORIGIN_SIZE);
     Solution met = prover_solve(facts->prover, &(Query){last});
-    return met.kind == SOLUTION_FOUND && (!(last->origins & ORIGIN_OPAQUE) || trial_model(facts, met.model, last));
+    return met.kind == SOLUTION_FOUND &&
+           (!(last->origins & ORIGIN_OPAQUE) || trial_model(facts, met.model, last));
 }
 
 bool sizes_are_legal(Facts *facts, Model *model) {
@@ -137,14 +139,18 @@ bool sizes_are_legal(Facts *facts, Model *model) {
 static Answer confirm(Facts *facts, const Question *question, Answer answer) {
     Terms *terms = facts->terms;
     Term differs = question->differs ? question->differs : terms->one;
-    if ((differs->origins | question->known->origins) & ORIGIN_OPAQUE || !model_value(answer.model, differs)) {
+    if ((differs->origins | question->known->origins) & ORIGIN_OPAQUE ||
+        !model_value(answer.model, differs)) {
         Term steering = answer.kind == ANSWER_INPUT ? question->fault : terms->one;
         answer.model =
             trial_model(facts, answer.model,
                         term_and(terms, term_and(terms, question->known, steering), differs));
     }
     if (!answer.model)
-        return unknown_because(answer.step, question->differs ? "two stores to one cell may or may not be equal" : "an assumption that is not modelled may rule the fault out");
+        return unknown_because(answer.step,
+                               question->differs
+                                   ? "two stores to one cell may or may not be equal"
+                                   : "an assumption that is not modelled may rule the fault out");
     if (!question->any_sizes && !sizes_are_legal(facts, answer.model))
         return unknown_because(answer.step, "the sizes at which it fails also fail an assertion");
     if (!replay_agrees(facts, answer.model, &question->first, NULL) ||
@@ -153,12 +159,30 @@ static Answer confirm(Facts *facts, const Question *question, Answer answer) {
     return answer;
 }
 
-Answer decide(Facts *facts, const Question *question) {
+static Answer find_fault(Facts *facts, const Question *question) {
     Solution found = solve(facts, question, question->fault);
     if (found.kind == SOLUTION_NONE)
         return (Answer){ANSWER_SAFE, found.step};
     if (found.kind == SOLUTION_UNKNOWN)
         return unknown_because(found.step, found.reason);
-    Answer answer = classify(facts, question, found);
-    return answer.kind == ANSWER_UNKNOWN ? answer : confirm(facts, question, answer);
+    return classify(facts, question, found);
+}
+
+static bool is_fault(Answer answer) {
+    return answer.kind == ANSWER_CERTAIN || answer.kind == ANSWER_INPUT;
+}
+
+// Stored values can be far larger terms than addresses, so they go to a solver only as a last
+// resort.
+Answer decide(Facts *facts, const Question *question) {
+    if (question->differs && question->differs != facts->terms->zero) {
+        Question addresses = *question;
+        addresses.differs = NULL;
+        Answer answer = find_fault(facts, &addresses);
+        answer = is_fault(answer) ? confirm(facts, question, answer) : answer;
+        if (answer.kind != ANSWER_UNKNOWN)
+            return answer;
+    }
+    Answer answer = find_fault(facts, question);
+    return is_fault(answer) ? confirm(facts, question, answer) : answer;
 }

@@ -103,13 +103,16 @@ static Term divide(Terms *terms, TermKind kind, Term a, Term b) {
     if (term_is_constant(b))
         return divide_by_constant(terms, kind, a, b->constant);
     if (b->range.lo > 0) {
-        TermDivision split;
         Wide radix = wide_gcd(term_stride(b), term_offset(b));
-        if (radix > 1 && split_exactly(terms, a, radix, &split)) {
-            Term reduced = divide(terms, kind, split.quotient, split_multiples(terms, b, radix).quotient);
-            return kind == TERM_DIV ? reduced : term_combine(terms, reduced, radix, split.remainder, 1);
+        if (radix > 1) {
+            Term reduced = divide(terms, kind, divide_by_constant(terms, TERM_DIV, a, radix),
+                                  split_multiples(terms, b, radix).quotient);
+            return kind == TERM_DIV
+                       ? reduced
+                       : term_combine(terms, reduced, radix,
+                                      divide_by_constant(terms, TERM_MOD, a, radix), 1);
         }
-        split = term_long_division(terms, a, b);
+        TermDivision split = term_long_division(terms, a, b);
         if (stays_below(terms, split.remainder, b))
             return kind == TERM_DIV ? split.quotient : split.remainder;
         if (split.remainder->range.lo >= 0) {

@@ -55,22 +55,44 @@ void sum_add(Sum *sum, Term term, Wide factor) {
         add_atom(sum, term_part(term, i), wide_mul(term_factor(term, i), factor));
 }
 
-// a / c * c + a % c is a. NULL if the sum has no such pair.
-static Term recombined(Terms *terms, const Sum *sum, size_t at) {
-    Term remainder = sum->atoms[at];
-    for (size_t i = 0; i < sum->count && term_is_constant(remainder->args[1]); i++) {
-        Term quotient = sum->atoms[i];
-        if (quotient->kind != TERM_DIV || quotient->args[0] != remainder->args[0] ||
-            quotient->args[1] != remainder->args[1] ||
-            sum->factors[i] != wide_mul(sum->factors[at], remainder->args[1]->constant))
-            continue;
-        Sum whole = *sum;
-        sum_add(&whole, quotient, -sum->factors[i]);
-        sum_add(&whole, remainder, -sum->factors[at]);
-        sum_add(&whole, remainder->args[0], sum->factors[at]);
-        return sum_finish(terms, &whole);
+static bool has_part(const Sum *sum, Term atom, Wide factor) {
+    for (size_t i = 0; i < sum->count; i++) {
+        if (sum->atoms[i] == atom)
+            return sum->factors[i] == factor;
     }
-    return NULL;
+    return false;
+}
+
+// The quotient that goes with a remainder, if it is in the atom; else NULL.
+static Term quotient_in(Term atom, Term remainder) {
+    for (size_t i = 0; atom->kind == TERM_PRODUCT && i < atom->count; i++) {
+        if (quotient_in(atom->args[i], remainder))
+            return atom->args[i];
+    }
+    return atom->kind == TERM_DIV && atom->args[0] == remainder->args[0] &&
+                   atom->args[1] == remainder->args[1]
+               ? atom
+               : NULL;
+}
+
+// a / b * b + a % b is a. NULL if the sum does not hold both.
+static Term recombined(Terms *terms, const Sum *sum, size_t at) {
+    Term remainder = sum->atoms[at], quotient = NULL;
+    for (size_t i = 0; i < sum->count && !quotient; i++)
+        quotient = quotient_in(sum->atoms[i], remainder);
+    if (!quotient)
+        return NULL;
+    Term multiple = term_mul(terms, quotient, remainder->args[1]);
+    for (size_t i = 0; i < term_parts(multiple); i++) {
+        if (!has_part(sum, term_part(multiple, i),
+                      wide_mul(term_factor(multiple, i), sum->factors[at])))
+            return NULL;
+    }
+    Sum whole = *sum;
+    sum_add(&whole, multiple, -sum->factors[at]);
+    sum_add(&whole, remainder, -sum->factors[at]);
+    sum_add(&whole, remainder->args[0], sum->factors[at]);
+    return sum_finish(terms, &whole);
 }
 
 Term sum_finish(Terms *terms, const Sum *sum) {

@@ -116,15 +116,22 @@ static void demand_in_block(Walk *w, Claim *claim, const Block *block, const Acc
                                        sizeof(Undeclared))});
 }
 
+// A script leaves out what it wants inferred, and two empty lists are TVM's way to opt out.
+static bool is_undeclared(Walk *w, IrRef block, const Access *access) {
+    if (!block->block.reads.count && !block->block.writes.count)
+        return true;
+    if (access->writes)
+        return block->block.infers_writes;
+    return block->block.infers_reads ||
+           (block->block.infers_writes &&
+            survey_writes(&w->survey, block, access->buffer->buffer.data));
+}
+
 void demand_declared(Walk *w, const Access *access) {
     Claim claim = {RULE_BLOCK_REGION, access->site};
     bool declares = false;
     for (const Block *block = w->place.block; block && !w->quiet; block = block->parent) {
-        IrRef node = block->node;
-        bool in_writes = node->block.infers_writes &&
-                         (access->writes || survey_writes(&w->survey, node, access->buffer->buffer.data));
-        if (in_writes || (!access->writes && node->block.infers_reads) ||
-            allocates(block, access->storage))
+        if (is_undeclared(w, block->node, access) || allocates(block, access->storage))
             continue;
         declares = true;
         demand_in_block(w, &claim, block, access);

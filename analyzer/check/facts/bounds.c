@@ -48,13 +48,17 @@ static const char *describe_storage(Arena *arena, const void *subject, Model *mo
                         wide_text(wide_div(model_value(model, storage->bits), access->width)).text);
 }
 
-// TVM merges a kernel's shared allocations into one of bytes, and adds each one's offset to its
-// indices without growing its shape.
-static bool is_merged(const View *view) {
+// TVM adds an offset to a flat view's indices without growing its shape: when it flattens a
+// parameter that has one, and when it merges a kernel's shared allocations into one of bytes.
+static bool is_shifted(const Walk *w, const View *view) {
     const Storage *storage = view->base.storage;
-    return storage->scope == IR_SCOPE_SHARED && storage->bits && storage->view &&
-           storage->view->buffer != view->buffer && view->buffer->buffer.shape.count == 1 &&
-           ir_type_equal(storage->view->buffer->type, IR_TYPE(IR_UINT, 8));
+    const View *whole = storage->view;
+    if (!storage->bits || !whole || whole->buffer == view->buffer || view->source ||
+        view->buffer->buffer.shape.count != 1)
+        return false;
+    return (whole->offset != w->terms->zero && view->offset == w->terms->zero) ||
+           (storage->scope == IR_SCOPE_SHARED &&
+            ir_type_equal(whole->buffer->type, IR_TYPE(IR_UINT, 8)));
 }
 
 static void demand_index(Walk *w, Claim *claim, const Bound *bound) {
@@ -73,8 +77,10 @@ static void demand_index(Walk *w, Claim *claim, const Bound *bound) {
 // False if some extent is not known.
 static bool demand_view(Walk *w, Claim *claim, const Access *access, const View *view,
                         const Term *indices) {
-    bool known = !is_merged(view);
-    for (size_t i = 0; i < view->buffer->buffer.shape.count && !is_merged(view); i++) {
+    if (is_shifted(w, view))
+        return false;
+    bool known = true;
+    for (size_t i = 0; i < view->buffer->buffer.shape.count; i++) {
         Term index = term_sub(w->terms, indices[i], view->included);
         if (view->shape[i])
             demand_index(w, claim, &(Bound){*access, view, i, index, view->shape[i]});

@@ -83,10 +83,22 @@ static void pass_arguments(Walk *w, IrList params, IrList arguments) {
     }
 }
 
+// All of a kernel's threads get the same pointers, whatever scope the host gave them.
+static void share_arguments(Walk *w, IrRef kernel) {
+    IR_EACH (param, kernel->function.params) {
+        Storage *storage =
+            look_up(w, param->kind == IR_BUFFER ? param->buffer.data : param)->pointer.storage;
+        if (storage && storage->scope == IR_SCOPE_LOCAL && !w->place.kernel)
+            storage->scope = IR_SCOPE_GLOBAL;
+    }
+}
+
 static void walk_callee(Walk *w, IrRef callee, IrList arguments) {
     Scope scope = scope_open(w);
     size_t exits = w->exits.count;
     pass_arguments(w, callee->function.params, arguments);
+    if (ir_is_device_kernel(callee))
+        share_arguments(w, callee);
     w->place.function = callee;
     facts_verdicts(w->facts, callee);
     if (!ir_is_device_kernel(callee) && ir_lookup(callee->function.attrs, "global_symbol"))
@@ -103,7 +115,7 @@ static void walk_callee(Walk *w, IrRef callee, IrList arguments) {
 
 static void note_barrier(Walk *w, IrRef call) {
     if (w->place.kernel && !w->quiet)
-        VEC_PUSH(w->arena, w->facts->barriers, (Barrier){site_of(w, call), here(w)});
+        VEC_PUSH(w->arena, w->facts->barriers, (Spot){site_of(w, call), here(w)});
 }
 
 static void walk_sync(Walk *w, IrRef call) {
@@ -179,6 +191,13 @@ static bool walk_allreduce(Walk *w, IrRef call) {
     return true;
 }
 
+static bool has_full_warps(Terms *terms, const Kernel *kernel) {
+    Term threads = terms->one;
+    for (IrThread index = IR_THREAD_X; index <= IR_THREAD_Z; index++)
+        threads = term_mul(terms, threads, kernel->indices[index].extent);
+    return term_mod(terms, threads, term_constant(terms, WARP_SIZE)) == terms->zero;
+}
+
 // False if the call is not modelled.
 static bool walk_effect(Walk *w, IrRef call) {
     IrOp op = call->call.op;
@@ -229,6 +248,10 @@ static Term shuffled_value(Walk *w, IrRef call) {
 static Term effect_value(Walk *w, IrRef call) {
     if (call->call.op == IR_OP_THREAD_INVARIANT)
         return value_of(w, call->call.args.items[0]);
+    IrOp op = call->call.op;
+    if (op >= IR_OP_WARP_SHUFFLE && op <= IR_OP_WARP_SHUFFLE_XOR && w->place.kernel && !w->quiet &&
+        !has_full_warps(w->terms, w->place.kernel))
+        VEC_PUSH(w->arena, w->facts->partial_shuffles, (Spot){site_of(w, call), here(w)});
     bool shuffles = call->call.op == IR_OP_WARP_SHUFFLE || call->call.op == IR_OP_WARP_SHUFFLE_DOWN;
     Term value = shuffles               ? shuffled_value(w, call)
                  : walk_effect(w, call) ? unknown_value(w, call->type)

@@ -65,7 +65,7 @@ struct Loop {
     Map lanes;
 };
 
-enum { HARDWARE_INDICES = IR_THREAD_Z + 1 };
+enum { HARDWARE_INDICES = IR_THREAD_Z + 1, WARP_SIZE = 32 };
 
 // One launch. Every thread runs all of it.
 struct Kernel {
@@ -190,7 +190,7 @@ typedef struct {
 typedef struct {
     Site site;
     const Place *place;
-} Barrier;
+} Spot;
 
 // A value that steers, or goes where it is not followed.
 typedef struct {
@@ -224,11 +224,12 @@ typedef struct {
     VEC(Loop *) loops;
     VEC(Kernel *) kernels;
     VEC(Use) uses;
-    VEC(Barrier) barriers;
-    Model *suspect_sizes;     // at which some read finds its cell unwritten; optional
-    bool incomplete;          // part of the code was not walked
-    VEC(Open) open;           // unknown so far; a run may settle them
-    VEC(Verdicts *) verdicts; // of each function that was reached
+    VEC(Spot) barriers;
+    VEC(Spot) partial_shuffles; // in a warp that may lack some lanes
+    Model *suspect_sizes;       // at which some read finds its cell unwritten; optional
+    bool incomplete;            // part of the code was not walked
+    VEC(Open) open;             // unknown so far; a run may settle them
+    VEC(Verdicts *) verdicts;   // of each function that was reached
 } Facts;
 
 // Walks `facts->entry`. The fields up to `options` are the caller's to set.

@@ -37,7 +37,7 @@ static Term for_thread(Terms *terms, const Kernel *kernel, Term condition, Term 
 static Term shuffle_is_written(Flow *flow, Term shuffle) {
     Terms *terms = flow->facts->terms;
     Term written = is_written(flow, shuffle->args[SHUFFLE_VALUE]);
-    if (written == terms->one)
+    if (written == terms->one && !flow->facts->partial_shuffles.count)
         return written;
     written = term_and(terms, written, shuffle->args[SHUFFLE_PATH]);
     if ((written->origins | shuffle->args[SHUFFLE_SOURCE]->origins) & ~(ORIGIN_SIZE | ORIGIN_LOOP))
@@ -121,6 +121,12 @@ static bool all_uses_sound(Flow *flow) {
 
 bool values_go_nowhere(Facts *facts, Doubts doubts) {
     Flow flow = {facts};
+    VEC_EACH (shuffle, facts->partial_shuffles) {
+        IrRef call = shuffle->site.node;
+        if (call->call.op > IR_OP_WARP_SHUFFLE_DOWN || call->call.op == IR_OP_WARP_SHUFFLE_UP ||
+            call->call.args.items[3]->kind != IR_INT_IMM)
+            return false;
+    }
     VEC_EACH (doubt, doubts) {
         const Access *read = doubt->read;
         if (!read->value || read->value->kind != TERM_APPLY || read->storage->escaped ||

@@ -97,6 +97,13 @@ static void check_storage(Facts *facts, Storage *storage, Doubts *doubts) {
     }
 }
 
+static void conclude(Facts *facts, Spot spot, const char *doubt) {
+    if (doubt)
+        facts_leave_open(facts, spot.place, RULE_UNINITIALIZED_READ, spot.site, doubt);
+    else
+        facts_prove(facts, spot.place, RULE_UNINITIALIZED_READ, STEP_RANGES);
+}
+
 void check_initialisation(Facts *facts) {
     Doubts doubts = {0};
     VEC_EACH (storage, facts->storages) {
@@ -104,14 +111,13 @@ void check_initialisation(Facts *facts) {
         if (allocation && (allocation->kind != IR_ALLOC || !allocation->alloc.contents.count))
             check_storage(facts, *storage, &doubts);
     }
-    bool harmless = doubts.count && values_go_nowhere(facts, doubts);
+    bool harmless =
+        (doubts.count || facts->partial_shuffles.count) && values_go_nowhere(facts, doubts);
     facts->suspect_sizes = harmless ? NULL : facts->suspect_sizes;
-    VEC_EACH (doubt, doubts) {
-        const Access *read = doubt->read;
-        if (harmless)
-            facts_prove(facts, read->place, RULE_UNINITIALIZED_READ, STEP_RANGES);
-        else
-            facts_leave_open(facts, read->place, RULE_UNINITIALIZED_READ, read->site,
-                             why_unknown(facts, read));
-    }
+    VEC_EACH (doubt, doubts)
+        conclude(facts, (Spot){doubt->read->site, doubt->read->place},
+                 harmless ? NULL : why_unknown(facts, doubt->read));
+    VEC_EACH (shuffle, facts->partial_shuffles)
+        conclude(facts, *shuffle,
+                 harmless ? NULL : "it may take a value from a lane that does not exist");
 }

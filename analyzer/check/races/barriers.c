@@ -3,8 +3,7 @@
 #include "analyzer/check/races/races.h"
 #include "analyzer/check/rules.h"
 
-static void report(Rivals *rivals, const Barrier *barrier, const Question *question,
-                   Answer answer) {
+static void report(Rivals *rivals, const Spot *barrier, const Question *question, Answer answer) {
     Facts *facts = rivals->facts;
     Instance absent = {barrier->place, .renamer = &rivals->renamer};
     bool by_input = answer.kind == ANSWER_INPUT;
@@ -21,7 +20,7 @@ static void report(Rivals *rivals, const Barrier *barrier, const Question *quest
     verdicts_refute(facts_verdicts(facts, barrier->place->function), answer.step, &finding);
 }
 
-static void check_barrier(Facts *facts, const Barrier *barrier) {
+static void check_barrier(Facts *facts, const Spot *barrier) {
     Terms *terms = facts->terms;
     const Place *place = barrier->place;
     Rivals *threads = rivals_new(facts, RIVALS_THREADS, NULL, place->kernel);

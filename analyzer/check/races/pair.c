@@ -2,8 +2,6 @@
 #include "analyzer/check/facts/symbols.h"
 #include "analyzer/check/races/races.h"
 
-enum { WARP_SIZE = 32 };
-
 static bool in_lock_step(const Rivals *rivals, const Storage *storage) {
     return rivals->kind == RIVALS_THREADS && storage->scope != IR_SCOPE_GLOBAL &&
            (!rivals->kernel->explicit_barriers || storage->scope != IR_SCOPE_SHARED);
