@@ -7,7 +7,8 @@ import importlib
 import os
 import re
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,20 @@ class BrokenPass(Error):
         super().__init__("\n\n".join([f"the pass {name} broke the IR", *map(str, findings)]))
         self.name = name
         self.findings = findings
+
+
+@contextmanager
+def _through_tvm() -> Iterator[None]:
+    """TVM passes on only an exception's registered name and message, and makes it anew."""
+    try:
+        yield
+    except Error as error:
+        register = importlib.import_module("tvm.error").register_error
+        name = f"tirlint.{type(error).__name__}"
+        register(name, type(error))
+        # What makes it must be a class: this one hands back the original.
+        register(name, type(name, (), {"__new__": lambda *_, original=error: original}))
+        raise
 
 
 class _Checker:
@@ -45,10 +60,12 @@ class _Checker:
                 self._errors[key] = check(path, flags=self._flags).errors
         return self._errors[key]
 
+    @_through_tvm()
     def run_before_pass(self, module: Any, info: Any) -> None:
         errors = self._errors_of(module, f"before_{info.name}")
         self._inherited.append({error.rule for error in errors})
 
+    @_through_tvm()
     def run_after_pass(self, module: Any, info: Any) -> None:
         # By rule alone, because passes rename functions and variables, and move statements.
         inherited = self._inherited.pop()
