@@ -7,6 +7,7 @@ enum { MOST_CASES = 1 << 16, MOST_STEPS = 1 << 21 };
 // Terms in the order of their evaluation, with the positions of their arguments.
 typedef struct {
     TermVec terms;
+    Interpreter interpret;
     size_t **operands;
     int64_t *values;
     VEC(size_t) variables;
@@ -16,15 +17,15 @@ static size_t position_of(const Map *positions, Term term) {
     return *(const size_t *)map_get(positions, term);
 }
 
-// False unless everything fits a machine word with room to spare, and the cases are few.
+// False unless everything fits a machine word, and the cases are few.
 static bool compile(Arena *arena, Program *program, Map *positions) {
     Wide cases = 1;
     program->operands = ARENA_ARRAY(arena, size_t *, program->terms.count);
     program->values = ARENA_ARRAY(arena, int64_t, program->terms.count);
     for (size_t i = 0; i < program->terms.count; i++) {
         Term term = program->terms.items[i];
-        if (term->kind == TERM_APPLY ||
-            !interval_within(term->range, (Interval){INT32_MIN, INT32_MAX}))
+        if (!interval_within(term->range, (Interval){INT64_MIN, INT64_MAX - 1}) &&
+            term->kind != TERM_APPLY)
             return false;
         map_put(arena, positions, term, arena_copy(arena, &i, sizeof i));
         program->operands[i] = ARENA_ARRAY(arena, size_t, term->count);
@@ -39,15 +40,22 @@ static bool compile(Arena *arena, Program *program, Map *positions) {
     return cases <= MOST_CASES && cases * (Wide)program->terms.count <= MOST_STEPS;
 }
 
-static void evaluate(const Program *program) {
+static bool evaluate(const Program *program) {
     for (size_t i = 0; i < program->terms.count; i++) {
         Term term = program->terms.items[i];
-        Wide arguments[TERM_MAX_ARGS];
+        Wide arguments[TERM_MAX_ARGS], value = program->values[i];
         for (size_t j = 0; j < term->count; j++)
             arguments[j] = program->values[program->operands[i][j]];
-        if (term->kind != TERM_VAR)
-            program->values[i] = (int64_t)term_compute(term, arguments);
+        if (term->kind == TERM_APPLY &&
+            !(program->interpret && program->interpret(term, arguments, &value)))
+            return false;
+        if (term->kind != TERM_VAR && term->kind != TERM_APPLY)
+            value = term_compute(term, arguments);
+        if (value < INT64_MIN || value > INT64_MAX)
+            return false;
+        program->values[i] = (int64_t)value;
     }
+    return true;
 }
 
 static bool next_case(const Program *program) {
@@ -76,24 +84,26 @@ static Values distinct(Arena *arena, int64_t *items, size_t count) {
     return (Values){arena_copy(arena, items, kept * sizeof *items), kept, true};
 }
 
-const Values *enumerate(Prover *prover, Term term, Term condition) {
+const Values *enumerate(Prover *prover, Term term, Term condition, Interpreter interpret) {
     Arena *scratch = arena_new(prover->terms->arena);
     Values *values = ARENA_NEW(prover->terms->arena, Values);
     TermSet set = {0};
     term_gather(scratch, &set, term);
     term_gather(scratch, &set, condition);
-    Program program = {set.list};
+    Program program = {set.list, interpret};
     Map positions = {0};
     if (compile(scratch, &program, &positions)) {
         const int64_t *value = &program.values[position_of(&positions, term)];
         const int64_t *holds = &program.values[position_of(&positions, condition)];
         VEC(int64_t) found = {0};
+        bool computed = true;
         do {
-            evaluate(&program);
+            computed = evaluate(&program);
             if (*holds)
                 VEC_PUSH(scratch, found, *value);
-        } while (next_case(&program));
-        *values = distinct(prover->terms->arena, found.items, found.count);
+        } while (computed && next_case(&program));
+        if (computed)
+            *values = distinct(prover->terms->arena, found.items, found.count);
     }
     prover->operations++;
     arena_free(scratch);

@@ -6,8 +6,11 @@
 typedef struct {
     int64_t *items; // ascending, each once
     size_t count;
-    bool complete; // false, and empty, if there were too many cases or too large numbers
+    bool complete; // false, and empty, if the cases are too many or one can't be computed
 } Values;
 
-// The values that `term` takes where `condition` holds.
-const Values *enumerate(Prover *prover, Term term, Term condition);
+// Computes an application from its arguments. False if it can't.
+typedef bool (*Interpreter)(Term application, const Wide *arguments, Wide *value);
+
+// The values that `term` takes where `condition` holds. `interpret` is optional.
+const Values *enumerate(Prover *prover, Term term, Term condition, Interpreter interpret);

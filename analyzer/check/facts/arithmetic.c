@@ -1,5 +1,6 @@
 // Operators and casts on machine values.
 #include "analyzer/check/facts/walk.h"
+#include "analyzer/prove/enumerate.h"
 
 enum { MOST_OPERANDS = 3, NARROWEST_UNDEFINED = 32 };
 
@@ -30,13 +31,37 @@ static Term uninterpreted(Walk *w, Symbol symbol, const Term *args, size_t count
     return symbol_apply(w->terms, symbol, NULL, ORIGIN_OPAQUE, args, count);
 }
 
+static bool interpret(Term application, const Wide *operands, Wide *value) {
+    return symbol_evaluate(symbol_of(application), operands, application->count, value);
+}
+
+// An integer that floats compute from loop variables, as a resize does, has the range that trying
+// them all shows.
+static Term with_tried_range(Walk *w, Term cast) {
+    if (cast->kind != TERM_APPLY || cast->origins != (ORIGIN_LOOP | ORIGIN_OPAQUE))
+        return cast;
+    Term narrowed = map_get(&w->tried, cast);
+    if (narrowed)
+        return narrowed;
+    const Values *values = enumerate(w->facts->prover, cast, w->terms->one, interpret);
+    narrowed = !values->count
+                   ? cast
+                   : term_apply(w->terms, cast->constant, NULL, ORIGIN_OPAQUE,
+                                (Interval){values->items[0], values->items[values->count - 1]},
+                                cast->args, cast->count);
+    map_put(w->arena, &w->tried, cast, narrowed);
+    return narrowed;
+}
+
 Term cast_value(Walk *w, IrRef cast) {
     IrType from = cast->operand->type, to = cast->type;
     Term value = value_of(w, cast->operand);
     if (from.lanes != to.lanes || from.code == IR_HANDLE || to.code == IR_HANDLE)
         return unknown_value(w, to);
-    if (!is_integral(from) || !is_integral(to))
-        return uninterpreted(w, (Symbol){SYMBOL_CAST, 0, from, to}, &value, 1);
+    if (!is_integral(from) || !is_integral(to)) {
+        Term cast_term = uninterpreted(w, (Symbol){SYMBOL_CAST, 0, from, to}, &value, 1);
+        return is_integral(to) ? with_tried_range(w, cast_term) : cast_term;
+    }
     return to.code == IR_BOOL ? term_truth(w->terms, value) : machine_value(w, cast, value, true);
 }
 

@@ -35,6 +35,7 @@ typedef struct {
     size_t moment;
     size_t records; // accesses and obligations so far
     Map arithmetic; // each machine integer to its Site
+    Map tried;      // casts of floats, to the same with their true range
     Map bounded;    // the sizes that an option bounds
     VEC(Use) held;  // see uses.c
     size_t unknown_count;
