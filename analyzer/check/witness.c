@@ -103,7 +103,7 @@ static void add_unbound_threads(Facts *facts, NamedValues *values, Model *model,
         const Counter *index = &kernel->indices[i];
         if (index->digits.count && !is_bound_on_the_way(steps, index->value) &&
             term_mentions(facts->terms, fault, index->digits.items[0]))
-            add_value(facts->results, values, ir_name(kernel->vars[i]),
+            add_value(facts->results, values, kernel->names[i],
                       model_value(model, instance_term(instance, index->value)));
     }
 }
@@ -117,9 +117,11 @@ static void add_loaded_values(Facts *facts, NamedValues *values, Model *model, T
         if (load->kind != TERM_APPLY || load->own_origin != ORIGIN_INPUT ||
             !is_integral(symbol_of(load).result) || count++ >= MOST_INPUTS)
             continue;
-        Wide cell = wide_div(model_value(model, load->args[0]), ir_type_storage_bits(symbol_of(load).result));
+        Wide cell = wide_div(model_value(model, load->args[0]),
+                             ir_type_storage_bits(symbol_of(load).result));
         add_value(facts->results, values,
-                  arena_format(facts->arena, "%s[%s]", load->name, wide_text(cell).text), model_value(model, load));
+                  arena_format(facts->arena, "%s[%s]", load->name, wide_text(cell).text),
+                  model_value(model, load));
     }
 }
 
@@ -152,6 +154,6 @@ const char *witness_advice(Facts *facts, Term fault, const char *condition) {
         if ((*term)->own_origin == ORIGIN_INPUT && map_add(facts->arena, &listed, (*term)->name))
             text_format(&names, "%s%s", names.length ? " and " : "", (*term)->name);
     }
-    return arena_format(facts->results, "safe if the caller's %s make%s sure that %s",
-                        text_string(&names), listed.count == 1 ? "s" : "", condition);
+    return arena_format(facts->results, "safe if %s, which is up to the caller's %s", condition,
+                        text_string(&names));
 }

@@ -72,7 +72,7 @@ struct Kernel {
     IrRef node, function;
     Loop *loop; // around it
     Counter indices[HARDWARE_INDICES];
-    IrRef vars[HARDWARE_INDICES]; // of the first binding of each, or NULL
+    const char *names[HARDWARE_INDICES]; // NULL for one that is not bound
     uint32_t own_from;
     size_t first, end;
     Term launched; // the path of every thread

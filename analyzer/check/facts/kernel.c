@@ -49,7 +49,10 @@ static Kernel *launch(Walk *w, IrRef node) {
     for (IrThread index = IR_BLOCK_X; index <= IR_THREAD_Z; index++) {
         IrVec loops = bindings.loops[index];
         kernel->indices[index] = hardware_index(w, loops);
-        kernel->vars[index] = loops.count ? loops.items[0]->loop.var : NULL;
+        if (loops.count) {
+            const char *name = ir_name(loops.items[0]->loop.var);
+            kernel->names[index] = *name ? name : loops.items[0]->loop.thread;
+        }
     }
     kernel->launched = w->place.path;
     kernel->block_instance = instance_of(w, kernel, IR_BLOCK_Z);
@@ -66,12 +69,12 @@ static void bind_index(Walk *w, IrRef node) {
     note_value(w, node->loop.extent, extent);
     Term value = term_add(terms, min, index->value);
     Term runs = extent == index->extent ? terms->one : term_lt(terms, index->value, extent);
-    if (!kernel->vars[ir_loop_thread(node)] ||
+    if (!kernel->names[ir_loop_thread(node)] ||
         (node->loop.step && !ir_is_int(node->loop.step, 1))) {
         leave_open(w, RULE_THREAD_RACE, node, "this thread binding is not modelled");
         value = unknown_value(w, node->loop.var->type);
     }
-    define_value(w, node->loop.var, NULL, value, true);
+    define_value(w, node->loop.var, NULL, value, *ir_name(node->loop.var) != '\0');
     Term barriers = walk_under(w, runs, node->loop.body);
     w->phase = term_add(terms, w->phase, term_choice(terms, runs, barriers, terms->zero));
 }

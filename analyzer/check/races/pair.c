@@ -44,8 +44,8 @@ static void excuse_reductions(Pair *pair, const Access *a, const Access *b) {
 // Code that is tensorized but not yet lowered has no threadIdx.x: its threads are the warps.
 static Term warp_of(Terms *terms, const Kernel *kernel) {
     Term thread = kernel_thread(terms, kernel);
-    return kernel->vars[IR_THREAD_X] ? term_div(terms, thread, term_constant(terms, WARP_SIZE))
-                                     : thread;
+    return kernel->names[IR_THREAD_X] ? term_div(terms, thread, term_constant(terms, WARP_SIZE))
+                                      : thread;
 }
 
 static TermVec digits_in(Facts *facts, TermVec digits, Term term) {
