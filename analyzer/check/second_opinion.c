@@ -1,8 +1,8 @@
 // Step 4 of the prover: running a small function settles what the solvers left open.
 #include "analyzer/check/decide.h"
 #include "analyzer/check/rules.h"
+#include "analyzer/exec/arguments/arguments.h"
 #include "analyzer/exec/exec.h"
-#include "analyzer/run/arguments.h"
 
 enum { STEP_LIMIT = 3000000, SEARCH_LIMIT = 100000, BYTE_LIMIT = 16 << 20 };
 

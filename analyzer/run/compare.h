@@ -1,7 +1,7 @@
 // Compares a result with a reference, element by element.
 #pragma once
 
-#include "analyzer/run/array.h"
+#include "analyzer/exec/arguments/array.h"
 
 // Floats agree when |a - b| <= absolute + relative * |b|.
 typedef struct {

@@ -1,7 +1,7 @@
 // One execution of a kernel, and what can be asked of it afterwards.
 #pragma once
 
-#include "analyzer/run/arguments.h"
+#include "analyzer/exec/arguments/arguments.h"
 #include "analyzer/run/compare.h"
 #include "ir/support/map.h"
 

@@ -1,7 +1,7 @@
 // NumPy's .npy format.
 #pragma once
 
-#include "analyzer/run/array.h"
+#include "analyzer/exec/arguments/array.h"
 #include "ir/support/text.h"
 
 // Reads versions 1.0 to 3.0, in C or Fortran order and either byte order. Returns why it could

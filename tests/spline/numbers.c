@@ -1,5 +1,5 @@
 // The spline kernels against the reference, as built and as lowered.
-#include "analyzer/run/array.h"
+#include "analyzer/exec/arguments/array.h"
 #include "fixtures/spline/spline.h"
 #include "tests/spline/reference.h"
 #include "tests/support/support.h"

@@ -1,7 +1,7 @@
 #include "viz/model/trace.h"
 
-#include "analyzer/run/arguments.h"
-#include "analyzer/run/sizes.h"
+#include "analyzer/exec/arguments/arguments.h"
+#include "analyzer/exec/arguments/sizes.h"
 #include "ir/walk.h"
 #include "viz/model/narrow.h"
 #include "viz/model/phrase.h"

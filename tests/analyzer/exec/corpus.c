@@ -1,5 +1,5 @@
 // What running finds in the labelled operators and their mutants.
-#include "analyzer/run/arguments.h"
+#include "analyzer/exec/arguments/arguments.h"
 #include "ir/prepare.h"
 #include "ir/read/read.h"
 #include "tests/support/support.h"

@@ -1,7 +1,7 @@
 #include "tests/analyzer/lower/stages.h"
 
+#include "analyzer/exec/arguments/arguments.h"
 #include "analyzer/lower/lower.h"
-#include "analyzer/run/arguments.h"
 #include "ir/prepare.h"
 #include "ir/print.h"
 #include "ir/walk.h"

@@ -1,4 +1,4 @@
-#include "analyzer/run/outline.h"
+#include "analyzer/exec/arguments/outline.h"
 
 #include "ir/query.h"
 #include "ir/scalar.h"

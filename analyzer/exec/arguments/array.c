@@ -1,4 +1,4 @@
-#include "analyzer/run/array.h"
+#include "analyzer/exec/arguments/array.h"
 
 #include "ir/support/text.h"
 

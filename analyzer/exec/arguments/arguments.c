@@ -1,8 +1,8 @@
 // Works out each parameter's type, shape and place in storage, and fits given arrays to them.
-#include "analyzer/run/arguments.h"
+#include "analyzer/exec/arguments/arguments.h"
 
-#include "analyzer/run/seed.h"
-#include "analyzer/run/sizes.h"
+#include "analyzer/exec/arguments/seed.h"
+#include "analyzer/exec/arguments/sizes.h"
 #include "ir/print.h"
 #include "ir/support/text.h"
 

@@ -1,6 +1,6 @@
-#include "analyzer/run/seed.h"
+#include "analyzer/exec/arguments/seed.h"
 
-#include "analyzer/run/needs.h"
+#include "analyzer/exec/arguments/needs.h"
 #include "ir/scalar_inline.h"
 
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 // each index, divisor and assumption back to the parameters that feed it; a trial run decides.
 #pragma once
 
-#include "analyzer/run/outline.h"
+#include "analyzer/exec/arguments/outline.h"
 
 typedef enum {
     NEED_INDEX = 1 << 0,     // not negative, and below the limit

@@ -1,5 +1,5 @@
 // Moves a parameter's values into the storage that the executor works on, and back.
-#include "analyzer/run/arguments.h"
+#include "analyzer/exec/arguments/arguments.h"
 
 #include "ir/query.h"
 

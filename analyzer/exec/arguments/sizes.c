@@ -1,4 +1,4 @@
-#include "analyzer/run/sizes.h"
+#include "analyzer/exec/arguments/sizes.h"
 
 #include "ir/make.h"
 #include "ir/scalar_inline.h"

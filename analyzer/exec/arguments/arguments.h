@@ -7,8 +7,8 @@
 //     }
 #pragma once
 
+#include "analyzer/exec/arguments/array.h"
 #include "analyzer/exec/exec.h"
-#include "analyzer/run/array.h"
 
 // An array that the caller has for a parameter. A scalar's has one element.
 typedef struct {

@@ -1,8 +1,8 @@
 // Fills the parameters that the caller did not give.
 #pragma once
 
-#include "analyzer/run/arguments.h"
-#include "analyzer/run/outline.h"
+#include "analyzer/exec/arguments/arguments.h"
+#include "analyzer/exec/arguments/outline.h"
 
 // Fills each parameter marked `seeded`. An integer scalar keeps its value if the function accepts
 // it. The numbers depend on the seed and the parameter's position, not on its name or shape.

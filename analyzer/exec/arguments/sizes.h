@@ -1,8 +1,8 @@
 // Chooses a function's sizes and integer scalar arguments.
 #pragma once
 
-#include "analyzer/run/arguments.h"
-#include "analyzer/run/outline.h"
+#include "analyzer/exec/arguments/arguments.h"
+#include "analyzer/exec/arguments/outline.h"
 
 // Sets each of them in the outline, and adds to `picked` those that the caller left open.
 // Returns why it could not, or NULL. A given shape that fits no size is for the caller to notice.

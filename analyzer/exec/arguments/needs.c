@@ -1,4 +1,4 @@
-#include "analyzer/run/needs.h"
+#include "analyzer/exec/arguments/needs.h"
 
 #include "ir/query.h"
 
