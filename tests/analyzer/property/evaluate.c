@@ -58,6 +58,7 @@ static Value arithmetic(Machine *m, const Lane *lane, const Expr *expr) {
         m->steered_by_memory |= b.taints & LOADED;
         if (b.number == 0) {
             note_fault(m, lane, RULE_DIVISION_BY_ZERO, CERTAIN);
+            m->lost = true;
             return undefined;
         }
     }
@@ -65,6 +66,8 @@ static Value arithmetic(Machine *m, const Lane *lane, const Expr *expr) {
         return undefined;
     Exact exact = exact_result(expr->op, a.number, b.number);
     Value result = {wrapped(expr->type, (uint64_t)exact), a.taints | b.taints};
+    if (m->unbounded && expr->type >= I32)
+        result.number = (int64_t)exact;
     if (result.number != exact && expr->type >= I32 && expr->op != LEFT)
         result.taints |= OVERFLOWED;
     return result;
@@ -114,7 +117,7 @@ Value evaluate(Machine *m, const Lane *lane, const Expr *expr) {
         return (Value){expr->op == NOT ? !a.number : wrapped(expr->type, (uint64_t)a.number),
                        a.taints};
     case IF_THEN_ELSE:
-        a = steering_value(m, lane, expr->args[0]);
+        a = evaluate_steering(m, lane, expr->args[0]);
         chosen = evaluate(m, lane, expr->args[a.number ? 1 : 2]);
         return (Value){chosen.number, chosen.taints | a.taints};
     case SELECT:
@@ -124,15 +127,24 @@ Value evaluate(Machine *m, const Lane *lane, const Expr *expr) {
     }
 }
 
+static bool overflow_matters(const Machine *m, const Lane *lane, const Expr *expr, Value value) {
+    Machine ideal = *m;
+    ideal.unbounded = ideal.lost = true;
+    ideal.region = 0;
+    return !(value.taints & (LOADED | SIZED)) &&
+           evaluate(&ideal, lane, expr).number != value.number;
+}
+
 // The value of an index, extent or guard.
-Value steering_value(Machine *m, const Lane *lane, const Expr *expr) {
+Value evaluate_steering(Machine *m, const Lane *lane, const Expr *expr) {
     Value value = evaluate(m, lane, expr);
     bool defined = !(value.taints & UNDEFINED);
     if (defined && (value.taints & UNWRITTEN))
         note_fault(m, lane, RULE_UNINITIALIZED_READ, m->disturbed ? ARGUABLE : CERTAIN);
     if (defined && (value.taints & OVERFLOWED))
         note_fault(m, lane, RULE_INDEX_OVERFLOW,
-                   value.taints & (LOADED | SIZED) ? ARGUABLE : CERTAIN);
+                   overflow_matters(m, lane, expr, value) ? CERTAIN : ARGUABLE);
+    m->steering += digest((uint64_t)value.number, m->stmt->line);
     m->run.overflowed |= value.taints & OVERFLOWED;
     m->steered_by_memory |= value.taints & LOADED;
     m->lost |= value.taints & (UNDEFINED | UNWRITTEN | OVERFLOWED);

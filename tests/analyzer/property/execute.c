@@ -15,8 +15,8 @@ static void run_body(Machine *m, const Stmt *body, const Group *group);
 
 static void run_store(Machine *m, const Stmt *stmt, const Group *group) {
     int width = stmt->kind == RAMP_COPY ? RAMP_LANES : 1;
-    Value values[MAX_LANES * RAMP_LANES];
-    Address addresses[MAX_LANES * RAMP_LANES];
+    Value values[MAX_LANES * RAMP_LANES] = {0};
+    Address addresses[MAX_LANES * RAMP_LANES] = {0};
     for (int at = 0; at < group->count * width; at++) {
         const Lane *lane = group->lanes[at / width];
         values[at] = width > 1 ? load(m, lane, stmt->value, at % width * stmt->strides[1])
@@ -31,7 +31,7 @@ static void run_store(Machine *m, const Stmt *stmt, const Group *group) {
 static void split(Machine *m, const Expr *condition, const Group *group, Group sides[2]) {
     sides[0].count = sides[1].count = 0;
     for (int i = 0; i < group->count; i++) {
-        Group *side = &sides[!condition || steering_value(m, group->lanes[i], condition).number];
+        Group *side = &sides[!condition || evaluate_steering(m, group->lanes[i], condition).number];
         side->lanes[side->count++] = group->lanes[i];
     }
 }
@@ -41,7 +41,7 @@ static void run_block(Machine *m, const Stmt *block, const Group *group) {
     split(m, block->value, group, sides);
     for (int i = 0; i < sides[1].count; i++) {
         Lane *lane = sides[1].lanes[i];
-        lane->variables[V] = steering_value(m, lane, block->target->args[0]);
+        lane->variables[V] = evaluate_steering(m, lane, block->target->args[0]);
         locate(m, lane, block->target, 0);
     }
     m->block = block;
@@ -68,16 +68,32 @@ static void run_at_once(Machine *m, const Stmt *loop, const Group *group) {
     m->vector_variable = 0;
 }
 
+// After an iteration.
+static bool goes_on(Machine *m) {
+    bool stops = m->exit && m->exit->kind != CONTINUE;
+    m->exit = m->exit && m->exit->kind == RETURN ? m->exit : NULL;
+    return !stops && m->steps++ < MAX_STEPS;
+}
+
+static void run_while(Machine *m, const Stmt *loop, const Group *group) {
+    while (goes_on(m)) {
+        m->stmt = loop;
+        if (!evaluate_steering(m, group->lanes[0], loop->value).number)
+            break;
+        run_body(m, loop->body, group);
+    }
+}
+
 static void run_in_order(Machine *m, const Stmt *loop, const Group *group) {
     bool concurrent = loop->loop == PARALLEL || loop->loop == GPU_BLOCKS;
-    Value ends[MAX_LANES];
+    Value ends[MAX_LANES] = {0};
     for (int i = 0; i < group->count; i++) {
-        ends[i] = steering_value(m, group->lanes[i], loop->value);
+        ends[i] = evaluate_steering(m, group->lanes[i], loop->value);
         m->lost |= ends[i].number - loop->start != (int32_t)(ends[i].number - loop->start);
     }
     m->region = concurrent ? ++m->regions : m->region;
     Group active = *group;
-    for (int at = loop->start; active.count && m->steps++ < MAX_STEPS; at++) {
+    for (int at = loop->start; active.count && goes_on(m); at++) {
         active.count = 0;
         for (int i = 0; i < group->count; i++) {
             group->lanes[i]->variables[loop->subject] =
@@ -114,7 +130,7 @@ static bool branches_by_lane(const Machine *m, const Expr *expr) {
 
 // TVM turns such a statement of a vectorized loop into a serial loop.
 static bool is_scalarized(const Machine *m, const Stmt *stmt) {
-    return m->vector_variable &&
+    return m->scalarizes && m->vector_variable &&
            ((stmt->kind == IF && (expr_variables(stmt->value) & m->vector_variable)) ||
             branches_by_lane(m, stmt->value) || branches_by_lane(m, stmt->target));
 }
@@ -150,11 +166,13 @@ static void run_statement(Machine *m, const Stmt *stmt, const Group *group) {
         m->phase++;
         break;
     case BLOCK: run_block(m, stmt, group); break;
+    case WHILE: run_while(m, stmt, group); break;
+    default: m->exit = stmt; break;
     }
 }
 
 static void run_body(Machine *m, const Stmt *body, const Group *group) {
-    for (; body && group->count && m->steps++ < MAX_STEPS; body = body->next) {
+    for (; body && group->count && !m->exit && m->steps++ < MAX_STEPS; body = body->next) {
         bool one_by_one = is_scalarized(m, body);
         for (int i = 0; one_by_one && i < group->count; i++)
             run_statement(m, body, &(Group){{group->lanes[i]}, 1});
@@ -163,44 +181,8 @@ static void run_body(Machine *m, const Stmt *body, const Group *group) {
     }
 }
 
-int oracle_argument(int inputs) {
-    static const int arguments[INPUT_SETS] = {INT32_MIN / 2 + 3, 5, 1, 0};
-    return arguments[inputs];
-}
-
-static void run_kernel(Machine *m) {
+void run_kernel(Machine *m) {
     Lane lane = {{[N] = {m->size, SIZED}, [S] = {oracle_argument(m->inputs), LOADED}}};
     run_body(m, m->kernel->body, &(Group){{&lane}, 1});
     m->lost |= m->steps >= MAX_STEPS;
-}
-
-static void compare_with_lanes_at_once(Machine *m) {
-    Machine other = {m->arena, m->kernel, .size = m->size, .inputs = m->inputs,
-                     .lanes_at_once = true};
-    run_kernel(&other);
-    bool doubtful = m->lost || other.lost || m->disturbed || other.disturbed ||
-                    rule_in(RULE_VECTOR_DEPENDENCE, m->run.excused);
-    if (other.flow == m->flow)
-        return;
-    m->stmt = m->kernel->body;
-    note_fault(m, &(Lane){0}, RULE_VECTOR_DEPENDENCE,
-               other.run.outputs != m->run.outputs && !doubtful ? CERTAIN : ARGUABLE);
-    m->raced = true;
-}
-
-Run oracle_run(Arena *arena, const Kernel *kernel, int size, int inputs) {
-    Machine m = {arena, kernel, .size = size, .inputs = inputs};
-    run_kernel(&m);
-    if (kernel->features & WITH_VECTORIZED)
-        compare_with_lanes_at_once(&m);
-    VEC_EACH (fault, m.run.faults) {
-        // Whether undefined values differ is anyone's guess.
-        if (m.run.garbled && fault->gravity == CERTAIN && rule_in(fault->rule, RACE_RULES))
-            fault->gravity = ARGUABLE;
-    }
-    if (m.raced)
-        m.run.excused |= RULE_BIT(RULE_UNINITIALIZED_READ);
-    if (m.lost || ((m.raced || m.disturbed) && m.steered_by_memory))
-        m.run.excused = ~(RuleSet)0;
-    return m.run;
 }

@@ -49,7 +49,13 @@ static Expr *choice(Generator *g, Op op, Expr *condition, Expr *then, Expr *othe
     return result;
 }
 
+Expr *random_counter(Generator *g) {
+    return random_cell(g, random_member(g, g->place.counters));
+}
+
 static Expr *random_variable(Generator *g) {
+    if (g->place.counters && chance(g, 35))
+        return random_counter(g);
     unsigned set = g->place.variables;
     if (set >> BX && chance(g, 85))
         set = set >> BX << BX;
@@ -57,7 +63,7 @@ static Expr *random_variable(Generator *g) {
 }
 
 static Expr *random_factor(Generator *g) {
-    return g->kernel->symbolic && chance(g, 15) ? expr_variable(g->arena, N) : number(g, 2, 4);
+    return g->kernel->symbolic && chance(g, 8) ? expr_variable(g->arena, N) : number(g, 2, 4);
 }
 
 // Most of the loop variables, as the digits of one number.
@@ -125,7 +131,7 @@ static Expr *random_operation(Generator *g, int depth) {
     }
     bool scales = op >= MUL && op <= TRUNC_MOD;
     return binary(g, op, a,
-                  scales && chance(g, op == MUL ? 85 : 96) ? random_factor(g) : random_index(g, 0));
+                  scales && chance(g, op == MUL ? 93 : 96) ? random_factor(g) : random_index(g, 0));
 }
 
 Expr *random_index(Generator *g, int depth) {
@@ -194,6 +200,8 @@ static const Expr *earlier_cell(const Generator *g, int buffer) {
 }
 
 Expr *random_cell(Generator *g, int buffer) {
+    if (g->kernel->buffers[buffer].is_counter)
+        return new_cell(g, buffer, number(g, 0, chance(g, 20)), NULL);
     const Expr *earlier = chance(g, 65) ? earlier_cell(g, buffer) : NULL;
     Expr *indices[2] = {0};
     for (int i = 0; i < g->kernel->buffers[buffer].rank; i++) {

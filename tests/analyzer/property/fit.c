@@ -43,7 +43,9 @@ static Extent fitted_extent(const Spans *spans, int buffer, int axis, int shortf
 }
 
 void kernel_fit(Arena *arena, Kernel *kernel, Dice *dice) {
-    int percent = kernel->features < WITH_SCRATCH || (kernel->features & WITH_VIEWS) ? 10 : 3;
+    int percent =
+        kernel->features < WITH_SCRATCH || (kernel->features & (WITH_VIEWS | WITH_CONTROL)) ? 10
+                                                                                            : 3;
     Spans spans;
     measure(arena, kernel, &spans);
     for (int buffer = 0; buffer < kernel->buffer_count; buffer++) {

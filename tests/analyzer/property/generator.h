@@ -5,6 +5,7 @@
 
 typedef struct {
     unsigned variables, buffers; // bit sets
+    unsigned counters;           // among the buffers
     int depth;                   // of loops
     bool concurrent, vectorized; // inside such a loop
 } Place;
@@ -40,6 +41,7 @@ unsigned expr_variables(const Expr *expr);
 
 Expr *new_cell(Generator *g, int buffer, Expr *first, Expr *second);
 Expr *random_cell(Generator *g, int buffer);
+Expr *random_counter(Generator *g);
 Expr *random_index(Generator *g, int depth);
 Expr *random_condition(Generator *g, int depth);
 Expr *random_extent(Generator *g);

@@ -48,10 +48,25 @@ typedef struct {
     Type type;
     int rank;
     Extent shape[2];
+    bool is_counter;  // its indices are constants, and its values small
     int base, offset; // of a view
 } Buffer;
 
-typedef enum { STORE, RAMP_COPY, LOOP, IF, BIND, DECLARE, ASSERTION, BARRIER, BLOCK } StmtKind;
+typedef enum {
+    STORE,
+    RAMP_COPY,
+    LOOP,
+    IF,
+    BIND,
+    DECLARE,
+    ASSERTION,
+    BARRIER,
+    BLOCK,
+    WHILE,
+    BREAK,
+    CONTINUE,
+    RETURN
+} StmtKind;
 typedef enum { SERIAL, PARALLEL, VECTORIZED, GPU_BLOCKS, GPU_THREADS } LoopKind;
 
 // From `shift` cells after the last index of `cell`.
@@ -85,6 +100,7 @@ typedef enum {
     WITH_VECTORIZED = 64,
     WITH_THREADS = 128,
     IN_LOCK_STEP = 256, // barriers are implicit
+    WITH_CONTROL = 512, // counters in memory, while loops and early exits; only in serial code
     MIXED = WITH_TYPES | WITH_INPUTS | WITH_SCRATCH | WITH_VIEWS,
 } Feature;
 

@@ -56,31 +56,39 @@ typedef struct {
     const Kernel *kernel;
     Run run;
     int size, inputs;
+    uint8_t filler;     // of what nothing wrote
     bool lanes_at_once; // vectorized loops
+    bool scalarizes;    // but not their statements that branch by lane
     Storage *storages[MAX_BUFFERS][MAX_LANES];
     const Stmt *stmt, *block;
     bool unchosen; // in the arm that a Select, And or Or does not take
     bool lost;     // something undefined has steered the run
     bool steered_by_memory, raced;
-    bool disturbed; // what memory holds is in doubt
+    bool disturbed;   // what memory holds is in doubt
+    const Stmt *exit; // the break, continue or return that is under way
+    bool unbounded;   // arithmetic of 32 bits does not wrap
     int steps, regions;
     int region; // which execution of a parallel loop or GPU kernel this is in, or 0
     int group;  // the iteration of that loop, or the block of that kernel
     int phase, block_size;
     unsigned vector_variable; // as a set, while lanes run at once
     // Digests, which don't depend on the order of what went into them.
-    uint64_t writers; // of who wrote each byte last
-    uint64_t flow;    // of the write that each read saw, and the writers after each vectorized loop
+    uint64_t steering; // of the indices, extents and guards
+    uint64_t writers;  // of who wrote each byte last
+    uint64_t flow; // of the write that each read saw, and the writers after each vectorized loop
 } Machine;
 
 static inline uint64_t digest(uint64_t a, uint64_t b) {
     return dice_bits(&(Dice){a * 1000003 + b});
 }
 
+// ---- execute.c
+void run_kernel(Machine *m);
+
 // ---- evaluate.c
 void note_fault(Machine *m, const Lane *lane, Rule rule, Gravity gravity);
 Value evaluate(Machine *m, const Lane *lane, const Expr *expr);
-Value steering_value(Machine *m, const Lane *lane, const Expr *expr);
+Value evaluate_steering(Machine *m, const Lane *lane, const Expr *expr);
 int64_t wrapped(Type type, uint64_t bits);
 
 // ---- memory.c. `shift` is added to the last index.

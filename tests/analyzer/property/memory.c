@@ -42,7 +42,7 @@ static Byte *byte_at(Machine *m, Storage *storage, int64_t at) {
     if (!byte) {
         byte = ARENA_NEW(m->arena, Byte);
         *byte = storage->scope == PARAMETER ? (Byte){oracle_input(m->inputs, storage->number, at)}
-                                            : (Byte){0, UNWRITTEN};
+                                            : (Byte){m->filler, UNWRITTEN};
         map_put(m->arena, &storage->bytes, key, byte);
     }
     return byte;
@@ -68,7 +68,7 @@ Address locate(Machine *m, const Lane *lane, const Expr *cell, int shift) {
     bool inside = true;
     for (int i = 0; i < buffer->rank; i++) {
         int64_t index =
-            steering_value(m, lane, cell->args[i]).number + (i == buffer->rank - 1 ? shift : 0);
+            evaluate_steering(m, lane, cell->args[i]).number + (i == buffer->rank - 1 ? shift : 0);
         int64_t extent = extent_at(m, buffer->shape[i]);
         m->lost |= index != (int32_t)index;
         widen(&m->run.spans[cell->value][i], index);
@@ -93,7 +93,7 @@ static bool region_holds(Machine *m, const Lane *lane, Region region, const Expr
                          const Address *address) {
     bool holds = region.cell->value == cell->value;
     for (int i = 0; holds && i < 2 && cell->args[i]; i++) {
-        int64_t gap = address->indices[i] - steering_value(m, lane, region.cell->args[i]).number;
+        int64_t gap = address->indices[i] - evaluate_steering(m, lane, region.cell->args[i]).number;
         holds = cell->args[i + 1] ? gap == 0
                                   : gap >= region.shift && gap < region.shift + region.length;
     }

@@ -70,11 +70,12 @@ static void judge_run(Arena *arena, const Kernel *kernel, IrRef module, int inpu
             !has_fault(&run, rule, ARGUABLE))
             complain(judgement, "false error", rule_name(rule), entry->finding.message);
     }
+    // After one fault, the two may go different ways: any finding will do.
     const char *where = arena_format(arena, "n = %d, inputs %d", SIZE, inputs);
     VEC_EACH (fault, run.faults) {
         judgement->faulty |= fault->gravity == CERTAIN;
-        // After one fault, the two may go different ways.
-        if (fault->gravity == CERTAIN && !found && result.status <= EXEC_FAULT)
+        bool admitted = fault->rule == RULE_VECTOR_DEPENDENCE && result.races_inconclusive;
+        if (fault->gravity == CERTAIN && !found && !admitted && result.status <= EXEC_FAULT)
             complain(judgement, "missed", rule_name(fault->rule), where);
     }
     if (result.status == EXEC_FINISHED && !run.excused && !run.garbled && !run.faults.count &&
@@ -90,6 +91,7 @@ static void judge_executor(Arena *arena, const Kernel *kernel, IrRef module, Jud
 Test(runs, of_serial_loops) {
     judge_many(judge_executor, WITH_TYPES | WITH_INPUTS, 300, 90);
     judge_many(judge_executor, WITH_SCRATCH | WITH_VIEWS, 300, 90);
+    judge_many(judge_executor, WITH_CONTROL, 200, 90);
 }
 
 Test(runs, of_parallel_loops) {

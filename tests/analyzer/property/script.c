@@ -179,6 +179,13 @@ static void write_statement(Writer *w, Stmt *stmt, int indent) {
     case ASSERTION: LINE(w, indent, "assert %s, \"failed\"", show(arena, stmt->value)); break;
     case BARRIER: LINE(w, indent, "T.tvm_storage_sync(\"shared\")"); break;
     case BLOCK: write_block(w, stmt, indent); break;
+    case WHILE:
+        LINE(w, indent, "while %s:", show(arena, stmt->value));
+        write_body(w, stmt->body, indent + 1);
+        break;
+    case BREAK: LINE(w, indent, "break"); break;
+    case CONTINUE: LINE(w, indent, "continue"); break;
+    case RETURN: LINE(w, indent, "T.evaluate(T.ret(0))"); break;
     }
 }
 

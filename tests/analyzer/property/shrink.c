@@ -62,9 +62,15 @@ static void shrink_expr(Shrinker *shrinker, Expr **slot) {
     shrink_arguments(shrinker, expr);
 }
 
+static bool has_exit(const Stmt *stmt) {
+    return stmt && (stmt->kind >= BREAK || has_exit(stmt->body) || has_exit(stmt->otherwise) ||
+                    has_exit(stmt->next));
+}
+
 static bool unwrap(Shrinker *shrinker, Stmt **slot) {
     Stmt *stmt = *slot, *last = stmt->body;
-    if (!last || (stmt->kind == LOOP && stmt->loop >= GPU_BLOCKS && stmt->subject != TY))
+    if (!last || (stmt->kind != IF && has_exit(last)) ||
+        (stmt->kind == LOOP && stmt->loop >= GPU_BLOCKS && stmt->subject != TY))
         return false;
     while (last->next)
         last = last->next;

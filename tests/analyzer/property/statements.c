@@ -161,6 +161,44 @@ static Stmt *random_barrier(Generator *g, int percent) {
     return written_out && sometimes(g, WITH_THREADS, percent) ? keep(g, (Stmt){BARRIER}) : NULL;
 }
 
+static Stmt *set_counter(Generator *g, Expr *counter, Expr *value) {
+    return keep(g, (Stmt){STORE, .target = counter, .value = value});
+}
+
+static Stmt *random_counters(Generator *g) {
+    int buffer = new_buffer(g, LOCAL, 1);
+    Stmt *declaration = keep(g, (Stmt){DECLARE, .subject = buffer});
+    for (int i = 0; i < 2 && chance(g, 95); i++) {
+        Expr *counter = new_cell(g, buffer, expr_constant(g->arena, I32, i), NULL);
+        followed_by(declaration, set_counter(g, counter, random_index(g, 0)));
+    }
+    g->kernel->buffers[buffer].is_counter = true;
+    g->place.buffers &= ~(1U << buffer);
+    g->place.counters |= 1U << buffer;
+    return declaration;
+}
+
+static Stmt *random_control(Generator *g, int levels) {
+    if (!g->place.depth)
+        return NULL;
+    if (!g->place.counters || chance(g, 35)) {
+        StmtKind kind = (StmtKind)roll(g, BREAK, RETURN);
+        return keep(g, (Stmt){IF, .value = random_condition(g, 0), .body = keep(g, (Stmt){kind})});
+    }
+    Expr *counter = random_counter(g);
+    Stmt *update = set_counter(g, counter, expr_plus(g->arena, counter, 1));
+    if (levels > 0 && chance(g, 25)) {
+        Expr *condition = expr_new(g->arena, LT, BOOL, counter, random_extent(g));
+        Stmt *body = random_body(g, 0);
+        return keep(g, (Stmt){WHILE, .value = condition,
+                              .body = chance(g, 50) ? followed_by(body, update)
+                                                    : followed_by(update, body)});
+    }
+    update->value = chance(g, 50) ? update->value : random_index(g, 0);
+    return chance(g, 50) ? update
+                         : keep(g, (Stmt){IF, .value = random_condition(g, 0), .body = update});
+}
+
 // What may stand before a statement, or NULL.
 static Stmt *random_preamble(Generator *g) {
     bool room = g->kernel->buffer_count < MAX_BUFFERS;
@@ -168,6 +206,8 @@ static Stmt *random_preamble(Generator *g) {
         return NULL;
     if (room && g->kernel->buffer_count < 6 && sometimes(g, WITH_SCRATCH, g->place.depth ? 20 : 70))
         return random_scratch(g, LOCAL);
+    if (room && !g->place.counters && sometimes(g, WITH_CONTROL, 60))
+        return random_counters(g);
     if (room && sometimes(g, WITH_VIEWS, 25))
         return random_view(g);
     if (!g->place.concurrent && chance(g, 3))
@@ -191,7 +231,9 @@ static Stmt *random_body(Generator *g, int levels) {
     Stmt *body = NULL;
     for (int count = chance(g, 70) ? 1 : 2; count--;) {
         body = followed_by(body, random_preamble(g));
+        body = followed_by(body, sometimes(g, WITH_CONTROL, 35) ? random_control(g, levels) : NULL);
         body = followed_by(body, random_statement(g, levels));
+        body = followed_by(body, sometimes(g, WITH_CONTROL, 25) ? random_control(g, levels) : NULL);
         body = followed_by(body, random_barrier(g, 45));
     }
     g->place = outer;
@@ -220,8 +262,11 @@ static Stmt *random_gpu_kernel(Generator *g) {
 Kernel *kernel_generate(Arena *arena, unsigned seed, unsigned features) {
     Kernel *kernel = ARENA_NEW(arena, Kernel);
     Generator generator = {arena, {(uint64_t)features << 32 | seed}, kernel}, *g = &generator;
+    // With every feature in every kernel, hardly any would be correct.
+    if ((features & MIXED) == MIXED)
+        features &= ~(unsigned)(dice_bits(&g->dice) & MIXED);
     kernel->features = features;
-    kernel->symbolic = chance(g, 50);
+    kernel->symbolic = chance(g, features & WITH_TYPES ? 25 : 50);
     g->place.variables = (unsigned)kernel->symbolic << N | (unsigned)sometimes(g, WITH_INPUTS, 50)
                                                                << S;
     for (size_t i = 0; i < COUNT_OF(g->usual_extents); i++)

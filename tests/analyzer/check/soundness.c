@@ -1,0 +1,91 @@
+#include "tests/analyzer/check/soundness.h"
+
+#include "ir/prepare.h"
+#include "ir/support/text.h"
+
+#include <string.h>
+
+static void add_variant(Text *text, const char *source, bool faulty) {
+    enum { BOTH, FAULTY, CORRECT } part = BOTH;
+    for (; *source; source++) {
+        if (*source == '`')
+            part = part == BOTH ? FAULTY : BOTH;
+        else if (*source == '|' && part == FAULTY)
+            part = CORRECT;
+        else if (part == BOTH || (part == FAULTY) == faulty)
+            text_format(text, "%c%s", *source, *source == '\n' ? "    " : "");
+    }
+}
+
+static const char *script_of(const Case *kernel, bool faulty) {
+    Text text = {.arena = test_arena()};
+    text_add(&text, "from tvm.script import tirx as T\n@T.prim_func(s_tir=True)\ndef main(");
+    add_variant(&text, kernel->params, faulty);
+    text_add(&text, "):\n    ");
+    add_variant(&text, kernel->body, faulty);
+    text_add(&text, "\n");
+    return text_string(&text);
+}
+
+static Verdicts verdicts_on(const Case *kernel, const char *script) {
+    Arena *arena = test_arena();
+    CheckOptions options = {.barriers = kernel->barriers};
+    if (kernel->assumption)
+        VEC_PUSH(arena, options.assumptions, kernel->assumption);
+    CheckResult result = check_module(arena, ir_prepare(arena, test_module(script)), &options);
+    cr_assert(!result.error && result.functions.count == 1, "%s", script);
+    return result.functions.items[0];
+}
+
+static const char *witness_text(const Finding *finding) {
+    Text text = {.arena = test_arena()};
+    VEC_EACH (entry, finding->witness)
+        text_format(&text, "%s=%lld ", entry->name, (long long)entry->value);
+    return text_string(&text);
+}
+
+static const char *summary(const Verdicts *verdicts) {
+    Text text = {.arena = test_arena()};
+    VEC_EACH (finding, verdicts->findings)
+        text_format(&text, "%s: %s, at %s\n", rule_name(finding->rule), finding->message,
+                    witness_text(finding));
+    VEC_EACH (unknown, verdicts->unknowns)
+        text_format(&text, "unknown %s: %s\n", rule_name(unknown->rule), unknown->reason);
+    return text.length ? text_string(&text) : "all proved";
+}
+
+static bool shows_fault(const Case *kernel, const Verdicts *verdicts) {
+    bool unknown_will_do = strcmp(kernel->witness, UNPROVED) == 0;
+    bool shown = unknown_will_do && verdicts->counts[kernel->rule][VERDICT_UNKNOWN];
+    const char *start = arena_format(test_arena(), "%s ", kernel->witness);
+    VEC_EACH (finding, verdicts->findings) {
+        if (finding->rule != kernel->rule)
+            return unknown_will_do && finding->rule == RULE_UNCHECKED_INPUT;
+        shown |= unknown_will_do || !*kernel->witness ||
+                 strncmp(witness_text(finding), start, strlen(start)) == 0;
+    }
+    return shown;
+}
+
+static void expect_fault(const Case *kernel) {
+    const char *script = script_of(kernel, true);
+    Verdicts verdicts = verdicts_on(kernel, script);
+    cr_expect(shows_fault(kernel, &verdicts), "%sshould have %s at %s, but:\n%s", script,
+              rule_name(kernel->rule), kernel->witness, summary(&verdicts));
+}
+
+static void expect_correct(const Case *kernel) {
+    const char *script = script_of(kernel, false);
+    Verdicts verdicts = verdicts_on(kernel, script);
+    cr_expect(!verdicts.findings.count && (kernel->hard || !verdicts.unknowns.count),
+              "%sis correct, but:\n%s", script, summary(&verdicts));
+}
+
+void expect_verdicts(const Case *cases, size_t count) {
+    for (const Case *kernel = cases; kernel < cases + count; kernel++) {
+        if (kernel->witness)
+            expect_fault(kernel);
+        if (!kernel->witness || strchr(kernel->body, '`') || strchr(kernel->params, '`'))
+            expect_correct(kernel);
+    }
+}

@@ -1,0 +1,28 @@
+// Small kernels whose verdicts are known by reasoning about TVM's semantics.
+//
+// In a kernel's text, `x|y` is x in the faulty kernel and y in its correct twin.
+#pragma once
+
+#include "analyzer/check/check.h"
+#include "tests/support/support.h"
+
+typedef struct {
+    Rule rule;
+    // Of the faulty kernel: how its only kind of finding starts its witness, as in "n=1 i=0".
+    // UNPROVED if an unknown will do as well, and NULL if the text has only the correct kernel.
+    const char *witness;
+    const char *params, *body;
+    bool hard; // the correct kernel may be unknown
+    BarrierMode barriers;
+    const char *assumption;
+} Case;
+
+#define UNPROVED "?"
+
+#define FLOATS(name, shape) #name ": T.Buffer((" #shape ",), 'float32'), "
+#define MATRIX(name, rows, columns) #name ": T.Buffer((" #rows ", " #columns "), 'float32'), "
+#define INTS(name, shape) #name ": T.Buffer((" #shape ",), 'int32'), "
+#define SCALAR(name) #name ": T.int32, "
+
+void expect_verdicts(const Case *cases, size_t count);
+#define EXPECT_VERDICTS(cases) expect_verdicts(cases, COUNT_OF(cases))
