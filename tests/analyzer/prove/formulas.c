@@ -246,6 +246,14 @@ Formula random_facts(World *world) {
     return facts;
 }
 
+Formula padded(World *world, Formula value, int shift, int divisor, int stride) {
+    Formula moved = make(world, ADD, value, constant(world, shift), NULL);
+    Formula length = constant(world, divisor);
+    Formula row = make(world, DIV, moved, length, NULL);
+    Formula start = make(world, MUL, row, constant(world, stride), NULL);
+    return make(world, ADD, start, make(world, MOD, moved, length, NULL), NULL);
+}
+
 Formula tight_goal(World *world, Formula facts, Formula value) {
     Formula other = dice_chance(&world->dice, 50) ? constant(world, 0) : random_value(world, 0);
     Formula gap = dice_chance(&world->dice, 50) ? make(world, SUB, value, other, NULL)

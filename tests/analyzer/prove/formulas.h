@@ -48,6 +48,9 @@ Formula random_linear(World *world);
 Formula random_condition(World *world, int depth);
 Formula random_facts(World *world);
 
+// (value + shift) // divisor * stride + (value + shift) % divisor, as an index into padded rows.
+Formula padded(World *world, Formula value, int shift, int divisor, int stride);
+
 // A comparison of `value` with another that, where `facts` hold, is barely true or barely false.
 Formula tight_goal(World *world, Formula facts, Formula value);
 

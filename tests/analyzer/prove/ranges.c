@@ -62,3 +62,29 @@ Test(ranges, spend_a_bounded_effort_on_products) {
     cr_assert_leq(ranges_bounds(prover, facts, left).lo, 0);
     cr_assert_lt(prover->operations, 1000);
 }
+
+Test(ranges, divide_only_with_a_proper_remainder) {
+    Seeds seeds = dice_seeds(2000);
+    unsigned divided = 0;
+    for (unsigned seed = seeds.first; seed < seeds.end; seed++) {
+        World *world = world_new(seed, WITH_PRODUCTS);
+        Formula facts = random_facts(world), dividend = random_linear(world);
+        Term divisor =
+            seed % 2 ? world->variables[SIZE] : term_constant(world->terms, 2 + seed % 7);
+        TermDivision division;
+        bool exact = ranges_divide(world->prover, facts->term, dividend->term, divisor, &division);
+        VEC_EACH (point, world->points) {
+            Wide value = 0;
+            if (!exact || !formula_holds(facts, point) || !formula_at(dividend, point, &value))
+                continue;
+            Model *model = model_at(world, point);
+            Wide by = model_value(model, divisor), rest = model_value(model, division.remainder);
+            REQUIRE(0 <= rest && rest < by &&
+                        model_value(model, division.quotient) * by + rest == value,
+                    "%s\n%s\n%s", facts->text, dividend->text, world_text(world, point));
+        }
+        divided += exact;
+        world_free(world);
+    }
+    cr_assert_gt(divided, (seeds.end - seeds.first) / 10);
+}

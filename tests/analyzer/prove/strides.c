@@ -18,6 +18,11 @@ static void choose_meetings(World *world, Pair *pair) {
     for (int i = 0, count = dice_between(dice, 1, MEETINGS); i < count; i++) {
         Formula left = dice_chance(dice, 80) ? random_linear(world) : random_value(world, 1);
         Formula right = dice_chance(dice, 70) ? left : random_linear(world);
+        if (dice_chance(dice, 35)) {
+            int divisor = dice_between(dice, 2, 5), stride = divisor + dice_between(dice, -1, 2);
+            right = padded(world, right, dice_between(dice, 0, 1), divisor, stride);
+            left = padded(world, left, 0, divisor, stride);
+        }
         Interval gap = {0, 0};
         gap.lo = dice_chance(dice, 60) ? 0 : dice_between(dice, -3, 2);
         gap.hi = gap.lo + (dice_chance(dice, 60) ? 0 : dice_between(dice, 1, 3));
