@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-static void add_variant(Text *text, const char *source, bool faulty) {
+static void add_variant(Text *text, const char *source, bool faulty, int indent) {
     enum { BOTH, FAULTY, CORRECT } part = BOTH;
     for (; *source; source++) {
         if (*source == '`')
@@ -13,16 +13,21 @@ static void add_variant(Text *text, const char *source, bool faulty) {
         else if (*source == '|' && part == FAULTY)
             part = CORRECT;
         else if (part == BOTH || (part == FAULTY) == faulty)
-            text_format(text, "%c%s", *source, *source == '\n' ? "    " : "");
+            text_format(text, "%c%*s", *source, *source == '\n' ? indent : 0, "");
     }
 }
 
 static const char *script_of(const Case *kernel, bool faulty) {
     Text text = {.arena = test_arena()};
-    text_add(&text, "from tvm.script import tirx as T\n@T.prim_func(s_tir=True)\ndef main(");
-    add_variant(&text, kernel->params, faulty);
-    text_add(&text, "):\n    ");
-    add_variant(&text, kernel->body, faulty);
+    text_add(&text, "from tvm.script import ir as I, tirx as T\n@I.ir_module\nclass M:\n");
+    if (kernel->helper) {
+        text_add(&text, "    @T.prim_func(private=True, s_tir=True)\n    ");
+        add_variant(&text, kernel->helper, faulty, 4);
+    }
+    text_add(&text, "\n    @T.prim_func(s_tir=True)\n    def main(");
+    add_variant(&text, kernel->params, faulty, 0);
+    text_add(&text, "):\n        ");
+    add_variant(&text, kernel->body, faulty, 8);
     text_add(&text, "\n");
     return text_string(&text);
 }
@@ -33,8 +38,11 @@ static Verdicts verdicts_on(const Case *kernel, const char *script) {
     if (kernel->assumption)
         VEC_PUSH(arena, options.assumptions, kernel->assumption);
     CheckResult result = check_module(arena, ir_prepare(arena, test_module(script)), &options);
-    cr_assert(!result.error && result.functions.count == 1, "%s", script);
-    return result.functions.items[0];
+    cr_assert(!result.error, "%s", script);
+    Verdicts all = {arena};
+    VEC_EACH (function, result.functions)
+        verdicts_merge(&all, function);
+    return all;
 }
 
 static const char *witness_text(const Finding *finding) {
@@ -85,7 +93,7 @@ void expect_verdicts(const Case *cases, size_t count) {
     for (const Case *kernel = cases; kernel < cases + count; kernel++) {
         if (kernel->witness)
             expect_fault(kernel);
-        if (!kernel->witness || strchr(kernel->body, '`') || strchr(kernel->params, '`'))
+        if (!kernel->witness || strcmp(script_of(kernel, true), script_of(kernel, false)) != 0)
             expect_correct(kernel);
     }
 }

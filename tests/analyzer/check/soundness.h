@@ -12,7 +12,8 @@ typedef struct {
     // UNPROVED if an unknown will do as well, and NULL if the text has only the correct kernel.
     const char *witness;
     const char *params, *body;
-    bool hard; // the correct kernel may be unknown
+    const char *helper; // optional: the definition of a function that it calls as M.helper
+    bool hard;          // the correct kernel may be unknown
     BarrierMode barriers;
     const char *assumption;
 } Case;
