@@ -8,7 +8,7 @@ PACKAGES = build-essential cmake pkg-config $(shell cut -d ' ' -f 1 packaging/li
 TEST_PACKAGES = $(PACKAGES) libcriterion-dev libxml2-dev
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all packages demo test lint test-python test-install install deb pictures fuzz campaign bench clean
+.PHONY: all packages demo test lint test-python test-install install deb pictures fuzz campaign mutation bench clean
 
 all:
 	cmake -B $(BUILD) $(CMAKE_FLAGS)
@@ -67,6 +67,11 @@ SEEDS ?= 1000
 campaign: all $(TOOLS)/ready
 	$(TOOLS)/bin/python tests/campaign/campaign.py --seeds $(SEEDS) --jobs $(JOBS) \
 	    --tirlint $(BUILD)/tirlint --kernels $(BUILD)/campaign
+
+# Breaks the checker on purpose, and shows that the tests notice. BREAKS picks some by name.
+mutation:
+	@packaging/apt-install $(TEST_PACKAGES) git python3
+	python3 tests/mutation/mutate.py --jobs $(JOBS) '$(BREAKS)'
 
 # The peer is TVM 0.26, since a later one can't load the corpus's dumps.
 PEER_PYTHON ?= build/peer/bin/python
