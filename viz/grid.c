@@ -95,15 +95,11 @@ static bool is_shared(const Painter *painter, const Touch *touch) {
     return false;
 }
 
-static bool is_race(Rule rule) {
-    return rule == RULE_THREAD_RACE || rule == RULE_PARALLEL_RACE || rule == RULE_VECTOR_DEPENDENCE;
-}
-
 static Style style_of(const Grid *grid, int64_t element, const Touch *touch) {
     const Cell *cell = window_cell(grid->window, element);
     if (window_is_outside(grid->window, element))
         return touch->count ? STYLE_CELL_OUTSIDE : STYLE_MUTED;
-    if (cell->faulty && is_race(cell->fault) && touch->count)
+    if (cell->faulty && rule_is_race(cell->fault) && touch->count)
         return STYLE_CELL_RACED;
     if (grid->writes && !touch->count && grid->complete)
         return STYLE_CELL_UNWRITTEN;

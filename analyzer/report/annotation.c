@@ -42,10 +42,10 @@ const char *annotation_text(Arena *arena, const char *path, const Diagnostic *di
     }
     add_witness(&text, diagnostic->first.witness);
     if (diagnostic->has_second) {
-        add_line(&text, "the other access is at ",
+        add_line(&text, rule_roles(diagnostic->rule).second_at,
                  render_place(arena, &diagnostic->second.place, path));
         add_witness(&text, diagnostic->second.witness);
-        if (diagnostic->buffer)
+        if (diagnostic->buffer && rule_is_race(diagnostic->rule))
             add_line(&text, "both touch ", diagnostic->cell_name);
     }
     VEC_EACH (note, diagnostic->notes)

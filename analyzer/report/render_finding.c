@@ -98,14 +98,14 @@ static void add_access(const Page *page, const Occurrence *access, const char *r
     add_excerpt(page, excerpt_of(&access->place), label);
 }
 
-static void add_race(const Page *page, const Diagnostic *finding) {
+static void add_both_places(const Page *page, const Diagnostic *finding) {
     const Place *first = &finding->first.place, *second = &finding->second.place;
-    add_access(page, &finding->first, "one access");
+    add_access(page, &finding->first, rule_roles(finding->rule).first);
     if (!first->source.text != !second->source.text ||
         (first->source.text && strcmp(first->span.file, second->span.file) != 0))
         add_arrow(page, second, finding->function);
-    add_access(page, &finding->second, "the other");
-    if (finding->buffer)
+    add_access(page, &finding->second, rule_roles(finding->rule).second);
+    if (finding->buffer && rule_is_race(finding->rule))
         add_note(page, "both touch ", finding->cell_name);
 }
 
@@ -123,7 +123,7 @@ void render_finding_text(Text *out, const char *path, const Diagnostic *finding,
                 rule_name(finding->rule), page.off, printable(out->arena, finding->message));
     add_arrow(&page, &finding->first.place, finding->function);
     if (finding->has_second) {
-        add_race(&page, finding);
+        add_both_places(&page, finding);
     } else {
         add_excerpt(&page, excerpt_of(&finding->first.place), "");
         if (finding->first.witness.count)

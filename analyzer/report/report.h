@@ -35,7 +35,7 @@ typedef struct {
     const char *function, *message;
     const char *identity; // unique in its file, and the same when lines move
     Occurrence first, second;
-    bool has_second; // a race
+    bool has_second; // see rule_roles
     Strings notes;
     const char *buffer; // optional
     int64_t cell;

@@ -30,6 +30,14 @@ static bool find_rule(const char *name, size_t length, Rule *rule) {
     return false;
 }
 
+Roles rule_roles(Rule rule) {
+    if (rule == RULE_UNINITIALIZED_READ)
+        return (Roles){"read here", "its value is used here", "its value is used at "};
+    if (rule == RULE_DIVERGENT_BARRIER)
+        return (Roles){"reached", "not reached", "it is not reached at "};
+    return (Roles){"one access", "the other", "the other access is at "};
+}
+
 bool rule_named(const char *name, Rule *rule) {
     return find_rule(name, strlen(name), rule);
 }

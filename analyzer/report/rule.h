@@ -48,6 +48,18 @@ const char *rule_name(Rule rule);
 Severity rule_severity(Rule rule);
 bool rule_named(const char *name, Rule *rule);
 
+static inline bool rule_is_race(Rule rule) {
+    return rule == RULE_PARALLEL_RACE || rule == RULE_VECTOR_DEPENDENCE || rule == RULE_THREAD_RACE;
+}
+
+// What to call the two places of a finding that has two.
+typedef struct {
+    const char *first, *second; // under a quoted line
+    const char *second_at;      // before a location
+} Roles;
+
+Roles rule_roles(Rule rule);
+
 // Bit r stands for Rule r.
 typedef uint64_t RuleSet;
 

@@ -186,3 +186,13 @@ Test(check, a_folder_includes_endings_in_capitals) {
     scratch_file("d/K.PY", FAULTY);
     assert_status(TIRLINT("d"), 1);
 }
+
+Test(check, only_a_race_is_worded_as_one) {
+    const char *out = TIRLINT(SOURCE_DIR "/fixtures/explain/uninitialized-read.bad.py").out;
+    assert_contains(out, "^ read here, when i = 0\n");
+    assert_contains(out, "^ its value is used here\n");
+    assert_lacks(out, "both touch");
+    out = TIRLINT(SOURCE_DIR "/fixtures/explain/divergent-barrier.bad.py").out;
+    assert_contains(out, "^ reached, when tx = 0\n");
+    assert_contains(out, "^ not reached, when tx = 48\n");
+}

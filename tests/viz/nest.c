@@ -151,3 +151,10 @@ Test(nest, an_unknown_beside_an_error_keeps_its_own_sign) {
     cr_expect(says(&drawing, "✗ A[4] ="), "%s", drawing.words);
     cr_expect(says(&drawing, "? out-of-bounds unknown"), "%s", drawing.words);
 }
+
+Test(nest, an_unwritten_value_is_no_race) {
+    const char *source = file_text(SOURCE_DIR "/fixtures/explain/uninitialized-read.bad.py");
+    Drawing drawing = draw((VizRequest){script(source)});
+    cr_expect(says(&drawing, "its value is used here"), "%s", drawing.words);
+    cr_expect_eq(agnedges(drawing.graph), 0);
+}

@@ -42,9 +42,12 @@ static void add_finding(Marks *marks, const Finding *finding) {
     mark->finding = finding;
     add_witness(arena, mark, "when", finding->witness);
     if (finding->other.node) {
-        mark->other = add_mark(marks, style, finding->other,
-                               arena_format(arena, "%s: the other side %s", rule,
-                                            phrase_access(arena, finding->other.node)));
+        const char *role = rule_is_race(finding->rule)
+                               ? arena_format(arena, "the other side %s",
+                                              phrase_access(arena, finding->other.node))
+                               : rule_roles(finding->rule).second;
+        mark->other =
+            add_mark(marks, style, finding->other, arena_format(arena, "%s: %s", rule, role));
         mark->other->finding = finding;
         add_witness(arena, mark->other, "when", finding->other_witness);
     }
@@ -159,7 +162,7 @@ static void set_port(Arena *arena, Agedge_t *edge, const char *end, const char *
 void marks_draw_races(Picture *picture, const Marks *marks) {
     VEC_EACH (entry, marks->all) {
         const Mark *mark = *entry, *other = mark->other;
-        if (!other || !mark->node || !other->node)
+        if (!other || !mark->node || !other->node || !rule_is_race(mark->finding->rule))
             continue;
         Agedge_t *edge = picture_edge(picture, mark->node, other->node, NULL);
         set_port(picture->arena, edge, "tailport", mark->port);
