@@ -128,13 +128,16 @@ static void copy_bytes(Walk *w, IrRef call, const IrRef *side, int64_t bytes, bo
     Pointer start = pointer_of(w, side[0]);
     start.offset =
         term_combine(w->terms, start.offset, 1, steering_value(w, side[1]), stored_bits(type));
-    unsigned width = bytes * BYTE % ir_type_storage_bits(type) ? BYTE : ir_type_storage_bits(type);
+    unsigned width = ir_type_storage_bits(type);
+    if (!width || bytes * BYTE % width)
+        width = BYTE;
     touch_scalars(w, (Access){site_of(w, call), .width = width, .writes = writes}, start,
                   counter_to(w, "element", (Wide)bytes * BYTE / width));
 }
 
 void assume_copies_land(Walk *w) {
-    facts_assume(w->facts, &w->place, "each asynchronous copy is awaited before the barrier that guards its use");
+    facts_assume(w->facts, &w->place,
+                 "each asynchronous copy is awaited before the barrier that guards its use");
 }
 
 // (destination, offset, source, offset, bytes[, predicate]); a false predicate writes zeros.

@@ -210,14 +210,13 @@ static Term compute_value(Walk *w, IrRef expr) {
 }
 
 static bool still_valid(const Walk *w, const Memo *memo) {
-    return memo && memo->moment == w->moment &&
-           (!memo->path ||
-            (term_includes(w->place.path, memo->path) && term_includes(w->place.soft, memo->soft)));
+    return memo->moment == w->moment && (!memo->path || (term_includes(w->place.path, memo->path) &&
+                                                         term_includes(w->place.soft, memo->soft)));
 }
 
 Term value_of(Walk *w, IrRef expr) {
     Memo *memo = expr->depth > SHALLOW ? map_get(&w->memo, expr) : NULL;
-    if (still_valid(w, memo)) {
+    if (memo && still_valid(w, memo)) {
         hold_value(w, memo->term);
         return memo->term;
     }

@@ -164,14 +164,14 @@ void walk_in_scope(Walk *w, IrRef statement);
 Term walk_under(Walk *w, Term condition, IrRef statement);
 bool differs_by_lane(Walk *w, Term control);
 void note_control(Walk *w, Term control);
-void walk_for(Walk *w, IrRef loop);
-void walk_while(Walk *w, IrRef loop);
+void walk_for(Walk *w, IrRef node);
+void walk_while(Walk *w, IrRef node);
 Term reduce_value(Walk *w, IrRef reduce);
-void walk_block(Walk *w, IrRef block);
+void walk_block(Walk *w, IrRef node);
 void demand_declared(Walk *w, const Access *access);
 
 // ---- counter.c, kernel.c
 
 // Guards what follows with its bounds. `vars` are those that will be bound to it.
 Counter new_counter(Walk *w, IrList vars, Term extent);
-void walk_thread_binding(Walk *w, IrRef loop);
+void walk_thread_binding(Walk *w, IrRef node);
