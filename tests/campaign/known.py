@@ -1,8 +1,40 @@
-"""Findings in TVM's own output that are true. tvm_faults.py reproduces most without tirlint."""
+"""Errors in TVM's own output that are true. tvm_faults.py reproduces most without tirlint."""
 
 import json
+import re
 
 from judge import FALSE_ERROR, FAULTY_ORIGINAL
+
+# Each pattern is matched against "operator schedule stage: rule: message", and then the trace.
+# It excuses only an error that a run has shown too.
+CAUSES = {
+    "a cross-thread reduction loses its guard": (
+        r"default_rules (lowered|after_\w+): out-of-bounds: .* writes ",
+        "",
+    ),
+    "a cross-thread reduction with a cast in a binding is not lowered": (
+        r"(adaptive_pool|attention) (tuner|random_bindings) (lowered|after_\w+): thread-race",
+        "threadIdx.x",
+    ),
+    "the scan's local scalars stay on the host": (r"^cumsum library .*: thread-race", ""),
+    "the hierarchical scan relies on a warp running in lock step": (
+        r"hierarchical_cumsum library .*: thread-race",
+        "",
+    ),
+    "reverse_compute_at drops the border of a padding": (
+        r"random_steps .*: uninitialized-read: \w*[pP]ad",
+        "reverse_compute_at",
+    ),
+    "cache_read inside a block copies cells outside the buffer": (
+        r"pool\w* random_steps .*: out-of-bounds: X\[",
+        "cache_read",
+    ),
+    "cache_write inside a reduction allocates the accumulator for each step": (
+        r"adaptive_pool random_steps .*: uninitialized-read: \w*_global",
+        "cache_write",
+    ),
+    "blockize drops a predicate": (r"random_steps .*: out-of-bounds", "blockize"),
+}
 
 
 def mixes_types(path):
@@ -17,22 +49,16 @@ def mixes_types(path):
 
 def known_fault(folder, case, kernel, kind, detail):
     """What TVM did wrong, or None if this problem has no explanation yet."""
-    rule, name = detail.split(":")[0], kernel["name"]
+    name = kernel["name"]
     if "edit" in kernel or kind not in (FALSE_ERROR, FAULTY_ORIGINAL):
         return None
-    if rule == "type-mismatch" and mixes_types(folder / f"{name}.json"):
+    if detail.startswith("type-mismatch") and mixes_types(folder / f"{name}.json"):
         return "a pass leaves an operator on two integer types"
-    if case["miscompiled"] and (kind == FAULTY_ORIGINAL or rule.startswith("block-")):
-        return "its builds of the schedule and of the plain operator disagree"
-    if kind != FAULTY_ORIGINAL:
-        return None
+    summary = f"{case['operator']} {case['schedule']} {name}: {detail}"
     trace = (folder / "schedule.txt").read_text()
-    if rule == "uninitialized-read" and "reverse_compute_at" in trace and "pad" in detail:
-        return "reverse_compute_at drops the border of a padding"
-    if rule == "out-of-bounds" and case["schedule"] == "default_rules" and name != "blocks":
-        return "a cross-thread reduction loses its guard" if " writes " in detail else None
-    if rule == "thread-race" and case["operator"] == "cumsum":
-        return "the scan's local scalars stay on the host"
-    if rule == "thread-race" and case["operator"] == "hierarchical_cumsum":
-        return "the hierarchical scan relies on a warp running in lock step"
+    for cause, (pattern, step) in CAUSES.items():
+        if kind == FAULTY_ORIGINAL and re.search(pattern, summary) and step in trace:
+            return cause
+    if case["miscompiled"] and (kind == FAULTY_ORIGINAL or detail.startswith("block-")):
+        return "its builds of the schedule and of the plain operator disagree"
     return None

@@ -6,7 +6,7 @@ import schedules
 import tvm
 from compiler import lower, run_on_llvm
 from schedules import CPU, GPU
-from tvm import s_tir, te, topi
+from tvm import s_tir, te, tirx, topi
 
 
 def module_of(*tensors):
@@ -38,6 +38,27 @@ def border_is_dropped():
     print("padding with 0, over a result that held 9:", run(sch, numpy.ones(4), numpy.full(6, 9)))
 
 
+def predicate_is_dropped():
+    """blockize drops the guard of a split, so that 1 row becomes 2."""
+    x = te.placeholder((3, 1, 3), name="X")
+    sch = s_tir.Schedule(module_of(x, te.compute(x.shape, lambda *i: x[i], name="Y")))
+    first, rows, last = sch.get_loops(sch.get_sblock("Y"))
+    outer, inner = sch.split(rows, [None, 2])
+    sch.fuse(inner, last)
+    sch.blockize(sch.fuse(first, outer))
+    print(sch.mod)
+
+
+def reduction_is_not_lowered():
+    """With a cast in a binding, the threads all add to the result at once."""
+    x = te.placeholder([tirx.const(n, "int64") for n in (2, 1, 4, 4)], name="X")
+    sch = s_tir.Schedule(module_of(x, topi.nn.adaptive_pool(x, (1, 2), "max")))
+    loops = sch.get_loops(sch.get_sblock("adaptive_pool_max"))
+    sch.bind(sch.fuse(*loops[:4]), "blockIdx.x")
+    sch.bind(sch.fuse(*loops[4:]), "threadIdx.x")
+    print(lower(sch.mod, GPU)[0][-1][1]["main_kernel"])
+
+
 def rows_past_the_end():
     """The default GPU schedule stores 32 rows of a result that has 24."""
     x, w = te.placeholder((1, 8), name="X"), te.placeholder((24, 8), name="W")
@@ -53,7 +74,14 @@ def registers_on_the_host():
     print(lower(scan, GPU)[0][-1][1]["main"])
 
 
-FAULTS = lanes_share_a_buffer, border_is_dropped, rows_past_the_end, registers_on_the_host
+FAULTS = (
+    lanes_share_a_buffer,
+    border_is_dropped,
+    predicate_is_dropped,
+    reduction_is_not_lowered,
+    rows_past_the_end,
+    registers_on_the_host,
+)
 
 if __name__ == "__main__":
     for show in FAULTS:
