@@ -1,7 +1,5 @@
 #include "analyzer/check/decide.h"
 
-enum { UNCERTAIN = ORIGIN_INPUT | ORIGIN_OPAQUE | ORIGIN_UNSETTLED };
-
 typedef struct {
     unsigned origins; // that must not matter
     Term defined;     // what it takes to stay clear of undefined results
@@ -27,8 +25,7 @@ static Term certain_part(TermRewriter *rewriter, Term term) {
     return term->kind == TERM_ALL || term->kind == TERM_ANY ? NULL : rewriter->terms->zero;
 }
 
-// A condition without these origins that implies the fault.
-static Term regardless_of(Terms *terms, Term fault, unsigned origins) {
+Term regardless_of(Terms *terms, Term fault, unsigned origins) {
     Avoiding avoiding = {origins, terms->one};
     fault = term_rewrite(&(TermRewriter){terms, .replace = defined_result, .context = &avoiding},
                          fault);
@@ -36,37 +33,18 @@ static Term regardless_of(Terms *terms, Term fault, unsigned origins) {
                         term_and(terms, fault, avoiding.defined));
 }
 
-typedef struct {
-    Model *model;
-    unsigned origins;
-} Pinning;
-
-static Term pinned_value(TermRewriter *rewriter, Term term) {
-    const Pinning *pinning = rewriter->context;
-    if (!(term->origins & pinning->origins))
-        return term;
-    return term->kind == TERM_VAR
-               ? term_constant(rewriter->terms, model_value(pinning->model, term))
-               : NULL;
-}
-
-static Term pinned(Terms *terms, Term term, Model *model, unsigned origins) {
-    return term_rewrite(
-        &(TermRewriter){terms, .replace = pinned_value, .context = &(Pinning){model, origins}},
-        term);
-}
-
 static Solution solve(Facts *facts, const Question *question, Term fault) {
     Terms *terms = facts->terms;
     Term formula = term_and(terms, question->known, fault);
     if (question->differs)
         formula = term_and(terms, formula, question->differs);
-    return prover_solve(facts->prover, &(Query){formula, witness_order(facts, question, formula)});
+    return prover_solve(facts->prover,
+                        &(Query){formula, witness_order(facts, question, &formula, 1)});
 }
 
 static bool holds_for_every_value(Facts *facts, const Question *question, Model *model) {
-    Term known = pinned(facts->terms, question->known, model, ORIGIN_SIZE | ORIGIN_LOOP);
-    Term fault = pinned(facts->terms, question->fault, model, ORIGIN_SIZE | ORIGIN_LOOP);
+    Term known = model_pin(facts->terms, question->known, model, ORIGIN_SIZE | ORIGIN_LOOP);
+    Term fault = model_pin(facts->terms, question->fault, model, ORIGIN_SIZE | ORIGIN_LOOP);
     return prover_prove(facts->prover, known, fault).kind == SOLUTION_NONE;
 }
 
@@ -94,46 +72,6 @@ static Answer classify(Facts *facts, const Question *question, Solution found) {
     if (real)
         return (Answer){has_input ? ANSWER_INPUT : ANSWER_CERTAIN, found.step, real};
     return unknown_because(found.step, "it depends on a value that is not modelled");
-}
-
-static bool has_no_solution(Facts *facts, Term formula) {
-    return prover_solve(facts->prover, &(Query){formula}).kind == SOLUTION_NONE;
-}
-
-static Term last_iteration(TermRewriter *rewriter, Term term) {
-    if (term->kind != TERM_VAR || !term->extent)
-        return NULL;
-    Term last = term_plus(rewriter->terms, term_rewrite(rewriter, term->extent), -1);
-    last = pinned(rewriter->terms, last, rewriter->context, ORIGIN_SIZE);
-    return term_is_constant(last) && last->constant >= 0 ? last : term;
-}
-
-// No iteration may break it outright. Inputs must be able to meet it; that is asked of the last
-// iteration, which is where a bound on a counter bites.
-static bool can_be_met(Facts *facts, const Precondition *precondition, Model *model) {
-    Terms *terms = facts->terms;
-    Term promise = term_implies(terms, precondition->place->path, precondition->condition);
-    if (!(promise->origins & ORIGIN_SIZE))
-        return true;
-    Term broken = term_not(terms, pinned(terms, promise, model, ORIGIN_SIZE));
-    if (!has_no_solution(facts, regardless_of(terms, broken, UNCERTAIN)))
-        return false;
-    if (!(promise->origins & UNCERTAIN))
-        return true;
-    Term last =
-        term_rewrite(&(TermRewriter){terms, .replace = last_iteration, .context = model}, promise);
-    last = pinned(terms, last, model, ORIGIN_SIZE);
-    Solution met = prover_solve(facts->prover, &(Query){last});
-    return met.kind == SOLUTION_FOUND &&
-           (!(last->origins & ORIGIN_OPAQUE) || trial_model(facts, met.model, last));
-}
-
-bool sizes_are_legal(Facts *facts, Model *model) {
-    VEC_EACH (precondition, facts->preconditions) {
-        if (!can_be_met(facts, precondition, model))
-            return false;
-    }
-    return true;
 }
 
 static Answer confirm(Facts *facts, const Question *question, Answer answer) {
@@ -174,15 +112,30 @@ static bool is_fault(Answer answer) {
 
 // Stored values can be far larger terms than addresses, so they go to a solver only as a last
 // resort.
-Answer decide(Facts *facts, const Question *question) {
+static Answer decide_as_asked(Facts *facts, const Question *question) {
+    bool meet = false;
     if (question->differs && question->differs != facts->terms->zero) {
         Question addresses = *question;
         addresses.differs = NULL;
         Answer answer = find_fault(facts, &addresses);
+        meet = answer.kind == ANSWER_CERTAIN;
         answer = is_fault(answer) ? confirm(facts, question, answer) : answer;
+
         if (answer.kind != ANSWER_UNKNOWN)
             return answer;
     }
     Answer answer = find_fault(facts, question);
-    return is_fault(answer) ? confirm(facts, question, answer) : answer;
+    answer = is_fault(answer) ? confirm(facts, question, answer) : answer;
+    facts->stores_meet |= meet && answer.kind == ANSWER_UNKNOWN;
+    return answer;
+}
+
+Answer decide(Facts *facts, const Question *question) {
+    Answer answer = decide_as_asked(facts, question);
+    if (answer.kind != ANSWER_INPUT)
+        return answer;
+    Question informed = *question;
+    informed.known =
+        term_and(facts->terms, question->known, promises_about(facts, question->fault));
+    return informed.known == question->known ? answer : decide_as_asked(facts, &informed);
 }

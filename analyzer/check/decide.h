@@ -34,12 +34,22 @@ typedef struct {
 
 Answer decide(Facts *facts, const Question *question);
 
-// A size is not legal if an assertion or assumption in some loop fails for it.
-bool sizes_are_legal(Facts *facts, Model *model);
+enum { UNCERTAIN = ORIGIN_INPUT | ORIGIN_OPAQUE | ORIGIN_UNSETTLED };
+
+// A condition without these origins that implies the fault.
+Term regardless_of(Terms *terms, Term fault, unsigned origins);
 
 static inline Term instance_term(const Instance *instance, Term term) {
     return instance->renamer ? term_rewrite(instance->renamer, term) : term;
 }
+
+// ---- preconditions.c
+
+// A size is not legal if an assertion or assumption in some loop fails for it.
+bool sizes_are_legal(Facts *facts, Model *model);
+
+// What the assertions and assumptions in other loops say about the loads in a formula.
+Term promises_about(Facts *facts, Term formula);
 
 // ---- trial.c: a model with the same sizes and loops in which the formula holds when its float
 // operations are really computed, or NULL.
@@ -50,9 +60,10 @@ Model *trial_model(Facts *facts, Model *model, Term formula);
 bool replay_agrees(Facts *facts, Model *model, const Instance *instance, const Demand *demand);
 
 // ---- witness.c
-TermVec witness_order(Facts *facts, const Question *question, Term formula);
+TermVec witness_order(Facts *facts, const Question *question, const Term *terms, size_t count);
 
-// `fault` tells which lanes, arguments and loaded values matter. Without `sizes`, only loops and threads.
+// `fault` tells which lanes, arguments and loaded values matter. Without `sizes`, only loops and
+// threads.
 NamedValues witness_values(Facts *facts, Model *model, const Instance *instance, Term fault,
                            bool sizes);
 

@@ -6,7 +6,7 @@
 
 enum { STEP_LIMIT = 3000000, SEARCH_LIMIT = 100000, BYTE_LIMIT = 16 << 20 };
 
-// A read that isl shows to be unwritten is worth a longer search for where its value goes.
+// An unwritten read, or two stores to one cell, is worth a longer search for what comes of it.
 enum { SUSPECT_FACTOR = 16 };
 
 static bool is_checked_by_running(Rule rule) {
@@ -23,10 +23,6 @@ static bool is_checked_by_running(Rule rule) {
     case RULE_UNINITIALIZED_READ: return true;
     default: return false;
     }
-}
-
-static bool is_race(Rule rule) {
-    return rule == RULE_PARALLEL_RACE || rule == RULE_VECTOR_DEPENDENCE || rule == RULE_THREAD_RACE;
 }
 
 static bool is_worth_running(const Facts *facts) {
@@ -69,7 +65,8 @@ static size_t refuted_by(const Facts *facts, const ExecFinding *found) {
         if (open->site.node == found->finding.site.node)
             return i;
         if (open->site.statement == found->finding.site.statement ||
-            (best == SIZE_MAX && (is_race(open->rule) || open->rule == RULE_UNINITIALIZED_READ)))
+            (best == SIZE_MAX &&
+             (rule_is_race(open->rule) || open->rule == RULE_UNINITIALIZED_READ)))
             best = i;
     }
     return best;
@@ -85,7 +82,7 @@ static bool happens_for_any_data(const Facts *facts, const Finding *finding) {
     VEC_EACH (access, facts->accesses) {
         bool matters = access->writes || access->site.node == finding->site.node ||
                        access->site.node == finding->other.node;
-        bool guarded = is_race(finding->rule) && access->place->soft != facts->terms->one;
+        bool guarded = rule_is_race(finding->rule) && access->place->soft != facts->terms->one;
         if (matters && (guarded || !is_fixed(access)))
             return false;
     }
@@ -93,7 +90,7 @@ static bool happens_for_any_data(const Facts *facts, const Finding *finding) {
         if (barrier->place->path->origins & (ORIGIN_INPUT | ORIGIN_OPAQUE))
             return false;
     }
-    return is_race(finding->rule) || finding->rule == RULE_UNINITIALIZED_READ;
+    return rule_is_race(finding->rule) || finding->rule == RULE_UNINITIALIZED_READ;
 }
 
 static bool take_findings(Facts *facts, const ExecResult *result) {
@@ -119,7 +116,7 @@ static void take_proofs(Facts *facts, const ExecResult *result) {
     size_t kept = 0;
     VEC_EACH (open, facts->open) {
         if (is_checked_by_running(open->rule) && !failed[open->rule] &&
-            !(is_race(open->rule) && result->races_inconclusive))
+            !(rule_is_race(open->rule) && result->races_inconclusive))
             verdicts_prove(facts_verdicts(facts, open->function), open->rule, STEP_RUN, 1);
         else
             facts->open.items[kept++] = *open;
@@ -160,7 +157,7 @@ static bool run_at(Facts *facts, Model *sizes) {
         VEC_PUSH(facts->arena, settings,
                  (NamedValue){(*size)->name, (int64_t)model_value(sizes, *size)});
     Arena *arena = arena_new(facts->results);
-    size_t factor = facts->suspect_sizes ? SUSPECT_FACTOR : 1;
+    size_t factor = facts->suspect_sizes || facts->stores_meet ? SUSPECT_FACTOR : 1;
     Arguments arguments =
         arguments_choose(arena, &(ArgumentsRequest){facts->module, facts->entry, settings,
                                                     .byte_limit = BYTE_LIMIT * factor,

@@ -58,9 +58,10 @@ static void list_loops(Ordering *ordering, const Instance *instance) {
     }
 }
 
-TermVec witness_order(Facts *facts, const Question *question, Term formula) {
+TermVec witness_order(Facts *facts, const Question *question, const Term *terms, size_t count) {
     Ordering ordering = {facts->arena};
-    term_gather(facts->arena, &ordering.formula, formula);
+    for (size_t i = 0; i < count; i++)
+        term_gather(facts->arena, &ordering.formula, terms[i]);
     list_variables(&ordering, ordering.formula.list, ORIGIN_SIZE);
     list_loops(&ordering, &question->first);
     list_loops(&ordering, &question->second);

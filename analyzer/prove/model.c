@@ -66,3 +66,23 @@ Wide model_value(Model *model, Term term) {
     map_put(model->arena, &model->computed, term, arena_copy(model->arena, &value, sizeof value));
     return value;
 }
+
+typedef struct {
+    Model *model;
+    unsigned origins;
+} Pinning;
+
+static Term pinned_value(TermRewriter *rewriter, Term term) {
+    const Pinning *pinning = rewriter->context;
+    if (!(term->origins & pinning->origins))
+        return term;
+    return term->kind == TERM_VAR
+               ? term_constant(rewriter->terms, model_value(pinning->model, term))
+               : NULL;
+}
+
+Term model_pin(Terms *terms, Term term, Model *model, unsigned origins) {
+    return term_rewrite(
+        &(TermRewriter){terms, .replace = pinned_value, .context = &(Pinning){model, origins}},
+        term);
+}

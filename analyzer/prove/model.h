@@ -20,3 +20,6 @@ Wide model_value(Model *model, Term term);
 
 // A compound term, given the values of its arguments.
 Wide term_compute(Term term, const Wide *args);
+
+// The term with the model's values for its variables of these origins.
+Term model_pin(Terms *terms, Term term, Model *model, unsigned origins);

@@ -1,6 +1,15 @@
 #include "analyzer/report/verdicts.h"
 
+#include "ir/query.h"
+
 #include <string.h>
+
+void finding_note_allocation(Arena *arena, Finding *finding, IrRef allocation) {
+    if (allocation && allocation->kind == IR_ALLOC &&
+        ir_lookup(allocation->alloc.annotations, "hybrid_allocate"))
+        VEC_PUSH(arena, finding->notes,
+                 "allocate() fills with zeros in TVM's Python emulation, but not in compiled code");
+}
 
 void verdicts_prove(Verdicts *verdicts, Rule rule, Step step, size_t obligations) {
     verdicts->counts[rule][VERDICT_PROVED] += obligations;

@@ -59,6 +59,9 @@ typedef struct {
     VEC(LoopAdvice) loops;
 } Verdicts;
 
+// Adds what a reader of an uninitialized-read finding should know about its allocation.
+void finding_note_allocation(Arena *arena, Finding *finding, IrRef allocation);
+
 void verdicts_prove(Verdicts *verdicts, Rule rule, Step step, size_t obligations);
 
 // Every obligation is counted, but a rule lists a node only once.

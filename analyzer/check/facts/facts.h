@@ -227,6 +227,7 @@ typedef struct {
     VEC(Spot) barriers;
     VEC(Spot) partial_shuffles; // in a warp that may lack some lanes
     Model *suspect_sizes;       // at which some read finds its cell unwritten; optional
+    bool stores_meet;           // two certainly hit one cell, with values that are not known
     bool incomplete;            // part of the code was not walked
     VEC(Open) open;             // unknown so far; a run may settle them
     VEC(Verdicts *) verdicts;   // of each function that was reached

@@ -1,7 +1,6 @@
 // Asks isl for an execution of a read that no execution of any write comes before.
+#include "analyzer/check/decide.h"
 #include "analyzer/check/init/init.h"
-
-enum { MOST_WRITES = 12 };
 
 typedef struct {
     const Access *write, *read;
@@ -51,13 +50,15 @@ static Term precedes(Facts *facts, const Access *write, const Access *read) {
 }
 
 Solution find_unwritten(Facts *facts, const Access *read) {
-    Query query = {facts_at(facts, read->place), facts->sizes, .bound_from = terms_mark(facts->terms)};
+    Query query = {facts_at(facts, read->place), .bound_from = terms_mark(facts->terms)};
+    query.minimise = witness_order(facts, &(Question){.first = {read->place}},
+                                   (Term[]){query.formula, read->address}, 2);
     VEC_EACH (index, read->storage->accesses) {
         const Access *write = &facts->accesses.items[*index];
         if (!write->writes || !write_can_reach(write, read) ||
             (write->address->origins | write->place->path->origins) & ORIGIN_OPAQUE)
             continue;
-        if (query.excluded.count > MOST_WRITES)
+        if (query.excluded.count == MOST_EXCLUDED_WRITES)
             break;
         VEC_PUSH(facts->arena, query.excluded, precedes(facts, write, read));
     }

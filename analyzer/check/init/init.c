@@ -1,5 +1,4 @@
-// uninitialized-read: one obligation for each read of an allocation. Whether an unwritten value
-// goes anywhere is for a run to tell, so this only proves.
+// uninitialized-read: one obligation for each read of an allocation.
 #include "analyzer/check/init/init.h"
 
 #include "analyzer/check/rules.h"
@@ -114,9 +113,12 @@ void check_initialisation(Facts *facts) {
     bool harmless =
         (doubts.count || facts->partial_shuffles.count) && values_go_nowhere(facts, doubts);
     facts->suspect_sizes = harmless ? NULL : facts->suspect_sizes;
-    VEC_EACH (doubt, doubts)
-        conclude(facts, (Spot){doubt->read->site, doubt->read->place},
-                 harmless ? NULL : why_unknown(facts, doubt->read));
+    VEC_EACH (doubt, doubts) {
+        const Access *read = doubt->read;
+        if (harmless || doubt - doubts.items >= MOST_FAILURES || !refute_unwritten(facts, read))
+            conclude(facts, (Spot){read->site, read->place},
+                     harmless ? NULL : why_unknown(facts, read));
+    }
     VEC_EACH (shuffle, facts->partial_shuffles)
         conclude(facts, *shuffle,
                  harmless ? NULL : "it may take a value from a lane that does not exist");

@@ -25,6 +25,8 @@ typedef struct {
     const struct Cover *cover;
 } Reading;
 
+enum { MOST_EXCLUDED_WRITES = 12 };
+
 // ---- writers.c
 void writers_add(Reading *reading, const Access *write);
 TermVec writer_addresses(Terms *terms, Writer *writer);
@@ -57,3 +59,7 @@ typedef VEC(Doubt) Doubts;
 
 // True if no value that these reads find unwritten reaches a parameter, an index or a branch.
 bool values_go_nowhere(Facts *facts, Doubts doubts);
+
+// ---- trace.c: reports the read, if its cell is certainly unwritten and the value reaches a
+// parameter.
+bool refute_unwritten(Facts *facts, const Access *read);

@@ -54,9 +54,7 @@ static void complete_unwritten(Arena *arena, Finding *finding, const Pending *pe
             : arena_format(arena, "%s reads from a thread that takes no part",
                            describe_access(arena, origin->instr));
     finding->message = arena_format(arena, "%s, and the value reaches %s", source, pending->use);
-    if (origin->allocation && ir_lookup(origin->allocation->alloc.annotations, "hybrid_allocate"))
-        VEC_PUSH(arena, finding->notes,
-                 "allocate() fills with zeros in TVM's Python emulation, but not in compiled code");
+    finding_note_allocation(arena, finding, origin->allocation);
 }
 
 static const char *remedy(Arena *arena, const Pending *pending) {
