@@ -58,10 +58,11 @@ class Bench:
         name = f"{path.stem}, {size / MEGABYTE:.1f} MB"
         self.speedup(name, ours, theirs, 1, f", {runs[0]['alarms']} alarms")
         contexts = min(os.cpu_count(), sum(f["steps"]["z3"] > 0 for f in ours.functions()))
-        times = (ours.peak_bytes - contexts * 50 * MEGABYTE) / size
-        peak, other = f"{ours.peak_bytes / MEGABYTE:.0f} MB", f"{contexts} Z3 contexts"
-        ratio = f"{times:.1f} times the file"
-        self.row(f"{path.stem}, peak memory", peak, other, ratio, "≤ 20", times <= 20, ours)
+        allowed = 20 * size + contexts * 50 * MEGABYTE
+        peak, limit = (f"{count / MEGABYTE:.0f} MB" for count in (ours.peak_bytes, allowed))
+        ratio, met = f"{ours.peak_bytes / size:.1f} times the file", ours.peak_bytes <= allowed
+        work = f"{path.stem}, peak memory"
+        self.row(work, peak, f"Z3 contexts: {contexts}", ratio, f"≤ {limit}", met, ours)
         return size, path.stem, ours.steps()
 
     def longer(self, name, kernel, count):
@@ -103,7 +104,7 @@ def print_steps(name, steps):
     print("|---" * (1 + len(STEPS)) + "|")
     total = sum(steps.values())
     print("| count | " + " | ".join(f"{steps[step]:,}" for step in STEPS) + " |")
-    print("| share | " + " | ".join(f"{steps[step] / total:.2%}" for step in STEPS) + " |")
+    print("| share | " + " | ".join(f"{steps[step] / total:.3%}" for step in STEPS) + " |")
 
 
 def run(bench):
