@@ -11,6 +11,7 @@ typedef struct Scope {
     IrRef node;
     size_t depth;
     IrVec allocs;
+    IrVec hoisted; // of a block's body: regions of its buffers that now stand outside it
 } Scope;
 
 typedef struct {
@@ -250,6 +251,13 @@ static IrRef before_axes(Placer *placer, IrRef block, IrRef buffer) {
     return ir_rewrite(placer->arena, buffer, &values, NULL, NULL);
 }
 
+static IrRef whole_region(Arena *arena, IrRef buffer) {
+    IrVec ranges = {0};
+    IR_EACH (extent, buffer->buffer.shape)
+        VEC_PUSH(arena, ranges, ir_range(arena, ir_int(arena, extent->type, 0), extent));
+    return IR_MAKE(arena, .kind = IR_REGION, .region = {buffer, ir_list_of(ranges)});
+}
+
 static void place_buffer(Placer *placer, IrRef owner, IrRef buffer) {
     Scope *home = map_get(&placer->inside, owner);
     if (!home)
@@ -270,6 +278,8 @@ static void place_buffer(Placer *placer, IrRef owner, IrRef buffer) {
         IR_MAKE(placer->arena, .kind = IR_ALLOC, .span = buffer->span ? buffer->span : owner->span,
                 .alloc.buffer = scope == before ? before_axes(placer, owner, buffer) : buffer);
     VEC_PUSH(placer->scratch, scope->allocs, alloc);
+    if (scope->depth < home->depth && !owner->block.infers_writes)
+        VEC_PUSH(placer->arena, home->hoisted, whole_region(placer->arena, buffer));
 }
 
 static IrRef with_allocs(Placer *placer, Scope *scope, IrRef body) {
@@ -295,6 +305,13 @@ static IrRef rebuild(IrRef node, void *context) {
     } else if (inside && node->kind == IR_BLOCK) {
         if (inside->allocs.count || node->block.buffers.count) {
             fields.block.buffers = (IrList){0};
+            // A block does not declare its own buffers, but must once they are no longer its own.
+            IrVec writes = {0};
+            IR_EACH (region, fields.block.writes)
+                VEC_PUSH(placer->arena, writes, region);
+            IR_EACH (region, inside->hoisted)
+                VEC_PUSH(placer->arena, writes, region);
+            fields.block.writes = ir_list_of(writes);
             fields.block.body = with_allocs(placer, inside, fields.block.body);
             result = ir_make(placer->arena, &fields);
         }

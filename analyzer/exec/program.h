@@ -88,6 +88,7 @@ typedef enum {
     OP_TICK,   // counts in `result`
     OP_CHECKED_LOAD,
     OP_CHECKED_STORE,
+    OP_STORE_COPIES, // to the private storage of each thread of a reduction
     OP_ATOMIC,
     OP_ALLOC, // a scalars, copy b among virtual threads; `allocation`
     OP_FREE,

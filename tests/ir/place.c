@@ -123,6 +123,13 @@ Test(place, a_use_outside_the_block_is_not_repaired) {
     cr_assert_eq(loops_around(both), 1);
 }
 
+Test(place, a_block_declares_a_buffer_that_leaves_it) {
+    IrRef t = temporary(NULL);
+    IrRef placed = ir_place_allocations(arena, function_of(block_index(k, owner(t, touch(t)))));
+    IrList writes = ir_collect(arena, placed, IR_BLOCK).items[0]->block.writes;
+    cr_assert(writes.count == 1 && writes.items[0]->region.buffer == t);
+}
+
 Test(place, a_shared_statement_counts_wherever_it_stands) {
     IrRef t = temporary(NULL), body = touch(t);
     for (int level = 0; level < 60; level++)

@@ -53,6 +53,21 @@ static Reg compile_offset(Compiler *c, IrRef buffer) {
     return multiply(c, offset, element_lanes(c, buffer));
 }
 
+static bool has_offset(IrRef buffer) {
+    return buffer->buffer.elem_offset && !ir_is_int(buffer->buffer.elem_offset, 0);
+}
+
+// TVM shifts a flat view's indices and leaves its shape as it was, when it flattens a parameter
+// with an offset and when it merges shared allocations. Only the storage bounds such a view.
+static bool is_shifted(const Compiler *c, IrRef view) {
+    const Meaning *pointer = meaning_of(c, view->buffer.data);
+    IrRef whole = pointer && pointer->lanes.count ? info(c, pointer->lanes.regs[0])->whole : NULL;
+    if (!whole || whole == view || view->buffer.shape.count != 1)
+        return false;
+    return (has_offset(whole) && !has_offset(view)) ||
+           (ir_scope(whole) == IR_SCOPE_SHARED && ir_type_equal(whole->type, IR_TYPE(IR_UINT, 8)));
+}
+
 static const View *view_of(Compiler *c, IrRef buffer) {
     const Meaning *known = meaning_of(c, buffer);
     if (known)
@@ -65,6 +80,8 @@ static const View *view_of(Compiler *c, IrRef buffer) {
         return view;
     }
     view->offset = compile_offset(c, buffer);
+    if (is_shifted(c, buffer))
+        view->extents[0] = REG_UNBOUNDED;
     for (size_t i = rank; i-- > 0;) {
         Reg stride = element_lanes(c, buffer);
         if (strides.count)
@@ -114,6 +131,7 @@ void compile_alloc(Compiler *c, IrRef statement) {
         c, (Instr){OP_ALLOC, .other_type = buffer->type, .a = count, .b = c->nest.virtual_thread,
                    .allocation = arena_copy(c->arena, &allocation, sizeof allocation)});
     const Region *region = c->nest.context.region;
+    info(c, pointer)->whole = buffer;
     info(c, pointer)->owner = shared && c->nest.kernel ? NULL : region;
     for (; region; region = region->outer)
         info(c, pointer)->varies |= (Varies)(1U << (FIRST_REGION_BIT + region->depth));
@@ -271,6 +289,12 @@ static bool may_be_quick(const Compiler *c, IrType type, Reg pointer) {
            info(c, pointer)->owner == c->nest.context.region;
 }
 
+// The result of a reduction across threads, which TVM stores in each thread's copy.
+static bool is_local_total(Compiler *c, IrRef buffer) {
+    return c->nest.reduced && c->nest.reduction->block.init && ir_scope(buffer) == IR_SCOPE_LOCAL &&
+           stores_to(c, c->nest.reduction->block.init, buffer);
+}
+
 static void emit_access(Compiler *c, const Operands *operands, size_t at, Reg value, bool writes) {
     const Access *access = lane_access(c, operands, at);
     IrRef buffer = access->buffer;
@@ -279,7 +303,10 @@ static void emit_access(Compiler *c, const Operands *operands, size_t at, Reg va
                    .other_type = ir_type_element(buffer->type), .result = value, .access = access};
     if (c->nest.reduced && stores_to(c, c->nest.reduction, buffer))
         instr.reduced = c->nest.reduced;
-    if (may_be_quick(c, instr.type, access->pointer)) {
+    if (writes && is_local_total(c, buffer)) {
+        instr.opcode = OP_STORE_COPIES;
+        share(c, IR_SCOPE_SHARED);
+    } else if (may_be_quick(c, instr.type, access->pointer)) {
         bool f32 = ir_type_equal(instr.type, IR_FLOAT32);
         instr.opcode = writes ? (f32 ? OP_STORE_F32 : OP_STORE) : (f32 ? OP_LOAD_F32 : OP_LOAD);
         instr = with_quick_address(c, instr);
@@ -380,7 +407,7 @@ static void compile_accumulation(Compiler *c, IrRef store, Line *done) {
 
 void compile_assignment(Compiler *c, IrRef store) {
     Line *done = new_label(c);
-    if (!c->nest.in_vector_loop && is_accumulation(c, store))
+    if (!c->nest.in_vector_loop && !c->nest.reduced && is_accumulation(c, store))
         compile_accumulation(c, store, done);
     compile_store(c, store, store->access.value->type, compile_expr(c, store->access.value));
     place(c, done);

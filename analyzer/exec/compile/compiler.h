@@ -26,6 +26,7 @@ typedef struct {
     Varies varies;
     bool constant;
     const Region *owner; // of a pointer: no other agent of this region sees the storage
+    IrRef whole;         // of a pointer: the parameter or allocation that it starts
 } RegInfo;
 
 typedef struct {

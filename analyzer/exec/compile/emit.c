@@ -195,10 +195,13 @@ static void define_parameters(Compiler *c) {
     for (size_t i = 0; i < params.count; i++) {
         IrRef param = params.items[i];
         IrRef var = param->kind == IR_BUFFER ? param->buffer.data : param;
-        if (param->kind == IR_BUFFER || param->type.code == IR_HANDLE)
-            define_var(c, var, preset(c, (Value){pointer_to(i + 1, 0)}));
-        else if (!meaning_of(c, var))
+        if (param->kind == IR_BUFFER || param->type.code == IR_HANDLE) {
+            Reg pointer = preset(c, (Value){pointer_to(i + 1, 0)});
+            info(c, pointer)->whole = param->kind == IR_BUFFER ? param : NULL;
+            define_var(c, var, pointer);
+        } else if (!meaning_of(c, var)) {
             define_var(c, var, preset(c, scalar_argument(c, var, request->arguments[i].value)));
+        }
     }
 }
 

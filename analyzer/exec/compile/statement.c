@@ -76,16 +76,22 @@ static void begin_tuple_update(Compiler *c, IrRef body) {
 
 static void compile_block(Compiler *c, IrRef node) {
     Line *end = node->block.predicate ? branch_on(c, node->block.predicate) : new_label(c);
+    Varies spatial = 0;
     IR_EACH (axis, node->block.axes) {
         if (!axis->axis.value)
             continue;
         Reg value = compile_scalar(c, axis->axis.value);
+        if (axis->axis.kind != IR_AXIS_REDUCE)
+            spatial |= info(c, value)->varies;
         define_var(c, axis->axis.var, value);
         if (axis->axis.kind == IR_AXIS_REDUCE && info(c, value)->varies & VARIES_BY_THREAD) {
             c->nest.reduced |= info(c, value)->varies & VARIES_BY_THREAD;
             c->nest.reduction = node;
         }
     }
+    // Threads along a reduction never race, but these may belong to different reductions.
+    if (c->nest.reduction == node && (spatial & c->nest.reduced))
+        emit(c, (Instr){OP_INEXACT});
     IR_EACH (match, node->block.matches)
         compile_stmt(c, match);
     if (node->block.init)

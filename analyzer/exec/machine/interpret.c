@@ -285,6 +285,7 @@ COLD const Instr *run_uncommon(Machine *m, Value *r, const Instr *in) {
     switch (in->opcode) {
     case OP_CHECKED_LOAD: run_access(m, TOUCH_READ); break;
     case OP_CHECKED_STORE: run_access(m, TOUCH_WRITE); break;
+    case OP_STORE_COPIES: run_store_copies(m); break;
     case OP_ATOMIC: run_atomic(m); break;
     case OP_ALLOC: run_alloc(m); break;
     case OP_FREE: run_free(m); break;

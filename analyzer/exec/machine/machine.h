@@ -70,7 +70,8 @@ typedef struct {
     uint64_t began, block_began;                  // times
     uint64_t barrier, statement, warp_sync, join; // times of the latest of each
     Arena *arena;
-    Map shared; // storages
+    Map shared;       // storages
+    Value *registers; // a file for each thread, or one for all if they never stop
 } Launch;
 
 // What an access was and where it stood.
@@ -174,6 +175,7 @@ void leave_region(Machine *m);
 
 // threads.c, matrix.c
 void run_launch(Machine *m);
+void run_store_copies(Machine *m);
 uint32_t hardware_index(const Launch *launch, uint32_t thread, IrThread axis);
 uint32_t without_axes(const Launch *launch, uint32_t thread, unsigned axes);
 void run_matrix(Machine *m);

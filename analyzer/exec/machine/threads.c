@@ -9,7 +9,6 @@ enum { REGISTERS_A_STEP = 16 };
 typedef struct {
     Machine *m;
     Launch *launch;
-    Value *registers;  // a file for each thread, or one for all if they never stop
     const Instr **at;  // where each thread is stopped
     uint32_t *group;   // the threads at the earliest stop, in order
     uint32_t size;     // of the group
@@ -53,14 +52,31 @@ static uint32_t rank_along(const Launch *launch, uint32_t thread, unsigned axes,
     return rank;
 }
 
-static Value *registers_of(const Block *block, uint32_t thread) {
-    size_t file = block->launch->kernel->stops ? thread : 0;
-    return block->registers + file * block->m->program->register_count;
+static Value *registers_of(const Machine *m, uint32_t thread) {
+    size_t file = m->launch->kernel->stops ? thread : 0;
+    return m->launch->registers + file * m->program->register_count;
+}
+
+void run_store_copies(Machine *m) {
+    const Instr *in = m->at;
+    const Launch *launch = m->launch;
+    Value *pointer = &m->regs[in->access->pointer], own = *pointer;
+    uint32_t ranks;
+    rank_along(launch, launch->thread, in->reduced, &ranks);
+    spend(m, ranks);
+    run_access(m, TOUCH_WRITE);
+    for (uint32_t rank = 0; rank < ranks; rank++) {
+        uint32_t partner = with_rank(launch, launch->thread, in->reduced, rank);
+        *pointer = registers_of(m, partner)[in->access->pointer];
+        if (partner != launch->thread && storage_at(m, pointer->scalar))
+            run_access(m, TOUCH_WRITE);
+        *pointer = own;
+    }
 }
 
 static Value *switch_to(const Block *block, uint32_t thread) {
     block->launch->thread = thread;
-    return block->m->regs = registers_of(block, thread);
+    return block->m->regs = registers_of(block->m, thread);
 }
 
 static uint64_t now(Machine *m) {
@@ -112,7 +128,7 @@ static Value shuffled(const Block *block, uint32_t thread) {
     int64_t source =
         first + source_lane(in->op, thread % size, (uint32_t)by.scalar.u, width.scalar.i);
     if (is_present(block, source))
-        return registers_of(block, (uint32_t)source)[in->a];
+        return registers_of(block->m, (uint32_t)source)[in->a];
     pass_time(m, NULL);
     return (Value){.taint = poison(m, TAINT_UNWRITTEN)};
 }
@@ -130,7 +146,7 @@ static Value from_partner(const Block *block, uint32_t thread) {
         found = false;
     }
     m->regs[in->d] = (Value){.scalar.u = found};
-    return registers_of(block, found ? partner : thread)[in->a];
+    return registers_of(block->m, found ? partner : thread)[in->a];
 }
 
 static void run_stop(const Block *block, const Instr *in) {
@@ -237,12 +253,12 @@ void run_launch(Machine *m) {
     size_t storages = m->storages.count;
     reserve(m, files * count, sizeof(Value), "the registers of its threads");
     launch.arena = arena_new(m->scratch);
-    Block block = {m, &launch, ARENA_ARRAY(launch.arena, Value, files * count),
-                   ARENA_ARRAY(launch.arena, const Instr *, launch.threads),
+    launch.registers = ARENA_ARRAY(launch.arena, Value, files * count);
+    Block block = {m, &launch, ARENA_ARRAY(launch.arena, const Instr *, launch.threads),
                    ARENA_ARRAY(launch.arena, uint32_t, launch.threads)};
     spend(m, files * count / REGISTERS_A_STEP);
     for (size_t file = 0; file < files; file++)
-        memcpy(block.registers + file * count, host, count * sizeof(Value));
+        memcpy(launch.registers + file * count, host, count * sizeof(Value));
     m->launch = &launch;
     launch.began = now(m);
     for (; launch.block < launch.blocks; launch.block++)

@@ -57,6 +57,35 @@ Test(threads, a_reduction_bound_to_threads_accumulates) {
     cr_expect_eq(element(&run, 1, 0), 2080);
 }
 
+Test(threads, a_local_total_reaches_every_thread_of_the_reduction) {
+    Run run = run_clean(SCHEDULED("  L = T.alloc_buffer((1,), 'float32', scope='local')\n"
+                                  "  with T.sblock('sum'):\n"
+                                  "   k = T.axis.reduce(64, tx)\n"
+                                  "   with T.init():\n"
+                                  "    L[0] = T.float32(0)\n"
+                                  "   L[0] = L[0] + A[k]\n"
+                                  "  B[tx] = L[0]\n"));
+    cr_expect(element(&run, 1, 0) == 2080 && element(&run, 1, 63) == 2080);
+}
+
+Test(threads, an_index_that_is_both_spatial_and_reduced_proves_nothing) {
+    Run run = run_tracked(SCHEDULED("  with T.sblock('sum'):\n"
+                                    "   v = T.axis.spatial(16, tx // 4)\n"
+                                    "   k = T.axis.reduce(4, tx % 4)\n"
+                                    "   B[0] = B[0] + A[v * 4 + k]\n"));
+    cr_expect(run.result.steered);
+}
+
+#define MERGED(offset)                                                                             \
+    BLOCK(" M = T.alloc_buffer((512,), 'uint8', scope='shared.dyn')\n"                             \
+          " S = T.decl_buffer((64,), 'float32', data=M.data, scope='shared.dyn')\n"                \
+          " S[tx + " offset "] = A[tx]\n")
+
+Test(threads, a_view_of_merged_shared_memory_ends_with_its_storage) {
+    run_clean(MERGED("64"));
+    run_faulty(MERGED("65"), RULE_OUT_OF_BOUNDS);
+}
+
 Test(threads, each_thread_updates_a_whole_tuple_before_the_next) {
     Run run = run_clean(SCHEDULED("  with T.sblock('moments'):\n"
                                   "   k = T.axis.reduce(64, tx)\n"
