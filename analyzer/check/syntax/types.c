@@ -59,9 +59,9 @@ static IrType bool_like(IrType shape) {
 static bool fits(IrType type, int64_t value) {
     if (type.bits >= 64)
         return true;
-    int64_t count = INT64_C(1) << (type.bits - (type.code == IR_INT));
+    int64_t most = INT64_MAX >> (63 - type.bits + (type.code == IR_INT));
     bool one_bit_true = type.bits == 1 && value == 1; // TVM allows it in int1 too
-    return one_bit_true || (value < count && value >= (type.code == IR_INT ? -count : 0));
+    return one_bit_true || (value <= most && value >= (type.code == IR_INT ? -most - 1 : 0));
 }
 
 static void check_immediate(Typing *typing, IrRef node) {

@@ -93,6 +93,8 @@ Test(types, immediates) {
     IrType int8 = IR_TYPE(IR_INT, 8), half = IR_TYPE(IR_FLOAT, 16);
     expect_fault(judge(NULL, use(ir_int(ARENA, int8, 128))), RULE_BAD_IMMEDIATE, "range of int8");
     expect_proved(judge(NULL, use(ir_int(ARENA, int8, -128))), RULE_BAD_IMMEDIATE);
+    IrRef widest = ir_int(ARENA, IR_TYPE(IR_UINT, 63), INT64_MAX);
+    expect_proved(judge(NULL, use(widest)), RULE_BAD_IMMEDIATE);
     expect_fault(judge(NULL, use(ir_float(ARENA, half, 1e5))), RULE_BAD_IMMEDIATE, "of float16");
     expect_proved(judge(NULL, use(ir_float(ARENA, half, 65504))), RULE_BAD_IMMEDIATE);
 }
