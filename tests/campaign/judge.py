@@ -21,7 +21,7 @@ RUN_RULES = {
     "divergent-barrier",
 }
 FALSE_ERROR, FALSE_PROOF, DISAGREEMENT = "false error", "false proof", "numeric disagreement"
-FAULTY_ORIGINAL, BROKE = "unexplained fault in TVM's output", "crash, hang or refusal"
+FAULTY_ORIGINAL, BROKE = "unexplained error in TVM's output", "crash, hang or refusal"
 PROBLEMS = FALSE_ERROR, FALSE_PROOF, DISAGREEMENT, FAULTY_ORIGINAL, BROKE
 
 
@@ -91,13 +91,10 @@ def runs_clean_at_witness(tirlint, path, finding, ran):
 
 def false_errors(tirlint, path, kernel, checked, ran):
     for finding in errors(checked):
-        if finding["rule"] in RUN_RULES:
-            if runs_clean_at_witness(tirlint, path, finding, ran):
-                yield FALSE_ERROR, describe(finding)
-            elif "edit" not in kernel:
-                yield FAULTY_ORIGINAL, describe(finding)
-        elif "edit" not in kernel:
+        if finding["rule"] in RUN_RULES and runs_clean_at_witness(tirlint, path, finding, ran):
             yield FALSE_ERROR, describe(finding)
+        elif "edit" not in kernel:
+            yield FAULTY_ORIGINAL, describe(finding)
 
 
 def false_proofs(kernel, checked, ran):

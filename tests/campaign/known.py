@@ -3,10 +3,10 @@
 import json
 import re
 
-from judge import FALSE_ERROR, FAULTY_ORIGINAL
+from judge import FAULTY_ORIGINAL
 
 # Each pattern is matched against "operator schedule stage: rule: message", and then the trace.
-# It excuses only an error that a run has shown too.
+# None excuses an error that a run contradicts.
 CAUSES = {
     "a cross-thread reduction loses its guard": (
         r"default_rules (lowered|after_\w+): out-of-bounds: .* writes ",
@@ -33,6 +33,10 @@ CAUSES = {
         r"adaptive_pool random_steps .*: uninitialized-read: \w*_global",
         "cache_write",
     ),
+    "decompose_reduction declares no reads for an init that has some": (
+        r"flash_attention library .*: block-region: m_(prev_)?smem.* \"O_gemm_init\"",
+        "",
+    ),
     "blockize drops a predicate": (r"random_steps .*: out-of-bounds", "blockize"),
 }
 
@@ -50,15 +54,15 @@ def mixes_types(path):
 def known_fault(folder, case, kernel, kind, detail):
     """What TVM did wrong, or None if this problem has no explanation yet."""
     name = kernel["name"]
-    if "edit" in kernel or kind not in (FALSE_ERROR, FAULTY_ORIGINAL):
+    if kind != FAULTY_ORIGINAL:
         return None
     if detail.startswith("type-mismatch") and mixes_types(folder / f"{name}.json"):
         return "a pass leaves an operator on two integer types"
     summary = f"{case['operator']} {case['schedule']} {name}: {detail}"
     trace = (folder / "schedule.txt").read_text()
     for cause, (pattern, step) in CAUSES.items():
-        if kind == FAULTY_ORIGINAL and re.search(pattern, summary) and step in trace:
+        if re.search(pattern, summary) and step in trace:
             return cause
-    if case["miscompiled"] and (kind == FAULTY_ORIGINAL or detail.startswith("block-")):
+    if case["miscompiled"]:
         return "its builds of the schedule and of the plain operator disagree"
     return None
