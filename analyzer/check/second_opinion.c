@@ -7,7 +7,7 @@
 enum { STEP_LIMIT = 3000000, SEARCH_LIMIT = 100000, BYTE_LIMIT = 16 << 20 };
 
 // An unwritten read, or two stores to one cell, is worth a longer search for what comes of it.
-enum { SUSPECT_FACTOR = 16 };
+enum { SUSPECT_STEP_LIMIT = 8000000, SUSPECT_BYTE_LIMIT = 256 << 20 };
 
 static bool is_checked_by_running(Rule rule) {
     switch (rule) {
@@ -157,16 +157,16 @@ static bool run_at(Facts *facts, Model *sizes) {
         VEC_PUSH(facts->arena, settings,
                  (NamedValue){(*size)->name, (int64_t)model_value(sizes, *size)});
     Arena *arena = arena_new(facts->results);
-    size_t factor = facts->suspect_sizes || facts->stores_meet ? SUSPECT_FACTOR : 1;
-    Arguments arguments =
-        arguments_choose(arena, &(ArgumentsRequest){facts->module, facts->entry, settings,
-                                                    .byte_limit = BYTE_LIMIT * factor,
-                                                    .barriers = facts->options->barriers});
+    bool suspect = facts->suspect_sizes || facts->stores_meet;
+    Arguments arguments = arguments_choose(
+        arena, &(ArgumentsRequest){facts->module, facts->entry, settings,
+                                   .byte_limit = suspect ? SUSPECT_BYTE_LIMIT : BYTE_LIMIT,
+                                   .barriers = facts->options->barriers});
     ExecResult result = {EXEC_UNSUPPORTED};
     if (!arguments.error) {
         ExecRequest request = arguments_request(arena, &arguments, false);
         bool may_prove = !facts->sizes.count && estimated_steps(facts) <= STEP_LIMIT;
-        request.step_limit = may_prove ? STEP_LIMIT : SEARCH_LIMIT * factor;
+        request.step_limit = suspect ? SUSPECT_STEP_LIMIT : may_prove ? STEP_LIMIT : SEARCH_LIMIT;
         request.keep_going = may_prove;
         request.track_inputs = true;
         result = exec_run(arena, &request);

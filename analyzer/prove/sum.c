@@ -63,23 +63,29 @@ static bool has_part(const Sum *sum, Term atom, Wide factor) {
     return false;
 }
 
+// Whether a % b is the remainder, also as (x % (k * b)) % b is x % b.
+static bool leaves(Terms *terms, Term a, Term b, Term remainder) {
+    if (b != remainder->args[1] || a == remainder->args[0])
+        return b == remainder->args[1];
+    return a->kind == TERM_MOD && b->range.lo > 0 && leaves(terms, a->args[0], b, remainder) &&
+           term_long_division(terms, a->args[1], b).remainder == terms->zero;
+}
+
 // The quotient that goes with a remainder, if it is in the atom; else NULL.
-static Term quotient_in(Term atom, Term remainder) {
+static Term quotient_in(Terms *terms, Term atom, Term remainder) {
     for (size_t i = 0; atom->kind == TERM_PRODUCT && i < atom->count; i++) {
-        if (quotient_in(atom->args[i], remainder))
+        if (quotient_in(terms, atom->args[i], remainder))
             return atom->args[i];
     }
-    return atom->kind == TERM_DIV && atom->args[0] == remainder->args[0] &&
-                   atom->args[1] == remainder->args[1]
-               ? atom
-               : NULL;
+    return atom->kind == TERM_DIV && leaves(terms, atom->args[0], atom->args[1], remainder) ? atom
+                                                                                            : NULL;
 }
 
 // a / b * b + a % b is a. NULL if the sum does not hold both.
 static Term recombined(Terms *terms, const Sum *sum, size_t at) {
     Term remainder = sum->atoms[at], quotient = NULL;
     for (size_t i = 0; i < sum->count && !quotient; i++)
-        quotient = quotient_in(sum->atoms[i], remainder);
+        quotient = quotient_in(terms, sum->atoms[i], remainder);
     if (!quotient)
         return NULL;
     Term multiple = term_mul(terms, quotient, remainder->args[1]);
@@ -91,7 +97,7 @@ static Term recombined(Terms *terms, const Sum *sum, size_t at) {
     Sum whole = *sum;
     sum_add(&whole, multiple, -sum->factors[at]);
     sum_add(&whole, remainder, -sum->factors[at]);
-    sum_add(&whole, remainder->args[0], sum->factors[at]);
+    sum_add(&whole, quotient->args[0], sum->factors[at]);
     return sum_finish(terms, &whole);
 }
 

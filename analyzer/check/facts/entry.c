@@ -175,4 +175,5 @@ void facts_gather(Facts *facts) {
     facts->body_from = terms_mark(terms);
     if (!facts->error)
         walk_statement(w, function->function.body);
+    excuse_own_buffers(facts);
 }

@@ -41,6 +41,7 @@ typedef struct {
     size_t unknown_count;
     Map lanes;
     Term vscale, offset_reading;
+    Block *declaring; // while its regions are evaluated
     IrVec callers;
     size_t budget;  // nodes left to visit
     unsigned depth; // of the recursion
@@ -168,7 +169,11 @@ void walk_for(Walk *w, IrRef node);
 void walk_while(Walk *w, IrRef node);
 Term reduce_value(Walk *w, IrRef reduce);
 void walk_block(Walk *w, IrRef node);
+
+// ---- regions.c
+void declare_regions(Walk *w, Block *block);
 void demand_declared(Walk *w, const Access *access);
+void excuse_own_buffers(Facts *facts); // after the walk
 
 // ---- counter.c, kernel.c
 

@@ -63,24 +63,14 @@ static const Scalarized *scalarized_around(const Rivals *rivals, const Access *a
     return same && a->scalarized->vectorized == rivals->loop ? a->scalarized : NULL;
 }
 
-// Swapping two stores changes nothing if a third comes after both.
-static bool may_be_overwritten(const Rivals *rivals, const Access *a, const Access *b) {
-    const Access *accesses = rivals->facts->accesses.items;
-    for (size_t i = rivals->loop->first; i < rivals->loop->end; i++) {
-        const Access *other = &accesses[i];
-        if (other->writes && other->storage == a->storage &&
-            (other->place->loop != rivals->loop || (other != a && other != b)))
-            return true;
-    }
-    return false;
-}
-
 static const char *doubt_of(const Rivals *rivals, const Access *a, const Access *b) {
     if (a->vague || b->vague)
         return a->vague ? a->vague : b->vague;
     if (rivals->kind == RIVALS_LANES && rivals->loop->concurrent == rivals->loop &&
         (a->place->loop->concurrent != rivals->loop || b->place->loop->concurrent != rivals->loop))
         return "it has another parallel or vectorized loop inside";
+    if (rivals->kind == RIVALS_LANES && a->writes && b->writes)
+        return "two stores change places, and a later one may hide that";
     if (rivals->loop)
         return NULL;
     if (a->storage->scope != IR_SCOPE_GLOBAL && a->storage->scope != IR_SCOPE_SHARED)
@@ -251,11 +241,7 @@ Conflict pair_decide(const Pair *pair) {
         question.fault =
             term_and(terms, question.fault, term_or(terms, soft, term_opaque_condition(terms)));
     Answer answer = decide(rivals->facts, &question);
-    const char *doubt = pair->doubt;
-    if (answer.kind != ANSWER_SAFE && rivals->kind == RIVALS_LANES && question.differs &&
-        may_be_overwritten(rivals, a, b))
-        doubt = "two stores change places, and a later one may hide that";
-    if (answer.kind != ANSWER_SAFE && doubt)
-        answer = (Answer){ANSWER_UNKNOWN, answer.step, .reason = doubt};
+    if (answer.kind != ANSWER_SAFE && pair->doubt)
+        answer = (Answer){ANSWER_UNKNOWN, answer.step, .reason = pair->doubt};
     return (Conflict){answer, a, b, question.fault, rivals};
 }
