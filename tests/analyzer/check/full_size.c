@@ -1,0 +1,120 @@
+// Shapes that TVM's schedules produce, at sizes that no run could settle.
+#include "tests/analyzer/check/soundness.h"
+
+// clang-format off
+Test(full_size, fused_and_split_indices) {
+    static const Case cases[] = {
+        // A guard keeps the tail of a split loop in its row.
+        {RULE_PARALLEL_RACE, "", FLOATS(A, 70000001),
+         "for f in T.parallel(20000000):\n"
+         "    for s in range(4):\n"
+         "        if f % 2 * 4 + s < `8|7`:\n"
+         "            A[f // 2 * 7 + f % 2 * 4 + s] = T.Cast('float32', s)"},
+        // Unrolled stores divide neighbouring numbers.
+        {RULE_THREAD_RACE, "", FLOATS(A, 400000000),
+         "bx = T.launch_thread('blockIdx.x', 100000)\n"
+         "ty = T.launch_thread('threadIdx.y', 16)\n"
+         "tx = T.launch_thread('threadIdx.x', 8)\n"
+         "A[(bx * 16 + tx * 2) // 49 * 784 + ty * 49 + (bx * 16 + tx * 2) % 49] = 1.0\n"
+         "A[(bx * 16 + tx * 2 + `2|1`) // 49 * 784 + ty * 49 + (bx * 16 + tx * 2 + `2|1`) % 49] = 2.0"},
+        {RULE_THREAD_RACE, "n=1", SCALAR(n) "A: T.Buffer((4, n, 24), 'float32'), ",
+         "bx = T.launch_thread('blockIdx.x', n)\n"
+         "tx = T.launch_thread('threadIdx.x', 96)\n"
+         "f = T.bind(bx * 96 + tx)\n"
+         "A[f // (n * 24), f % (n * 24) // 24, f % `12|24`] = T.Cast('float32', tx)"},
+        {RULE_OUT_OF_BOUNDS, "n=1", SCALAR(n) "A: T.Buffer((2, n, n), 'float32'), ",
+         "bx = T.launch_thread('blockIdx.x', (n * n * 2 + 31) // 32)\n"
+         "tx = T.launch_thread('threadIdx.x', 32)\n"
+         "f = T.bind(bx * 32 + tx)\n"
+         "if f `<=|<` n * n * 2:\n"
+         "    A[f // (n * n), f % (n * n) // n, f % n] = T.Cast('float32', tx)"},
+        // A resize computes its indices in floats.
+        {RULE_OUT_OF_BOUNDS, UNPROVED, MATRIX(A, 100000, 513) MATRIX(B, 100000, 1024),
+         "for i, j in T.grid(100000, 1024):\n"
+         "    B[i, j] = A[i, T.Cast('int32', T.floor(T.Cast('float32', j) * 0.5)) + `2|1`]"},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+Test(full_size, unwritten_values) {
+    static const Case cases[] = {
+        {RULE_UNINITIALIZED_READ, "i=0 j=0 k=0", MATRIX(A, 8192, 8192) MATRIX(C, 8192, 8192),
+         "D = T.alloc_buffer((8192, 8192), 'float32')\n"
+         "for i, j, k in T.grid(8192, 8192, 8192):\n"
+         "    if k == `1|0`:\n"
+         "        D[i, j] = `D[i, j] * 2.0|0.0`\n"
+         "    D[i, j] = D[i, j] + A[i, k]\n"
+         "for i, j in T.grid(8192, 8192):\n"
+         "    C[i, j] = T.max(D[i, j], 0.0)"},
+        {RULE_UNINITIALIZED_READ, "i=99999999", FLOATS(A, 100000000),
+         "D = T.alloc_buffer((100000000,), 'float32')\n"
+         "for i in range(`99999999|100000000`):\n"
+         "    D[i] = 1.0\n"
+         "for i in range(100000000):\n"
+         "    A[i] = D[i]"},
+        // A clean store hides the unwritten value before anything reads it.
+        {RULE_UNINITIALIZED_READ, NULL, FLOATS(A, 100000000),
+         "D = T.alloc_buffer((100000000,), 'float32')\n"
+         "for i in range(100000000):\n"
+         "    D[i] = D[i] + 1.0\n"
+         "for i in range(100000000):\n"
+         "    D[i] = 0.0\n"
+         "for i in range(100000000):\n"
+         "    A[i] = D[i]",
+         .hard = true},
+        // Lanes that wrote nothing take part in a shuffle.
+        {RULE_UNINITIALIZED_READ, "n=1", SCALAR(n) MATRIX(A, n, 32) FLOATS(B, n),
+         "bx = T.launch_thread('blockIdx.x', n)\n"
+         "r = T.alloc_buffer((1,), 'float32', scope='local')\n"
+         "tx = T.launch_thread('threadIdx.x', 32)\n"
+         "if tx < `3|4`:\n"
+         "    r[0] = A[bx, tx]\n"
+         "r[0] = r[0] + T.tvm_warp_shuffle_down(T.uint32(4294967295), r[0], 2, 32, 32)\n"
+         "r[0] = r[0] + T.tvm_warp_shuffle_down(T.uint32(4294967295), r[0], 1, 32, 32)\n"
+         "if tx == 0:\n"
+         "    B[bx] = r[0]"},
+        // Lane 24 does not exist.
+        {RULE_UNINITIALIZED_READ, "n=1", SCALAR(n) MATRIX(A, n, 24) MATRIX(B, n, 24),
+         "bx = T.launch_thread('blockIdx.x', n)\n"
+         "tx = T.launch_thread('threadIdx.x', 24)\n"
+         "other = T.bind(T.tvm_warp_shuffle_down(T.uint32(4294967295), A[bx, tx], 16, 32, 32))\n"
+         "if tx + 16 `<=|<` 24:\n"
+         "    B[bx, tx] = other"},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+Test(full_size, idioms_of_tvm) {
+    static const Case cases[] = {
+        {RULE_UNCHECKED_INPUT, "i=7", FLOATS(A, 100) INTS(Ids, 8) FLOATS(B, 8),
+         "for k in range(`7|8`):\n"
+         "    assert 0 <= Ids[k] and Ids[k] < 100, 'a valid id'\n"
+         "for i in range(8):\n"
+         "    B[i] = A[Ids[i]]"},
+        // Flattening adds a parameter's offset to the indices of a view that has none.
+        {RULE_OUT_OF_BOUNDS, "", "a: T.handle",
+         "offset = T.int32()\n"
+         "A = T.match_buffer(a, (96,), 'float32', elem_offset=offset)\n"
+         "V = T.decl_buffer((96,), 'float32', data=A.data)\n"
+         "for i in range(`97|96`):\n"
+         "    V[i + offset] = 0.0"},
+        {RULE_BLOCK_REGION, "", FLOATS(A, 8) FLOATS(B, 8),
+         "for i in range(8):\n"
+         "    with T.sblock('copy'):\n"
+         "        v = T.axis.spatial(8, i)\n"
+         "        T.reads()\n"
+         "        T.writes(`B[v]|`)\n"
+         "        B[v] = A[v]"},
+        {RULE_BLOCK_REGION, "", FLOATS(A, 256) "Ids: T.Buffer((2,), 'uint8'), " FLOATS(B, 1),
+         "with T.sblock('root'):\n"
+         "    with T.sblock('look up'):\n"
+         "        T.reads(A[T.Cast('int32', Ids[0])])\n"
+         "        T.writes(B[0])\n"
+         "        B[0] = A[T.Cast('int32', Ids[0])] + T.Cast('float32', Ids[`1|0`])"},
+        {RULE_VECTOR_DEPENDENCE, "", FLOATS(A, 5),
+         "for i in T.vectorized(4):\n"
+         "    A[`i|0`] = 1.0\n"
+         "    A[`i + 1|0`] = 2.0"},
+    };
+    EXPECT_VERDICTS(cases);
+}
