@@ -118,6 +118,12 @@ static Term bound_of(Terms *terms, Term term, bool upper) {
         return bound_of_product(terms, term, upper);
     if (term->kind == TERM_DIV && term_is_constant(term->args[1]))
         return term_div(terms, term_bound_in_sizes(terms, term->args[0], upper), term->args[1]);
+    if (term->kind == TERM_DIV && upper && term->args[1]->range.lo > 0) {
+        Term end = term_plus(terms, term_bound_in_sizes(terms, term->args[0], true), 1);
+        TermDivision split = term_long_division(terms, end, term->args[1]);
+        if (split.remainder == terms->zero && !(split.quotient->origins & ORIGIN_LOOP))
+            return term_plus(terms, split.quotient, -1);
+    }
     Term extent =
         term->kind == TERM_MOD && term->args[1]->range.lo > 0 ? term->args[1] : term->extent;
     if (extent)

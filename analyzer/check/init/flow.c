@@ -84,8 +84,8 @@ static bool is_sound_use(Flow *flow, Term value, const Place *place) {
         return true;
     Term guards = conjuncts_on(prover->terms, written, place->path);
     const Values *truths = enumerate(prover, written, guards, NULL);
-    if (truths->complete && (!truths->count || truths->items[0]))
-        return true;
+    if (truths->complete)
+        return !truths->count || truths->items[0];
     return prover_prove(prover, facts_at(flow->facts, place), written).kind == SOLUTION_NONE;
 }
 

@@ -34,7 +34,7 @@ static Term written_by_any(Reading *reading, const Access *read) {
 static Solution ask_solvers(Reading *reading, const Access *read, Term written) {
     Facts *facts = reading->facts;
     Solution solution = {SOLUTION_UNKNOWN};
-    if (reading->failures >= MOST_FAILURES)
+    if (reading->failures >= MOST_FAILURES || reading->storage->racy)
         return solution;
     if (written != facts->terms->zero)
         solution = prover_prove(facts->prover, facts_at(facts, read->place), written);

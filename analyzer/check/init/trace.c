@@ -27,6 +27,30 @@ static bool is_fully_known(const Facts *facts, const Access *sample) {
            storage->scope <= IR_SCOPE_LOCAL && storage->scope != IR_SCOPE_WARP;
 }
 
+// The search for an unwritten cell looks at one iteration of a parallel loop, and at one block. That
+// misses writes where the others come first: in an earlier round of a loop around, or an earlier lane.
+static bool others_may_come_first(const Access *write, const Access *read) {
+    const Kernel *kernel = write->place->kernel == read->place->kernel ? read->place->kernel : NULL;
+    bool concurrent = false;
+    for (const Loop *loop = loop_common(write->place->loop, read->place->loop);
+         loop && !loop_encloses(loop, read->storage->loop); loop = loop->parent) {
+        concurrent |= kernel && loop->kernel != kernel;
+        if (loop_is_serial(loop) ? concurrent : loop->node->loop.kind != IR_LOOP_PARALLEL)
+            return true;
+        concurrent |= !loop_is_serial(loop);
+    }
+    return false;
+}
+
+static bool has_no_unseen_writer(const Facts *facts, const Access *read) {
+    VEC_EACH (index, read->storage->accesses) {
+        const Access *access = &facts->accesses.items[*index];
+        if (access->writes && others_may_come_first(access, read))
+            return false;
+    }
+    return true;
+}
+
 static bool carries_value(Arena *arena, Map *seen, Term value, Term loaded) {
     if (value == loaded)
         return true;
@@ -183,7 +207,7 @@ static void report(Facts *facts, const Access *read, Model *model, const Access 
 }
 
 bool refute_unwritten(Facts *facts, const Access *read) {
-    if (!read->view || !is_certain(read) || !is_fully_known(facts, read) ||
+    if (!read->view || !is_certain(read) || !is_fully_known(facts, read) || !has_no_unseen_writer(facts, read) ||
         facts_at(facts, read->place)->origins & ORIGIN_OPAQUE)
         return false;
     Solution found = find_unwritten(facts, read);

@@ -68,6 +68,9 @@ bool pair_up(Rivals *rivals, Group first, Group second, Pair *pair);
 // Whether two accesses may be in one group.
 bool accesses_interchange(const Rivals *rivals, const Access *a, const Access *b);
 
+// Two accesses can only conflict if these overlap.
+Interval access_moments(Rivals *rivals, const Access *access);
+
 // With strides that the caller chooses, elements are told apart by their indices.
 bool pair_by_indices(const Pair *pair);
 

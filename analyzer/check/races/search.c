@@ -10,6 +10,9 @@ typedef VEC(const Access *) Accesses;
 
 typedef struct Bucket {
     Accesses accesses;
+    Interval moments;
+    Wide latest; // the last moment of this bucket and all before it
+    size_t number;
     struct Bucket *next; // with the same address but for the constant
 } Bucket;
 
@@ -173,19 +176,47 @@ static Group whole(const Bucket *bucket) {
     return (Group){bucket->accesses.items, bucket->accesses.count};
 }
 
+static int by_moment(const void *left, const void *right) {
+    const Bucket *a = *(Bucket *const *)left, *b = *(Bucket *const *)right;
+    if (a->moments.lo != b->moments.lo)
+        return a->moments.lo < b->moments.lo ? -1 : 1;
+    return (a->number > b->number) - (a->number < b->number);
+}
+
+static void order_in_time(Rivals *rivals, Buckets buckets) {
+    for (size_t i = 0; i < buckets.count; i++) {
+        buckets.items[i]->moments = access_moments(rivals, buckets.items[i]->accesses.items[0]);
+        buckets.items[i]->number = i;
+    }
+    if (buckets.count)
+        qsort((void *)buckets.items, buckets.count, sizeof(Bucket *), by_moment);
+    for (size_t i = 0; i < buckets.count; i++)
+        buckets.items[i]->latest = wide_max(buckets.items[i]->moments.hi, i ? buckets.items[i - 1]->latest : 0);
+}
+
+// Against the reads before it and everything from it on, as far as their moments overlap.
+static void search_write(Search *search, Buckets buckets, size_t at) {
+    const Bucket *write = buckets.items[at];
+    size_t from = at;
+    while (from && buckets.items[from - 1]->latest >= write->moments.lo)
+        from--;
+    for (size_t i = from; i < buckets.count && buckets.items[i]->moments.lo <= write->moments.hi; i++) {
+        Group other = whole(buckets.items[i]);
+        if (i >= at || !other.items[0]->writes)
+            search_groups(search, whole(write), other, false);
+    }
+}
+
 Conflict find_conflict(Rivals *rivals, const Storage *storage) {
     Search search = {rivals, {{ANSWER_SAFE, STEP_RANGES}}};
     Buckets buckets = rivals->distinct.count ? group_accesses(rivals, storage) : (Buckets){0};
     if (storage->escaped && buckets.count)
         give_up(&search, buckets.items[0]->accesses.items[0],
                 "its memory is reached through a pointer that is not followed");
+    order_in_time(rivals, buckets);
     for (size_t i = 0; i < buckets.count && !is_over(&search); i++) {
-        Group written = whole(buckets.items[i]);
-        for (size_t j = 0; written.items[0]->writes && j < buckets.count; j++) {
-            Group other = whole(buckets.items[j]);
-            if (j >= i || !other.items[0]->writes)
-                search_groups(&search, written, other, false);
-        }
+        if (buckets.items[i]->accesses.items[0]->writes)
+            search_write(&search, buckets, i);
     }
     return search.found;
 }
