@@ -121,7 +121,8 @@ static Answer decide_as_asked(Facts *facts, const Question *question) {
         meet = answer.kind == ANSWER_CERTAIN;
         answer = is_fault(answer) ? confirm(facts, question, answer) : answer;
 
-        if (answer.kind != ANSWER_UNKNOWN)
+        facts->stores_meet |= meet && is_beyond_terms(facts, question->differs);
+        if (answer.kind != ANSWER_UNKNOWN || (meet && is_beyond_terms(facts, question->differs)))
             return answer;
     }
     Answer answer = find_fault(facts, question);

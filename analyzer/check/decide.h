@@ -51,6 +51,9 @@ bool sizes_are_legal(Facts *facts, Model *model);
 // What the assertions and assumptions in other loops say about the loads in a formula.
 Term promises_about(Facts *facts, Term formula);
 
+// Whether it has an opaque variable, which no trial can compute.
+bool is_beyond_terms(Facts *facts, Term term);
+
 // ---- trial.c: a model with the same sizes and loops in which the formula holds when its float
 // operations are really computed, or NULL.
 Model *trial_model(Facts *facts, Model *model, Term formula);

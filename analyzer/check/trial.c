@@ -50,13 +50,21 @@ static Wide interpret(Model *model, Term application) {
     return result;
 }
 
+bool is_beyond_terms(Facts *facts, Term term) {
+    TermSet set = {0};
+    term_gather(facts->arena, &set, term);
+    VEC_EACH (part, set.list) {
+        if ((*part)->kind == TERM_VAR && (*part)->own_origin == ORIGIN_OPAQUE)
+            return true;
+    }
+    return false;
+}
+
 Model *trial_model(Facts *facts, Model *model, Term formula) {
+    if (is_beyond_terms(facts, formula))
+        return NULL;
     TermSet set = {0};
     term_gather(facts->arena, &set, formula);
-    VEC_EACH (term, set.list) {
-        if ((*term)->kind == TERM_VAR && (*term)->own_origin == ORIGIN_OPAQUE)
-            return NULL;
-    }
     for (uint64_t seed = 0; seed < TRIALS; seed++) {
         Trial *trial = arena_copy(facts->arena, &(Trial){model, set.list, seed}, sizeof *trial);
         Model *tried = model_new(facts->arena);

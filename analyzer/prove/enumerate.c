@@ -18,7 +18,7 @@ static size_t position_of(const Map *positions, Term term) {
 }
 
 // False unless everything fits a machine word, and the cases are few.
-static bool compile(Arena *arena, Program *program, Map *positions) {
+static bool compile(Arena *arena, Program *program, Map *positions, size_t most_steps) {
     Wide cases = 1;
     program->operands = ARENA_ARRAY(arena, size_t *, program->terms.count);
     program->values = ARENA_ARRAY(arena, int64_t, program->terms.count);
@@ -37,7 +37,7 @@ static bool compile(Arena *arena, Program *program, Map *positions) {
             VEC_PUSH(arena, program->variables, i);
         }
     }
-    return cases <= MOST_CASES && cases * (Wide)program->terms.count <= MOST_STEPS;
+    return cases <= MOST_CASES && cases * (Wide)program->terms.count <= (Wide)most_steps;
 }
 
 static bool evaluate(const Program *program) {
@@ -84,15 +84,17 @@ static Values distinct(Arena *arena, int64_t *items, size_t count) {
     return (Values){arena_copy(arena, items, kept * sizeof *items), kept, true};
 }
 
-const Values *enumerate(Prover *prover, Term term, Term condition, Interpreter interpret) {
+const Values *enumerate(Prover *prover, Enumeration request) {
+    Term term = request.term, condition = request.condition;
     Arena *scratch = arena_new(prover->terms->arena);
     Values *values = ARENA_NEW(prover->terms->arena, Values);
     TermSet set = {0};
     term_gather(scratch, &set, term);
     term_gather(scratch, &set, condition);
-    Program program = {set.list, interpret};
+    Program program = {set.list, request.interpret};
     Map positions = {0};
-    if (compile(scratch, &program, &positions)) {
+    if (compile(scratch, &program, &positions,
+                request.most_steps ? request.most_steps : MOST_STEPS)) {
         const int64_t *value = &program.values[position_of(&positions, term)];
         const int64_t *holds = &program.values[position_of(&positions, condition)];
         VEC(int64_t) found = {0};

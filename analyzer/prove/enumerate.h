@@ -12,5 +12,11 @@ typedef struct {
 // Computes an application from its arguments. False if it can't.
 typedef bool (*Interpreter)(Term application, const Wide *arguments, Wide *value);
 
-// The values that `term` takes where `condition` holds. `interpret` is optional.
-const Values *enumerate(Prover *prover, Term term, Term condition, Interpreter interpret);
+// The values that `term` takes where `condition` holds.
+typedef struct {
+    Term term, condition;
+    size_t most_steps;     // cases times terms; 0 for the default, which takes some milliseconds
+    Interpreter interpret; // optional
+} Enumeration;
+
+const Values *enumerate(Prover *prover, Enumeration request);

@@ -1,6 +1,14 @@
 #include "analyzer/prove/prover.h"
 
-enum { CONGRUENCE_ROUNDS = 8, PLAIN_SIZE = 24, MOST_CASES = 16 };
+#include "analyzer/prove/enumerate.h"
+
+enum {
+    CONGRUENCE_ROUNDS = 8,
+    PLAIN_SIZE = 24,
+    MOST_CASES = 16,
+    MOST_CONGRUENCES_IN_ISL = 1,
+    QUICK_STEPS = 1 << 16
+};
 
 // For one function and those it calls, so that a hopeless one ends soon.
 static const struct {
@@ -113,13 +121,28 @@ static bool refuted_by_cases(Prover *prover, Term formula) {
     return factor != NULL;
 }
 
+// Each congruence doubles isl's cases, so after the first few Z3 takes over.
+static Solution ask_in_turn(Prover *prover, const Query *query, int congruences) {
+    Solution solution = {SOLUTION_UNKNOWN};
+    if (congruences <= MOST_CONGRUENCES_IN_ISL || query->excluded.count)
+        solution = ask(prover, STEP_ISL, query);
+    if (solution.kind != SOLUTION_UNKNOWN || query->excluded.count)
+        return solution;
+    return refuted_by_cases(prover, query->formula) ? (Solution){SOLUTION_NONE, STEP_ISL}
+                                                    : ask(prover, STEP_Z3, query);
+}
+
+// Trying a few thousand cases is quicker than starting a solver.
+static bool refuted_by_trying(Prover *prover, Term formula) {
+    const Values *truths =
+        enumerate(prover, (Enumeration){formula, prover->terms->one, QUICK_STEPS});
+    return truths->complete && !truths->items[truths->count - 1];
+}
+
 static Solution solve_uncached(Prover *prover, Query query) {
     query.formula = with_remainder_bounds(prover->terms, query.formula);
     for (int round = 0; round < CONGRUENCE_ROUNDS; round++) {
-        Solution solution = ask(prover, STEP_ISL, &query);
-        if (solution.kind == SOLUTION_UNKNOWN && !query.excluded.count)
-            solution = refuted_by_cases(prover, query.formula) ? (Solution){SOLUTION_NONE, STEP_ISL}
-                                                               : ask(prover, STEP_Z3, &query);
+        Solution solution = ask_in_turn(prover, &query, round);
         Term axiom = solution.kind == SOLUTION_FOUND
                          ? missing_congruence(prover->terms, solution.model, &query)
                          : NULL;
@@ -138,7 +161,9 @@ Solution prover_solve(Prover *prover, const Query *query) {
     const Step *known = map_get(&prover->proofs, query->formula);
     if (known)
         return (Solution){SOLUTION_NONE, *known};
-    Solution solution = solve_uncached(prover, *query);
+    Solution solution = refuted_by_trying(prover, query->formula)
+                            ? (Solution){SOLUTION_NONE, STEP_RANGES}
+                            : solve_uncached(prover, *query);
     if (solution.kind == SOLUTION_NONE && !query->excluded.count)
         map_put(arena, &prover->proofs, query->formula,
                 arena_copy(arena, &solution.step, sizeof solution.step));

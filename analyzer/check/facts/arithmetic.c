@@ -43,7 +43,8 @@ static Term with_tried_range(Walk *w, Term cast) {
     Term narrowed = map_get(&w->tried, cast);
     if (narrowed)
         return narrowed;
-    const Values *values = enumerate(w->facts->prover, cast, w->terms->one, interpret);
+    const Values *values =
+        enumerate(w->facts->prover, (Enumeration){cast, w->terms->one, .interpret = interpret});
     narrowed = !values->count
                    ? cast
                    : term_apply(w->terms, cast->constant, NULL, ORIGIN_OPAQUE,

@@ -6,7 +6,7 @@
 #include <string.h>
 
 // Shared nodes and calls are visited at each use, up to this many times the function's own size.
-enum { VISITS = 100000, VISITS_PER_NODE = 32 };
+enum { VISITS = 20000, VISITS_PER_NODE = 32 };
 
 static const NamedValue *setting_for(const Walk *w, IrRef var) {
     VEC_EACH (setting, w->facts->options->settings) {

@@ -29,7 +29,7 @@ static const Values *values_of(Reading *reading, Term term, Term condition) {
     Term key = term_apply(facts->terms, -1, NULL, 0, term->range, (Term[]){term, condition}, 2);
     const Values *values = map_get(&reading->enumerations, key);
     if (!values) {
-        values = enumerate(facts->prover, term, condition, NULL);
+        values = enumerate(facts->prover, (Enumeration){term, condition});
         map_put(facts->arena, &reading->enumerations, key, values);
     }
     return values;

@@ -83,7 +83,7 @@ static bool is_sound_use(Flow *flow, Term value, const Place *place) {
     if (written == prover->terms->one)
         return true;
     Term guards = conjuncts_on(prover->terms, written, place->path);
-    const Values *truths = enumerate(prover, written, guards, NULL);
+    const Values *truths = enumerate(prover, (Enumeration){written, guards});
     if (truths->complete)
         return !truths->count || truths->items[0];
     return prover_prove(prover, facts_at(flow->facts, place), written).kind == SOLUTION_NONE;

@@ -32,7 +32,7 @@ Test(enumerate, lists_exactly_the_values_that_the_facts_allow) {
     for (unsigned seed = seeds.first; seed < seeds.end; seed++) {
         World *world = world_new(seed, WITH_PRODUCTS | WITH_BITS);
         Formula facts = random_facts(world), formula = random_value(world, 2);
-        const Values *values = enumerate(world->prover, formula->term, facts->term, NULL);
+        const Values *values = enumerate(world->prover, (Enumeration){formula->term, facts->term});
         if (values->complete &&
             !((formula->term->origins | facts->term->origins) & ORIGIN_OPAQUE)) {
             compare(world, formula, facts, values);
