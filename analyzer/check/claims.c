@@ -44,7 +44,9 @@ static void report(Facts *facts, const Claim *claim, Rule rule, Term fault, Answ
     const char *condition = demand->require ? demand->require(facts->arena, demand->subject)
                                             : term_show(facts->arena, demand->goal);
     if (by_input)
-        VEC_PUSH(arena, finding.notes, witness_advice(facts, fault, condition));
+        VEC_PUSH(arena, finding.notes,
+                 witness_advice(facts, demand->goal->origins & ORIGIN_INPUT ? demand->goal : fault,
+                                condition));
     if (rule == RULE_UNGUARDED_LOAD)
         VEC_PUSH(arena, finding.notes,
                  "only a Select, And or Or guards it, and a back end may evaluate both sides: safe "

@@ -124,10 +124,11 @@ static void take_proofs(Facts *facts, const ExecResult *result) {
     facts->open.count = kept;
 }
 
-// A pointer without a shape gets storage of some size, which says nothing about the caller's.
+// A run picks a size for a bare pointer, and free strides, which say nothing about the caller's.
 static bool has_sized_storage(const Facts *facts) {
     VEC_EACH (storage, facts->storages) {
-        if (!(*storage)->bits && !(*storage)->escaped && (*storage)->accesses.count)
+        if ((*storage)->free_strides ||
+            (!(*storage)->bits && !(*storage)->escaped && (*storage)->accesses.count))
             return false;
     }
     return true;

@@ -58,6 +58,11 @@ static void list_loops(Ordering *ordering, const Instance *instance) {
     }
 }
 
+static bool is_nonlinear(Term term) {
+    return term->kind == TERM_PRODUCT ||
+           ((term->kind == TERM_DIV || term->kind == TERM_MOD) && !term_is_constant(term->args[1]));
+}
+
 TermVec witness_order(Facts *facts, const Question *question, const Term *terms, size_t count) {
     Ordering ordering = {facts->arena};
     for (size_t i = 0; i < count; i++)
@@ -66,9 +71,13 @@ TermVec witness_order(Facts *facts, const Question *question, const Term *terms,
     list_loops(&ordering, &question->first);
     list_loops(&ordering, &question->second);
     list_variables(&ordering, ordering.formula.list, ORIGIN_LOOP);
+    // Small inputs only make a witness easier to read, which is not worth dozens of calls of Z3.
+    bool tidy = !question->differs;
+    VEC_EACH (term, ordering.formula.list)
+        tidy &= !is_nonlinear(*term);
     size_t inputs = 0;
     VEC_EACH (term, ordering.formula.list) {
-        if ((*term)->own_origin == ORIGIN_INPUT && !question->differs && inputs++ < MOST_INPUTS) {
+        if ((*term)->own_origin == ORIGIN_INPUT && tidy && inputs++ < MOST_INPUTS) {
             Term magnitude = term_abs(facts->terms, *term);
             VEC_PUSH(facts->arena, ordering.order, magnitude);
         }

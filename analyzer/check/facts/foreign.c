@@ -137,16 +137,31 @@ Term unmodelled_value(Walk *w, IrRef node, IrList operands, const char *reason) 
     return unknown_value(w, node->type);
 }
 
+static bool is_among(const char *name, const char *const *names, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        if (strcmp(name, names[i]) == 0)
+            return true;
+    }
+    return false;
+}
+
 static bool is_atomic(const char *name) {
     static const char *const names[] = {"atomicAdd",  "atomicSub",  "atomicMin",  "atomicMax",
                                         "atomicAnd",  "atomicOr",   "atomicXor",  "atomic_add",
                                         "atomic_sub", "atomic_min", "atomic_max", "atomic_and",
                                         "atomic_or",  "atomic_xor"};
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        if (strcmp(name, names[i]) == 0)
-            return true;
-    }
-    return false;
+    return is_among(name, names, COUNT_OF(names));
+}
+
+static bool never_returns(const char *name) {
+    static const char *const names[] = {"tvm_throw_last_error", "abort", "exit", "__trap", "trap"};
+    return is_among(name, names, COUNT_OF(names));
+}
+
+static void walk_abort(Walk *w, const char *name) {
+    stop_unless(w, w->terms->zero);
+    facts_assume(w->facts, &w->place,
+                 arena_format(w->arena, "the caller avoids the call to %s", name));
 }
 
 static void walk_atomic(Walk *w, IrRef call, IrRef target, IrRef operand) {
@@ -180,6 +195,8 @@ Term foreign_value(Walk *w, IrRef call) {
     }
     if (is_atomic(name) && args.count == 2 && ir_type_storage_bits(args.items[1]->type))
         walk_atomic(w, call, args.items[0], args.items[1]);
+    else if (never_returns(name))
+        walk_abort(w, name);
     else if (strcmp(name, "TVMBackendFreeWorkspace") != 0)
         return unmodelled_value(w, call, args,
                                 arena_format(w->arena, "the call to %s is not modelled", name));

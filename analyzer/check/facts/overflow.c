@@ -6,7 +6,7 @@
 enum { SMALL_SIZE = 8 };
 
 // In one expression. What is built on more results than this that may not fit is left opaque.
-enum { MOST_MISFITS = 4 };
+enum { MOST_MISFITS = 6 };
 
 typedef struct {
     Walk *w;
@@ -113,7 +113,8 @@ static Term undefined_value(Walk *w, const Overflow *overflow) {
     return symbol_apply(w->terms, undefined, NULL, ORIGIN_OPAQUE, &overflow->exact, 1);
 }
 
-// What overflow leaves is undefined.
+// What overflow leaves is undefined. Where inputs decide, the warning tells the caller to avoid it,
+// and the rest is checked for a caller who does.
 static Term claim_fit(const Settling *settling, const Overflow *overflow) {
     Walk *w = settling->w;
     Interval range = interval_of_type(overflow->type);
@@ -126,7 +127,12 @@ static Term claim_fit(const Settling *settling, const Overflow *overflow) {
                         term_wrap(w->terms, overflow->exact, range), lane_of(w, node->type),
                         require_fit});
     state_claim(w, &claim);
-    return term_choice(w->terms, fits, overflow->exact, undefined_value(w, overflow));
+    if ((fits->origins & (ORIGIN_INPUT | ORIGIN_OPAQUE)) != ORIGIN_INPUT)
+        return term_choice(w->terms, fits, overflow->exact, undefined_value(w, overflow));
+    Term reached = term_and(w->terms, w->place.soft, settling->within);
+    w->place.given = term_and(w->terms, w->place.given, term_implies(w->terms, reached, fits));
+    facts_assume(w->facts, &w->place, require_fit(w->arena, overflow));
+    return overflow->exact;
 }
 
 static Term settle_atom(const Settling *settling, Term atom, Term exact) {
@@ -142,7 +148,8 @@ static Term settle_atom(const Settling *settling, Term atom, Term exact) {
     w->records++;
     if (*settling->misfits >= MOST_MISFITS) {
         if (is_obligation)
-            leave_open(w, RULE_INDEX_OVERFLOW, w->statement, "it is built on arithmetic that may overflow");
+            leave_open(w, RULE_INDEX_OVERFLOW, w->statement,
+                       "it is built on arithmetic that may overflow");
         return undefined_value(w, &overflow);
     }
     if (is_data

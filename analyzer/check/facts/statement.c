@@ -23,6 +23,15 @@ void walk_assumption(Walk *w, IrRef condition) {
     rely_on(w, term_truth(w->terms, declared_value(w, condition)), condition);
 }
 
+void stop_unless(Walk *w, Term holds) {
+    if (!((holds->origins | w->place.path->origins) & ORIGIN_OPAQUE)) {
+        rely_on(w, holds, NULL);
+        return;
+    }
+    VEC_PUSH(w->arena, w->facts->preconditions, (Precondition){here(w), holds});
+    guard(w, holds);
+}
+
 static const char *describe_assertion(Arena *arena, const void *subject, Model *model) {
     (void)model;
     IrRef assertion = subject;
@@ -46,10 +55,7 @@ static void walk_assertion(Walk *w, IrRef statement) {
     Claim claim = {RULE_ASSERT_FAILS, site_of(w, statement)};
     add_demand(w, &claim, (Demand){holds, describe_assertion, statement, condition, value});
     state_claim(w, &claim);
-    if (origins & ORIGIN_OPAQUE)
-        guard(w, holds);
-    else
-        rely_on(w, holds, NULL);
+    stop_unless(w, holds);
 }
 
 static void guard_against_exits(Walk *w, size_t from) {

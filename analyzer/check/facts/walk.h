@@ -157,6 +157,7 @@ void assume_copies_land(Walk *w);
 // ---- statement.c, loops.c, blocks.c
 void walk_statement(Walk *w, IrRef statement);
 void walk_assumption(Walk *w, IrRef condition);
+void stop_unless(Walk *w, Term holds); // the whole call ends here otherwise
 
 // What the statement defines, assumes or guards lasts until the caller closes its scope.
 void walk_in_scope(Walk *w, IrRef statement);
