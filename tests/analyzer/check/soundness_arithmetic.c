@@ -56,6 +56,9 @@ Test(soundness_arithmetic, wide_types_must_not_overflow) {
         {RULE_INDEX_OVERFLOW, "i=0", FLOATS(A, 4),
          "for i in range(2):\n"
          "    A[T.truncdiv(i - `2147483647 - 1|2147483647`, -1) % 4] = 0.0"},
+        // Only a large size excuses it.
+        {RULE_INDEX_OVERFLOW, "n=2", SCALAR(n) FLOATS(A, n),
+         "A[n * `1073741824|1024` // 1024 % n] = 0.0"},
         // Data may wrap.
         {RULE_INDEX_OVERFLOW, NULL, INTS(A, 4),
          "for i in range(4):\n"
@@ -133,6 +136,19 @@ Test(soundness_arithmetic, assertions_and_assumptions) {
         {RULE_OUT_OF_BOUNDS, NULL, SCALAR(n) FLOATS(A, 4) FLOATS(B, n) INTS(Ends, 1),
          "for i in range(n):\n"
          "    T.assume(i < Ends[0] and Ends[0] <= 4)\n"
+         "A[n - 1] = 0.0",
+         .hard = true},
+        {RULE_OUT_OF_BOUNDS, NULL, SCALAR(n) FLOATS(A, n),
+         "if n < 100:\n"
+         "    assert T.popcount(n) == 2, 'two bits'\n"
+         "A[2] = 0.0",
+         .hard = true},
+        {RULE_OUT_OF_BOUNDS, NULL, SCALAR(n) FLOATS(A, 4) FLOATS(B, n),
+         "k = T.alloc_buffer((1,), 'int32', scope='local')\n"
+         "k[0] = 0\n"
+         "while k[0] < n:\n"
+         "    assert k[0] < 4, 'small'\n"
+         "    k[0] = k[0] + 1\n"
          "A[n - 1] = 0.0",
          .hard = true},
     };

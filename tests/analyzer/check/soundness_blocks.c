@@ -197,4 +197,70 @@ Test(soundness_blocks, unwritten_values_that_go_nowhere) {
     };
     EXPECT_VERDICTS(cases);
 }
+
+Test(soundness_blocks, other_iterations_may_have_written) {
+    static const Case cases[] = {
+        // A stencil: each step reads what other iterations of the parallel loop wrote in the step before.
+        {RULE_UNINITIALIZED_READ, NULL, FLOATS(A, 4) FLOATS(B, 4),
+         "S = T.alloc_buffer((3, 4), 'float32')\n"
+         "for i in range(4):\n"
+         "    S[0, i] = A[i]\n"
+         "for t in range(2):\n"
+         "    for i in T.parallel(4):\n"
+         "        S[t + 1, i] = S[t, 3 - i]\n"
+         "        B[i] = S[t + 1, i]"},
+        {RULE_UNINITIALIZED_READ, NULL, FLOATS(A, 4) FLOATS(B, 4),
+         "S = T.alloc_buffer((2, 4), 'float32')\n"
+         "for t in range(2):\n"
+         "    for bx in T.thread_binding(4, thread='blockIdx.x'):\n"
+         "        S[t, bx] = A[bx]\n"
+         "        if t == 1:\n"
+         "            B[bx] = S[0, 3 - bx]"},
+        {RULE_UNINITIALIZED_READ, NULL, SCALAR(n) FLOATS(A, 4) MATRIX(B, n, 4),
+         "S = T.alloc_buffer((5,), 'float32')\n"
+         "S[0] = 0.0\n"
+         "for i in T.vectorized(4):\n"
+         "    S[i + 1] = A[i]\n"
+         "    B[0, i] = S[i]",
+         .hard = true},
+        // A fused counter, whose digits each go back.
+        {RULE_UNINITIALIZED_READ, NULL, SCALAR(n) FLOATS(A, n) MATRIX(B, n, 6),
+         "S = T.alloc_buffer((2, 3), 'float32')\n"
+         "for f in range(6):\n"
+         "    S[f // 3, f % 3] = A[0]\n"
+         "    if f >= 2:\n"
+         "        B[0, f] = S[(f - 2) // 3, (f - 2) % 3]",
+         .hard = true},
+        {RULE_UNINITIALIZED_READ, NULL, SCALAR(n) MATRIX(A, n, 4) MATRIX(B, n, 4),
+         "S = T.alloc_buffer((2, 4), 'float32', scope='shared')\n"
+         "tx = T.launch_thread('threadIdx.x', 4)\n"
+         "for k in range(n):\n"
+         "    if k > 0:\n"
+         "        B[k, tx] = S[(k - 1) % 2, 3 - tx]\n"
+         "    S[k % 2, tx] = A[k, tx]\n"
+         "    T.tvm_storage_sync('shared')",
+         .barriers = BARRIERS_EXPLICIT, .hard = true},
+        // The unwritten value is replaced through another view before it is read.
+        {RULE_UNINITIALIZED_READ, NULL, SCALAR(n) INTS(B, n),
+         "S = T.alloc_buffer((1,), 'int32', scope='local')\n"
+         "U = T.alloc_buffer((1,), 'int32', scope='local')\n"
+         "V = T.decl_buffer((1,), 'uint32', data=U.data, scope='local')\n"
+         "U[0] = S[0]\n"
+         "V[0] = T.uint32(1)\n"
+         "B[0] = U[0]",
+         .hard = true},
+        // Each step starts afresh, and only the first leaves its cell unwritten.
+        {RULE_UNINITIALIZED_READ, NULL, SCALAR(n) FLOATS(A, n) FLOATS(B, n),
+         "S = T.alloc_buffer((n,), 'float32')\n"
+         "for i in range(1, n):\n"
+         "    S[i] = A[i]\n"
+         "for i in range(n):\n"
+         "    U = T.alloc_buffer((64,), 'float32')\n"
+         "    U[3] = S[i]\n"
+         "    if i > 0:\n"
+         "        B[i] = U[3]",
+         .hard = true},
+    };
+    EXPECT_VERDICTS(cases);
+}
 // clang-format on

@@ -50,6 +50,8 @@ Test(soundness_bounds, loops_and_guards) {
         {RULE_OUT_OF_BOUNDS, "i=0", FLOATS(A, 4),
          "for i in range(8):\n"
          "    A[`T.floordiv|T.truncdiv`(i - 1, 2)] = 0.0"},
+        {RULE_OUT_OF_BOUNDS, "n=1", SCALAR(n) FLOATS(A, n),
+         "A[`T.truncdiv|T.floordiv`(n - 2, 2) + 1] = 0.0"},
         {RULE_OUT_OF_BOUNDS, "i=4 j=2", FLOATS(A, 6),
          "for i, j in T.grid(6, 3):\n"
          "    A[T.bitwise_xor(i, j) `|% 6`] = 0.0"},
@@ -97,6 +99,16 @@ Test(soundness_bounds, early_exits) {
          "while k[0] `<=|<` 4:\n"
          "    A[k[0]] = 0.0\n"
          "    k[0] = k[0] + 1"},
+        {RULE_OUT_OF_BOUNDS, "n=5", SCALAR(n) FLOATS(A, 4) FLOATS(B, n),
+         "if n > `5|4`:\n"
+         "    T.tvm_throw_last_error()\n"
+         "A[n - 1] = 0.0"},
+        {RULE_OUT_OF_BOUNDS, "n=1 bx=0 tx=1", SCALAR(n) FLOATS(A, n),
+         "bx = T.launch_thread('blockIdx.x', (n + 3) // 4)\n"
+         "tx = T.launch_thread('threadIdx.x', 4)\n"
+         "if bx * 4 + tx `>|>=` n:\n"
+         "    T.thread_return()\n"
+         "A[bx * 4 + tx] = 0.0"},
     };
     EXPECT_VERDICTS(cases);
 }
@@ -167,6 +179,11 @@ Test(soundness_bounds, values_in_memory) {
 
 Test(soundness_bounds, vectors_and_views) {
     static const Case cases[] = {
+        // The caller chooses the stride.
+        {RULE_OUT_OF_BOUNDS, UNPROVED, "a: T.handle, " FLOATS(B, 16),
+         "s = T.int32()\n"
+         "A = T.match_buffer(a, (4,), 'float32', strides=(s,))\n"
+         "B[s] = 0.0"},
         {RULE_OUT_OF_BOUNDS, "i=1 lane=3", FLOATS(A, 8),
          "for i in range(2):\n"
          "    A[T.Ramp(i * 4` + 1|`, 1, 4)] = T.Broadcast(T.float32(0), 4)"},

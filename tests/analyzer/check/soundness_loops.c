@@ -68,6 +68,12 @@ Test(soundness_loops, scratch_and_views) {
          "for i in T.parallel(8):\n"
          "    A[i] = 0\n"
          "    V[`i|2 * i + 1`] = B[i]"},
+        // The upper half of the next element.
+        {RULE_PARALLEL_RACE, "n=2", SCALAR(n) INTS(A, n+1) "B: T.Buffer((n,), 'int16'), ",
+         "V = T.decl_buffer((2 * n + 2,), 'int16', data=A.data)\n"
+         "for i in T.parallel(n):\n"
+         "    A[i] = 0\n"
+         "    B[i] = V[2 * i + `3|1`]"},
         {RULE_PARALLEL_RACE, "", FLOATS(A, 16) FLOATS(B, 16),
          "for i in T.parallel(4):\n"
          "    B[T.Ramp(i * `3|4`, 1, 4)] = A[T.Ramp(i * 4, 1, 4)]"},
@@ -168,6 +174,10 @@ Test(soundness_loops, lanes_at_once) {
          "    for j in range(3):\n"
          "        if i != n:\n"
          "            A[i + 1, j + 1] = A[i, j` + 2|`]"},
+        {RULE_VECTOR_DEPENDENCE, NULL, INTS(B, 2),
+         "for i in T.vectorized(5):\n"
+         "    B[i // 4] = i\n"
+         "    B[i // 4] = i"},
     };
     EXPECT_VERDICTS(cases);
 }

@@ -133,6 +133,15 @@ Test(soundness_threads, whose_memory_it_is) {
          "T.tvm_storage_sync('shared')\n"
          "B[bx, tx] = S[3 - tx]",
          .barriers = BARRIERS_EXPLICIT},
+        // Global memory that a thread allocates is its own too.
+        {RULE_UNINITIALIZED_READ, UNPROVED, SCALAR(n) MATRIX(A, n, 4) MATRIX(B, n, 4),
+         "bx = T.launch_thread('blockIdx.x', n)\n"
+         "tx = T.launch_thread('threadIdx.x', 4)\n"
+         "S = T.alloc_buffer((4,), 'float32')\n"
+         "S[tx] = A[bx, tx]\n"
+         "T.tvm_storage_sync('shared')\n"
+         "B[bx, tx] = S[`3 - |`tx]",
+         .barriers = BARRIERS_EXPLICIT},
         {RULE_UNINITIALIZED_READ, "n=2 bx=1", SCALAR(n) MATRIX(A, n, 4) MATRIX(B, n, 4),
          "bx = T.launch_thread('blockIdx.x', n)\n"
          "S = T.alloc_buffer((4,), 'float32', scope='shared')\n"
@@ -239,6 +248,16 @@ Test(soundness_threads, reductions_over_threads) {
          "if tx == 0:\n"
          "    B[bx] = r[0]",
          .barriers = BARRIERS_EXPLICIT},
+        // Threads of different rows are no part of one reduction.
+        {RULE_THREAD_RACE, UNPROVED, MATRIX(A, 3, 4) FLOATS(B, 3),
+         "for tx in T.thread_binding(10, thread='threadIdx.x'):\n"
+         "    with T.sblock('sum'):\n"
+         "        v = T.axis.spatial(3, tx // 4)\n"
+         "        r = T.axis.reduce(4, tx % 4)\n"
+         "        with T.init():\n"
+         "            B[`0|v`] = A[v, 0]\n"
+         "        B[`0|v`] = B[`0|v`] + A[v, r]",
+         .hard = true},
     };
     EXPECT_VERDICTS(cases);
 }

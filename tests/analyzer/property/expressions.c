@@ -22,6 +22,15 @@ Expr *expr_as(Arena *arena, Type type, Expr *a) {
     return a->type == type ? a : expr_new(arena, CAST, type, a, NULL);
 }
 
+Expr *expr_with(Arena *arena, const Expr *expr, Variable variable, Expr *value) {
+    if (!expr || (expr->op == VARIABLE && expr->value == variable))
+        return expr ? value : NULL;
+    Expr *copy = arena_copy(arena, expr, sizeof *expr);
+    for (int i = 0; i < 3; i++)
+        copy->args[i] = expr_with(arena, expr->args[i], variable, value);
+    return copy;
+}
+
 unsigned expr_variables(const Expr *expr) {
     unsigned set = expr->op == VARIABLE ? 1U << expr->value : 0;
     for (int i = 0; i < 3 && expr->args[i]; i++)

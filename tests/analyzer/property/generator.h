@@ -37,6 +37,7 @@ Expr *expr_constant(Arena *arena, Type type, int64_t value);
 Expr *expr_variable(Arena *arena, Variable variable);
 Expr *expr_plus(Arena *arena, Expr *a, int64_t constant);
 Expr *expr_as(Arena *arena, Type type, Expr *a);
+Expr *expr_with(Arena *arena, const Expr *expr, Variable variable, Expr *value);
 unsigned expr_variables(const Expr *expr);
 
 Expr *new_cell(Generator *g, int buffer, Expr *first, Expr *second);

@@ -48,8 +48,32 @@ static Stmt *random_store(Generator *g) {
     return copy;
 }
 
+// Stores to scratch memory, and reads what an earlier iteration of some loop stored, perhaps in
+// another iteration of the innermost loop or in another thread.
+static Stmt *recurrence(Generator *g, int buffer) {
+    Arena *arena = g->arena;
+    Variable carrier = (Variable)(I + roll(g, 0, g->place.depth - 1));
+    Variable other = g->kernel->features & WITH_THREADS ? TX : (Variable)(I + g->place.depth - 1);
+    Expr *step = expr_variable(arena, carrier), *rest = expr_variable(arena, other);
+    Expr *index =
+        other == carrier
+            ? step
+            : expr_new(arena, ADD, I32,
+                       expr_new(arena, MUL, I32, step, expr_constant(arena, I32, 8)), rest);
+    Expr *row = g->kernel->buffers[buffer].rank > 1 ? expr_constant(arena, I32, 0) : NULL;
+    Stmt *write = store_to(g, new_cell(g, buffer, index, row));
+    Expr *earlier = expr_with(arena, index, carrier, expr_plus(arena, step, -1));
+    if (other != carrier && chance(g, 70))
+        earlier = expr_with(arena, earlier, other, expr_constant(arena, I32, roll(g, 0, 2)));
+    Stmt *read = keep(
+        g, (Stmt){STORE, .target = random_cell(g, 2), .value = new_cell(g, buffer, earlier, row)});
+    Expr *late = expr_new(arena, LE, BOOL, expr_constant(arena, I32, chance(g, 90)), step);
+    read = keep(g, (Stmt){IF, .value = late, .body = read});
+    return chance(g, 50) ? followed_by(write, read) : followed_by(read, write);
+}
+
 static LoopKind random_loop_kind(Generator *g) {
-    if (!g->place.concurrent && sometimes(g, WITH_PARALLEL, 70))
+    if (!g->place.concurrent && sometimes(g, WITH_PARALLEL, g->place.depth ? 70 : 50))
         return PARALLEL;
     return !g->place.vectorized && sometimes(g, WITH_VECTORIZED, 60) ? VECTORIZED : SERIAL;
 }
@@ -144,7 +168,7 @@ static Stmt *random_scratch(Generator *g, Scope scope) {
                               .body = fill});
     g->place = outer;
     g->place.buffers |= 1U << buffer;
-    return followed_by(declaration, fill);
+    return followed_by(declaration, scope == LOCAL && chance(g, 10) ? NULL : fill);
 }
 
 static Stmt *random_binding(Generator *g) {
@@ -223,6 +247,10 @@ static Stmt *random_statement(Generator *g, int levels) {
         return random_branch(g, levels);
     if (g->kernel->buffer_count < MAX_BUFFERS && sometimes(g, WITH_BLOCKS, 60))
         return random_block(g);
+    int latest = 31 - __builtin_clz(g->place.buffers);
+    Scope scope = g->kernel->buffers[latest].scope;
+    if (g->place.depth && (scope == LOCAL || scope == SHARED) && chance(g, 30))
+        return recurrence(g, latest);
     return chance(g, 15) ? guarded_store(g) : random_store(g);
 }
 

@@ -176,6 +176,11 @@ Test(verdicts, on_vectorized_loops) {
     judge_many(judge_checker, WITH_VECTORIZED, 150, 80);
 }
 
+Test(verdicts, on_scratch_memory_in_such_loops) {
+    judge_many(judge_checker, WITH_SCRATCH | WITH_PARALLEL, 60, 65);
+    judge_many(judge_checker, WITH_SCRATCH | WITH_VECTORIZED, 60, 65);
+}
+
 Test(verdicts, on_threads_and_barriers) {
     judge_many(judge_checker, WITH_THREADS, 100, 75);
 }
