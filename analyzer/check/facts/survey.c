@@ -3,7 +3,7 @@
 #include "ir/query.h"
 #include "ir/walk.h"
 
-enum { FAMILY_BITS = 256, MOST_RADICES = 16 };
+enum { FAMILY_BITS = 256, MOST_RADICES = 16, MOST_SUMMANDS = 3 };
 
 typedef struct Family {
     struct Family *merged;
@@ -57,20 +57,12 @@ static bool is_division(IrRef node) {
            node->binary.op <= IR_OP_FLOORMOD;
 }
 
-// Recognises v // d and v % d, also of v % c or v // c.
-static void note_radix(Survey *survey, IrRef division) {
-    IrRef bound = map_get(&survey->bindings, division->binary.b); // it may be bound inside the loop
-    Radix radix = {bound ? bound : division->binary.b, 1};
-    IrRef var = division->binary.a;
-    if (is_division(var)) {
-        bool quotient = var->binary.op == IR_OP_DIV || var->binary.op == IR_OP_FLOORDIV;
-        if (quotient && !ir_as_int(var->binary.b, &radix.scale))
-            return;
-        var = var->binary.a;
-    }
-    while (is_division(var) && var->binary.op == IR_OP_FLOORMOD)
-        var = var->binary.a;
+static void add_radix(Survey *survey, IrRef var, Radix radix, int depth) {
     var = var->kind == IR_CAST ? var->operand : var;
+    if (var->kind == IR_BINARY && var->binary.op == IR_OP_ADD && depth > 0) {
+        add_radix(survey, var->binary.a, radix, depth - 1);
+        add_radix(survey, var->binary.b, radix, depth - 1);
+    }
     if (var->kind != IR_VAR)
         return;
     Radices *radices = map_get(&survey->radices, var);
@@ -85,6 +77,22 @@ static void note_radix(Survey *survey, IrRef division) {
     }
     if (radices->count < MOST_RADICES)
         VEC_PUSH(survey->arena, *radices, radix);
+}
+
+// Recognises v // d and v % d, also of v % c or v // c, and of a sum that v stands in.
+static void note_radix(Survey *survey, IrRef division) {
+    IrRef bound = map_get(&survey->bindings, division->binary.b); // it may be bound inside the loop
+    Radix radix = {bound ? bound : division->binary.b, 1};
+    IrRef var = division->binary.a;
+    if (is_division(var)) {
+        bool quotient = var->binary.op == IR_OP_DIV || var->binary.op == IR_OP_FLOORDIV;
+        if (quotient && !ir_as_int(var->binary.b, &radix.scale))
+            return;
+        var = var->binary.a;
+    }
+    while (is_division(var) && var->binary.op == IR_OP_FLOORMOD)
+        var = var->binary.a;
+    add_radix(survey, var, radix, MOST_SUMMANDS);
 }
 
 static void note_shape(Survey *survey, IrRef buffer) {

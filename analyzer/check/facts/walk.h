@@ -145,12 +145,14 @@ void demand_inside(Walk *w, Claim *claim, const Access *access);
 void look_up_contents(Walk *w, Access *read, IrType type); // sets its value, if that is known
 void note_store(Walk *w, const Access *write, IrType type);
 
-// ---- calls.c, foreign.c, tiles.c
+// ---- calls.c, callee.c, collectives.c, foreign.c, tiles.c
 Term call_value(Walk *w, IrRef call);
 Term foreign_value(Walk *w, IrRef call);
 Term unmodelled_value(Walk *w, IrRef node, IrList operands, const char *reason);
 
-// False if the call has a form that is not modelled.
+// False, or NULL, if the call is not of their kind or has a form that is not modelled.
+bool walk_module_call(Walk *w, IrRef call);
+Term collective_value(Walk *w, IrRef call);
 bool walk_tile_call(Walk *w, IrRef call);
 void assume_copies_land(Walk *w);
 
