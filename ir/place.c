@@ -216,15 +216,15 @@ static void raise_accumulated(Placer *placer, IrRef block) {
     }
 }
 
-__attribute__((nonnull)) static Scope *raised(Scope *scope, IrRef buffer) {
+static Scope *raised(Scope *scope, IrRef buffer) {
     if (ir_scope(buffer) == IR_SCOPE_GLOBAL) {
-        for (Scope *outer = scope; outer; outer = outer->parent) {
+        for (Scope *outer = scope; outer->parent; outer = outer->parent) {
             if (outer->node->kind == IR_FOR && ir_loop_thread(outer->node) <= IR_BLOCK_Z)
                 scope = outer->parent;
         }
     }
     // To TVM a launch is an attribute, which holds no allocations.
-    while (scope->node->kind == IR_FOR && scope->node->loop.kind == IR_LOOP_LAUNCH)
+    while (scope->parent && scope->node->kind == IR_FOR && scope->node->loop.kind == IR_LOOP_LAUNCH)
         scope = scope->parent;
     return scope;
 }

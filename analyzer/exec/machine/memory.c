@@ -5,6 +5,11 @@
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "storage is copied as host integers");
 
+static unsigned bits_in_byte(uint64_t bit, unsigned count) {
+    unsigned room = 8 - bit % 8;
+    return count < room ? count : room;
+}
+
 // Types narrower than a byte are packed from the low bits up.
 uint64_t read_bits(const uint8_t *data, uint64_t bit, unsigned count) {
     const uint8_t *at = data + bit / 8;
@@ -15,8 +20,10 @@ uint64_t read_bits(const uint8_t *data, uint64_t bit, unsigned count) {
     case 32: return *(uint32_t *)memcpy(&(uint32_t){0}, at, 4);
     case 64: return *(uint64_t *)memcpy(&bits, at, 8);
     default:
-        for (unsigned i = 0; i < count; i++, bit++)
-            bits |= (uint64_t)(data[bit / 8] >> bit % 8 & 1) << i;
+        for (unsigned done = 0, step; done < count; done += step, bit += step) {
+            step = bits_in_byte(bit, count - done);
+            bits |= (uint64_t)(data[bit / 8] >> bit % 8 & ((1U << step) - 1)) << done;
+        }
         return bits;
     }
 }
@@ -29,9 +36,11 @@ void write_bits(uint8_t *data, uint64_t bit, unsigned count, uint64_t bits) {
     case 32: memcpy(at, &bits, 4); break;
     case 64: memcpy(at, &bits, 8); break;
     default:
-        for (unsigned i = 0; i < count; i++, bit++)
-            data[bit / 8] =
-                (uint8_t)((data[bit / 8] & ~(1U << bit % 8)) | (bits >> i & 1) << bit % 8);
+        for (unsigned step; count; count -= step, bit += step, bits >>= step) {
+            step = bits_in_byte(bit, count);
+            unsigned mask = ((1U << step) - 1) << bit % 8;
+            data[bit / 8] = (uint8_t)((data[bit / 8] & ~mask) | (bits << bit % 8 & mask));
+        }
     }
 }
 

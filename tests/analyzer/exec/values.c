@@ -182,3 +182,13 @@ Test(values, an_observer_sees_each_access_and_where_it_stands) {
         (ExecRequest){.on_access = note_write, .context = &last});
     cr_expect_str_eq(values_text(last), "i=1 j=2");
 }
+
+Test(values, odd_widths_are_packed_across_bytes) {
+    Run run = run_clean(SCRIPT(I32("A", "4"), " S = T.alloc_buffer((4,), 'int13')\n"
+                                              " for i in range(4):\n"
+                                              "  S[3 - i] = T.Cast('int13', A[i] * -1000)\n"
+                                              " for i in range(4):\n"
+                                              "  A[i] = T.Cast('int32', S[i])\n"));
+    for (size_t i = 0; i < 4; i++)
+        cr_expect_eq(element(&run, 0, i), -1000.0 * (double)(4 - i));
+}
