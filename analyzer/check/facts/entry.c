@@ -25,6 +25,9 @@ static void introduce(Walk *w, IrRef var, Origin origin, Wide least) {
     if (setting && (setting->value < range.lo || setting->value > range.hi))
         w->facts->error = arena_format(w->facts->results, "--set %s: %s can't hold that value",
                                        setting->name, ir_type_name(var->type).text);
+    if (setting && origin == ORIGIN_SIZE && setting->value < 0)
+        w->facts->error =
+            arena_format(w->facts->results, "--set %s: a size can't be negative", setting->name);
     range.lo = wide_max(range.lo, least);
     if (setting)
         term = term_constant(w->terms, setting->value);
@@ -132,7 +135,7 @@ static void introduce_buffer(Walk *w, IrRef buffer) {
             arena_format(w->arena, "the strides of %s keep its elements apart", ir_name(buffer)));
     const View *view = storage->view;
     for (size_t i = 0; i < buffer->buffer.shape.count; i++) {
-        if (view->shape[i] && !term_is_constant(view->shape[i]))
+        if (view->shape[i] && view->shape[i]->origins == ORIGIN_SIZE)
             give(w, term_le(terms, terms->zero, view->shape[i]));
     }
     if (buffer->buffer.offset_factor > 1 && view->offset->kind == TERM_VAR)

@@ -126,13 +126,13 @@ static void place_view(Walk *w, View *view) {
         view->included = term_choice(w->terms, w->offset_reading, view->offset, w->terms->zero);
 }
 
-static View *new_view(Walk *w, IrRef buffer, Pointer base, bool allocates) {
+static View *new_view(Walk *w, IrRef buffer, Pointer base) {
     size_t rank = buffer->buffer.shape.count;
     View *view = ARENA_NEW(w->arena, View);
     *view =
         (View){buffer, base, ARENA_ARRAY(w->arena, Term, rank), ARENA_ARRAY(w->arena, Term, rank)};
     for (size_t i = 0; i < rank; i++) {
-        view->shape[i] = stated_extent(w, buffer->buffer.shape.items[i], allocates);
+        view->shape[i] = stated_extent(w, buffer->buffer.shape.items[i], true);
         // The packed API reads a tensor's strides through a view of extent 0.
         if (view->shape[i] == w->terms->zero && base.storage->escaped)
             view->shape[i] = NULL;
@@ -149,7 +149,7 @@ const View *view_of(Walk *w, IrRef buffer) {
     if (meaning && meaning->view->base.storage == base.storage &&
         meaning->view->base.offset == base.offset)
         return meaning->view;
-    return new_view(w, buffer, base, false);
+    return new_view(w, buffer, base);
 }
 
 Term element_position(Walk *w, const View *view, const Term *indices) {
@@ -193,7 +193,7 @@ static Term elements_in(Walk *w, const View *view) {
 void size_storage(Walk *w, Storage *storage, IrRef buffer) {
     Pointer base = {storage, w->terms->zero};
     give_meaning(w, buffer->buffer.data, (Meaning){.pointer = base});
-    storage->view = new_view(w, buffer, base, storage->allocation);
+    storage->view = new_view(w, buffer, base);
     bool modelled = buffer->buffer.layout != IR_LAYOUT_UNMODELLED && !buffer->type.scalable;
     Term elements = modelled ? elements_in(w, storage->view) : NULL;
     storage->bits = elements ? term_scale(w->terms, elements, stored_bits(buffer->type)) : NULL;
@@ -235,7 +235,7 @@ void demand_aligned(Walk *w, IrRef statement, const View *view) {
 void walk_decl(Walk *w, IrRef statement) {
     IrRef buffer = statement->alloc.buffer;
     if (look_up(w, buffer->buffer.data))
-        demand_aligned(w, statement, new_view(w, buffer, pointer_of(w, buffer), false));
+        demand_aligned(w, statement, new_view(w, buffer, pointer_of(w, buffer)));
 }
 
 static void bind_if_free(Walk *w, IrRef expr, Term term) {

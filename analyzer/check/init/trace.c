@@ -7,6 +7,12 @@
 
 enum { MOST_STAGES = 4, MOST_LOOKED_AT = 256 };
 
+// One execution of a store to a parameter.
+typedef struct {
+    const Access *store; // NULL if none was found
+    Model *model;
+} Sink;
+
 static bool is_certain(const Access *access) {
     return !access->vague && !access->atomic && !access->collective &&
            !((access->address->origins | access->place->path->origins |
@@ -27,8 +33,9 @@ static bool is_fully_known(const Facts *facts, const Access *sample) {
            storage->scope <= IR_SCOPE_LOCAL && storage->scope != IR_SCOPE_WARP;
 }
 
-// The search for an unwritten cell looks at one iteration of a parallel loop, and at one block. That
-// misses writes where the others come first: in an earlier round of a loop around, or an earlier lane.
+// The search for an unwritten cell looks at one iteration of a parallel loop, and at one block.
+// That misses writes where the others come first: in an earlier round of a loop around, or an
+// earlier lane.
 static bool others_may_come_first(const Access *write, const Access *read) {
     const Kernel *kernel = write->place->kernel == read->place->kernel ? read->place->kernel : NULL;
     bool concurrent = false;
@@ -142,12 +149,12 @@ static Model *carried_over(Facts *facts, Model *earlier, const Model *later) {
     return model;
 }
 
-static const Access *sink_of(Facts *facts, const Access *read, Model *model, int stage);
+static Sink sink_of(Facts *facts, const Access *read, Model *model, int stage);
 
-static const Access *sink_through(Facts *facts, const Access *write, Model *model, int stage) {
+static Sink sink_through(Facts *facts, const Access *write, Model *model, int stage) {
     if (stage == MOST_STAGES || !is_fully_known(facts, write) ||
         !stays_unwritten(facts, model, write))
-        return NULL;
+        return (Sink){0};
     size_t tried = 0;
     VEC_EACH (index, write->storage->accesses) {
         const Access *read = &facts->accesses.items[*index];
@@ -157,14 +164,13 @@ static const Access *sink_through(Facts *facts, const Access *write, Model *mode
         Term hits = term_and(facts->terms, hits_cell(facts, model, write, read),
                              as_in(facts, model, write, read, false));
         Solution next = prover_solve(facts->prover, &(Query){hits});
-        const Access *sink =
-            next.kind == SOLUTION_FOUND
-                ? sink_of(facts, read, carried_over(facts, model, next.model), stage + 1)
-                : NULL;
-        if (sink)
+        Sink sink = next.kind == SOLUTION_FOUND
+                        ? sink_of(facts, read, carried_over(facts, model, next.model), stage + 1)
+                        : (Sink){0};
+        if (sink.store)
             return sink;
     }
-    return NULL;
+    return (Sink){0};
 }
 
 static bool runs_in(Model *model, const Access *access) {
@@ -175,21 +181,21 @@ static bool runs_in(Model *model, const Access *access) {
 }
 
 // The store that puts the value of this execution of the read in a parameter, or NULL.
-static const Access *sink_of(Facts *facts, const Access *read, Model *model, int stage) {
+static Sink sink_of(Facts *facts, const Access *read, Model *model, int stage) {
     const Access *end = facts->accesses.items + facts->accesses.count;
     for (const Access *write = read + 1;
          runs_in(model, read) && write < end && write - read < MOST_LOOKED_AT; write++) {
         if (!stores_from(facts, write, read) || !runs_in(model, write) || write->storage->escaped)
             continue;
-        const Access *sink =
-            write->storage->allocation ? sink_through(facts, write, model, stage) : write;
-        if (sink)
+        Sink sink = write->storage->allocation ? sink_through(facts, write, model, stage)
+                                               : (Sink){write, model};
+        if (sink.store)
             return sink;
     }
-    return NULL;
+    return (Sink){0};
 }
 
-static void report(Facts *facts, const Access *read, Model *model, const Access *sink) {
+static void report(Facts *facts, const Access *read, Model *model, Sink sink) {
     Arena *arena = facts->results;
     Wide cell = model_value(model, access_cell(facts->terms, read));
     Finding finding = {
@@ -197,9 +203,12 @@ static void report(Facts *facts, const Access *read, Model *model, const Access 
         arena_format(arena,
                      "%s reads element %s of %s, which nothing wrote, and the value reaches %s",
                      access_text(arena, read), wide_text(cell).text, ir_name(read->buffer),
-                     access_text(arena, sink)),
+                     access_text(arena, sink.store)),
         read->site,
         witness_values(facts, model, &(Instance){read->place, read->lane}, read->address, true),
+        sink.store->site,
+        witness_values(facts, sink.model, &(Instance){sink.store->place, sink.store->lane},
+                       sink.store->address, false),
         .buffer = read->buffer,
         .cell = (int64_t)cell};
     finding_note_allocation(arena, &finding, read->storage->allocation);
@@ -207,15 +216,15 @@ static void report(Facts *facts, const Access *read, Model *model, const Access 
 }
 
 bool refute_unwritten(Facts *facts, const Access *read) {
-    if (!read->view || !is_certain(read) || !is_fully_known(facts, read) || !has_no_unseen_writer(facts, read) ||
-        facts_at(facts, read->place)->origins & ORIGIN_OPAQUE)
+    if (!read->view || !is_certain(read) || !is_fully_known(facts, read) ||
+        !has_no_unseen_writer(facts, read) || facts_at(facts, read->place)->origins & ORIGIN_OPAQUE)
         return false;
     Solution found = find_unwritten(facts, read);
     if (found.kind != SOLUTION_FOUND || !sizes_are_legal(facts, found.model) ||
         !replay_agrees(facts, found.model, &(Instance){read->place}, NULL))
         return false;
-    const Access *sink = sink_of(facts, read, found.model, 0);
-    if (sink)
+    Sink sink = sink_of(facts, read, found.model, 0);
+    if (sink.store)
         report(facts, read, found.model, sink);
-    return sink != NULL;
+    return sink.store != NULL;
 }

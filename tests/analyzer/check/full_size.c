@@ -28,6 +28,14 @@ Test(full_size, fused_and_split_indices) {
          "f = T.bind(bx * 32 + tx)\n"
          "if f `<=|<` n * n * 2:\n"
          "    A[f // (n * n), f % (n * n) // n, f % n] = T.Cast('float32', tx)"},
+        // A block's threads fill a tile through a fused index, and read it transposed.
+        {RULE_UNINITIALIZED_READ, "", SCALAR(n) "A: T.Buffer((n, 8, 16), 'float32'), ",
+         "bx = T.launch_thread('blockIdx.x', n)\n"
+         "S = T.alloc_buffer((n, 16, 8), 'float32', scope='shared')\n"
+         "ty = T.launch_thread('threadIdx.y', 8)\n"
+         "tx = T.launch_thread('threadIdx.x', 16)\n"
+         "S[bx, (ty * 16 + tx) // 8, (ty * 16 + tx) % `4|8`] = 1.0\n"
+         "A[bx, ty, tx] = S[bx, tx, ty]"},
         // A resize computes its indices in floats.
         {RULE_OUT_OF_BOUNDS, UNPROVED, MATRIX(A, 100000, 513) MATRIX(B, 100000, 1024),
          "for i, j in T.grid(100000, 1024):\n"
@@ -91,6 +99,10 @@ Test(full_size, idioms_of_tvm) {
          "    assert 0 <= Ids[k] and Ids[k] < 100, 'a valid id'\n"
          "for i in range(8):\n"
          "    B[i] = A[Ids[i]]"},
+        // A shape is an extent too.
+        {RULE_INDEX_OVERFLOW, "n=134217728", SCALAR(n) "A: T.Buffer((n * `16|8`,), 'float32'), ",
+         "A[0] = 0.0",
+         .assumption = "n <= 200000000"},
         // Flattening adds a parameter's offset to the indices of a view that has none.
         {RULE_OUT_OF_BOUNDS, "", "a: T.handle",
          "offset = T.int32()\n"
