@@ -12,6 +12,7 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
+FOLDERS = ["analyzer/check", "analyzer/prove"]
 SUITES = ["test_analyzer_check", "test_analyzer_prove", "test_analyzer_property"]
 SECONDS_PER_SUITE = 300
 
@@ -31,12 +32,12 @@ def cmake(scratch, *arguments):
         sys.exit(f"the scratch copy does not build:\n{done.stdout}{done.stderr}")
 
 
-def first_failure(scratch, jobs):
+def first_failure(scratch, options):
     """The name of a test that fails, or None. Tests that need the corpus skip."""
-    cmake(scratch, "--build", "build", "-j", jobs, "--target", *SUITES)
-    for suite in SUITES:
+    cmake(scratch, "--build", "build", "-j", options.jobs, "--target", *options.suites)
+    for suite in options.suites:
         done = subprocess.run(
-            [scratch / "build" / suite, "--jobs", jobs, "--fail-fast"],
+            [scratch / "build" / suite, "--jobs", options.jobs, "--fail-fast"],
             capture_output=True,
             text=True,
             check=False,
@@ -51,11 +52,19 @@ def first_failure(scratch, jobs):
     return None
 
 
-def try_break(scratch, edit, jobs):
-    path = scratch / edit["file"]
+def place_of(tree, edit):
+    sources = [path for folder in FOLDERS for path in (tree / folder).rglob("*.c")]
+    places = [path for path in sources for _ in range(path.read_text().count(edit["sound"]))]
+    if len(places) != 1:
+        sys.exit(f"{edit['name']}: its sound text occurs {len(places)} times, not once")
+    return places[0]
+
+
+def try_break(scratch, edit, options):
+    path = place_of(scratch, edit)
     sound = path.read_text()
     path.write_text(sound.replace(edit["sound"], edit["broken"]))
-    failure = first_failure(scratch, jobs)
+    failure = first_failure(scratch, options)
     path.write_text(sound)
     print(f"{edit['name']}: {failure or 'NOT NOTICED'}", flush=True)
     return failure is not None
@@ -65,20 +74,22 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pattern", nargs="?", default="", help="only the breaks with such a name")
     parser.add_argument("--jobs", default="1")
+    parser.add_argument("--suites", nargs="+", default=SUITES, help="the programs that may notice")
     options = parser.parse_args()
     edits = tomllib.loads((HERE / "breaks.toml").read_text())["break"]
     edits = [edit for edit in edits if re.search(options.pattern, edit["name"])]
-    stale = [e["name"] for e in edits if (ROOT / e["file"]).read_text().count(e["sound"]) != 1]
-    if stale or not edits:
-        sys.exit(f"these must match their file exactly once: {stale}" if stale else "no such break")
+    if not edits:
+        sys.exit("no break has such a name")
+    for edit in edits:
+        place_of(ROOT, edit)
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder).resolve() / "tirlint"
         copy_tree(scratch)
         cmake(scratch, "-B", "build", "-DTIRLINT_TESTS=ON")
-        failure = first_failure(scratch, options.jobs)
+        failure = first_failure(scratch, options)
         if failure:
             sys.exit(f"{failure} fails with nothing broken")
-        noticed = sum(try_break(scratch, edit, options.jobs) for edit in edits)
+        noticed = sum(try_break(scratch, edit, options) for edit in edits)
     print(f"{noticed} of {len(edits)} breaks were noticed")
     return noticed < len(edits)
 

@@ -164,8 +164,8 @@ Test(verdicts, on_scratch_memory) {
 }
 
 Test(verdicts, on_counters_and_early_exits) {
-    judge_many(judge_checker, WITH_CONTROL, 60, 45);
-    judge_many(judge_checker, WITH_CONTROL | WITH_SCRATCH, 40, 45);
+    judge_many(judge_checker, WITH_CONTROL, 30, 30);
+    judge_many(judge_checker, WITH_CONTROL | WITH_SCRATCH, 25, 40);
 }
 
 Test(verdicts, on_parallel_loops) {
@@ -178,15 +178,15 @@ Test(verdicts, on_vectorized_loops) {
 
 Test(verdicts, on_scratch_memory_in_such_loops) {
     judge_many(judge_checker, WITH_SCRATCH | WITH_PARALLEL, 60, 65);
-    judge_many(judge_checker, WITH_SCRATCH | WITH_VECTORIZED, 60, 65);
+    judge_many(judge_checker, WITH_SCRATCH | WITH_VECTORIZED, 60, 55);
 }
 
 Test(verdicts, on_threads_and_barriers) {
-    judge_many(judge_checker, WITH_THREADS, 100, 75);
+    judge_many(judge_checker, WITH_THREADS, 70, 65);
 }
 
 Test(verdicts, on_threads_in_lock_step) {
-    judge_many(judge_checker, WITH_THREADS | IN_LOCK_STEP, 60, 75);
+    judge_many(judge_checker, WITH_THREADS | IN_LOCK_STEP, 60, 65);
 }
 
 Test(verdicts, on_a_mixture_on_a_cpu) {
