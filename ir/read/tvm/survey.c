@@ -53,7 +53,7 @@ static void note_owners(Converter *converter, const TvmNode *node, const char *f
     }
 }
 
-__attribute__((nonnull)) static void survey_node(Converter *converter, TvmNode *node) {
+static void survey_node(Converter *converter, TvmNode *node) {
     const TvmGraph *graph = converter->graph;
     switch (node->key->class) {
     case TVM_DECL_BUFFER: note_view(converter, node); break;
@@ -116,8 +116,9 @@ static bool boxes_integers(const TvmGraph *graph) {
 void tvm_survey(Converter *converter) {
     note_release(converter);
     converter->boxes_integers = boxes_integers(converter->graph);
-    VEC_EACH (node, converter->graph->nodes) {
-        converter->parent = *node;
-        survey_node(converter, *node);
+    for (size_t i = 0; i < converter->graph->nodes.count; i++) {
+        TvmNode *node = converter->graph->nodes.items[i];
+        converter->parent = node;
+        survey_node(converter, node);
     }
 }
