@@ -109,9 +109,9 @@ bool pair_up(Rivals *rivals, Group first, Group second, Pair *pair) {
 bool accesses_interchange(const Rivals *rivals, const Access *a, const Access *b) {
     const Place *p = a->place, *q = b->place;
     return p->path == q->path && p->given == q->given && p->loop == q->loop &&
-           (rivals->kind != RIVALS_THREADS || (p->block == q->block && a->phase == b->phase)) && a->width == b->width &&
-           a->writes == b->writes && a->atomic == b->atomic && a->collective == b->collective &&
-           a->vague == b->vague &&
+           (rivals->kind != RIVALS_THREADS || (p->block == q->block && a->phase == b->phase)) &&
+           a->width == b->width && a->writes == b->writes && a->atomic == b->atomic &&
+           a->collective == b->collective && a->vague == b->vague &&
            (rivals->kind != RIVALS_LANES || a->scalarized == b->scalarized) &&
            !a->storage->free_strides &&
            (!in_lock_step(rivals, a->storage) || a->statement == b->statement);

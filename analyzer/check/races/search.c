@@ -191,7 +191,8 @@ static void order_in_time(Rivals *rivals, Buckets buckets) {
     if (buckets.count)
         qsort((void *)buckets.items, buckets.count, sizeof(Bucket *), by_moment);
     for (size_t i = 0; i < buckets.count; i++)
-        buckets.items[i]->latest = wide_max(buckets.items[i]->moments.hi, i ? buckets.items[i - 1]->latest : 0);
+        buckets.items[i]->latest =
+            wide_max(buckets.items[i]->moments.hi, i ? buckets.items[i - 1]->latest : 0);
 }
 
 // Against the reads before it and everything from it on, as far as their moments overlap.
@@ -200,7 +201,8 @@ static void search_write(Search *search, Buckets buckets, size_t at) {
     size_t from = at;
     while (from && buckets.items[from - 1]->latest >= write->moments.lo)
         from--;
-    for (size_t i = from; i < buckets.count && buckets.items[i]->moments.lo <= write->moments.hi; i++) {
+    for (size_t i = from; i < buckets.count && buckets.items[i]->moments.lo <= write->moments.hi;
+         i++) {
         Group other = whole(buckets.items[i]);
         if (i >= at || !other.items[0]->writes)
             search_groups(search, whole(write), other, false);
