@@ -113,7 +113,7 @@ def false_proofs(kernel, checked, ran):
 
 def disagreements(checked, ran):
     """What a faulty kernel computes is not defined."""
-    if checked["findings"] or errors(ran):
+    if any(f["rule"] != "precision-loss" for f in checked["findings"] + ran["findings"]):
         return
     for comparison in ran["comparisons"]:
         if comparison["mismatches"]:

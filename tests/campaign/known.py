@@ -37,6 +37,10 @@ CAUSES = {
         r"flash_attention library .*: block-region: m_(prev_)?smem.* \"O_gemm_init\"",
         "",
     ),
+    "a new block omits the reads of an inner one that declares none": (
+        r'flash_attention library after_\w+: block-region: [kv]\[.* the block ""',
+        "",
+    ),
     "blockize drops a predicate": (r"random_steps .*: out-of-bounds", "blockize"),
 }
 
