@@ -110,23 +110,21 @@ static bool is_fault(Answer answer) {
     return answer.kind == ANSWER_CERTAIN || answer.kind == ANSWER_INPUT;
 }
 
-// Stored values can be far larger terms than addresses, so they go to a solver only as a last
-// resort.
-static Answer decide_as_asked(Facts *facts, const Question *question) {
-    bool meet = false;
-    if (question->differs && question->differs != facts->terms->zero) {
-        Question addresses = *question;
-        addresses.differs = NULL;
-        Answer answer = find_fault(facts, &addresses);
-        meet = answer.kind == ANSWER_CERTAIN;
-        answer = is_fault(answer) ? confirm(facts, question, answer) : answer;
+static Answer confirmed(Facts *facts, const Question *question, Answer answer) {
+    return is_fault(answer) ? confirm(facts, question, answer) : answer;
+}
 
-        facts->stores_meet |= meet && is_beyond_terms(facts, question->differs);
-        if (answer.kind != ANSWER_UNKNOWN || (meet && is_beyond_terms(facts, question->differs)))
-            return answer;
-    }
-    Answer answer = find_fault(facts, question);
-    answer = is_fault(answer) ? confirm(facts, question, answer) : answer;
+// Stored values can be far larger terms than addresses, so a solver gets them as a last resort.
+static Answer decide_as_asked(Facts *facts, const Question *question) {
+    if (!question->differs || question->differs == facts->terms->zero)
+        return confirmed(facts, question, find_fault(facts, question));
+    Question addresses = *question;
+    addresses.differs = NULL;
+    Answer meeting = find_fault(facts, &addresses);
+    bool meet = meeting.kind == ANSWER_CERTAIN;
+    Answer answer = confirmed(facts, question, meeting);
+    if (answer.kind == ANSWER_UNKNOWN && !(meet && is_beyond_terms(facts, question->differs)))
+        answer = confirmed(facts, question, find_fault(facts, question));
     facts->stores_meet |= meet && answer.kind == ANSWER_UNKNOWN;
     return answer;
 }

@@ -1,4 +1,5 @@
 // Shapes that TVM's schedules produce, at sizes that no run could settle.
+#include "ir/prepare.h"
 #include "tests/analyzer/check/soundness.h"
 
 // clang-format off
@@ -129,4 +130,20 @@ Test(full_size, idioms_of_tvm) {
          "    A[`i + 1|0`] = 2.0"},
     };
     EXPECT_VERDICTS(cases);
+}
+
+Test(full_size, a_public_callee_lists_its_callers_as_an_assumption) {
+    Arena *arena = test_arena();
+    IrRef module = test_module(
+        "from tvm.script import ir as I, tirx as T\n@I.ir_module\nclass M:\n"
+        "    @T.prim_func(s_tir=True)\n"
+        "    def clear(V: T.Buffer((4,), 'float32'), i: T.int32):\n"
+        "        V[i] = 0.0\n"
+        "    @T.prim_func(s_tir=True)\n"
+        "    def main(A: T.Buffer((4,), 'float32')):\n"
+        "        M.clear(A.data, 3)\n");
+    CheckResult result = check_module(arena, ir_prepare(arena, module), &(CheckOptions){.function = "clear"});
+    const Verdicts *callee = &result.functions.items[0];
+    cr_assert(callee->counts[RULE_OUT_OF_BOUNDS][VERDICT_PROVED] == 1 && callee->assumes.count == 1);
+    cr_expect_str_eq(callee->assumes.items[0], "only this module calls it");
 }
