@@ -13,7 +13,12 @@
 #include <isl/space.h>
 #include <isl/val.h>
 
-enum { MAX_OPERATIONS = 100000, MAX_DIMENSIONS = 96, LARGEST_TAME_FACTOR = 4096 };
+enum {
+    MAX_OPERATIONS = 100000,
+    MAX_DIMENSIONS = 96,
+    EXCLUSION_SHARE = 4,
+    LARGEST_TAME_FACTOR = 4096
+};
 
 static const Solution out_of_budget = {SOLUTION_UNKNOWN, .reason = "isl's budget ran out"};
 static const Solution inexpressible = {SOLUTION_UNKNOWN,
@@ -232,7 +237,10 @@ static bool lay_out(Translation *translation) {
         term_gather(arena, &set, *term);
     VEC_EACH (term, query->excluded)
         term_gather(arena, &set, *term);
-    isl_ctx_set_max_operations(translation->ctx, budget_for(&set.list));
+    // Subtracting sets has the dearest operations, and a run can often answer in its place.
+    isl_ctx_set_max_operations(translation->ctx,
+                               1 + budget_for(&set.list) /
+                                       (query->excluded.count ? EXCLUSION_SHARE : 1));
     unsigned position = (unsigned)query->minimise.count;
     VEC_EACH (term, set.list) {
         if (!is_leaf(*term))
