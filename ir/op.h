@@ -141,3 +141,6 @@ const IrOpInfo *ir_op_info(IrOp op);
 
 // The operator or intrinsic with this name in the table, else IR_OP_UNMODELLED.
 IrOp ir_op_named(const char *name);
+
+// The operation of CUDA's or OpenCL's atomic function with this name, else IR_OP_UNMODELLED.
+IrOp ir_atomic_op(const char *name);

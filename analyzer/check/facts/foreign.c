@@ -137,25 +137,13 @@ Term unmodelled_value(Walk *w, IrRef node, IrList operands, const char *reason) 
     return unknown_value(w, node->type);
 }
 
-static bool is_among(const char *name, const char *const *names, size_t count) {
-    for (size_t i = 0; i < count; i++) {
+static bool never_returns(const char *name) {
+    static const char *const names[] = {"tvm_throw_last_error", "abort", "exit", "__trap", "trap"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
         if (strcmp(name, names[i]) == 0)
             return true;
     }
     return false;
-}
-
-static bool is_atomic(const char *name) {
-    static const char *const names[] = {"atomicAdd",  "atomicSub",  "atomicMin",  "atomicMax",
-                                        "atomicAnd",  "atomicOr",   "atomicXor",  "atomic_add",
-                                        "atomic_sub", "atomic_min", "atomic_max", "atomic_and",
-                                        "atomic_or",  "atomic_xor"};
-    return is_among(name, names, COUNT_OF(names));
-}
-
-static bool never_returns(const char *name) {
-    static const char *const names[] = {"tvm_throw_last_error", "abort", "exit", "__trap", "trap"};
-    return is_among(name, names, COUNT_OF(names));
 }
 
 static void walk_abort(Walk *w, const char *name) {
@@ -193,7 +181,8 @@ Term foreign_value(Walk *w, IrRef call) {
         name = args.items[0]->string;
         args = (IrList){args.items + 1, args.count - 1};
     }
-    if (is_atomic(name) && args.count == 2 && ir_type_storage_bits(args.items[1]->type))
+    if (ir_atomic_op(name) != IR_OP_UNMODELLED && args.count == 2 &&
+        ir_type_storage_bits(args.items[1]->type))
         walk_atomic(w, call, args.items[0], args.items[1]);
     else if (never_returns(name))
         walk_abort(w, name);

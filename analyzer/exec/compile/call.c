@@ -80,22 +80,6 @@ static Lanes compile_atomic(Compiler *c, IrOp op, IrRef pointer, IrRef operand) 
     return (Lanes){regs, value.count};
 }
 
-static IrOp atomic_op(const char *name) {
-    static const struct {
-        const char *cuda, *opencl;
-        IrOp op;
-    } atomics[] = {
-        {"atomicAdd", "atomic_add", IR_OP_ADD},         {"atomicSub", "atomic_sub", IR_OP_SUB},
-        {"atomicMin", "atomic_min", IR_OP_MIN},         {"atomicMax", "atomic_max", IR_OP_MAX},
-        {"atomicAnd", "atomic_and", IR_OP_BITWISE_AND}, {"atomicOr", "atomic_or", IR_OP_BITWISE_OR},
-        {"atomicXor", "atomic_xor", IR_OP_BITWISE_XOR}};
-    for (size_t i = 0; i < COUNT_OF(atomics); i++) {
-        if (strcmp(name, atomics[i].cuda) == 0 || strcmp(name, atomics[i].opencl) == 0)
-            return atomics[i].op;
-    }
-    return IR_OP_UNMODELLED;
-}
-
 // TVMBackendAllocWorkspace(device type, device, bytes, type code, bits)
 static Lanes compile_workspace(Compiler *c, IrRef bytes) {
     IrRef buffer =
@@ -108,8 +92,8 @@ static Lanes compile_workspace(Compiler *c, IrRef bytes) {
 static Lanes compile_runtime_call(Compiler *c, const char *name, IrList args) {
     if (strcmp(name, "__tvm_set_device") == 0)
         return one_lane(c, REG_ZERO);
-    if (atomic_op(name) != IR_OP_UNMODELLED && args.count == 2)
-        return compile_atomic(c, atomic_op(name), args.items[0], args.items[1]);
+    if (ir_atomic_op(name) != IR_OP_UNMODELLED && args.count == 2)
+        return compile_atomic(c, ir_atomic_op(name), args.items[0], args.items[1]);
     if (strcmp(name, "TVMBackendAllocWorkspace") == 0 && args.count == 5)
         return compile_workspace(c, args.items[2]);
     if (strcmp(name, "TVMBackendFreeWorkspace") != 0 || args.count != 3)
