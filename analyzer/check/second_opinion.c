@@ -127,8 +127,9 @@ static void take_proofs(Facts *facts, const ExecResult *result) {
 // A run picks a size for a bare pointer, and free strides, which say nothing about the caller's.
 static bool has_sized_storage(const Facts *facts) {
     VEC_EACH (storage, facts->storages) {
+        bool used = (*storage)->accesses.count || (*storage)->escaped;
         if ((*storage)->free_strides ||
-            (!(*storage)->bits && !(*storage)->escaped && (*storage)->accesses.count))
+            (!(*storage)->bits && (*storage)->pointer->kind == IR_VAR && used))
             return false;
     }
     return true;

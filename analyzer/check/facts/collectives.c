@@ -88,6 +88,15 @@ static bool has_full_warps(Terms *terms, const Kernel *kernel) {
     return term_mod(terms, threads, term_constant(terms, WARP_SIZE)) == terms->zero;
 }
 
+static bool all_threads_get_here(Walk *w, const Kernel *kernel) {
+    for (IrThread index = IR_THREAD_X; index <= IR_THREAD_Z; index++) {
+        Term guards = term_without(w->terms, w->place.path, kernel->launched);
+        if (term_mentions_any(w->terms, guards, kernel->indices[index].digits))
+            return false;
+    }
+    return true;
+}
+
 // tvm_warp_shuffle(mask, value, lane, width, warp size), and _down with a distance for the lane.
 static Term shuffled_value(Walk *w, IrRef call) {
     Terms *terms = w->terms;
@@ -114,7 +123,7 @@ static Term shuffled_value(Walk *w, IrRef call) {
 static Term warp_value(Walk *w, IrRef call) {
     IrOp op = call->call.op;
     if (op != IR_OP_WARP_ACTIVEMASK && w->place.kernel && !w->quiet &&
-        !has_full_warps(w->terms, w->place.kernel))
+        !(has_full_warps(w->terms, w->place.kernel) && all_threads_get_here(w, w->place.kernel)))
         VEC_PUSH(w->arena, w->facts->partial_shuffles, (Spot){site_of(w, call), here(w)});
     if (op == IR_OP_WARP_SHUFFLE || op == IR_OP_WARP_SHUFFLE_DOWN)
         return shuffled_value(w, call);

@@ -94,6 +94,7 @@ typedef struct View View;
 struct Storage {
     IrRef pointer;
     IrRef allocation; // NULL for what the caller owns
+    IrRef function;   // that allocates it
     const View *view; // the buffer that it was allocated or passed as; optional
     IrScope scope;
     Term bits; // its size, or NULL

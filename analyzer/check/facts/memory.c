@@ -22,6 +22,7 @@ Storage *new_storage(Walk *w, IrRef pointer) {
 static Pointer allocate(Walk *w, IrRef pointer, IrRef allocation) {
     Storage *storage = new_storage(w, pointer);
     storage->allocation = allocation;
+    storage->function = w->place.function;
     storage->loop = w->place.loop;
     storage->kernel = w->place.kernel;
     storage->block = w->place.block;

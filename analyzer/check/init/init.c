@@ -107,8 +107,13 @@ void check_initialisation(Facts *facts) {
     Doubts doubts = {0};
     VEC_EACH (storage, facts->storages) {
         IrRef allocation = (*storage)->allocation;
-        if (allocation && (allocation->kind != IR_ALLOC || !allocation->alloc.contents.count))
-            check_storage(facts, *storage, &doubts);
+        if (!allocation || (allocation->kind == IR_ALLOC && allocation->alloc.contents.count))
+            continue;
+        check_storage(facts, *storage, &doubts);
+        if ((*storage)->escaped)
+            conclude(facts,
+                     (Spot){{allocation, allocation}, &(Place){.function = (*storage)->function}},
+                     "it may be read through a pointer that is not followed");
     }
     bool harmless =
         (doubts.count || facts->partial_shuffles.count) && values_go_nowhere(facts, doubts);
@@ -121,5 +126,5 @@ void check_initialisation(Facts *facts) {
     }
     VEC_EACH (shuffle, facts->partial_shuffles)
         conclude(facts, *shuffle,
-                 harmless ? NULL : "it may take a value from a lane that does not exist");
+                 harmless ? NULL : "it may take a value from a lane that is absent or idle");
 }

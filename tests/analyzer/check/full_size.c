@@ -82,6 +82,23 @@ Test(full_size, unwritten_values) {
          "r[0] = r[0] + T.tvm_warp_shuffle_down(T.uint32(4294967295), r[0], 1, 32, 32)\n"
          "if tx == 0:\n"
          "    B[bx] = r[0]"},
+        // Lanes 8 to 11 exist, but don't take part.
+        {RULE_UNINITIALIZED_READ, "n=1", SCALAR(n) MATRIX(A, n, 32) MATRIX(B, n, 32),
+         "bx = T.launch_thread('blockIdx.x', n)\n"
+         "tx = T.launch_thread('threadIdx.x', 32)\n"
+         "if tx < 8:\n"
+         "    B[bx, tx] = T.tvm_warp_shuffle_down(T.uint32(255), A[bx, tx], 4, `32|8`, 32)"},
+        // Only a chosen pointer reads it.
+        {RULE_UNINITIALIZED_READ, UNPROVED, FLOATS(B, 2),
+         "U = T.alloc_buffer((1,), 'float32')\n"
+         "V = T.alloc_buffer((1,), 'float32')\n"
+         "U[0] = 1.0\n"
+         "`T.evaluate(0)|V[0] = 2.0`\n"
+         "for i in range(2):\n"
+         "    p = T.bind(T.if_then_else(i == 0, U.data, V.data))\n"
+         "    W = T.decl_buffer((1,), 'float32', data=p)\n"
+         "    B[i] = W[0]",
+         .hard = true},
         // Lane 24 does not exist.
         {RULE_UNINITIALIZED_READ, "n=1", SCALAR(n) MATRIX(A, n, 24) MATRIX(B, n, 24),
          "bx = T.launch_thread('blockIdx.x', n)\n"
