@@ -5,10 +5,10 @@
 
 #include <string.h>
 
-typedef struct Match {
+typedef struct Matching {
     IrRef node;
-    const struct Match *next;
-} Match;
+    const struct Matching *next;
+} Matching;
 
 typedef struct {
     Arena *arena;
@@ -53,8 +53,8 @@ static bool equal(Comparer *comparer, IrRef a, IrRef b) {
         return true;
     if (a->kind != b->kind || !ir_type_equal(a->type, b->type))
         return false;
-    const Match *known = map_get(&comparer->matches, a);
-    for (const Match *match = known; match; match = match->next) {
+    const Matching *known = map_get(&comparer->matches, a);
+    for (const Matching *match = known; match; match = match->next) {
         if (match->node == b)
             return true;
     }
@@ -66,7 +66,7 @@ static bool equal(Comparer *comparer, IrRef a, IrRef b) {
         if (!equal_field(comparer, a, b, &schema->fields[i]))
             return false;
     }
-    Match match = {b, known};
+    Matching match = {b, known};
     map_put(comparer->arena, &comparer->matches, a,
             arena_copy(comparer->arena, &match, sizeof match));
     return true;

@@ -6,13 +6,13 @@
 #include "ir/walk.h"
 
 // The body of a loop, a block or the function, or the place just before a block.
-typedef struct Scope {
-    struct Scope *parent;
+typedef struct Home {
+    struct Home *parent;
     IrRef node;
     size_t depth;
     IrVec allocs;
     IrVec hoisted; // of a block's body: regions of its buffers that now stand outside it
-} Scope;
+} Home;
 
 typedef struct {
     Arena *arena, *scratch;
@@ -24,17 +24,17 @@ typedef struct {
     Map ceiling;      // pointer -> a scope that carries its values between iterations
     Map seen, placed; // memos
     IrVec postorder;
-    Scope *current;
+    Home *current;
 } Placer;
 
-static Scope *new_scope(Placer *placer, Scope *parent, IrRef node) {
-    Scope *scope = ARENA_NEW(placer->scratch, Scope);
-    *scope = (Scope){.parent = parent, .node = node, .depth = parent ? parent->depth + 1 : 0};
+static Home *new_scope(Placer *placer, Home *parent, IrRef node) {
+    Home *scope = ARENA_NEW(placer->scratch, Home);
+    *scope = (Home){.parent = parent, .node = node, .depth = parent ? parent->depth + 1 : 0};
     return scope;
 }
 
 // Either may be NULL, for no use at all.
-static Scope *common_scope(Scope *a, Scope *b) {
+static Home *common_scope(Home *a, Home *b) {
     while (a && b && a != b) {
         if (a->depth > b->depth)
             a = a->parent;
@@ -44,7 +44,7 @@ static Scope *common_scope(Scope *a, Scope *b) {
     return a ? a : b;
 }
 
-static void widen(Placer *placer, Map *scopes, IrRef node, Scope *scope) {
+static void widen(Placer *placer, Map *scopes, IrRef node, Home *scope) {
     map_put(placer->scratch, scopes, node, common_scope(map_get(scopes, node), scope));
 }
 
@@ -79,7 +79,7 @@ static void note_use(IrRef child, void *context) {
 
 // Hands a node's scope down to its children, once all its parents have done so.
 static void pass_down(Placer *placer, IrRef node) {
-    Scope *scope = map_get(&placer->scope_of, node);
+    Home *scope = map_get(&placer->scope_of, node);
     if (!scope)
         return;
     IrNode outside = *node;
@@ -105,12 +105,12 @@ static void pass_down(Placer *placer, IrRef node) {
 }
 
 // The scope around the outermost loop that feeds an axis, or NULL if none does.
-static Scope *scope_feeding(Placer *placer, IrRef block, IrRef axis) {
+static Home *scope_feeding(Placer *placer, IrRef block, IrRef axis) {
     if (axis->axis.kind == IR_AXIS_SPATIAL || !axis->axis.value)
         return NULL;
     IrList vars = ir_collect(placer->scratch, axis->axis.value, IR_VAR);
-    Scope *found = NULL;
-    for (Scope *scope = map_get(&placer->scope_of, block); scope; scope = scope->parent) {
+    Home *found = NULL;
+    for (Home *scope = map_get(&placer->scope_of, block); scope; scope = scope->parent) {
         IR_EACH (var, vars) {
             if (scope->node->kind == IR_FOR && scope->node->loop.var == var)
                 found = scope->parent;
@@ -122,13 +122,13 @@ static Scope *scope_feeding(Placer *placer, IrRef block, IrRef axis) {
 typedef struct {
     Placer *placer;
     IrRef block, axis;
-    Scope *above;
+    Home *above;
 } Carrier;
 
 static void raise_pointer(const Carrier *carrier, IrRef pointer) {
     Placer *placer = carrier->placer;
     IrRef owner = map_get(&placer->owner_of, pointer);
-    Scope *block = map_get(&placer->inside, carrier->block);
+    Home *block = map_get(&placer->inside, carrier->block);
     // What a block allocates for itself is not among its reads and writes.
     if (owner && common_scope(block, map_get(&placer->inside, owner)) != block)
         widen(placer, &placer->ceiling, pointer, carrier->above);
@@ -182,10 +182,10 @@ static bool loads_from(IrList loads, IrRef pointer) {
 
 // The scope around the outermost serial loop that might carry a store's value to the next
 // iteration. A concurrent loop whose iterations would share the cell ends the search.
-static Scope *scope_accumulating(Placer *placer, IrRef block, IrRef store, const Scope *home) {
+static Home *scope_accumulating(Placer *placer, IrRef block, IrRef store, const Home *home) {
     IrRef indices = IR_MAKE(placer->scratch, .kind = IR_TUPLE, .items = store->access.indices);
-    Scope *found = NULL;
-    for (Scope *scope = map_get(&placer->scope_of, block); scope && scope->depth > home->depth;
+    Home *found = NULL;
+    for (Home *scope = map_get(&placer->scope_of, block); scope && scope->depth > home->depth;
          scope = scope->parent) {
         IrRef loop = scope->node;
         if (loop->kind != IR_FOR)
@@ -209,16 +209,16 @@ static void raise_accumulated(Placer *placer, IrRef block) {
     IR_EACH (store, stores) {
         IrRef pointer = store->access.buffer->buffer.data;
         IrRef owner = map_get(&placer->owner_of, pointer);
-        const Scope *home = owner ? map_get(&placer->inside, owner) : NULL;
+        const Home *home = owner ? map_get(&placer->inside, owner) : NULL;
         if (home && owner != block && loads_from(loads, pointer))
             widen(placer, &placer->ceiling, pointer,
                   scope_accumulating(placer, block, store, home));
     }
 }
 
-static Scope *raised(Scope *scope, IrRef buffer) {
+static Home *raised(Home *scope, IrRef buffer) {
     if (ir_scope(buffer) == IR_SCOPE_GLOBAL) {
-        for (Scope *outer = scope; outer->parent; outer = outer->parent) {
+        for (Home *outer = scope; outer->parent; outer = outer->parent) {
             if (outer->node->kind == IR_FOR && ir_loop_thread(outer->node) <= IR_BLOCK_Z)
                 scope = outer->parent;
         }
@@ -259,11 +259,11 @@ static IrRef whole_region(Arena *arena, IrRef buffer) {
 }
 
 static void place_buffer(Placer *placer, IrRef owner, IrRef buffer) {
-    Scope *home = map_get(&placer->inside, owner);
+    Home *home = map_get(&placer->inside, owner);
     if (!home)
         return; // the block is only the subject of an attribute
     IrRef pointer = buffer->buffer.data;
-    Scope *before = home->parent, *scope = map_get(&placer->scope_of, pointer);
+    Home *before = home->parent, *scope = map_get(&placer->scope_of, pointer);
     if (!scope) {
         scope = home;
     } else if (map_get(&placer->owner_of, pointer) != owner ||
@@ -282,7 +282,7 @@ static void place_buffer(Placer *placer, IrRef owner, IrRef buffer) {
         VEC_PUSH(placer->arena, home->hoisted, whole_region(placer->arena, buffer));
 }
 
-static IrRef with_allocs(Placer *placer, Scope *scope, IrRef body) {
+static IrRef with_allocs(Placer *placer, Home *scope, IrRef body) {
     if (!scope->allocs.count)
         return body;
     VEC_PUSH(placer->scratch, scope->allocs, body);
@@ -297,7 +297,7 @@ static IrRef rebuild(IrRef node, void *context) {
     if (result)
         return result;
     result = ir_map_children(placer->arena, node, rebuild, placer);
-    Scope *inside = map_get(&placer->inside, node);
+    Home *inside = map_get(&placer->inside, node);
     IrNode fields = *result;
     if (inside && node->kind == IR_FOR && inside->allocs.count) {
         fields.loop.body = with_allocs(placer, inside, fields.loop.body);
@@ -323,7 +323,7 @@ static IrRef rebuild(IrRef node, void *context) {
 
 static IrRef place_all(Placer *placer) {
     IrNode fields = *placer->function;
-    Scope *root = new_scope(placer, NULL, placer->function);
+    Home *root = new_scope(placer, NULL, placer->function);
     order_nodes(fields.function.body, placer);
     map_put(placer->scratch, &placer->scope_of, fields.function.body, root);
     for (size_t i = placer->postorder.count; i--;)

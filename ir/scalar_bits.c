@@ -11,10 +11,10 @@ typedef enum {
 typedef struct {
     int exponent_bits, mantissa_bits, bias;
     Specials specials;
-} Format;
+} FloatFormat;
 
 // IR_FLOAT stands for float16.
-static const Format formats[IR_CUSTOM] = {
+static const FloatFormat formats[IR_CUSTOM] = {
     [IR_FLOAT] = {5, 10, 15, SPECIALS_IEEE},
     [IR_BFLOAT] = {8, 7, 127, SPECIALS_IEEE},
     [IR_FLOAT8_E3M4] = {3, 4, 3, SPECIALS_IEEE},
@@ -39,11 +39,11 @@ static double power_of_two(int exponent) {
     return (IrScalar){.u = (uint64_t)(exponent + DOUBLE_BIAS) << DOUBLE_MANTISSA}.f;
 }
 
-static uint64_t sign_bit(const Format *format) {
+static uint64_t sign_bit(const FloatFormat *format) {
     return UINT64_C(1) << (format->exponent_bits + format->mantissa_bits);
 }
 
-static uint64_t largest_finite(const Format *format) {
+static uint64_t largest_finite(const FloatFormat *format) {
     uint64_t all = sign_bit(format) - 1;
     if (format->specials == SPECIALS_IEEE)
         return all - ones(format->mantissa_bits) - 1;
@@ -51,7 +51,7 @@ static uint64_t largest_finite(const Format *format) {
 }
 
 // The bits of a magnitude, as if the exponent had no upper limit.
-static uint64_t nearest(const Format *format, double magnitude) {
+static uint64_t nearest(const FloatFormat *format, double magnitude) {
     int exponent = (int)((IrScalar){.f = magnitude}.u >> DOUBLE_MANTISSA) - DOUBLE_BIAS;
     if (exponent >= 1 << format->exponent_bits)
         return UINT64_MAX;
@@ -63,7 +63,7 @@ static uint64_t nearest(const Format *format, double magnitude) {
            (units.u & ones(DOUBLE_MANTISSA));
 }
 
-static uint64_t encode_nan(const Format *format, IrScalar value, uint64_t sign) {
+static uint64_t encode_nan(const FloatFormat *format, IrScalar value, uint64_t sign) {
     if (format->specials == SPECIALS_ZERO_NAN || format->specials == SPECIALS_NONE)
         return sign_bit(format);
     uint64_t top = sign | (largest_finite(format) + 1);
@@ -74,7 +74,7 @@ static uint64_t encode_nan(const Format *format, IrScalar value, uint64_t sign) 
     return top | (payload ? payload : UINT64_C(1) << (format->mantissa_bits - 1));
 }
 
-static uint64_t encode_small(const Format *format, IrScalar value) {
+static uint64_t encode_small(const FloatFormat *format, IrScalar value) {
     uint64_t sign = value.u >> 63 ? sign_bit(format) : 0;
     if (isnan(value.f))
         return encode_nan(format, value, sign);
@@ -84,7 +84,7 @@ static uint64_t encode_small(const Format *format, IrScalar value) {
     return !bits && format->specials == SPECIALS_ZERO_NAN ? 0 : sign | bits;
 }
 
-static IrScalar decode_small(const Format *format, uint64_t bits) {
+static IrScalar decode_small(const FloatFormat *format, uint64_t bits) {
     uint64_t sign = bits & sign_bit(format) ? UINT64_C(1) << 63 : 0;
     uint64_t magnitude = bits & (sign_bit(format) - 1);
     uint64_t mantissa = bits & ones(format->mantissa_bits);

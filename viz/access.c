@@ -36,7 +36,7 @@ static Choice output_buffer(const Scene *scene) {
     VEC_EACH (subject, scene->subjects) {
         const Flow *flow = flow_of(scene->arena, &flows, scene->module, subject->function);
         VEC_EACH (entry, flow->storages) {
-            const Storage *storage = *entry;
+            const FlowStorage *storage = *entry;
             IrRef buffer = storage->views.count ? storage->views.items[0] : NULL;
             if (storage->is_param && is_eligible(scene, buffer) &&
                 (scene->request->buffer || storage->modes & ~USE_READ))

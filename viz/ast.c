@@ -35,17 +35,17 @@ static bool leads_to_finding(Dag *dag, IrRef node);
 typedef struct {
     Dag *dag;
     bool leads;
-} Question;
+} AstQuestion;
 
 static void ask_child(IrRef child, void *context) {
-    Question *question = context;
+    AstQuestion *question = context;
     question->leads = question->leads || leads_to_finding(question->dag, child);
 }
 
 static bool leads_to_finding(Dag *dag, IrRef node) {
     if (!dag->culprits.count || !map_add(dag->arena, &dag->visited, node))
         return map_get(&dag->leading, node);
-    Question question = {dag, map_get(&dag->culprits, node)};
+    AstQuestion question = {dag, map_get(&dag->culprits, node)};
     ir_each_child(node, ask_child, &question);
     return question.leads && map_add(dag->arena, &dag->leading, node);
 }

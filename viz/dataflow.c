@@ -10,7 +10,7 @@ enum { READABLE_STAGES = 40, MAX_EDGES = 300, LISTED_LINES = 2, LISTED_VIEWS = 3
 typedef struct {
     const char *name;
     Agraph_t *cluster;
-} Region;
+} DataflowRegion;
 
 typedef struct {
     Scene *scene;
@@ -18,21 +18,21 @@ typedef struct {
     const Subject *subject;
     const Flow *flow;
     Agraph_t *frame; // of the function
-    VEC(Region) regions;
+    VEC(DataflowRegion) regions;
     Map nodes;       // of storages and stages
     Agnode_t *entry; // where the arrow of a launch points
     size_t edges;
 } Chart;
 
 // Inputs and outputs are kept apart from other global memory, so that data flows down the page.
-static const char *region_name(Arena *arena, const Storage *storage) {
+static const char *region_name(Arena *arena, const FlowStorage *storage) {
     const char *scope = phrase_scope(storage->pointer);
     if (!storage->is_param)
         return scope;
     return arena_format(arena, "%s: %s", scope, storage->modes & ~USE_READ ? "outputs" : "inputs");
 }
 
-static Agraph_t *region_of(Chart *chart, const Storage *storage) {
+static Agraph_t *region_of(Chart *chart, const FlowStorage *storage) {
     const char *name = region_name(chart->arena, storage);
     VEC_EACH (region, chart->regions) {
         if (strcmp(region->name, name) == 0)
@@ -42,11 +42,11 @@ static Agraph_t *region_of(Chart *chart, const Storage *storage) {
                                         style_of_storage(storage->pointer), name);
     // The title goes on the side where no arrow comes in.
     picture_set(cluster, "labelloc", storage->is_param && storage->modes & ~USE_READ ? "b" : "t");
-    VEC_PUSH(chart->arena, chart->regions, (Region){name, cluster});
+    VEC_PUSH(chart->arena, chart->regions, (DataflowRegion){name, cluster});
     return cluster;
 }
 
-static void draw_views(Table *table, const Storage *storage) {
+static void draw_views(Table *table, const FlowStorage *storage) {
     Arena *arena = table->picture->arena;
     for (size_t i = 0; i < storage->views.count && i < LISTED_VIEWS; i++) {
         IrRef view = storage->views.items[i];
@@ -61,7 +61,7 @@ static void draw_views(Table *table, const Storage *storage) {
                         phrase_count(arena, storage->views.count - LISTED_VIEWS, "more view")});
 }
 
-static Agnode_t *draw_storage(Chart *chart, const Storage *storage) {
+static Agnode_t *draw_storage(Chart *chart, const FlowStorage *storage) {
     Agnode_t *node = map_get(&chart->nodes, storage);
     if (node)
         return node;
@@ -149,7 +149,7 @@ static Agnode_t *draw_stage_box(Chart *chart, const Stage *stage) {
     return picture_node(chart->scene->picture, home_of(chart, stage), &table);
 }
 
-static void draw_use(Chart *chart, Agnode_t *stage, Use use) {
+static void draw_use(Chart *chart, Agnode_t *stage, FlowUse use) {
     Picture *picture = chart->scene->picture;
     Agnode_t *storage = draw_storage(chart, use.storage);
     Agedge_t *edge = use.modes == USE_READ ? picture_edge(picture, storage, stage, NULL)

@@ -20,8 +20,8 @@ typedef struct {
     size_t cell_count;
 } Painter;
 
-static const Touch *touch_at(const Grid *grid, size_t index) {
-    const Cell *cell = &grid->window->cells[index];
+static const CellTouch *touch_at(const Grid *grid, size_t index) {
+    const GridCell *cell = &grid->window->cells[index];
     return grid->writes ? &cell->write : &cell->read;
 }
 
@@ -75,7 +75,7 @@ static void choose_keys(Painter *painter) {
         VEC_PUSH(painter->arena, painter->keys, loop);
 }
 
-static const char *owner_of(const Painter *painter, const Touch *touch) {
+static const char *owner_of(const Painter *painter, const CellTouch *touch) {
     Text text = {.arena = painter->arena};
     VEC_EACH (key, painter->keys) {
         const NamedValue *value = position_value(touch->position, *key);
@@ -85,7 +85,7 @@ static const char *owner_of(const Painter *painter, const Touch *touch) {
     return text.length ? text_string(&text) : "•";
 }
 
-static bool is_shared(const Painter *painter, const Touch *touch) {
+static bool is_shared(const Painter *painter, const CellTouch *touch) {
     for (size_t i = 0; i < touch->position.count && i < 64; i++) {
         const char *name = touch->position.items[i].name;
         if (touch->differs >> i & 1 &&
@@ -95,8 +95,8 @@ static bool is_shared(const Painter *painter, const Touch *touch) {
     return false;
 }
 
-static Style style_of(const Grid *grid, int64_t element, const Touch *touch) {
-    const Cell *cell = window_cell(grid->window, element);
+static Style style_of(const Grid *grid, int64_t element, const CellTouch *touch) {
+    const GridCell *cell = window_cell(grid->window, element);
     if (window_is_outside(grid->window, element))
         return touch->count ? STYLE_CELL_OUTSIDE : STYLE_MUTED;
     if (cell->faulty && rule_is_race(cell->fault) && touch->count)
@@ -108,9 +108,9 @@ static Style style_of(const Grid *grid, int64_t element, const Touch *touch) {
     return STYLE_PLAIN;
 }
 
-static const char *tooltip_of(const Painter *painter, int64_t element, const Touch *touch) {
+static const char *tooltip_of(const Painter *painter, int64_t element, const CellTouch *touch) {
     const Grid *grid = painter->grid;
-    const Cell *cell = window_cell(grid->window, element);
+    const GridCell *cell = window_cell(grid->window, element);
     Text text = {.arena = painter->arena};
     text_format(&text, "%s[%s]: %s", grid->buffer,
                 window_indices(painter->arena, grid->window, element, grid->window->rank),
@@ -123,7 +123,7 @@ static const char *tooltip_of(const Painter *painter, int64_t element, const Tou
 }
 
 static bool has_tint(const Painter *painter, size_t index, size_t tint) {
-    const Touch *touch = touch_at(painter->grid, index);
+    const CellTouch *touch = touch_at(painter->grid, index);
     size_t position = position_in(painter->owners, owner_of(painter, touch));
     return touch->count && position < painter->tint_of_owner.count &&
            painter->tint_of_owner.items[position] == tint;
@@ -144,7 +144,7 @@ static const char *tint_of(Painter *painter, const char *owner, size_t index) {
 }
 
 static void draw_cell(Painter *painter, int64_t element, size_t index) {
-    const Touch *touch = touch_at(painter->grid, index);
+    const CellTouch *touch = touch_at(painter->grid, index);
     Text *html = &painter->table->html;
     Picture *picture = painter->table->picture;
     Style style = style_of(painter->grid, element, touch);

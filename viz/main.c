@@ -13,14 +13,14 @@ typedef struct {
     const char *output, *format, *other;
     Strings params;
     uint64_t depth, jobs;
-} Job;
+} DrawJob;
 
 static const char *read_depth(Arena *arena, const Option *option, const char *value) {
     const char *problem = option_count(arena, option, value);
     return problem || *(uint64_t *)option->target ? problem : "it must be at least 1";
 }
 
-static CommandLine parse(Arena *arena, Strings arguments, Job *job) {
+static CommandLine parse(Arena *arena, Strings arguments, DrawJob *job) {
     VizRequest *request = &job->request;
     const Option options[] = {
         {"-o, --output", "FILE", "write here: .svg, .png, .pdf or .dot", option_text, &job->output},
@@ -52,7 +52,7 @@ static CommandLine parse(Arena *arena, Strings arguments, Job *job) {
     return options_parse(arena, &usage, arguments);
 }
 
-static const char *choose_format(Arena *arena, const Job *job, ImageFormat *format) {
+static const char *choose_format(Arena *arena, const DrawJob *job, ImageFormat *format) {
     *format = FORMAT_DOT;
     if (job->format && !image_format_named(job->format, format))
         return arena_format(arena, "-T takes dot, svg, png or pdf, not '%s'", job->format);
@@ -65,7 +65,7 @@ static const char *choose_format(Arena *arena, const Job *job, ImageFormat *form
                         job->output);
 }
 
-static const char *find_conflict(const Job *job) {
+static const char *find_conflict(const DrawJob *job) {
     const VizRequest *request = &job->request;
     if (job->other && request->view != VIEW_NEST)
         return "--diff draws the nest view only";
@@ -76,12 +76,12 @@ static const char *find_conflict(const Job *job) {
     return NULL;
 }
 
-static bool load(Arena *arena, const Job *job, const char *path, VizInput *input) {
+static bool load(Arena *arena, const DrawJob *job, const char *path, VizInput *input) {
     *input = (VizInput){load_module(arena, path, job->params), strcmp(path, "-") ? path : "stdin"};
     return input->module;
 }
 
-static ExitStatus draw(Arena *arena, Job *job, ImageFormat format) {
+static ExitStatus draw(Arena *arena, DrawJob *job, ImageFormat format) {
     VizRequest *request = &job->request;
     request->depth = job->depth < IR_MAX_DEPTH ? (unsigned)job->depth : IR_MAX_DEPTH;
     request->check.jobs = job_count(job->jobs);
@@ -95,7 +95,7 @@ static ExitStatus draw(Arena *arena, Job *job, ImageFormat format) {
 }
 
 static ExitStatus tirviz(Arena *arena, Strings arguments) {
-    Job job = {0};
+    DrawJob job = {0};
     CommandLine line = parse(arena, arguments, &job);
     if (line.done)
         return line.status;

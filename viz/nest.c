@@ -11,7 +11,7 @@ typedef struct {
     const Subject *subject;
     bool is_diff;
     Table table;
-    Nest nest;
+    NestPicture nest;
 } Drawer;
 
 static void draw_line(Drawer *drawer, const Line *line, bool doubted);
@@ -128,7 +128,7 @@ static void note_folding(Scene *scene, const char *function, LineTree tree, size
         picture_note(scene->picture, "The end of %s is left out: it is too long.", function);
 }
 
-Nest nest_draw_lines(Scene *scene, const Subject *subject, LineTree tree, bool is_diff) {
+NestPicture nest_draw_lines(Scene *scene, const Subject *subject, LineTree tree, bool is_diff) {
     Picture *picture = scene->picture;
     Drawer drawer = {scene, subject, is_diff, table_new(picture)};
     choose_wanted(scene, subject->marks, tree.lines);
@@ -146,7 +146,7 @@ Nest nest_draw_lines(Scene *scene, const Subject *subject, LineTree tree, bool i
     return drawer.nest;
 }
 
-static void draw_calls(Scene *scene, const Nest *nests, const Nest *caller) {
+static void draw_calls(Scene *scene, const NestPicture *nests, const NestPicture *caller) {
     Map joined = {0};
     VEC_EACH (call, caller->calls) {
         size_t position = scene_position(scene, call->callee);
@@ -162,7 +162,7 @@ static void draw_calls(Scene *scene, const Nest *nests, const Nest *caller) {
 }
 
 void draw_nest(Scene *scene) {
-    Nest *nests = ARENA_ARRAY(scene->arena, Nest, scene->subjects.count);
+    NestPicture *nests = ARENA_ARRAY(scene->arena, NestPicture, scene->subjects.count);
     for (size_t i = 0; i < scene->subjects.count; i++) {
         const Subject *subject = &scene->subjects.items[i];
         nests[i] = nest_draw_lines(scene, subject,

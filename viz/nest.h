@@ -12,7 +12,7 @@ typedef struct {
 typedef struct {
     Agnode_t *node;
     VEC(NestCall) calls;
-} Nest;
+} NestPicture;
 
 // With `is_diff`, colour is kept for the changes.
-Nest nest_draw_lines(Scene *scene, const Subject *subject, LineTree tree, bool is_diff);
+NestPicture nest_draw_lines(Scene *scene, const Subject *subject, LineTree tree, bool is_diff);

@@ -4,7 +4,7 @@
 #include "analyzer/check/check.h"
 #include "viz/draw/picture.h"
 
-typedef enum { VIEW_NEST, VIEW_DATAFLOW, VIEW_AST, VIEW_ACCESS, VIEW_COUNT } View;
+typedef enum { VIEW_NEST, VIEW_DATAFLOW, VIEW_AST, VIEW_ACCESS, VIEW_COUNT } PictureView;
 
 typedef struct {
     IrRef module; // as it was read
@@ -14,7 +14,7 @@ typedef struct {
 typedef struct {
     VizInput input;
     VizInput before; // with a module: show how it became `input`, as a nest
-    View view;
+    PictureView view;
     const char *focus;  // optional: a block, loop variable or buffer
     const char *buffer; // optional: the subject of the access view
     unsigned depth;     // 0 for as much as stays readable

@@ -26,7 +26,7 @@ typedef struct {
     Arena *scratch; // holds one file's IR
     size_t index;
     pthread_t thread;
-} Worker;
+} BatchWorker;
 
 static Checked failed(Arena *arena, const char *path, const char *error) {
     return (Checked){.report = {.path = path, .error = arena_strdup(arena, error)}};
@@ -49,7 +49,8 @@ static Checked analyse(Arena *arena, Arena *scratch, const Analysis *analysis, c
 }
 
 // From the cache if it is there. The result lives in `arena`.
-static Checked answer(const Worker *worker, Arena *arena, const char *path, FileBytes content) {
+static Checked answer(const BatchWorker *worker, Arena *arena, const char *path,
+                      FileBytes content) {
     const Batch *batch = worker->batch;
     if (!batch->cache)
         return analyse(arena, worker->scratch, &batch->analysis, path, content);
@@ -67,7 +68,7 @@ static Checked answer(const Worker *worker, Arena *arena, const char *path, File
     return checked;
 }
 
-static void mark_known(const Worker *worker, FileReport *report, FileBytes content) {
+static void mark_known(const BatchWorker *worker, FileReport *report, FileBytes content) {
     const Baseline *baseline = worker->batch->baseline;
     FileBytes old = baseline_content(worker->scratch, baseline, report->path);
     if (!old.bytes) {
@@ -80,7 +81,7 @@ static void mark_known(const Worker *worker, FileReport *report, FileBytes conte
 }
 
 static void check_one(void *context) {
-    Worker *worker = context;
+    BatchWorker *worker = context;
     Input input = worker->batch->inputs.items[worker->index];
     Checked *result = &worker->batch->results[worker->index];
     worker->scratch = arena_new(worker->arena);
@@ -97,7 +98,7 @@ static void check_one(void *context) {
 }
 
 static void *work(void *context) {
-    Worker *worker = context;
+    BatchWorker *worker = context;
     Batch *batch = worker->batch;
     while ((worker->index = atomic_fetch_add(&batch->next, 1)) < batch->inputs.count) {
         if (!arena_guard(worker->arena, check_one, worker))
@@ -110,7 +111,7 @@ static void *work(void *context) {
     return NULL;
 }
 
-static bool start(Worker *worker) {
+static bool start(BatchWorker *worker) {
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, WORKER_STACK);
@@ -132,7 +133,7 @@ Checked *batch_check(Arena *arena, const Analysis *analysis, Db *cache, const Ba
     if (!wanted)
         return batch.results;
     batch.analysis.check.jobs = (unsigned)(jobs / wanted);
-    Worker *workers = ARENA_ARRAY(arena, Worker, wanted);
+    BatchWorker *workers = ARENA_ARRAY(arena, BatchWorker, wanted);
     for (size_t i = 0; i < wanted; i++)
         workers[i].batch = &batch;
     workers[0].arena = arena;

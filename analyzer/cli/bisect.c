@@ -23,7 +23,7 @@ static ExitStatus take_dump(Running *running, Bisection *bisection, const Input 
     }
     if (read.status != IR_READ_OK)
         return terminal_fail(scratch, "%s: %s", path, read.error);
-    Kernel kernel;
+    Runnable kernel;
     if (!running_kernel(scratch, running, path, read.module, &kernel))
         return EXIT_TROUBLE;
     const char *slash = strrchr(path, '/');

@@ -13,9 +13,9 @@ typedef struct {
     bool strict, skip_foreign;
     StoreChoice store;
     const char *since;
-} Request;
+} CheckRequest;
 
-static CommandLine parse(Arena *arena, Strings arguments, Request *request) {
+static CommandLine parse(Arena *arena, Strings arguments, CheckRequest *request) {
     CheckOptions *check = &request->analysis.check;
     const Option options[] = {
         {"--format", "text|json|sarif|github", "the form of the report", option_choice,
@@ -53,7 +53,7 @@ static CommandLine parse(Arena *arena, Strings arguments, Request *request) {
 }
 
 // --select replaces the config's choice of rules; --ignore and --assume add to what it says.
-static void complete_options(Arena *arena, Request *request, const Config *config) {
+static void complete_options(Arena *arena, CheckRequest *request, const Config *config) {
     CheckOptions *check = &request->analysis.check;
     RuleSet selected = request->selected ? request->selected : config->selected;
     RuleSet ignored = request->ignored | (request->selected ? 0 : config->ignored);
@@ -79,7 +79,8 @@ static const char *rules_checked(Arena *arena, const CheckOptions *check) {
 typedef VEC(Checked) Results;
 
 // Leaves out the files that are passed over, and says why each broken one is.
-static Results sift(Arena *arena, const Request *request, Inputs inputs, const Checked *checked) {
+static Results sift(Arena *arena, const CheckRequest *request, Inputs inputs,
+                    const Checked *checked) {
     Results results = {0};
     for (size_t i = 0; i < inputs.count; i++) {
         if (checked[i].foreign && (request->skip_foreign || !inputs.items[i].named))
@@ -105,7 +106,7 @@ static bool names_nothing(const char *function, Results results) {
     return function && results.count;
 }
 
-static void record(Arena *arena, const Request *request, const Store *store, Strings options,
+static void record(Arena *arena, const CheckRequest *request, const Store *store, Strings options,
                    Results results) {
     VEC(DbCheck) checks = {0};
     VEC_EACH (result, results) {
@@ -145,7 +146,7 @@ static ExitStatus status_of(Tally tally, bool strict) {
     return tally.errors || (strict && tally.warnings + tally.unknowns) ? EXIT_FINDINGS : EXIT_CLEAN;
 }
 
-static ExitStatus show(Arena *arena, const Request *request, const Workspace *workspace,
+static ExitStatus show(Arena *arena, const CheckRequest *request, const Workspace *workspace,
                        const char *since, Results results) {
     static const char *(*const renderers[])(Arena *, const Rendering *) = {
         render_text, render_json, render_sarif, render_github};
@@ -166,7 +167,7 @@ static ExitStatus show(Arena *arena, const Request *request, const Workspace *wo
 }
 
 ExitStatus command_check(Arena *arena, Strings arguments) {
-    Request request = {0};
+    CheckRequest request = {0};
     CommandLine line = parse(arena, arguments, &request);
     if (line.done)
         return line.status;

@@ -112,9 +112,9 @@ typedef struct {
     int format;
     bool runs;
     uint64_t kept; // UINT64_MAX unless pruning
-} Request;
+} HistoryRequest;
 
-static ExitStatus answer(Arena *arena, const Request *request, const char *path) {
+static ExitStatus answer(Arena *arena, const HistoryRequest *request, const char *path) {
     Store store = store_open(arena, request->store);
     if (!store.db)
         return terminal_fail(arena, "there is no folder for a database here; name one with --db");
@@ -137,7 +137,7 @@ static ExitStatus answer(Arena *arena, const Request *request, const char *path)
 }
 
 ExitStatus command_history(Arena *arena, Strings arguments) {
-    Request request = {.kept = UINT64_MAX};
+    HistoryRequest request = {.kept = UINT64_MAX};
     const Option options[] = {
         {"--runs", NULL, "list the runs instead", option_flag, &request.runs},
         {"--prune", "N", "remove all but the newest N runs", option_count, &request.kept},

@@ -20,7 +20,7 @@ typedef struct {
     Strings params;
     ModuleFormat format;
     CheckOptions check;
-} Request;
+} LowerCommand;
 
 static const char *pass_names(Arena *arena) {
     Text names = {.arena = arena};
@@ -37,7 +37,7 @@ static const char *option_pass(Arena *arena, const Option *option, const char *v
     return arena_format(arena, "no pass is called '%s'; they are %s", value, pass_names(arena));
 }
 
-static CommandLine parse(Arena *arena, Strings arguments, Request *request) {
+static CommandLine parse(Arena *arena, Strings arguments, LowerCommand *request) {
     const Option options[] = {
         {"-o, --output", "OUT", "write there: tirlint's own JSON if it ends in .json", option_text,
          &request->output},
@@ -82,7 +82,8 @@ static IrRef reachable_from(Arena *arena, IrRef module, IrRef function) {
 }
 
 // Prints the module's errors, and then `verdict` if there were any.
-static ExitStatus lint(Arena *arena, const Request *request, IrRef module, const char *verdict) {
+static ExitStatus lint(Arena *arena, const LowerCommand *request, IrRef module,
+                       const char *verdict) {
     const char *path = request->path;
     CheckResult result = check_module(arena, ir_prepare(arena, module), &request->check);
     if (result.error)
@@ -119,7 +120,7 @@ static ExitStatus write_dumps(Arena *arena, const char *folder, IrRef input, Low
     return status;
 }
 
-static ExitStatus lower_and_write(Arena *arena, const Request *request, IrRef module) {
+static ExitStatus lower_and_write(Arena *arena, const LowerCommand *request, IrRef module) {
     LowerResult result = lower_module(arena, module, request->until);
     if (request->dump && write_dumps(arena, request->dump, module, result) != EXIT_CLEAN)
         return EXIT_TROUBLE;
@@ -137,7 +138,7 @@ static ExitStatus lower_and_write(Arena *arena, const Request *request, IrRef mo
 }
 
 ExitStatus command_lower(Arena *arena, Strings arguments) {
-    Request request = {.format = MODULE_BY_NAME};
+    LowerCommand request = {.format = MODULE_BY_NAME};
     CommandLine line = parse(arena, arguments, &request);
     if (line.done)
         return line.status;

@@ -19,7 +19,7 @@ static void add_hash(Arena *arena, const char *path, DbCheck *check) {
     arena_free(scratch);
 }
 
-static DbCheck kernel_rows(Arena *arena, const Store *store, const Kernel *kernel,
+static DbCheck kernel_rows(Arena *arena, const Store *store, const Runnable *kernel,
                            const ExecFinding *findings, size_t count) {
     FileReport report = {.path = kernel->path};
     for (size_t i = 0; i < count; i++)

@@ -23,7 +23,7 @@ typedef struct {
     Running running;
     Assignments inputs, outputs, expected, settings;
     const char *against;
-} Job;
+} RunJob;
 
 static const char *option_assignment(Arena *arena, const Option *option, const char *value) {
     const char *equals = strchr(value, '=');
@@ -89,7 +89,7 @@ static const char *read_setting(Arena *arena, const Assignment *setting, RunRequ
     return NULL;
 }
 
-static const char *find_output(Arena *arena, const Kernel *kernel, Assignment *output) {
+static const char *find_output(Arena *arena, const Runnable *kernel, Assignment *output) {
     const char *error = kernel_parameter(arena, kernel, output->key, &output->parameter);
     if (error)
         return error;
@@ -100,12 +100,12 @@ static const char *find_output(Arena *arena, const Kernel *kernel, Assignment *o
                                            : NULL;
 }
 
-static bool load_kernel(Arena *arena, const Running *running, const char *path, Kernel *kernel) {
+static bool load_kernel(Arena *arena, const Running *running, const char *path, Runnable *kernel) {
     return running_kernel(arena, running, path, load_module(arena, path, running->params), kernel);
 }
 
-static ExitStatus make_request(Arena *arena, Job *job, const char *path, RunRequest *request) {
-    Kernel *reference = job->against ? ARENA_NEW(arena, Kernel) : NULL;
+static ExitStatus make_request(Arena *arena, RunJob *job, const char *path, RunRequest *request) {
+    Runnable *reference = job->against ? ARENA_NEW(arena, Runnable) : NULL;
     *request = (RunRequest){.reference = reference, .options = job->running.options};
     if (!load_kernel(arena, &job->running, path, &request->kernel) ||
         (reference && !load_kernel(arena, &job->running, job->against, reference)) ||
@@ -138,7 +138,7 @@ static ExitStatus write_outputs(Arena *arena, Assignments outputs, const Executi
     return status;
 }
 
-static ExitStatus conclude(Arena *arena, const Job *job, const Run *run) {
+static ExitStatus conclude(Arena *arena, const RunJob *job, const Run *run) {
     const RunOptions *options = &job->running.options;
     terminal_print(job->running.is_json
                        ? render_run_json(arena, run, options)
@@ -153,7 +153,7 @@ static ExitStatus conclude(Arena *arena, const Job *job, const Run *run) {
 }
 
 ExitStatus command_run(Arena *arena, Strings arguments) {
-    Job job = {.running = running_defaults()};
+    RunJob job = {.running = running_defaults()};
     const Option options[] = {
         {"--input", "KEY=FILE.npy", "a parameter's values; KEY is its name or position from 0",
          option_assignment, &job.inputs},

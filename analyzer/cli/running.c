@@ -51,7 +51,7 @@ void running_pause(Running *running) {
 }
 
 bool running_kernel(Arena *arena, const Running *running, const char *path, IrRef module,
-                    Kernel *kernel) {
+                    Runnable *kernel) {
     IrRef function = module ? choose_function(arena, path, module, running->function) : NULL;
     if (function)
         *kernel = kernel_prepare(arena, path, module, function);

@@ -43,4 +43,4 @@ void running_pause(Running *running);
 
 // False, with a message, if the module has no such function.
 bool running_kernel(Arena *arena, const Running *running, const char *path, IrRef module,
-                    Kernel *kernel);
+                    Runnable *kernel);

@@ -15,16 +15,16 @@ typedef struct {
     const char *rest; // of the text
     int line;
     Config config;
-} Parser;
+} ConfigParser;
 
-static void refuse(Parser *parser, const char *problem) {
+static void refuse(ConfigParser *parser, const char *problem) {
     if (!parser->config.error)
         parser->config.error = arena_format(parser->arena, "line %d: %s", parser->line, problem);
 }
 
 // As fgets, but it refuses a line that inih would split in silence.
 static char *next_line(char *line, int room, void *context) {
-    Parser *parser = context;
+    ConfigParser *parser = context;
     if (!*parser->rest || parser->config.error)
         return NULL;
     parser->line++;
@@ -54,7 +54,8 @@ static const char *read_patterns(Arena *arena, const Option *option, const char 
     return NULL;
 }
 
-static const char *apply(Parser *parser, const char *section, const char *key, const char *value) {
+static const char *apply(ConfigParser *parser, const char *section, const char *key,
+                         const char *value) {
     Arena *arena = parser->arena;
     const Option keys[] = {
         {"select", .read = option_rules, .target = &parser->config.selected},
@@ -81,7 +82,7 @@ static int on_pair(void *context, const char *section, const char *key, const ch
 Config config_parse(Arena *arena, const char *text, size_t size) {
     if (strlen(text) != size)
         return (Config){.error = "it is not UTF-8 text"};
-    Parser parser = {arena, text};
+    ConfigParser parser = {arena, text};
     int bad_line = ini_parse_stream(next_line, &parser, on_pair, &parser);
     if (bad_line)
         parser.config.error = arena_format(arena, "line %d: expected KEY = VALUE", bad_line);

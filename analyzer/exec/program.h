@@ -27,7 +27,7 @@ typedef struct {
     IrScalar scalar;
     union {
         Taint taint;
-        const struct Storage *storage; // in the result of OP_BASE and OP_INDEX
+        const struct Memory *storage; // in the result of OP_BASE and OP_INDEX
     };
 } Value;
 
@@ -128,22 +128,22 @@ typedef struct Guard {
 typedef enum { REGION_PARALLEL, REGION_VECTOR, REGION_BLOCKS, REGION_THREADS } RegionKind;
 
 // Code whose iterations, lanes, blocks or threads (its agents) must not depend on each other.
-typedef struct Region {
-    const struct Region *outer;
+typedef struct AgentRegion {
+    const struct AgentRegion *outer;
     RegionKind kind;
     unsigned depth;
     IrRef loop;
     Reg epoch, agent; // of a loop: when it began, and its variable
     Reg clock;        // of a vector loop: the phases of statements that this lane has been through
-} Region;
+} AgentRegion;
 
 typedef struct {
     IrRef function;
     Site site;
     const Position *position;
     const Guard *guard;
-    const Region *region;
-} Context;
+    const AgentRegion *region;
+} InstrContext;
 
 typedef struct {
     Reg index, extent, stride;
@@ -155,7 +155,7 @@ typedef struct {
     IrRef buffer;
     Reg pointer, offset;
     VEC(Dimension) dimensions; // its own, then those of the buffers it matches, with stride 0
-} Access;
+} Subscript;
 
 typedef struct {
     IrRef buffer, statement;
@@ -169,7 +169,7 @@ typedef struct {
     bool bound[HARDWARE_INDICES];
     bool lock_step;
     bool stops; // before its end; if not, one thread can finish before the next starts
-} Kernel;
+} Grid;
 
 typedef struct Instr {
     uint8_t opcode;
@@ -182,11 +182,11 @@ typedef struct Instr {
     } bytes; // the same as offsets into the register file, which saves the inner loop a shift each
     uint32_t steps;
     const struct Instr *target;
-    const Context *context;
+    const InstrContext *context;
     union {
-        const Access *access;
+        const Subscript *access;
         const Allocation *allocation;
-        const Kernel *kernel;
+        const Grid *kernel;
         const Reg *arguments;
         const char *reason;
     };

@@ -7,19 +7,19 @@ typedef struct {
     Lowering *lowering;
     IrRef threads[3]; // the enclosing launches of threadIdx.x to .z, each optional
     IrRef reducer;    // of the enclosing reduce_scope
-} Scope;
+} ReduceScope;
 
 // A thread's place among `count`.
 typedef struct {
     IrRef index;
     int64_t count;
-} Place;
+} GroupPlace;
 
 typedef struct {
     Lowering *lowering;
     IrRef reducer;
-    Place member, group; // in the group that is reduced over, and of that group
-    IrVec parts, slots;  // for each value: a register, and a shared buffer with a cell a thread
+    GroupPlace member, group; // in the group that is reduced over, and of that group
+    IrVec parts, slots; // for each value: a register, and a shared buffer with a cell a thread
     IrVec statements;
 } Tree;
 
@@ -36,9 +36,9 @@ static void emit_barrier(Tree *tree) {
     emit(tree, lower_barrier(tree->lowering));
 }
 
-static bool place_threads(Tree *tree, const Scope *scope, IrList reduced) {
+static bool place_threads(Tree *tree, const ReduceScope *scope, IrList reduced) {
     Lowering *lowering = tree->lowering;
-    tree->member = tree->group = (Place){number(tree, 0), 1};
+    tree->member = tree->group = (GroupPlace){number(tree, 0), 1};
     for (size_t i = 0; i < COUNT_OF(scope->threads); i++) {
         IrRef launch = scope->threads[i];
         int64_t extent;
@@ -47,7 +47,7 @@ static bool place_threads(Tree *tree, const Scope *scope, IrList reduced) {
         if (!ir_as_int(launch->loop.extent, &extent) || extent < 1 ||
             extent > INT32_MAX / (tree->member.count * tree->group.count))
             return false;
-        Place *place = &tree->group;
+        GroupPlace *place = &tree->group;
         IR_EACH (thread, reduced) {
             if (ir_mentions(lowering->arena, thread, launch->loop.var))
                 place = &tree->member;
@@ -55,8 +55,8 @@ static bool place_threads(Tree *tree, const Scope *scope, IrList reduced) {
         IrRef term =
             lower_binary(lowering, IR_OP_MUL, ir_cast(lowering->arena, IR_INT32, launch->loop.var),
                          number(tree, place->count));
-        *place =
-            (Place){lower_binary(lowering, IR_OP_ADD, term, place->index), place->count * extent};
+        *place = (GroupPlace){lower_binary(lowering, IR_OP_ADD, term, place->index),
+                              place->count * extent};
     }
     return true;
 }
@@ -134,7 +134,7 @@ static IrRef destination(const Tree *tree, IrRef argument, IrType type) {
     return ir_load(arena, view, IR_LIST(arena, number(tree, 0)));
 }
 
-static IrRef expand_call(const Scope *scope, IrRef call) {
+static IrRef expand_call(const ReduceScope *scope, IrRef call) {
     Lowering *lowering = scope->lowering;
     Tree tree = {lowering, scope->reducer};
     IrList args = call->call.args;
@@ -160,7 +160,7 @@ static IrRef expand_call(const Scope *scope, IrRef call) {
 }
 
 static IrRef expand(IrRef node, void *context) {
-    Scope scope = *(const Scope *)context;
+    ReduceScope scope = *(const ReduceScope *)context;
     if (!ir_is_stmt(node) || !lower_has(scope.lowering, node, LOWER_ALLREDUCES))
         return node;
     if (node->kind == IR_EVALUATE && ir_is_call(node->operand, IR_OP_THREAD_ALLREDUCE))
@@ -176,5 +176,5 @@ static IrRef expand(IrRef node, void *context) {
 }
 
 IrRef lower_allreduce(Lowering *lowering, IrRef body) {
-    return expand(body, &(Scope){lowering});
+    return expand(body, &(ReduceScope){lowering});
 }

@@ -13,9 +13,9 @@ typedef struct {
     bool owned;
     IrType element;
     int64_t strides[AXES];
-} Touch;
+} SharedTouch;
 
-typedef VEC(Touch) Touches;
+typedef VEC(SharedTouch) Touches;
 
 // A statement with its barriers, and what it touches before the first and after the last.
 typedef struct {
@@ -34,7 +34,7 @@ typedef struct {
     Touches *touches; // where the walk of an expression reports
 } Planner;
 
-static bool same_owner(const Touch *a, const Touch *b) {
+static bool same_owner(const SharedTouch *a, const SharedTouch *b) {
     return a->owned && b->owned && ir_type_equal(a->element, b->element) &&
            memcmp(a->strides, b->strides, sizeof a->strides) == 0;
 }
@@ -49,7 +49,7 @@ static bool conflict(Touches earlier, Touches later) {
     return false;
 }
 
-static void add_touch(Planner *planner, Touches *touches, Touch touch) {
+static void add_touch(Planner *planner, Touches *touches, SharedTouch touch) {
     VEC_EACH (known, *touches) {
         if (known->storage == touch.storage && known->writes >= touch.writes &&
             (!known->owned || same_owner(known, &touch)))
@@ -83,7 +83,7 @@ static int64_t digit_stride(Planner *planner, IrLinear form, IrRef launch) {
     return span.low >= 0 && span.high < stride ? stride : 0;
 }
 
-static void find_owner(Planner *planner, IrRef access, Touch *touch) {
+static void find_owner(Planner *planner, IrRef access, SharedTouch *touch) {
     IrRef buffer = access->access.buffer, index = access->access.indices.items[0];
     IrRef offset = buffer->buffer.elem_offset;
     touch->element = buffer->type;
@@ -114,7 +114,7 @@ static IrWalk note_touch(IrRef node, void *context) {
     if (ir_is_call(node, IR_OP_ADDRESS_OF) && node->call.args.items[0]->kind == IR_LOAD)
         pointer = node->call.args.items[0]->access.buffer->buffer.data;
     // Whoever is handed a pointer may write anywhere through it.
-    Touch touch = {shared_storage(planner, pointer), .writes = node->kind != IR_LOAD};
+    SharedTouch touch = {shared_storage(planner, pointer), .writes = node->kind != IR_LOAD};
     if (touch.storage && accesses)
         find_owner(planner, node, &touch);
     if (touch.storage)

@@ -40,11 +40,11 @@ static IrRef distribute_seq(Lowering *lowering, IrRef guard, IrList items) {
 typedef struct {
     Lowering *lowering;
     IrRef guard;
-} Guard;
+} SunkGuard;
 
 // The header of an inner statement is the same for all threads, and now runs without the guard.
 static IrRef distribute_child(IrRef child, void *context) {
-    const Guard *guard = context;
+    const SunkGuard *guard = context;
     if (ir_is_stmt(child))
         return distribute(guard->lowering, guard->guard, child);
     if (lower_has(guard->lowering, child, LOWER_UNSAFE))
@@ -60,7 +60,7 @@ static IrRef distribute(Lowering *lowering, IrRef guard, IrRef node) {
         return distribute_seq(lowering, guard, node->items);
     return lower_is_barrier(node) ? node
                                   : ir_map_children(lowering->arena, node, distribute_child,
-                                                    &(Guard){lowering, guard});
+                                                    &(SunkGuard){lowering, guard});
 }
 
 static IrRef converge_if(Lowering *lowering, IrRef node) {

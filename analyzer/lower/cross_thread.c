@@ -14,7 +14,7 @@ typedef struct {
     IrVec reduced;   // the variables of those that are reduced over
     IrRef condition; // optional: whether the block has a result to store
     Reduction reduction;
-} Nest;
+} ReductionNest;
 
 static Map feeding_variables(Lowering *lowering, IrRef block) {
     Map feeding = {0};
@@ -28,7 +28,7 @@ static Map feeding_variables(Lowering *lowering, IrRef block) {
     return feeding;
 }
 
-static void add_condition(Nest *nest, IrRef condition) {
+static void add_condition(ReductionNest *nest, IrRef condition) {
     if (!lower_mentions_any(nest->lowering, condition, &nest->feeding)) {
         nest->condition = lower_and(nest->lowering, nest->condition, condition);
     } else if (ir_is_call(condition, IR_OP_LIKELY)) {
@@ -40,7 +40,7 @@ static void add_condition(Nest *nest, IrRef condition) {
     }
 }
 
-static void survey_path(Nest *nest) {
+static void survey_path(ReductionNest *nest) {
     Arena *arena = nest->lowering->arena;
     for (size_t i = 0; i + 1 < nest->path.count; i++) {
         IrRef node = nest->path.items[i];
@@ -65,7 +65,7 @@ static void survey_path(Nest *nest) {
 }
 
 // The nest as it was, with the block accumulating in `parts`.
-static IrRef gathering(Nest *nest, IrList parts) {
+static IrRef gathering(ReductionNest *nest, IrList parts) {
     Lowering *lowering = nest->lowering;
     IrVec update = {0};
     lower_combine(lowering, nest->reduction.reducer, parts, parts, nest->reduction.sources,
@@ -79,7 +79,7 @@ static IrRef gathering(Nest *nest, IrList parts) {
                          ir_make(lowering->arena, &fields));
 }
 
-static IrRef allreduce(Nest *nest, IrList parts, IrList totals) {
+static IrRef allreduce(ReductionNest *nest, IrList parts, IrList totals) {
     Arena *arena = nest->lowering->arena;
     IrVec args = {0};
     VEC_PUSH(arena, args, ir_int(arena, IR_TYPE(IR_UINT, 32), (int64_t)parts.count));
@@ -97,7 +97,7 @@ static IrRef allreduce(Nest *nest, IrList parts, IrList totals) {
                             ir_evaluate(arena, call)});
 }
 
-static IrRef write_back(Nest *nest, IrList totals) {
+static IrRef write_back(ReductionNest *nest, IrList totals) {
     Lowering *lowering = nest->lowering;
     Arena *arena = lowering->arena;
     const Reduction *reduction = &nest->reduction;
@@ -130,7 +130,7 @@ static IrRef write_back(Nest *nest, IrList totals) {
     return result;
 }
 
-static IrRef rebuild_nest(Nest *nest) {
+static IrRef rebuild_nest(ReductionNest *nest) {
     Lowering *lowering = nest->lowering;
     Arena *arena = lowering->arena;
     if (!recognise_reduction(lowering, nest->block, &nest->reduction))
@@ -166,10 +166,10 @@ static bool is_lowered(Lowering *lowering, IrRef block) {
 typedef struct {
     Lowering *lowering;
     IrVec path;
-    Nest found;
-} Search;
+    ReductionNest found;
+} ReductionSearch;
 
-static void consider_block(Search *search, IrRef block) {
+static void consider_block(ReductionSearch *search, IrRef block) {
     Map feeding = feeding_variables(search->lowering, block);
     IrRef first = search->path.items[0];
     bool crosses = false;
@@ -177,14 +177,14 @@ static void consider_block(Search *search, IrRef block) {
         crosses = crosses || (lower_is_thread_index(node) && map_get(&feeding, node->loop.var) &&
                               !ir_is_int(node->loop.extent, 1));
     if (crosses && map_get(&feeding, first->loop.var) && !is_lowered(search->lowering, block))
-        search->found =
-            (Nest){search->lowering,
-                   ir_list(search->lowering->arena, search->path.items, search->path.count), block,
-                   feeding};
+        search->found = (ReductionNest){
+            search->lowering,
+            ir_list(search->lowering->arena, search->path.items, search->path.count), block,
+            feeding};
 }
 
 static void find_nest(IrRef node, void *context) {
-    Search *search = context;
+    ReductionSearch *search = context;
     if (!ir_is_stmt(node) || search->found.block)
         return;
     VEC_PUSH(search->lowering->arena, search->path, node);
@@ -198,7 +198,7 @@ static IrRef lower_nests(IrRef node, void *context) {
     Lowering *lowering = context;
     if (!ir_is_stmt(node) || lowering->error || !lower_has(lowering, node, LOWER_LAUNCHES))
         return node;
-    Search search = {lowering};
+    ReductionSearch search = {lowering};
     if (node->kind == IR_FOR)
         find_nest(node, &search);
     if (search.found.block)

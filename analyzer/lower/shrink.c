@@ -6,25 +6,25 @@ typedef struct {
     bool seen, shrinks;
     IrLinear start;
     IrInterval window;
-} Dimension;
+} UsedDimension;
 
 typedef struct {
     IrRef buffer;
     bool escapes;   // is reached other than by an access to `buffer`
     size_t born;    // the clock at the allocation
     bool per_block; // the threads of a block share it
-    Dimension *dimensions;
+    UsedDimension *dimensions;
     IrRef shrunk; // optional
-} Storage;
+} UsedStorage;
 
 typedef struct {
     Lowering *lowering;
     IrRanges ranges;
     Map dependent; // on the thread
-    Map storages;  // pointer -> Storage
+    Map storages;  // pointer -> UsedStorage
     Map births;    // variable -> the clock at its definition
     size_t clock;
-    const Storage *asked;
+    const UsedStorage *asked;
 } Shrinker;
 
 static IrWalk stop_at_moving(IrRef node, void *context) {
@@ -35,14 +35,14 @@ static IrWalk stop_at_moving(IrRef node, void *context) {
     return moves ? IR_WALK_STOP : IR_WALK_INTO;
 }
 
-static bool is_fixed(Shrinker *shrinker, const Storage *storage, IrRef atom) {
+static bool is_fixed(Shrinker *shrinker, const UsedStorage *storage, IrRef atom) {
     shrinker->asked = storage;
     return !lower_has(shrinker->lowering, atom, LOWER_UNSTABLE) &&
            ir_walk(shrinker->lowering->arena, atom, stop_at_moving, shrinker);
 }
 
 // Returns the part that moves, which has the constant.
-static IrLinear split_index(Shrinker *shrinker, const Storage *storage, IrRef index,
+static IrLinear split_index(Shrinker *shrinker, const UsedStorage *storage, IrRef index,
                             IrLinear *start) {
     Arena *arena = shrinker->lowering->arena;
     IrLinear form = ir_linear(&shrinker->ranges, index);
@@ -59,17 +59,18 @@ static IrLinear split_index(Shrinker *shrinker, const Storage *storage, IrRef in
     return moving;
 }
 
-static void note_index(Shrinker *shrinker, Storage *storage, Dimension *dimension, IrRef index) {
+static void note_index(Shrinker *shrinker, UsedStorage *storage, UsedDimension *dimension,
+                       IrRef index) {
     IrRanges *ranges = &shrinker->ranges;
     if (index->type.code != IR_INT || ir_type_is_vector(index->type) ||
         lower_has(shrinker->lowering, index, LOWER_EFFECT)) {
-        *dimension = (Dimension){.seen = true};
+        *dimension = (UsedDimension){.seen = true};
         return;
     }
     IrLinear start, moving = split_index(shrinker, storage, index, &start);
     IrInterval window = ir_linear_interval(ranges, moving);
     if (!dimension->seen)
-        *dimension = (Dimension){true, true, start, window};
+        *dimension = (UsedDimension){true, true, start, window};
     // Far inside the type, so that the new index cannot wrap.
     int64_t limit = INT64_C(1) << (index->type.bits >= 32 ? 28 : 0);
     dimension->shrinks = dimension->shrinks && window.low > -limit && window.high < limit &&
@@ -82,7 +83,7 @@ static void note_index(Shrinker *shrinker, Storage *storage, Dimension *dimensio
 }
 
 static void note_access(Shrinker *shrinker, IrRef access) {
-    Storage *storage = map_get(&shrinker->storages, access->access.buffer->buffer.data);
+    UsedStorage *storage = map_get(&shrinker->storages, access->access.buffer->buffer.data);
     if (!storage)
         return;
     storage->escapes |= access->access.buffer != storage->buffer;
@@ -93,19 +94,20 @@ static void note_access(Shrinker *shrinker, IrRef access) {
 static void note_alloc(Shrinker *shrinker, IrRef alloc) {
     Arena *arena = shrinker->lowering->arena;
     IrRef buffer = alloc->alloc.buffer, offset = buffer->buffer.elem_offset;
-    Storage *storage = ARENA_NEW(arena, Storage);
-    *storage = (Storage){.buffer = buffer,
-                         .escapes = alloc->alloc.contents.count || buffer->buffer.strides.count ||
-                                    (offset && !ir_is_int(offset, 0)) ||
-                                    buffer->buffer.layout == IR_LAYOUT_UNMODELLED,
-                         .born = shrinker->clock,
-                         .per_block = ir_scope(buffer) != IR_SCOPE_LOCAL,
-                         .dimensions = ARENA_ARRAY(arena, Dimension, buffer->buffer.shape.count)};
+    UsedStorage *storage = ARENA_NEW(arena, UsedStorage);
+    *storage =
+        (UsedStorage){.buffer = buffer,
+                      .escapes = alloc->alloc.contents.count || buffer->buffer.strides.count ||
+                                 (offset && !ir_is_int(offset, 0)) ||
+                                 buffer->buffer.layout == IR_LAYOUT_UNMODELLED,
+                      .born = shrinker->clock,
+                      .per_block = ir_scope(buffer) != IR_SCOPE_LOCAL,
+                      .dimensions = ARENA_ARRAY(arena, UsedDimension, buffer->buffer.shape.count)};
     map_put(arena, &shrinker->storages, buffer->buffer.data, storage);
 }
 
 static void note_escape(Shrinker *shrinker, IrRef pointer) {
-    Storage *storage = map_get(&shrinker->storages, pointer);
+    UsedStorage *storage = map_get(&shrinker->storages, pointer);
     if (storage)
         storage->escapes = true;
 }
@@ -130,13 +132,13 @@ static IrWalk survey(IrRef node, void *context) {
 }
 
 // Settles which dimensions shrink, and makes the smaller buffer if any does.
-static void plan(Shrinker *shrinker, Storage *storage) {
+static void plan(Shrinker *shrinker, UsedStorage *storage) {
     Arena *arena = shrinker->lowering->arena;
     IrList old = storage->buffer->buffer.shape;
     IrRef *shape = arena_copy(arena, old.items, old.count * sizeof *shape);
     bool smaller = false;
     for (size_t i = 0; i < old.count && !storage->escapes; i++) {
-        Dimension *dimension = &storage->dimensions[i];
+        UsedDimension *dimension = &storage->dimensions[i];
         if (!dimension->shrinks)
             continue;
         int64_t extent = dimension->window.high - dimension->window.low + 1, before;
@@ -151,11 +153,11 @@ static void plan(Shrinker *shrinker, Storage *storage) {
     storage->shrunk = smaller ? ir_make(arena, &fields) : NULL;
 }
 
-static IrList shifted_indices(Shrinker *shrinker, const Storage *storage, IrList old) {
+static IrList shifted_indices(Shrinker *shrinker, const UsedStorage *storage, IrList old) {
     Lowering *lowering = shrinker->lowering;
     IrRef *indices = arena_copy(lowering->arena, old.items, old.count * sizeof *indices);
     for (size_t i = 0; i < old.count; i++) {
-        const Dimension *dimension = &storage->dimensions[i];
+        const UsedDimension *dimension = &storage->dimensions[i];
         if (!dimension->shrinks)
             continue;
         IrLinear start, moving = split_index(shrinker, storage, old.items[i], &start);
@@ -169,11 +171,11 @@ static IrList shifted_indices(Shrinker *shrinker, const Storage *storage, IrList
 typedef struct {
     Shrinker *shrinker;
     Map memo;
-} Rewriter;
+} Shifter;
 
 // Top-down, so that each index is still the node that the survey measured.
 static IrRef shrink(IrRef node, void *context) {
-    Rewriter *rewriter = context;
+    Shifter *rewriter = context;
     Shrinker *shrinker = rewriter->shrinker;
     Arena *arena = shrinker->lowering->arena;
     IrRef result = map_get(&rewriter->memo, node);
@@ -181,7 +183,7 @@ static IrRef shrink(IrRef node, void *context) {
         return result;
     result = node;
     if (node->kind == IR_LOAD || node->kind == IR_STORE) {
-        const Storage *storage = map_get(&shrinker->storages, node->access.buffer->buffer.data);
+        const UsedStorage *storage = map_get(&shrinker->storages, node->access.buffer->buffer.data);
         if (storage && storage->shrunk) {
             IrNode fields = *node;
             fields.access.indices = shifted_indices(shrinker, storage, node->access.indices);
@@ -197,10 +199,10 @@ IrRef lower_shrink(Lowering *lowering, IrRef body) {
     Shrinker shrinker = {lowering, lower_ranges(lowering, body, true),
                          lower_thread_dependent(lowering, body)};
     ir_walk(lowering->arena, body, survey, &shrinker);
-    Rewriter rewriter = {&shrinker};
+    Shifter rewriter = {&shrinker};
     IrList allocs = ir_collect(lowering->arena, body, IR_ALLOC);
     IR_EACH (alloc, allocs) {
-        Storage *storage = map_get(&shrinker.storages, alloc->alloc.buffer->buffer.data);
+        UsedStorage *storage = map_get(&shrinker.storages, alloc->alloc.buffer->buffer.data);
         plan(&shrinker, storage);
         if (storage->shrunk)
             map_put(lowering->arena, &rewriter.memo, storage->buffer, storage->shrunk);

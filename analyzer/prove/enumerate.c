@@ -11,14 +11,14 @@ typedef struct {
     size_t **operands;
     int64_t *values;
     VEC(size_t) variables;
-} Program;
+} Tape;
 
 static size_t position_of(const Map *positions, Term term) {
     return *(const size_t *)map_get(positions, term);
 }
 
 // False unless everything fits a machine word, and the cases are few.
-static bool compile(Arena *arena, Program *program, Map *positions, size_t most_steps) {
+static bool compile(Arena *arena, Tape *program, Map *positions, size_t most_steps) {
     Wide cases = 1;
     program->operands = ARENA_ARRAY(arena, size_t *, program->terms.count);
     program->values = ARENA_ARRAY(arena, int64_t, program->terms.count);
@@ -40,7 +40,7 @@ static bool compile(Arena *arena, Program *program, Map *positions, size_t most_
     return cases <= MOST_CASES && cases * (Wide)program->terms.count <= (Wide)most_steps;
 }
 
-static bool evaluate(const Program *program) {
+static bool evaluate(const Tape *program) {
     for (size_t i = 0; i < program->terms.count; i++) {
         Term term = program->terms.items[i];
         Wide arguments[TERM_MAX_ARGS], value = program->values[i];
@@ -58,7 +58,7 @@ static bool evaluate(const Program *program) {
     return true;
 }
 
-static bool next_case(const Program *program) {
+static bool next_case(const Tape *program) {
     VEC_EACH (at, program->variables) {
         Interval range = program->terms.items[*at]->range;
         if (program->values[*at]++ < range.hi)
@@ -91,7 +91,7 @@ const Values *enumerate(Prover *prover, Enumeration request) {
     TermSet set = {0};
     term_gather(scratch, &set, term);
     term_gather(scratch, &set, condition);
-    Program program = {set.list, request.interpret};
+    Tape program = {set.list, request.interpret};
     Map positions = {0};
     if (compile(scratch, &program, &positions,
                 request.most_steps ? request.most_steps : MOST_STEPS)) {

@@ -17,15 +17,15 @@ typedef struct {
     Map atoms; // to their Interval under the facts
     Map goals; // to the term 1 if proved, 0 if not
     bool impossible;
-} Context;
+} RangeContext;
 
 typedef struct {
     Prover *prover;
-    Context *context;
+    RangeContext *context;
     unsigned nodes; // left to spend
-} Search;
+} RangeSearch;
 
-static void add_fact(Terms *terms, Context *context, Term fact) {
+static void add_fact(Terms *terms, RangeContext *context, Term fact) {
     if (fact->kind == TERM_ALL) {
         for (size_t i = 0; i < fact->count; i++)
             add_fact(terms, context, fact->args[i]);
@@ -38,35 +38,35 @@ static void add_fact(Terms *terms, Context *context, Term fact) {
     context->impossible |= fact == terms->zero;
 }
 
-static Context *context_of(Prover *prover, Term facts) {
+static RangeContext *context_of(Prover *prover, Term facts) {
     Terms *terms = prover->terms;
-    Context *context = map_get(&prover->contexts, facts);
+    RangeContext *context = map_get(&prover->contexts, facts);
     if (!context) {
-        context = ARENA_NEW(terms->arena, Context);
+        context = ARENA_NEW(terms->arena, RangeContext);
         add_fact(terms, context, facts);
         map_put(terms->arena, &prover->contexts, facts, context);
     }
     return context;
 }
 
-static Wide lower_bound(Search *search, Term term, Wide enough, int depth);
-static Interval atom_bounds(Search *search, Term atom);
+static Wide lower_bound(RangeSearch *search, Term term, Wide enough, int depth);
+static Interval atom_bounds(RangeSearch *search, Term atom);
 
-static Interval searched_bounds(const Search *outer, Term term) {
-    Search search = {outer->prover, outer->context, ATOM_NODES};
+static Interval searched_bounds(const RangeSearch *outer, Term term) {
+    RangeSearch search = {outer->prover, outer->context, ATOM_NODES};
     Wide lo = lower_bound(&search, term, WIDE_INFINITY, ATOM_DEPTH);
     search.nodes = ATOM_NODES;
     Term mirrored = term_scale(outer->prover->terms, term, -1);
     return (Interval){lo, -lower_bound(&search, mirrored, WIDE_INFINITY, ATOM_DEPTH)};
 }
 
-static Interval bounds_of(Search *search, Term term) {
+static Interval bounds_of(RangeSearch *search, Term term) {
     if (term_is_constant(term))
         return term->range;
     return term->kind == TERM_SUM ? searched_bounds(search, term) : atom_bounds(search, term);
 }
 
-static bool stands_in_a_fact(const Context *context, Term atom) {
+static bool stands_in_a_fact(const RangeContext *context, Term atom) {
     VEC_EACH (fact, context->nonnegative) {
         if (term_factor_of(*fact, atom))
             return true;
@@ -75,18 +75,18 @@ static bool stands_in_a_fact(const Context *context, Term atom) {
 }
 
 // A fused index below k * n, over n, is below k.
-static Wide largest_quotient(const Search *outer, Term a, Term b) {
+static Wide largest_quotient(const RangeSearch *outer, Term a, Term b) {
     Terms *terms = outer->prover->terms;
     Term end = term_plus(terms, term_bound_in_sizes(terms, a, true), 1);
     Term count = term_long_division(terms, end, b).quotient;
     if (!term_is_constant(count) || b->range.lo < 1)
         return WIDE_INFINITY;
-    Search search = {outer->prover, outer->context, ATOM_NODES};
+    RangeSearch search = {outer->prover, outer->context, ATOM_NODES};
     Term room = term_sub(terms, term_mul(terms, count, b), a);
     return lower_bound(&search, room, 1, ATOM_DEPTH) >= 1 ? count->constant - 1 : WIDE_INFINITY;
 }
 
-static Interval atom_bounds(Search *search, Term atom) {
+static Interval atom_bounds(RangeSearch *search, Term atom) {
     Arena *arena = search->prover->terms->arena;
     if (!search->context->nonnegative.count || term_is_condition(atom))
         return atom->range;
@@ -110,7 +110,7 @@ static Interval atom_bounds(Search *search, Term atom) {
     return *known;
 }
 
-static Wide plain_lower_bound(Search *search, Term term) {
+static Wide plain_lower_bound(RangeSearch *search, Term term) {
     Interval range = {term_offset(term), term_offset(term)};
     for (size_t i = 0; i < term_parts(term); i++)
         range = interval_add(
@@ -119,7 +119,7 @@ static Wide plain_lower_bound(Search *search, Term term) {
 }
 
 // The bound that comes from cancelling part `i` of the term against part `j` of a fact.
-static Wide bound_by_cancelling(Search *search, Term term, size_t i, Term fact, size_t j,
+static Wide bound_by_cancelling(RangeSearch *search, Term term, size_t i, Term fact, size_t j,
                                 Wide enough, int depth) {
     Terms *terms = search->prover->terms;
     Wide mine = term_factor(term, i), theirs = term_factor(fact, j);
@@ -136,7 +136,8 @@ static Wide bound_by_cancelling(Search *search, Term term, size_t i, Term fact, 
     return wide_is_finite(bound) ? -wide_div(-bound, scale) : bound;
 }
 
-static Wide bound_by_fact(Search *search, Term term, size_t i, Term fact, Wide enough, int depth) {
+static Wide bound_by_fact(RangeSearch *search, Term term, size_t i, Term fact, Wide enough,
+                          int depth) {
     Wide best = -WIDE_INFINITY;
     for (size_t j = 0; j < term_parts(fact) && best < enough && search->nodes; j++)
         best = wide_max(best, bound_by_cancelling(search, term, i, fact, j, enough, depth));
@@ -144,7 +145,7 @@ static Wide bound_by_fact(Search *search, Term term, size_t i, Term fact, Wide e
 }
 
 // What an atom's definition says, as terms that are not negative. Returns how many.
-static size_t definition_facts(Search *search, Term atom, bool in_product, Term facts[2]) {
+static size_t definition_facts(RangeSearch *search, Term atom, bool in_product, Term facts[2]) {
     Terms *terms = search->prover->terms;
     if (atom->kind == TERM_VAR && in_product) {
         facts[0] = term_plus(terms, atom, -atom->range.lo);
@@ -168,7 +169,7 @@ static size_t definition_facts(Search *search, Term atom, bool in_product, Term 
     return atom->kind == TERM_MOD ? 1 : 2;
 }
 
-static Wide bound_by_definitions(Search *search, Term term, size_t i, Wide enough, int depth) {
+static Wide bound_by_definitions(RangeSearch *search, Term term, size_t i, Wide enough, int depth) {
     Term atom = term_part(term, i), facts[2];
     bool product = atom->kind == TERM_PRODUCT;
     Wide best = -WIDE_INFINITY;
@@ -181,7 +182,7 @@ static Wide bound_by_definitions(Search *search, Term term, size_t i, Wide enoug
 }
 
 // Stops as soon as the bound is `enough`.
-static Wide lower_bound(Search *search, Term term, Wide enough, int depth) {
+static Wide lower_bound(RangeSearch *search, Term term, Wide enough, int depth) {
     if (term->range.lo >= enough || term_is_constant(term))
         return term->range.lo;
     search->prover->operations++;
@@ -198,9 +199,9 @@ static Wide lower_bound(Search *search, Term term, Wide enough, int depth) {
     return best;
 }
 
-static bool is_at_least(Prover *prover, Context *context, Term term, Wide sign, Wide least) {
+static bool is_at_least(Prover *prover, RangeContext *context, Term term, Wide sign, Wide least) {
     term = term_scale(prover->terms, term, sign);
-    Search search = {prover, context, MAX_NODES};
+    RangeSearch search = {prover, context, MAX_NODES};
     for (int depth = 1; depth <= MAX_DEPTH && search.nodes; depth++) {
         unsigned before = search.nodes;
         if (lower_bound(&search, term, least, depth) >= least)
@@ -211,7 +212,7 @@ static bool is_at_least(Prover *prover, Context *context, Term term, Wide sign, 
     return false;
 }
 
-static bool prove_afresh(Prover *prover, Term facts, Context *context, Term goal) {
+static bool prove_afresh(Prover *prover, Term facts, RangeContext *context, Term goal) {
     Term subject = goal->count ? goal->args[0] : goal;
     switch (goal->kind) {
     case TERM_NONNEGATIVE: return is_at_least(prover, context, subject, 1, 0);
@@ -236,7 +237,7 @@ bool ranges_prove(Prover *prover, Term facts, Term goal) {
     Terms *terms = prover->terms;
     if (term_includes(facts, goal))
         return true;
-    Context *context = context_of(prover, facts);
+    RangeContext *context = context_of(prover, facts);
     Term known = map_get(&context->goals, goal);
     if (!known) {
         known = context->impossible || prove_afresh(prover, facts, context, goal) ? terms->one
@@ -249,7 +250,7 @@ bool ranges_prove(Prover *prover, Term facts, Term goal) {
 Interval ranges_bounds(Prover *prover, Term facts, Term term) {
     if (facts == prover->terms->one || term_is_constant(term))
         return term->range;
-    Search search = {prover, context_of(prover, facts), 0};
+    RangeSearch search = {prover, context_of(prover, facts), 0};
     return term->kind == TERM_PRODUCT ? searched_bounds(&search, term) : bounds_of(&search, term);
 }
 

@@ -12,7 +12,7 @@ static uint32_t character_column(const char *line, uint32_t byte_column) {
     return column;
 }
 
-IrSpan annotation_span(const Place *place, const char *path) {
+IrSpan annotation_span(const Location *place, const char *path) {
     const Excerpt *source = &place->source;
     if (!source->text)
         return (IrSpan){.file = path, .line = 1};
@@ -33,7 +33,7 @@ static void add_witness(Text *text, NamedValues witness) {
 const char *annotation_text(Arena *arena, const char *path, const Diagnostic *diagnostic) {
     Text text = {.arena = arena};
     text_add(&text, printable(arena, diagnostic->message));
-    const Place *place = &diagnostic->first.place;
+    const Location *place = &diagnostic->first.place;
     if (!place->source.text) {
         const char *quote = place->listing.text;
         add_line(&text, "",

@@ -5,7 +5,7 @@
 
 // The place in the source, with columns in characters. Without a source it is the first line of
 // the dump at `path`, and the columns are 0.
-IrSpan annotation_span(const Place *place, const char *path);
+IrSpan annotation_span(const Location *place, const char *path);
 
 // The message, the witness and the notes, a line each.
 const char *annotation_text(Arena *arena, const char *path, const Diagnostic *diagnostic);

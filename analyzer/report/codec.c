@@ -71,7 +71,7 @@ static void code_text(Codec *codec, const char **text) {
     }
 }
 
-static void code_place(Codec *codec, Place *place) {
+static void code_place(Codec *codec, Location *place) {
     code_text(codec, &place->span.file);
     NUMBER(place->span.line);
     NUMBER(place->span.column);

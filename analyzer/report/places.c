@@ -87,9 +87,10 @@ void places_resolve(Arena *arena, IrRef written, PlaceRequests requests) {
                               .column = 1,
                               .end_column = LONGEST_STRAY,
                               .text = ir_brief(scratch, quote.statement, LONGEST_STRAY)};
-        *requests.items[i].place = (Place){.span = span_of(arena, requests.items[i].site),
-                                           .listing = {arena_strdup(arena, quote.text), quote.line,
-                                                       quote.column, quote.end_column}};
+        *requests.items[i].place =
+            (Location){.span = span_of(arena, requests.items[i].site),
+                       .listing = {arena_strdup(arena, quote.text), quote.line, quote.column,
+                                   quote.end_column}};
     }
     arena_free(scratch);
 }

@@ -4,7 +4,7 @@
 #include "analyzer/report/report.h"
 
 typedef struct {
-    Place *place;
+    Location *place;
     Site site;
     IrRef function;
 } PlaceRequest;

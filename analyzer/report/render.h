@@ -28,7 +28,7 @@ const char *render_witness(Arena *arena, NamedValues witness);
 void render_witness_json(Json *json, const char *key, NamedValues witness);
 
 // "k.py:7:16", or "k.json, line 5 of its listing". It is printable.
-const char *render_place(Arena *arena, const Place *place, const char *path);
+const char *render_place(Arena *arena, const Location *place, const char *path);
 
 // "1 error in 1 function: 5 proved, 1 refuted, 0 unknown", with a line break.
 void render_summary(Text *out, const Rendering *rendering);

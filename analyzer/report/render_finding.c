@@ -23,7 +23,7 @@ const char *render_witness(Arena *arena, NamedValues witness) {
     return text_string(&text);
 }
 
-static const Excerpt *excerpt_of(const Place *place) {
+static const Excerpt *excerpt_of(const Location *place) {
     return place->source.text ? &place->source : &place->listing;
 }
 
@@ -69,7 +69,7 @@ static void add_excerpt(const Page *page, const Excerpt *excerpt, const char *la
     text_format(page->out, "%s%s\n", page->off, printable(arena, label));
 }
 
-const char *render_place(Arena *arena, const Place *place, const char *path) {
+const char *render_place(Arena *arena, const Location *place, const char *path) {
     IrSpan location = place_location(place, path);
     const char *file = printable(arena, location.file);
     if (place->span.file)
@@ -77,7 +77,7 @@ const char *render_place(Arena *arena, const Place *place, const char *path) {
     return arena_format(arena, "%s, line %u of its listing", file, location.line);
 }
 
-static void add_arrow(const Page *page, const Place *place, const char *function) {
+static void add_arrow(const Page *page, const Location *place, const char *function) {
     Arena *arena = page->out->arena;
     text_format(page->out, "%*s--> %s, in %s", page->gutter, "",
                 render_place(arena, place, page->path), printable(arena, function));
@@ -99,7 +99,7 @@ static void add_access(const Page *page, const Occurrence *access, const char *r
 }
 
 static void add_both_places(const Page *page, const Diagnostic *finding) {
-    const Place *first = &finding->first.place, *second = &finding->second.place;
+    const Location *first = &finding->first.place, *second = &finding->second.place;
     add_access(page, &finding->first, rule_roles(finding->rule).first);
     if (!first->source.text != !second->source.text ||
         (first->source.text && strcmp(first->span.file, second->span.file) != 0))

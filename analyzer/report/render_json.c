@@ -3,7 +3,7 @@
 
 static const char *const verdict_names[VERDICT_COUNT] = {"proved", "refuted", "unknown"};
 
-static void add_location(Json *json, const char *path, const Place *place) {
+static void add_location(Json *json, const char *path, const Location *place) {
     IrSpan location = place_location(place, path);
     json_open(json, "location", '{');
     json_string(json, "file", location.file);

@@ -11,11 +11,11 @@ typedef struct {
     const Diagnostic *first;
     RuleSet rules;
     size_t others;
-} Group;
+} UnknownGroup;
 
-typedef VEC(Group) Groups;
+typedef VEC(UnknownGroup) UnknownGroups;
 
-static Group *group_with(Groups groups, const char *reason) {
+static UnknownGroup *group_with(UnknownGroups groups, const char *reason) {
     VEC_EACH (group, groups) {
         if (strcmp(group->first->message, reason) == 0)
             return group;
@@ -23,7 +23,7 @@ static Group *group_with(Groups groups, const char *reason) {
     return NULL;
 }
 
-static void add_group(Text *out, const char *path, const Group *group) {
+static void add_group(Text *out, const char *path, const UnknownGroup *group) {
     const char *separator = "unknown[";
     for (Rule rule = 0; rule < RULE_COUNT; rule++) {
         if (rule_in(rule, group->rules)) {
@@ -40,18 +40,18 @@ static void add_group(Text *out, const char *path, const Group *group) {
 }
 
 static void add_unknowns(Text *out, const FileReport *file, bool every_one) {
-    Groups groups = {0};
+    UnknownGroups groups = {0};
     size_t left_out = 0;
     VEC_EACH (unknown, file->diagnostics) {
         if (!unknown->is_unknown || unknown->standing != STANDING_ACTIVE)
             continue;
-        Group *group = every_one ? NULL : group_with(groups, unknown->message);
+        UnknownGroup *group = every_one ? NULL : group_with(groups, unknown->message);
         RuleSet rule = (RuleSet)1 << unknown->rule;
         if (group) {
             group->rules |= rule;
             group->others++;
         } else if (every_one || groups.count < MOST_UNKNOWN_GROUPS) {
-            VEC_PUSH(out->arena, groups, (Group){unknown, rule});
+            VEC_PUSH(out->arena, groups, (UnknownGroup){unknown, rule});
         } else {
             left_out++;
         }

@@ -1,7 +1,7 @@
 // Questions about a resolved report.
 #include "analyzer/report/report.h"
 
-IrSpan place_location(const Place *place, const char *path) {
+IrSpan place_location(const Location *place, const char *path) {
     const Excerpt *listing = &place->listing;
     if (place->span.file)
         return place->span;

@@ -13,11 +13,11 @@ typedef struct {
     IrSpan span;     // in the user's source; `file` is NULL if there is none
     Excerpt listing; // in the printer's listing
     Excerpt source;  // from report_attach_sources; `text` is NULL if the file was not found
-} Place;
+} Location;
 
 // One access of a finding, and the iteration or thread that makes it.
 typedef struct {
-    Place place;
+    Location place;
     NamedValues witness; // no name repeats
 } Occurrence;
 
@@ -44,7 +44,7 @@ typedef struct {
 
 typedef struct {
     const char *var;
-    Place place;
+    Location place;
     Verdict parallel, vectorized;
     const char *why_not_parallel, *why_not_vectorized; // optional
 } LoopReport;
@@ -81,7 +81,7 @@ Diagnostic report_finding(Arena *arena, const char *path, IrRef written, IrRef f
                           const Finding *finding);
 
 // Where a place is for a reader: its span, else the line of the listing of the file at `path`.
-IrSpan place_location(const Place *place, const char *path);
+IrSpan place_location(const Location *place, const char *path);
 
 // "error", "warning" or "unknown".
 const char *diagnostic_severity(const Diagnostic *diagnostic);

@@ -89,7 +89,7 @@ static const char *identity_of(Resolver *resolver, const Diagnostic *diagnostic,
     return arena_format(resolver->arena, "%016" PRIx64 ":%zu", hash, ++*seen);
 }
 
-static void request_place(Resolver *resolver, Place *place, Site site) {
+static void request_place(Resolver *resolver, Location *place, Site site) {
     VEC_PUSH(resolver->scratch, resolver->requests,
              (PlaceRequest){place, site, resolver->function});
 }

@@ -76,7 +76,7 @@ static uint32_t end_on_first_line(IrSpan span, const char *line) {
     return (uint32_t)end + 1;
 }
 
-static void attach(Library *library, Place *place) {
+static void attach(Library *library, Location *place) {
     IrSpan span = place->span;
     if (!span.file)
         return;
@@ -98,7 +98,7 @@ static const char *after(const char *at, const char *word) {
     return strncmp(at, word, strlen(word)) == 0 ? at + strlen(word) : NULL;
 }
 
-static bool silences(const Place *place, Rule rule) {
+static bool silences(const Location *place, Rule rule) {
     const char *line = place->source.text;
     for (const char *at = line ? strchr(line, '#') : NULL; at; at = strchr(at + 1, '#')) {
         const char *names = after(after(after(at + 1, "tirlint:"), "ignore"), "[");

@@ -15,7 +15,7 @@ static void note_finding(Bisection *bisection, IrRef function, const Finding *fi
         VEC_PUSH(bisection->arena, bisection->new_errors, (ExecFinding){function, *finding});
 }
 
-static const char *check_dump(Bisection *bisection, Arena *scratch, const Kernel *kernel) {
+static const char *check_dump(Bisection *bisection, Arena *scratch, const Runnable *kernel) {
     CheckOptions options = {.barriers = bisection->options.barriers};
     CheckResult checked = check_module(scratch, kernel->module, &options);
     VEC_EACH (verdicts, checked.functions) {
@@ -33,7 +33,7 @@ static bool says_nothing(const Run *run) {
     return run->reference;
 }
 
-static const char *why_uncompared(Arena *arena, const Kernel *kernel, const Run *run) {
+static const char *why_uncompared(Arena *arena, const Runnable *kernel, const Run *run) {
     if (run->error) // without the path, which the report puts first
         return run->error + strlen(kernel->path) + strlen(": ");
     if (run_unfinished(run))
@@ -48,7 +48,7 @@ static const char *why_uncompared(Arena *arena, const Kernel *kernel, const Run 
 }
 
 // True if the run must be kept.
-static bool run_dump(Bisection *bisection, Arena *scratch, const Kernel *kernel) {
+static bool run_dump(Bisection *bisection, Arena *scratch, const Runnable *kernel) {
     Run *run = ARENA_NEW(scratch, Run);
     *run = bisection->reference
                ? run_beside(scratch, kernel, bisection->reference, &bisection->options)
@@ -77,7 +77,7 @@ static bool run_dump(Bisection *bisection, Arena *scratch, const Kernel *kernel)
 }
 
 // Most passes change nothing in most kernels, and a run may take minutes.
-static bool repeats_previous(Bisection *bisection, const Kernel *kernel) {
+static bool repeats_previous(Bisection *bisection, const Runnable *kernel) {
     Arena *arena = arena_new(bisection->arena);
     const char *text = ir_write_json(arena, kernel->written);
     bool repeats = bisection->previous && !bisection->uncompared.count &&
@@ -88,7 +88,7 @@ static bool repeats_previous(Bisection *bisection, const Kernel *kernel) {
     return repeats;
 }
 
-const char *bisect_next(Bisection *bisection, Arena *scratch, const Kernel *kernel) {
+const char *bisect_next(Bisection *bisection, Arena *scratch, const Runnable *kernel) {
     bisection->dumps++;
     if (repeats_previous(bisection, kernel)) {
         bisection->compared++;

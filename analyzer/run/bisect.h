@@ -16,7 +16,7 @@ typedef struct {
     bool inherited[RULE_COUNT];  // errors that the first dump has, for which no pass is to blame
     const Execution *reference;  // the first dump that ran to the end
     VEC(Uncompared) uncompared;  // checked, but their results could not be compared
-    const Kernel *culprit;       // the first bad dump, or NULL
+    const Runnable *culprit;     // the first bad dump, or NULL
     VEC(ExecFinding) new_errors; // of the culprit
     const Run *mismatch;         // of the culprit, if it has no new error
     const char *previous;        // the dump before this one, as JSON
@@ -26,4 +26,4 @@ typedef struct {
 // Checks and runs the next dump; stop at a culprit. Takes over `scratch`, a child of the
 // bisection's arena that holds the kernel, and frees it if nothing in it is needed any more.
 // Returns why the job cannot go on, or NULL.
-const char *bisect_next(Bisection *bisection, Arena *scratch, const Kernel *kernel);
+const char *bisect_next(Bisection *bisection, Arena *scratch, const Runnable *kernel);

@@ -7,8 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-Kernel kernel_prepare(Arena *arena, const char *path, IrRef written, IrRef function) {
-    Kernel kernel = {.path = path, .written = written, .module = ir_prepare(arena, written)};
+Runnable kernel_prepare(Arena *arena, const char *path, IrRef written, IrRef function) {
+    Runnable kernel = {.path = path, .written = written, .module = ir_prepare(arena, written)};
     for (size_t i = 0; i < written->module.functions.count; i++) {
         if (written->module.functions.items[i] == function)
             kernel.function = kernel.module->module.functions.items[i];
@@ -16,7 +16,7 @@ Kernel kernel_prepare(Arena *arena, const char *path, IrRef written, IrRef funct
     return kernel;
 }
 
-const char *kernel_parameter(Arena *arena, const Kernel *kernel, const char *key, size_t *index) {
+const char *kernel_parameter(Arena *arena, const Runnable *kernel, const char *key, size_t *index) {
     IrList params = kernel->function->function.params;
     Text names = {.arena = arena};
     size_t matches = 0;
@@ -44,7 +44,7 @@ Tolerance run_tolerance(const RunOptions *options, IrType type) {
                        options->absolute ? *options->absolute : tolerance.absolute};
 }
 
-Execution execute(Arena *arena, const Kernel *kernel, const Arguments *arguments,
+Execution execute(Arena *arena, const Runnable *kernel, const Arguments *arguments,
                   const RunOptions *options) {
     Execution execution = {*kernel, *arguments, arguments_request(arena, arguments, false)};
     execution.request.step_limit = options->step_limit;
@@ -98,7 +98,7 @@ typedef struct {
     const ExecRequest *original;
     size_t parameter;
     int64_t first_byte, end_byte;
-    Writer writer;
+    LastWriter writer;
 } Watch;
 
 static void watch_access(const ExecAccess *access, void *context) {
@@ -119,7 +119,7 @@ static void pass_on_progress(uint64_t steps, void *context) {
     original->on_progress(steps, original->context);
 }
 
-static IrRef function_holding(Arena *arena, const Kernel *kernel, IrRef statement) {
+static IrRef function_holding(Arena *arena, const Runnable *kernel, IrRef statement) {
     IR_EACH (function, kernel->module->module.functions) {
         if (statement && ir_mentions(arena, function, statement))
             return function;
@@ -127,8 +127,8 @@ static IrRef function_holding(Arena *arena, const Kernel *kernel, IrRef statemen
     return kernel->function;
 }
 
-Writer execution_last_writer(Arena *arena, const Execution *execution, size_t parameter,
-                             size_t element) {
+LastWriter execution_last_writer(Arena *arena, const Execution *execution, size_t parameter,
+                                 size_t element) {
     const Parameter *described = &execution->arguments.parameters[parameter];
     Watch watch = {.arena = arena, .original = &execution->request, .parameter = parameter};
     watch.first_byte = (int64_t)parameter_byte(described, element);

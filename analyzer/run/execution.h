@@ -11,13 +11,13 @@ typedef struct {
     const char *path;
     IrRef written;          // the module as it was read
     IrRef module, function; // after ir_prepare
-} Kernel;
+} Runnable;
 
 // `function` is one of `written`'s.
-Kernel kernel_prepare(Arena *arena, const char *path, IrRef written, IrRef function);
+Runnable kernel_prepare(Arena *arena, const char *path, IrRef written, IrRef function);
 
 // The parameter with that name, else at that position. Returns why there is none, or NULL.
-const char *kernel_parameter(Arena *arena, const Kernel *kernel, const char *key, size_t *index);
+const char *kernel_parameter(Arena *arena, const Runnable *kernel, const char *key, size_t *index);
 
 typedef struct {
     NamedValues settings;
@@ -34,14 +34,14 @@ typedef struct {
 Tolerance run_tolerance(const RunOptions *options, IrType type);
 
 typedef struct {
-    Kernel kernel;
+    Runnable kernel;
     Arguments arguments;
     ExecRequest request;
     ExecResult result;
     Map stored; // the pointers that the function has a store to
 } Execution;
 
-Execution execute(Arena *arena, const Kernel *kernel, const Arguments *arguments,
+Execution execute(Arena *arena, const Runnable *kernel, const Arguments *arguments,
                   const RunOptions *options);
 
 // The first finding that is an error, or NULL.
@@ -62,11 +62,11 @@ typedef struct {
     Site site; // all NULL if nothing wrote it
     IrRef function;
     NamedValues position;
-} Writer;
+} LastWriter;
 
 // What last wrote an element of a parameter. It runs the kernel again to find out.
-Writer execution_last_writer(Arena *arena, const Execution *execution, size_t parameter,
-                             size_t element);
+LastWriter execution_last_writer(Arena *arena, const Execution *execution, size_t parameter,
+                                 size_t element);
 
 // Runs it again in float64, and adds a precision-loss finding for each result that is far off.
 // Returns why that could not be done, or NULL.

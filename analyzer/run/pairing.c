@@ -70,13 +70,13 @@ const size_t *pair_parameters(Arena *arena, IrRef function, IrRef other) {
     return partners;
 }
 
-const char *pairing_error(Arena *arena, const Kernel *kernel, const Kernel *other) {
+const char *pairing_error(Arena *arena, const Runnable *kernel, const Runnable *other) {
     return arena_format(arena, "it takes %zu buffers, but %s takes %zu",
                         count_params(kernel->function, false), other->path,
                         count_params(other->function, false));
 }
 
-Arguments arguments_like(Arena *arena, const Kernel *kernel, const Kernel *leader,
+Arguments arguments_like(Arena *arena, const Runnable *kernel, const Runnable *leader,
                          const Arguments *lead, const RunOptions *options) {
     const size_t *partners = pair_parameters(arena, kernel->function, leader->function);
     if (!partners)

@@ -8,8 +8,8 @@
 const size_t *pair_parameters(Arena *arena, IrRef function, IrRef other);
 
 // The values of `lead` as arguments for another stage.
-Arguments arguments_like(Arena *arena, const Kernel *kernel, const Kernel *leader,
+Arguments arguments_like(Arena *arena, const Runnable *kernel, const Runnable *leader,
                          const Arguments *lead, const RunOptions *options);
 
 // Why pair_parameters gave NULL.
-const char *pairing_error(Arena *arena, const Kernel *kernel, const Kernel *other);
+const char *pairing_error(Arena *arena, const Runnable *kernel, const Runnable *other);

@@ -14,7 +14,7 @@ static IrWalk keep_coarsest(IrRef node, void *context) {
 }
 
 // A kernel that chose float16 for some of its values is not held to float32's tolerance.
-static IrType coarsest_float(Arena *arena, const Kernel *kernel) {
+static IrType coarsest_float(Arena *arena, const Runnable *kernel) {
     IrType coarsest = IR_FLOAT64;
     ir_walk(arena, kernel->function, keep_coarsest, &coarsest);
     return coarsest;
@@ -23,7 +23,7 @@ static IrType coarsest_float(Arena *arena, const Kernel *kernel) {
 static void warn(Arena *arena, Execution *execution, size_t parameter, const Array *values,
                  const Difference *difference) {
     IrRef function = execution->kernel.function, param = function->function.params.items[parameter];
-    Writer writer = execution_last_writer(arena, execution, parameter, difference->worst);
+    LastWriter writer = execution_last_writer(arena, execution, parameter, difference->worst);
     Finding finding = {
         .rule = RULE_PRECISION_LOSS, .site = writer.site, .witness = writer.position};
     if (!finding.site.statement)

@@ -10,7 +10,7 @@ const char *run_status(const Run *run) {
     return run_failed(run) ? "failed" : run_unfinished(run) ? "unfinished" : "passed";
 }
 
-static void add_finding(Json *json, const Kernel *kernel, const ExecFinding *found) {
+static void add_finding(Json *json, const Runnable *kernel, const ExecFinding *found) {
     Diagnostic diagnostic = report_finding(json->text.arena, kernel->path, kernel->written,
                                            found->function, &found->finding);
     render_finding_json(json, kernel->path, &diagnostic);

@@ -8,10 +8,10 @@
 typedef struct {
     Text text;
     bool colour;
-} Page;
+} RunPage;
 
 // Lines hold names from the user's files.
-__attribute__((format(printf, 2, 3))) static void add_line(Page *page, const char *format, ...) {
+__attribute__((format(printf, 2, 3))) static void add_line(RunPage *page, const char *format, ...) {
     Text line = {.arena = page->text.arena};
     va_list arguments;
     va_start(arguments, format);
@@ -24,21 +24,21 @@ static const char *plural(size_t count) {
     return count == 1 ? "" : "s";
 }
 
-static void add_finding(Page *page, const Kernel *kernel, const ExecFinding *found) {
+static void add_finding(RunPage *page, const Runnable *kernel, const ExecFinding *found) {
     Diagnostic diagnostic = report_finding(page->text.arena, kernel->path, kernel->written,
                                            found->function, &found->finding);
     render_finding_text(&page->text, kernel->path, &diagnostic, page->colour);
 }
 
-static void add_findings(Page *page, const Execution *execution) {
+static void add_findings(RunPage *page, const Execution *execution) {
     VEC_EACH (found, execution->result.findings)
         add_finding(page, &execution->kernel, found);
 }
 
 bool comparison_writer(Arena *arena, const Run *run, const Comparison *comparison,
                        Diagnostic *writer) {
-    const Kernel *kernel = &run->own.kernel;
-    const Writer *found = &comparison->writer;
+    const Runnable *kernel = &run->own.kernel;
+    const LastWriter *found = &comparison->writer;
     if (!found->site.statement)
         return false;
     Finding finding = {.message = "", .site = found->site, .witness = found->position};
@@ -46,14 +46,14 @@ bool comparison_writer(Arena *arena, const Run *run, const Comparison *compariso
     return true;
 }
 
-static void add_writer(Page *page, const Run *run, const Comparison *comparison) {
+static void add_writer(RunPage *page, const Run *run, const Comparison *comparison) {
     Arena *arena = page->text.arena;
     Diagnostic writer;
     if (!comparison_writer(arena, run, comparison, &writer)) {
         add_line(page, "  the kernel never wrote it");
         return;
     }
-    const Place *place = &writer.first.place;
+    const Location *place = &writer.first.place;
     const char *line = place->source.text ? place->source.text : place->listing.text;
     NamedValues witness = writer.first.witness;
     add_line(page, "  last written at %s, in %s%s%s",
@@ -75,7 +75,7 @@ static const char *tolerance_text(Arena *arena, const Comparison *comparison) {
                         comparison->tolerance.absolute);
 }
 
-static void add_mismatch(Page *page, const Run *run, const Comparison *comparison) {
+static void add_mismatch(RunPage *page, const Run *run, const Comparison *comparison) {
     Arena *arena = page->text.arena;
     const Difference *difference = &comparison->difference;
     const char *name = parameter_name(&run->own, comparison->parameter);
@@ -93,14 +93,14 @@ static void add_mismatch(Page *page, const Run *run, const Comparison *compariso
     add_line(page, "%s", "");
 }
 
-static void add_mismatches(Page *page, const Run *run) {
+static void add_mismatches(RunPage *page, const Run *run) {
     VEC_EACH (comparison, run->comparisons) {
         if (comparison->difference.mismatches)
             add_mismatch(page, run, comparison);
     }
 }
 
-static void add_agreement(Page *page, const Run *run, const Comparison *comparison) {
+static void add_agreement(RunPage *page, const Run *run, const Comparison *comparison) {
     const Difference *difference = &comparison->difference;
     const char *name = parameter_name(&run->own, comparison->parameter);
     size_t compared = difference->count - difference->both_nan;
@@ -117,7 +117,7 @@ static void add_agreement(Page *page, const Run *run, const Comparison *comparis
              plural(compared), tolerance_text(page->text.arena, comparison), rest);
 }
 
-static void add_outputs(Page *page, const Execution *execution) {
+static void add_outputs(RunPage *page, const Execution *execution) {
     Arena *arena = page->text.arena;
     for (size_t i = 0; i < execution->kernel.function->function.params.count; i++) {
         if (!execution_writes(execution, i))
@@ -129,7 +129,7 @@ static void add_outputs(Page *page, const Execution *execution) {
     }
 }
 
-static void add_ending(Page *page, const Execution *execution, const RunOptions *options) {
+static void add_ending(RunPage *page, const Execution *execution, const RunOptions *options) {
     Arena *arena = page->text.arena;
     NamedValues sizes = arguments_named_values(arena, &execution->arguments);
     add_line(page, "%s of %s %s %" PRIu64 " steps, with %s%sseed %" PRIu64,
@@ -140,7 +140,7 @@ static void add_ending(Page *page, const Execution *execution, const RunOptions 
 }
 
 const char *render_run_text(Arena *arena, const Run *run, const RunOptions *options, bool colour) {
-    Page page = {{arena}, colour};
+    RunPage page = {{arena}, colour};
     add_findings(&page, &run->own);
     if (run->reference)
         add_findings(&page, run->reference);
@@ -173,7 +173,7 @@ Strings bisection_inherited(Arena *arena, const Bisection *bisection) {
 }
 
 const char *render_bisection_text(Arena *arena, const Bisection *bisection, bool colour) {
-    Page page = {{arena}, colour};
+    RunPage page = {{arena}, colour};
     VEC_EACH (found, bisection->new_errors)
         add_finding(&page, bisection->culprit, found);
     if (bisection->mismatch)

@@ -4,11 +4,11 @@
 
 #include <string.h>
 
-static const char *located(Arena *arena, const Kernel *kernel, const char *error) {
+static const char *located(Arena *arena, const Runnable *kernel, const char *error) {
     return error ? arena_format(arena, "%s: %s", kernel->path, error) : NULL;
 }
 
-static bool has_value_named(Arena *arena, const Kernel *kernel, const char *name) {
+static bool has_value_named(Arena *arena, const Runnable *kernel, const char *name) {
     IrList sizes = ir_size_vars(arena, kernel->function);
     IR_EACH (size, sizes) {
         if (strcmp(ir_name(size), name) == 0)
@@ -62,7 +62,7 @@ static size_t stated_dimensions(IrRef function) {
     return count;
 }
 
-static Arguments choose(Arena *arena, const Kernel *kernel, const Given *given,
+static Arguments choose(Arena *arena, const Runnable *kernel, const Given *given,
                         const RunOptions *options) {
     return arguments_choose(arena, &(ArgumentsRequest){.module = kernel->module,
                                                        .function = kernel->function,
@@ -92,7 +92,7 @@ static const Given *given_to_reference(Arena *arena, const RunRequest *request,
 // that seeded indices are not trimmed to suit a fault of the kernel under test.
 static const char *choose_for_both(Arena *arena, const RunRequest *request, const Given *given,
                                    Arguments *own, Arguments *other) {
-    const Kernel *leader = &request->kernel, *follower = request->reference;
+    const Runnable *leader = &request->kernel, *follower = request->reference;
     const Given *moved = given_to_reference(arena, request, given);
     Arguments *lead = own, *follow = other;
     if (moved && stated_dimensions(follower->function) >= stated_dimensions(leader->function)) {
@@ -153,7 +153,7 @@ static const char *fit_expected(Arena *arena, const RunRequest *request, const A
 
 static const char *prepare(Arena *arena, const RunRequest *request, Arguments *own,
                            Arguments *other) {
-    const Kernel *kernel = &request->kernel;
+    const Runnable *kernel = &request->kernel;
     Given *given = ARENA_ARRAY(arena, Given, kernel->function->function.params.count);
     const char *error = check_settings(arena, request);
     error = error ? error : place_arrays(arena, request, false, given);
@@ -195,7 +195,7 @@ Run run_kernel(Arena *arena, const RunRequest *request) {
     return run;
 }
 
-Run run_beside(Arena *arena, const Kernel *kernel, const Execution *reference,
+Run run_beside(Arena *arena, const Runnable *kernel, const Execution *reference,
                const RunOptions *options) {
     Arguments own =
         arguments_like(arena, kernel, &reference->kernel, &reference->arguments, options);

@@ -12,8 +12,8 @@ typedef struct {
 typedef VEC(KeyedArray) KeyedArrays;
 
 typedef struct {
-    Kernel kernel;
-    const Kernel *reference; // optional
+    Runnable kernel;
+    const Runnable *reference; // optional
     KeyedArrays inputs, expected;
     RunOptions options;
 } RunRequest;
@@ -26,7 +26,7 @@ typedef struct {
     Shape shape; // of the side that has more dimensions
     Tolerance tolerance;
     Difference difference;
-    Writer writer; // of the worst element, if any differs
+    LastWriter writer; // of the worst element, if any differs
 } Comparison;
 
 typedef struct {
@@ -40,7 +40,7 @@ typedef struct {
 Run run_kernel(Arena *arena, const RunRequest *request);
 
 // Runs a kernel on the arguments of an execution that succeeded, and compares the two.
-Run run_beside(Arena *arena, const Kernel *kernel, const Execution *reference,
+Run run_beside(Arena *arena, const Runnable *kernel, const Execution *reference,
                const RunOptions *options);
 
 // The first comparison with a mismatch, or NULL.

@@ -9,10 +9,10 @@ enum { HEAVIEST_REPEAT = 100 };
 typedef struct {
     Printer *printer;
     NodeUse *statement;
-} Survey;
+} PrintSurvey;
 
 static void count_uses(IrRef node, void *context) {
-    Survey survey = *(Survey *)context;
+    PrintSurvey survey = *(PrintSurvey *)context;
     Printer *printer = survey.printer;
     NodeUse *use = map_get(&printer->uses, node);
     if (use) {
@@ -58,7 +58,7 @@ static void weigh(IrRef node, void *context) {
 void print_survey(Printer *printer, IrRef root) {
     printer->uses = printer->names = printer->taken = (Map){0};
     printer->labels = 0;
-    count_uses(root, &(Survey){printer, NULL});
+    count_uses(root, &(PrintSurvey){printer, NULL});
     weigh(root, &(Scale){printer, 0});
 }
 

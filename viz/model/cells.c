@@ -45,7 +45,7 @@ bool window_open(Arena *arena, Window *window, const int64_t *shape, size_t rank
     window->first_column =
         clamp(column - window->columns / 2, 0, window->row_length - window->columns);
     choose_rows(window, centre);
-    window->cells = ARENA_ARRAY(arena, Cell, (size_t)(window->rows * window->columns));
+    window->cells = ARENA_ARRAY(arena, GridCell, (size_t)(window->rows * window->columns));
     return true;
 }
 
@@ -53,7 +53,7 @@ int64_t window_element(const Window *window, int64_t row, int64_t column) {
     return (window->first_row + row) * window->row_length + window->first_column + column;
 }
 
-Cell *window_cell(const Window *window, int64_t element) {
+GridCell *window_cell(const Window *window, int64_t element) {
     if (element < window_element(window, 0, 0) ||
         element >= window_element(window, window->rows, 0))
         return NULL;
@@ -83,7 +83,7 @@ const NamedValue *position_value(NamedValues values, const char *name) {
     return NULL;
 }
 
-void touch_add(Arena *arena, Touch *touch, NamedValues position) {
+void touch_add(Arena *arena, CellTouch *touch, NamedValues position) {
     if (!touch->count++) {
         VEC_EACH (value, position) {
             if (!position_value(touch->position, value->name))

@@ -8,13 +8,13 @@ typedef struct {
     size_t count;
     NamedValues position; // threads go by their tag
     uint64_t differs;     // bit i: a later access had another value of position[i]
-} Touch;
+} CellTouch;
 
 typedef struct {
-    Touch read, write;
+    CellTouch read, write;
     bool faulty;
     Rule fault;
-} Cell;
+} GridCell;
 
 // The buffer is laid out in rows of its last dimension, or wrapped if it has one long dimension.
 typedef struct {
@@ -24,7 +24,7 @@ typedef struct {
     int64_t row_length; // of the whole layout
     bool wrapped;
     int64_t first_row, first_column, rows, columns; // rows may lie outside the buffer
-    Cell *cells;
+    GridCell *cells;
 } Window;
 
 // Around the row-major element `centre`. False if the shape is empty or too large to count.
@@ -34,7 +34,7 @@ bool window_open(Arena *arena, Window *window, const int64_t *shape, size_t rank
 int64_t window_element(const Window *window, int64_t row, int64_t column);
 
 // NULL if the element is not in the window.
-Cell *window_cell(const Window *window, int64_t element);
+GridCell *window_cell(const Window *window, int64_t element);
 
 static inline bool window_is_outside(const Window *window, int64_t element) {
     return element < 0 || element >= window->size;
@@ -43,7 +43,7 @@ static inline bool window_is_outside(const Window *window, int64_t element) {
 // The first `count` indices of an element: "2, 5". The first of them may be out of range.
 const char *window_indices(Arena *arena, const Window *window, int64_t element, size_t count);
 
-void touch_add(Arena *arena, Touch *touch, NamedValues position);
+void touch_add(Arena *arena, CellTouch *touch, NamedValues position);
 
 // NULL if there is no such name.
 const NamedValue *position_value(NamedValues values, const char *name);

@@ -16,16 +16,16 @@ typedef struct {
     Map of_blocks; // stages
     Uses uses;     // of the line in hand
     IrRef callee;  // likewise
-} Tracer;
+} FlowTracer;
 
-static const Flow *trace_function(Tracer tracer, IrRef function);
+static const Flow *trace_function(FlowTracer tracer, IrRef function);
 static IrWalk gather(IrRef node, void *context);
 
-static Storage *storage_of(Tracer *tracer, IrRef node) {
+static FlowStorage *storage_of(FlowTracer *tracer, IrRef node) {
     IrRef pointer = node->kind == IR_BUFFER ? node->buffer.data : node;
-    Storage *storage = map_get(&tracer->flow->storage_of, pointer);
+    FlowStorage *storage = map_get(&tracer->flow->storage_of, pointer);
     if (!storage) {
-        storage = arena_copy(tracer->arena, &(Storage){pointer}, sizeof *storage);
+        storage = arena_copy(tracer->arena, &(FlowStorage){pointer}, sizeof *storage);
         map_put(tracer->arena, &tracer->flow->storage_of, pointer, storage);
         VEC_PUSH(tracer->arena, tracer->flow->storages, storage);
     }
@@ -34,7 +34,7 @@ static Storage *storage_of(Tracer *tracer, IrRef node) {
     return storage;
 }
 
-static void add_use(Arena *arena, Uses *uses, Use use) {
+static void add_use(Arena *arena, Uses *uses, FlowUse use) {
     VEC_EACH (known, *uses) {
         if (known->storage == use.storage) {
             known->modes |= use.modes;
@@ -45,8 +45,8 @@ static void add_use(Arena *arena, Uses *uses, Use use) {
         VEC_PUSH(arena, *uses, use);
 }
 
-static void use(Tracer *tracer, IrRef storage, unsigned modes) {
-    add_use(tracer->arena, &tracer->uses, (Use){storage_of(tracer, storage), modes});
+static void use(FlowTracer *tracer, IrRef storage, unsigned modes) {
+    add_use(tracer->arena, &tracer->uses, (FlowUse){storage_of(tracer, storage), modes});
 }
 
 static void add_uses(Arena *arena, Uses *uses, const Uses *more) {
@@ -54,24 +54,24 @@ static void add_uses(Arena *arena, Uses *uses, const Uses *more) {
         add_use(arena, uses, more->items[i]);
 }
 
-static void gather_all(Tracer *tracer, IrList nodes) {
+static void gather_all(FlowTracer *tracer, IrList nodes) {
     IR_EACH (node, nodes)
         ir_walk(tracer->arena, node, gather, tracer);
 }
 
-static bool is_pointer(const Tracer *tracer, IrRef node) {
+static bool is_pointer(const FlowTracer *tracer, IrRef node) {
     return node->kind == IR_VAR && map_get(&tracer->flow->storage_of, node);
 }
 
 // The callee's own flow says what becomes of each pointer.
-static void gather_call(Tracer *tracer, IrRef callee, IrList arguments) {
-    Tracer inner = {tracer->arena, tracer->flows, tracer->module, tracer->depth + 1};
+static void gather_call(FlowTracer *tracer, IrRef callee, IrList arguments) {
+    FlowTracer inner = {tracer->arena, tracer->flows, tracer->module, tracer->depth + 1};
     const Flow *flow = inner.depth < MAX_CALL_DEPTH ? trace_function(inner, callee) : NULL;
     tracer->callee = callee;
     for (size_t i = 0; i < arguments.count; i++) {
         IrRef argument = arguments.items[i];
         IrRef param = i < callee->function.params.count ? callee->function.params.items[i] : NULL;
-        const Storage *passed =
+        const FlowStorage *passed =
             flow && param
                 ? map_get(&flow->storage_of, param->kind == IR_BUFFER ? param->buffer.data : param)
                 : NULL;
@@ -83,7 +83,7 @@ static void gather_call(Tracer *tracer, IrRef callee, IrList arguments) {
 }
 
 // Its arguments are a count n, n values, a condition, n destinations and the threads.
-static bool gather_allreduce(Tracer *tracer, IrList args) {
+static bool gather_allreduce(FlowTracer *tracer, IrList args) {
     int64_t count;
     if (!args.count || !ir_as_int(args.items[0], &count) || count < 1 ||
         (size_t)count >= args.count / 2)
@@ -99,7 +99,7 @@ static bool gather_allreduce(Tracer *tracer, IrList args) {
 }
 
 // False if the call needs no special reading.
-static bool gather_special_call(Tracer *tracer, IrRef call) {
+static bool gather_special_call(FlowTracer *tracer, IrRef call) {
     IrList args = call->call.args, arguments;
     IrRef callee = ir_callee(tracer->module, call, &arguments);
     int64_t mask;
@@ -120,7 +120,7 @@ static bool gather_special_call(Tracer *tracer, IrRef call) {
     return true;
 }
 
-static void use_buffers(Tracer *tracer, IrList nodes) {
+static void use_buffers(FlowTracer *tracer, IrList nodes) {
     IR_EACH (node, nodes) {
         if (node->kind == IR_BUFFER)
             use(tracer, node, USE_POINTER);
@@ -128,7 +128,7 @@ static void use_buffers(Tracer *tracer, IrList nodes) {
 }
 
 static IrWalk gather(IrRef node, void *context) {
-    Tracer *tracer = context;
+    FlowTracer *tracer = context;
     switch (node->kind) {
     case IR_BUFFER: return IR_WALK_PRUNE;
     case IR_LOAD: use(tracer, node->access.buffer, USE_READ); break;
@@ -159,7 +159,7 @@ static IrRef enclosing_block(const Line *line) {
     return line ? line->node : NULL;
 }
 
-static Stage *stage_for(Tracer *tracer, const Line *line) {
+static Stage *stage_for(FlowTracer *tracer, const Line *line) {
     Flow *flow = tracer->flow;
     IrRef block = tracer->callee ? NULL : enclosing_block(line);
     Stage *stage = block ? map_get(&tracer->of_blocks, block) : NULL;
@@ -179,7 +179,7 @@ static Stage *stage_for(Tracer *tracer, const Line *line) {
     return stage;
 }
 
-static void add_to_stage(Tracer *tracer, Line *line) {
+static void add_to_stage(FlowTracer *tracer, Line *line) {
     Stage *stage = stage_for(tracer, line);
     VEC_PUSH(tracer->arena, stage->lines, line);
     add_uses(tracer->arena, &stage->uses, &tracer->uses);
@@ -187,18 +187,18 @@ static void add_to_stage(Tracer *tracer, Line *line) {
         made->storage->modes |= made->modes;
 }
 
-static void add_alias(Tracer *tracer, IrRef pointer, Storage *storage) {
+static void add_alias(FlowTracer *tracer, IrRef pointer, FlowStorage *storage) {
     map_put(tracer->arena, &tracer->flow->storage_of, pointer, storage);
 }
 
-static void declare(Tracer *tracer, const Line *line) {
+static void declare(FlowTracer *tracer, const Line *line) {
     IrRef node = line->node, name = line->defines;
     if (node->kind == IR_MATCH)
         add_alias(tracer, name->buffer.data, storage_of(tracer, node->match.source->region.buffer));
     storage_of(tracer, name)->is_param |= node == name && line->statement->kind == IR_FUNCTION;
 }
 
-static bool has_effect(const Tracer *tracer) {
+static bool has_effect(const FlowTracer *tracer) {
     VEC_EACH (made, tracer->uses) {
         if (made->modes != USE_READ)
             return true;
@@ -207,7 +207,7 @@ static bool has_effect(const Tracer *tracer) {
 }
 
 // A value that is only read flows on: into the variable that holds it, or the box that it steers.
-static void carry(Tracer *tracer, const Line *line) {
+static void carry(FlowTracer *tracer, const Line *line) {
     const Uses *uses = arena_copy(tracer->arena, &tracer->uses, sizeof tracer->uses);
     if (line->defines)
         map_put(tracer->arena, &tracer->carried, line->defines, uses);
@@ -217,7 +217,7 @@ static void carry(Tracer *tracer, const Line *line) {
     }
 }
 
-static void trace_line(Tracer *tracer, Line *line) {
+static void trace_line(FlowTracer *tracer, Line *line) {
     IrRef name = line->defines;
     bool is_address = name && name->kind == IR_VAR && name->type.code == IR_HANDLE;
     if (name && (name->kind == IR_BUFFER || (is_address && name == line->node))) {
@@ -241,7 +241,7 @@ static void trace_line(Tracer *tracer, Line *line) {
         carry(tracer, line);
 }
 
-static const Flow *trace_function(Tracer tracer, IrRef function) {
+static const Flow *trace_function(FlowTracer tracer, IrRef function) {
     tracer.flow = map_get(tracer.flows, function);
     if (tracer.flow)
         return tracer.flow;
@@ -255,5 +255,5 @@ static const Flow *trace_function(Tracer tracer, IrRef function) {
 }
 
 const Flow *flow_of(Arena *arena, Map *flows, IrRef module, IrRef function) {
-    return trace_function((Tracer){arena, flows, module}, function);
+    return trace_function((FlowTracer){arena, flows, module}, function);
 }

@@ -15,14 +15,14 @@ typedef struct {
     IrVec views; // the buffers over it, in order of appearance
     bool is_param;
     unsigned modes; // of all its uses
-} Storage;
+} FlowStorage;
 
 typedef struct {
-    Storage *storage;
+    FlowStorage *storage;
     unsigned modes;
-} Use;
+} FlowUse;
 
-typedef VEC(Use) Uses;
+typedef VEC(FlowUse) Uses;
 
 // The statements of a block or, outside blocks, those that use the same storage in the same way.
 typedef struct {
@@ -33,7 +33,7 @@ typedef struct {
 } Stage;
 
 typedef struct {
-    VEC(Storage *) storages;
+    VEC(FlowStorage *) storages;
     VEC(Stage *) stages;
     Map storage_of; // pointers
     bool cut;       // as in LineTree

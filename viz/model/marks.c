@@ -94,10 +94,10 @@ bool marks_taint_body(const Marks *marks, IrRef statement) {
 typedef struct {
     const Marks *marks;
     bool accesses;
-} Search;
+} MarkSearch;
 
 static IrWalk find_culprit(IrRef node, void *context) {
-    Search *search = context;
+    MarkSearch *search = context;
     search->accesses |= node->kind == IR_LOAD || node->kind == IR_STORE;
     return map_get(&search->marks->culprits, node) ? IR_WALK_STOP : IR_WALK_INTO;
 }
@@ -107,7 +107,7 @@ Style marks_style(const Marks *marks, IrRef statement, IrRef head) {
     const Mark *mark = marks_on(marks, statement);
     if (mark)
         return mark->style;
-    Search search = {marks};
+    MarkSearch search = {marks};
     bool proved = marks->proves && ir_walk(marks->arena, head, find_culprit, &search);
     return proved && search.accesses ? STYLE_PROVED : STYLE_PLAIN;
 }

@@ -13,11 +13,11 @@ enum { ITERATIONS = 1 << 16, WIDEST_SPAN = 512 };
 typedef struct {
     const char *name;
     int64_t first, count;
-} Span;
+} NarrowSpan;
 
 typedef struct {
     Arena *arena;
-    VEC(Span) spans;
+    VEC(NarrowSpan) spans;
 } Narrower;
 
 // The threads of a block wait for each other, so all of them have to run.
@@ -67,7 +67,7 @@ static IrRef loop_named(IrList loops, const char *name) {
 }
 
 // A count of 0 leaves the loop as it is. `room` is shared out from the innermost loop.
-static Span choose_span(IrRef loop, NamedValue value, int64_t *room) {
+static NarrowSpan choose_span(IrRef loop, NamedValue value, int64_t *room) {
     int64_t min = 0, extent = INT32_MAX;
     bool constant = ir_as_int(loop->loop.min, &min) && ir_as_int(loop->loop.extent, &extent);
     int64_t count = *room < 2 ? 2 : *room > WIDEST_SPAN ? WIDEST_SPAN : *room;
@@ -75,11 +75,11 @@ static Span choose_span(IrRef loop, NamedValue value, int64_t *room) {
                  value.value > INT64_MAX / 2 || value.value < INT64_MIN / 2;
     *room /= whole && extent > 0 ? extent : count;
     if (whole)
-        return (Span){value.name};
+        return (NarrowSpan){value.name};
     int64_t first = value.value - count / 2, end;
     if (constant && !__builtin_add_overflow(min, extent, &end) && first + count > end)
         first = end - count;
-    return (Span){value.name, first < min && value.value >= min ? min : first, count};
+    return (NarrowSpan){value.name, first < min && value.value >= min ? min : first, count};
 }
 
 Narrowed narrow_loops(Arena *arena, IrRef module, const Finding *finding) {
@@ -93,7 +93,7 @@ Narrowed narrow_loops(Arena *arena, IrRef module, const Finding *finding) {
     }
     Text ranges = {.arena = arena};
     for (size_t i = narrower.spans.count; i--;) {
-        const Span *span = &narrower.spans.items[i];
+        const NarrowSpan *span = &narrower.spans.items[i];
         if (span->count)
             text_format(&ranges, "%s%s within %" PRId64 "..%" PRId64, ranges.length ? ", " : "",
                         span->name, span->first, span->first + span->count - 1);

@@ -79,7 +79,7 @@ static NamedValues by_tag(const Tracer *tracer, Arena *arena, NamedValues positi
 }
 
 // Other views of the storage count too, where the buffer lies plainly over it.
-static Cell *cell_of(Tracer *tracer, const ExecAccess *access) {
+static GridCell *cell_of(Tracer *tracer, const ExecAccess *access) {
     IrRef buffer = tracer->request->buffer, offset = buffer->buffer.elem_offset;
     if (access->buffer == buffer)
         return window_cell(&tracer->trace.window, access->cell);
@@ -97,7 +97,7 @@ static Cell *cell_of(Tracer *tracer, const ExecAccess *access) {
 
 static void on_access(const ExecAccess *access, void *context) {
     Tracer *tracer = context;
-    Cell *cell = cell_of(tracer, access);
+    GridCell *cell = cell_of(tracer, access);
     if (!cell)
         return;
     Arena *scratch = arena_new(tracer->arena);
@@ -108,15 +108,15 @@ static void on_access(const ExecAccess *access, void *context) {
 
 static void on_fault(Rule rule, IrRef buffer, int64_t element, void *context) {
     Tracer *tracer = context;
-    Cell *cell = window_cell(&tracer->trace.window, element);
+    GridCell *cell = window_cell(&tracer->trace.window, element);
     if (cell && buffer == tracer->request->buffer) {
         cell->faulty = true;
         cell->fault = rule;
     }
 }
 
-static void add_witness(Tracer *tracer, Cell *cell, IrRef access, NamedValues witness) {
-    Touch *touch = access && access->kind == IR_STORE ? &cell->write : &cell->read;
+static void add_witness(Tracer *tracer, GridCell *cell, IrRef access, NamedValues witness) {
+    CellTouch *touch = access && access->kind == IR_STORE ? &cell->write : &cell->read;
     if (access && !touch->count)
         touch_add(tracer->arena, touch, by_tag(tracer, tracer->arena, witness));
 }
@@ -125,7 +125,7 @@ static void add_witness(Tracer *tracer, Cell *cell, IrRef access, NamedValues wi
 static void add_findings(Tracer *tracer) {
     VEC_EACH (entry, tracer->request->findings) {
         const Finding *finding = *entry;
-        Cell *cell = window_cell(&tracer->trace.window, finding->cell);
+        GridCell *cell = window_cell(&tracer->trace.window, finding->cell);
         on_fault(finding->rule, finding->buffer, finding->cell, tracer);
         if (cell) {
             add_witness(tracer, cell, finding->site.node, finding->witness);
@@ -215,7 +215,7 @@ static ExecRequest hollow_request(Tracer *tracer) {
 
 static ExecResult run(Tracer *tracer, IrRef module) {
     Window *window = &tracer->trace.window;
-    memset(window->cells, 0, (size_t)(window->rows * window->columns) * sizeof(Cell));
+    memset(window->cells, 0, (size_t)(window->rows * window->columns) * sizeof(GridCell));
     bool hollow = tracer->arguments.error;
     ExecRequest request = hollow ? hollow_request(tracer)
                                  : arguments_request(tracer->arena, &tracer->arguments, false);

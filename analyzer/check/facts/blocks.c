@@ -5,10 +5,10 @@
 typedef struct {
     IrRef axis;
     Term value, min, extent;
-} Binding;
+} AxisBinding;
 
 static const char *describe_binding(Arena *arena, const void *subject, Model *model) {
-    const Binding *binding = subject;
+    const AxisBinding *binding = subject;
     Wide min = model_value(model, binding->min);
     return arena_format(arena, "the axis %s gets %s, outside its domain of %s to %s",
                         ir_name(binding->axis->axis.var),
@@ -22,7 +22,7 @@ static Term bind_axis(Walk *w, Block *block, IrRef axis) {
     IrRef domain = axis->axis.domain, var = axis->axis.var, written = axis->axis.value;
     Term value = written ? steering_value(w, written) : unknown_value(w, var->type);
     define_value(w, var, written, value, false);
-    Binding binding = {axis, value, terms->zero};
+    AxisBinding binding = {axis, value, terms->zero};
     if (domain) {
         binding.min = declared_value(w, domain->range.min);
         binding.extent = declared_value(w, domain->range.extent);

@@ -24,7 +24,7 @@ static bool has_only(Terms *terms, Term term, const TermSet *allowed) {
     return true;
 }
 
-static const Values *values_of(Reading *reading, Term term, Term condition) {
+static const Values *values_of(Coverage *reading, Term term, Term condition) {
     Facts *facts = reading->facts;
     Term key = term_apply(facts->terms, -1, NULL, 0, term->range, (Term[]){term, condition}, 2);
     const Values *values = map_get(&reading->enumerations, key);
@@ -41,7 +41,7 @@ typedef struct {
     const Values *values;
 } Footprint;
 
-static Footprint footprint_of(Reading *reading, const Access *write, Term address,
+static Footprint footprint_of(Coverage *reading, const Access *write, Term address,
                               const Access *read) {
     Facts *facts = reading->facts;
     Terms *terms = facts->terms;
@@ -83,13 +83,13 @@ static void mark(Cover *cover, const Values *values, unsigned width) {
     }
 }
 
-static Cover empty_cover(Reading *reading, Term base, unsigned width) {
+static Cover empty_cover(Coverage *reading, Term base, unsigned width) {
     int64_t count = (int64_t)wide_min(reading->storage->bits->range.hi / width, LARGEST_COVER);
     return (Cover){base, count, width, ARENA_ARRAY(reading->facts->arena, uint8_t, (size_t)count)};
 }
 
 // Of the writers that share the base of the last one that can be listed.
-static const Cover *cover_for(Reading *reading, const Access *read) {
+static const Cover *cover_for(Coverage *reading, const Access *read) {
     Facts *facts = reading->facts;
     Cover *cover = ARENA_NEW(facts->arena, Cover);
     for (size_t i = reading->writers.count; i-- > 0;) {
@@ -119,7 +119,7 @@ Term conjuncts_on(Terms *terms, Term term, Term path) {
     return guards;
 }
 
-static bool is_covered(Reading *reading, const Cover *cover, const Access *read) {
+static bool is_covered(Coverage *reading, const Cover *cover, const Access *read) {
     Terms *terms = reading->facts->terms;
     Term relative = term_sub(terms, read->address, cover->base);
     Wide offset = term_offset(relative);
@@ -133,7 +133,7 @@ static bool is_covered(Reading *reading, const Cover *cover, const Access *read)
     return values->complete;
 }
 
-bool listed_cells_cover(Reading *reading, const Access *read) {
+bool listed_cells_cover(Coverage *reading, const Access *read) {
     if (!reading->storage->bits || reading->storage->bits->range.lo < 0)
         return false;
     const Access *last = reading->covered;

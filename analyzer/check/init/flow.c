@@ -10,9 +10,9 @@ typedef struct {
     Map loads;    // of the storages in doubt, each to the condition under which it was written
     Map doubtful; // those storages
     Map memo;
-} Flow;
+} ValueFlow;
 
-static Term is_written(Flow *flow, Term value);
+static Term is_written(ValueFlow *flow, Term value);
 
 // A condition on this thread as one on the thread with the given number in the block.
 static Term for_thread(Terms *terms, const Kernel *kernel, Term condition, Term thread) {
@@ -34,7 +34,7 @@ static Term for_thread(Terms *terms, const Kernel *kernel, Term condition, Term 
     return term_and(terms, exists, term_rewrite(&rewriter, condition));
 }
 
-static Term shuffle_is_written(Flow *flow, Term shuffle) {
+static Term shuffle_is_written(ValueFlow *flow, Term shuffle) {
     Terms *terms = flow->facts->terms;
     Term written = is_written(flow, shuffle->args[SHUFFLE_VALUE]);
     if (written == terms->one && !flow->facts->partial_shuffles.count)
@@ -46,7 +46,7 @@ static Term shuffle_is_written(Flow *flow, Term shuffle) {
     return for_thread(terms, kernel, written, shuffle->args[SHUFFLE_SOURCE]);
 }
 
-static Term compute_written(Flow *flow, Term value) {
+static Term compute_written(ValueFlow *flow, Term value) {
     Terms *terms = flow->facts->terms;
     Symbol symbol = value->kind == TERM_APPLY ? symbol_of(value) : (Symbol){0};
     if (symbol.kind == SYMBOL_SHUFFLE)
@@ -66,7 +66,7 @@ static Term compute_written(Flow *flow, Term value) {
     return written;
 }
 
-static Term is_written(Flow *flow, Term value) {
+static Term is_written(ValueFlow *flow, Term value) {
     if (!(value->origins & ORIGIN_OPAQUE))
         return flow->facts->terms->one;
     Term written = map_get(&flow->memo, value);
@@ -77,7 +77,7 @@ static Term is_written(Flow *flow, Term value) {
     return written;
 }
 
-static bool is_sound_use(Flow *flow, Term value, const Place *place) {
+static bool is_sound_use(ValueFlow *flow, Term value, const Place *place) {
     Prover *prover = flow->facts->prover;
     Term written = is_written(flow, value);
     if (written == prover->terms->one)
@@ -101,7 +101,7 @@ static bool is_followed(const Facts *facts, const Access *write) {
     return storage->allocation && !storage->escaped;
 }
 
-static bool all_uses_sound(Flow *flow) {
+static bool all_uses_sound(ValueFlow *flow) {
     Facts *facts = flow->facts;
     VEC_EACH (cut, facts->terms->cut) {
         if (is_written(flow, *cut) != facts->terms->one)
@@ -120,7 +120,7 @@ static bool all_uses_sound(Flow *flow) {
 }
 
 bool values_go_nowhere(Facts *facts, Doubts doubts) {
-    Flow flow = {facts};
+    ValueFlow flow = {facts};
     VEC_EACH (shuffle, facts->partial_shuffles) {
         IrRef call = shuffle->site.node;
         if (call->call.op > IR_OP_WARP_SHUFFLE_DOWN || call->call.op == IR_OP_WARP_SHUFFLE_UP ||

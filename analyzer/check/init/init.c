@@ -13,7 +13,7 @@ static bool follows(const Access *write, const Access *read) {
 }
 
 // Returns 1 as soon as ranges show that one writer is enough.
-static Term written_by_any(Reading *reading, const Access *read) {
+static Term written_by_any(Coverage *reading, const Access *read) {
     Facts *facts = reading->facts;
     Term known = facts_at(facts, read->place), any = facts->terms->zero;
     size_t cases = 0;
@@ -31,7 +31,7 @@ static Term written_by_any(Reading *reading, const Access *read) {
     return any;
 }
 
-static Solution ask_solvers(Reading *reading, const Access *read, Term written) {
+static Solution ask_solvers(Coverage *reading, const Access *read, Term written) {
     Facts *facts = reading->facts;
     Solution solution = {SOLUTION_UNKNOWN};
     if (reading->failures >= MOST_FAILURES || reading->storage->racy)
@@ -46,7 +46,7 @@ static Solution ask_solvers(Reading *reading, const Access *read, Term written) 
     return solution;
 }
 
-static Solution prove_written(Reading *reading, const Access *read, Doubts *doubts) {
+static Solution prove_written(Coverage *reading, const Access *read, Doubts *doubts) {
     Facts *facts = reading->facts;
     Solution quick = {SOLUTION_NONE, STEP_RANGES};
     if (reading->listing_helped && listed_cells_cover(reading, read))
@@ -75,7 +75,7 @@ static const char *why_unknown(const Facts *facts, const Access *read) {
 }
 
 static void check_storage(Facts *facts, Storage *storage, Doubts *doubts) {
-    Reading reading = {facts, storage};
+    Coverage reading = {facts, storage};
     Map first_writes = {0}, last_writes = {0};
     VEC_EACH (index, storage->accesses) {
         const Access *access = &facts->accesses.items[*index];

@@ -23,12 +23,12 @@ typedef struct {
     Map enumerations;
     const Access *covered; // the read that `cover` was made for; NULL after a write
     const struct Cover *cover;
-} Reading;
+} Coverage;
 
 enum { MOST_EXCLUDED_WRITES = 12 };
 
 // ---- writers.c
-void writers_add(Reading *reading, const Access *write);
+void writers_add(Coverage *reading, const Access *write);
 TermVec writer_addresses(Terms *terms, Writer *writer);
 
 // False if what the one writes never reaches the other, as from one launch's registers to the next.
@@ -42,7 +42,7 @@ TermVec free_variables(Facts *facts, const Access *write, const Access *read, Te
 Term written_if(Facts *facts, const Access *write, Term address, const Access *read);
 
 // ---- cover.c: by listing the cells, where those are few.
-bool listed_cells_cover(Reading *reading, const Access *read);
+bool listed_cells_cover(Coverage *reading, const Access *read);
 
 // The conjuncts of the path that speak only of the term's own variables.
 Term conjuncts_on(Terms *terms, Term term, Term path);

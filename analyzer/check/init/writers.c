@@ -5,7 +5,7 @@
 
 enum { MOST_COMPARED = 32, MOST_UNFOLDED = 16 };
 
-void writers_add(Reading *reading, const Access *write) {
+void writers_add(Coverage *reading, const Access *write) {
     Facts *facts = reading->facts;
     Term core = term_plus(facts->terms, write->address, -term_offset(write->address));
     Writer *writer = NULL;

@@ -8,7 +8,7 @@ enum { DEEPEST_SPLIT = 8 };
 typedef struct {
     Term term, facts;
     Interval offsets;
-} Span;
+} Stretch;
 
 typedef struct {
     Prover *prover;
@@ -16,7 +16,7 @@ typedef struct {
     bool at_constants; // too, which helps where a guard keeps the tail of a split loop in its row
 } Splitting;
 
-static void meet(Splitting *splitting, Span left, Span right, Interval slack) {
+static void meet(Splitting *splitting, Stretch left, Stretch right, Interval slack) {
     Interval gap =
         interval_add(slack, interval_add(right.offsets, interval_scale(left.offsets, -1)));
     VEC_PUSH(splitting->prover->terms->arena, splitting->instances.meetings,
@@ -24,23 +24,24 @@ static void meet(Splitting *splitting, Span left, Span right, Interval slack) {
 }
 
 // False unless the remainder is sure to stay within one stride.
-static bool divide_span(Prover *prover, Span span, Term stride, Span *quotient, Span *remainder) {
+static bool divide_span(Prover *prover, Stretch span, Term stride, Stretch *quotient,
+                        Stretch *remainder) {
     Terms *terms = prover->terms;
     Wide reach = span.offsets.hi - span.offsets.lo;
     TermDivision division;
     if (!ranges_divide(prover, span.facts, term_plus(terms, span.term, span.offsets.lo), stride,
                        &division))
         return false;
-    *quotient = (Span){division.quotient, span.facts};
-    *remainder = (Span){division.remainder, span.facts, {0, reach}};
+    *quotient = (Stretch){division.quotient, span.facts};
+    *remainder = (Stretch){division.remainder, span.facts, {0, reach}};
     return ranges_prove(prover, span.facts,
                         term_lt(terms, term_plus(terms, division.remainder, reach), stride));
 }
 
-static void split(Splitting *splitting, Span left, Span right, int depth);
+static void split(Splitting *splitting, Stretch left, Stretch right, int depth);
 
-static bool split_at(Splitting *splitting, Span left, Span right, Term stride, int depth) {
-    Span quotients[2], remainders[2];
+static bool split_at(Splitting *splitting, Stretch left, Stretch right, Term stride, int depth) {
+    Stretch quotients[2], remainders[2];
     if (stride->newest >= splitting->instances.own_from ||
         !divide_span(splitting->prover, left, stride, &quotients[0], &remainders[0]) ||
         !divide_span(splitting->prover, right, stride, &quotients[1], &remainders[1]))
@@ -50,7 +51,8 @@ static bool split_at(Splitting *splitting, Span left, Span right, Term stride, i
     return true;
 }
 
-static bool split_at_part(Splitting *splitting, Span left, Span right, size_t part, int depth) {
+static bool split_at_part(Splitting *splitting, Stretch left, Stretch right, size_t part,
+                          int depth) {
     Terms *terms = splitting->prover->terms;
     Term atom = term_part(left.term, part);
     for (size_t j = 0; atom->kind == TERM_PRODUCT && j < atom->count; j++) {
@@ -64,7 +66,7 @@ static bool split_at_part(Splitting *splitting, Span left, Span right, size_t pa
            split_at(splitting, left, right, term_constant(terms, factor), depth);
 }
 
-static void split(Splitting *splitting, Span left, Span right, int depth) {
+static void split(Splitting *splitting, Stretch left, Stretch right, int depth) {
     for (size_t i = 0; i < term_parts(left.term) && depth < DEEPEST_SPLIT; i++) {
         if (split_at_part(splitting, left, right, i, depth))
             return;
@@ -72,16 +74,16 @@ static void split(Splitting *splitting, Span left, Span right, int depth) {
     meet(splitting, left, right, (Interval){0, 0});
 }
 
-static Span span_of(Facts *facts, Group group) {
+static Stretch span_of(Facts *facts, Group group) {
     const Access *first = group.items[0];
     Wide least = term_offset(first->address);
-    return (Span){term_plus(facts->terms, first->address, -least),
-                  facts_at(facts, first->place),
-                  {least, term_offset(group.items[group.count - 1]->address)}};
+    return (Stretch){term_plus(facts->terms, first->address, -least),
+                     facts_at(facts, first->place),
+                     {least, term_offset(group.items[group.count - 1]->address)}};
 }
 
 // In units of `width`; false if the group may not be aligned to it.
-static bool in_scalars(Terms *terms, Span *span, Group group, unsigned width) {
+static bool in_scalars(Terms *terms, Stretch *span, Group group, unsigned width) {
     for (size_t i = 0; i < group.count; i++) {
         if (wide_mod(term_offset(group.items[i]->address), width))
             return false;
@@ -96,11 +98,11 @@ static bool in_scalars(Terms *terms, Span *span, Group group, unsigned width) {
 static void meet_addresses(Splitting *splitting, const Pair *pair) {
     Facts *facts = pair->rivals->facts;
     const Access *a = pair->first.items[0], *b = pair->second.items[0];
-    Span left = span_of(facts, pair->first), right = span_of(facts, pair->second);
-    Span scalars[] = {left, right};
+    Stretch left = span_of(facts, pair->first), right = span_of(facts, pair->second);
+    Stretch scalars[] = {left, right};
     if (pair_by_indices(pair)) {
         for (size_t i = 0; i < a->buffer->buffer.shape.count; i++)
-            meet(splitting, (Span){a->indices[i]}, (Span){b->indices[i]}, (Interval){0, 0});
+            meet(splitting, (Stretch){a->indices[i]}, (Stretch){b->indices[i]}, (Interval){0, 0});
     } else if (a->width == b->width &&
                in_scalars(facts->terms, &scalars[0], pair->first, a->width) &&
                in_scalars(facts->terms, &scalars[1], pair->second, b->width)) {
@@ -123,7 +125,7 @@ static bool keep_apart(const Pair *pair, bool at_constants) {
                            at_constants};
     Term before = phase_of(rivals, a), after = phase_of(rivals, b);
     if (before != facts->terms->zero || after != facts->terms->zero)
-        meet(&splitting, (Span){before}, (Span){after}, (Interval){0, 0});
+        meet(&splitting, (Stretch){before}, (Stretch){after}, (Interval){0, 0});
     meet_addresses(&splitting, pair);
     return strides_keep_apart(facts->prover, &splitting.instances);
 }

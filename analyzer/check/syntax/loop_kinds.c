@@ -14,20 +14,20 @@
 typedef struct {
     IrRef parallel;
     IrRef expanded; // vectorized, or a virtual thread
-} Nest;
+} LoopNest;
 
 // The host, or one kernel: what lies in an outermost thread binding.
 typedef struct {
     IrRef root;     // NULL for the host
     IrVec bindings; // the first loop of each tag
     Map seen[2][2]; // by which members of the nest are set
-} Kernel;
+} KernelBindings;
 
 typedef struct {
     Verdicts *verdicts;
     Surroundings around;
-    Kernel *kernel;
-    Nest nest;
+    KernelBindings *kernel;
+    LoopNest nest;
     Map proved[RULE_COUNT]; // a shared loop is one obligation
 } Loops;
 
@@ -193,7 +193,7 @@ static bool within_limit(Loops *loops, IrRef loop, const char *key, int64_t thre
 }
 
 // An extent that is no constant is the caller's to keep within the limits.
-static void check_launch_limits(Loops *loops, const Kernel *kernel) {
+static void check_launch_limits(Loops *loops, const KernelBindings *kernel) {
     static const char *const keys[] = {"max_block_size_x", "max_block_size_y", "max_block_size_z"};
     int64_t threads = 1, extent;
     IrRef last = NULL;
@@ -215,8 +215,8 @@ static void check_launch_limits(Loops *loops, const Kernel *kernel) {
 static void visit(IrRef node, void *context);
 
 static void visit_loop(Loops *loops, IrRef loop) {
-    Nest nest = loops->nest;
-    Kernel *outer = loops->kernel, kernel = {.root = loop};
+    LoopNest nest = loops->nest;
+    KernelBindings *outer = loops->kernel, kernel = {.root = loop};
     IrThread thread = ir_loop_thread(loop);
     if (thread != IR_NO_THREAD) {
         loops->kernel = outer->root ? outer : &kernel;
@@ -306,7 +306,7 @@ static void visit(IrRef node, void *context) {
 void check_loop_kinds(Verdicts *verdicts) {
     IrRef function = verdicts->function;
     Arena *scratch = arena_new(verdicts->arena);
-    Loops loops = {verdicts, {scratch}, &(Kernel){0}};
+    Loops loops = {verdicts, {scratch}, &(KernelBindings){0}};
     IR_EACH (param, function->function.params) {
         IrList vars = ir_collect(scratch, param, IR_VAR);
         IR_EACH (var, vars)

@@ -48,7 +48,7 @@ typedef struct {
     size_t level;      // how many definitions were in scope
     bool summarised;
     Events summary;
-} Visit;
+} PastVisit;
 
 typedef struct {
     Arena *arena;
@@ -291,7 +291,7 @@ static void visit_fields(Scopes *scopes, IrRef node) {
 }
 
 // The first event of each kind that concerns what lies outside the node.
-static void summarise(Scopes *scopes, Visit *past) {
+static void summarise(Scopes *scopes, PastVisit *past) {
     for (size_t i = past->first; i < past->end && i < scopes->log.count; i++) {
         Event event = scopes->log.items[i];
         const void **mark = &event.variable->summarised_in[event.action];
@@ -303,7 +303,7 @@ static void summarise(Scopes *scopes, Visit *past) {
     past->summarised = true;
 }
 
-static void replay(Scopes *scopes, IrRef node, Visit *past) {
+static void replay(Scopes *scopes, IrRef node, PastVisit *past) {
     static const Branch unknown_branch;
     if (!past->summarised)
         summarise(scopes, past);
@@ -338,13 +338,13 @@ static void visit(IrRef node, void *context) {
         enter(scopes, node);
         return;
     }
-    Visit *past = map_get(&scopes->visits, node);
+    PastVisit *past = map_get(&scopes->visits, node);
     if (past) {
         replay(scopes, node, past);
         return;
     }
-    past = ARENA_NEW(scopes->arena, Visit);
-    *past = (Visit){.first = scopes->log.count, .level = scopes->stack.count};
+    past = ARENA_NEW(scopes->arena, PastVisit);
+    *past = (PastVisit){.first = scopes->log.count, .level = scopes->stack.count};
     enter(scopes, node);
     close_scope(scopes, past->level);
     past->end = scopes->log.count;

@@ -11,35 +11,35 @@ typedef struct {
     IrRef node;
     unsigned flags;
     double limit;
-} Demand;
+} StorageDemand;
 
 typedef struct {
     Need need;
     int visits;
     bool unclamped; // some path reaches it as an index with no min or max on the way
-} Mark;
+} NeedMark;
 
 typedef struct {
     Arena *arena;
     const Outline *outline;
-    VEC(Demand) pending;
+    VEC(StorageDemand) pending;
     Map marks;
-} Tracer;
+} NeedTracer;
 
-static Mark *mark_of(Tracer *tracer, IrRef node) {
-    Mark *mark = map_get(&tracer->marks, node);
+static NeedMark *mark_of(NeedTracer *tracer, IrRef node) {
+    NeedMark *mark = map_get(&tracer->marks, node);
     if (!mark) {
-        mark = ARENA_NEW(tracer->arena, Mark);
+        mark = ARENA_NEW(tracer->arena, NeedMark);
         mark->need = (Need){.limit = INFINITY, .lowest = -INFINITY, .highest = INFINITY};
         map_put(tracer->arena, &tracer->marks, node, mark);
     }
     return mark;
 }
 
-static void demand(Tracer *tracer, IrRef node, unsigned flags, double limit) {
+static void demand(NeedTracer *tracer, IrRef node, unsigned flags, double limit) {
     if (!node || node->kind == IR_INT_IMM)
         return;
-    Mark *mark = mark_of(tracer, node);
+    NeedMark *mark = mark_of(tracer, node);
     bool unclamped = (flags & (NEED_INDEX | NEED_CLAMPED)) == NEED_INDEX;
     bool news = (flags & ~mark->need.flags) || unclamped > mark->unclamped;
     if (!news && (limit >= mark->need.limit || mark->visits >= MOST_VISITS))
@@ -48,10 +48,10 @@ static void demand(Tracer *tracer, IrRef node, unsigned flags, double limit) {
     mark->unclamped |= unclamped;
     mark->need.flags |= flags;
     mark->need.limit = fmin(mark->need.limit, limit);
-    VEC_PUSH(tracer->arena, tracer->pending, (Demand){node, flags, limit});
+    VEC_PUSH(tracer->arena, tracer->pending, (StorageDemand){node, flags, limit});
 }
 
-static double known_or(const Tracer *tracer, IrRef node, double fallback) {
+static double known_or(const NeedTracer *tracer, IrRef node, double fallback) {
     int64_t value;
     if (node->kind == IR_FLOAT_IMM)
         return node->float_value;
@@ -61,7 +61,7 @@ static double known_or(const Tracer *tracer, IrRef node, double fallback) {
 }
 
 // The storage or scalar parameter that an expression merely reads, through casts and bindings.
-static IrRef origin_of(const Tracer *tracer, IrRef node) {
+static IrRef origin_of(const NeedTracer *tracer, IrRef node) {
     for (int hop = 0; hop < MOST_HOPS; hop++) {
         IrList sources = outline_sources(tracer->outline, node);
         if (node->kind == IR_CAST)
@@ -77,7 +77,7 @@ static IrRef origin_of(const Tracer *tracer, IrRef node) {
     return node;
 }
 
-static void follow_difference(Tracer *tracer, const Demand *at) {
+static void follow_difference(NeedTracer *tracer, const StorageDemand *at) {
     IrRef a = at->node->binary.a, b = at->node->binary.b;
     unsigned flags = at->flags;
     if ((flags & NEED_EXTENT) && origin_of(tracer, a) == origin_of(tracer, b))
@@ -86,7 +86,7 @@ static void follow_difference(Tracer *tracer, const Demand *at) {
     demand(tracer, b, flags, at->limit);
 }
 
-static void follow_binary(Tracer *tracer, const Demand *at) {
+static void follow_binary(NeedTracer *tracer, const StorageDemand *at) {
     IrRef a = at->node->binary.a, b = at->node->binary.b;
     unsigned flags = at->flags;
     switch (at->node->binary.op) {
@@ -122,7 +122,7 @@ static void follow_binary(Tracer *tracer, const Demand *at) {
     }
 }
 
-static void follow_call(Tracer *tracer, const Demand *at) {
+static void follow_call(NeedTracer *tracer, const StorageDemand *at) {
     IrOp op = at->node->call.op;
     IrList args = at->node->call.args;
     if (op == IR_OP_BITWISE_AND && !(at->flags & NEED_ASSUMED))
@@ -131,7 +131,7 @@ static void follow_call(Tracer *tracer, const Demand *at) {
         demand(tracer, args.items[i], at->flags, at->limit);
 }
 
-static void follow(Tracer *tracer, const Demand *at) {
+static void follow(NeedTracer *tracer, const StorageDemand *at) {
     IrRef node = at->node;
     IrList sources = outline_sources(tracer->outline, node);
     IR_EACH (source, sources)
@@ -160,14 +160,14 @@ static void follow(Tracer *tracer, const Demand *at) {
     }
 }
 
-static void demand_indices(Tracer *tracer, IrRef access) {
+static void demand_indices(NeedTracer *tracer, IrRef access) {
     IrList indices = access->access.indices, shape = access->access.buffer->buffer.shape;
     unsigned flags = access->kind == IR_STORE ? NEED_INDEX | NEED_DISTINCT : NEED_INDEX;
     for (size_t i = 0; i < indices.count && i < shape.count; i++)
         demand(tracer, indices.items[i], flags, known_or(tracer, shape.items[i], INFINITY));
 }
 
-static void demand_operands(Tracer *tracer, IrRef node) {
+static void demand_operands(NeedTracer *tracer, IrRef node) {
     if (node->kind == IR_LOAD || node->kind == IR_STORE) {
         demand_indices(tracer, node);
     } else if (node->kind == IR_FOR) {
@@ -187,7 +187,7 @@ static void demand_operands(Tracer *tracer, IrRef node) {
 }
 
 // Notes that `small` is at most `large`, or less if `strict`.
-static void order(Tracer *tracer, IrRef small, IrRef large, bool strict) {
+static void order(NeedTracer *tracer, IrRef small, IrRef large, bool strict) {
     double gap = strict && ir_type_is_integer(small->type);
     Need *below = &mark_of(tracer, origin_of(tracer, small))->need;
     below->highest = fmin(below->highest, known_or(tracer, large, INFINITY) - gap);
@@ -197,7 +197,7 @@ static void order(Tracer *tracer, IrRef small, IrRef large, bool strict) {
         below->flags |= NEED_ASCENDING;
 }
 
-static void demand_condition(Tracer *tracer, IrRef condition) {
+static void demand_condition(NeedTracer *tracer, IrRef condition) {
     demand(tracer, condition, NEED_ASSUMED, INFINITY);
     if (condition->kind != IR_BINARY)
         return;
@@ -209,20 +209,21 @@ static void demand_condition(Tracer *tracer, IrRef condition) {
 }
 
 Need *needs_of_parameters(const Outline *outline, IrRef function) {
-    Tracer tracer = {.arena = arena_new(outline->arena), .outline = outline};
+    NeedTracer tracer = {.arena = arena_new(outline->arena), .outline = outline};
     IR_EACH (node, outline->nodes)
         demand_operands(&tracer, node);
     IR_EACH (condition, outline->conditions)
         demand_condition(&tracer, condition);
     while (tracer.pending.count) {
-        Demand next = tracer.pending.items[--tracer.pending.count];
+        StorageDemand next = tracer.pending.items[--tracer.pending.count];
         follow(&tracer, &next);
     }
     IrList params = function->function.params;
     Need *needs = ARENA_ARRAY(outline->arena, Need, params.count);
     for (size_t i = 0; i < params.count; i++) {
         IrRef param = params.items[i];
-        const Mark *mark = mark_of(&tracer, param->kind == IR_BUFFER ? param->buffer.data : param);
+        const NeedMark *mark =
+            mark_of(&tracer, param->kind == IR_BUFFER ? param->buffer.data : param);
         needs[i] = mark->need;
         if (mark->unclamped)
             needs[i].flags &= ~(unsigned)NEED_CLAMPED;

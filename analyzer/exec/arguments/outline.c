@@ -12,7 +12,7 @@ typedef struct {
     IrRef module;
     IrVec functions;
     Map seen_functions, seen_conditions;
-} Survey;
+} Outlining;
 
 static void add_source(Outline *outline, IrRef var, IrRef source) {
     if (var->kind == IR_BUFFER)
@@ -25,7 +25,7 @@ static void add_source(Outline *outline, IrRef var, IrRef source) {
     VEC_PUSH(outline->arena, *sources, source);
 }
 
-static void add_condition(Survey *survey, IrRef condition) {
+static void add_condition(Outlining *survey, IrRef condition) {
     Outline *outline = survey->outline;
     if (!map_add(outline->arena, &survey->seen_conditions, condition))
         return;
@@ -37,12 +37,12 @@ static void add_condition(Survey *survey, IrRef condition) {
     }
 }
 
-static void add_function(Survey *survey, IrRef function) {
+static void add_function(Outlining *survey, IrRef function) {
     if (map_add(survey->outline->arena, &survey->seen_functions, function))
         VEC_PUSH(survey->outline->arena, survey->functions, function);
 }
 
-static void survey_call(Survey *survey, IrRef call) {
+static void survey_call(Outlining *survey, IrRef call) {
     if (call->call.op == IR_OP_ASSUME && call->call.args.count == 1)
         add_condition(survey, call->call.args.items[0]);
     IrList arguments;
@@ -55,7 +55,7 @@ static void survey_call(Survey *survey, IrRef call) {
 }
 
 static IrWalk survey_node(IrRef node, void *context) {
-    Survey *survey = context;
+    Outlining *survey = context;
     Outline *outline = survey->outline;
     VEC_PUSH(outline->arena, outline->nodes, node);
     switch (node->kind) {
@@ -79,7 +79,7 @@ static IrWalk survey_node(IrRef node, void *context) {
 
 Outline outline_function(Arena *arena, IrRef module, IrRef function) {
     Outline outline = {.arena = arena};
-    Survey survey = {.outline = &outline, .module = module};
+    Outlining survey = {.outline = &outline, .module = module};
     add_function(&survey, function);
     for (size_t i = 0; i < survey.functions.count; i++)
         ir_walk(arena, survey.functions.items[i], survey_node, &survey);

@@ -27,9 +27,9 @@ static uint64_t stream_of(uint64_t seed, size_t parameter, unsigned attempt) {
 
 typedef struct {
     double low, high; // inclusive
-} Interval;
+} SeedRange;
 
-static void fill_floats(Array *array, Interval range, uint64_t *random) {
+static void fill_floats(Array *array, SeedRange range, uint64_t *random) {
     if (array->type.code == IR_FLOAT8_E8M0FNU) // it has no sign and no zero
         range.low = fmax(range.low, 0x1p-8);
     for (size_t i = 0; i < array->count; i++) {
@@ -41,7 +41,7 @@ static void fill_floats(Array *array, Interval range, uint64_t *random) {
 
 static void fill_freely(Array *array, uint64_t *random) {
     if (ir_type_is_float(array->type)) {
-        fill_floats(array, (Interval){-1, 1}, random);
+        fill_floats(array, (SeedRange){-1, 1}, random);
         return;
     }
     for (size_t i = 0; i < array->count; i++)
@@ -53,17 +53,17 @@ static double clamp(double value, double low, double high) {
 }
 
 // The part of `usual` within the stated bounds, or a stretch as long beside the nearer bound.
-static Interval within_bounds(Interval usual, const Need *need) {
+static SeedRange within_bounds(SeedRange usual, const Need *need) {
     double length = usual.high - usual.low;
     if (need->lowest > usual.high)
-        usual = (Interval){need->lowest, need->lowest + length};
+        usual = (SeedRange){need->lowest, need->lowest + length};
     if (need->highest < usual.low)
-        usual = (Interval){need->highest - length, need->highest};
-    return (Interval){fmax(usual.low, need->lowest), fmin(usual.high, need->highest)};
+        usual = (SeedRange){need->highest - length, need->highest};
+    return (SeedRange){fmax(usual.low, need->lowest), fmin(usual.high, need->highest)};
 }
 
-static Interval integer_range(IrType type, const Need *need, unsigned attempt) {
-    Interval range = {need->flags & NEED_DIVISOR ? 1 : 0, SMALL_COUNT - 1};
+static SeedRange integer_range(IrType type, const Need *need, unsigned attempt) {
+    SeedRange range = {need->flags & NEED_DIVISOR ? 1 : 0, SMALL_COUNT - 1};
     if (isfinite(need->limit))
         range.high = need->flags & NEED_EXTENT ? floor(need->limit) : ceil(need->limit) - 1;
     else if (isfinite(need->highest))
@@ -72,23 +72,23 @@ static Interval integer_range(IrType type, const Need *need, unsigned attempt) {
         range.low = need->lowest;
     range.high = fmax(range.low, range.high);
     if ((need->flags & NEED_CLAMPED) && !(need->flags & NEED_DIVISOR) && !attempt)
-        range = (Interval){range.low - CLAMP_MARGIN, range.high + CLAMP_MARGIN};
+        range = (SeedRange){range.low - CLAMP_MARGIN, range.high + CLAMP_MARGIN};
     range = within_bounds(range, need);
     double top = fmin(ldexp(1, type.bits - (type.code == IR_INT)), 0x1p52);
     double low = ceil(clamp(range.low, type.code == IR_INT ? -top : 0, top - 1));
-    return (Interval){low, floor(clamp(range.high, low, top - 1))};
+    return (SeedRange){low, floor(clamp(range.high, low, top - 1))};
 }
 
 // Later attempts draw from a part of the range: mostly its low end, which suits sums of indices.
-static Interval narrowed(Interval range, unsigned attempt, uint64_t *random) {
+static SeedRange narrowed(SeedRange range, unsigned attempt, uint64_t *random) {
     if (!attempt)
         return range;
     static const double shares[] = {1, 0.75, 0.5, 0, 0.25, 1, 0.125, 0, 1.0 / 64, 1.0 / 1024};
     size_t choices = attempt + 1 < COUNT_OF(shares) ? attempt + 1 : COUNT_OF(shares);
     double length = (range.high - range.low) * shares[next_random(random) % choices];
     if (attempt > COUNT_OF(shares) && next_random(random) % 3 == 0)
-        return (Interval){range.high - length, range.high};
-    return (Interval){range.low, range.low + length};
+        return (SeedRange){range.high - length, range.high};
+    return (SeedRange){range.low, range.low + length};
 }
 
 static int ascending(const void *a, const void *b) {
@@ -106,7 +106,7 @@ static void shuffle(int64_t *values, size_t count, uint64_t *random) {
 }
 
 // Both ends of the range occur, since that is where faults are.
-static void fill_integers(Arena *scratch, Array *array, Interval range, unsigned flags,
+static void fill_integers(Arena *scratch, Array *array, SeedRange range, unsigned flags,
                           uint64_t *random) {
     int64_t low = (int64_t)ceil(range.low), high = (int64_t)fmax(floor(range.high), (double)low);
     uint64_t width = (uint64_t)(high - low) + 1;
@@ -139,10 +139,10 @@ static void fill(Arena *scratch, Parameter *parameter, const Need *need, unsigne
     if (!need->flags) {
         fill_freely(array, &random);
     } else if (ir_type_is_float(array->type)) {
-        Interval range = within_bounds((Interval){attempt ? 0 : -1, 1}, need);
+        SeedRange range = within_bounds((SeedRange){attempt ? 0 : -1, 1}, need);
         fill_floats(array, attempt % 2 ? range : narrowed(range, attempt, &random), &random);
     } else {
-        Interval range = narrowed(integer_range(array->type, need, attempt), attempt, &random);
+        SeedRange range = narrowed(integer_range(array->type, need, attempt), attempt, &random);
         fill_integers(scratch, array, range, need->flags, &random);
     }
 }

@@ -12,17 +12,17 @@ enum { SEARCH_RADIUS = 1100, SEARCH_ROUNDS = 4, SEARCH_EVALUATIONS = 200000 };
 typedef struct {
     IrRef expression;
     int64_t extent;
-} Equation;
+} SizeEquation;
 
 typedef struct {
     Arena *arena;
     Outline *outline;
     const ArgumentsRequest *request;
     IrVec vars; // all that need a value
-    VEC(Equation) equations;
+    VEC(SizeEquation) equations;
     IrVec conditions; // those that sizes decide
     int64_t evaluations;
-} Chooser;
+} SizeChooser;
 
 const NamedValue *setting_named(NamedValues settings, const char *name) {
     for (size_t i = settings.count; i--;) {
@@ -32,7 +32,7 @@ const NamedValue *setting_named(NamedValues settings, const char *name) {
     return NULL;
 }
 
-static bool is_set(const Chooser *chooser, IrRef var) {
+static bool is_set(const SizeChooser *chooser, IrRef var) {
     return map_get(&chooser->outline->values, var);
 }
 
@@ -40,7 +40,7 @@ static bool fits(IrType type, int64_t value) {
     return ir_scalar_wrap(type, (uint64_t)value).i == value && (value >= 0 || type.code == IR_INT);
 }
 
-static void collect_vars(Chooser *chooser) {
+static void collect_vars(SizeChooser *chooser) {
     IrRef function = chooser->request->function;
     IrList sizes = ir_size_vars(chooser->arena, function);
     Map seen = {0};
@@ -54,7 +54,7 @@ static void collect_vars(Chooser *chooser) {
     }
 }
 
-static const char *apply_settings(Chooser *chooser, NamedValues settings) {
+static const char *apply_settings(SizeChooser *chooser, NamedValues settings) {
     IR_EACH (var, chooser->vars) {
         const NamedValue *setting = setting_named(settings, ir_name(var));
         if (!setting || is_set(chooser, var))
@@ -67,12 +67,12 @@ static const char *apply_settings(Chooser *chooser, NamedValues settings) {
     return NULL;
 }
 
-static void add_equation(Chooser *chooser, IrRef expression, int64_t extent) {
-    VEC_PUSH(chooser->arena, chooser->equations, (Equation){expression, extent});
+static void add_equation(SizeChooser *chooser, IrRef expression, int64_t extent) {
+    VEC_PUSH(chooser->arena, chooser->equations, (SizeEquation){expression, extent});
 }
 
 // The dimensions of a buffer multiply up to the elements of an array of another rank.
-static void equate_counts(Chooser *chooser, IrRef buffer, const Array *array) {
+static void equate_counts(SizeChooser *chooser, IrRef buffer, const Array *array) {
     Arena *arena = chooser->arena;
     IrRef product = ir_int(arena, IR_INT64, buffer->type.lanes);
     IR_EACH (extent, buffer->buffer.shape)
@@ -80,7 +80,7 @@ static void equate_counts(Chooser *chooser, IrRef buffer, const Array *array) {
     add_equation(chooser, product, (int64_t)array->count);
 }
 
-static void equate(Chooser *chooser, IrRef param, const Given *given) {
+static void equate(SizeChooser *chooser, IrRef param, const Given *given) {
     const Array *array = given->array;
     if (param->kind == IR_VAR) {
         if (ir_type_equal(param->type, array->type) && array->count == 1 && !given->shape_only)
@@ -97,7 +97,7 @@ static void equate(Chooser *chooser, IrRef param, const Given *given) {
 }
 
 // How many variables of the expression have no value yet. `open` gets the first.
-static size_t open_vars(const Chooser *chooser, IrRef expression, IrRef *open) {
+static size_t open_vars(const SizeChooser *chooser, IrRef expression, IrRef *open) {
     IrList vars = ir_collect(chooser->arena, expression, IR_VAR);
     size_t count = 0;
     IR_EACH (var, vars) {
@@ -108,7 +108,7 @@ static size_t open_vars(const Chooser *chooser, IrRef expression, IrRef *open) {
 }
 
 // Extents grow with sizes, so bisection finds the smallest size that reaches the extent.
-static void solve_for(Chooser *chooser, IrRef var, const Equation *equation) {
+static void solve_for(SizeChooser *chooser, IrRef var, const SizeEquation *equation) {
     int64_t low = 0, high = INT64_C(1) << 40;
     while (low < high) {
         int64_t middle = low + (high - low) / 2, extent;
@@ -124,7 +124,7 @@ static void solve_for(Chooser *chooser, IrRef var, const Equation *equation) {
 }
 
 // A bare variable goes first: (n + 3) // 4 leaves n open within four.
-static void bind_bare_vars(Chooser *chooser) {
+static void bind_bare_vars(SizeChooser *chooser) {
     VEC_EACH (equation, chooser->equations) {
         IrRef var = equation->expression;
         if (var->kind == IR_VAR && ir_type_is_integer(var->type) && !is_set(chooser, var))
@@ -134,7 +134,7 @@ static void bind_bare_vars(Chooser *chooser) {
 }
 
 // Returns a variable that shares a dimension with another open one, or NULL.
-static IrRef solve_equations(Chooser *chooser) {
+static IrRef solve_equations(SizeChooser *chooser) {
     for (;;) {
         IrRef stuck = NULL;
         bool progress = false;
@@ -153,7 +153,7 @@ static IrRef solve_equations(Chooser *chooser) {
 }
 
 // Variables that stand alone for a stride or an offset: they follow from the shape.
-static Map layout_vars(const Chooser *chooser) {
+static Map layout_vars(const SizeChooser *chooser) {
     Map vars = {0}, extents = {0};
     IrList params = chooser->request->function->function.params;
     IR_EACH (param, params) {
@@ -174,12 +174,12 @@ static Map layout_vars(const Chooser *chooser) {
     return vars;
 }
 
-static void set_if_open(Chooser *chooser, IrRef node, int64_t value) {
+static void set_if_open(SizeChooser *chooser, IrRef node, int64_t value) {
     if (node && node->kind == IR_VAR && !is_set(chooser, node))
         outline_set(chooser->outline, node, value);
 }
 
-static void choose_compact_layout(Chooser *chooser, IrRef buffer) {
+static void choose_compact_layout(SizeChooser *chooser, IrRef buffer) {
     IrList shape = buffer->buffer.shape, strides = buffer->buffer.strides;
     set_if_open(chooser, buffer->buffer.elem_offset, 0);
     int64_t stride = 1, extent = 1;
@@ -193,7 +193,7 @@ static void choose_compact_layout(Chooser *chooser, IrRef buffer) {
 }
 
 // Distinct primes, so that no tile divides them and swapped sizes show. The first is past a warp.
-static IrVec pick_awkward_values(Chooser *chooser, Map *picked) {
+static IrVec pick_awkward_values(SizeChooser *chooser, Map *picked) {
     static const int64_t awkward[] = {37, 7, 11, 5, 13, 3};
     Map layout = layout_vars(chooser);
     IrVec open = {0};
@@ -208,7 +208,7 @@ static IrVec pick_awkward_values(Chooser *chooser, Map *picked) {
     return open;
 }
 
-static void collect_conditions(Chooser *chooser) {
+static void collect_conditions(SizeChooser *chooser) {
     Arena *arena = chooser->arena;
     IR_EACH (condition, chooser->outline->conditions) {
         if (outline_value(chooser->outline, condition, &(int64_t){0}))
@@ -225,7 +225,7 @@ static void collect_conditions(Chooser *chooser) {
     }
 }
 
-static size_t broken_conditions(Chooser *chooser) {
+static size_t broken_conditions(SizeChooser *chooser) {
     size_t count = 0;
     IR_EACH (condition, chooser->conditions) {
         int64_t holds = 0;
@@ -241,7 +241,7 @@ typedef struct {
     size_t broken;
 } Best;
 
-static void try_around(Chooser *chooser, Best *best, int64_t centre) {
+static void try_around(SizeChooser *chooser, Best *best, int64_t centre) {
     for (int64_t step = 0; step < INT64_C(2) * SEARCH_RADIUS; step++) {
         if (!best->broken || chooser->evaluations > SEARCH_EVALUATIONS)
             return;
@@ -257,7 +257,7 @@ static void try_around(Chooser *chooser, Best *best, int64_t centre) {
 
 // Moves one variable to the nearest value that breaks the fewest conditions. Far values are
 // found from the constants that the conditions mention.
-static size_t improve(Chooser *chooser, IrRef var, IrList constants) {
+static size_t improve(SizeChooser *chooser, IrRef var, IrList constants) {
     Best best = {.var = var, .broken = broken_conditions(chooser)};
     outline_value(chooser->outline, var, &best.value);
     try_around(chooser, &best, best.value);
@@ -269,7 +269,7 @@ static size_t improve(Chooser *chooser, IrRef var, IrList constants) {
     return best.broken;
 }
 
-static void satisfy_conditions(Chooser *chooser, IrVec open) {
+static void satisfy_conditions(SizeChooser *chooser, IrVec open) {
     collect_conditions(chooser);
     IrRef all = IR_MAKE(chooser->arena, .kind = IR_TUPLE, .items = ir_list_of(chooser->conditions));
     IrList constants = ir_collect(chooser->arena, all, IR_INT_IMM);
@@ -279,7 +279,7 @@ static void satisfy_conditions(Chooser *chooser, IrVec open) {
     }
 }
 
-static const char *fit_given_shapes(Chooser *chooser) {
+static const char *fit_given_shapes(SizeChooser *chooser) {
     const ArgumentsRequest *request = chooser->request;
     IrList params = request->function->function.params;
     for (size_t i = 0; request->given && i < params.count; i++) {
@@ -296,7 +296,7 @@ static const char *fit_given_shapes(Chooser *chooser) {
 }
 
 const char *sizes_choose(Outline *outline, const ArgumentsRequest *request, Map *picked) {
-    Chooser chooser = {.arena = outline->arena, .outline = outline, .request = request};
+    SizeChooser chooser = {.arena = outline->arena, .outline = outline, .request = request};
     collect_vars(&chooser);
     const char *error = apply_settings(&chooser, request->settings);
     if (error || (error = fit_given_shapes(&chooser)))

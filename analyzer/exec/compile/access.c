@@ -30,14 +30,14 @@ static Reg compile_extent(Compiler *c, IrRef extent) {
     return stated ? compile_scalar(c, extent) : REG_UNBOUNDED;
 }
 
-static View *new_view(Compiler *c, IrRef buffer) {
+static RegView *new_view(Compiler *c, IrRef buffer) {
     IrList shape = buffer->buffer.shape;
-    View *view = ARENA_NEW(c->arena, View);
-    *view = (View){buffer, REG_ZERO, ARENA_ARRAY(c->arena, Reg, shape.count),
-                   ARENA_ARRAY(c->arena, Reg, shape.count)};
+    RegView *view = ARENA_NEW(c->arena, RegView);
+    *view = (RegView){buffer, REG_ZERO, ARENA_ARRAY(c->arena, Reg, shape.count),
+                      ARENA_ARRAY(c->arena, Reg, shape.count)};
     for (size_t i = 0; i < shape.count; i++)
         view->extents[i] = compile_extent(c, shape.items[i]);
-    define(c, buffer, (Meaning){.view = view});
+    define(c, buffer, (Compiled){.view = view});
     return view;
 }
 
@@ -46,7 +46,7 @@ static Reg compile_offset(Compiler *c, IrRef buffer) {
         return REG_ZERO;
     Reg offset = compile_scalar(c, buffer->buffer.elem_offset);
     if (buffer->buffer.layout == IR_LAYOUT_OFFSET_AMBIGUOUS) {
-        Line *zero = emit_skip_unless(c, offset);
+        CodeLine *zero = emit_skip_unless(c, offset);
         refuse(c, buffer, "is flat and has an offset, which its indices may or may not include");
         place(c, zero);
     }
@@ -60,7 +60,7 @@ static bool has_offset(IrRef buffer) {
 // TVM shifts a flat view's indices and leaves its shape as it was, when it flattens a parameter
 // with an offset and when it merges shared allocations. Only the storage bounds such a view.
 static bool is_shifted(const Compiler *c, IrRef view) {
-    const Meaning *pointer = meaning_of(c, view->buffer.data);
+    const Compiled *pointer = meaning_of(c, view->buffer.data);
     IrRef whole = pointer && pointer->lanes.count ? info(c, pointer->lanes.regs[0])->whole : NULL;
     if (!whole || whole == view || view->buffer.shape.count != 1)
         return false;
@@ -68,11 +68,11 @@ static bool is_shifted(const Compiler *c, IrRef view) {
            (ir_scope(whole) == IR_SCOPE_SHARED && ir_type_equal(whole->type, IR_TYPE(IR_UINT, 8)));
 }
 
-static const View *view_of(Compiler *c, IrRef buffer) {
-    const Meaning *known = meaning_of(c, buffer);
+static const RegView *view_of(Compiler *c, IrRef buffer) {
+    const Compiled *known = meaning_of(c, buffer);
     if (known)
         return known->view;
-    View *view = new_view(c, buffer);
+    RegView *view = new_view(c, buffer);
     IrList strides = buffer->buffer.strides;
     size_t rank = buffer->buffer.shape.count;
     if (buffer->buffer.layout == IR_LAYOUT_UNMODELLED || (strides.count && strides.count != rank)) {
@@ -96,7 +96,7 @@ static const View *view_of(Compiler *c, IrRef buffer) {
 }
 
 // Up to the last element, or to the end of the padded last row if that is further.
-static Reg scalars_in(Compiler *c, const View *view) {
+static Reg scalars_in(Compiler *c, const RegView *view) {
     Reg last = view->offset, padded = REG_ZERO, filled = REG_ONE;
     for (size_t i = 0; i < view->buffer->buffer.shape.count; i++) {
         Reg extent = view->extents[i], top = apply(c, IR_OP_SUB, IR_INT64, extent, REG_ONE);
@@ -130,7 +130,7 @@ void compile_alloc(Compiler *c, IrRef statement) {
     Reg pointer = emit_value(
         c, (Instr){OP_ALLOC, .other_type = buffer->type, .a = count, .b = c->nest.virtual_thread,
                    .allocation = arena_copy(c->arena, &allocation, sizeof allocation)});
-    const Region *region = c->nest.context.region;
+    const AgentRegion *region = c->nest.context.region;
     info(c, pointer)->whole = buffer;
     info(c, pointer)->owner = shared && c->nest.kernel ? NULL : region;
     for (; region; region = region->outer)
@@ -157,7 +157,7 @@ void compile_match(Compiler *c, IrRef match) {
         refuse(c, buffer, "does not fit the region that it matches");
         return;
     }
-    const View *source = view_of(c, whole);
+    const RegView *source = view_of(c, whole);
     size_t surplus = ranges.count - shape.count;
     Reg *mins = ARENA_ARRAY(c->arena, Reg, ranges.count), offset = source->offset;
     for (size_t i = 0; i < ranges.count; i++) {
@@ -172,13 +172,13 @@ void compile_match(Compiler *c, IrRef match) {
     }
     bind_if_free(c, buffer->buffer.elem_offset, in_elements(c, buffer, offset));
     define_var(c, buffer->buffer.data, compile_scalar(c, whole->buffer.data));
-    View *view = new_view(c, buffer);
-    *view = (View){buffer, offset, view->extents, source->strides + surplus, source, mins};
+    RegView *view = new_view(c, buffer);
+    *view = (RegView){buffer, offset, view->extents, source->strides + surplus, source, mins};
 }
 
 // The operands of a load or store, evaluated.
 typedef struct {
-    const View *view;
+    const RegView *view;
     Reg pointer;
     Lanes *indices, predicate;
     size_t rank, element_lanes, lanes;
@@ -214,9 +214,9 @@ static bool compile_operands(Compiler *c, IrRef node, Operands *out) {
 }
 
 // An index must also lie within each buffer that the view is matched to.
-static void add_source_dimensions(Compiler *c, Access *access, const View *view) {
+static void add_source_dimensions(Compiler *c, Subscript *access, const RegView *view) {
     for (size_t own = 0; view->source; view = view->source) {
-        const View *source = view->source;
+        const RegView *source = view->source;
         size_t rank = source->buffer->buffer.shape.count, next = access->dimensions.count;
         size_t surplus = rank - view->buffer->buffer.shape.count;
         for (size_t i = 0; i < rank; i++) {
@@ -230,11 +230,11 @@ static void add_source_dimensions(Compiler *c, Access *access, const View *view)
     }
 }
 
-static const Access *lane_access(Compiler *c, const Operands *operands, size_t at) {
-    const View *view = operands->view;
-    Access *access = ARENA_NEW(c->arena, Access);
+static const Subscript *lane_access(Compiler *c, const Operands *operands, size_t at) {
+    const RegView *view = operands->view;
+    Subscript *access = ARENA_NEW(c->arena, Subscript);
     Reg within = integer(c, (int64_t)(at % operands->element_lanes));
-    *access = (Access){view->buffer, operands->pointer, add(c, view->offset, within)};
+    *access = (Subscript){view->buffer, operands->pointer, add(c, view->offset, within)};
     for (size_t i = 0; i < operands->rank; i++) {
         Dimension dimension = {lane(operands->indices[i], at / operands->element_lanes),
                                view->extents[i], view->strides[i], view->buffer, i};
@@ -254,7 +254,7 @@ static Instr with_dimension(Instr instr, Reg address, Dimension dimension) {
 
 // The access itself applies the index that changes most often, and trusts its extent and stride.
 static Instr with_quick_address(Compiler *c, Instr instr) {
-    const Access *access = instr.access;
+    const Subscript *access = instr.access;
     Reg address = emit_pure(c, (Instr){OP_BASE, .type = instr.type, .other_type = instr.other_type,
                                        .a = access->pointer, .b = access->offset});
     const Dimension only = {REG_ZERO, REG_ONE, REG_ZERO}, *last = &only;
@@ -296,7 +296,7 @@ static bool is_local_total(Compiler *c, IrRef buffer) {
 }
 
 static void emit_access(Compiler *c, const Operands *operands, size_t at, Reg value, bool writes) {
-    const Access *access = lane_access(c, operands, at);
+    const Subscript *access = lane_access(c, operands, at);
     IrRef buffer = access->buffer;
     Instr instr = {writes ? OP_CHECKED_STORE : OP_CHECKED_LOAD,
                    .type = lane_type(c->request, buffer->type),
@@ -315,7 +315,7 @@ static void emit_access(Compiler *c, const Operands *operands, size_t at, Reg va
     Reg enabled = lane(operands->predicate, at / repeats);
     if (!writes && enabled != REG_ONE)
         emit_move(c, value, REG_ARBITRARY);
-    Line *off = emit_skip_unless(c, enabled);
+    CodeLine *off = emit_skip_unless(c, enabled);
     emit(c, instr);
     place(c, off);
     share(c, ir_scope(buffer));
@@ -386,7 +386,7 @@ static bool address_quickly(Compiler *c, IrRef node, Instr *instr) {
 }
 
 // A shortcut to `done`, past the general code, for as long as nothing is unusual.
-static void compile_accumulation(Compiler *c, IrRef store, Line *done) {
+static void compile_accumulation(Compiler *c, IrRef store, CodeLine *done) {
     IrRef addend = store->access.value->binary.b;
     Instr total = {OP_ACCUMULATE_F32}, left = {OP_LOAD_F32}, right = {OP_LOAD_F32};
     if (!address_quickly(c, store, &total))
@@ -406,7 +406,7 @@ static void compile_accumulation(Compiler *c, IrRef store, Line *done) {
 }
 
 void compile_assignment(Compiler *c, IrRef store) {
-    Line *done = new_label(c);
+    CodeLine *done = new_label(c);
     if (!c->nest.in_vector_loop && !c->nest.reduced && is_accumulation(c, store))
         compile_accumulation(c, store, done);
     compile_store(c, store, store->access.value->type, compile_expr(c, store->access.value));

@@ -47,7 +47,7 @@ static Lanes compile_inlined(Compiler *c, IrRef call, IrRef callee, IrList argum
         result[i] = new_register(c, 0);
         emit_move(c, result[i], REG_ZERO);
     }
-    Scope scope = open_scope(c);
+    SavedNest scope = open_scope(c);
     c->nest.frame = &frame;
     c->nest.context.function = callee;
     c->nest.on_break = c->nest.on_continue = NULL;
@@ -57,7 +57,7 @@ static Lanes compile_inlined(Compiler *c, IrRef call, IrRef callee, IrList argum
     for (size_t i = 0; i < params.count; i++) {
         IrRef param = params.items[i];
         define(c, param->kind == IR_BUFFER ? param->buffer.data : param,
-               (Meaning){.lanes = values[i]});
+               (Compiled){.lanes = values[i]});
     }
     compile_body(c, callee->function.body);
     place(c, c->nest.on_return);

@@ -4,16 +4,16 @@
 #include "analyzer/exec/program.h"
 
 // An instruction before the program is laid out.
-typedef struct Line {
+typedef struct CodeLine {
     Instr instr;
-    struct Line *next, *target;
+    struct CodeLine *next, *target;
     size_t pc;
-} Line;
+} CodeLine;
 
 // The code of a function or of a loop that is still open. A pure instruction goes to the end of
 // the outermost level that has all its operands, which hoists it out of the loops within.
 typedef struct {
-    Line *first, *last;
+    CodeLine *first, *last;
     uint32_t count;
 } Level;
 
@@ -25,8 +25,8 @@ typedef struct {
     uint32_t level;
     Varies varies;
     bool constant;
-    const Region *owner; // of a pointer: no other agent of this region sees the storage
-    IrRef whole;         // of a pointer: the parameter or allocation that it starts
+    const AgentRegion *owner; // of a pointer: no other agent of this region sees the storage
+    IrRef whole;              // of a pointer: the parameter or allocation that it starts
 } RegInfo;
 
 typedef struct {
@@ -35,24 +35,24 @@ typedef struct {
 } Lanes;
 
 // A buffer's layout, in scalars.
-typedef struct View {
+typedef struct RegView {
     IrRef buffer;
     Reg offset, *extents, *strides;
-    const struct View *source; // of a match buffer
-    const Reg *mins;           // in the source
-} View;
+    const struct RegView *source; // of a match buffer
+    const Reg *mins;              // in the source
+} RegView;
 
 // What a variable, a buffer, or an expression of the current statement stands for.
 typedef struct {
     Lanes lanes;
-    const View *view;
+    const RegView *view;
     size_t statement;
-} Meaning;
+} Compiled;
 
 typedef struct {
     IrRef node;
-    const Meaning *meaning;
-} Shadowed;
+    const Compiled *meaning;
+} Hidden;
 
 // Allocations of GPU memory that stand outside any kernel.
 typedef struct HostAlloc {
@@ -71,11 +71,11 @@ typedef struct Frame {
 
 // All that nests: a construct saves it, changes it for its body, and restores it.
 typedef struct {
-    Context context;
+    InstrContext context;
     Frame *frame;
-    Line *on_break, *on_continue, *on_return;
-    Line *yield; // of the current statement, to be enabled if it touches what threads share
-    Kernel *kernel;
+    CodeLine *on_break, *on_continue, *on_return;
+    CodeLine *yield; // of the current statement, to be enabled if it touches what threads share
+    Grid *kernel;
     const HostAlloc *host_allocs;
     const Map *later_binds; // variables that a launch extent may use before they are bound
     IrRef reducer;          // of the enclosing reduce_scope
@@ -93,7 +93,7 @@ typedef struct {
     VEC(Value) values;
     VEC(RegInfo) infos;
     VEC(Level) levels;
-    VEC(Shadowed) shadowed;
+    VEC(Hidden) shadowed;
     Nest nest;
     Map small_integers;
     IrVec virtual_tags; // a variable for each tag, whose meaning is the virtual thread
@@ -106,7 +106,7 @@ typedef struct {
 typedef struct {
     Nest nest;
     size_t shadowed;
-} Scope;
+} SavedNest;
 
 static inline Reg lane(Lanes lanes, size_t index) {
     return lanes.regs[index % lanes.count];
@@ -127,22 +127,22 @@ Reg preset(Compiler *c, Value value);
 Reg integer(Compiler *c, int64_t value);
 bool constant_of(const Compiler *c, Reg reg, int64_t *value);
 Lanes one_lane(Compiler *c, Reg reg);
-Line *emit(Compiler *c, Instr instr);
+CodeLine *emit(Compiler *c, Instr instr);
 Reg emit_value(Compiler *c, Instr instr);
 Reg emit_pure(Compiler *c, Instr instr);
 void emit_move(Compiler *c, Reg to, Reg from);
 Lanes emit_unsupported(Compiler *c, const char *reason);
-Line *new_label(Compiler *c);
-void place(Compiler *c, Line *label);
-Line *emit_jump(Compiler *c, Instr instr, Line *label);
-Line *emit_skip_unless(Compiler *c, Reg condition); // the label is still to be placed
+CodeLine *new_label(Compiler *c);
+void place(Compiler *c, CodeLine *label);
+CodeLine *emit_jump(Compiler *c, Instr instr, CodeLine *label);
+CodeLine *emit_skip_unless(Compiler *c, Reg condition); // the label is still to be placed
 void open_level(Compiler *c);
 uint32_t level_steps(const Compiler *c);
 void close_level(Compiler *c);
-Scope open_scope(const Compiler *c);
-void close_scope(Compiler *c, const Scope *scope);
-const Meaning *meaning_of(const Compiler *c, IrRef node);
-void define(Compiler *c, IrRef node, Meaning meaning);
+SavedNest open_scope(const Compiler *c);
+void close_scope(Compiler *c, const SavedNest *scope);
+const Compiled *meaning_of(const Compiler *c, IrRef node);
+void define(Compiler *c, IrRef node, Compiled meaning);
 void define_var(Compiler *c, IrRef var, Reg reg);
 void add_position(Compiler *c, IrRef var, Reg reg, IrThread thread);
 
@@ -171,7 +171,7 @@ Lanes refuse_call(Compiler *c, const char *name);
 void compile_thread_loop(Compiler *c, IrRef loop);
 IrRef virtual_tag(Compiler *c, IrRef loop);
 void share(Compiler *c, IrScope scope);
-Line *emit_stop(Compiler *c, Instr instr);
+CodeLine *emit_stop(Compiler *c, Instr instr);
 Lanes compile_gpu_call(Compiler *c, IrRef call);
 Lanes compile_reduce(Compiler *c, IrRef node);
 Lanes compile_allreduce(Compiler *c, IrRef call);
@@ -181,16 +181,16 @@ void compile_stmt(Compiler *c, IrRef node);
 void compile_body(Compiler *c, IrRef body);
 void begin_statement(Compiler *c, IrRef node);
 void tick(Compiler *c, Varies except);
-Region *open_region(Compiler *c, RegionKind kind, IrRef loop);
+AgentRegion *open_region(Compiler *c, RegionKind kind, IrRef loop);
 
 typedef struct {
-    Scope scope;
+    SavedNest scope;
     Instr header;
-    Line *top, *next, *end;
+    CodeLine *top, *next, *end;
     size_t stops;
-} Loop;
+} OpenLoop;
 
-Loop open_loop(Compiler *c, IrRef var, Reg min, Reg extent, Reg step);
-void close_loop(Compiler *c, Loop *loop);
+OpenLoop open_loop(Compiler *c, IrRef var, Reg min, Reg extent, Reg step);
+void close_loop(Compiler *c, OpenLoop *loop);
 void compile_for(Compiler *c, IrRef node);
 void compile_while(Compiler *c, IrRef node);

@@ -53,22 +53,22 @@ Lanes one_lane(Compiler *c, Reg reg) {
     return (Lanes){arena_copy(c->arena, &reg, sizeof reg), 1};
 }
 
-static void append(Level *level, Line *first, Line *last) {
+static void append(Level *level, CodeLine *first, CodeLine *last) {
     *(level->last ? &level->last->next : &level->first) = first;
     level->last = last;
 }
 
-static Line *emit_at(Compiler *c, uint32_t level, Instr instr) {
-    Line *line = ARENA_NEW(c->arena, Line);
+static CodeLine *emit_at(Compiler *c, uint32_t level, Instr instr) {
+    CodeLine *line = ARENA_NEW(c->arena, CodeLine);
     line->instr = instr;
-    line->instr.context = arena_copy(c->arena, &c->nest.context, sizeof(Context));
+    line->instr.context = arena_copy(c->arena, &c->nest.context, sizeof(InstrContext));
     append(&c->levels.items[level], line, line);
     c->levels.items[level].count += instr.opcode != OP_NOTHING;
     c->work++;
     return line;
 }
 
-Line *emit(Compiler *c, Instr instr) {
+CodeLine *emit(Compiler *c, Instr instr) {
     return emit_at(c, innermost(c), instr);
 }
 
@@ -111,22 +111,22 @@ Lanes emit_unsupported(Compiler *c, const char *reason) {
     return one_lane(c, REG_ARBITRARY);
 }
 
-Line *new_label(Compiler *c) {
-    return ARENA_NEW(c->arena, Line);
+CodeLine *new_label(Compiler *c) {
+    return ARENA_NEW(c->arena, CodeLine);
 }
 
-void place(Compiler *c, Line *label) {
+void place(Compiler *c, CodeLine *label) {
     append(&c->levels.items[innermost(c)], label, label);
 }
 
-Line *emit_jump(Compiler *c, Instr instr, Line *label) {
-    Line *line = emit(c, instr);
+CodeLine *emit_jump(Compiler *c, Instr instr, CodeLine *label) {
+    CodeLine *line = emit(c, instr);
     line->target = label;
     return line;
 }
 
-Line *emit_skip_unless(Compiler *c, Reg condition) {
-    Line *label = new_label(c);
+CodeLine *emit_skip_unless(Compiler *c, Reg condition) {
+    CodeLine *label = new_label(c);
     int64_t value;
     if (!constant_of(c, condition, &value) || !value)
         emit_jump(c, (Instr){OP_JUMP_IF_EQUAL, .a = condition, .b = REG_ZERO}, label);
@@ -148,30 +148,30 @@ void close_level(Compiler *c) {
     append(&c->levels.items[innermost(c)], inner.first, inner.last);
 }
 
-Scope open_scope(const Compiler *c) {
-    return (Scope){c->nest, c->shadowed.count};
+SavedNest open_scope(const Compiler *c) {
+    return (SavedNest){c->nest, c->shadowed.count};
 }
 
-void close_scope(Compiler *c, const Scope *scope) {
+void close_scope(Compiler *c, const SavedNest *scope) {
     while (c->shadowed.count > scope->shadowed) {
-        Shadowed entry = c->shadowed.items[--c->shadowed.count];
+        Hidden entry = c->shadowed.items[--c->shadowed.count];
         map_put(c->arena, &c->nest.frame->meanings, entry.node, entry.meaning);
     }
     c->nest = scope->nest;
 }
 
-const Meaning *meaning_of(const Compiler *c, IrRef node) {
+const Compiled *meaning_of(const Compiler *c, IrRef node) {
     return map_get(&c->nest.frame->meanings, node);
 }
 
-void define(Compiler *c, IrRef node, Meaning meaning) {
-    VEC_PUSH(c->arena, c->shadowed, (Shadowed){node, meaning_of(c, node)});
+void define(Compiler *c, IrRef node, Compiled meaning) {
+    VEC_PUSH(c->arena, c->shadowed, (Hidden){node, meaning_of(c, node)});
     map_put(c->arena, &c->nest.frame->meanings, node,
             arena_copy(c->arena, &meaning, sizeof meaning));
 }
 
 void define_var(Compiler *c, IrRef var, Reg reg) {
-    define(c, var, (Meaning){.lanes = one_lane(c, reg)});
+    define(c, var, (Compiled){.lanes = one_lane(c, reg)});
 }
 
 void add_position(Compiler *c, IrRef var, Reg reg, IrThread thread) {
@@ -205,14 +205,14 @@ static void define_parameters(Compiler *c) {
     }
 }
 
-static const Instr *lay_out(Arena *arena, Line *first) {
+static const Instr *lay_out(Arena *arena, CodeLine *first) {
     size_t count = 0;
-    for (Line *line = first; line; line = line->next) {
+    for (CodeLine *line = first; line; line = line->next) {
         line->pc = count;
         count += line->instr.opcode != OP_NOTHING;
     }
     Instr *code = ARENA_ARRAY(arena, Instr, count);
-    for (Line *line = first; line; line = line->next) {
+    for (CodeLine *line = first; line; line = line->next) {
         if (line->instr.opcode == OP_NOTHING)
             continue;
         Instr *in = &code[line->pc];

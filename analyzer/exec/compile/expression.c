@@ -96,8 +96,8 @@ Lanes compile_lanewise(Compiler *c, IrOp op, IrList operands, size_t count) {
     return (Lanes){regs, count};
 }
 
-static const Meaning *compiled_already(const Compiler *c, IrRef node) {
-    const Meaning *meaning = meaning_of(c, node);
+static const Compiled *compiled_already(const Compiler *c, IrRef node) {
+    const Compiled *meaning = meaning_of(c, node);
     return meaning && (node->kind == IR_VAR || meaning->statement == c->statement) ? meaning : NULL;
 }
 
@@ -145,7 +145,7 @@ static Lanes compile_arm(Compiler *c, Lanes condition, bool expected, IrRef arm)
         return one_lane(c, expected ? REG_ONE : REG_ZERO);
     if (condition.count > 1)
         return compile_expr(c, arm);
-    Scope scope = open_scope(c);
+    SavedNest scope = open_scope(c);
     Guard guard = {c->nest.context.guard, lane(condition, 0), expected};
     c->nest.context.guard = arena_copy(c->arena, &guard, sizeof guard);
     Lanes value = compile_expr(c, arm);
@@ -165,7 +165,7 @@ Lanes compile_select(Compiler *c, IrRef condition, IrRef then, IrRef otherwise, 
 }
 
 static void compile_into(Compiler *c, Lanes result, IrRef arm) {
-    Scope scope = open_scope(c);
+    SavedNest scope = open_scope(c);
     Lanes value = compile_expr(c, arm);
     for (size_t i = 0; i < result.count; i++)
         emit_move(c, lane(result, i), lane(value, i));
@@ -182,7 +182,7 @@ Lanes compile_if_then_else(Compiler *c, IrRef call) {
     c->branched |= info(c, condition)->varies;
     for (size_t i = 0; i < count; i++)
         regs[i] = new_register(c, info(c, condition)->varies);
-    Line *otherwise = emit_skip_unless(c, condition), *end = new_label(c);
+    CodeLine *otherwise = emit_skip_unless(c, condition), *end = new_label(c);
     compile_into(c, (Lanes){regs, count}, args[1]);
     emit_jump(c, (Instr){OP_JUMP}, end);
     place(c, otherwise);
@@ -240,10 +240,10 @@ static Lanes compile_shuffle(Compiler *c, IrRef node) {
 
 static Lanes compile_let(Compiler *c, IrRef node) {
     Lanes value = compile_expr(c, node->let.value);
-    Scope scope = open_scope(c);
+    SavedNest scope = open_scope(c);
     if (meaning_of(c, node->let.var))
         c->statement++; // what was compiled with the old value no longer holds
-    define(c, node->let.var, (Meaning){.lanes = value});
+    define(c, node->let.var, (Compiled){.lanes = value});
     Lanes body = compile_expr(c, node->let.body);
     close_scope(c, &scope);
     return body;
@@ -290,7 +290,7 @@ static Lanes compile_kind(Compiler *c, IrRef node, size_t count) {
 Lanes compile_expr(Compiler *c, IrRef node) {
     if (node->kind == IR_BUFFER)
         node = node->buffer.data;
-    const Meaning *known = compiled_already(c, node);
+    const Compiled *known = compiled_already(c, node);
     if (known)
         return known->lanes;
     if (!descend(c))
@@ -306,7 +306,7 @@ Lanes compile_expr(Compiler *c, IrRef node) {
     c->depth--;
     // An effect within starts a new statement, so that it happens again at the next use.
     if (node->kind > IR_ANY)
-        define(c, node, (Meaning){.lanes = lanes, .statement = statement});
+        define(c, node, (Compiled){.lanes = lanes, .statement = statement});
     return lanes;
 }
 

@@ -8,7 +8,7 @@
 
 enum { DEFAULT_WARP_SIZE = 32, LARGEST_WARP = 64 };
 
-Line *emit_stop(Compiler *c, Instr instr) {
+CodeLine *emit_stop(Compiler *c, Instr instr) {
     c->stops++;
     c->nest.kernel->stops = true;
     return emit(c, instr);
@@ -42,8 +42,8 @@ IrRef virtual_tag(Compiler *c, IrRef loop) {
     return c->virtual_tags.items[c->virtual_tags.count - 1];
 }
 
-static void compile_launch_extents(Compiler *c, IrRef root, Kernel *kernel) {
-    Scope scope = open_scope(c);
+static void compile_launch_extents(Compiler *c, IrRef root, Grid *kernel) {
+    SavedNest scope = open_scope(c);
     Map *binds = ARENA_NEW(c->arena, Map);
     IrList lets = ir_collect(c->arena, root, IR_BIND), loops = ir_collect(c->arena, root, IR_FOR);
     c->work += lets.count + loops.count;
@@ -61,8 +61,8 @@ static void compile_launch_extents(Compiler *c, IrRef root, Kernel *kernel) {
     close_scope(c, &scope);
 }
 
-static Kernel *new_kernel(Compiler *c, IrRef root) {
-    Kernel *kernel = ARENA_NEW(c->arena, Kernel);
+static Grid *new_kernel(Compiler *c, IrRef root) {
+    Grid *kernel = ARENA_NEW(c->arena, Grid);
     IrRef function = c->nest.context.function;
     int64_t warp = 0;
     bool stated = ir_target_int(function, "thread_warp_size", &warp);
@@ -84,13 +84,13 @@ static void allocate_again(Compiler *c, IrRef root) {
 }
 
 static void compile_kernel(Compiler *c, IrRef root) {
-    Kernel *kernel = new_kernel(c, root);
-    Scope scope = open_scope(c);
-    Line *exit = new_label(c), *after = new_label(c);
+    Grid *kernel = new_kernel(c, root);
+    SavedNest scope = open_scope(c);
+    CodeLine *exit = new_label(c), *after = new_label(c);
     open_region(c, REGION_BLOCKS, root);
     open_region(c, REGION_THREADS, root);
     open_level(c);
-    Line *launch = emit_jump(c, (Instr){OP_LAUNCH, .kernel = kernel}, after);
+    CodeLine *launch = emit_jump(c, (Instr){OP_LAUNCH, .kernel = kernel}, after);
     for (unsigned i = 0; i < HARDWARE_INDICES; i++)
         kernel->indices[i] = new_register(c, (Varies)(1U << i >> IR_THREAD_X));
     c->nest.kernel = kernel;
@@ -108,7 +108,7 @@ static void compile_kernel(Compiler *c, IrRef root) {
 
 static void bind_thread(Compiler *c, IrRef loop, IrThread thread, Reg index, Reg launched) {
     Reg extent = compile_scalar(c, loop->loop.extent);
-    Line *end = emit_skip_unless(
+    CodeLine *end = emit_skip_unless(
         c, extent == launched ? REG_ONE : apply(c, IR_OP_LT, IR_INT64, index, extent));
     Reg value = apply(c, IR_OP_ADD, IR_INT64, compile_scalar(c, loop->loop.min), index);
     if (meaning_of(c, loop->loop.var))
@@ -121,7 +121,7 @@ static void bind_thread(Compiler *c, IrRef loop, IrThread thread, Reg index, Reg
 
 void compile_thread_loop(Compiler *c, IrRef loop) {
     IrThread thread = ir_loop_thread(loop);
-    const Kernel *kernel = c->nest.kernel;
+    const Grid *kernel = c->nest.kernel;
     if (loop->loop.step && !ir_is_int(loop->loop.step, 1))
         emit_unsupported(c, "a thread binding with a step is not modelled");
     else if (thread == IR_VIRTUAL_THREAD)

@@ -2,9 +2,9 @@
 // that another order would change.
 #include "analyzer/exec/compile/compiler.h"
 
-static Loop begin_loop(Compiler *c) {
-    Loop loop = {open_scope(c), .top = new_label(c), .next = new_label(c), .end = new_label(c),
-                 .stops = c->stops};
+static OpenLoop begin_loop(Compiler *c) {
+    OpenLoop loop = {open_scope(c), .top = new_label(c), .next = new_label(c), .end = new_label(c),
+                     .stops = c->stops};
     open_level(c);
     // Lanes that left an inner loop early would no longer go through the same phases.
     c->nest.on_break = c->nest.in_vector_loop ? NULL : loop.end;
@@ -13,9 +13,9 @@ static Loop begin_loop(Compiler *c) {
     return loop;
 }
 
-Loop open_loop(Compiler *c, IrRef var, Reg min, Reg extent, Reg step) {
+OpenLoop open_loop(Compiler *c, IrRef var, Reg min, Reg extent, Reg step) {
     Reg end = apply(c, IR_OP_ADD, IR_INT64, min, extent);
-    Loop loop = begin_loop(c);
+    OpenLoop loop = begin_loop(c);
     Varies varies = info(c, end)->varies | info(c, step)->varies;
     c->nest.serialized |= varies;
     loop.header =
@@ -27,7 +27,7 @@ Loop open_loop(Compiler *c, IrRef var, Reg min, Reg extent, Reg step) {
     return loop;
 }
 
-void close_loop(Compiler *c, Loop *loop) {
+void close_loop(Compiler *c, OpenLoop *loop) {
     place(c, loop->next);
     // Threads wait for each other here, so that those who meet are in the same iteration.
     if (c->nest.kernel && c->stops != loop->stops)
@@ -40,20 +40,20 @@ void close_loop(Compiler *c, Loop *loop) {
 }
 
 // NULL if regions nest too deeply to be watched.
-Region *open_region(Compiler *c, RegionKind kind, IrRef loop) {
-    const Region *outer = c->nest.context.region;
-    Region region = {outer, kind, outer ? outer->depth + 1 : 0, loop};
+AgentRegion *open_region(Compiler *c, RegionKind kind, IrRef loop) {
+    const AgentRegion *outer = c->nest.context.region;
+    AgentRegion region = {outer, kind, outer ? outer->depth + 1 : 0, loop};
     if (region.depth >= MAX_REGIONS) {
         emit_unsupported(c, "parallel, vectorized and thread loops are nested too deeply");
         return NULL;
     }
-    Region *opened = arena_copy(c->arena, &region, sizeof region);
+    AgentRegion *opened = arena_copy(c->arena, &region, sizeof region);
     c->nest.context.region = opened;
     c->needs_replay = true;
     return opened;
 }
 
-static void begin_agent(Compiler *c, Region *region, Reg var) {
+static void begin_agent(Compiler *c, AgentRegion *region, Reg var) {
     region->agent = var;
     c->nest.on_break = NULL;
     if (region->kind != REGION_VECTOR)
@@ -67,7 +67,7 @@ static void begin_agent(Compiler *c, Region *region, Reg var) {
     emit_move(c, region->clock, REG_ZERO);
 }
 
-static void begin_virtual_thread(Compiler *c, IrRef node, const Loop *loop, Reg extent) {
+static void begin_virtual_thread(Compiler *c, IrRef node, const OpenLoop *loop, Reg extent) {
     Reg var = loop->header.result;
     define_var(c, virtual_tag(c, node), apply(c, IR_OP_SUB, IR_INT64, var, loop->header.a));
     c->nest.in_kernel_loop = loop->scope.nest.in_kernel_loop;
@@ -84,13 +84,13 @@ void compile_for(Compiler *c, IrRef node) {
     }
     Reg min = compile_scalar(c, node->loop.min), extent = compile_scalar(c, node->loop.extent);
     Reg step = node->loop.step ? compile_scalar(c, node->loop.step) : REG_ONE;
-    Region *region = NULL;
+    AgentRegion *region = NULL;
     if (node->loop.kind == IR_LOOP_PARALLEL || node->loop.kind == IR_LOOP_VECTORIZED)
         region = open_region(
             c, node->loop.kind == IR_LOOP_PARALLEL ? REGION_PARALLEL : REGION_VECTOR, node);
     if (region)
         region->epoch = emit_value(c, (Instr){OP_ENTER});
-    Loop loop = open_loop(c, node->loop.var, min, extent, step);
+    OpenLoop loop = open_loop(c, node->loop.var, min, extent, step);
     if (region)
         begin_agent(c, region, loop.header.result);
     if (is_virtual)
@@ -104,7 +104,7 @@ void compile_for(Compiler *c, IrRef node) {
 }
 
 void compile_while(Compiler *c, IrRef node) {
-    Loop loop = begin_loop(c);
+    OpenLoop loop = begin_loop(c);
     loop.header = (Instr){OP_REPEAT};
     c->nest.serialized = (Varies)~0U;
     place(c, loop.top);

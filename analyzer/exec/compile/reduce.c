@@ -35,13 +35,13 @@ static void assign(Compiler *c, const Lanes *totals, const Lanes *values, size_t
 // The operands are copied so that nothing computed from the totals is hoisted, and so that
 // assigning one total does not change another's result.
 static void accumulate(Compiler *c, IrRef reducer, const Lanes *totals, const Lanes *values) {
-    Scope scope = open_scope(c);
+    SavedNest scope = open_scope(c);
     size_t count = reducer->reducer.lhs.count;
     c->statement++;
     for (size_t i = 0; i < count; i++) {
         Lanes total = copy_lanes(c, totals[i], totals[i].count);
-        define(c, reducer->reducer.lhs.items[i], (Meaning){.lanes = total});
-        define(c, reducer->reducer.rhs.items[i], (Meaning){.lanes = values[i]});
+        define(c, reducer->reducer.lhs.items[i], (Compiled){.lanes = total});
+        define(c, reducer->reducer.rhs.items[i], (Compiled){.lanes = values[i]});
     }
     assign(c, totals, compile_each(c, reducer->reducer.results), count);
     close_scope(c, &scope);
@@ -56,7 +56,7 @@ static Lanes *start_totals(Compiler *c, IrList starts, IrList sources) {
 
 static void accumulate_if(Compiler *c, IrRef node, const Lanes *totals) {
     IrRef condition = node->reduce.condition;
-    Line *skip = emit_skip_unless(c, condition ? compile_scalar(c, condition) : REG_ONE);
+    CodeLine *skip = emit_skip_unless(c, condition ? compile_scalar(c, condition) : REG_ONE);
     accumulate(c, node->reduce.reducer, totals, compile_each(c, node->reduce.sources));
     place(c, skip);
 }
@@ -70,10 +70,10 @@ Lanes compile_reduce(Compiler *c, IrRef node) {
         (init.count && init.count != sources.count) ||
         (size_t)node->reduce.value_index >= sources.count)
         return emit_unsupported(c, "a reduction is malformed");
-    Scope scope = open_scope(c);
+    SavedNest scope = open_scope(c);
     Lanes *totals =
         start_totals(c, init.count ? init : node->reduce.reducer->reducer.identities, sources);
-    Loop *loops = ARENA_ARRAY(c->arena, Loop, axes.count);
+    OpenLoop *loops = ARENA_ARRAY(c->arena, OpenLoop, axes.count);
     for (size_t i = 0; i < axes.count; i++) {
         IrRef axis = axes.items[i], domain = axis->axis.domain;
         Reg min = compile_scalar(c, domain->range.min);
@@ -125,7 +125,7 @@ static const Lanes *reduce_across(Compiler *c, const Lanes *totals, size_t count
             continue;
         instr.b = integer(c, distance);
         const Lanes *fetched = fetch(c, totals, count, instr, &found);
-        Line *skip = emit_skip_unless(c, found);
+        CodeLine *skip = emit_skip_unless(c, found);
         accumulate(c, c->nest.reducer, totals, fetched);
         place(c, skip);
     }
@@ -150,8 +150,8 @@ Lanes compile_allreduce(Compiler *c, IrRef call) {
         return emit_unsupported(c, "an all-reduce lacks its kernel, reducer or arguments");
     IrList sources = {args.items + 1, count};
     Lanes *totals = start_totals(c, c->nest.reducer->reducer.identities, sources);
-    Scope scope = open_scope(c);
-    Line *skip = emit_skip_unless(c, compile_scalar(c, args.items[count + 1]));
+    SavedNest scope = open_scope(c);
+    CodeLine *skip = emit_skip_unless(c, compile_scalar(c, args.items[count + 1]));
     assign(c, totals, compile_each(c, sources), count);
     place(c, skip);
     close_scope(c, &scope);

@@ -6,7 +6,7 @@
 // Lanes that run at once go through the same phases, so counting them orders their accesses.
 void tick(Compiler *c, Varies except) {
     Varies still = except | c->nest.serialized;
-    for (const Region *region = c->nest.context.region; region; region = region->outer) {
+    for (const AgentRegion *region = c->nest.context.region; region; region = region->outer) {
         if (region->kind == REGION_VECTOR && !(still >> (FIRST_REGION_BIT + region->depth) & 1))
             emit(c, (Instr){OP_TICK, .result = region->clock});
     }
@@ -22,20 +22,20 @@ void begin_statement(Compiler *c, IrRef node) {
 }
 
 void compile_body(Compiler *c, IrRef body) {
-    Scope scope = open_scope(c);
+    SavedNest scope = open_scope(c);
     compile_stmt(c, body);
     close_scope(c, &scope);
 }
 
 // What follows runs only if the condition holds, up to the label that is returned.
-static Line *branch_on(Compiler *c, IrRef condition) {
+static CodeLine *branch_on(Compiler *c, IrRef condition) {
     Reg value = compile_scalar(c, condition);
     c->nest.serialized |= info(c, value)->varies;
     return emit_skip_unless(c, value);
 }
 
 static void compile_if(Compiler *c, IrRef node) {
-    Line *otherwise = branch_on(c, node->branch.condition), *end = new_label(c);
+    CodeLine *otherwise = branch_on(c, node->branch.condition), *end = new_label(c);
     compile_body(c, node->branch.then);
     if (node->branch.otherwise)
         emit_jump(c, (Instr){OP_JUMP}, end);
@@ -46,8 +46,8 @@ static void compile_if(Compiler *c, IrRef node) {
 }
 
 static void compile_init(Compiler *c, IrRef block) {
-    Scope scope = open_scope(c);
-    Line *end = new_label(c);
+    SavedNest scope = open_scope(c);
+    CodeLine *end = new_label(c);
     IR_EACH (axis, block->block.axes) {
         if (axis->axis.kind != IR_AXIS_REDUCE)
             continue;
@@ -75,7 +75,7 @@ static void begin_tuple_update(Compiler *c, IrRef body) {
 }
 
 static void compile_block(Compiler *c, IrRef node) {
-    Line *end = node->block.predicate ? branch_on(c, node->block.predicate) : new_label(c);
+    CodeLine *end = node->block.predicate ? branch_on(c, node->block.predicate) : new_label(c);
     Varies spatial = 0;
     IR_EACH (axis, node->block.axes) {
         if (!axis->axis.value)
@@ -101,7 +101,7 @@ static void compile_block(Compiler *c, IrRef node) {
     place(c, end);
 }
 
-static void compile_leap(Compiler *c, Line *label) {
+static void compile_leap(Compiler *c, CodeLine *label) {
     if (label)
         emit_jump(c, (Instr){OP_JUMP}, label);
     else
@@ -125,7 +125,7 @@ static void compile_attr(Compiler *c, IrRef node) {
 }
 
 static void compile_compound(Compiler *c, IrRef node) {
-    Scope scope = open_scope(c);
+    SavedNest scope = open_scope(c);
     if (node->kind == IR_SEQ) {
         IR_EACH (item, node->items)
             compile_stmt(c, item);
@@ -147,7 +147,7 @@ static void compile_simple(Compiler *c, IrRef node) {
     begin_statement(c, node);
     switch (node->kind) {
     case IR_BIND:
-        define(c, node->let.var, (Meaning){.lanes = compile_expr(c, node->let.value)});
+        define(c, node->let.var, (Compiled){.lanes = compile_expr(c, node->let.value)});
         break;
     case IR_ALLOC: compile_alloc(c, node); break;
     case IR_DECL: break; // a view is laid out at its first use, when its storage exists

@@ -13,7 +13,7 @@ void halt(Machine *m, ExecStatus status, const char *reason) {
     longjmp(m->halt, 1);
 }
 
-void pass_time(Machine *m, const Place *place) {
+void pass_time(Machine *m, const Target *place) {
     if (++m->time == m->next_wanted)
         take_snapshots(m, place);
 }
@@ -77,7 +77,7 @@ static Rule rule_if_chosen(Machine *m, Rule rule) {
 }
 
 // NULL if the site has such a finding already.
-static Finding *begin_finding(Machine *m, Rule rule, const Context *where) {
+static Finding *begin_finding(Machine *m, Rule rule, const InstrContext *where) {
     if (!map_add(m->scratch, &m->reported[rule], where->site.node))
         return NULL;
     bool doubted = rule == RULE_UNINITIALIZED_READ && m->dropped_write;
@@ -113,11 +113,11 @@ const char *touch_verb(TouchKind kind) {
     return kind == TOUCH_READ ? "reads" : kind == TOUCH_WRITE ? "writes" : "updates";
 }
 
-IrRef place_buffer(const Machine *m, const Place *place) {
+IrRef place_buffer(const Machine *m, const Target *place) {
     return place->access ? place->access->buffer : storage_at(m, place->pointer)->buffer;
 }
 
-static Finding *begin_access_finding(Machine *m, Rule rule, const Place *place) {
+static Finding *begin_access_finding(Machine *m, Rule rule, const Target *place) {
     IrRef buffer = place_buffer(m, place);
     int64_t cell = place_cell(m, place);
     rule = rule_if_chosen(m, rule);
@@ -131,7 +131,7 @@ static Finding *begin_access_finding(Machine *m, Rule rule, const Place *place) 
     return finding;
 }
 
-void report_dimension(Machine *m, const Place *place, const Dimension *dimension) {
+void report_dimension(Machine *m, const Target *place, const Dimension *dimension) {
     int64_t index = m->regs[dimension->index].scalar.i;
     int64_t extent = m->regs[dimension->extent].scalar.i;
     if (extent == INT64_MAX) {
@@ -151,7 +151,7 @@ void report_dimension(Machine *m, const Place *place, const Dimension *dimension
                              ir_name(dimension->buffer), extent));
 }
 
-void report_outside(Machine *m, const Place *place, const Storage *storage) {
+void report_outside(Machine *m, const Target *place, const Memory *storage) {
     Finding *finding =
         begin_access_finding(m, storage->freed ? RULE_USE_AFTER_FREE : RULE_OUT_OF_BOUNDS, place);
     if (!finding)
@@ -200,13 +200,13 @@ void report_divergence(Machine *m, uint32_t present, uint32_t expected, uint32_t
                              brief(m, finding->site.node), present, expected, absent));
 }
 
-Rule region_rule(const Region *region) {
+Rule region_rule(const AgentRegion *region) {
     if (region->kind == REGION_PARALLEL)
         return RULE_PARALLEL_RACE;
     return region->kind == REGION_VECTOR ? RULE_VECTOR_DEPENDENCE : RULE_THREAD_RACE;
 }
 
-void report_race(Machine *m, const Region *region, uint64_t time, uint64_t other_time) {
+void report_race(Machine *m, const AgentRegion *region, uint64_t time, uint64_t other_time) {
     Finding *finding = begin_finding(m, region_rule(region), m->at->context);
     m->raced = true;
     if (!finding)
@@ -216,14 +216,14 @@ void report_race(Machine *m, const Region *region, uint64_t time, uint64_t other
     end_finding(m, finding, "two accesses race");
 }
 
-static const char *use_phrase(const Machine *m, Use use) {
+static const char *use_phrase(const Machine *m, UseKind use) {
     static const char *const phrases[] = {"an index", "an extent", "a branch"};
     return use == USE_PARAMETER ? describe_access(m->arena, m->at) : phrases[use];
 }
 
 // Another agent may yet write the cell, and then the fault is a race: so within a region the run
 // goes on to its end.
-static void report_unwritten(Machine *m, Taint taint, Use use) {
+static void report_unwritten(Machine *m, Taint taint, UseKind use) {
     Finding *finding = begin_finding(m, RULE_UNINITIALIZED_READ, origin_of(m, taint)->context);
     if (!finding)
         return;
@@ -241,7 +241,7 @@ static void report_unwritten(Machine *m, Taint taint, Use use) {
 }
 
 // The operands are still in their registers, since an overflow is not followed through memory.
-static void report_overflow(Machine *m, const Instr *origin, Use use) {
+static void report_overflow(Machine *m, const Instr *origin, UseKind use) {
     Finding *finding = begin_finding(m, RULE_INDEX_OVERFLOW, origin->context);
     if (!finding)
         return;
@@ -256,7 +256,7 @@ static void report_overflow(Machine *m, const Instr *origin, Use use) {
                              ir_type_name(origin->type).text, use_phrase(m, use)));
 }
 
-bool observe(Machine *m, Taint taint, Use use) {
+bool observe(Machine *m, Taint taint, UseKind use) {
     if (use != USE_PARAMETER)
         m->result.steered |= taint & TAINT_INPUT;
     if (taint <= TAINT_INPUT)

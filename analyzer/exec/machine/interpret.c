@@ -12,7 +12,7 @@
 enum { STEPS_BETWEEN_LOOKS = 1 << 17 };
 
 // Where a quick address points when only the checked access can tell what is wrong with it.
-static const Storage nowhere;
+static const Memory nowhere;
 
 COLD void refuel(Machine *m) {
     const ExecRequest *request = m->request;
@@ -126,7 +126,7 @@ HOT void run_select(Machine *m, Value *r, const Instr *in) {
 }
 
 HOT void run_base(Machine *m, Value *r, const Instr *in) {
-    const Storage *storage = storage_at(m, REG(a).scalar);
+    const Memory *storage = storage_at(m, REG(a).scalar);
     int64_t offset = pointer_offset(REG(a).scalar);
     unsigned size = ir_type_storage_bits(in->type) / 8;
     if (RARELY(!storage || REG(a).taint || REG(b).taint || (offset & (size - 1)) ||
@@ -154,7 +154,7 @@ HOT bool is_quick(Value *r, const Instr *in, uint64_t position) {
 }
 
 HOT void run_load(Machine *m, Value *r, const Instr *in, bool f32) {
-    const Storage *storage = REG(a).storage;
+    const Memory *storage = REG(a).storage;
     uint64_t position = position_of(r, in);
     Taint taint = TAINT_INPUT;
     if (RARELY(!is_quick(r, in, position) ||
@@ -176,7 +176,7 @@ HOT void run_load(Machine *m, Value *r, const Instr *in, bool f32) {
 }
 
 HOT void run_store(Machine *m, Value *r, const Instr *in, bool f32) {
-    const Storage *storage = REG(a).storage;
+    const Memory *storage = REG(a).storage;
     uint64_t position = position_of(r, in);
     const Value *value = &REG(result);
     if (RARELY(!is_quick(r, in, position) || value->taint > TAINT_INPUT)) {
@@ -197,7 +197,7 @@ HOT void run_store(Machine *m, Value *r, const Instr *in, bool f32) {
 
 // False if anything is unusual. Otherwise the cell's taint is added to `taint`.
 HOT bool peek_f32(Value *r, const Instr *in, float *value, Taint *taint) {
-    const Storage *storage = REG(a).storage;
+    const Memory *storage = REG(a).storage;
     uint64_t position = position_of(r, in);
     if (RARELY(!is_quick(r, in, position)))
         return false;
@@ -207,7 +207,7 @@ HOT bool peek_f32(Value *r, const Instr *in, float *value, Taint *taint) {
 }
 
 HOT bool accumulate(Value *r, const Instr *in, double addend, Taint taint) {
-    const Storage *storage = REG(a).storage;
+    const Memory *storage = REG(a).storage;
     uint64_t position = position_of(r, in);
     float total;
     if (RARELY(!peek_f32(r, in, &total, &taint) || taint > TAINT_INPUT))

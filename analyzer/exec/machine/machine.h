@@ -28,14 +28,14 @@ typedef struct {
         uint32_t writer, fingerprint;
     };
     uint32_t written_at;
-} Cell;
+} ShadowCell;
 
 // A mark is the taint of a granule below the generation that wrote it. Allocating again starts a
 // new generation, and so unwrites everything without touching it.
 enum { GENERATION_SHIFT = 56 };
 #define MARK_TAINT (((Taint)1 << GENERATION_SHIFT) - 1)
 
-typedef struct Storage {
+typedef struct Memory {
     uint8_t *data;
     uint64_t quick_count; // elements that quick accesses may touch
     Taint *marks;         // one a granule; a parameter has them only to track inputs
@@ -50,9 +50,9 @@ typedef struct Storage {
     size_t number, parameter;
     uint64_t born, footprint;
     bool freed;
-    Cell *shadows[MAX_REGIONS][TOUCH_KINDS];
+    ShadowCell *shadows[MAX_REGIONS][TOUCH_KINDS];
     int64_t tile[3]; // m, n and k of a tensor-core fragment
-} Storage;
+} Memory;
 
 // One scalar access.
 typedef struct {
@@ -60,11 +60,11 @@ typedef struct {
     int64_t position; // in scalars from the pointer
     IrType type, declared;
     TouchKind kind;
-    const Access *access; // optional: an intrinsic has none
-} Place;
+    const Subscript *access; // optional: an intrinsic has none
+} Target;
 
 typedef struct {
-    const Kernel *kernel;
+    const Grid *kernel;
     uint32_t extents[HARDWARE_INDICES], block, blocks, thread, threads;
     uint32_t warp;                                // threads that share warp memory
     uint64_t began, block_began;                  // times
@@ -87,8 +87,8 @@ typedef struct {
 // A finding that names earlier accesses, which the replay fills in.
 typedef struct {
     size_t finding;
-    const Region *region; // of a race
-    uint64_t times[2];    // 0 if there is none
+    const AgentRegion *region; // of a race
+    uint64_t times[2];         // 0 if there is none
     Snapshot snapshots[2];
     const char *use; // of an unwritten value
 } Pending;
@@ -97,8 +97,8 @@ typedef VEC(Pending) PendingList;
 
 // Two stores whose order a vector loop changes. It matters only if no later store follows.
 typedef struct {
-    const Region *region;
-    const Storage *storage;
+    const AgentRegion *region;
+    const Memory *storage;
     uint64_t bit, earlier, later;
     const Instr *instr;
     bool changes;
@@ -113,7 +113,7 @@ struct Machine {
     Value *regs;     // of the running thread
     const Instr *at; // set before anything that may report
     Launch *launch;
-    VEC(Storage *) storages;
+    VEC(Memory *) storages;
     uint64_t footprint;
     int64_t fuel, granted; // steps until the next look at the limit
     uint64_t time;         // counts checked accesses and other events
@@ -129,7 +129,7 @@ struct Machine {
     Arena *witness_arena;
 };
 
-static inline Storage *storage_at(const Machine *m, IrScalar pointer) {
+static inline Memory *storage_at(const Machine *m, IrScalar pointer) {
     uint64_t number = pointer.u >> OFFSET_BITS;
     return number < m->storages.count ? m->storages.items[number] : NULL;
 }
@@ -142,27 +142,27 @@ void spend(Machine *m, uint64_t steps);
 void open_parameters(Machine *m, const ExecArgument *arguments);
 void release_storages(Machine *m, size_t keep);
 void reserve(Machine *m, uint64_t count, uint64_t size, const char *what);
-void *storage_array(Machine *m, Storage *storage, size_t size); // zeroed, one a granule
-void split_granules(Machine *m, Storage *storage, unsigned shift);
+void *storage_array(Machine *m, Memory *storage, size_t size); // zeroed, one a granule
+void split_granules(Machine *m, Memory *storage, unsigned shift);
 void run_alloc(Machine *m);
 void run_free(Machine *m);
 
 // memory.c
 uint64_t read_bits(const uint8_t *data, uint64_t bit, unsigned count);
 void write_bits(uint8_t *data, uint64_t bit, unsigned count, uint64_t bits);
-Value read_place(Machine *m, const Place *place);
-void write_place(Machine *m, const Place *place, Value value);
-int64_t place_cell(const Machine *m, const Place *place);
-int64_t storage_cell(const Machine *m, const Place *place);
-int64_t element_bits(const Machine *m, const Storage *storage);
+Value read_place(Machine *m, const Target *place);
+void write_place(Machine *m, const Target *place, Value value);
+int64_t place_cell(const Machine *m, const Target *place);
+int64_t storage_cell(const Machine *m, const Target *place);
+int64_t element_bits(const Machine *m, const Memory *storage);
 void run_access(Machine *m, TouchKind kind);
 void run_atomic(Machine *m);
 void run_copy(Machine *m);
 
 // races.c
 typedef struct {
-    const Place *place;
-    Storage *storage;
+    const Target *place;
+    Memory *storage;
     uint64_t first, count; // granules
     uint64_t bits;         // that it reads or writes
     bool is_unwritten;     // those bits mean nothing
@@ -181,25 +181,25 @@ uint32_t without_axes(const Launch *launch, uint32_t thread, unsigned axes);
 void run_matrix(Machine *m);
 
 // faults.c
-typedef enum { USE_INDEX, USE_EXTENT, USE_BRANCH, USE_PARAMETER } Use;
+typedef enum { USE_INDEX, USE_EXTENT, USE_BRANCH, USE_PARAMETER } UseKind;
 
 _Noreturn void halt(Machine *m, ExecStatus status, const char *reason);
 bool is_chosen(Machine *m);
-bool observe(Machine *m, Taint taint, Use use); // false if the value is unwritten
+bool observe(Machine *m, Taint taint, UseKind use); // false if the value is unwritten
 Taint poison(const Machine *m, Taint kind);
-void pass_time(Machine *m, const Place *place);
+void pass_time(Machine *m, const Target *place);
 void report_division(Machine *m, Taint divisor);
 void report_assertion(Machine *m);
-void report_dimension(Machine *m, const Place *place, const Dimension *dimension);
-void report_outside(Machine *m, const Place *place, const Storage *storage);
+void report_dimension(Machine *m, const Target *place, const Dimension *dimension);
+void report_outside(Machine *m, const Target *place, const Memory *storage);
 void report_divergence(Machine *m, uint32_t present, uint32_t expected, uint32_t absent);
-void report_race(Machine *m, const Region *region, uint64_t time, uint64_t other_time);
-IrRef place_buffer(const Machine *m, const Place *place);
-Rule region_rule(const Region *region);
+void report_race(Machine *m, const AgentRegion *region, uint64_t time, uint64_t other_time);
+IrRef place_buffer(const Machine *m, const Target *place);
+Rule region_rule(const AgentRegion *region);
 const char *describe_access(Arena *arena, const Instr *instr);
 const char *touch_verb(TouchKind kind);
 
 // replay.c
-void take_snapshots(Machine *m, const Place *place);
+void take_snapshots(Machine *m, const Target *place);
 uint64_t first_wanted(const PendingList *wanted, uint64_t after);
 void complete_findings(Machine *m);

@@ -7,7 +7,7 @@
 enum { M, N, K, LARGEST_SIDE = 256 };
 
 typedef struct {
-    Place place; // of its first element
+    Target place; // of its first element
     int64_t rows, columns, row_stride, column_stride;
 } Tile;
 
@@ -17,27 +17,27 @@ static Value argument(Machine *m, size_t index) {
     return value;
 }
 
-static Storage *fragment_of(Machine *m, size_t index) {
-    Storage *storage = storage_at(m, argument(m, index).scalar);
+static Memory *fragment_of(Machine *m, size_t index) {
+    Memory *storage = storage_at(m, argument(m, index).scalar);
     if (!storage || storage->scope != IR_SCOPE_FRAGMENT)
         halt(m, EXEC_UNSUPPORTED, "a wmma call is given something other than a fragment");
     return storage;
 }
 
 static Tile fragment_tile(Machine *m, size_t pointer, size_t index) {
-    const Storage *storage = fragment_of(m, pointer);
+    const Memory *storage = fragment_of(m, pointer);
     const char *scope = storage->buffer->buffer.data->var.scope;
     int64_t rows = storage->tile[strstr(scope, "matrix_b") ? K : M];
     int64_t columns = storage->tile[strstr(scope, "matrix_a") ? K : N];
     uint64_t first = argument(m, index).scalar.u * (uint64_t)(rows * columns);
-    Place place = {argument(m, pointer).scalar, (int64_t)first,
-                   lane_type(m->request, storage->type), storage->type};
+    Target place = {argument(m, pointer).scalar, (int64_t)first,
+                    lane_type(m->request, storage->type), storage->type};
     return (Tile){place, rows, columns, columns, 1};
 }
 
 // Loads, stores and fills begin with the fragment, m, n, k and the index.
 static Tile shaped_tile(Machine *m) {
-    Storage *storage = fragment_of(m, 0);
+    Memory *storage = fragment_of(m, 0);
     for (size_t i = 0; i < COUNT_OF(storage->tile); i++) {
         storage->tile[i] = argument(m, 1 + i).scalar.i;
         if (storage->tile[i] < 1 || storage->tile[i] > LARGEST_SIDE)
@@ -56,8 +56,8 @@ static Tile memory_tile(Machine *m, Tile fragment) {
     return fragment;
 }
 
-static Place element(const Tile *tile, int64_t row, int64_t column, TouchKind kind) {
-    Place place = tile->place;
+static Target element(const Tile *tile, int64_t row, int64_t column, TouchKind kind) {
+    Target place = tile->place;
     place.position = (int64_t)((uint64_t)place.position + (uint64_t)row * tile->row_stride +
                                (uint64_t)column * tile->column_stride);
     place.kind = kind;
@@ -65,12 +65,12 @@ static Place element(const Tile *tile, int64_t row, int64_t column, TouchKind ki
 }
 
 static Value get(Machine *m, const Tile *tile, int64_t row, int64_t column) {
-    Place place = element(tile, row, column, TOUCH_READ);
+    Target place = element(tile, row, column, TOUCH_READ);
     return read_place(m, &place);
 }
 
 static void set(Machine *m, const Tile *tile, int64_t row, int64_t column, Value value) {
-    Place place = element(tile, row, column, TOUCH_WRITE);
+    Target place = element(tile, row, column, TOUCH_WRITE);
     spend(m, 1);
     write_place(m, &place, value);
 }
@@ -88,7 +88,7 @@ static Value combined(IrOp op, IrType type, Value a, Value b) {
 
 // An mma states no shape, so it takes that of an operand that was loaded or filled.
 static void agree_on_shape(Machine *m) {
-    const Storage *shaped = NULL;
+    const Memory *shaped = NULL;
     for (size_t i = 0; i < 8; i += 2)
         shaped = fragment_of(m, i)->tile[M] ? fragment_of(m, i) : shaped;
     if (!shaped)

@@ -44,7 +44,7 @@ void write_bits(uint8_t *data, uint64_t bit, unsigned count, uint64_t bits) {
     }
 }
 
-static int64_t first_bit(const Place *place) {
+static int64_t first_bit(const Target *place) {
     int64_t bit;
     if (__builtin_mul_overflow(place->position, (int64_t)ir_type_storage_bits(place->type), &bit) ||
         __builtin_add_overflow(bit, pointer_offset(place->pointer) * 8, &bit))
@@ -52,7 +52,7 @@ static int64_t first_bit(const Place *place) {
     return bit;
 }
 
-int64_t place_cell(const Machine *m, const Place *place) {
+int64_t place_cell(const Machine *m, const Target *place) {
     if (!place->access)
         return storage_cell(m, place);
     uint64_t cell = 0;
@@ -63,15 +63,15 @@ int64_t place_cell(const Machine *m, const Place *place) {
     return (int64_t)cell;
 }
 
-int64_t element_bits(const Machine *m, const Storage *storage) {
+int64_t element_bits(const Machine *m, const Memory *storage) {
     IrType type = storage->buffer->kind == IR_BUFFER ? storage->buffer->type : storage->type;
     int64_t bits = (int64_t)ir_type_storage_bits(lane_type(m->request, type)) * type.lanes;
     return bits ? bits : 8;
 }
 
 // The element of the storage that the access starts in, or the first beyond it that it reaches.
-int64_t storage_cell(const Machine *m, const Place *place) {
-    const Storage *storage = storage_at(m, place->pointer);
+int64_t storage_cell(const Machine *m, const Target *place) {
+    const Memory *storage = storage_at(m, place->pointer);
     int64_t bit = first_bit(place), end = storage ? (int64_t)storage->bits : 0;
     int64_t size = storage ? element_bits(m, storage) : 8;
     if (bit < end && bit + ir_type_storage_bits(place->type) > end)
@@ -79,7 +79,7 @@ int64_t storage_cell(const Machine *m, const Place *place) {
     return bit / size - (bit % size < 0);
 }
 
-static void announce(Machine *m, const Place *place, const Storage *storage) {
+static void announce(Machine *m, const Target *place, const Memory *storage) {
     ExecAccess access = {.site = m->at->context->site,
                          .buffer = place->access ? place->access->buffer : storage->buffer,
                          .parameter = storage->parameter,
@@ -90,7 +90,7 @@ static void announce(Machine *m, const Place *place, const Storage *storage) {
     m->request->on_access(&access, m->request->context);
 }
 
-static bool within_dimensions(Machine *m, const Place *place) {
+static bool within_dimensions(Machine *m, const Target *place) {
     VEC_EACH (dimension, place->access->dimensions) {
         int64_t index = m->regs[dimension->index].scalar.i;
         if (index < 0 || index >= m->regs[dimension->extent].scalar.i) {
@@ -102,7 +102,7 @@ static bool within_dimensions(Machine *m, const Place *place) {
 }
 
 // Widening floats moves them, so two types can no longer share their bytes.
-static void refuse_if_widened(Machine *m, const Place *place, const Storage *storage) {
+static void refuse_if_widened(Machine *m, const Target *place, const Memory *storage) {
     if (storage->type.code != IR_VOID && !ir_type_equal(place->declared, storage->type) &&
         (ir_type_is_float(place->declared) || ir_type_is_float(storage->type)))
         halt(m, EXEC_UNSUPPORTED,
@@ -111,8 +111,8 @@ static void refuse_if_widened(Machine *m, const Place *place, const Storage *sto
 }
 
 // False after a fault.
-static bool locate(Machine *m, const Place *place, Touch *touch, uint64_t *bit) {
-    Storage *storage = storage_at(m, place->pointer);
+static bool locate(Machine *m, const Target *place, Touch *touch, uint64_t *bit) {
+    Memory *storage = storage_at(m, place->pointer);
     unsigned width = ir_type_storage_bits(place->type);
     if (!storage || !width || width > 64)
         halt(m, EXEC_UNSUPPORTED, "an access has no storage or no type");
@@ -137,7 +137,7 @@ static bool locate(Machine *m, const Place *place, Touch *touch, uint64_t *bit) 
 
 // TAINT_UNWRITTEN alone stands for memory that nothing has written.
 static Taint taint_of(const Touch *touch) {
-    const Storage *storage = touch->storage;
+    const Memory *storage = touch->storage;
     if (!storage->marks)
         return TAINT_INPUT;
     Taint taint = 0, fresh = storage->parameter == SIZE_MAX ? TAINT_UNWRITTEN : TAINT_INPUT;
@@ -157,7 +157,7 @@ static Value fetch(Machine *m, const Touch *touch, uint64_t bit) {
     return (Value){ir_scalar_decode(type, bits), {taint}};
 }
 
-Value read_place(Machine *m, const Place *place) {
+Value read_place(Machine *m, const Target *place) {
     Touch touch;
     uint64_t bit;
     if (!locate(m, place, &touch, &bit))
@@ -171,7 +171,7 @@ Value read_place(Machine *m, const Place *place) {
 }
 
 static void commit(Machine *m, Touch *touch, uint64_t bit, Value value) {
-    Storage *storage = touch->storage;
+    Memory *storage = touch->storage;
     unsigned width = ir_type_storage_bits(touch->place->type);
     uint64_t bits = ir_scalar_encode(touch->place->type, value.scalar);
     // Overflow matters only within the arithmetic of an index.
@@ -198,7 +198,7 @@ static void commit(Machine *m, Touch *touch, uint64_t bit, Value value) {
         storage->marks[touch->first + i] = storage->generation | taint;
 }
 
-void write_place(Machine *m, const Place *place, Value value) {
+void write_place(Machine *m, const Target *place, Value value) {
     Touch touch;
     uint64_t bit;
     if (locate(m, place, &touch, &bit))
@@ -209,7 +209,7 @@ void write_place(Machine *m, const Place *place, Value value) {
 
 void run_access(Machine *m, TouchKind kind) {
     const Instr *in = m->at;
-    const Access *access = in->access;
+    const Subscript *access = in->access;
     Value *r = m->regs;
     uint64_t position = r[access->offset].scalar.u;
     Taint taint = taint_merge(r[access->pointer].taint, r[access->offset].taint), extents = 0;
@@ -219,7 +219,7 @@ void run_access(Machine *m, TouchKind kind) {
         extents = taint_merge(extents, r[dimension->extent].taint);
         extents = taint_merge(extents, r[dimension->stride].taint);
     }
-    Place place = {
+    Target place = {
         r[access->pointer].scalar, (int64_t)position, in->type, in->other_type, kind, access};
     bool usable =
         (!taint || observe(m, taint, USE_INDEX)) && (!extents || observe(m, extents, USE_EXTENT));
@@ -233,7 +233,7 @@ void run_access(Machine *m, TouchKind kind) {
 void run_atomic(Machine *m) {
     const Instr *in = m->at;
     Value pointer = m->regs[in->a], operand = m->regs[in->b], *result = &m->regs[in->result];
-    Place place = {pointer.scalar, 0, in->type, in->other_type, TOUCH_ATOMIC};
+    Target place = {pointer.scalar, 0, in->type, in->other_type, TOUCH_ATOMIC};
     Touch touch;
     uint64_t bit;
     *result = (Value){.taint = TAINT_INPUT};
@@ -260,7 +260,7 @@ void run_copy(Machine *m) {
     if (!observe(m, address, USE_INDEX) || !observe(m, bytes.taint, USE_EXTENT) ||
         !observe(m, enabled.taint, USE_BRANCH))
         return;
-    const Storage *source = storage_at(m, from.scalar);
+    const Memory *source = storage_at(m, from.scalar);
     IrType unit = IR_TYPE(IR_UINT, 8);
     if (source && is_whole_bytes(source->type) &&
         bytes.scalar.i % (ir_type_storage_bits(source->type) / 8) == 0)
@@ -269,7 +269,7 @@ void run_copy(Machine *m) {
         Value value = {0};
         spend(m, 1);
         if (enabled.scalar.u)
-            value = read_place(m, &(Place){from.scalar, i, unit, unit, TOUCH_READ});
-        write_place(m, &(Place){to.scalar, i, unit, unit, TOUCH_WRITE}, value);
+            value = read_place(m, &(Target){from.scalar, i, unit, unit, TOUCH_READ});
+        write_place(m, &(Target){to.scalar, i, unit, unit, TOUCH_WRITE}, value);
     }
 }

@@ -7,15 +7,15 @@ enum { WIDTH_BITS = 7 };
 // An access as one region sees it.
 typedef struct {
     const Touch *touch;
-    const Region *region;
+    const AgentRegion *region;
     uint64_t epoch;
     Record record;
-} Visit;
+} RegionTouch;
 
 // False if no other agent of the region can see the storage.
-static bool begin_visit(const Machine *m, Visit *visit) {
-    const Storage *storage = visit->touch->storage;
-    const Region *region = visit->region;
+static bool begin_visit(const Machine *m, RegionTouch *visit) {
+    const Memory *storage = visit->touch->storage;
+    const AgentRegion *region = visit->region;
     const Launch *launch = m->launch;
     if (region->kind == REGION_BLOCKS) {
         visit->epoch = launch->began;
@@ -37,7 +37,7 @@ static bool begin_visit(const Machine *m, Visit *visit) {
     return storage->born < visit->epoch;
 }
 
-static const Record *other_agent(const Cell *cell, const Visit *visit) {
+static const Record *other_agent(const ShadowCell *cell, const RegionTouch *visit) {
     if (cell->epoch != visit->epoch)
         return NULL;
     if (cell->first.agent != visit->record.agent)
@@ -54,23 +54,23 @@ static bool may_be_ordered(const Machine *m, const Record *other) {
 }
 
 // A vectorized loop runs as one statement, so lock step within it would be lost.
-static void refuse_lost_lock_step(Machine *m, const Visit *visit, const Record *other) {
+static void refuse_lost_lock_step(Machine *m, const RegionTouch *visit, const Record *other) {
     if (visit->epoch == m->launch->statement && visit->epoch != m->launch->barrier &&
         m->at->context->region->kind == REGION_VECTOR &&
         m->program->code[other->pc].context->site.statement != m->at->context->site.statement)
         halt(m, EXEC_UNSUPPORTED, "threads exchange values within one vectorized loop");
 }
 
-static void conflict(Machine *m, const Visit *visit, const Record *other) {
-    const Place *place = visit->touch->place;
+static void conflict(Machine *m, const RegionTouch *visit, const Record *other) {
+    const Target *place = visit->touch->place;
     if (m->request->on_fault && !m->replaying)
         m->request->on_fault(region_rule(visit->region), place_buffer(m, place),
                              place_cell(m, place), m->request->context);
     report_race(m, visit->region, visit->record.time, other->time);
 }
 
-static void check_unordered(Machine *m, const Visit *visit, const Cell *cell, const Record *other,
-                            TouchKind kind) {
+static void check_unordered(Machine *m, const RegionTouch *visit, const ShadowCell *cell,
+                            const Record *other, TouchKind kind) {
     const Touch *touch = visit->touch;
     if (kind == TOUCH_WRITE && touch->place->kind == TOUCH_WRITE && !touch->changes &&
         !cell->mixed) {
@@ -93,20 +93,20 @@ static uint32_t fingerprint(const Touch *touch) {
     return hash << WIDTH_BITS | ir_type_storage_bits(touch->place->type);
 }
 
-static bool differs_from_read(const Touch *write, const Cell *reads) {
+static bool differs_from_read(const Touch *write, const ShadowCell *reads) {
     uint32_t own = fingerprint(write), difference = own ^ reads->fingerprint;
     return own && difference % (1U << WIDTH_BITS) == 0 ? difference != 0 : write->changes;
 }
 
 // The clock at which this lane wrote the cell, or 0.
-static uint32_t own_write(const Cell *writes, const Visit *visit) {
+static uint32_t own_write(const ShadowCell *writes, const RegionTouch *visit) {
     bool is_own = writes->epoch == visit->epoch && writes->writer == visit->record.agent;
     return is_own ? writes->written_at : 0;
 }
 
 // Whether swapping this access with the cell's latest changes what the reader sees. It does not if
 // a write of the reader's own lane stands between them.
-static bool changes_a_read(const Visit *visit, const Cell *cell, TouchKind kind) {
+static bool changes_a_read(const RegionTouch *visit, const ShadowCell *cell, TouchKind kind) {
     const Touch *touch = visit->touch;
     if (kind == TOUCH_READ)
         return visit->record.clock >= cell->written_at && differs_from_read(touch, cell);
@@ -115,8 +115,8 @@ static bool changes_a_read(const Visit *visit, const Cell *cell, TouchKind kind)
 }
 
 // An earlier lane's access comes after this one when lanes run at once, if its clock is later.
-static void check_lanes(Machine *m, const Visit *visit, uint64_t granule, const Cell *cell,
-                        const Record *other, TouchKind kind) {
+static void check_lanes(Machine *m, const RegionTouch *visit, uint64_t granule,
+                        const ShadowCell *cell, const Record *other, TouchKind kind) {
     const Touch *touch = visit->touch;
     if (other->clock <= visit->record.clock) {
         // A read that follows two stores whose order changes.
@@ -137,12 +137,12 @@ static void check_lanes(Machine *m, const Visit *visit, uint64_t granule, const 
 }
 
 // Of a vector loop `first` is the latest by the clock; elsewhere it is the earliest.
-static void remember(Cell *cell, const Visit *visit) {
+static void remember(ShadowCell *cell, const RegionTouch *visit) {
     const Record *record = &visit->record;
     if (cell->epoch != visit->epoch) {
-        *cell = (Cell){.epoch = visit->epoch & TIME_MASK,
-                       .doubtful = visit->touch->doubtful,
-                       .first = *record};
+        *cell = (ShadowCell){.epoch = visit->epoch & TIME_MASK,
+                             .doubtful = visit->touch->doubtful,
+                             .first = *record};
         return;
     }
     cell->mixed |= visit->touch->changes;
@@ -158,9 +158,9 @@ static void remember(Cell *cell, const Visit *visit) {
     }
 }
 
-static void remember_lane(Cell *const *shadows, uint64_t granule, const Visit *visit) {
+static void remember_lane(ShadowCell *const *shadows, uint64_t granule, const RegionTouch *visit) {
     TouchKind kind = visit->touch->place->kind;
-    Cell *cell = &shadows[kind][granule];
+    ShadowCell *cell = &shadows[kind][granule];
     const uint32_t clock = visit->record.clock, mask = (1U << CLOCK_BITS) - 1;
     if (kind != TOUCH_READ) {
         cell->writer = visit->record.agent;
@@ -174,9 +174,9 @@ static void remember_lane(Cell *const *shadows, uint64_t granule, const Visit *v
     }
 }
 
-static void visit_granule(Machine *m, const Visit *visit, uint64_t granule) {
-    Storage *storage = visit->touch->storage;
-    Cell **shadows = storage->shadows[visit->region->depth];
+static void visit_granule(Machine *m, const RegionTouch *visit, uint64_t granule) {
+    Memory *storage = visit->touch->storage;
+    ShadowCell **shadows = storage->shadows[visit->region->depth];
     TouchKind own = visit->touch->place->kind;
     for (TouchKind kind = 0; kind < TOUCH_KINDS; kind++) {
         if (!shadows[kind] || (kind == own && own != TOUCH_WRITE))
@@ -188,7 +188,7 @@ static void visit_granule(Machine *m, const Visit *visit, uint64_t granule) {
             check_unordered(m, visit, &shadows[kind][granule], other, kind);
     }
     if (!shadows[own])
-        shadows[own] = storage_array(m, storage, sizeof(Cell));
+        shadows[own] = storage_array(m, storage, sizeof(ShadowCell));
     remember(&shadows[own][granule], visit);
     if (visit->region->kind == REGION_VECTOR)
         remember_lane(shadows, granule, visit);
@@ -197,8 +197,8 @@ static void visit_granule(Machine *m, const Visit *visit, uint64_t granule) {
 void watch(Machine *m, const Touch *touch) {
     uint64_t pc = (uint64_t)(m->at - m->program->code);
     Record record = {m->time & TIME_MASK, pc & ((1U << PC_BITS) - 1), touch->changes};
-    for (const Region *region = m->at->context->region; region; region = region->outer) {
-        Visit visit = {touch, region, .record = record};
+    for (const AgentRegion *region = m->at->context->region; region; region = region->outer) {
+        RegionTouch visit = {touch, region, .record = record};
         if (!begin_visit(m, &visit))
             continue;
         for (uint64_t i = 0; i < touch->count; i++)
@@ -207,8 +207,8 @@ void watch(Machine *m, const Touch *touch) {
 }
 
 static void settle_overwrite(Machine *m, Overwrite overwrite) {
-    const Storage *storage = overwrite.storage;
-    const Cell *cells = storage->shadows[overwrite.region->depth][TOUCH_WRITE];
+    const Memory *storage = overwrite.storage;
+    const ShadowCell *cells = storage->shadows[overwrite.region->depth][TOUCH_WRITE];
     if (!cells || cells[overwrite.bit >> storage->shift].first.time != overwrite.earlier)
         return;
     m->at = overwrite.instr;
@@ -219,7 +219,7 @@ static void settle_overwrite(Machine *m, Overwrite overwrite) {
 }
 
 void leave_region(Machine *m) {
-    const Region *region = m->at->context->region;
+    const AgentRegion *region = m->at->context->region;
     while (m->overwrites.count && m->overwrites.items[m->overwrites.count - 1].region == region)
         settle_overwrite(m, m->overwrites.items[--m->overwrites.count]);
     if (m->doomed && !region->outer)

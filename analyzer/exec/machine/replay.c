@@ -15,10 +15,10 @@ uint64_t first_wanted(const PendingList *wanted, uint64_t after) {
     return first;
 }
 
-static Snapshot snapshot_of(Machine *m, const Place *place) {
+static Snapshot snapshot_of(Machine *m, const Target *place) {
     Snapshot snapshot = {exec_position(m->witness_arena, m), m->at};
     if (place) {
-        const Storage *storage = storage_at(m, place->pointer);
+        const Memory *storage = storage_at(m, place->pointer);
         snapshot.buffer = place_buffer(m, place);
         snapshot.storage = storage->buffer;
         snapshot.allocation = storage->statement;
@@ -28,7 +28,7 @@ static Snapshot snapshot_of(Machine *m, const Place *place) {
     return snapshot;
 }
 
-void take_snapshots(Machine *m, const Place *place) {
+void take_snapshots(Machine *m, const Target *place) {
     VEC_EACH (pending, m->wanted) {
         for (size_t i = 0; i < COUNT_OF(pending->times); i++) {
             if (pending->times[i] == m->time)
@@ -58,7 +58,7 @@ static void complete_unwritten(Arena *arena, Finding *finding, const Pending *pe
 }
 
 static const char *remedy(Arena *arena, const Pending *pending) {
-    const Region *region = pending->region;
+    const AgentRegion *region = pending->region;
     if (region->kind == REGION_PARALLEL || region->kind == REGION_VECTOR)
         return arena_format(arena, "keep the loop over %s serial", ir_name(region->loop->loop.var));
     if (region->kind == REGION_BLOCKS)
@@ -75,7 +75,7 @@ static void complete_race(Arena *arena, Finding *finding, const Pending *pending
         [REGION_VECTOR] = "in an earlier lane of the vectorized loop over ",
         [REGION_BLOCKS] = "in another block",
         [REGION_THREADS] = "in another thread, with no barrier between them"};
-    const Region *region = pending->region;
+    const AgentRegion *region = pending->region;
     const Snapshot *other = &pending->snapshots[1];
     bool of_loop = region->kind == REGION_PARALLEL || region->kind == REGION_VECTOR;
     finding->message =

@@ -18,7 +18,7 @@ void reserve(Machine *m, uint64_t count, uint64_t size, const char *what) {
     m->footprint += bytes;
 }
 
-static void *zeroed(Machine *m, Storage *storage, uint64_t count, size_t size) {
+static void *zeroed(Machine *m, Memory *storage, uint64_t count, size_t size) {
     reserve(m, count, size, ir_name(storage->buffer));
     storage->footprint += count * size;
     void *memory = calloc(count + 1, size);
@@ -27,15 +27,15 @@ static void *zeroed(Machine *m, Storage *storage, uint64_t count, size_t size) {
     return memory;
 }
 
-static uint64_t granules(const Storage *storage) {
+static uint64_t granules(const Memory *storage) {
     return (storage->bits + (UINT64_C(1) << storage->shift) - 1) >> storage->shift;
 }
 
-void *storage_array(Machine *m, Storage *storage, size_t size) {
+void *storage_array(Machine *m, Memory *storage, size_t size) {
     return zeroed(m, storage, granules(storage), size);
 }
 
-static void *repeated(Machine *m, Storage *storage, void *old, size_t size, unsigned finer) {
+static void *repeated(Machine *m, Memory *storage, void *old, size_t size, unsigned finer) {
     if (!old)
         return NULL;
     uint64_t count = granules(storage) << finer;
@@ -46,19 +46,19 @@ static void *repeated(Machine *m, Storage *storage, void *old, size_t size, unsi
     return items;
 }
 
-void split_granules(Machine *m, Storage *storage, unsigned shift) {
+void split_granules(Machine *m, Memory *storage, unsigned shift) {
     unsigned finer = storage->shift - shift;
     storage->marks = repeated(m, storage, storage->marks, sizeof(Taint), finer);
     for (size_t depth = 0; depth < MAX_REGIONS; depth++) {
-        Cell **cells = storage->shadows[depth];
+        ShadowCell **cells = storage->shadows[depth];
         for (size_t kind = 0; kind < TOUCH_KINDS; kind++)
-            cells[kind] = repeated(m, storage, cells[kind], sizeof(Cell), finer);
+            cells[kind] = repeated(m, storage, cells[kind], sizeof(ShadowCell), finer);
     }
     storage->shift = shift;
     storage->quick_count = 0;
 }
 
-static void empty(Machine *m, Storage *storage) {
+static void empty(Machine *m, Memory *storage) {
     if (storage->parameter == SIZE_MAX)
         free(storage->data);
     free(storage->marks);
@@ -75,32 +75,32 @@ static void empty(Machine *m, Storage *storage) {
 
 void release_storages(Machine *m, size_t keep) {
     while (m->storages.count > keep) {
-        Storage *storage = m->storages.items[--m->storages.count];
+        Memory *storage = m->storages.items[--m->storages.count];
         if (storage)
             empty(m, storage);
         free(storage);
     }
 }
 
-static Storage *new_storage(Machine *m, IrRef buffer, IrType type) {
+static Memory *new_storage(Machine *m, IrRef buffer, IrType type) {
     if (m->storages.count >= MAX_STORAGES)
         halt(m, EXEC_UNSUPPORTED, "its threads make too many allocations");
     VEC_PUSH(m->scratch, m->storages, NULL);
-    Storage *storage = m->storages.items[m->storages.count - 1] = malloc(sizeof *storage);
+    Memory *storage = m->storages.items[m->storages.count - 1] = malloc(sizeof *storage);
     if (!storage)
         arena_exhausted(m->arena);
-    *storage = (Storage){.type = ir_type_element(type),
-                         .buffer = buffer,
-                         .number = m->storages.count - 1,
-                         .parameter = SIZE_MAX};
+    *storage = (Memory){.type = ir_type_element(type),
+                        .buffer = buffer,
+                        .number = m->storages.count - 1,
+                        .parameter = SIZE_MAX};
     return storage;
 }
 
-static unsigned scalar_bits(const Machine *m, const Storage *storage) {
+static unsigned scalar_bits(const Machine *m, const Memory *storage) {
     return ir_type_storage_bits(lane_type(m->request, storage->type));
 }
 
-static void set_size(const Machine *m, Storage *storage, uint64_t bits) {
+static void set_size(const Machine *m, Memory *storage, uint64_t bits) {
     unsigned width = scalar_bits(m, storage);
     storage->bits = bits;
     storage->shift = width ? (unsigned)__builtin_ctz(width) : UNTYPED_SHIFT;
@@ -114,7 +114,7 @@ void open_parameters(Machine *m, const ExecArgument *arguments) {
     VEC_PUSH(m->scratch, m->storages, NULL);
     for (size_t i = 0; i < params.count; i++) {
         IrRef param = params.items[i];
-        Storage *storage =
+        Memory *storage =
             new_storage(m, param, param->kind == IR_BUFFER ? param->type : param->var.pointee);
         storage->parameter = i;
         if (!arguments[i].data)
@@ -127,7 +127,7 @@ void open_parameters(Machine *m, const ExecArgument *arguments) {
     }
 }
 
-static void fill_constant(Machine *m, Storage *storage, IrList contents) {
+static void fill_constant(Machine *m, Memory *storage, IrList contents) {
     IrType type = lane_type(m->request, storage->type);
     spend(m, contents.count);
     for (size_t i = 0; i < contents.count && i * scalar_bits(m, storage) < storage->bits; i++) {
@@ -135,13 +135,13 @@ static void fill_constant(Machine *m, Storage *storage, IrList contents) {
         IrScalar value = {.i = item->int_value};
         if (item->kind == IR_FLOAT_IMM)
             value.f = ir_scalar_round(type, item->float_value);
-        Place place = {pointer_to(storage->number, 0), (int64_t)i, type, storage->type,
-                       TOUCH_WRITE};
+        Target place = {pointer_to(storage->number, 0), (int64_t)i, type, storage->type,
+                        TOUCH_WRITE};
         write_place(m, &place, (Value){value});
     }
 }
 
-static void renew(Machine *m, Storage *storage, uint64_t count) {
+static void renew(Machine *m, Memory *storage, uint64_t count) {
     uint64_t bits = count * scalar_bits(m, storage);
     storage->generation += FIRST_GENERATION;
     if (count >> OFFSET_BITS)
@@ -159,20 +159,20 @@ static void renew(Machine *m, Storage *storage, uint64_t count) {
         fill_constant(m, storage, m->at->allocation->contents);
 }
 
-static Storage *new_allocation(Machine *m, IrScope scope) {
-    Storage *storage = new_storage(m, m->at->allocation->buffer, m->at->other_type);
+static Memory *new_allocation(Machine *m, IrScope scope) {
+    Memory *storage = new_storage(m, m->at->allocation->buffer, m->at->other_type);
     storage->statement = m->at->allocation->statement;
     storage->scope = scope;
     return storage;
 }
 
 // The first thread of a block or warp to get here allocates for all of them.
-static Storage *allocate_shared(Machine *m, IrScope scope, uint64_t count) {
+static Memory *allocate_shared(Machine *m, IrScope scope, uint64_t count) {
     Launch *launch = m->launch;
     uint64_t group = scope == IR_SCOPE_SHARED ? 0 : launch->thread / launch->warp;
     uint64_t copy = m->regs[m->at->b].scalar.u * MAX_BLOCK_THREADS + group;
     const void *key = map_integer(copy << PC_BITS | (uint64_t)(m->at - m->program->code));
-    Storage *storage = map_get(&launch->shared, key);
+    Memory *storage = map_get(&launch->shared, key);
     if (!storage) {
         storage = new_allocation(m, scope);
         map_put(launch->arena, &launch->shared, key, storage);
@@ -190,7 +190,7 @@ void run_alloc(Machine *m) {
         observe(m, size.taint, USE_EXTENT);
     uint64_t count = size.scalar.i > 0 ? size.scalar.u : 0;
     IrScope scope = in->allocation->scope;
-    Storage *storage;
+    Memory *storage;
     if (m->launch && is_shared_scope(scope)) {
         storage = allocate_shared(m, scope, count);
     } else {
@@ -203,7 +203,7 @@ void run_alloc(Machine *m) {
 }
 
 void run_free(Machine *m) {
-    Storage *storage = storage_at(m, m->regs[m->at->a].scalar);
+    Memory *storage = storage_at(m, m->regs[m->at->a].scalar);
     if (storage) {
         storage->freed = true;
         storage->quick_count = 0;

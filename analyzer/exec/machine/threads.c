@@ -13,7 +13,7 @@ typedef struct {
     uint32_t *group;   // the threads at the earliest stop, in order
     uint32_t size;     // of the group
     const Instr *rest; // the earliest stop of any other thread
-} Block;
+} BlockRun;
 
 uint32_t hardware_index(const Launch *launch, uint32_t thread, IrThread axis) {
     bool of_thread = axis >= IR_THREAD_X;
@@ -74,7 +74,7 @@ void run_store_copies(Machine *m) {
     }
 }
 
-static Value *switch_to(const Block *block, uint32_t thread) {
+static Value *switch_to(const BlockRun *block, uint32_t thread) {
     block->launch->thread = thread;
     return block->m->regs = registers_of(block->m, thread);
 }
@@ -84,7 +84,7 @@ static uint64_t now(Machine *m) {
     return m->time;
 }
 
-static void run_barrier(const Block *block) {
+static void run_barrier(const BlockRun *block) {
     Launch *launch = block->launch;
     if (block->size < launch->threads) {
         uint32_t absent = 0;
@@ -107,11 +107,11 @@ static int64_t source_lane(IrOp op, int64_t lane, int64_t by, int64_t width) {
     }
 }
 
-static bool is_present(const Block *block, int64_t thread) {
+static bool is_present(const BlockRun *block, int64_t thread) {
     return thread >= 0 && thread < block->launch->threads && block->at[thread] == block->m->at;
 }
 
-static Value shuffled(const Block *block, uint32_t thread) {
+static Value shuffled(const BlockRun *block, uint32_t thread) {
     Machine *m = block->m;
     const Instr *in = m->at;
     int64_t size = block->launch->kernel->warp_size, first = thread - thread % size;
@@ -133,7 +133,7 @@ static Value shuffled(const Block *block, uint32_t thread) {
     return (Value){.taint = poison(m, TAINT_UNWRITTEN)};
 }
 
-static Value from_partner(const Block *block, uint32_t thread) {
+static Value from_partner(const BlockRun *block, uint32_t thread) {
     Machine *m = block->m;
     const Instr *in = m->at;
     uint32_t ranks, rank = rank_along(block->launch, thread, in->reduced, &ranks);
@@ -149,7 +149,7 @@ static Value from_partner(const Block *block, uint32_t thread) {
     return registers_of(block->m, found ? partner : thread)[in->a];
 }
 
-static void run_stop(const Block *block, const Instr *in) {
+static void run_stop(const BlockRun *block, const Instr *in) {
     Machine *m = block->m;
     Launch *launch = block->launch;
     m->at = in;
@@ -171,7 +171,7 @@ static void run_stop(const Block *block, const Instr *in) {
     }
 }
 
-static void regroup(Block *block) {
+static void regroup(BlockRun *block) {
     const Instr *earliest = block->at[0];
     block->size = 0;
     block->rest = NULL;
@@ -190,7 +190,7 @@ static void regroup(Block *block) {
     spend(block->m, block->launch->threads / REGISTERS_A_STEP);
 }
 
-static void resume_group(Block *block, const Instr *from) {
+static void resume_group(BlockRun *block, const Instr *from) {
     bool together = true;
     for (uint32_t i = 0; i < block->size; i++) {
         uint32_t thread = block->group[i];
@@ -202,7 +202,7 @@ static void resume_group(Block *block, const Instr *from) {
         regroup(block);
 }
 
-static void run_block(Block *block, const Instr *start) {
+static void run_block(BlockRun *block, const Instr *start) {
     Launch *launch = block->launch;
     launch->block_began = launch->barrier = launch->statement = now(block->m);
     for (uint32_t thread = 0; thread < launch->threads; thread++) {
@@ -254,8 +254,8 @@ void run_launch(Machine *m) {
     reserve(m, files * count, sizeof(Value), "the registers of its threads");
     launch.arena = arena_new(m->scratch);
     launch.registers = ARENA_ARRAY(launch.arena, Value, files * count);
-    Block block = {m, &launch, ARENA_ARRAY(launch.arena, const Instr *, launch.threads),
-                   ARENA_ARRAY(launch.arena, uint32_t, launch.threads)};
+    BlockRun block = {m, &launch, ARENA_ARRAY(launch.arena, const Instr *, launch.threads),
+                      ARENA_ARRAY(launch.arena, uint32_t, launch.threads)};
     spend(m, files * count / REGISTERS_A_STEP);
     for (size_t file = 0; file < files; file++)
         memcpy(launch.registers + file * count, host, count * sizeof(Value));

@@ -15,11 +15,11 @@ typedef struct {
 } Def;
 
 // The way from the top of the file, or from a definition, to a value.
-typedef struct Place {
-    const struct Place *outer;
+typedef struct JsonPlace {
+    const struct JsonPlace *outer;
     const char *key; // NULL for an item of an array
     size_t position;
-} Place;
+} JsonPlace;
 
 typedef struct {
     Reading *reading;
@@ -29,9 +29,9 @@ typedef struct {
     uint32_t depth;
 } Reader;
 
-static IrRef read_node(Reader *reader, const cJSON *json, IrKinds accepted, const Place *place);
+static IrRef read_node(Reader *reader, const cJSON *json, IrKinds accepted, const JsonPlace *place);
 
-static void add_place(Text *text, const Place *place, int room) {
+static void add_place(Text *text, const JsonPlace *place, int room) {
     if (place->outer && room)
         add_place(text, place->outer, room - 1);
     if (place->outer && !room)
@@ -43,7 +43,7 @@ static void add_place(Text *text, const Place *place, int room) {
 }
 
 __attribute__((format(printf, 3, 4))) static _Noreturn void
-fail(const Reader *reader, const Place *place, const char *format, ...) {
+fail(const Reader *reader, const JsonPlace *place, const char *format, ...) {
     enum { MOST_STEPS_SHOWN = 16 };
     Text message = {.arena = reader->reading->scratch};
     if (place) {
@@ -57,27 +57,27 @@ fail(const Reader *reader, const Place *place, const char *format, ...) {
     reading_stop(reader->reading, IR_READ_BROKEN, "%s", text_string(&message));
 }
 
-static const char *text_in(const Reader *reader, const cJSON *json, const Place *place) {
+static const char *text_in(const Reader *reader, const cJSON *json, const JsonPlace *place) {
     if (!cJSON_IsString(json))
         fail(reader, place, "expected a string");
     return json->valuestring;
 }
 
-static int64_t int_in(const Reader *reader, const cJSON *json, const Place *place) {
+static int64_t int_in(const Reader *reader, const cJSON *json, const JsonPlace *place) {
     int64_t value = 0;
     if (!json_as_int(cJSON_GetStringValue(json), cJSON_GetNumberValue(json), &value))
         fail(reader, place, "expected an integer of at most 64 bits");
     return value;
 }
 
-static int32_t count_in(const Reader *reader, const cJSON *json, const Place *place) {
+static int32_t count_in(const Reader *reader, const cJSON *json, const JsonPlace *place) {
     int64_t value = int_in(reader, json, place);
     if (value < 0 || value > INT32_MAX)
         fail(reader, place, "expected an integer from 0 to %d", INT32_MAX);
     return (int32_t)value;
 }
 
-static double double_in(const Reader *reader, const cJSON *json, const Place *place) {
+static double double_in(const Reader *reader, const cJSON *json, const JsonPlace *place) {
     const size_t prefix = strlen(OWN_BITS_PREFIX), digits = 16;
     const char *text = cJSON_GetStringValue(json);
     double value = 0;
@@ -91,14 +91,14 @@ static double double_in(const Reader *reader, const cJSON *json, const Place *pl
     return value;
 }
 
-static IrType type_in(const Reader *reader, const cJSON *json, const Place *place) {
+static IrType type_in(const Reader *reader, const cJSON *json, const JsonPlace *place) {
     IrType type;
     if (!ir_type_parse(text_in(reader, json, place), &type))
         fail(reader, place, "\"%.80s\" is not a type", json->valuestring);
     return type;
 }
 
-static IrOp op_in(const Reader *reader, const cJSON *json, const Place *place) {
+static IrOp op_in(const Reader *reader, const cJSON *json, const JsonPlace *place) {
     const char *name = text_in(reader, json, place);
     for (IrOp op = 0; op < IR_OP_COUNT; op++) {
         if (strcmp(own_op_name(op), name) == 0)
@@ -108,7 +108,7 @@ static IrOp op_in(const Reader *reader, const cJSON *json, const Place *place) {
 }
 
 static int32_t choice_in(const Reader *reader, const cJSON *json, const char *const *choices,
-                         const Place *place) {
+                         const JsonPlace *place) {
     const char *name = text_in(reader, json, place);
     Text all = {.arena = reader->reading->scratch};
     for (int32_t i = 0; choices[i]; i++) {
@@ -120,7 +120,7 @@ static int32_t choice_in(const Reader *reader, const cJSON *json, const char *co
     fail(reader, place, "\"%.80s\" is none of %s", name, text_string(&all));
 }
 
-static const IrSpan *span_in(Reader *reader, const cJSON *json, const Place *place) {
+static const IrSpan *span_in(Reader *reader, const cJSON *json, const JsonPlace *place) {
     enum { PARTS = 5 };
     if (!cJSON_IsArray(json) || cJSON_GetArraySize(json) != PARTS)
         fail(reader, place, "expected [file, line, column, end line, end column]");
@@ -134,18 +134,18 @@ static const IrSpan *span_in(Reader *reader, const cJSON *json, const Place *pla
                       sizeof(IrSpan));
 }
 
-static IrList list_in(Reader *reader, const cJSON *json, IrKinds accepted, const Place *place) {
+static IrList list_in(Reader *reader, const cJSON *json, IrKinds accepted, const JsonPlace *place) {
     if (!cJSON_IsArray(json))
         fail(reader, place, "expected an array");
     IrRef *items = ARENA_ARRAY(reader->arena, IrRef, (size_t)cJSON_GetArraySize(json));
     size_t count = 0;
     for (const cJSON *item = json->child; item; item = item->next, count++)
-        items[count] = read_node(reader, item, accepted, &(Place){place, NULL, count});
+        items[count] = read_node(reader, item, accepted, &(JsonPlace){place, NULL, count});
     return (IrList){items, count};
 }
 
 static void read_field(Reader *reader, const cJSON *json, const IrField *field, void *value,
-                       const Place *place) {
+                       const JsonPlace *place) {
     switch (field->type) {
     case IR_FIELD_NODE: *(IrRef *)value = read_node(reader, json, field->accepts, place); break;
     case IR_FIELD_LIST: *(IrList *)value = list_in(reader, json, field->accepts, place); break;
@@ -182,7 +182,8 @@ static bool has_field(IrKind kind, const char *key) {
     return strcmp(key, "kind") == 0 || strcmp(key, "span") == 0 || strcmp(key, "type") == 0;
 }
 
-static void check_keys(const Reader *reader, const cJSON *object, IrKind kind, const Place *place) {
+static void check_keys(const Reader *reader, const cJSON *object, IrKind kind,
+                       const JsonPlace *place) {
     for (const cJSON *json = object->child; json; json = json->next) {
         if (!has_field(kind, json->string))
             fail(reader, place, "a node of the kind \"%s\" has no field \"%.80s\"",
@@ -210,7 +211,7 @@ static void fill_implied(Reader *reader, IrNode *node, const char *key) {
         node->loop.min = ir_int(arena, node->loop.var->type, 0);
 }
 
-static void check_node(const Reader *reader, const IrNode *node, const Place *place) {
+static void check_node(const Reader *reader, const IrNode *node, const JsonPlace *place) {
     const IrField *malformed = ir_malformed_field(node);
     if (malformed && malformed->type == IR_FIELD_OP)
         fail(reader, place, "its operator belongs in a %s",
@@ -224,7 +225,7 @@ static void check_node(const Reader *reader, const IrNode *node, const Place *pl
 }
 
 static IrRef read_object(Reader *reader, const cJSON *object, IrKind kind, const char *key,
-                         const Place *place) {
+                         const JsonPlace *place) {
     check_keys(reader, object, kind, place);
     IrNode node = {.kind = kind};
     const IrSchema *schema = ir_schema(kind);
@@ -232,16 +233,17 @@ static IrRef read_object(Reader *reader, const cJSON *object, IrKind kind, const
         const IrField *field = &schema->fields[i];
         const cJSON *json = member(object, field->name);
         if (json)
-            read_field(reader, json, field, ir_field(&node, field), &(Place){place, field->name});
+            read_field(reader, json, field, ir_field(&node, field),
+                       &(JsonPlace){place, field->name});
         else if (field->type == IR_FIELD_INT64 || field->type == IR_FIELD_DOUBLE ||
                  field->type == IR_FIELD_OP)
             fail(reader, place, "the field \"%s\" is missing", field->name);
     }
     const cJSON *type = member(object, "type"), *span = member(object, "span");
     if (type)
-        node.type = type_in(reader, type, &(Place){place, "type"});
+        node.type = type_in(reader, type, &(JsonPlace){place, "type"});
     if (span)
-        node.span = span_in(reader, span, &(Place){place, "span"});
+        node.span = span_in(reader, span, &(JsonPlace){place, "span"});
     fill_implied(reader, &node, key);
     check_node(reader, &node, place);
     if (!type && !own_default_type(&node, &node.type))
@@ -250,13 +252,13 @@ static IrRef read_object(Reader *reader, const cJSON *object, IrKind kind, const
 }
 
 static IrKind kind_of(const Reader *reader, const cJSON *object, IrKinds accepted,
-                      const Place *place) {
+                      const JsonPlace *place) {
     const cJSON *json = member(object, "kind");
     if (!json && own_default_kind(accepted) == IR_KIND_COUNT)
         fail(reader, place, "the field \"kind\" is missing");
     if (!json)
         return own_default_kind(accepted);
-    const char *name = text_in(reader, json, &(Place){place, "kind"});
+    const char *name = text_in(reader, json, &(JsonPlace){place, "kind"});
     for (IrKind kind = 0; kind < IR_MODULE; kind++) {
         if (strcmp(ir_schema(kind)->name, name) == 0)
             return kind;
@@ -265,7 +267,7 @@ static IrKind kind_of(const Reader *reader, const cJSON *object, IrKinds accepte
 }
 
 static IrRef read_in_place(Reader *reader, const cJSON *json, IrKinds accepted, const char *key,
-                           const Place *place) {
+                           const JsonPlace *place) {
     Arena *arena = reader->arena;
     IrType type;
     if (cJSON_IsBool(json))
@@ -289,7 +291,7 @@ static int compare_defs(const void *a, const void *b) {
     return strcmp(((const Def *)a)->json->string, ((const Def *)b)->json->string);
 }
 
-static IrRef read_def(Reader *reader, char *key, const Place *place) {
+static IrRef read_def(Reader *reader, char *key, const JsonPlace *place) {
     Def wanted = {&(cJSON){.string = key}};
     Def *def = reader->defs.count ? bsearch(&wanted, reader->defs.items, reader->defs.count,
                                             sizeof wanted, compare_defs)
@@ -301,11 +303,13 @@ static IrRef read_def(Reader *reader, char *key, const Place *place) {
     if (def->is_active)
         fail(reader, place, "a cycle of definitions leads back to \"%.80s\"", key);
     def->is_active = true;
-    def->node = read_in_place(reader, def->json, 0, key, &(Place){&(Place){NULL, "defs"}, key});
+    def->node =
+        read_in_place(reader, def->json, 0, key, &(JsonPlace){&(JsonPlace){NULL, "defs"}, key});
     return def->node;
 }
 
-static IrRef read_node(Reader *reader, const cJSON *json, IrKinds accepted, const Place *place) {
+static IrRef read_node(Reader *reader, const cJSON *json, IrKinds accepted,
+                       const JsonPlace *place) {
     IrRef node = NULL;
     if (++reader->depth < IR_MAX_DEPTH)
         node = cJSON_IsString(json) ? read_def(reader, json->valuestring, place)
@@ -320,7 +324,7 @@ static IrRef read_node(Reader *reader, const cJSON *json, IrKinds accepted, cons
 }
 
 static void index_defs(Reader *reader, const cJSON *defs) {
-    const Place place = {NULL, "defs"};
+    const JsonPlace place = {NULL, "defs"};
     if (!cJSON_IsObject(defs))
         fail(reader, &place, "expected an object");
     for (const cJSON *json = defs->child; json; json = json->next)
@@ -339,7 +343,7 @@ IrRef own_read(Reading *reading, const char *bytes, size_t size) {
     const cJSON *file = json_parse(reading, bytes, size, NULL, NULL);
     if (!member(file, OWN_FORMAT_KEY))
         reading_stop(reading, IR_READ_FOREIGN, "holds no TIR: it only mentions the format's key");
-    const Place version_place = {NULL, OWN_FORMAT_KEY};
+    const JsonPlace version_place = {NULL, OWN_FORMAT_KEY};
     int32_t version = count_in(&reader, member(file, OWN_FORMAT_KEY), &version_place);
     if (version != OWN_FORMAT_VERSION)
         fail(&reader, &version_place, "the file has version %d, and this tirlint reads version %d",

@@ -21,19 +21,19 @@ typedef struct {
     Map seen, shared, keys;
     IrVec defs;
     int depth, indent;
-} Writer;
+} JsonWriter;
 
-static void write_node(Writer *writer, IrRef node, IrKinds accepted);
+static void write_node(JsonWriter *writer, IrRef node, IrKinds accepted);
 
 static void note_use(IrRef node, void *context) {
-    Writer *writer = context;
+    JsonWriter *writer = context;
     if (map_add(writer->scratch, &writer->seen, node))
         ir_each_child(node, note_use, writer);
     else
         map_add(writer->scratch, &writer->shared, node);
 }
 
-static void write_text(Writer *writer, const char *text) {
+static void write_text(JsonWriter *writer, const char *text) {
     size_t room = strlen(text) * strlen("\\u0000") + sizeof "\"\"" + 8; // cJSON asks for some spare
     char *quoted = arena_array(writer->scratch, room, 1);
     cJSON item = {.type = cJSON_String, .valuestring = (char *)text};
@@ -42,12 +42,12 @@ static void write_text(Writer *writer, const char *text) {
     text_add(writer->text, quoted);
 }
 
-static void new_line(Writer *writer) {
+static void new_line(JsonWriter *writer) {
     text_format(writer->text, "\n%*s", 2 * writer->indent, "");
 }
 
 // Many readers of JSON hold every number in a double.
-static void write_int(Writer *writer, IrRef node) {
+static void write_int(JsonWriter *writer, IrRef node) {
     const int64_t exact = INT64_C(1) << 53;
     int64_t value = node->int_value;
     if (value < 0 && node->type.code == IR_UINT && node->type.bits == 64)
@@ -57,7 +57,7 @@ static void write_int(Writer *writer, IrRef node) {
                     value);
 }
 
-static void write_double(Writer *writer, double value) {
+static void write_double(JsonWriter *writer, double value) {
     uint64_t bits = 0;
     memcpy(&bits, &value, sizeof bits);
     if (isnan(value)) {
@@ -76,7 +76,7 @@ static bool is_plain_constant(IrRef node) {
                            (node->kind == IR_FLOAT_IMM && ir_type_is_float(node->type)));
 }
 
-static void write_constant(Writer *writer, IrRef node) {
+static void write_constant(JsonWriter *writer, IrRef node) {
     int64_t value = node->int_value;
     if (ir_type_equal(node->type, IR_INT32) && value == (int32_t)value) {
         write_int(writer, node);
@@ -92,7 +92,7 @@ static void write_constant(Writer *writer, IrRef node) {
     }
 }
 
-static void write_list(Writer *writer, IrList list, IrKinds accepted) {
+static void write_list(JsonWriter *writer, IrList list, IrKinds accepted) {
     bool on_lines = list.count && (ir_is_stmt(list.items[0]) || list.items[0]->kind == IR_FUNCTION);
     text_add(writer->text, "[");
     writer->indent += on_lines;
@@ -106,7 +106,7 @@ static void write_list(Writer *writer, IrList list, IrKinds accepted) {
     text_add(writer->text, "]");
 }
 
-static void write_child(Writer *writer, IrRef child, IrKinds accepted) {
+static void write_child(JsonWriter *writer, IrRef child, IrKinds accepted) {
     bool on_line = ir_is_stmt(child) && child->kind != IR_SEQ;
     writer->indent += on_line;
     if (on_line) {
@@ -117,7 +117,7 @@ static void write_child(Writer *writer, IrRef child, IrKinds accepted) {
     writer->indent -= on_line;
 }
 
-static void write_value(Writer *writer, IrRef node, const IrField *field) {
+static void write_value(JsonWriter *writer, IrRef node, const IrField *field) {
     const void *value = ir_field(node, field);
     switch (field->type) {
     case IR_FIELD_NODE: write_child(writer, *(const IrRef *)value, field->accepts); break;
@@ -133,7 +133,7 @@ static void write_value(Writer *writer, IrRef node, const IrField *field) {
     }
 }
 
-static bool has_own_pointer(const Writer *writer, IrRef buffer) {
+static bool has_own_pointer(const JsonWriter *writer, IrRef buffer) {
     IrRef data = buffer->buffer.data;
     return !map_get(&writer->shared, data) && !data->span && !data->var.scope &&
            !data->var.is_size && ir_type_equal(data->type, IR_HANDLE_TYPE) &&
@@ -142,7 +142,7 @@ static bool has_own_pointer(const Writer *writer, IrRef buffer) {
 }
 
 // Whether the reader would work out the same from the other fields, or from the node's key.
-static bool is_implied(const Writer *writer, IrRef node, const void *value) {
+static bool is_implied(const JsonWriter *writer, IrRef node, const void *value) {
     switch (node->kind) {
     case IR_VAR: return value == &node->var.name;
     case IR_BUFFER:
@@ -158,7 +158,7 @@ static bool is_implied(const Writer *writer, IrRef node, const void *value) {
     }
 }
 
-static bool is_default(const Writer *writer, IrRef node, const IrField *field) {
+static bool is_default(const JsonWriter *writer, IrRef node, const IrField *field) {
     const void *value = ir_field(node, field);
     if (is_implied(writer, node, value))
         return true;
@@ -174,12 +174,12 @@ static bool is_default(const Writer *writer, IrRef node, const IrField *field) {
     }
 }
 
-static void write_key(Writer *writer, const char *key) {
+static void write_key(JsonWriter *writer, const char *key) {
     bool is_first = writer->text->data[writer->text->length - 1] == '{';
     text_format(writer->text, "%s\"%s\": ", is_first ? "" : ", ", key);
 }
 
-static void write_fields(Writer *writer, IrRef node) {
+static void write_fields(JsonWriter *writer, IrRef node) {
     IrType implied;
     if (!own_default_type(node, &implied) || !ir_type_equal(implied, node->type)) {
         write_key(writer, "type");
@@ -202,7 +202,7 @@ static void write_fields(Writer *writer, IrRef node) {
     }
 }
 
-static void write_in_place(Writer *writer, IrRef node, IrKinds accepted) {
+static void write_in_place(JsonWriter *writer, IrRef node, IrKinds accepted) {
     writer->depth++;
     if (node->kind == IR_SEQ && !node->span) {
         write_list(writer, node->items, ir_schema(IR_SEQ)->fields->accepts);
@@ -220,7 +220,7 @@ static bool is_named(IrRef node) {
     return node->kind == IR_VAR || node->kind == IR_BUFFER;
 }
 
-static const char *key_of(Writer *writer, IrRef node) {
+static const char *key_of(JsonWriter *writer, IrRef node) {
     const char *key = map_get(&writer->keys, node);
     if (key)
         return key;
@@ -231,7 +231,7 @@ static const char *key_of(Writer *writer, IrRef node) {
     return key;
 }
 
-static void write_node(Writer *writer, IrRef node, IrKinds accepted) {
+static void write_node(JsonWriter *writer, IrRef node, IrKinds accepted) {
     if (is_plain_constant(node))
         write_constant(writer, node);
     else if (is_named(node) || map_get(&writer->shared, node) || writer->depth == DEEPEST_IN_PLACE)
@@ -242,7 +242,7 @@ static void write_node(Writer *writer, IrRef node, IrKinds accepted) {
 
 const char *ir_write_json(Arena *arena, IrRef module) {
     Text text = {.arena = arena};
-    Writer writer = {.scratch = arena_new(arena), .text = &text};
+    JsonWriter writer = {.scratch = arena_new(arena), .text = &text};
     note_use(module, &writer);
     text_format(&text, "{\"" OWN_FORMAT_KEY "\": %d", OWN_FORMAT_VERSION);
     write_fields(&writer, module);

@@ -37,8 +37,8 @@ static IrRef point_range(Translator *t, IrRef index) {
                     script_operate(t, IR_OP_MUL, index->ramp.stride, lanes));
 }
 
-static IrRef slice_range(Translator *t, IrRef buffer, size_t dimension, Value slice) {
-    const Value *parts = slice.items.items;
+static IrRef slice_range(Translator *t, IrRef buffer, size_t dimension, ScriptValue slice) {
+    const ScriptValue *parts = slice.items.items;
     if (parts[1].kind == VALUE_NONE && dimension >= buffer->buffer.shape.count)
         script_give_up(t, "a slice of a dimension that %s does not have", buffer->buffer.name);
     IrRef start = script_expr(t, parts[0].kind == VALUE_NONE ? script_int(0) : parts[0]);
@@ -57,16 +57,16 @@ static IrRef range_index(Translator *t, IrRef range, IrRef step) {
                                : script_ramp(t, range->range.min, step ? step : one, lanes);
 }
 
-IrList script_indices(Translator *t, IrRef buffer, Value index) {
-    Values parts = script_items(&index);
+IrList script_indices(Translator *t, IrRef buffer, ScriptValue index) {
+    ScriptValues parts = script_items(&index);
     IrRef *indices = ARENA_ARRAY(t->arena, IrRef, parts.count);
     for (size_t i = 0; i < parts.count; i++) {
-        Value part = parts.items[i];
+        ScriptValue part = parts.items[i];
         if (part.kind != VALUE_SLICE) {
             indices[i] = script_expr(t, part);
             continue;
         }
-        Value step = part.items.items[2];
+        ScriptValue step = part.items.items[2];
         indices[i] = range_index(t, slice_range(t, buffer, i, part),
                                  step.kind == VALUE_NONE ? NULL : script_expr(t, step));
     }
@@ -78,7 +78,7 @@ static IrRef make_region(Translator *t, IrRef buffer, IrVec ranges) {
         t, IR_MAKE(t->arena, .kind = IR_REGION, .region = {buffer, ir_list_of(ranges)}));
 }
 
-static bool is_region(Values parts) {
+static bool is_region(ScriptValues parts) {
     bool sliced = false;
     VEC_EACH (part, parts) {
         if (part->kind == VALUE_SLICE && part->items.items[2].kind != VALUE_NONE)
@@ -88,8 +88,8 @@ static bool is_region(Values parts) {
     return sliced;
 }
 
-Value script_subscript(Translator *t, IrRef buffer, Value index) {
-    Values parts = script_items(&index);
+ScriptValue script_subscript(Translator *t, IrRef buffer, ScriptValue index) {
+    ScriptValues parts = script_items(&index);
     bool is_partial = t->dialect == DIALECT_TIRX && parts.count < buffer->buffer.shape.count;
     if (!is_region(parts) && !is_partial)
         return script_node(ir_load(t->arena, buffer, script_indices(t, buffer, index)));
@@ -115,7 +115,7 @@ IrRef script_region_load(Translator *t, IrRef region) {
     return ir_make(t->arena, &load);
 }
 
-IrRef script_region(Translator *t, Value value) {
+IrRef script_region(Translator *t, ScriptValue value) {
     IrVec ranges = {0};
     IrRef buffer = NULL;
     if (script_is(value, IR_REGION)) {

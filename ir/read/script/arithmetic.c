@@ -158,9 +158,9 @@ typedef struct {
         int64_t factor;
     } terms[MAX_TERMS];
     size_t count, visits;
-} Sum;
+} Summands;
 
-static bool add_term(Translator *t, Sum *sum, IrRef node, int64_t factor) {
+static bool add_term(Translator *t, Summands *sum, IrRef node, int64_t factor) {
     size_t at = node ? 1 : 0;
     while (node && at < sum->count && !ir_equal(t->scratch, sum->terms[at].node, node))
         at++;
@@ -171,7 +171,7 @@ static bool add_term(Translator *t, Sum *sum, IrRef node, int64_t factor) {
     return !__builtin_add_overflow(sum->terms[at].factor, factor, &sum->terms[at].factor);
 }
 
-static bool gather(Translator *t, Sum *sum, IrRef node, int64_t factor) {
+static bool gather(Translator *t, Summands *sum, IrRef node, int64_t factor) {
     IrOp op = node->kind == IR_BINARY ? node->binary.op : IR_OP_UNMODELLED;
     if (++sum->visits > MAX_VISITS || factor == INT64_MIN)
         return false;
@@ -193,7 +193,7 @@ static bool gather(Translator *t, Sum *sum, IrRef node, int64_t factor) {
 // stop - start, in which common terms cancel: TVM simplifies the extents of loops and slices.
 IrRef script_extent(Translator *t, IrRef start, IrRef stop) {
     IrRef difference = script_operate(t, IR_OP_SUB, stop, start);
-    Sum sum = {.count = 1};
+    Summands sum = {.count = 1};
     if (!ir_type_is_integer(difference->type) || !gather(t, &sum, difference, 1))
         return difference;
     IrRef extent = script_constant(t, difference->type, 0);

@@ -7,9 +7,9 @@ typedef struct {
     Translator *t;
     Map first; // the target that introduced each name in scope
     Strings names;
-} Search;
+} AssignSearch;
 
-static void note_target(Search *search, PyRef target) {
+static void note_target(AssignSearch *search, PyRef target) {
     Arena *scratch = search->t->scratch;
     if (target->kind == PY_TUPLE) {
         VEC_EACH (item, target->items)
@@ -26,7 +26,7 @@ static void note_target(Search *search, PyRef target) {
     }
 }
 
-static void search_block(Search *search, PyList body, bool is_scope) {
+static void search_block(AssignSearch *search, PyList body, bool is_scope) {
     size_t outer = search->names.count;
     VEC_EACH (at, body) {
         PyRef node = *at;
@@ -42,21 +42,21 @@ static void search_block(Search *search, PyList body, bool is_scope) {
 }
 
 void script_find_overwritten(Translator *t, PyList body) {
-    search_block(&(Search){t}, body, true);
+    search_block(&(AssignSearch){t}, body, true);
 }
 
-static void store_scalar(Translator *t, IrRef buffer, Value value) {
+static void store_scalar(Translator *t, IrRef buffer, ScriptValue value) {
     IrList first = IR_LIST(t->arena, script_constant(t, IR_INT32, 0));
     script_emit(t, script_store(t, buffer, first, script_expr(t, value), NULL));
 }
 
-static void define_scalar(Translator *t, const char *name, IrType type, const Value *value) {
+static void define_scalar(Translator *t, const char *name, IrType type, const ScriptValue *value) {
     IrList shape = IR_LIST(t->arena, script_constant(t, IR_INT32, 1));
     IrRef buffer = script_placed(t, ir_buffer(t->arena, name, type, shape, "local"));
     script_allocate(t, ir_alloc(t->arena, buffer));
     if (value)
         store_scalar(t, buffer, *value);
-    script_bind_name(t, name, (Value){VALUE_SCALAR, .node = buffer});
+    script_bind_name(t, name, (ScriptValue){VALUE_SCALAR, .node = buffer});
 }
 
 static void bind(Translator *t, const char *name, IrRef var, IrRef value) {
@@ -76,7 +76,7 @@ static bool needs_memory(Translator *t, PyRef target, IrType type) {
 
 static void name_expression(Translator *t, PyRef target, IrRef value) {
     if (needs_memory(t, target, value->type))
-        define_scalar(t, target->text, value->type, &(Value){VALUE_NODE, .node = value});
+        define_scalar(t, target->text, value->type, &(ScriptValue){VALUE_NODE, .node = value});
     else if (t->dialect == DIALECT_HYBRID && value->kind <= IR_FLOAT_IMM)
         script_bind_name(t, target->text, script_node(value));
     else
@@ -84,8 +84,8 @@ static void name_expression(Translator *t, PyRef target, IrRef value) {
 }
 
 // The one-element buffer that an assignment to this name writes, or NULL.
-static IrRef assignable(Translator *t, const char *name, Value value) {
-    const Binding *binding = map_get(&t->names, name);
+static IrRef assignable(Translator *t, const char *name, ScriptValue value) {
+    const NameBinding *binding = map_get(&t->names, name);
     if (!binding || t->dialect == DIALECT_TIR || script_is(value, IR_BUFFER) ||
         value.kind == VALUE_FRAME || value.kind == VALUE_META)
         return NULL;
@@ -95,19 +95,19 @@ static IrRef assignable(Translator *t, const char *name, Value value) {
     return is_cell || binding->value.kind == VALUE_SCALAR ? node : NULL;
 }
 
-static bool is_fresh(Value value) {
+static bool is_fresh(ScriptValue value) {
     return (script_is(value, IR_VAR) && !*value.node->var.name) ||
            (value.kind == VALUE_SCALAR && !*value.node->buffer.name);
 }
 
-static void define(Translator *t, PyRef target, Value value);
+static void define(Translator *t, PyRef target, ScriptValue value);
 
-static void define_each(Translator *t, PyRef targets, Values values) {
+static void define_each(Translator *t, PyRef targets, ScriptValues values) {
     for (size_t i = 0; i < values.count; i++)
         define(t, targets->items.items[i], values.items[i]);
 }
 
-static void define(Translator *t, PyRef target, Value value) {
+static void define(Translator *t, PyRef target, ScriptValue value) {
     IrRef early = target->kind == PY_NAME ? map_get(&t->early_sizes, target->text) : NULL;
     if (value.kind == VALUE_FRAME)
         script_bind_target(t, target, script_continue_in(t, value));
@@ -124,7 +124,7 @@ static void define(Translator *t, PyRef target, Value value) {
         name_expression(t, target, script_expr(t, value));
 }
 
-static void assign(Translator *t, PyRef target, Value value) {
+static void assign(Translator *t, PyRef target, ScriptValue value) {
     IrRef cell =
         target->kind == PY_NAME && !is_fresh(value) ? assignable(t, target->text, value) : NULL;
     if (cell) {
@@ -139,12 +139,13 @@ static void assign(Translator *t, PyRef target, Value value) {
 }
 
 static bool is_let(Translator *t, PyRef annotation) {
-    Value value = script_evaluate(t, annotation);
+    ScriptValue value = script_evaluate(t, annotation);
     const char *member = value.kind == VALUE_PATH ? script_member(value.text) : NULL;
     return member && strcmp(member, "let") == 0;
 }
 
-static void assign_annotated(Translator *t, PyRef target, PyRef annotation, const Value *value) {
+static void assign_annotated(Translator *t, PyRef target, PyRef annotation,
+                             const ScriptValue *value) {
     bool typed_let = annotation->kind == PY_SUBSCRIPT && is_let(t, annotation->a);
     if (value && annotation->kind == PY_ATTRIBUTE && is_let(t, annotation)) {
         IrRef node = script_expr(t, *value);
@@ -167,7 +168,7 @@ void script_assign(Translator *t, PyRef statement) {
     PyRef target = statement->items.items[0];
     if (statement->items.count > 1 || (statement->a && target->kind != PY_NAME))
         script_give_up(t, "this kind of assignment");
-    Value value = statement->b ? script_evaluate(t, statement->b) : (Value){VALUE_NONE};
+    ScriptValue value = statement->b ? script_evaluate(t, statement->b) : (ScriptValue){VALUE_NONE};
     if (statement->a)
         assign_annotated(t, target, statement->a, statement->b ? &value : NULL);
     else
@@ -175,7 +176,7 @@ void script_assign(Translator *t, PyRef statement) {
 }
 
 void script_augment(Translator *t, PyRef statement) {
-    Value old = script_evaluate(t, statement->a);
+    ScriptValue old = script_evaluate(t, statement->a);
     assign(t, statement->a,
            script_binary(t, statement->text, old, script_evaluate(t, statement->b)));
 }

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-Value script_arg(Call *call, size_t position, const char *name) {
+ScriptValue script_arg(ScriptCall *call, size_t position, const char *name) {
     if (position < call->args.count)
         return call->args.items[position];
     VEC_EACH (keyword, call->keywords) {
@@ -12,23 +12,23 @@ Value script_arg(Call *call, size_t position, const char *name) {
             return keyword->value;
         }
     }
-    return (Value){VALUE_NONE};
+    return (ScriptValue){VALUE_NONE};
 }
 
-IrRef script_optional_arg(Call *call, size_t position, const char *name) {
-    Value value = script_arg(call, position, name);
+IrRef script_optional_arg(ScriptCall *call, size_t position, const char *name) {
+    ScriptValue value = script_arg(call, position, name);
     return value.kind == VALUE_NONE ? NULL : script_expr(call->t, value);
 }
 
-IrRef script_expr_arg(Call *call, size_t position, const char *name) {
+IrRef script_expr_arg(ScriptCall *call, size_t position, const char *name) {
     IrRef node = script_optional_arg(call, position, name);
     if (!node)
         script_give_up(call->t, "a call of %s without its argument %s", call->name, name);
     return node;
 }
 
-IrType script_type_arg(Call *call, size_t position, const char *name, IrType otherwise) {
-    Value value = script_arg(call, position, name);
+IrType script_type_arg(ScriptCall *call, size_t position, const char *name, IrType otherwise) {
+    ScriptValue value = script_arg(call, position, name);
     return value.kind == VALUE_NONE ? otherwise : script_type(call->t, value);
 }
 
@@ -40,7 +40,7 @@ static const Builtin *find_in(const Builtin *table, const char *name) {
     return NULL;
 }
 
-static Value construct(Call *call) {
+static ScriptValue construct(ScriptCall *call) {
     IrType type;
     script_type_named(call->name, &type);
     return script_call_type(call, type);
@@ -96,7 +96,7 @@ bool script_is_builtin(const char *path) {
     return find(path, &(const char *){NULL});
 }
 
-static void evaluate_arguments(Call *call, PyList arguments) {
+static void evaluate_arguments(ScriptCall *call, PyList arguments) {
     Translator *t = call->t;
     PyList positional = {0};
     VEC_EACH (argument, arguments) {
@@ -112,15 +112,15 @@ static void evaluate_arguments(Call *call, PyList arguments) {
     }
 }
 
-static Value unknown_call(Translator *t, PyRef callee) {
+static ScriptValue unknown_call(Translator *t, PyRef callee) {
     bool is_named = callee->kind == PY_NAME || callee->kind == PY_ATTRIBUTE;
-    return (Value){VALUE_OPAQUE, arena_format(t->scratch, "the call of %s",
-                                              is_named ? callee->text : "a Python function")};
+    return (ScriptValue){VALUE_OPAQUE, arena_format(t->scratch, "the call of %s",
+                                                    is_named ? callee->text : "a Python function")};
 }
 
-static Value run(Translator *t, Value callee, PyRef node) {
-    Call call = {t, callee.text, .self = callee.kind == VALUE_METHOD ? callee.node : NULL,
-                 .is_statement = node == t->discarded};
+static ScriptValue run(Translator *t, ScriptValue callee, PyRef node) {
+    ScriptCall call = {t, callee.text, .self = callee.kind == VALUE_METHOD ? callee.node : NULL,
+                       .is_statement = node == t->discarded};
     const Builtin *builtin = callee.kind == VALUE_PATH     ? find(callee.text, &call.name)
                              : callee.kind == VALUE_METHOD ? find_in(script_methods, callee.text)
                                                            : NULL;
@@ -131,7 +131,7 @@ static Value run(Translator *t, Value callee, PyRef node) {
     evaluate_arguments(&call, node->items);
     call.variant = builtin ? builtin->variant : 0;
     call.name = builtin ? call.name : callee.kernel->name;
-    Value result = builtin ? builtin->run(&call) : script_call_function(&call, callee.kernel);
+    ScriptValue result = builtin ? builtin->run(&call) : script_call_function(&call, callee.kernel);
     VEC_EACH (keyword, call.keywords) {
         if (!keyword->taken && result.kind != VALUE_OPAQUE)
             script_give_up(t, "the argument %s of %s", keyword->name, call.name);
@@ -139,15 +139,16 @@ static Value run(Translator *t, Value callee, PyRef node) {
     return result;
 }
 
-Value script_call(Translator *t, PyRef node) {
+ScriptValue script_call(Translator *t, PyRef node) {
     return run(t, script_evaluate(t, node->a), node);
 }
 
 // T.Buffer[shape, dtype] is an old spelling of T.Buffer(shape, dtype).
-Value script_subscript_builtin(Translator *t, Value builtin, PyRef index) {
+ScriptValue script_subscript_builtin(Translator *t, ScriptValue builtin, PyRef index) {
     const char *member = script_member(builtin.text);
     if (!member || strcmp(member, "Buffer") != 0)
-        return (Value){VALUE_OPAQUE, arena_format(t->scratch, "an index into %s", builtin.text)};
+        return (ScriptValue){VALUE_OPAQUE,
+                             arena_format(t->scratch, "an index into %s", builtin.text)};
     PyList arguments = index->kind == PY_TUPLE ? index->items : (PyList){&index, 1, 1};
     return run(t, builtin, &(PyNode){.kind = PY_CALL, .a = index, .items = arguments});
 }

@@ -6,11 +6,11 @@
 // The variant of the functions with which flattening is printed.
 enum { VIEW = 1 };
 
-static IrList shape_of(Translator *t, Value shape) {
-    Values sizes = script_items(&shape);
+static IrList shape_of(Translator *t, ScriptValue shape) {
+    ScriptValues sizes = script_items(&shape);
     IrRef *items = ARENA_ARRAY(t->arena, IrRef, sizes.count);
     for (size_t i = 0; i < sizes.count; i++) {
-        Value size = sizes.items[i];
+        ScriptValue size = sizes.items[i];
         items[i] =
             size.kind == VALUE_STRING ? script_shape_size(t, size.text) : script_expr(t, size);
     }
@@ -18,7 +18,7 @@ static IrList shape_of(Translator *t, Value shape) {
 }
 
 // A stride that is written as a string is a new variable.
-static IrList strides_of(Translator *t, Value strides, IrType type) {
+static IrList strides_of(Translator *t, ScriptValue strides, IrType type) {
     if (strides.kind == VALUE_NONE)
         return (IrList){0};
     if (strides.kind != VALUE_LIST)
@@ -32,7 +32,7 @@ static IrList strides_of(Translator *t, Value strides, IrType type) {
     return ir_list_of(items);
 }
 
-static int32_t small_arg(Call *call, size_t position, const char *name) {
+static int32_t small_arg(ScriptCall *call, size_t position, const char *name) {
     IrRef node = script_optional_arg(call, position, name);
     int64_t value = 0;
     if (node && (!ir_as_int(node, &value) || value > INT32_MAX))
@@ -40,8 +40,8 @@ static int32_t small_arg(Call *call, size_t position, const char *name) {
     return value > 0 ? (int32_t)value : 0;
 }
 
-static const char *scope_arg(Call *call, size_t position, const char *otherwise) {
-    Value scope = script_arg(call, position, "scope");
+static const char *scope_arg(ScriptCall *call, size_t position, const char *otherwise) {
+    ScriptValue scope = script_arg(call, position, "scope");
     return scope.kind == VALUE_NONE ? otherwise : script_text(call->t, scope);
 }
 
@@ -55,7 +55,7 @@ static IrRef data_var(Translator *t, IrRef pointer, IrType pointee, const char *
     return var;
 }
 
-static IrRef offset_of(Call *call, size_t position, const IrNode *buffer) {
+static IrRef offset_of(ScriptCall *call, size_t position, const IrNode *buffer) {
     Translator *t = call->t;
     IrRef offset = script_optional_arg(call, position, "elem_offset");
     IrRef bytes = script_optional_arg(call, BY_NAME, "byte_offset");
@@ -69,9 +69,9 @@ static IrRef offset_of(Call *call, size_t position, const IrNode *buffer) {
     return ir_is_int(offset, 0) ? NULL : offset;
 }
 
-static IrLayout layout_of(Call *call, const IrNode *buffer) {
-    Value layout = script_arg(call, BY_NAME, "layout");
-    Value kind = script_arg(call, BY_NAME, "buffer_type");
+static IrLayout layout_of(ScriptCall *call, const IrNode *buffer) {
+    ScriptValue layout = script_arg(call, BY_NAME, "layout");
+    ScriptValue kind = script_arg(call, BY_NAME, "buffer_type");
     script_arg(call, BY_NAME, "axis_separators");
     script_arg(call, BY_NAME, "allocated_addr");
     bool is_default = layout.kind == VALUE_NONE ||
@@ -86,7 +86,7 @@ static IrLayout layout_of(Call *call, const IrNode *buffer) {
 }
 
 // All these functions take the same arguments, from position `first` on.
-static IrRef make_buffer(Call *call, size_t first, IrList shape, const char *scope) {
+static IrRef make_buffer(ScriptCall *call, size_t first, IrList shape, const char *scope) {
     Translator *t = call->t;
     IrNode node = {.kind = IR_BUFFER, .span = script_span(t), .buffer = {"", .shape = shape}};
     // Later releases put other arguments in between, so only names can be trusted from there on.
@@ -104,15 +104,15 @@ static IrRef make_buffer(Call *call, size_t first, IrList shape, const char *sco
     return ir_make(t->arena, &node);
 }
 
-static IrRef plain_buffer(Call *call, const char *scope) {
+static IrRef plain_buffer(ScriptCall *call, const char *scope) {
     return make_buffer(call, 0, shape_of(call->t, script_arg(call, 0, "shape")), scope);
 }
 
-static Value buffer(Call *call) {
+static ScriptValue buffer(ScriptCall *call) {
     return script_node(plain_buffer(call, "global"));
 }
 
-static IrRef allocation(Call *call, IrRef buffer, IrRef condition) {
+static IrRef allocation(ScriptCall *call, IrRef buffer, IrRef condition) {
     IrVec annotations = {0};
     script_add_pairs(call->t, script_arg(call, BY_NAME, "annotations"), &annotations);
     return script_placed(call->t,
@@ -121,9 +121,9 @@ static IrRef allocation(Call *call, IrRef buffer, IrRef condition) {
                                            .annotations = ir_list_of(annotations)}));
 }
 
-static Value block_buffer(Call *call) {
+static ScriptValue block_buffer(ScriptCall *call) {
     IrRef made = plain_buffer(call, "global");
-    Frame *block = script_block(call->t);
+    ScriptFrame *block = script_block(call->t);
     VEC_PUSH(call->t->arena, block->buffers, made);
     return script_node(made);
 }
@@ -134,7 +134,7 @@ static const char *scope_in_name(const char *name) {
     return strstr(name, "shared") || strcmp(name, "smem") == 0 ? "shared" : "global";
 }
 
-static Value alloc_buffer(Call *call) {
+static ScriptValue alloc_buffer(ScriptCall *call) {
     if (call->t->dialect == DIALECT_TIR)
         return block_buffer(call);
     IrRef made = plain_buffer(call, scope_in_name(call->name));
@@ -142,16 +142,16 @@ static Value alloc_buffer(Call *call) {
     return script_node(made);
 }
 
-static Value alloc_scalar(Call *call) {
+static ScriptValue alloc_scalar(ScriptCall *call) {
     Translator *t = call->t;
     IrList shape = IR_LIST(t->arena, script_constant(t, IR_INT32, 1));
     IrRef made = ir_buffer(t->arena, "", script_type_arg(call, 0, "dtype", IR_FLOAT32), shape,
                            scope_arg(call, 1, scope_in_name(call->name)));
     script_emit(t, allocation(call, script_placed(t, made), NULL));
-    return (Value){VALUE_SCALAR, .node = made};
+    return (ScriptValue){VALUE_SCALAR, .node = made};
 }
 
-static Value decl_buffer(Call *call) {
+static ScriptValue decl_buffer(ScriptCall *call) {
     Translator *t = call->t;
     IrRef made = plain_buffer(call, "global");
     IrRef statement = script_arg(call, 2, "data").kind == VALUE_NONE
@@ -164,7 +164,7 @@ static Value decl_buffer(Call *call) {
 }
 
 // The result is the pointer; the buffer that stands for the storage later takes its name.
-static Value allocate(Call *call) {
+static ScriptValue allocate(ScriptCall *call) {
     Translator *t = call->t;
     IrRef made =
         ir_buffer(t->arena, "", script_type_arg(call, 1, "dtype", IR_FLOAT32),
@@ -174,7 +174,7 @@ static Value allocate(Call *call) {
                               script_node(made->buffer.data));
 }
 
-static Value allocate_const(Call *call) {
+static ScriptValue allocate_const(ScriptCall *call) {
     Translator *t = call->t;
     IrType type = script_type_arg(call, 1, "dtype", IR_FLOAT32);
     IrRef made =
@@ -193,7 +193,7 @@ static Value allocate_const(Call *call) {
     return script_frame_after(t, ir_make(t->arena, &node), script_node(made->buffer.data));
 }
 
-static Value match_parameter(Call *call, IrRef handle) {
+static ScriptValue match_parameter(ScriptCall *call, IrRef handle) {
     Translator *t = call->t;
     IrRef made = make_buffer(call, 1, shape_of(t, script_arg(call, 1, "shape")), "global");
     VEC_EACH (param, t->params) {
@@ -207,7 +207,7 @@ static Value match_parameter(Call *call, IrRef handle) {
 }
 
 // Without a shape, a view takes its source's type too, whatever the call states.
-static IrRef view_like(Call *call, IrRef region) {
+static IrRef view_like(ScriptCall *call, IrRef region) {
     Arena *arena = call->t->arena;
     IrVec extents = {0};
     IR_EACH (range, region->region.ranges)
@@ -220,29 +220,29 @@ static IrRef view_like(Call *call, IrRef region) {
     return ir_make(arena, &view);
 }
 
-static Value match_buffer(Call *call) {
+static ScriptValue match_buffer(ScriptCall *call) {
     Translator *t = call->t;
-    Value source = script_arg(call, 0, "param"), shape = script_arg(call, 1, "shape");
+    ScriptValue source = script_arg(call, 0, "param"), shape = script_arg(call, 1, "shape");
     if (script_is(source, IR_VAR))
         return match_parameter(call, source.node);
     IrRef region = script_region(t, source);
     IrRef made = shape.kind == VALUE_NONE ? view_like(call, region)
                                           : make_buffer(call, 1, shape_of(t, shape), "global");
-    Frame *block = script_block(t);
+    ScriptFrame *block = script_block(t);
     VEC_PUSH(t->arena, block->matches,
              script_placed(t, IR_MAKE(t->arena, .kind = IR_MATCH, .match = {made, region})));
     return script_node(made);
 }
 
 // A realize of a parameter only marks the region in use.
-static Value realize(Call *call) {
+static ScriptValue realize(ScriptCall *call) {
     Translator *t = call->t;
     IrRef region = script_region(t, script_arg(call, 0, "buffer_slice"));
     IrRef condition = script_optional_arg(call, 2, "condition");
     script_arg(call, 1, "storage_scope");
     if (condition && !ir_is_int(condition, 1))
         script_give_up(t, "a realize under a condition");
-    Value frame = script_frame(t, FRAME_REALIZE, (Value){VALUE_NONE});
+    ScriptValue frame = script_frame(t, FRAME_REALIZE, (ScriptValue){VALUE_NONE});
     frame.frame->node = *region;
     VEC_EACH (param, t->params) {
         if (*param == region->region.buffer)
@@ -251,7 +251,7 @@ static Value realize(Call *call) {
     return frame;
 }
 
-static Value buffer_store(Call *call) {
+static ScriptValue buffer_store(ScriptCall *call) {
     Translator *t = call->t;
     IrRef target = script_buffer(t, script_arg(call, 0, "buffer"));
     IrList indices = script_indices(t, target, script_arg(call, 2, "indices"));
@@ -259,7 +259,7 @@ static Value buffer_store(Call *call) {
                                     script_optional_arg(call, 3, "predicate")));
 }
 
-static Value buffer_data(Call *call) {
+static ScriptValue buffer_data(ScriptCall *call) {
     return script_node(script_buffer(call->t, script_arg(call, 0, "buffer"))->buffer.data);
 }
 

@@ -9,11 +9,11 @@
 // Where the type of a call comes from.
 typedef enum { OF_FIRST, OF_SECOND, STATED, IS_VOID, IS_BOOL, IS_INT, IS_UINT, IS_HANDLE } Result;
 
-static IrRef argument(Translator *t, Value value) {
+static IrRef argument(Translator *t, ScriptValue value) {
     return script_is(value, IR_BUFFER) ? value.node->buffer.data : script_expr(t, value);
 }
 
-static IrList arguments(Call *call, size_t first) {
+static IrList arguments(ScriptCall *call, size_t first) {
     IrVec args = {0};
     for (size_t i = first; i < call->args.count; i++) {
         IrRef arg = argument(call->t, call->args.items[i]);
@@ -26,13 +26,13 @@ static IrList arguments(Call *call, size_t first) {
 static void name_sibling(Translator *t, IrList args) {
     if (!t->kernel || !args.count || args.items[0]->kind != IR_STRING)
         return;
-    const Kernel *callee =
+    const ScriptKernel *callee =
         outline_method(t->outline, t->kernel->scope->node, args.items[0]->string);
     if (callee)
         *(IrRef *)args.items = ir_string(t->arena, callee->name);
 }
 
-static Value named_call(Translator *t, const char *name, IrType type, IrList args) {
+static ScriptValue named_call(Translator *t, const char *name, IrType type, IrList args) {
     if (t->dialect == DIALECT_TIRX && strcmp(name, "round") == 0)
         name = "nearbyint";
     IrNode call = spelled_call(t->arena, arena_strdup(t->arena, name), type, args);
@@ -42,7 +42,7 @@ static Value named_call(Translator *t, const char *name, IrType type, IrList arg
     return script_node(ir_make(t->arena, &call));
 }
 
-static IrType result_type(Call *call, Result result, IrList args) {
+static IrType result_type(ScriptCall *call, Result result, IrList args) {
     if (result <= OF_SECOND && args.count <= result)
         script_give_up(call->t, "a call of %s with too few arguments", call->name);
     switch (result) {
@@ -57,14 +57,14 @@ static IrType result_type(Call *call, Result result, IrList args) {
 }
 
 // The type is the first argument, unless it is named. Returns the position of the next one.
-static size_t stated_type(Call *call, IrType *type) {
-    Value named = script_arg(call, BY_NAME, "dtype");
+static size_t stated_type(ScriptCall *call, IrType *type) {
+    ScriptValue named = script_arg(call, BY_NAME, "dtype");
     *type = script_type(call->t, named.kind != VALUE_NONE ? named : script_arg(call, 0, "dtype"));
     return named.kind == VALUE_NONE;
 }
 
 // The variant is a Result. Where the type is not stated, TVM ignores a `dtype` argument.
-static Value typed(Call *call) {
+static ScriptValue typed(ScriptCall *call) {
     IrType type = IR_VOID_TYPE;
     script_arg(call, BY_NAME, "dtype");
     IrList args = arguments(call, call->variant == STATED ? stated_type(call, &type) : 0);
@@ -73,19 +73,19 @@ static Value typed(Call *call) {
     return named_call(call->t, call->name, type, args);
 }
 
-static Value packed(Call *call) {
+static ScriptValue packed(ScriptCall *call) {
     call->name = arena_format(call->t->scratch, "tvm_%s", call->name);
     return typed(call);
 }
 
 // The kernel's own attribute has the launch parameters too.
-static Value kernel_launch(Call *call) {
+static ScriptValue kernel_launch(ScriptCall *call) {
     script_arg(call, BY_NAME, "launch_params");
     script_arg(call, BY_NAME, "ret_ty");
     return typed(call);
 }
 
-static bool takes_only_expressions(const Call *call, bool has_type) {
+static bool takes_only_expressions(const ScriptCall *call, bool has_type) {
     if (script_after(call->name, "tile."))
         return false;
     VEC_EACH (arg, call->args) {
@@ -97,7 +97,7 @@ static bool takes_only_expressions(const Call *call, bool has_type) {
     return true;
 }
 
-Value script_call_intrinsic(Call *call) {
+ScriptValue script_call_intrinsic(ScriptCall *call) {
     Translator *t = call->t;
     IrOpClass op_class = ir_op_info(ir_op_named(call->name))->op_class;
     if (op_class == IR_CLASS_MATH || op_class == IR_CLASS_BITS) {
@@ -109,14 +109,15 @@ Value script_call_intrinsic(Call *call) {
                     script_as_type(script_arg(call, 0, "dtype"), &type);
     // Only as a statement is the type of no account, and tile operations write their arguments.
     if ((!has_type && !call->is_statement) || !takes_only_expressions(call, has_type))
-        return (Value){VALUE_OPAQUE, arena_format(t->scratch, "the call of T.%s", call->name)};
+        return (ScriptValue){VALUE_OPAQUE,
+                             arena_format(t->scratch, "the call of T.%s", call->name)};
     VEC_EACH (keyword, call->keywords) {
         if (strcmp(keyword->name, "dtype") != 0)
             VEC_PUSH(t->scratch, call->args, script_arg(call, BY_NAME, keyword->name));
     }
     // A back end's instructions, such as T.ptx.ld, take their destination as an element.
     for (size_t i = strchr(call->name, '.') ? call->args.count : 0; i--;) {
-        Value arg = call->args.items[i];
+        ScriptValue arg = call->args.items[i];
         if (script_is(arg, IR_LOAD))
             VEC_PUSH(t->scratch, call->args, script_node(arg.node->access.buffer));
     }
@@ -124,14 +125,14 @@ Value script_call_intrinsic(Call *call) {
     return named_call(t, call->name, type, args);
 }
 
-static Value call_intrin(Call *call) {
+static ScriptValue call_intrin(ScriptCall *call) {
     IrType type;
     size_t at = stated_type(call, &type);
     const char *name = script_key(script_text(call->t, script_arg(call, at, "func_name")));
     return named_call(call->t, name, type, arguments(call, at + 1));
 }
 
-Value script_call_function(Call *call, const Kernel *callee) {
+ScriptValue script_call_function(ScriptCall *call, const ScriptKernel *callee) {
     Translator *t = call->t;
     PyRef result = callee->def->a;
     IrType type = IR_VOID_TYPE;
@@ -141,15 +142,15 @@ Value script_call_function(Call *call, const Kernel *callee) {
                                .call = {IR_OP_FUNCTION, callee->name, arguments(call, 0)}));
 }
 
-static Value call_tir(Call *call) {
-    Value callee = script_arg(call, 0, "global_var");
+static ScriptValue call_tir(ScriptCall *call) {
+    ScriptValue callee = script_arg(call, 0, "global_var");
     if (callee.kind != VALUE_FUNCTION || !call->args.count)
         script_reject(call->t, callee, "a function of the module");
-    call->args = (Values){call->args.items + 1, call->args.count - 1};
+    call->args = (ScriptValues){call->args.items + 1, call->args.count - 1};
     return script_call_function(call, callee.kernel);
 }
 
-Value script_call_operator(Call *call) {
+ScriptValue script_call_operator(ScriptCall *call) {
     IrRef result = script_expr_arg(call, 0, "a");
     script_arg(call, BY_NAME, "dtype");
     size_t count = call->variant == IR_OP_AND || call->variant == IR_OP_OR ? 1 : 2;
@@ -159,7 +160,7 @@ Value script_call_operator(Call *call) {
     return script_node(result);
 }
 
-Value script_call_ceildiv(Call *call) {
+ScriptValue script_call_ceildiv(ScriptCall *call) {
     Translator *t = call->t;
     IrRef a = script_expr_arg(call, 0, "lhs"), b = script_expr_arg(call, 1, "rhs");
     IrRef sum = script_operate(t, IR_OP_ADD, a, b);
@@ -167,7 +168,7 @@ Value script_call_ceildiv(Call *call) {
     return script_node(script_operate(t, IR_OP_FLOORDIV, sum, b));
 }
 
-static IrRef only_argument(Call *call) {
+static IrRef only_argument(ScriptCall *call) {
     script_arg(call, BY_NAME, "dtype");
     return script_expr_arg(call, 0, "x");
 }
@@ -184,12 +185,12 @@ static IrRef absolute(Translator *t, IrRef x) {
     return ir_select(t->arena, is_positive, x, negated);
 }
 
-Value script_call_abs(Call *call) {
+ScriptValue script_call_abs(ScriptCall *call) {
     return script_node(absolute(call->t, only_argument(call)));
 }
 
 // An integer is rounded already.
-static Value rounding(Call *call) {
+static ScriptValue rounding(ScriptCall *call) {
     IrRef x = only_argument(call);
     return ir_type_is_float(x->type)
                ? named_call(call->t, call->name, x->type, IR_LIST(call->t->arena, x))
@@ -197,7 +198,7 @@ static Value rounding(Call *call) {
 }
 
 // The variant is the third letter of isnan, isinf or isfinite.
-static Value classify(Call *call) {
+static ScriptValue classify(ScriptCall *call) {
     Translator *t = call->t;
     IrRef x = only_argument(call);
     IrType truth = ir_type_with_lanes_of(IR_BOOL_TYPE, x->type);
@@ -211,26 +212,26 @@ static Value classify(Call *call) {
         script_operate(t, call->variant == 'i' ? IR_OP_EQ : IR_OP_LT, absolute(t, x), infinity));
 }
 
-static Value if_then_else(Call *call) {
+static ScriptValue if_then_else(ScriptCall *call) {
     IrRef condition = script_expr_arg(call, 0, "cond"), then = script_expr_arg(call, 1, "t");
     script_arg(call, BY_NAME, "dtype");
     return script_node(script_choose(call->t, condition, then, script_expr_arg(call, 2, "f")));
 }
 
-static Value struct_get(Call *call) {
+static ScriptValue struct_get(ScriptCall *call) {
     IrType type = script_type(call->t, script_arg(call, 3, "dtype"));
     call->args.count -= call->args.count > 3;
     return named_call(call->t, call->name, type, arguments(call, 0));
 }
 
-static Value access_ptr(Call *call) {
+static ScriptValue access_ptr(ScriptCall *call) {
     IrType type;
     if (call->args.count && script_as_type(call->args.items[0], &type))
         call->args.items[0] = named_call(call->t, "type_annotation", type, (IrList){0});
     return typed(call);
 }
 
-static Value address_of(Call *call) {
+static ScriptValue address_of(ScriptCall *call) {
     Translator *t = call->t;
     if (call->args.count == 1 && script_is(call->args.items[0], IR_BUFFER)) {
         IrRef buffer = call->args.items[0].node;
@@ -246,7 +247,7 @@ static Value address_of(Call *call) {
 }
 
 // (type, buffer, indices, mask) for a load; (buffer, value, indices, mask) for a store.
-static Value masked_access(Call *call) {
+static ScriptValue masked_access(ScriptCall *call) {
     Translator *t = call->t;
     IrType type;
     size_t first = call->variant ? 0 : stated_type(call, &type);
@@ -261,18 +262,18 @@ static Value masked_access(Call *call) {
                                .access = {buffer, rest, mask}));
 }
 
-static Value evaluate(Call *call) {
+static ScriptValue evaluate(ScriptCall *call) {
     Translator *t = call->t;
-    Value value = script_arg(call, 0, "value");
+    ScriptValue value = script_arg(call, 0, "value");
     if (value.kind == VALUE_NODE && ir_is_stmt(value.node))
         return value;
     IrRef node = script_expr(t, value);
-    return node->kind == IR_INT_IMM ? (Value){VALUE_NONE}
+    return node->kind == IR_INT_IMM ? (ScriptValue){VALUE_NONE}
                                     : script_node(ir_evaluate(t->arena, node));
 }
 
 // The variant is the kind of statement.
-static Value jump(Call *call) {
+static ScriptValue jump(ScriptCall *call) {
     script_arg(call, BY_NAME, "dtype");
     return script_node(IR_MAKE(call->t->arena, .kind = (IrKind)call->variant,
                                .operand = script_optional_arg(call, 0, "value")));

@@ -3,12 +3,12 @@
 
 #include <string.h>
 
-static IrRef self_buffer(Call *call) {
+static IrRef self_buffer(ScriptCall *call) {
     return script_buffer(call->t, script_node(call->self));
 }
 
 // A scalar index is where a vector of `type` starts.
-static IrList vector_indices(Call *call, IrType type) {
+static IrList vector_indices(ScriptCall *call, IrType type) {
     Translator *t = call->t;
     IrRef buffer = self_buffer(call);
     IrList indices = script_exprs(t, script_arg(call, 0, "begin"));
@@ -20,7 +20,7 @@ static IrList vector_indices(Call *call, IrType type) {
     return indices;
 }
 
-static Value vload(Call *call) {
+static ScriptValue vload(ScriptCall *call) {
     IrRef buffer = self_buffer(call);
     IrList indices = vector_indices(call, script_type_arg(call, 1, "dtype", buffer->type));
     return script_node(
@@ -28,7 +28,7 @@ static Value vload(Call *call) {
                 .access = {buffer, indices, script_optional_arg(call, 2, "predicate")}));
 }
 
-static Value vstore(Call *call) {
+static ScriptValue vstore(ScriptCall *call) {
     IrRef value = script_expr_arg(call, 1, "value");
     return script_node(script_store(call->t, self_buffer(call), vector_indices(call, value->type),
                                     value, script_optional_arg(call, 2, "predicate")));
@@ -45,10 +45,10 @@ static IrRef span_of(Translator *t, IrRef buffer) {
     return size;
 }
 
-static Value access_ptr(Call *call) {
+static ScriptValue access_ptr(ScriptCall *call) {
     Translator *t = call->t;
     IrRef buffer = self_buffer(call), lanes = script_optional_arg(call, 2, "content_lanes");
-    Value mask = script_arg(call, 0, "access_mask");
+    ScriptValue mask = script_arg(call, 0, "access_mask");
     if (mask.kind == VALUE_STRING)
         mask = script_int((strchr(mask.text, 'r') ? 1 : 0) | (strchr(mask.text, 'w') ? 2 : 0));
     script_arg(call, 1, "ptr_type");
@@ -66,7 +66,7 @@ static Value access_ptr(Call *call) {
         IR_LIST(t->arena, type, buffer->buffer.data, offset, extent, script_expr(t, mask))));
 }
 
-static Value ptr_to(Call *call) {
+static ScriptValue ptr_to(ScriptCall *call) {
     Translator *t = call->t;
     IrRef load =
         ir_load(t->arena, self_buffer(call), script_exprs(t, script_arg(call, 0, "indices")));
@@ -107,14 +107,14 @@ static void reshape(Translator *t, IrNode *view, IrList shape) {
     view->buffer.shape = shape;
 }
 
-static Value view(Call *call) {
+static ScriptValue view(ScriptCall *call) {
     Translator *t = call->t;
     IrNode node = *self_buffer(call);
     IrType type;
     if (call->args.count == 1 && script_as_type(call->args.items[0], &type))
         retype(t, &node, type);
     else
-        reshape(t, &node, script_exprs(t, (Value){VALUE_LIST, .items = call->args}));
+        reshape(t, &node, script_exprs(t, (ScriptValue){VALUE_LIST, .items = call->args}));
     if (script_arg(call, BY_NAME, "layout").kind != VALUE_NONE)
         node.buffer.layout = IR_LAYOUT_UNMODELLED;
     node.buffer.name = "";
@@ -124,12 +124,12 @@ static Value view(Call *call) {
     return script_node(made);
 }
 
-static Value scope(Call *call) {
+static ScriptValue scope(ScriptCall *call) {
     const char *name = self_buffer(call)->buffer.data->var.scope;
-    return (Value){VALUE_STRING, name ? name : "global"};
+    return (ScriptValue){VALUE_STRING, name ? name : "global"};
 }
 
-static Value astype(Call *call) {
+static ScriptValue astype(ScriptCall *call) {
     Translator *t = call->t;
     return script_node(script_cast(t, script_type(t, script_arg(call, 0, "dtype")),
                                    script_expr(t, script_node(call->self))));

@@ -15,7 +15,7 @@ static IrType wider(IrType type, IrType other) {
     return type;
 }
 
-static Value counted_loop(Call *call, IrRef start, IrRef stop, IrRef step) {
+static ScriptValue counted_loop(ScriptCall *call, IrRef start, IrRef stop, IrRef step) {
     Translator *t = call->t;
     if (!stop) {
         stop = start;
@@ -24,11 +24,11 @@ static Value counted_loop(Call *call, IrRef start, IrRef stop, IrRef step) {
     if (step && step->kind == IR_INT_IMM && step->int_value < 1)
         script_give_up(t, "a loop whose step is not positive");
     IrRef extent = script_extent(t, start, stop);
-    Value stated = script_arg(call, BY_NAME, "dtype");
+    ScriptValue stated = script_arg(call, BY_NAME, "dtype");
     IrType type =
         stated.kind == VALUE_NONE ? wider(start->type, extent->type) : script_type(t, stated);
-    Value loop = script_loop(t, (IrLoopKind)call->variant, ir_var(t->arena, "", type),
-                             widened(t, start, type), widened(t, extent, type));
+    ScriptValue loop = script_loop(t, (IrLoopKind)call->variant, ir_var(t->arena, "", type),
+                                   widened(t, start, type), widened(t, extent, type));
     IrVec annotations = {0};
     script_add_pairs(t, script_arg(call, BY_NAME, "annotations"), &annotations);
     script_arg(call, BY_NAME, "unroll");
@@ -37,22 +37,22 @@ static Value counted_loop(Call *call, IrRef start, IrRef stop, IrRef step) {
     return loop;
 }
 
-Value script_call_range(Call *call) {
+ScriptValue script_call_range(ScriptCall *call) {
     return counted_loop(call, script_expr_arg(call, 0, "start"),
                         script_optional_arg(call, 1, "stop"), script_optional_arg(call, 2, "step"));
 }
 
-static Value thread_binding(Call *call) {
-    Value stop = script_arg(call, 1, "stop"), thread = script_arg(call, 2, "thread");
+static ScriptValue thread_binding(ScriptCall *call) {
+    ScriptValue stop = script_arg(call, 1, "stop"), thread = script_arg(call, 2, "thread");
     bool has_stop = thread.kind != VALUE_NONE && stop.kind != VALUE_NONE;
-    Value loop = counted_loop(call, script_expr_arg(call, 0, "start"),
-                              has_stop ? script_expr(call->t, stop) : NULL, NULL);
+    ScriptValue loop = counted_loop(call, script_expr_arg(call, 0, "start"),
+                                    has_stop ? script_expr(call->t, stop) : NULL, NULL);
     loop.frame->node.loop.thread = script_text(call->t, thread.kind == VALUE_NONE ? stop : thread);
     return loop;
 }
 
 // An item is an extent, or a pair of start and extent.
-static Value grid_loop(Call *call, Value item) {
+static ScriptValue grid_loop(ScriptCall *call, ScriptValue item) {
     Translator *t = call->t;
     IrList bounds = script_exprs(t, item);
     if (bounds.count != 1 && bounds.count != 2)
@@ -63,10 +63,10 @@ static Value grid_loop(Call *call, Value item) {
                        widened(t, bounds.items[bounds.count - 1], type));
 }
 
-static Value grid(Call *call) {
+static ScriptValue grid(ScriptCall *call) {
     Translator *t = call->t;
-    Value nest = script_frame(t, FRAME_BODY, (Value){VALUE_LIST, .items = {0}});
-    Frame *last = nest.frame;
+    ScriptValue nest = script_frame(t, FRAME_BODY, (ScriptValue){VALUE_LIST, .items = {0}});
+    ScriptFrame *last = nest.frame;
     VEC_EACH (item, call->args) {
         last = last->inner = grid_loop(call, *item).frame;
         VEC_PUSH(t->scratch, nest.frame->result.items, last->result);
@@ -79,39 +79,39 @@ static Value grid(Call *call) {
     return nest;
 }
 
-Value script_launch(Translator *t, IrRef var, const char *tag, IrRef extent) {
-    Value loop = script_loop(t, IR_LOOP_LAUNCH, var, script_constant(t, var->type, 0),
-                             script_cast(t, var->type, extent));
+ScriptValue script_launch(Translator *t, IrRef var, const char *tag, IrRef extent) {
+    ScriptValue loop = script_loop(t, IR_LOOP_LAUNCH, var, script_constant(t, var->type, 0),
+                                   script_cast(t, var->type, extent));
     loop.frame->node.loop.thread = tag;
     return loop;
 }
 
-static Value launch_known_thread(Translator *t, Value thread, IrRef extent) {
+static ScriptValue launch_known_thread(Translator *t, ScriptValue thread, IrRef extent) {
     const char *tag = thread.kind == VALUE_NODE ? map_get(&t->thread_tags, thread.node) : NULL;
     if (!tag)
         script_reject(t, thread, "a thread");
     return script_launch(t, thread.node, tag, extent);
 }
 
-static Value launch_thread(Call *call) {
+static ScriptValue launch_thread(ScriptCall *call) {
     Translator *t = call->t;
-    Value thread = script_arg(call, 0, "thread");
+    ScriptValue thread = script_arg(call, 0, "thread");
     IrRef extent = script_expr_arg(call, 1, "extent");
     if (thread.kind != VALUE_STRING)
         return launch_known_thread(t, thread, extent);
     return script_launch(t, ir_var(t->arena, "", extent->type), script_text(t, thread), extent);
 }
 
-static Value env_thread(Call *call) {
+static ScriptValue env_thread(ScriptCall *call) {
     Translator *t = call->t;
     IrRef var = ir_var(t->arena, "", script_type_arg(call, 1, "dtype", IR_INT32));
     map_put(t->scratch, &t->thread_tags, var, script_text(t, script_arg(call, 0, "thread_tag")));
     return script_node(var);
 }
 
-static Value iter_var(Call *call) {
+static ScriptValue iter_var(ScriptCall *call) {
     Translator *t = call->t;
-    Value named = script_arg(call, 0, "v");
+    ScriptValue named = script_arg(call, 0, "v");
     IrRef var = named.kind == VALUE_STRING ? ir_var(t->arena, script_text(t, named), IR_INT32)
                                            : script_expr(t, named);
     script_arg(call, 1, "dom");
@@ -122,8 +122,8 @@ static Value iter_var(Call *call) {
     return script_node(var);
 }
 
-static Value attr_frame(Translator *t, IrRef subject, const char *key, IrRef value) {
-    Value frame = script_frame(t, FRAME_ATTR, (Value){VALUE_NONE});
+static ScriptValue attr_frame(Translator *t, IrRef subject, const char *key, IrRef value) {
+    ScriptValue frame = script_frame(t, FRAME_ATTR, (ScriptValue){VALUE_NONE});
     frame.frame->node.kind = IR_ATTR;
     frame.frame->node.attr.key = script_key(key);
     frame.frame->node.attr.node = subject;
@@ -131,20 +131,20 @@ static Value attr_frame(Translator *t, IrRef subject, const char *key, IrRef val
     return frame;
 }
 
-static Value attr_dictionary(Translator *t, Values items) {
-    Value inner = script_frame(t, FRAME_BODY, (Value){VALUE_NONE});
+static ScriptValue attr_dictionary(Translator *t, ScriptValues items) {
+    ScriptValue inner = script_frame(t, FRAME_BODY, (ScriptValue){VALUE_NONE});
     for (size_t i = items.count; i; i -= 2) {
-        Value outer = attr_frame(t, NULL, script_text(t, items.items[i - 2]),
-                                 script_expr(t, items.items[i - 1]));
+        ScriptValue outer = attr_frame(t, NULL, script_text(t, items.items[i - 2]),
+                                       script_expr(t, items.items[i - 1]));
         outer.frame->inner = inner.frame;
         inner = outer;
     }
     return inner;
 }
 
-static Value attr(Call *call) {
+static ScriptValue attr(ScriptCall *call) {
     Translator *t = call->t;
-    Value subject = script_arg(call, 0, "node");
+    ScriptValue subject = script_arg(call, 0, "node");
     if (subject.kind == VALUE_DICT && call->args.count == 1)
         return attr_dictionary(t, subject.items);
     const char *key = script_text(t, script_arg(call, 1, "attr_key"));
@@ -152,23 +152,23 @@ static Value attr(Call *call) {
     if (strcmp(key, "thread_extent") == 0 || strcmp(key, "virtual_thread") == 0)
         return launch_known_thread(t, subject, value);
     if (describes_fragment(key))
-        return script_frame(t, FRAME_OPEN, (Value){VALUE_NONE});
+        return script_frame(t, FRAME_OPEN, (ScriptValue){VALUE_NONE});
     if (strcmp(key, "buffer_bind_scope") == 0)
         script_give_up(t, "the attribute %s", key);
     return attr_frame(t, script_attribute(t, subject), key, value);
 }
 
-static Value device_entry(Call *call) {
+static ScriptValue device_entry(ScriptCall *call) {
     return attr_frame(call->t, NULL, "device_entry", script_constant(call->t, IR_BOOL_TYPE, 1));
 }
 
-static Value func_attr(Call *call) {
+static ScriptValue func_attr(ScriptCall *call) {
     script_add_pairs(call->t, script_arg(call, 0, "attrs"), &call->t->attrs);
-    return (Value){VALUE_NONE};
+    return (ScriptValue){VALUE_NONE};
 }
 
-Value script_open_block(Translator *t, const char *name) {
-    Value frame = script_frame(t, FRAME_BLOCK, (Value){VALUE_NONE});
+ScriptValue script_open_block(Translator *t, const char *name) {
+    ScriptValue frame = script_frame(t, FRAME_BLOCK, (ScriptValue){VALUE_NONE});
     IrNode *node = &frame.frame->node;
     node->kind = IR_BLOCK;
     node->block.name = name;
@@ -176,42 +176,42 @@ Value script_open_block(Translator *t, const char *name) {
     return frame;
 }
 
-static Value block(Call *call) {
-    Value name = script_arg(call, 0, "name");
+static ScriptValue block(ScriptCall *call) {
+    ScriptValue name = script_arg(call, 0, "name");
     script_arg(call, 1, "no_realize");
     return script_open_block(call->t, name.kind == VALUE_STRING ? script_text(call->t, name) : "");
 }
 
-static Frame *written_block(Call *call) {
-    Frame *frame = script_block(call->t);
+static ScriptFrame *written_block(ScriptCall *call) {
+    ScriptFrame *frame = script_block(call->t);
     if (frame == call->t->frames.items[0])
         script_give_up(call->t, "a call of %s outside a block", call->name);
     return frame;
 }
 
-static Value block_attr(Call *call) {
+static ScriptValue block_attr(ScriptCall *call) {
     script_add_pairs(call->t, script_arg(call, 0, "attrs"), &written_block(call)->annotations);
-    return (Value){VALUE_NONE};
+    return (ScriptValue){VALUE_NONE};
 }
 
-static Value init(Call *call) {
+static ScriptValue init(ScriptCall *call) {
     written_block(call);
-    return script_frame(call->t, FRAME_INIT, (Value){VALUE_NONE});
+    return script_frame(call->t, FRAME_INIT, (ScriptValue){VALUE_NONE});
 }
 
-static Value where(Call *call) {
-    Value predicate = script_arg(call, 0, "predicate");
+static ScriptValue where(ScriptCall *call) {
+    ScriptValue predicate = script_arg(call, 0, "predicate");
     if (predicate.kind == VALUE_INT)
         predicate = script_bool(predicate.integer);
     IrRef node = script_expr(call->t, predicate);
     written_block(call)->node.block.predicate = ir_is_int(node, 1) ? NULL : node;
-    return (Value){VALUE_NONE};
+    return (ScriptValue){VALUE_NONE};
 }
 
 // The variant tells writes from reads.
-static Value regions(Call *call) {
+static ScriptValue regions(ScriptCall *call) {
     Translator *t = call->t;
-    Values values = call->args;
+    ScriptValues values = call->args;
     if (values.count == 1 && values.items[0].kind == VALUE_LIST)
         values = values.items[0].items;
     IrVec list = {0};
@@ -222,22 +222,23 @@ static Value regions(Call *call) {
     IrNode *node = &written_block(call)->node;
     *(call->variant ? &node->block.writes : &node->block.reads) = ir_list_of(list);
     *(call->variant ? &node->block.infers_writes : &node->block.infers_reads) = false;
-    return (Value){VALUE_NONE};
+    return (ScriptValue){VALUE_NONE};
 }
 
-static Value add_axis(Call *call, IrAxisKind kind, IrType type, IrRef domain, IrRef value) {
+static ScriptValue add_axis(ScriptCall *call, IrAxisKind kind, IrType type, IrRef domain,
+                            IrRef value) {
     Translator *t = call->t;
     IrRef var = script_placed(t, ir_var(t->arena, "", type));
-    Frame *frame = written_block(call);
+    ScriptFrame *frame = written_block(call);
     VEC_PUSH(
         t->arena, frame->axes,
         script_placed(t, IR_MAKE(t->arena, .kind = IR_AXIS, .axis = {kind, var, domain, value})));
     return script_node(var);
 }
 
-static Value axis(Call *call) {
+static ScriptValue axis(ScriptCall *call) {
     Translator *t = call->t;
-    Value domain = script_arg(call, 0, "dom");
+    ScriptValue domain = script_arg(call, 0, "dom");
     IrList bounds = script_exprs(t, domain);
     if (bounds.count != 1 && bounds.count != 2)
         script_reject(t, domain, "an extent or a pair of bounds");
@@ -260,43 +261,43 @@ static IrRef domain_of_loop(Translator *t, IrRef var) {
     script_give_up(t, "a remap of something that is no loop variable");
 }
 
-static Value remap(Call *call) {
+static ScriptValue remap(ScriptCall *call) {
     Translator *t = call->t;
     const char *kinds = script_text(t, script_arg(call, 0, "kinds"));
     IrList vars = script_exprs(t, script_arg(call, 1, "bindings"));
     script_arg(call, 2, "dtype");
     if (strlen(kinds) != vars.count || strspn(kinds, "SR") != vars.count)
         script_give_up(t, "a remap without an S or R for each variable");
-    Value axes = {VALUE_LIST, .items = {0}};
+    ScriptValue axes = {VALUE_LIST, .items = {0}};
     IR_EACH (var, vars) {
-        Value added = add_axis(call, *kinds++ == 'S' ? IR_AXIS_SPATIAL : IR_AXIS_REDUCE, var->type,
-                               domain_of_loop(t, var), var);
+        ScriptValue added = add_axis(call, *kinds++ == 'S' ? IR_AXIS_SPATIAL : IR_AXIS_REDUCE,
+                                     var->type, domain_of_loop(t, var), var);
         VEC_PUSH(t->scratch, axes.items, added);
     }
     return axes.items.count == 1 ? axes.items.items[0] : axes;
 }
 
-static Value assertion(Call *call) {
+static ScriptValue assertion(ScriptCall *call) {
     Translator *t = call->t;
     IrRef condition = script_expr_arg(call, 0, "condition");
     const char *message = script_message(t, script_arg(call, 1, "message"));
     script_arg(call, 2, "error_kind");
     return script_frame_after(
         t, IR_MAKE(t->arena, .kind = IR_ASSERT, .assertion = {condition, message}),
-        (Value){VALUE_NONE});
+        (ScriptValue){VALUE_NONE});
 }
 
 // T.LetStmt is a frame; T.Bind, the variant, takes effect at once.
-static Value let_statement(Call *call) {
+static ScriptValue let_statement(ScriptCall *call) {
     Translator *t = call->t;
     IrRef value = script_expr_arg(call, 0, "value");
-    Value stated = script_arg(call, BY_NAME, "var");
+    ScriptValue stated = script_arg(call, BY_NAME, "var");
     if (stated.kind == VALUE_NONE)
         stated = script_arg(call, 1, "type_annotation");
     IrRef var = stated.kind == VALUE_NONE ? script_var_for(t, value) : script_declare(t, stated);
     if (var->kind != IR_VAR)
         script_reject(t, stated, "a variable");
-    Value frame =
+    ScriptValue frame =
         script_frame_after(t, ir_bind(t->arena, script_placed(t, var), value), script_node(var));
     return call->variant ? script_continue_in(t, frame) : frame;
 }

@@ -6,29 +6,31 @@
 #include <stdlib.h>
 #include <string.h>
 
-static IrRef typed_constant(Translator *t, IrType type, Value value) {
+static IrRef typed_constant(Translator *t, IrType type, ScriptValue value) {
     if (value.kind == VALUE_STRING) {
         char *end = NULL;
-        value = (Value){VALUE_FLOAT, .real = strtod(value.text, &end)};
+        value = (ScriptValue){VALUE_FLOAT, .real = strtod(value.text, &end)};
         if (*end)
             script_give_up(t, "a string that is no number");
     }
     if (value.kind == VALUE_HUGE && ir_type_is_float(type))
-        value = (Value){VALUE_FLOAT, .real = (double)(uint64_t)value.integer};
+        value = (ScriptValue){VALUE_FLOAT, .real = (double)(uint64_t)value.integer};
     return script_cast(t, type, script_expr(t, value));
 }
 
-Value script_call_type(Call *call, IrType type) {
+ScriptValue script_call_type(ScriptCall *call, IrType type) {
     Translator *t = call->t;
-    Value value = script_arg(call, 0, "expr"), is_size = script_arg(call, BY_NAME, "is_size_var");
+    ScriptValue value = script_arg(call, 0, "expr"),
+                is_size = script_arg(call, BY_NAME, "is_size_var");
     if (value.kind != VALUE_NONE)
         return script_node(typed_constant(t, type, value));
     return script_node(IR_MAKE(t->arena, .kind = IR_VAR, .type = type,
                                .var = {"", is_size.kind == VALUE_BOOL && is_size.integer}));
 }
 
-static Value handle(Call *call) {
-    Value pointee = script_arg(call, 0, "dtype"), scope = script_arg(call, 1, "storage_scope");
+static ScriptValue handle(ScriptCall *call) {
+    ScriptValue pointee = script_arg(call, 0, "dtype"),
+                scope = script_arg(call, 1, "storage_scope");
     IrType type = IR_VOID_TYPE;
     script_as_type(pointee, &type);
     script_arg(call, BY_NAME, "is_size_var");
@@ -36,35 +38,35 @@ static Value handle(Call *call) {
         call->t->arena, "", type, scope.kind == VALUE_NONE ? NULL : script_text(call->t, scope)));
 }
 
-static Value var(Call *call) {
+static ScriptValue var(ScriptCall *call) {
     script_arg(call, 1, "name");
     return script_node(ir_var(call->t->arena, "", script_type_arg(call, 0, "dtype", IR_INT32)));
 }
 
 // T.Var(name, type); the variant makes it a size.
-static Value named_var(Call *call) {
+static ScriptValue named_var(ScriptCall *call) {
     script_arg(call, 0, "name");
     IrType type = script_type_arg(call, 1, "dtype", script_type_arg(call, 1, "ty", IR_INT32));
     return script_node(
         IR_MAKE(call->t->arena, .kind = IR_VAR, .type = type, .var = {"", call->variant}));
 }
 
-static Value immediate(Call *call) {
+static ScriptValue immediate(ScriptCall *call) {
     return script_node(typed_constant(call->t, script_type(call->t, script_arg(call, 0, "dtype")),
                                       script_arg(call, 1, "value")));
 }
 
-static Value string(Call *call) {
+static ScriptValue string(ScriptCall *call) {
     return script_node(
         ir_string(call->t->arena, script_text(call->t, script_arg(call, 0, "value"))));
 }
 
-static Value folding_cast(Call *call) {
+static ScriptValue folding_cast(ScriptCall *call) {
     IrRef value = script_expr_arg(call, 0, "value");
     return script_node(script_cast(call->t, script_type_arg(call, 1, "dtype", value->type), value));
 }
 
-static Value cast(Call *call) {
+static ScriptValue cast(ScriptCall *call) {
     IrType type = script_type(call->t, script_arg(call, 0, "dtype"));
     return script_node(IR_MAKE(call->t->arena, .kind = IR_CAST, .type = type,
                                .operand = script_expr_arg(call, 1, "value")));
@@ -79,7 +81,7 @@ static double largest_float(Translator *t, IrType type) {
 }
 
 // The variant is the sign.
-static Value limit(Call *call) {
+static ScriptValue limit(ScriptCall *call) {
     Translator *t = call->t;
     IrType type = script_type(t, script_arg(call, 0, "dtype"));
     if (!ir_type_is_integer(type))
@@ -89,41 +91,41 @@ static Value limit(Call *call) {
     return script_node(ir_int(t->arena, type, (int64_t)(call->variant > 0 ? largest : smallest)));
 }
 
-static Value infinity(Call *call) {
+static ScriptValue infinity(ScriptCall *call) {
     return script_node(
         ir_float(call->t->arena, script_type(call->t, script_arg(call, 0, "dtype")), INFINITY));
 }
 
 // The node itself, with neither casts nor folding. The variant is an IrOp.
-static Value binary(Call *call) {
+static ScriptValue binary(ScriptCall *call) {
     IrRef a = script_expr_arg(call, 0, "a"), b = script_expr_arg(call, 1, "b");
     return script_node(ir_binary(call->t->arena, (IrOp)call->variant, a, b));
 }
 
-static Value negation(Call *call) {
+static ScriptValue negation(ScriptCall *call) {
     return script_node(ir_not(call->t->arena, script_expr_arg(call, 0, "a")));
 }
 
-static Value selection(Call *call) {
+static ScriptValue selection(ScriptCall *call) {
     IrRef condition = script_expr_arg(call, 0, "condition");
     IrRef then = script_expr_arg(call, 1, "true_value");
     return script_node(
         ir_select(call->t->arena, condition, then, script_expr_arg(call, 2, "false_value")));
 }
 
-static Value ramp(Call *call) {
+static ScriptValue ramp(ScriptCall *call) {
     IrRef base = script_expr_arg(call, 0, "base"), stride = script_expr_arg(call, 1, "stride");
     return script_node(script_ramp(call->t, base, stride, script_expr_arg(call, 2, "lanes")));
 }
 
-static Value broadcast(Call *call) {
+static ScriptValue broadcast(ScriptCall *call) {
     IrRef value = script_expr_arg(call, 0, "value");
     IrType type = script_with_lanes(call->t, value->type, script_expr_arg(call, 1, "lanes"));
     return script_node(
         IR_MAKE(call->t->arena, .kind = IR_BROADCAST, .type = type, .operand = value));
 }
 
-static Value shuffle(Call *call) {
+static ScriptValue shuffle(ScriptCall *call) {
     Translator *t = call->t;
     IrList vectors = script_exprs(t, script_arg(call, 0, "vectors"));
     IrList indices = script_exprs(t, script_arg(call, 1, "indices"));
@@ -134,10 +136,10 @@ static Value shuffle(Call *call) {
         IR_MAKE(t->arena, .kind = IR_SHUFFLE, .type = type, .shuffle = {vectors, indices}));
 }
 
-static Value let(Call *call) {
+static ScriptValue let(ScriptCall *call) {
     Translator *t = call->t;
     IrRef body = script_expr_arg(call, 0, "expr");
-    Value where = script_arg(call, 1, "where");
+    ScriptValue where = script_arg(call, 1, "where");
     if (where.kind != VALUE_DICT || where.items.count != 2 ||
         !script_is(where.items.items[0], IR_VAR))
         script_reject(t, where, "one variable and its value");
@@ -146,15 +148,15 @@ static Value let(Call *call) {
                                .let = {where.items.items[0].node, value, body}));
 }
 
-static Value load(Call *call) {
+static ScriptValue load(ScriptCall *call) {
     Translator *t = call->t;
     IrRef buffer = script_buffer(t, script_arg(call, 0, "buffer"));
     return script_node(ir_load(t->arena, buffer, script_exprs(t, script_arg(call, 1, "indices"))));
 }
 
-static Value comm_reducer(Call *call) {
+static ScriptValue comm_reducer(ScriptCall *call) {
     Translator *t = call->t;
-    Value combiner = script_arg(call, 0, "combiner");
+    ScriptValue combiner = script_arg(call, 0, "combiner");
     IrList identities = script_exprs(t, script_arg(call, 1, "identity"));
     size_t count = identities.count, names = t->bindings.count;
     if (combiner.kind != VALUE_LAMBDA || combiner.syntax->items.count != 2 * count || t->outside)
@@ -189,30 +191,32 @@ static IrRef target_from_text(Translator *t, const char *text) {
     return IR_MAKE(t->arena, .kind = IR_TUPLE, .items = ir_list_of(pairs));
 }
 
-static Value target(Call *call) {
-    Value config = script_arg(call, 0, "target_config");
+static ScriptValue target(ScriptCall *call) {
+    ScriptValue config = script_arg(call, 0, "target_config");
     script_arg(call, 1, "host");
     if (config.kind == VALUE_STRING)
         return script_node(target_from_text(call->t, config.text));
     return config.kind == VALUE_DICT ? script_node(script_attribute(call->t, config))
-                                     : (Value){VALUE_OPAQUE, "this target"};
+                                     : (ScriptValue){VALUE_OPAQUE, "this target"};
 }
 
-static Value meta_var(Call *call) {
-    Value value = script_arg(call, 0, "value");
+static ScriptValue meta_var(ScriptCall *call) {
+    ScriptValue value = script_arg(call, 0, "value");
     if (value.kind == VALUE_OPAQUE)
         script_reject(call->t, value, "known");
     if (value.kind == VALUE_META)
         return value;
-    return (Value){VALUE_META, .items = {arena_copy(call->t->scratch, &value, sizeof value), 1, 1}};
+    return (ScriptValue){VALUE_META,
+                         .items = {arena_copy(call->t->scratch, &value, sizeof value), 1, 1}};
 }
 
 // Only attributes hold these, and nothing reads them there.
-static Value unread(Call *call) {
-    return (Value){VALUE_OPAQUE, arena_format(call->t->scratch, "the call of %s", call->name)};
+static ScriptValue unread(ScriptCall *call) {
+    return (ScriptValue){VALUE_OPAQUE,
+                         arena_format(call->t->scratch, "the call of %s", call->name)};
 }
 
-static Value range(Call *call) {
+static ScriptValue range(ScriptCall *call) {
     return script_list(call->t, IR_LIST(call->t->arena, script_expr_arg(call, 0, "begin"),
                                         script_expr_arg(call, 1, "end")));
 }

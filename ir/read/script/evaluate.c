@@ -6,11 +6,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-static Value opaque(const char *what) {
-    return (Value){VALUE_OPAQUE, what};
+static ScriptValue opaque(const char *what) {
+    return (ScriptValue){VALUE_OPAQUE, what};
 }
 
-static Value number(Translator *t, const char *text) {
+static ScriptValue number(Translator *t, const char *text) {
     char *digits = arena_strdup(t->scratch, text), *end = digits;
     for (const char *at = text; *at; at++) {
         if (*at != '_')
@@ -19,7 +19,7 @@ static Value number(Translator *t, const char *text) {
     *end = '\0';
     int base = strpbrk(text, "xX") ? 16 : strpbrk(text, "oO") ? 8 : strpbrk(text, "bB") ? 2 : 10;
     errno = 0;
-    Value value = {VALUE_FLOAT};
+    ScriptValue value = {VALUE_FLOAT};
     if (base == 10 && strpbrk(text, ".eE")) {
         value.real = strtod(digits, &end);
     } else {
@@ -31,11 +31,11 @@ static Value number(Translator *t, const char *text) {
                : value;
 }
 
-Values script_evaluate_all(Translator *t, PyList nodes) {
-    Values values = {0};
+ScriptValues script_evaluate_all(Translator *t, PyList nodes) {
+    ScriptValues values = {0};
     VEC_EACH (node, nodes) {
         bool starred = (*node)->kind == PY_STARRED;
-        Value value = script_evaluate(t, starred ? (*node)->a : *node);
+        ScriptValue value = script_evaluate(t, starred ? (*node)->a : *node);
         if (!starred) {
             VEC_PUSH(t->scratch, values, value);
             continue;
@@ -49,11 +49,11 @@ Values script_evaluate_all(Translator *t, PyList nodes) {
     return values;
 }
 
-static Value type_text(Translator *t, IrType type) {
-    return (Value){VALUE_STRING, arena_strdup(t->scratch, ir_type_name(type).text)};
+static ScriptValue type_text(Translator *t, IrType type) {
+    return (ScriptValue){VALUE_STRING, arena_strdup(t->scratch, ir_type_name(type).text)};
 }
 
-static Value node_attribute(Translator *t, IrRef node, const char *name) {
+static ScriptValue node_attribute(Translator *t, IrRef node, const char *name) {
     if (strcmp(name, "dtype") == 0)
         return type_text(t, node->type);
     if (strcmp(name, "ty") == 0)
@@ -69,10 +69,10 @@ static Value node_attribute(Translator *t, IrRef node, const char *name) {
         if (strcmp(name, "elem_offset") == 0)
             return script_node(offset ? offset : script_constant(t, script_index_type(node), 0));
     }
-    return (Value){VALUE_METHOD, name, .node = node};
+    return (ScriptValue){VALUE_METHOD, name, .node = node};
 }
 
-static Value path_attribute(Translator *t, const char *package, const char *name) {
+static ScriptValue path_attribute(Translator *t, const char *package, const char *name) {
     static const struct {
         const char *name;
         double value;
@@ -80,26 +80,26 @@ static Value path_attribute(Translator *t, const char *package, const char *name
     bool is_math = strcmp(package, "math") == 0 || strcmp(package, "numpy") == 0;
     for (size_t i = 0; is_math && i < COUNT_OF(constants); i++) {
         if (strcmp(name, constants[i].name) == 0)
-            return (Value){VALUE_FLOAT, .real = constants[i].value};
+            return (ScriptValue){VALUE_FLOAT, .real = constants[i].value};
     }
-    return (Value){VALUE_PATH, arena_format(t->scratch, "%s.%s", package, name)};
+    return (ScriptValue){VALUE_PATH, arena_format(t->scratch, "%s.%s", package, name)};
 }
 
-static Value attribute(Translator *t, PyRef node) {
-    Value object = script_evaluate(t, node->a);
+static ScriptValue attribute(Translator *t, PyRef node) {
+    ScriptValue object = script_evaluate(t, node->a);
     if (object.kind == VALUE_OPAQUE)
         return object;
     if (object.kind == VALUE_PATH)
         return path_attribute(t, object.text, node->text);
     if (object.kind == VALUE_NODE)
         return node_attribute(t, object.node, node->text);
-    const Kernel *kernel =
+    const ScriptKernel *kernel =
         object.kind == VALUE_CLASS ? outline_method(t->outline, object.syntax, node->text) : NULL;
-    return kernel ? (Value){VALUE_FUNCTION, .kernel = kernel}
+    return kernel ? (ScriptValue){VALUE_FUNCTION, .kernel = kernel}
                   : opaque(arena_format(t->scratch, "the attribute %s", node->text));
 }
 
-static Value list_item(Value list, Value index) {
+static ScriptValue list_item(ScriptValue list, ScriptValue index) {
     int64_t at = index.integer, count = (int64_t)list.items.count;
     if (index.kind != VALUE_INT && !(index.kind == VALUE_NODE && ir_as_int(index.node, &at)))
         return opaque("an index into a Python list that is not a constant");
@@ -107,9 +107,9 @@ static Value list_item(Value list, Value index) {
                                       : opaque("an index outside a Python list");
 }
 
-static Value dictionary_item(Value dictionary, Value key) {
+static ScriptValue dictionary_item(ScriptValue dictionary, ScriptValue key) {
     for (size_t i = dictionary.items.count; i && key.kind == VALUE_STRING; i -= 2) {
-        const Value *entry = &dictionary.items.items[i - 2];
+        const ScriptValue *entry = &dictionary.items.items[i - 2];
         if (entry->kind != VALUE_STRING)
             break;
         if (strcmp(entry->text, key.text) == 0)
@@ -118,13 +118,13 @@ static Value dictionary_item(Value dictionary, Value key) {
     return opaque("an item of a Python dictionary");
 }
 
-static Value subscript(Translator *t, PyRef node) {
-    Value object = script_evaluate(t, node->a);
+static ScriptValue subscript(Translator *t, PyRef node) {
+    ScriptValue object = script_evaluate(t, node->a);
     if (object.kind == VALUE_OPAQUE)
         return object;
     if (object.kind == VALUE_PATH)
         return script_subscript_builtin(t, object, node->b);
-    Value index = script_evaluate(t, node->b);
+    ScriptValue index = script_evaluate(t, node->b);
     if (object.kind == VALUE_LIST)
         return list_item(object, index);
     if (object.kind == VALUE_DICT)
@@ -134,31 +134,31 @@ static Value subscript(Translator *t, PyRef node) {
     return script_subscript(t, object.node, index);
 }
 
-static Value slice(Translator *t, PyRef node) {
-    Value value = {VALUE_SLICE, .items = {0}};
+static ScriptValue slice(Translator *t, PyRef node) {
+    ScriptValue value = {VALUE_SLICE, .items = {0}};
     PyRef parts[] = {node->a, node->b, node->c};
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
-        Value part = parts[i] ? script_evaluate(t, parts[i]) : (Value){VALUE_NONE};
+        ScriptValue part = parts[i] ? script_evaluate(t, parts[i]) : (ScriptValue){VALUE_NONE};
         VEC_PUSH(t->scratch, value.items, part);
     }
     return value;
 }
 
-static Value binary(Translator *t, PyRef node) {
-    Value left = script_evaluate(t, node->a);
+static ScriptValue binary(Translator *t, PyRef node) {
+    ScriptValue left = script_evaluate(t, node->a);
     bool is_and = strcmp(node->text, "and") == 0;
     if (left.kind == VALUE_BOOL && (is_and || strcmp(node->text, "or") == 0))
         return left.integer == is_and ? script_evaluate(t, node->b) : left;
     return script_binary(t, node->text, left, script_evaluate(t, node->b));
 }
 
-static Value comparisons(Translator *t, PyList links) {
-    Value left = script_evaluate(t, links.items[0]->a), all = {VALUE_NONE};
+static ScriptValue comparisons(Translator *t, PyList links) {
+    ScriptValue left = script_evaluate(t, links.items[0]->a), all = {VALUE_NONE};
     VEC_EACH (link, links) {
-        Value right = script_evaluate(t, (*link)->b);
+        ScriptValue right = script_evaluate(t, (*link)->b);
         IrSpan whole = t->span;
         t->span = (*link)->span;
-        Value one = script_binary(t, (*link)->text, left, right);
+        ScriptValue one = script_binary(t, (*link)->text, left, right);
         t->span = whole;
         if (all.kind == VALUE_BOOL)
             all = all.integer ? one : all;
@@ -169,8 +169,8 @@ static Value comparisons(Translator *t, PyList links) {
     return all;
 }
 
-static Value choice(Translator *t, PyRef node) {
-    Value test = script_evaluate(t, node->a);
+static ScriptValue choice(Translator *t, PyRef node) {
+    ScriptValue test = script_evaluate(t, node->a);
     if (test.kind == VALUE_OPAQUE)
         return test;
     if (test.kind == VALUE_BOOL || test.kind == VALUE_INT)
@@ -182,15 +182,15 @@ static Value choice(Translator *t, PyRef node) {
     return script_node(ir_select(t->arena, condition, then, otherwise));
 }
 
-static Value evaluate(Translator *t, PyRef node) {
+static ScriptValue evaluate(Translator *t, PyRef node) {
     switch (node->kind) {
     case PY_NAME: return script_look_up(t, node->text);
     case PY_NUMBER: return number(t, node->text);
-    case PY_STRING: return (Value){VALUE_STRING, node->text};
+    case PY_STRING: return (ScriptValue){VALUE_STRING, node->text};
     case PY_KEYWORD:
-        return *node->text == 'N' ? (Value){VALUE_NONE} : script_bool(*node->text == 'T');
-    case PY_TUPLE: return (Value){VALUE_LIST, .items = script_evaluate_all(t, node->items)};
-    case PY_DICT: return (Value){VALUE_DICT, .items = script_evaluate_all(t, node->items)};
+        return *node->text == 'N' ? (ScriptValue){VALUE_NONE} : script_bool(*node->text == 'T');
+    case PY_TUPLE: return (ScriptValue){VALUE_LIST, .items = script_evaluate_all(t, node->items)};
+    case PY_DICT: return (ScriptValue){VALUE_DICT, .items = script_evaluate_all(t, node->items)};
     case PY_ATTRIBUTE: return attribute(t, node);
     case PY_SUBSCRIPT: return subscript(t, node);
     case PY_SLICE: return slice(t, node);
@@ -199,18 +199,18 @@ static Value evaluate(Translator *t, PyRef node) {
     case PY_BINARY: return binary(t, node);
     case PY_COMPARE: return comparisons(t, node->items);
     case PY_CHOICE: return choice(t, node);
-    case PY_LAMBDA: return (Value){VALUE_LAMBDA, .syntax = node};
+    case PY_LAMBDA: return (ScriptValue){VALUE_LAMBDA, .syntax = node};
     case PY_OTHER: return opaque(node->text);
     default: return opaque("this expression");
     }
 }
 
-Value script_evaluate(Translator *t, PyRef node) {
+ScriptValue script_evaluate(Translator *t, PyRef node) {
     IrSpan outer = t->span;
     if (!t->outside && !t->in_quotes)
         t->span = node->span;
     script_check_depth(t, ++t->depth);
-    Value value = evaluate(t, node);
+    ScriptValue value = evaluate(t, node);
     if (value.kind == VALUE_DICT && value.items.count % 2)
         value = opaque("this dictionary");
     if (value.kind == VALUE_SCALAR && node->kind == PY_NAME)

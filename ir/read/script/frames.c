@@ -2,14 +2,14 @@
 // stays open to the end of the enclosing body.
 #include "ir/read/script/translate.h"
 
-Value script_frame(Translator *t, FrameKind kind, Value result) {
-    Frame *frame = ARENA_NEW(t->scratch, Frame);
-    *frame = (Frame){.kind = kind, .node.span = script_span(t), .result = result};
-    return (Value){VALUE_FRAME, .frame = frame};
+ScriptValue script_frame(Translator *t, FrameKind kind, ScriptValue result) {
+    ScriptFrame *frame = ARENA_NEW(t->scratch, ScriptFrame);
+    *frame = (ScriptFrame){.kind = kind, .node.span = script_span(t), .result = result};
+    return (ScriptValue){VALUE_FRAME, .frame = frame};
 }
 
-Value script_loop(Translator *t, IrLoopKind kind, IrRef var, IrRef min, IrRef extent) {
-    Value value = script_frame(t, FRAME_LOOP, script_node(script_placed(t, var)));
+ScriptValue script_loop(Translator *t, IrLoopKind kind, IrRef var, IrRef min, IrRef extent) {
+    ScriptValue value = script_frame(t, FRAME_LOOP, script_node(script_placed(t, var)));
     IrNode *node = &value.frame->node;
     node->kind = IR_FOR;
     node->loop.kind = kind;
@@ -19,16 +19,16 @@ Value script_loop(Translator *t, IrLoopKind kind, IrRef var, IrRef min, IrRef ex
     return value;
 }
 
-static Frame *top(Translator *t) {
+static ScriptFrame *top(Translator *t) {
     if (!t->frames.count || t->outside)
         script_give_up(t, "a statement outside the kernel's body");
     return t->frames.items[t->frames.count - 1];
 }
 
-Value script_enter(Translator *t, Value frame) {
+ScriptValue script_enter(Translator *t, ScriptValue frame) {
     if (frame.kind != VALUE_FRAME || frame.frame->entered)
         script_reject(t, frame, "a loop or a scope");
-    for (Frame *at = frame.frame; at; at = at->inner) {
+    for (ScriptFrame *at = frame.frame; at; at = at->inner) {
         script_check_depth(t, t->frames.count + 1);
         at->entered = true;
         VEC_PUSH(t->scratch, t->frames, at);
@@ -37,11 +37,11 @@ Value script_enter(Translator *t, Value frame) {
 }
 
 void script_emit(Translator *t, IrRef statement) {
-    Frame *frame = top(t);
+    ScriptFrame *frame = top(t);
     VEC_PUSH(t->scratch, frame->statements, script_placed(t, statement));
 }
 
-Frame *script_block(Translator *t) {
+ScriptFrame *script_block(Translator *t) {
     top(t);
     size_t at = t->frames.count - 1;
     while (at && t->frames.items[at]->kind != FRAME_BLOCK)
@@ -49,7 +49,7 @@ Frame *script_block(Translator *t) {
     return t->frames.items[at];
 }
 
-static IrRef finish(Translator *t, Frame *frame) {
+static IrRef finish(Translator *t, ScriptFrame *frame) {
     IrRef body = ir_seq(t->arena, ir_list_of(frame->statements));
     IrNode *node = &frame->node;
     switch (frame->kind) {
@@ -71,7 +71,7 @@ static IrRef finish(Translator *t, Frame *frame) {
 
 void script_leave(Translator *t, size_t count) {
     while (t->frames.count > count) {
-        Frame *frame = t->frames.items[--t->frames.count];
+        ScriptFrame *frame = t->frames.items[--t->frames.count];
         if (frame->kind == FRAME_OPEN) {
             IR_EACH (statement, frame->statements)
                 script_emit(t, statement);
@@ -92,7 +92,7 @@ IrRef script_leave_body(Translator *t, size_t count) {
 
 // A hybrid script's allocations last to the end of the nearest loop, even from inside a branch.
 void script_allocate(Translator *t, IrRef statement) {
-    Frame *frame = top(t);
+    ScriptFrame *frame = top(t);
     for (size_t at = t->frames.count; t->dialect == DIALECT_HYBRID && at--;) {
         frame = t->frames.items[at];
         if (frame->kind != FRAME_BODY)
@@ -102,7 +102,7 @@ void script_allocate(Translator *t, IrRef statement) {
 }
 
 // Without `with`, a definition needs no frame, which would add a level of nesting for each.
-Value script_continue_in(Translator *t, Value frame) {
+ScriptValue script_continue_in(Translator *t, ScriptValue frame) {
     if (frame.frame->kind != FRAME_BODY)
         return script_enter(t, frame);
     IR_EACH (statement, frame.frame->statements)
@@ -110,8 +110,8 @@ Value script_continue_in(Translator *t, Value frame) {
     return frame.frame->result;
 }
 
-Value script_frame_after(Translator *t, IrRef statement, Value result) {
-    Value frame = script_frame(t, FRAME_BODY, result);
+ScriptValue script_frame_after(Translator *t, IrRef statement, ScriptValue result) {
+    ScriptValue frame = script_frame(t, FRAME_BODY, result);
     VEC_PUSH(t->scratch, frame.frame->statements, script_placed(t, statement));
     return frame;
 }

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-IrRef script_declare(Translator *t, Value annotation) {
+IrRef script_declare(Translator *t, ScriptValue annotation) {
     IrType type;
     if (script_is(annotation, IR_VAR) || script_is(annotation, IR_BUFFER))
         return annotation.node;

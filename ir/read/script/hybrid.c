@@ -15,7 +15,7 @@ static IrRef hybrid_size(Translator *t, PyRef size) {
 }
 
 // float32[12, n] is a tensor, int32 a scalar, and anything else a constant.
-static Value argument_of_type(Translator *t, PyRef stated) {
+static ScriptValue argument_of_type(Translator *t, PyRef stated) {
     PyRef element = stated->a->kind == PY_SUBSCRIPT ? stated->a->a : stated->a;
     IrType type;
     if (element->kind != PY_NAME)
@@ -51,7 +51,7 @@ void script_hybrid_signature(Translator *t, PyList types) {
             script_give_up(t, "the argument %s, whose type is not stated", name);
         }
         t->in_quotes = true;
-        Value value = argument_of_type(t, types.items[found]);
+        ScriptValue value = argument_of_type(t, types.items[found]);
         t->in_quotes = false;
         script_bind_name(t, name, value);
         if (script_is(value, IR_BUFFER) || script_is(value, IR_VAR))
@@ -59,8 +59,8 @@ void script_hybrid_signature(Translator *t, PyList types) {
     }
 }
 
-void script_hybrid_return(Translator *t, Value outputs) {
-    Values values = script_items(&outputs);
+void script_hybrid_return(Translator *t, ScriptValue outputs) {
+    ScriptValues values = script_items(&outputs);
     if (t->frames.count > 1)
         script_give_up(t, "a return inside a loop or a branch");
     VEC_EACH (value, values) {
@@ -75,21 +75,21 @@ void script_hybrid_return(Translator *t, Value outputs) {
     }
 }
 
-static IrRef tensor(Call *call) {
+static IrRef tensor(ScriptCall *call) {
     Translator *t = call->t;
-    Value scope = script_arg(call, 2, "scope");
+    ScriptValue scope = script_arg(call, 2, "scope");
     return script_placed(t, ir_buffer(t->arena, "", script_type_arg(call, 1, "dtype", IR_FLOAT32),
                                       script_exprs(t, script_arg(call, 0, "shape")),
                                       scope.kind == VALUE_NONE ? NULL : script_text(t, scope)));
 }
 
-static Value output_tensor(Call *call) {
+static ScriptValue output_tensor(ScriptCall *call) {
     IrRef buffer = tensor(call);
     VEC_PUSH(call->t->scratch, call->t->outputs, buffer);
     return script_node(buffer);
 }
 
-static Value allocate(Call *call) {
+static ScriptValue allocate(ScriptCall *call) {
     Translator *t = call->t;
     IrRef buffer = tensor(call);
     IrRef mark = ir_pair(t->arena, "hybrid_allocate", script_constant(t, IR_INT32, 1));
@@ -99,10 +99,10 @@ static Value allocate(Call *call) {
 }
 
 // Back ends want parallel and vectorized loops to start at 0, which TVM arranges here too.
-static Value loop_from_zero(Call *call) {
+static ScriptValue loop_from_zero(ScriptCall *call) {
     Translator *t = call->t;
-    Value loop = script_call_range(call);
-    Frame *frame = loop.frame;
+    ScriptValue loop = script_call_range(call);
+    ScriptFrame *frame = loop.frame;
     IrRef min = frame->node.loop.min, var = frame->node.loop.var;
     if (ir_is_int(min, 0))
         return loop;
@@ -114,22 +114,22 @@ static Value loop_from_zero(Call *call) {
     return loop;
 }
 
-static Value bind(Call *call) {
+static ScriptValue bind(ScriptCall *call) {
     Translator *t = call->t;
     const char *tag = script_text(t, script_arg(call, 0, "tag"));
     IrRef extent = script_expr_arg(call, 1, "extent");
     return script_launch(t, ir_var(t->arena, "", extent->type), tag, extent);
 }
 
-static Value length(Call *call) {
-    Value value = script_arg(call, 0, "");
+static ScriptValue length(ScriptCall *call) {
+    ScriptValue value = script_arg(call, 0, "");
     if (value.kind == VALUE_LIST)
         return script_int((int64_t)value.items.count);
     IrList shape = script_buffer(call->t, value)->buffer.shape;
     return shape.count ? script_node(shape.items[0]) : script_int(0);
 }
 
-static Value likely(Call *call) {
+static ScriptValue likely(ScriptCall *call) {
     return script_arg(call, 0, "");
 }
 

@@ -18,16 +18,16 @@ static void adopt_name(Translator *t, IrRef node, const char *name) {
     }
 }
 
-void script_bind_name(Translator *t, const char *name, Value value) {
+void script_bind_name(Translator *t, const char *name, ScriptValue value) {
     if (value.kind == VALUE_NODE || value.kind == VALUE_SCALAR)
         adopt_name(t, value.node, name);
-    Binding *binding = ARENA_NEW(t->scratch, Binding);
-    *binding = (Binding){name, value, map_get(&t->names, name)};
+    NameBinding *binding = ARENA_NEW(t->scratch, NameBinding);
+    *binding = (NameBinding){name, value, map_get(&t->names, name)};
     map_put(t->scratch, &t->names, name, binding);
     VEC_PUSH(t->scratch, t->bindings, binding);
 }
 
-void script_bind_target(Translator *t, PyRef target, Value value) {
+void script_bind_target(Translator *t, PyRef target, ScriptValue value) {
     if (target->kind == PY_NAME) {
         for (size_t i = 0; value.kind == VALUE_LIST && i < value.items.count; i++) {
             if (value.items.items[i].kind == VALUE_NODE)
@@ -37,16 +37,16 @@ void script_bind_target(Translator *t, PyRef target, Value value) {
         script_bind_name(t, target->text, value);
         return;
     }
-    Values values = script_unpack(t, target, value);
+    ScriptValues values = script_unpack(t, target, value);
     for (size_t i = 0; i < values.count; i++)
         script_bind_target(t, target->items.items[i], values.items[i]);
 }
 
-Values script_unpack(Translator *t, PyRef target, Value value) {
+ScriptValues script_unpack(Translator *t, PyRef target, ScriptValue value) {
     if (target->kind != PY_TUPLE)
         script_give_up(t, "this kind of assignment");
     if (value.kind != VALUE_LIST && target->items.count == 1)
-        return (Values){arena_copy(t->scratch, &value, sizeof value), 1, 1};
+        return (ScriptValues){arena_copy(t->scratch, &value, sizeof value), 1, 1};
     if (value.kind != VALUE_LIST || value.items.count != target->items.count)
         script_reject(t, value, "a list with an item for each name");
     return value.items;
@@ -54,20 +54,20 @@ Values script_unpack(Translator *t, PyRef target, Value value) {
 
 void script_unbind(Translator *t, size_t count) {
     while (t->bindings.count > count) {
-        const Binding *binding = t->bindings.items[--t->bindings.count];
+        const NameBinding *binding = t->bindings.items[--t->bindings.count];
         map_put(t->scratch, &t->names, binding->name, binding->shadowed);
         map_put(t->scratch, &t->departed, binding->name, binding);
     }
 }
 
-static Value python_value(Translator *t, const char *name) {
-    return (Value){VALUE_OPAQUE, arena_format(t->scratch, "the Python value %s", name)};
+static ScriptValue python_value(Translator *t, const char *name) {
+    return (ScriptValue){VALUE_OPAQUE, arena_format(t->scratch, "the Python value %s", name)};
 }
 
-static Value evaluate_constant(Translator *t, const Origin *origin, const char *name) {
-    const Origin *outer = t->outside;
+static ScriptValue evaluate_constant(Translator *t, const ImportOrigin *origin, const char *name) {
+    const ImportOrigin *outer = t->outside;
     t->outside = origin;
-    Value value = script_evaluate(t, origin->value);
+    ScriptValue value = script_evaluate(t, origin->value);
     t->outside = outer;
     if (origin->position && (value.kind != VALUE_LIST || origin->position > value.items.count))
         return python_value(t, name);
@@ -82,17 +82,17 @@ static Value evaluate_constant(Translator *t, const Origin *origin, const char *
     return value;
 }
 
-static Value value_of(Translator *t, const Origin *origin, const char *name) {
+static ScriptValue value_of(Translator *t, const ImportOrigin *origin, const char *name) {
     if (origin->path)
-        return (Value){VALUE_PATH, origin->path};
+        return (ScriptValue){VALUE_PATH, origin->path};
     if (!origin->value)
         return python_value(t, name);
     if (origin->value->kind == PY_CLASS)
-        return (Value){VALUE_CLASS, .syntax = origin->value};
-    Value *known = map_get(&t->constants, origin);
+        return (ScriptValue){VALUE_CLASS, .syntax = origin->value};
+    ScriptValue *known = map_get(&t->constants, origin);
     if (!known) {
         // Opaque meanwhile, for a constant that is defined through itself.
-        known = ARENA_NEW(t->scratch, Value);
+        known = ARENA_NEW(t->scratch, ScriptValue);
         *known = python_value(t, name);
         map_put(t->scratch, &t->constants, origin, known);
         *known = evaluate_constant(t, origin, name);
@@ -100,40 +100,42 @@ static Value value_of(Translator *t, const Origin *origin, const char *name) {
     return *known;
 }
 
-static Value unbound(Translator *t, const char *name) {
+static ScriptValue unbound(Translator *t, const char *name) {
     const char *path = t->kernel ? outline_implied_path(t->outline, name) : NULL;
     if (path)
-        return (Value){VALUE_PATH, path};
+        return (ScriptValue){VALUE_PATH, path};
     bool is_hybrid = t->dialect == DIALECT_HYBRID && !t->outside;
     path = arena_format(t->scratch, "%s.%s", is_hybrid ? "tvm.hybrid" : "builtins", name);
     if (script_is_builtin(path))
-        return (Value){VALUE_PATH, path};
+        return (ScriptValue){VALUE_PATH, path};
     if (!t->kernel) {
         t->unknown_name = name;
         script_give_up(t, "the name %s", name);
     }
     // A use after the end of its scope is a fault that the scope rules report.
-    const Binding *departed = map_get(&t->departed, name);
+    const NameBinding *departed = map_get(&t->departed, name);
     if (departed && !t->outside && !t->outline->star_imports.count && !is_hybrid &&
         (script_is(departed->value, IR_VAR) || script_is(departed->value, IR_BUFFER)))
         return departed->value;
-    return (Value){VALUE_OPAQUE,
-                   arena_format(t->scratch, "the name %s, which this file does not define", name)};
+    return (ScriptValue){
+        VALUE_OPAQUE,
+        arena_format(t->scratch, "the name %s, which this file does not define", name)};
 }
 
-Value script_look_up(Translator *t, const char *name) {
+ScriptValue script_look_up(Translator *t, const char *name) {
     if (t->outside) {
-        const Origin *origin = outline_find(t->outline, t->outside->scope, t->outside->line, name);
+        const ImportOrigin *origin =
+            outline_find(t->outline, t->outside->scope, t->outside->line, name);
         return origin ? value_of(t, origin, name) : unbound(t, name);
     }
-    const Binding *binding = map_get(&t->names, name);
+    const NameBinding *binding = map_get(&t->names, name);
     if (binding)
         return binding->value;
     // TVM lets a module's functions name the module, which Python itself would not yet know.
     PyRef owner = t->kernel ? t->kernel->scope->node : NULL;
     if (owner && owner->kind == PY_CLASS && owner->text == name)
-        return (Value){VALUE_CLASS, .syntax = owner};
-    const Origin *origin =
+        return (ScriptValue){VALUE_CLASS, .syntax = owner};
+    const ImportOrigin *origin =
         t->kernel ? outline_find(t->outline, t->kernel->scope, t->kernel->def->span.line, name)
                   : NULL;
     if (origin)

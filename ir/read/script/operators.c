@@ -20,8 +20,9 @@ static IrOp operator_named(const char *symbol) {
     return ir_op_named(symbol);
 }
 
-static Value unsupported(Translator *t, const char *symbol) {
-    return (Value){VALUE_OPAQUE, arena_format(t->scratch, "this use of the operator %s", symbol)};
+static ScriptValue unsupported(Translator *t, const char *symbol) {
+    return (ScriptValue){VALUE_OPAQUE,
+                         arena_format(t->scratch, "this use of the operator %s", symbol)};
 }
 
 static bool integer_power(int64_t base, int64_t exponent, int64_t *result) {
@@ -44,11 +45,12 @@ static bool apply_to_integers(IrOp op, int64_t a, int64_t b, int64_t *result) {
     return status == IR_EVAL_OK;
 }
 
-static double as_real(Value value) {
+static double as_real(ScriptValue value) {
     return value.kind == VALUE_FLOAT ? value.real : (double)value.integer;
 }
 
-static Value on_numbers(Translator *t, const char *symbol, IrOp op, Value a, Value b) {
+static ScriptValue on_numbers(Translator *t, const char *symbol, IrOp op, ScriptValue a,
+                              ScriptValue b) {
     bool compares = ir_op_info(op)->op_class == IR_CLASS_COMPARISON;
     if (a.kind != VALUE_FLOAT && b.kind != VALUE_FLOAT && op != IR_OP_DIV &&
         (op != IR_OP_POW || b.integer >= 0)) {
@@ -63,25 +65,27 @@ static Value on_numbers(Translator *t, const char *symbol, IrOp op, Value a, Val
     if (isnan(operands[0].f) || isnan(operands[1].f) || (op == IR_OP_DIV && operands[1].f == 0) ||
         ir_scalar_apply(op, IR_FLOAT64, operands, &result) != IR_EVAL_OK)
         return unsupported(t, symbol);
-    return compares ? script_bool(result.i) : (Value){VALUE_FLOAT, .real = result.f};
+    return compares ? script_bool(result.i) : (ScriptValue){VALUE_FLOAT, .real = result.f};
 }
 
-static Value on_strings(Translator *t, const char *symbol, IrOp op, Value a, Value b) {
+static ScriptValue on_strings(Translator *t, const char *symbol, IrOp op, ScriptValue a,
+                              ScriptValue b) {
     if (op == IR_OP_EQ || op == IR_OP_NE)
         return script_bool((strcmp(a.text, b.text) == 0) == (op == IR_OP_EQ));
     if (op != IR_OP_ADD || strlen(a.text) + strlen(b.text) > LONGEST_STRING)
         return unsupported(t, symbol);
-    return (Value){VALUE_STRING, arena_format(t->scratch, "%s%s", a.text, b.text)};
+    return (ScriptValue){VALUE_STRING, arena_format(t->scratch, "%s%s", a.text, b.text)};
 }
 
-static Value on_list(Translator *t, const char *symbol, IrOp op, Value a, Value b) {
+static ScriptValue on_list(Translator *t, const char *symbol, IrOp op, ScriptValue a,
+                           ScriptValue b) {
     bool joins = op == IR_OP_ADD && b.kind == VALUE_LIST;
     bool repeats = op == IR_OP_MUL && b.kind == VALUE_INT;
-    Value list = {VALUE_LIST, .items = {0}};
+    ScriptValue list = {VALUE_LIST, .items = {0}};
     if (!joins && !repeats)
         return unsupported(t, symbol);
     for (int64_t i = 0; i < (joins ? 2 : b.integer); i++) {
-        Values part = joins && i ? b.items : a.items;
+        ScriptValues part = joins && i ? b.items : a.items;
         script_count_copies(t, part.count + 1);
         VEC_EACH (item, part)
             VEC_PUSH(t->scratch, list.items, *item);
@@ -90,7 +94,7 @@ static Value on_list(Translator *t, const char *symbol, IrOp op, Value a, Value 
 }
 
 // In a comparison, a Python number takes the type of the other side, and nothing is promoted.
-static IrRef compared(Translator *t, Value value, IrType other) {
+static IrRef compared(Translator *t, ScriptValue value, IrType other) {
     IrRef node = script_expr(t, value);
     bool adopts = value.kind == VALUE_FLOAT
                       ? ir_type_is_float(other)
@@ -98,7 +102,7 @@ static IrRef compared(Translator *t, Value value, IrType other) {
     return script_spread(t, adopts ? script_cast(t, ir_type_element(other), node) : node, other);
 }
 
-static IrRef on_expressions(Translator *t, IrOp op, Value a, Value b) {
+static IrRef on_expressions(Translator *t, IrOp op, ScriptValue a, ScriptValue b) {
     IrRef left = script_expr(t, a), right = script_expr(t, b);
     IrOpClass op_class = ir_op_info(op)->op_class;
     if (op == IR_OP_DIV && ir_type_is_integer(left->type) && ir_type_is_integer(right->type))
@@ -113,7 +117,7 @@ static IrRef on_expressions(Translator *t, IrOp op, Value a, Value b) {
     return script_operate(t, op, left, right);
 }
 
-Value script_binary(Translator *t, const char *symbol, Value a, Value b) {
+ScriptValue script_binary(Translator *t, const char *symbol, ScriptValue a, ScriptValue b) {
     if (a.kind == VALUE_OPAQUE || b.kind == VALUE_OPAQUE)
         return a.kind == VALUE_OPAQUE ? a : b;
     if (script_after(symbol, "is") && b.kind == VALUE_NONE && a.kind != VALUE_PATH)
@@ -132,7 +136,7 @@ Value script_binary(Translator *t, const char *symbol, Value a, Value b) {
     return script_node(script_placed(t, on_expressions(t, op, a, b)));
 }
 
-static Value unary_on_number(Translator *t, const char *symbol, Value operand) {
+static ScriptValue unary_on_number(Translator *t, const char *symbol, ScriptValue operand) {
     switch (*symbol) {
     case 'n': return script_bool(as_real(operand) == 0);
     case '~': return script_binary(t, "^", operand, script_int(-1));
@@ -140,7 +144,7 @@ static Value unary_on_number(Translator *t, const char *symbol, Value operand) {
     }
 }
 
-Value script_unary(Translator *t, const char *symbol, Value operand) {
+ScriptValue script_unary(Translator *t, const char *symbol, ScriptValue operand) {
     if (operand.kind == VALUE_OPAQUE)
         return operand;
     if (*symbol == '-' && operand.kind == VALUE_HUGE && operand.integer == INT64_MIN)

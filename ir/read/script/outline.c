@@ -8,10 +8,10 @@ typedef struct {
 } Decorated;
 
 typedef struct {
-    Outline *outline;
+    ScriptOutline *outline;
     Arena *arena;
     VEC(Decorated) decorated;
-} Survey;
+} Outliner;
 
 const char *script_after(const char *text, const char *prefix) {
     size_t length = strlen(prefix);
@@ -30,21 +30,21 @@ const char *script_member(const char *path) {
     return NULL;
 }
 
-static void add_origin(Survey *survey, PyScope *scope, const char *name, Origin origin) {
+static void add_origin(Outliner *survey, PyScope *scope, const char *name, ImportOrigin origin) {
     origin.earlier = map_get(&scope->origins, name);
     origin.scope = scope;
     map_put(survey->arena, &scope->origins, name,
             arena_copy(survey->arena, &origin, sizeof origin));
 }
 
-static void note_mutation(Survey *survey, PyRef object) {
+static void note_mutation(Outliner *survey, PyRef object) {
     while (object->kind == PY_SUBSCRIPT || object->kind == PY_ATTRIBUTE)
         object = object->a;
     if (object->kind == PY_NAME)
         map_add(survey->arena, &survey->outline->mutated, object->text);
 }
 
-static void add_target(Survey *survey, PyScope *scope, PyRef target, Origin origin) {
+static void add_target(Outliner *survey, PyScope *scope, PyRef target, ImportOrigin origin) {
     if (target->kind == PY_NAME) {
         add_origin(survey, scope, target->text, origin);
     } else if (target->kind == PY_TUPLE) {
@@ -63,7 +63,7 @@ static void add_target(Survey *survey, PyScope *scope, PyRef target, Origin orig
     }
 }
 
-static void add_import(Survey *survey, PyScope *scope, PyRef alias, Origin origin) {
+static void add_import(Outliner *survey, PyScope *scope, PyRef alias, ImportOrigin origin) {
     origin.path = alias->a->text;
     if (strcmp(alias->b->text, "*") == 0)
         VEC_PUSH(survey->arena, survey->outline->star_imports,
@@ -72,7 +72,7 @@ static void add_import(Survey *survey, PyScope *scope, PyRef alias, Origin origi
         add_origin(survey, scope, alias->b->text, origin);
 }
 
-static void add_items(Survey *survey, PyScope *scope, PyRef statement, Origin origin) {
+static void add_items(Outliner *survey, PyScope *scope, PyRef statement, ImportOrigin origin) {
     VEC_EACH (at, statement->items) {
         PyRef item = *at;
         if (statement->kind == PY_IMPORT)
@@ -84,9 +84,9 @@ static void add_items(Survey *survey, PyScope *scope, PyRef statement, Origin or
     }
 }
 
-static void survey_block(Survey *survey, PyScope *scope, PyList body, bool conditional);
+static void survey_block(Outliner *survey, PyScope *scope, PyList body, bool conditional);
 
-static void survey_definition(Survey *survey, PyScope *scope, PyRef node, Origin origin) {
+static void survey_definition(Outliner *survey, PyScope *scope, PyRef node, ImportOrigin origin) {
     origin.value = node->kind == PY_CLASS ? node : NULL;
     add_origin(survey, scope, node->text, origin);
     if (node->kind == PY_DEF && node->otherwise.count)
@@ -95,13 +95,13 @@ static void survey_definition(Survey *survey, PyScope *scope, PyRef node, Origin
     *inner = (PyScope){.parent = scope, .node = node};
     if (node->kind == PY_DEF) {
         VEC_EACH (parameter, node->items)
-            add_origin(survey, inner, (*parameter)->text, (Origin){.line = origin.line});
+            add_origin(survey, inner, (*parameter)->text, (ImportOrigin){.line = origin.line});
     }
     survey_block(survey, inner, node->body, false);
 }
 
-static void survey_statement(Survey *survey, PyScope *scope, PyRef node, bool conditional) {
-    Origin origin = {.line = node->span.line, .conditional = conditional};
+static void survey_statement(Outliner *survey, PyScope *scope, PyRef node, bool conditional) {
+    ImportOrigin origin = {.line = node->span.line, .conditional = conditional};
     if (node->kind == PY_DEF || node->kind == PY_CLASS) {
         survey_definition(survey, scope, node, origin);
         return;
@@ -117,18 +117,18 @@ static void survey_statement(Survey *survey, PyScope *scope, PyRef node, bool co
     survey_block(survey, scope, node->otherwise, true);
 }
 
-static void survey_block(Survey *survey, PyScope *scope, PyList body, bool conditional) {
+static void survey_block(Outliner *survey, PyScope *scope, PyList body, bool conditional) {
     VEC_EACH (statement, body)
         survey_statement(survey, scope, *statement, conditional);
 }
 
-static const Origin unknown_origin = {0};
+static const ImportOrigin unknown_origin = {0};
 
 // Of several bindings. `line` is 0 where the use runs at a time that the text does not tell.
-static const Origin *choose_origin(const Origin *latest, uint32_t line) {
-    const Origin *first = latest, *reaching = NULL;
+static const ImportOrigin *choose_origin(const ImportOrigin *latest, uint32_t line) {
+    const ImportOrigin *first = latest, *reaching = NULL;
     bool imports = true, ordered = line != 0;
-    for (const Origin *origin = latest; origin; origin = origin->earlier) {
+    for (const ImportOrigin *origin = latest; origin; origin = origin->earlier) {
         first = origin;
         imports &= origin->path != NULL;
         ordered &= !origin->conditional;
@@ -141,10 +141,10 @@ static const Origin *choose_origin(const Origin *latest, uint32_t line) {
     return imports ? first : &unknown_origin;
 }
 
-const Origin *outline_find(const Outline *outline, const PyScope *scope, uint32_t line,
-                           const char *name) {
+const ImportOrigin *outline_find(const ScriptOutline *outline, const PyScope *scope, uint32_t line,
+                                 const char *name) {
     for (bool innermost = true; scope; scope = scope->parent, innermost = false) {
-        const Origin *origin = map_get(&scope->origins, name);
+        const ImportOrigin *origin = map_get(&scope->origins, name);
         if (origin && (innermost || scope->node->kind != PY_CLASS)) {
             if (!origin->path && map_get(&outline->unstable, name))
                 return &unknown_origin;
@@ -156,7 +156,7 @@ const Origin *outline_find(const Outline *outline, const PyScope *scope, uint32_
     return NULL;
 }
 
-const char *outline_implied_path(const Outline *outline, const char *name) {
+const char *outline_implied_path(const ScriptOutline *outline, const char *name) {
     static const char *const aliases[][2] = {
         {"I", "tvm.script.ir"}, {"R", "tvm.script.relax"}, {"tvm", "tvm"}};
     if (strcmp(name, "T") == 0)
@@ -169,15 +169,15 @@ const char *outline_implied_path(const Outline *outline, const char *name) {
 }
 
 // The dotted path that a decorator names, or "".
-static const char *path_of(const Survey *survey, const PyScope *scope, PyRef node) {
-    const Outline *outline = survey->outline;
+static const char *path_of(const Outliner *survey, const PyScope *scope, PyRef node) {
+    const ScriptOutline *outline = survey->outline;
     if (node->kind == PY_CALL)
         return path_of(survey, scope, node->a);
     if (node->kind == PY_ATTRIBUTE)
         return arena_format(survey->arena, "%s.%s", path_of(survey, scope, node->a), node->text);
     if (node->kind != PY_NAME)
         return "";
-    const Origin *origin = outline_find(outline, scope, node->span.line, node->text);
+    const ImportOrigin *origin = outline_find(outline, scope, node->span.line, node->text);
     const char *path = origin ? origin->path : outline_implied_path(outline, node->text);
     VEC_EACH (package, outline->star_imports) {
         if (!origin && !path && script_after(*package, "tvm."))
@@ -194,12 +194,12 @@ static bool is_private(PyRef decorator) {
     return false;
 }
 
-static void classify(Survey *survey, Decorated function) {
-    Outline *outline = survey->outline;
+static void classify(Outliner *survey, Decorated function) {
+    ScriptOutline *outline = survey->outline;
     PyList decorators = function.def->otherwise;
     PyRef decorator = decorators.items[decorators.count - 1];
     const char *path = path_of(survey, function.scope, decorator), *member = script_member(path);
-    Kernel kernel = {function.def, function.scope, function.def->text};
+    ScriptKernel kernel = {function.def, function.scope, function.def->text};
     if (member && (strcmp(member, "prim_func") == 0 || strcmp(member, "jit") == 0)) {
         kernel.dialect = strstr(path, ".tirx.") ? DIALECT_TIRX : DIALECT_TIR;
         kernel.is_private = is_private(decorator);
@@ -214,7 +214,7 @@ static void classify(Survey *survey, Decorated function) {
 }
 
 // Kernels that share a name get the names of their scopes in front, then their line.
-static void make_names_unique(Outline *outline) {
+static void make_names_unique(ScriptOutline *outline) {
     PySource *source = outline->source;
     for (int round = 0; round < 2; round++) {
         Map seen = {0}, repeated = {0};
@@ -235,7 +235,7 @@ static void make_names_unique(Outline *outline) {
     }
 }
 
-static bool is_one_unit(const Outline *outline) {
+static bool is_one_unit(const ScriptOutline *outline) {
     VEC_EACH (kernel, outline->kernels) {
         if (kernel->scope != outline->kernels.items[0].scope ||
             kernel->scope->node->kind != PY_CLASS)
@@ -244,8 +244,8 @@ static bool is_one_unit(const Outline *outline) {
     return true;
 }
 
-Outline *outline_file(PySource *source, PyRef file, const char *text) {
-    Outline *outline = ARENA_NEW(source->scratch, Outline);
+ScriptOutline *outline_file(PySource *source, PyRef file, const char *text) {
+    ScriptOutline *outline = ARENA_NEW(source->scratch, ScriptOutline);
     outline->source = source;
     bool is_tirx =
         strstr(text, "import tirx") || strstr(text, "s_tir=") || strstr(text, "T.sblock");
@@ -253,7 +253,7 @@ Outline *outline_file(PySource *source, PyRef file, const char *text) {
     VEC_EACH (target, source->walrus_targets)
         map_add(source->scratch, &outline->unstable, (*target)->text);
 
-    Survey survey = {outline, source->scratch};
+    Outliner survey = {outline, source->scratch};
     PyScope *top = ARENA_NEW(source->scratch, PyScope);
     top->node = file;
     survey_block(&survey, top, file->body, false);
@@ -264,7 +264,8 @@ Outline *outline_file(PySource *source, PyRef file, const char *text) {
     return outline;
 }
 
-const Kernel *outline_method(const Outline *outline, PyRef class_node, const char *name) {
+const ScriptKernel *outline_method(const ScriptOutline *outline, PyRef class_node,
+                                   const char *name) {
     VEC_EACH (kernel, outline->kernels) {
         if (kernel->scope->node == class_node && strcmp(kernel->def->text, name) == 0)
             return kernel;

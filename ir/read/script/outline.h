@@ -4,15 +4,15 @@
 #include "ir/read/script/python.h"
 
 // One way in which a name gets its value. With neither `path` nor `value`, only Python can tell.
-typedef struct Origin {
-    const struct Origin *earlier; // of the same name in the same scope
+typedef struct ImportOrigin {
+    const struct ImportOrigin *earlier; // of the same name in the same scope
     const struct PyScope *scope;
     const char *path; // of an import: "tvm.script.tir"
     PyRef value;      // of a plain assignment, or a class
     size_t position;  // from 1: the item of `value` that unpacking gives this name
     uint32_t line;
     bool conditional;
-} Origin;
+} ImportOrigin;
 
 // The file, a function or a class.
 typedef struct PyScope {
@@ -30,7 +30,7 @@ typedef struct {
     const char *name;     // unique in the file
     Dialect dialect;
     bool is_private;
-} Kernel;
+} ScriptKernel;
 
 typedef struct {
     PySource *source;
@@ -38,19 +38,19 @@ typedef struct {
     Strings star_imports;
     Map unstable; // names that are declared global or assigned with :=
     Map mutated;  // names whose items are assigned or whose methods are called
-    VEC(Kernel) kernels;
+    VEC(ScriptKernel) kernels;
     int32_t skipped;  // Relax functions
     bool is_one_unit; // one module, or one function
-} Outline;
+} ScriptOutline;
 
-Outline *outline_file(PySource *source, PyRef file, const char *text);
+ScriptOutline *outline_file(PySource *source, PyRef file, const char *text);
 
 // Where the value that `name` has at a line of `scope` comes from; NULL if nothing binds it.
-const Origin *outline_find(const Outline *outline, const PyScope *scope, uint32_t line,
-                           const char *name);
+const ImportOrigin *outline_find(const ScriptOutline *outline, const PyScope *scope, uint32_t line,
+                                 const char *name);
 
 // What a name stands for that nothing in the file binds; NULL if that is not known.
-const char *outline_implied_path(const Outline *outline, const char *name);
+const char *outline_implied_path(const ScriptOutline *outline, const char *name);
 
 // The rest of a path into TVMScript's TIR namespace, such as "axis.spatial"; otherwise NULL.
 const char *script_member(const char *path);
@@ -59,4 +59,5 @@ const char *script_member(const char *path);
 const char *script_after(const char *text, const char *prefix);
 
 // The kernel of this name in a class, or NULL.
-const Kernel *outline_method(const Outline *outline, PyRef class_node, const char *name);
+const ScriptKernel *outline_method(const ScriptOutline *outline, PyRef class_node,
+                                   const char *name);

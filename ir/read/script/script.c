@@ -12,7 +12,7 @@ typedef struct {
 
 typedef struct {
     PySource source;
-    const Outline *outline;
+    const ScriptOutline *outline;
     VEC(ArgumentType) types;
     const char *error;
 } Script;
@@ -81,7 +81,7 @@ static uint32_t last_line(PyRef node) {
 }
 
 // The command line comes first, then the comments from the kernel's end upwards.
-static PyList types_for(Script *script, const Kernel *kernel) {
+static PyList types_for(Script *script, const ScriptKernel *kernel) {
     PyList types = {0};
     uint32_t end = last_line(kernel->def);
     for (int comments = 0; comments < 2; comments++) {
@@ -116,7 +116,7 @@ static IrRef translate(Script *script, Translator *t) {
     return script_function(t);
 }
 
-static IrRef read_kernel(Script *script, const Kernel *kernel) {
+static IrRef read_kernel(Script *script, const ScriptKernel *kernel) {
     Translator t = {
         .arena = script->source.arena,
         .scratch = arena_new(script->source.scratch),
@@ -141,7 +141,7 @@ static IrRead read_module(Script *script, const char *bytes, size_t size,
         return has_kernel_decorator(bytes, size)
                    ? (IrRead){IR_READ_BROKEN, .error = script->source.error}
                    : foreign;
-    const Outline *outline = script->outline = outline_file(&script->source, file, bytes);
+    const ScriptOutline *outline = script->outline = outline_file(&script->source, file, bytes);
     IrVec functions = {0};
     bool has_types = false;
     VEC_EACH (kernel, outline->kernels) {

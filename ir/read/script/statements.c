@@ -6,7 +6,7 @@
 
 static IrRef nested_body(Translator *t, PyList body) {
     size_t frames = t->frames.count, names = t->bindings.count;
-    script_enter(t, script_frame(t, FRAME_BODY, (Value){VALUE_NONE}));
+    script_enter(t, script_frame(t, FRAME_BODY, (ScriptValue){VALUE_NONE}));
     script_statements(t, body);
     // A hybrid script's variables belong to the nearest loop.
     if (t->dialect != DIALECT_HYBRID)
@@ -15,7 +15,7 @@ static IrRef nested_body(Translator *t, PyList body) {
 }
 
 static void if_statement(Translator *t, PyRef node) {
-    Value test = script_evaluate(t, node->a);
+    ScriptValue test = script_evaluate(t, node->a);
     if (t->dialect == DIALECT_HYBRID && script_is(test, IR_INT_IMM))
         test = script_bool(test.node->int_value);
     if (test.kind == VALUE_BOOL) {
@@ -34,9 +34,9 @@ static void while_statement(Translator *t, PyRef node) {
 }
 
 static void enter(Translator *t, PyRef header, PyRef target) {
-    Value frame = script_evaluate(t, header);
-    Value result = script_enter(t, frame);
-    for (Frame *at = frame.frame; at; at = at->inner)
+    ScriptValue frame = script_evaluate(t, header);
+    ScriptValue result = script_enter(t, frame);
+    for (ScriptFrame *at = frame.frame; at; at = at->inner)
         at->node.span = script_span(t);
     if (target)
         script_bind_target(t, target, result);
@@ -57,11 +57,11 @@ static void scoped_statement(Translator *t, PyRef node) {
 }
 
 // From v0.24 the message is a pair: the kind of error, and a list of parts.
-const char *script_message(Translator *t, Value message) {
+const char *script_message(Translator *t, ScriptValue message) {
     if (message.kind == VALUE_LIST && message.items.count == 2 &&
         message.items.items[1].kind == VALUE_LIST)
         message = message.items.items[1];
-    Values parts = script_items(&message);
+    ScriptValues parts = script_items(&message);
     Text text = {.arena = t->arena};
     VEC_EACH (part, parts) {
         if (part->kind == VALUE_STRING)
@@ -77,7 +77,7 @@ static void assert_statement(Translator *t, PyRef node) {
 }
 
 static void return_statement(Translator *t, PyRef node) {
-    Value value = node->a ? script_evaluate(t, node->a) : (Value){VALUE_NONE};
+    ScriptValue value = node->a ? script_evaluate(t, node->a) : (ScriptValue){VALUE_NONE};
     if (t->dialect == DIALECT_HYBRID)
         script_hybrid_return(t, value);
     else
@@ -87,7 +87,7 @@ static void return_statement(Translator *t, PyRef node) {
 
 static void expression_statement(Translator *t, PyRef node) {
     t->discarded = node->a;
-    Value value = script_evaluate(t, node->a);
+    ScriptValue value = script_evaluate(t, node->a);
     if (value.kind == VALUE_FRAME) {
         script_continue_in(t, value);
     } else if (value.kind == VALUE_NODE && ir_is_stmt(value.node)) {

@@ -8,9 +8,9 @@
 
 #include <setjmp.h>
 
-typedef struct Value Value;
-typedef VEC(Value) Values;
-typedef struct Frame Frame;
+typedef struct ScriptValue ScriptValue;
+typedef VEC(ScriptValue) ScriptValues;
+typedef struct ScriptFrame ScriptFrame;
 
 typedef enum {
     VALUE_NONE,
@@ -34,17 +34,17 @@ typedef enum {
     VALUE_OPAQUE,   // text: what it is. Harmless until its value is needed
 } ValueKind;
 
-struct Value {
+struct ScriptValue {
     ValueKind kind;
     const char *text;
     union {
         int64_t integer;
         double real;
-        Values items;
+        ScriptValues items;
         IrRef node;
         PyRef syntax;
-        const Kernel *kernel;
-        Frame *frame;
+        const ScriptKernel *kernel;
+        ScriptFrame *frame;
     };
 };
 
@@ -59,25 +59,25 @@ typedef enum {
 } FrameKind;
 
 // A statement whose body is being read.
-struct Frame {
+struct ScriptFrame {
     FrameKind kind;
     IrNode node;
-    Value result; // what `as` or an assignment names
-    Frame *inner; // entered along with it
+    ScriptValue result; // what `as` or an assignment names
+    ScriptFrame *inner; // entered along with it
     bool entered;
     IrVec statements, axes, buffers, matches, annotations;
 };
 
-typedef struct Binding {
+typedef struct NameBinding {
     const char *name;
-    Value value;
-    const struct Binding *shadowed;
-} Binding;
+    ScriptValue value;
+    const struct NameBinding *shadowed;
+} NameBinding;
 
 typedef struct {
     Arena *arena, *scratch;
-    const Outline *outline;
-    const Kernel *kernel; // NULL in a condition
+    const ScriptOutline *outline;
+    const ScriptKernel *kernel; // NULL in a condition
     Dialect dialect;
     IrSpan span;     // of what is being read
     PyRef discarded; // the expression whose value the current statement drops
@@ -85,15 +85,15 @@ typedef struct {
     size_t copied_items;
 
     Map names, departed; // bindings in scope, and those whose scope has ended
-    VEC(const Binding *) bindings;
-    const Origin *outside; // the constant being evaluated, which can't see the kernel's names
-    Map constants;         // values, by origin
+    VEC(const NameBinding *) bindings;
+    const ImportOrigin *outside; // the constant being evaluated, which can't see the kernel's names
+    Map constants;               // values, by origin
     bool in_signature;
     bool in_quotes;  // reading a text of its own, whose lines and columns are not the file's
     Map early_sizes; // variables by name, that the signature uses before they are declared
     Map overwritten; // the targets of assignments whose name is assigned again in their scope
 
-    VEC(Frame *) frames;
+    VEC(ScriptFrame *) frames;
     Map thread_tags; // by variable
     Map allocations; // buffers, by the pointer that T.allocate gave
     IrVec params, attrs;
@@ -109,29 +109,29 @@ typedef struct {
 // Ends the translation. The reason is a phrase, such as "the call of helper".
 __attribute__((format(printf, 2, 3))) _Noreturn void script_give_up(Translator *t,
                                                                     const char *format, ...);
-_Noreturn void script_reject(Translator *t, Value value, const char *wanted);
+_Noreturn void script_reject(Translator *t, ScriptValue value, const char *wanted);
 void script_check_depth(Translator *t, size_t depth);
 void script_count_copies(Translator *t, size_t items);
-Value script_node(IrRef node);
-Value script_int(int64_t integer);
-Value script_bool(bool truth);
-Value script_list(Translator *t, IrList nodes);
-Values script_items(Value *value); // of a list; anything else is its own only item
-bool script_is_number(Value value);
-bool script_is(Value value, IrKind kind);
+ScriptValue script_node(IrRef node);
+ScriptValue script_int(int64_t integer);
+ScriptValue script_bool(bool truth);
+ScriptValue script_list(Translator *t, IrList nodes);
+ScriptValues script_items(ScriptValue *value); // of a list; anything else is its own only item
+bool script_is_number(ScriptValue value);
+bool script_is(ScriptValue value, IrKind kind);
 const IrSpan *script_span(Translator *t);
 IrRef script_placed(Translator *t, IrRef fresh); // gives it the current span, unless it has one
-IrRef script_expr(Translator *t, Value value);
-IrList script_exprs(Translator *t, Value value); // of a list, or of a lone item
-const char *script_text(Translator *t, Value value);
+IrRef script_expr(Translator *t, ScriptValue value);
+IrList script_exprs(Translator *t, ScriptValue value); // of a list, or of a lone item
+const char *script_text(Translator *t, ScriptValue value);
 bool script_type_named(const char *name, IrType *type);
-bool script_as_type(Value value, IrType *type);
-IrType script_type(Translator *t, Value value);
-IrRef script_buffer(Translator *t, Value value);
-IrRef script_var_for(Translator *t, IrRef value);   // unnamed, of its type
-const char *script_key(const char *key);            // without "tir." or "tirx."
-IrRef script_attribute(Translator *t, Value value); // NULL if only Python can tell
-void script_add_pairs(Translator *t, Value dictionary, IrVec *pairs);
+bool script_as_type(ScriptValue value, IrType *type);
+IrType script_type(Translator *t, ScriptValue value);
+IrRef script_buffer(Translator *t, ScriptValue value);
+IrRef script_var_for(Translator *t, IrRef value);         // unnamed, of its type
+const char *script_key(const char *key);                  // without "tir." or "tirx."
+IrRef script_attribute(Translator *t, ScriptValue value); // NULL if only Python can tell
+void script_add_pairs(Translator *t, ScriptValue dictionary, IrVec *pairs);
 
 // arithmetic.c: TVM's operators, which match their operands' types and fold constants.
 IrRef script_constant(Translator *t, IrType type, int64_t value);
@@ -143,24 +143,24 @@ IrRef script_choose(Translator *t, IrRef condition, IrRef then, IrRef otherwise)
 IrRef script_extent(Translator *t, IrRef start, IrRef stop);
 
 // operators.c: Python's operators.
-Value script_binary(Translator *t, const char *symbol, Value a, Value b);
-Value script_unary(Translator *t, const char *symbol, Value operand);
+ScriptValue script_binary(Translator *t, const char *symbol, ScriptValue a, ScriptValue b);
+ScriptValue script_unary(Translator *t, const char *symbol, ScriptValue operand);
 
 // names.c
-void script_bind_name(Translator *t, const char *name, Value value);
-void script_bind_target(Translator *t, PyRef target, Value value);
-Values script_unpack(Translator *t, PyRef target, Value value); // a value for each name
-void script_unbind(Translator *t, size_t count);                // all but the first `count`
-Value script_look_up(Translator *t, const char *name);
+void script_bind_name(Translator *t, const char *name, ScriptValue value);
+void script_bind_target(Translator *t, PyRef target, ScriptValue value);
+ScriptValues script_unpack(Translator *t, PyRef target, ScriptValue value); // a value for each name
+void script_unbind(Translator *t, size_t count); // all but the first `count`
+ScriptValue script_look_up(Translator *t, const char *name);
 
 // evaluate.c
-Value script_evaluate(Translator *t, PyRef node);
-Values script_evaluate_all(Translator *t, PyList nodes);
+ScriptValue script_evaluate(Translator *t, PyRef node);
+ScriptValues script_evaluate_all(Translator *t, PyList nodes);
 
 // access.c
-Value script_subscript(Translator *t, IrRef buffer, Value index);
-IrList script_indices(Translator *t, IrRef buffer, Value index);
-IrRef script_region(Translator *t, Value value);
+ScriptValue script_subscript(Translator *t, IrRef buffer, ScriptValue index);
+IrList script_indices(Translator *t, IrRef buffer, ScriptValue index);
+IrRef script_region(Translator *t, ScriptValue value);
 IrRef script_store(Translator *t, IrRef buffer, IrList indices, IrRef value, IrRef predicate);
 IrRef script_load_scalar(Translator *t, IrRef buffer);
 IrType script_index_type(IrRef buffer);
@@ -169,20 +169,22 @@ IrRef script_ramp(Translator *t, IrRef base, IrRef stride, IrRef lanes);
 IrType script_with_lanes(Translator *t, IrType type, IrRef lanes);
 
 // frames.c
-Value script_frame(Translator *t, FrameKind kind, Value result);
-Value script_frame_after(Translator *t, IrRef statement, Value result); // a definition's scope
-Value script_loop(Translator *t, IrLoopKind kind, IrRef var, IrRef min, IrRef extent);
-Value script_enter(Translator *t, Value frame);
-Value script_continue_in(Translator *t, Value frame); // for the rest of the current body
+ScriptValue script_frame(Translator *t, FrameKind kind, ScriptValue result);
+ScriptValue script_frame_after(Translator *t, IrRef statement,
+                               ScriptValue result); // a definition's scope
+ScriptValue script_loop(Translator *t, IrLoopKind kind, IrRef var, IrRef min, IrRef extent);
+ScriptValue script_enter(Translator *t, ScriptValue frame);
+ScriptValue script_continue_in(Translator *t,
+                               ScriptValue frame);    // for the rest of the current body
 void script_leave(Translator *t, size_t count);       // all but the first `count`
 IrRef script_leave_body(Translator *t, size_t count); // the same, and returns their statement
 void script_emit(Translator *t, IrRef statement);
 void script_allocate(Translator *t, IrRef statement);
-Frame *script_block(Translator *t); // the innermost
+ScriptFrame *script_block(Translator *t); // the innermost
 
 // statements.c
 void script_statements(Translator *t, PyList body);
-const char *script_message(Translator *t, Value message);
+const char *script_message(Translator *t, ScriptValue message);
 
 // assign.c
 void script_find_overwritten(Translator *t, PyList body);
@@ -190,8 +192,8 @@ void script_assign(Translator *t, PyRef statement);
 void script_augment(Translator *t, PyRef statement);
 
 // function.c and hybrid.c
-IrRef script_declare(Translator *t, Value annotation);    // a fresh variable or buffer
-IrRef script_early_size(Translator *t, const char *name); // NULL if nothing declares it
+IrRef script_declare(Translator *t, ScriptValue annotation); // a fresh variable or buffer
+IrRef script_early_size(Translator *t, const char *name);    // NULL if nothing declares it
 IrRef script_function(Translator *t);
 void script_hybrid_signature(Translator *t, PyList types);
-void script_hybrid_return(Translator *t, Value outputs);
+void script_hybrid_return(Translator *t, ScriptValue outputs);

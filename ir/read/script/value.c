@@ -17,7 +17,7 @@ void script_give_up(Translator *t, const char *format, ...) {
     longjmp(t->escape, 1);
 }
 
-void script_reject(Translator *t, Value value, const char *wanted) {
+void script_reject(Translator *t, ScriptValue value, const char *wanted) {
     if (value.kind == VALUE_OPAQUE || value.kind == VALUE_PATH)
         script_give_up(t, "%s", value.text);
     script_give_up(t, "a value that is not %s", wanted);
@@ -35,34 +35,34 @@ void script_count_copies(Translator *t, size_t items) {
         script_give_up(t, "computed lists of more than %d items", MAX_COPIED_ITEMS);
 }
 
-Value script_node(IrRef node) {
-    return (Value){VALUE_NODE, .node = node};
+ScriptValue script_node(IrRef node) {
+    return (ScriptValue){VALUE_NODE, .node = node};
 }
 
-Value script_int(int64_t integer) {
-    return (Value){VALUE_INT, .integer = integer};
+ScriptValue script_int(int64_t integer) {
+    return (ScriptValue){VALUE_INT, .integer = integer};
 }
 
-Value script_bool(bool truth) {
-    return (Value){VALUE_BOOL, .integer = truth};
+ScriptValue script_bool(bool truth) {
+    return (ScriptValue){VALUE_BOOL, .integer = truth};
 }
 
-Value script_list(Translator *t, IrList nodes) {
-    Value list = {VALUE_LIST, .items = {0}};
+ScriptValue script_list(Translator *t, IrList nodes) {
+    ScriptValue list = {VALUE_LIST, .items = {0}};
     IR_EACH (node, nodes)
         VEC_PUSH(t->scratch, list.items, script_node(node));
     return list;
 }
 
-Values script_items(Value *value) {
-    return value->kind == VALUE_LIST ? value->items : (Values){value, 1, 1};
+ScriptValues script_items(ScriptValue *value) {
+    return value->kind == VALUE_LIST ? value->items : (ScriptValues){value, 1, 1};
 }
 
-bool script_is_number(Value value) {
+bool script_is_number(ScriptValue value) {
     return value.kind == VALUE_BOOL || value.kind == VALUE_INT || value.kind == VALUE_FLOAT;
 }
 
-bool script_is(Value value, IrKind kind) {
+bool script_is(ScriptValue value, IrKind kind) {
     return value.kind == VALUE_NODE && value.node->kind == kind;
 }
 
@@ -77,7 +77,7 @@ IrRef script_placed(Translator *t, IrRef fresh) {
     return fresh;
 }
 
-IrRef script_expr(Translator *t, Value value) {
+IrRef script_expr(Translator *t, ScriptValue value) {
     switch (value.kind) {
     case VALUE_BOOL: return ir_int(t->arena, IR_BOOL_TYPE, value.integer);
     case VALUE_INT:
@@ -97,15 +97,15 @@ IrRef script_expr(Translator *t, Value value) {
     return value.node;
 }
 
-IrList script_exprs(Translator *t, Value value) {
-    Values values = script_items(&value);
+IrList script_exprs(Translator *t, ScriptValue value) {
+    ScriptValues values = script_items(&value);
     IrRef *items = ARENA_ARRAY(t->arena, IrRef, values.count);
     for (size_t i = 0; i < values.count; i++)
         items[i] = script_expr(t, values.items[i]);
     return (IrList){items, values.count};
 }
 
-const char *script_text(Translator *t, Value value) {
+const char *script_text(Translator *t, ScriptValue value) {
     if (script_is(value, IR_STRING))
         return value.node->string;
     if (value.kind != VALUE_STRING)
@@ -126,14 +126,14 @@ bool script_type_named(const char *name, IrType *type) {
     return ir_type_parse(name, type);
 }
 
-bool script_as_type(Value value, IrType *type) {
+bool script_as_type(ScriptValue value, IrType *type) {
     const char *name = value.kind == VALUE_STRING ? value.text
                        : value.kind == VALUE_PATH ? script_member(value.text)
                                                   : NULL;
     return name && script_type_named(name, type);
 }
 
-IrType script_type(Translator *t, Value value) {
+IrType script_type(Translator *t, ScriptValue value) {
     IrType type;
     if (script_is(value, IR_VAR))
         return value.node->type;
@@ -142,7 +142,7 @@ IrType script_type(Translator *t, Value value) {
     return type;
 }
 
-IrRef script_buffer(Translator *t, Value value) {
+IrRef script_buffer(Translator *t, ScriptValue value) {
     if (!script_is(value, IR_BUFFER))
         script_reject(t, value, "a buffer");
     return value.node;
@@ -154,7 +154,7 @@ const char *script_key(const char *key) {
     return rest ? rest : key;
 }
 
-IrRef script_attribute(Translator *t, Value value) {
+IrRef script_attribute(Translator *t, ScriptValue value) {
     if (value.kind == VALUE_NODE)
         return value.node;
     if (value.kind >= VALUE_BOOL && value.kind <= VALUE_STRING)
@@ -176,14 +176,14 @@ IrRef script_attribute(Translator *t, Value value) {
 }
 
 // Attributes are hints, so one whose value needs Python is left out, unless verdicts depend on it.
-void script_add_pairs(Translator *t, Value dictionary, IrVec *pairs) {
+void script_add_pairs(Translator *t, ScriptValue dictionary, IrVec *pairs) {
     if (dictionary.kind == VALUE_NONE)
         return;
     if (dictionary.kind != VALUE_DICT)
         script_reject(t, dictionary, "a dictionary");
     for (size_t i = 0; i < dictionary.items.count; i += 2) {
         const char *key = script_key(script_text(t, dictionary.items.items[i]));
-        Value value = dictionary.items.items[i + 1];
+        ScriptValue value = dictionary.items.items[i + 1];
         IrRef node = script_attribute(t, value);
         if (node)
             VEC_PUSH(t->arena, *pairs, ir_pair(t->arena, key, node));
