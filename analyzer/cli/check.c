@@ -126,7 +126,7 @@ static void record(Arena *arena, const CheckRequest *request, const Store *store
                          .check_count = checks.count});
 }
 
-static void anchor_place(Arena *arena, const Workspace *workspace, Place *place) {
+static void anchor_place(Arena *arena, const Workspace *workspace, Location *place) {
     if (place->source.text)
         place->span.file = workspace_relative(arena, workspace, place->span.file);
 }
