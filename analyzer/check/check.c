@@ -26,6 +26,7 @@ typedef struct {
     Job *jobs;
     size_t count;
     atomic_size_t next;
+    bool hindered;
 } Queue;
 
 typedef struct {
@@ -120,6 +121,7 @@ static const char *collect(Queue *queue, const Map *jobs) {
     const char *error = NULL;
     for (Job *job = queue->jobs; job < queue->jobs + queue->count; job++) {
         error = error ? error : job->proofs.error;
+        queue->hindered |= job->proofs.hindered;
         VEC_EACH (verdicts, job->proofs.verdicts) {
             Job *owner = map_get(jobs, (*verdicts)->function);
             owner->reached = true;
@@ -183,6 +185,7 @@ CheckResult check_module(Arena *arena, IrRef module, const CheckOptions *options
     run_jobs(arena, &queue, plan_unreached(&queue));
     const char *error = collect(&queue, &jobs);
     result.error = result.error ? result.error : error;
+    result.hindered = queue.hindered;
     for (Job *job = queue.jobs; job < queue.jobs + queue.count; job++) {
         if (job->syntax.function) {
             drop_ignored(&job->syntax, options->ignored);

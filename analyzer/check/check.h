@@ -17,6 +17,7 @@ typedef struct {
 typedef struct {
     const char *error;       // why the job could not be done, or NULL
     VEC(Verdicts) functions; // in the module's order
+    bool hindered;           // the machine cut a solver short: the verdicts must not be kept
 } CheckResult;
 
 // `module` comes from ir_prepare.

@@ -46,7 +46,8 @@ Proofs prove_function(Arena *arena, IrRef module, IrRef function, const CheckOpt
         verdicts_leave_unknown(facts_verdicts(&facts, open->function), open->rule, open->site,
                                arena_strdup(arena, open->reason));
     facts_verdicts(&facts, function)->solver_operations = facts.prover->operations;
-    Proofs proofs = {facts.error, {facts.verdicts.items, facts.verdicts.count}};
+    Proofs proofs = {
+        facts.error, {facts.verdicts.items, facts.verdicts.count}, facts.prover->hindered};
     arena_free(facts.arena);
     return proofs;
 }

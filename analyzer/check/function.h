@@ -6,6 +6,7 @@
 typedef struct {
     const char *error;
     VEC(Verdicts *) verdicts; // of the function, then of those that it reached
+    bool hindered;
 } Proofs;
 
 Proofs prove_function(Arena *arena, IrRef module, IrRef function, const CheckOptions *options);

@@ -45,7 +45,8 @@ static Checked analyse(Arena *arena, Arena *scratch, const Analysis *analysis, c
     if (result.error)
         return failed(arena, path, result.error);
     return (Checked){
-        report_resolve(arena, path, read.module, result.functions.items, result.functions.count)};
+        report_resolve(arena, path, read.module, result.functions.items, result.functions.count),
+        .hindered = result.hindered};
 }
 
 // From the cache if it is there. The result lives in `arena`.
@@ -59,7 +60,7 @@ static Checked answer(const BatchWorker *worker, Arena *arena, const char *path,
     Checked checked = {0};
     if (!cache_fetch(arena, batch->cache, key, &checked.report)) {
         checked = analyse(arena, worker->scratch, &batch->analysis, path, content);
-        if (!checked.report.error)
+        if (!checked.report.error && !checked.hindered)
             checked.cache_entry = cache_entry(arena, &checked.report);
     }
     checked.hash = hash;

@@ -13,11 +13,12 @@ typedef struct {
 
 typedef struct {
     FileReport report;
-    bool foreign; // it holds no TIR, and the report's error says so
+    bool foreign;  // it holds no TIR, and the report's error says so
+    bool hindered; // by the machine: see CheckResult
     // With a database, if the file could be read:
     const char *hash, *cache_key;
     size_t size;
-    DbBlob cache_entry; // empty if the report came from the cache, or is an error
+    DbBlob cache_entry; // empty if the report came from the cache, is an error, or was hindered
 } Checked;
 
 // One result for each input, in order. `cache` and `baseline` are optional.

@@ -40,22 +40,31 @@ static void add_input(Expansion *expansion, Input input) {
         mark_named(expansion->inputs, *found);
 }
 
+// Only errno tells the end of a folder from a failure.
+static const struct dirent *next_entry(DIR *folder) {
+    errno = 0;
+    return readdir(folder);
+}
+
 static bool list_folder(Arena *arena, const char *path, Strings *names) {
     DIR *folder = opendir(path);
     if (!folder)
         return false;
-    for (const struct dirent *entry = readdir(folder); entry; entry = readdir(folder))
+    for (const struct dirent *entry = next_entry(folder); entry; entry = next_entry(folder))
         VEC_PUSH(arena, *names, arena_strdup(arena, entry->d_name));
+    int cause = errno;
     closedir(folder);
     if (names->count)
         qsort(names->items, names->count, sizeof *names->items, compare_names);
-    return true;
+    errno = cause;
+    return !cause;
 }
 
-static bool may_hold_tir(const char *path, const struct stat *entry) {
+// A link that leads nowhere counts, so that reading it fails aloud. Hidden ones are editors' locks.
+static bool may_hold_tir(const char *path, const char *name) {
     struct stat target;
-    return (path_ends_with(path, ".json") || path_ends_with(path, ".py")) &&
-           (S_ISREG(entry->st_mode) || (stat(path, &target) == 0 && S_ISREG(target.st_mode)));
+    return (path_ends_with(name, ".json") || path_ends_with(name, ".py")) &&
+           (stat(path, &target) == 0 ? S_ISREG(target.st_mode) : *name != '.');
 }
 
 static bool is_excluded(const Expansion *expansion, const char *path) {
@@ -81,7 +90,7 @@ static void add_folder(Expansion *expansion, const char *folder) {
             add_failure(expansion, path);
         else if (S_ISDIR(entry.st_mode) && **name != '.' && !is_excluded(expansion, path))
             add_folder(expansion, path);
-        else if (may_hold_tir(path, &entry) && !is_excluded(expansion, path))
+        else if (may_hold_tir(path, *name) && !is_excluded(expansion, path))
             add_input(expansion, (Input){path});
     }
 }

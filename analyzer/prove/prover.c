@@ -2,6 +2,8 @@
 
 #include "analyzer/prove/enumerate.h"
 
+#include <errno.h>
+
 enum {
     CONGRUENCE_ROUNDS = 8,
     PLAIN_SIZE = 24,
@@ -38,7 +40,10 @@ static Solution ask(Prover *prover, Step step, const Query *query) {
                           .reason = "the solvers' budget for this function ran out"};
     prover->effort[step] = (unsigned)effort;
     prover->operations++;
+    errno = 0;
     Solution solution = step == STEP_ISL ? isl_solve(prover, query) : z3_solve(prover, query);
+    // Both solvers can take a failed allocation for one more reason to give up.
+    prover->hindered |= errno == ENOMEM;
     solution.step = step;
     prover->failures[step] += solution.kind == SOLUTION_UNKNOWN;
     if (solution.kind == SOLUTION_FOUND &&

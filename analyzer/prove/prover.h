@@ -13,6 +13,7 @@ typedef struct {
     struct isl_ctx *isl;
     struct Z3 *z3;
     unsigned effort[STEP_COUNT], failures[STEP_COUNT];
+    bool hindered; // the machine cut a solver short, so another try might settle more
 } Prover;
 
 typedef enum { SOLUTION_NONE, SOLUTION_FOUND, SOLUTION_UNKNOWN } SolutionKind;

@@ -5,6 +5,8 @@
 #include "analyzer/prove/prover.h"
 #include "analyzer/prove/z3_library.h"
 
+#include <time.h>
+
 enum {
     INTEGER_BUDGET = 100000, // in Z3's resource units
     BIT_VECTOR_BUDGET = 2000000,
@@ -227,6 +229,17 @@ static void configure(const Encoding *e, Z3_solver solver, bool simplex) {
     z3->params_dec_ref(context, params);
 }
 
+static int64_t milliseconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+static Solution hindered(Prover *prover, const char *reason) {
+    prover->hindered = true;
+    return (Solution){SOLUTION_UNKNOWN, .reason = reason};
+}
+
 static Solution check_with(const Encoding *e, Z3_solver solver, bool simplex) {
     Z3 *z3 = e->z3;
     if (!solver)
@@ -235,12 +248,18 @@ static Solution check_with(const Encoding *e, Z3_solver solver, bool simplex) {
     configure(e, solver, simplex);
     VEC_EACH (assertion, e->assertions)
         z3->solver_assert(e->context, solver, *assertion);
+    int64_t start = milliseconds();
     Z3_lbool answer = z3->solver_check(e->context, solver);
+    Z3_error_code error = z3->get_error_code(e->context);
     Solution solution = {SOLUTION_UNKNOWN, .reason = "Z3's budget ran out"};
-    if (answer == Z3_L_FALSE && z3->get_error_code(e->context) == Z3_OK)
+    if (answer == Z3_L_FALSE && error == Z3_OK)
         solution = (Solution){SOLUTION_NONE};
     else if (answer == Z3_L_TRUE)
         solution = (Solution){SOLUTION_FOUND, .model = read_model(e, solver)};
+    else if (error == Z3_MEMOUT_FAIL)
+        solution = hindered(e->prover, "Z3 ran out of memory");
+    else if (milliseconds() - start >= BACKSTOP_MILLISECONDS)
+        solution = hindered(e->prover, "Z3 ran out of time");
     z3->solver_dec_ref(e->context, solver);
     return solution;
 }
@@ -290,8 +309,7 @@ Solution z3_solve(Prover *prover, const Query *query) {
     if (!prover->z3)
         prover->z3 = z3_open(arena);
     if (!prover->z3)
-        return (Solution){SOLUTION_UNKNOWN,
-                          .reason = "it needs Z3, which is not installed (libz3-4)"};
+        return hindered(prover, "it needs Z3 (libz3-4), which could not be loaded");
     Encoding e = {prover->z3, prover->z3->context, prover, arena_new(arena)};
     encode(&e, query);
     Solution solution = check(&e);

@@ -26,5 +26,5 @@ typedef struct Z3 {
 #undef X
 } Z3;
 
-// A fresh context that ends with the arena, or NULL if the library is not installed.
+// A fresh context that ends with the arena, or NULL if the library could not be loaded.
 Z3 *z3_open(Arena *arena);

@@ -21,22 +21,29 @@ static bool is_script(const char *path, const char *bytes) {
     return ending && strcasecmp(ending, ".py") == 0;
 }
 
+static IrRead read_json(Arena *arena, const char *bytes, size_t size) {
+    IrRead read = {.status = IR_READ_FOREIGN,
+                   .error = "holds no TIR: it is neither a TVM dump nor tirlint's own JSON"};
+    if (contains(bytes, size, "\"" OWN_FORMAT_KEY "\""))
+        read = reading_run(arena, own_read, bytes, size);
+    if (read.status == IR_READ_FOREIGN &&
+        (contains(bytes, size, "\"root_index\"") || contains(bytes, size, "\"type_key\"")))
+        read = reading_run(arena, tvm_read, bytes, size);
+    return read;
+}
+
 IrRead ir_read_bytes(Arena *arena, const char *path, const char *bytes, size_t size,
                      const IrReadOptions *options) {
     if (size > IR_MAX_FILE_SIZE)
         return (IrRead){.status = IR_READ_BROKEN,
                         .error = arena_format(arena, "the file is larger than the limit of %d MiB",
                                               IR_MAX_FILE_SIZE >> 20)};
-    if (is_script(path, bytes))
-        return script_read(arena, path, bytes, size, options);
-    IrRead read = {.status = IR_READ_FOREIGN,
-                   .error =
-                       "holds no TIR: it is neither a TVM dump nor tirlint's own JSON, in UTF-8"};
-    if (contains(bytes, size, "\"" OWN_FORMAT_KEY "\""))
-        read = reading_run(arena, own_read, bytes, size);
-    if (read.status == IR_READ_FOREIGN &&
-        (contains(bytes, size, "\"root_index\"") || contains(bytes, size, "\"type_key\"")))
-        read = reading_run(arena, tvm_read, bytes, size);
+    IrRead read = is_script(path, bytes) ? script_read(arena, path, bytes, size, options)
+                                         : read_json(arena, bytes, size);
+    // Neither JSON nor Python has NUL bytes, so finding no TIR in such a file shows nothing.
+    if (read.status == IR_READ_FOREIGN && memchr(bytes, '\0', size))
+        return (IrRead){.status = IR_READ_BROKEN,
+                        .error = "it has NUL bytes, so it is not UTF-8 text"};
     return read;
 }
 
