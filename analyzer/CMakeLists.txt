@@ -1,5 +1,15 @@
+# Each file of check/rules is a rule, and nothing else lists them.
+file(GLOB rule_files CONFIGURE_DEPENDS check/rules/*.c)
+foreach(file IN LISTS rule_files)
+  cmake_path(GET file STEM rule)
+  string(TOUPPER ${rule} upper)
+  string(APPEND rule_list " X(${upper}, ${rule})")
+endforeach()
+file(CONFIGURE OUTPUT generated/rule_list.h CONTENT "#define RULES(X)@rule_list@\n" @ONLY)
+
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS prove/*.c check/*.c exec/*.c lower/*.c report/*.c run/*.c)
 add_library(tir_analyzer STATIC ${sources})
+target_include_directories(tir_analyzer PUBLIC ${CMAKE_CURRENT_BINARY_DIR}/generated)
 # Z3 is not linked: it is loaded on first use, because starting it costs tens of milliseconds.
 target_link_libraries(tir_analyzer PUBLIC tir_ir PkgConfig::ISL Threads::Threads ${CMAKE_DL_LIBS})
 

@@ -1,5 +1,5 @@
 # Writes the files of FOLDER to OUTPUT, as the table that pages.h declares.
-file(GLOB names RELATIVE ${FOLDER} ${FOLDER}/*.txt ${FOLDER}/*.py ${FOLDER}/*.json)
+file(GLOB names RELATIVE ${FOLDER} ${FOLDER}/*.py ${FOLDER}/*.json)
 set(code "#include \"analyzer/cli/pages.h\"\n\nconst PageFile page_files[] = {\n")
 foreach(name ${names})
   file(READ ${FOLDER}/${name} bytes HEX)

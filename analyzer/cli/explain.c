@@ -29,20 +29,33 @@ static void add_kernel(Text *text, const char *heading, const char *kernel) {
     }
 }
 
+static void add_paragraph(Text *text, const char *heading, const char *words) {
+    enum { WIDTH = 78 };
+    text_format(text, "\n%s\n", heading);
+    while (*words) {
+        size_t length = strlen(words);
+        if (length > WIDTH)
+            for (length = WIDTH; length > 1 && words[length] != ' ';)
+                length--;
+        text_format(text, "  %.*s\n", (int)length, words);
+        words += length + (words[length] == ' ');
+    }
+}
+
 static void add_page(Text *text, Rule rule) {
-    text_format(text, "%s[%s]: %s", severity_of(rule), rule_name(rule),
-                page_file(text->arena, rule, "txt"));
+    const RulePage *page = rule_page(rule);
+    text_format(text, "%s[%s]: %s\n", severity_of(rule), page->name, page->summary);
+    add_paragraph(text, "What it means", page->meaning);
+    add_paragraph(text, "Why it matters", page->stakes);
+    add_paragraph(text, "Remedy", page->remedy);
     add_kernel(text, "A faulty kernel", page_file(text->arena, rule, "bad."));
     add_kernel(text, "The same kernel, fixed", page_file(text->arena, rule, "ok."));
 }
 
-// A page's first line is its summary.
 static void add_index(Text *text) {
-    for (Rule rule = 0; rule < RULE_COUNT; rule++) {
-        const char *page = page_file(text->arena, rule, "txt");
-        text_format(text, "%-21s%-9s%.*s\n", rule_name(rule), severity_of(rule),
-                    (int)strcspn(page, "\n"), page);
-    }
+    for (Rule rule = 0; rule < RULE_COUNT; rule++)
+        text_format(text, "%-21s%-9s%s\n", rule_name(rule), severity_of(rule),
+                    rule_page(rule)->summary);
     text_add(text, "\n`tirlint explain RULE` shows a faulty and a fixed kernel, and the remedy.\n");
 }
 

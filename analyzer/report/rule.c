@@ -2,26 +2,31 @@
 
 #include <string.h>
 
-static const struct {
-    const char *name;
-    Severity severity;
-} rules[] = {
-#define X(identifier, name, severity) {name, SEVERITY_##severity},
+static const RulePage *const pages[] = {
+#define X(IDENTIFIER, identifier) &identifier##_page,
     RULES(X)
 #undef X
 };
 
+const RulePage *rule_page(Rule rule) {
+    return pages[rule];
+}
+
 const char *rule_name(Rule rule) {
-    return rules[rule].name;
+    return pages[rule]->name;
 }
 
 Severity rule_severity(Rule rule) {
-    return rules[rule].severity;
+    return pages[rule]->severity;
+}
+
+bool rule_is_race(Rule rule) {
+    return pages[rule]->is_race;
 }
 
 static bool find_rule(const char *name, size_t length, Rule *rule) {
     for (Rule candidate = 0; candidate < RULE_COUNT; candidate++) {
-        const char *known = rules[candidate].name;
+        const char *known = rule_name(candidate);
         if (strlen(known) == length && memcmp(known, name, length) == 0) {
             *rule = candidate;
             return true;
@@ -31,10 +36,8 @@ static bool find_rule(const char *name, size_t length, Rule *rule) {
 }
 
 Roles rule_roles(Rule rule) {
-    if (rule == RULE_UNINITIALIZED_READ)
-        return (Roles){"read here", "its value is used here", "its value is used at "};
-    if (rule == RULE_DIVERGENT_BARRIER)
-        return (Roles){"reached", "not reached", "it is not reached at "};
+    if (pages[rule]->roles.first)
+        return pages[rule]->roles;
     return (Roles){"one access", "the other", "the other access is at "};
 }
 

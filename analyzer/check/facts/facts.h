@@ -207,7 +207,7 @@ typedef struct {
     const Storage *storage; // optional
 } Open;
 
-typedef struct {
+typedef struct Facts {
     Arena *arena; // scratch: what goes into the verdicts is made in `results`
     Arena *results;
     Terms *terms;

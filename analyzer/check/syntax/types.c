@@ -280,7 +280,7 @@ static bool judge(const TypeWalk *walk, IrRef node) {
         check_expression(&typing, node);
     else
         check_statement_or_part(&typing, node);
-    for (Rule rule = RULE_TYPE_MISMATCH; rule <= RULE_BAD_CALL && !typing.faulted; rule++)
+    for (Rule rule = 0; rule < RULE_COUNT && !typing.faulted; rule++)
         verdicts_prove(walk->verdicts, rule, STEP_SYNTAX, typing.held[rule]);
     return typing.faulted;
 }

@@ -81,10 +81,9 @@ static Finding *begin_finding(Machine *m, Rule rule, const InstrContext *where) 
     if (!map_add(m->scratch, &m->reported[rule], where->site.node))
         return NULL;
     bool doubted = rule == RULE_UNINITIALIZED_READ && m->dropped_write;
-    bool is_race = rule >= RULE_PARALLEL_RACE && rule <= RULE_THREAD_RACE;
     ExecFinding found = {where->function,
                          {rule, .site = where->site, .witness = exec_position(m->arena, m)},
-                         m->result.steered || doubted || (m->raced && !is_race)};
+                         m->result.steered || doubted || (m->raced && !rule_is_race(rule))};
     VEC_PUSH(m->arena, m->result.findings, found);
     return &m->result.findings.items[m->result.findings.count - 1].finding;
 }
