@@ -60,7 +60,9 @@ static IrEval apply_whole(IrOp op, IrType type, IrScalar a, IrScalar b, IrScalar
     case IR_OP_BITWISE_OR: result->u = a.u | b.u; break;
     case IR_OP_BITWISE_XOR: result->u = a.u ^ b.u; break;
     case IR_OP_BITWISE_NOT: *result = ir_scalar_wrap(type, ~a.u); break;
-    case IR_OP_POPCOUNT: result->i = __builtin_popcountll(ir_scalar_encode(type, a)); break;
+    case IR_OP_POPCOUNT:
+        *result = ir_scalar_wrap(type, (uint64_t)__builtin_popcountll(ir_scalar_encode(type, a)));
+        break;
     case IR_OP_CLZ:
         if (!a.u)
             return IR_EVAL_UNDEFINED;

@@ -65,8 +65,6 @@ static bool parse_suffix(const char *text, IrType type, IrType *result) {
         return false;
     if (*text || !width_exists(type))
         return false;
-    if (type.code == IR_UINT && type.bits == 1)
-        type.code = IR_BOOL;
     *result = type;
     return true;
 }

@@ -71,12 +71,22 @@ static inline IrType ir_type_with_lanes_of(IrType type, IrType shape) {
         .code = type.code, .scalable = shape.scalable, .bits = type.bits, .lanes = shape.lanes};
 }
 
-// Bits that one lane takes in memory: 8 for bool.
-static inline unsigned ir_type_storage_bits(IrType type) {
-    return type.code == IR_BOOL ? 8 : type.bits;
+// From TVM v0.23 an integer like any other: a cast to it keeps the low bit.
+static inline bool ir_type_is_uint1(IrType type) {
+    return type.code == IR_UINT && type.bits == 1;
 }
 
-// Accepts the spellings of every TVM release. Integers are 1 to 64 bits wide; uint1 is bool.
+// What the type meant up to TVM v0.22, where uint1 was bool.
+static inline IrType ir_type_uint1_as_bool(IrType type) {
+    return ir_type_is_uint1(type) ? ir_type_with_lanes_of(IR_BOOL_TYPE, type) : type;
+}
+
+// Bits that one lane takes in memory. TVM's tensors give a bool or a uint1 a whole byte.
+static inline unsigned ir_type_storage_bits(IrType type) {
+    return type.code == IR_BOOL || ir_type_is_uint1(type) ? 8 : type.bits;
+}
+
+// Accepts the spellings of every TVM release. Integers are 1 to 64 bits wide.
 bool ir_type_parse(const char *text, IrType *type);
 
 // Today's spelling, by value so that `ir_type_name(type).text` can be a printf argument.

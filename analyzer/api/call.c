@@ -129,7 +129,7 @@ IrType take_type(Call *call, const char *text) {
     IrType type;
     if (!text || !ir_type_parse(text, &type) || type.code == IR_VOID)
         call_refuse(call, "'%s' is not a type", text ? text : "(NULL)");
-    return type;
+    return ir_type_uint1_as_bool(type);
 }
 
 void require_type(Call *call, IrRef value, IrType type, const char *role) {

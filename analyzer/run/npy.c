@@ -156,11 +156,11 @@ const char *npy_read(Arena *arena, const uint8_t *bytes, size_t size, Array *arr
 
 static const char *descr_of(Arena *arena, IrType type) {
     size_t size = array_item_size(type);
-    const char *kind = !array_type_is_native(type) ? "V"
-                       : type.code == IR_BOOL      ? "b"
-                       : type.code == IR_INT       ? "i"
-                       : type.code == IR_UINT      ? "u"
-                                                   : "f";
+    const char *kind = type.code == IR_BOOL || ir_type_is_uint1(type) ? "b"
+                       : !array_type_is_native(type)                  ? "V"
+                       : type.code == IR_INT                          ? "i"
+                       : type.code == IR_UINT                         ? "u"
+                                                                      : "f";
     return arena_format(arena, "%s%s%zu", size == 1 ? "|" : "<", kind, size);
 }
 

@@ -17,6 +17,8 @@ static bool element_type(const Argument *tensor, IrType *type) {
     if ((uint64_t)code < COUNT_OF(codes)) {
         IrType asserted = {
             .code = (uint8_t)codes[code], .bits = (uint16_t)bits, .lanes = (uint16_t)lanes};
+        if (!tensor->declared || !ir_type_is_uint1(tensor->declared->type))
+            asserted = ir_type_uint1_as_bool(asserted);
         return ir_type_parse(ir_type_name(asserted).text, type); // which vets the width
     }
     // The later codes differ from release to release.

@@ -31,7 +31,7 @@ Test(map, keeps_every_key_as_it_grows) {
 }
 
 Test(type, old_spellings_get_todays_names) {
-    static const char *const names[][2] = {{"uint1x4", "boolx4"},
+    static const char *const names[][2] = {{"uint1x4", "uint1x4"},
                                            {"e5m2_float8", "float8_e5m2"},
                                            {"bfloat16", "bfloat16"},
                                            {"float32xvscalex4", "float32xvscalex4"}};

@@ -149,8 +149,9 @@ static void check_access(Typing *typing, IrRef node) {
         require_type(typing, "a value", node->access.value->type, type);
     else
         require_type(typing, "a result", node->type, type);
-    if (node->access.predicate)
-        require_type(typing, "a predicate", node->access.predicate->type, bool_like(type));
+    if (node->access.predicate) // TVM takes a mask of uint1 too
+        require_type(typing, "a predicate", ir_type_uint1_as_bool(node->access.predicate->type),
+                     bool_like(type));
 }
 
 static void check_loop(Typing *typing, IrRef loop) {

@@ -93,8 +93,9 @@ bool array_adopt_type(Arena *arena, Array *array, IrType wanted) {
         *array = array_convert(arena, array, wanted);
         return true;
     }
-    if ((type.code != IR_CUSTOM && type.code != IR_UINT) ||
-        array_item_size(type) != array_item_size(wanted))
+    bool holds_bits = type.code == IR_CUSTOM || type.code == IR_UINT ||
+                      (type.code == IR_BOOL && ir_type_is_uint1(wanted));
+    if (!holds_bits || array_item_size(type) != array_item_size(wanted))
         return false;
     array->type = wanted;
     return true;

@@ -6,7 +6,9 @@
 
 #define OWN_FORMAT_KEY "tirlint_ir"
 #define OWN_BITS_PREFIX "bits:"
-enum { OWN_FORMAT_VERSION = 1 };
+
+// In the first version uint1 is a name of bool. A file gets the lowest version that can hold it.
+enum { OWN_FIRST_VERSION = 1, OWN_UINT1_VERSION = 2, OWN_LATEST_VERSION = OWN_UINT1_VERSION };
 
 IrRef own_read(Reading *reading, const char *bytes, size_t size);
 

@@ -27,6 +27,7 @@ typedef struct {
     VEC(Def) defs;    // sorted by key
     const char *file; // of the latest span
     uint32_t depth;
+    int32_t version;
 } Reader;
 
 static IrRef read_node(Reader *reader, const cJSON *json, IrKinds accepted, const JsonPlace *place);
@@ -91,9 +92,17 @@ static double double_in(const Reader *reader, const cJSON *json, const JsonPlace
     return value;
 }
 
+static bool parse_type(const Reader *reader, const char *text, IrType *type) {
+    if (!ir_type_parse(text, type))
+        return false;
+    if (reader->version < OWN_UINT1_VERSION)
+        *type = ir_type_uint1_as_bool(*type);
+    return true;
+}
+
 static IrType type_in(const Reader *reader, const cJSON *json, const JsonPlace *place) {
     IrType type;
-    if (!ir_type_parse(text_in(reader, json, place), &type))
+    if (!parse_type(reader, text_in(reader, json, place), &type))
         fail(reader, place, "\"%.80s\" is not a type", json->valuestring);
     return type;
 }
@@ -281,7 +290,7 @@ static IrRef read_in_place(Reader *reader, const cJSON *json, IrKinds accepted, 
                        .items = list_in(reader, json, ir_schema(IR_SEQ)->fields->accepts, place));
     if (!cJSON_IsObject(json))
         fail(reader, place, "expected a node");
-    if (json->child && !json->child->next && ir_type_parse(json->child->string, &type))
+    if (json->child && !json->child->next && parse_type(reader, json->child->string, &type))
         return ir_type_is_float(type) ? ir_float(arena, type, double_in(reader, json->child, place))
                                       : ir_int(arena, type, int_in(reader, json->child, place));
     return read_object(reader, json, kind_of(reader, json, accepted, place), key, place);
@@ -344,10 +353,10 @@ IrRef own_read(Reading *reading, const char *bytes, size_t size) {
     if (!member(file, OWN_FORMAT_KEY))
         reading_stop(reading, IR_READ_FOREIGN, "holds no TIR: it only mentions the format's key");
     const JsonPlace version_place = {NULL, OWN_FORMAT_KEY};
-    int32_t version = count_in(&reader, member(file, OWN_FORMAT_KEY), &version_place);
-    if (version != OWN_FORMAT_VERSION)
-        fail(&reader, &version_place, "the file has version %d, and this tirlint reads version %d",
-             version, OWN_FORMAT_VERSION);
+    reader.version = count_in(&reader, member(file, OWN_FORMAT_KEY), &version_place);
+    if (reader.version < OWN_FIRST_VERSION || reader.version > OWN_LATEST_VERSION)
+        fail(&reader, &version_place, "the file has version %d, and this tirlint reads %d to %d",
+             reader.version, OWN_FIRST_VERSION, OWN_LATEST_VERSION);
     if (member(file, "defs"))
         index_defs(&reader, member(file, "defs"));
     return read_object(&reader, file, IR_MODULE, NULL, NULL);

@@ -21,12 +21,15 @@ typedef struct {
     Map seen, shared, keys;
     IrVec defs;
     int depth, indent;
+    bool has_uint1;
 } JsonWriter;
 
 static void write_node(JsonWriter *writer, IrRef node, IrKinds accepted);
 
 static void note_use(IrRef node, void *context) {
     JsonWriter *writer = context;
+    writer->has_uint1 |= ir_type_is_uint1(node->type) ||
+                         (node->kind == IR_VAR && ir_type_is_uint1(node->var.pointee));
     if (map_add(writer->scratch, &writer->seen, node))
         ir_each_child(node, note_use, writer);
     else
@@ -244,7 +247,8 @@ const char *ir_write_json(Arena *arena, IrRef module) {
     Text text = {.arena = arena};
     JsonWriter writer = {.scratch = arena_new(arena), .text = &text};
     note_use(module, &writer);
-    text_format(&text, "{\"" OWN_FORMAT_KEY "\": %d", OWN_FORMAT_VERSION);
+    text_format(&text, "{\"" OWN_FORMAT_KEY "\": %d",
+                writer.has_uint1 ? OWN_UINT1_VERSION : OWN_FIRST_VERSION);
     write_fields(&writer, module);
     text_add(&text, ",\n\"defs\": {");
     writer.indent = 1;

@@ -42,7 +42,7 @@ static const Builtin *find_in(const Builtin *table, const char *name) {
 
 static ScriptValue construct(ScriptCall *call) {
     IrType type;
-    script_type_named(call->name, &type);
+    script_type_named(call->t->dialect, call->name, &type);
     return script_call_type(call, type);
 }
 
@@ -56,12 +56,12 @@ static const Builtin *find_in_script(const char *name) {
         if (found)
             return found;
     }
-    return script_type_named(name, &(IrType){0}) ? &constructor : &intrinsic;
+    return script_type_named(DIALECT_TIR, name, &(IrType){0}) ? &constructor : &intrinsic;
 }
 
 static const Builtin *find_in_hybrid(const char *name) {
     const Builtin *found = find_in(script_hybrid_builtins, name);
-    return found || !script_type_named(name, &(IrType){0}) ? found : &constructor;
+    return found || !script_type_named(DIALECT_HYBRID, name, &(IrType){0}) ? found : &constructor;
 }
 
 // Parts of TVM's ordinary API that mean the same as their namesakes in TVMScript.

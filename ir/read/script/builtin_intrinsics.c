@@ -106,7 +106,7 @@ ScriptValue script_call_intrinsic(ScriptCall *call) {
     }
     IrType type = IR_VOID_TYPE;
     bool has_type = script_arg(call, BY_NAME, "dtype").kind != VALUE_NONE ||
-                    script_as_type(script_arg(call, 0, "dtype"), &type);
+                    script_as_type(call->t, script_arg(call, 0, "dtype"), &type);
     // Only as a statement is the type of no account, and tile operations write their arguments.
     if ((!has_type && !call->is_statement) || !takes_only_expressions(call, has_type))
         return (ScriptValue){VALUE_OPAQUE,
@@ -226,7 +226,7 @@ static ScriptValue struct_get(ScriptCall *call) {
 
 static ScriptValue access_ptr(ScriptCall *call) {
     IrType type;
-    if (call->args.count && script_as_type(call->args.items[0], &type))
+    if (call->args.count && script_as_type(call->t, call->args.items[0], &type))
         call->args.items[0] = named_call(call->t, "type_annotation", type, (IrList){0});
     return typed(call);
 }

@@ -111,7 +111,7 @@ static ScriptValue view(ScriptCall *call) {
     Translator *t = call->t;
     IrNode node = *self_buffer(call);
     IrType type;
-    if (call->args.count == 1 && script_as_type(call->args.items[0], &type))
+    if (call->args.count == 1 && script_as_type(call->t, call->args.items[0], &type))
         retype(t, &node, type);
     else
         reshape(t, &node, script_exprs(t, (ScriptValue){VALUE_LIST, .items = call->args}));

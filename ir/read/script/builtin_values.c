@@ -32,7 +32,7 @@ static ScriptValue handle(ScriptCall *call) {
     ScriptValue pointee = script_arg(call, 0, "dtype"),
                 scope = script_arg(call, 1, "storage_scope");
     IrType type = IR_VOID_TYPE;
-    script_as_type(pointee, &type);
+    script_as_type(call->t, pointee, &type);
     script_arg(call, BY_NAME, "is_size_var");
     return script_node(ir_pointer_var(
         call->t->arena, "", type, scope.kind == VALUE_NONE ? NULL : script_text(call->t, scope)));

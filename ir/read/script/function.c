@@ -8,7 +8,7 @@ IrRef script_declare(Translator *t, ScriptValue annotation) {
     IrType type;
     if (script_is(annotation, IR_VAR) || script_is(annotation, IR_BUFFER))
         return annotation.node;
-    if (annotation.kind != VALUE_PATH || !script_as_type(annotation, &type))
+    if (annotation.kind != VALUE_PATH || !script_as_type(t, annotation, &type))
         script_reject(t, annotation, "a type");
     return script_placed(t, ir_var(t->arena, "", type));
 }
@@ -46,7 +46,7 @@ IrRef script_early_size(Translator *t, const char *name) {
         declaration = declaration->a;
     IrType type;
     if (declaration && declaration->kind == PY_ATTRIBUTE &&
-        script_type_named(declaration->text, &type) && ir_type_is_integer(type))
+        script_type_named(t->dialect, declaration->text, &type) && ir_type_is_integer(type))
         return add_early_size(t, name, type);
     return t->in_quotes ? add_early_size(t, name, IR_INT32) : NULL;
 }

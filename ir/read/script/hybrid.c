@@ -20,7 +20,7 @@ static ScriptValue argument_of_type(Translator *t, PyRef stated) {
     IrType type;
     if (element->kind != PY_NAME)
         return script_evaluate(t, stated->a);
-    if (!script_type_named(element->text, &type))
+    if (!script_type_named(t->dialect, element->text, &type))
         script_give_up(t, "the type %s of %s", element->text, stated->text);
     if (element == stated->a && ir_type_equal(type, IR_INT32))
         return script_node(hybrid_size(t, &(PyNode){PY_NAME, .text = stated->text}));

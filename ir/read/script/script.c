@@ -43,7 +43,7 @@ static bool is_type(PyRef node) {
     PyRef element = node->kind == PY_SUBSCRIPT ? node->a : node;
     if (element->kind != PY_NAME)
         return element == node;
-    return script_type_named(element->text, &(IrType){0});
+    return script_type_named(DIALECT_HYBRID, element->text, &(IrType){0});
 }
 
 static bool add_types(Script *script, uint32_t line, const char *text) {

@@ -124,8 +124,8 @@ IrRef script_placed(Translator *t, IrRef fresh); // gives it the current span, u
 IrRef script_expr(Translator *t, ScriptValue value);
 IrList script_exprs(Translator *t, ScriptValue value); // of a list, or of a lone item
 const char *script_text(Translator *t, ScriptValue value);
-bool script_type_named(const char *name, IrType *type);
-bool script_as_type(ScriptValue value, IrType *type);
+bool script_type_named(Dialect dialect, const char *name, IrType *type);
+bool script_as_type(const Translator *t, ScriptValue value, IrType *type);
 IrType script_type(Translator *t, ScriptValue value);
 IrRef script_buffer(Translator *t, ScriptValue value);
 IrRef script_var_for(Translator *t, IrRef value);         // unnamed, of its type

@@ -113,7 +113,7 @@ const char *script_text(Translator *t, ScriptValue value) {
     return arena_strdup(t->arena, value.text);
 }
 
-bool script_type_named(const char *name, IrType *type) {
+bool script_type_named(Dialect dialect, const char *name, IrType *type) {
     static const char *const aliases[][2] = {
         {"boolean", "bool"},  {"f16", "float16"}, {"f32", "float32"}, {"f64", "float64"},
         {"bf16", "bfloat16"}, {"i8", "int8"},     {"i16", "int16"},   {"i32", "int32"},
@@ -123,21 +123,25 @@ bool script_type_named(const char *name, IrType *type) {
         if (strcmp(name, aliases[i][0]) == 0)
             name = aliases[i][1];
     }
-    return ir_type_parse(name, type);
+    if (!ir_type_parse(name, type))
+        return false;
+    if (dialect != DIALECT_TIRX)
+        *type = ir_type_uint1_as_bool(*type);
+    return true;
 }
 
-bool script_as_type(ScriptValue value, IrType *type) {
+bool script_as_type(const Translator *t, ScriptValue value, IrType *type) {
     const char *name = value.kind == VALUE_STRING ? value.text
                        : value.kind == VALUE_PATH ? script_member(value.text)
                                                   : NULL;
-    return name && script_type_named(name, type);
+    return name && script_type_named(t->dialect, name, type);
 }
 
 IrType script_type(Translator *t, ScriptValue value) {
     IrType type;
     if (script_is(value, IR_VAR))
         return value.node->type;
-    if (!script_as_type(value, &type))
+    if (!script_as_type(t, value, &type))
         script_reject(t, value, "a data type");
     return type;
 }

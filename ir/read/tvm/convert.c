@@ -126,7 +126,7 @@ IrType tvm_dtype(Converter *converter, const TvmNode *node) {
     IrType type;
     if (!ir_type_parse(text, &type))
         tvm_fail(converter->graph, node, "\"%.80s\" is not a known dtype", text);
-    return type;
+    return converter->has_uint1 ? type : ir_type_uint1_as_bool(type);
 }
 
 IrType tvm_type(Converter *converter, TvmNode *type) {

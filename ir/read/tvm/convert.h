@@ -11,6 +11,7 @@ typedef struct {
     TvmGraph *graph;
     Arena *arena, *scratch;
     bool has_inline_text; // up to v0.6
+    bool has_uint1;       // from v0.23; before, that is a name of bool
     bool rounds_to_even;  // from v0.24
     bool boxes_integers;  // from v0.27, an IntImm's value is the index of a node
     bool binds_views;     // with buffer_bind_scope, which goes before buffers are flattened

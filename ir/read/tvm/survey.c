@@ -94,15 +94,24 @@ static void note_release(Converter *converter) {
     }
 }
 
+typedef enum { RELEASE_BEFORE, RELEASE_UNCLEAR, RELEASE_SINCE } ReleaseOrder;
+
+// A development build bears the number of the release that it leads up to.
+static ReleaseOrder compare_release(const TvmGraph *graph, long minor) {
+    if (!graph->version || strncmp(graph->version, "0.", 2) != 0)
+        return RELEASE_UNCLEAR;
+    long release = strtol(graph->version + 2, NULL, 10);
+    if (release == minor && strstr(graph->version, "dev"))
+        return RELEASE_UNCLEAR;
+    return release >= minor ? RELEASE_SINCE : RELEASE_BEFORE;
+}
+
 // The two spellings look alike. A release says which it is; for a build from between releases,
 // or a file without a version, it is whether every value points back to an integer.
 static bool boxes_integers(const TvmGraph *graph) {
-    enum { FIRST_RELEASE = 27 };
-    if (graph->version && strncmp(graph->version, "0.", 2) == 0) {
-        long release = strtol(graph->version + 2, NULL, 10);
-        if (release != FIRST_RELEASE || !strstr(graph->version, "dev"))
-            return release >= FIRST_RELEASE;
-    }
+    ReleaseOrder order = compare_release(graph, 27);
+    if (order != RELEASE_UNCLEAR)
+        return order == RELEASE_SINCE;
     VEC_EACH (node, graph->nodes) {
         if (!tvm_is(*node, TVM_INT_IMM))
             continue;
@@ -115,6 +124,8 @@ static bool boxes_integers(const TvmGraph *graph) {
 
 void tvm_survey(Converter *converter) {
     note_release(converter);
+    converter->has_uint1 =
+        converter->rounds_to_even || compare_release(converter->graph, 23) == RELEASE_SINCE;
     converter->boxes_integers = boxes_integers(converter->graph);
     for (size_t i = 0; i < converter->graph->nodes.count; i++) {
         TvmNode *node = converter->graph->nodes.items[i];

@@ -113,7 +113,7 @@ static void assert_bad_value(const char *value, const char *defs, const char *pa
 }
 
 Test(own_json, faults_have_their_place) {
-    assert_broken("{\"tirlint_ir\": 2}", "version 2");
+    assert_broken("{\"tirlint_ir\": 3}", "version 3");
     assert_bad_value("\"x\"", "", "functions[0].body.value: \"x\" is not among the \"defs\"");
     assert_bad_value("\"x\"", "\"x\": {\"kind\": \"not\", \"value\": \"x\"}",
                      "defs.x.value: a cycle");

@@ -1,0 +1,1 @@
+"""Every scalar operator on every type: the executor against TVM's LLVM build."""
