@@ -130,8 +130,8 @@ static IrEval apply_float(IrOp op, IrType type, const IrScalar *x, IrScalar *res
         value = fmaf((float)x[0].f, (float)x[1].f, (float)x[2].f);
     else if (op == IR_OP_FMA)
         value = fma(x[0].f, x[1].f, x[2].f);
-    else if (op == IR_OP_NEXTAFTER)
-        value = next_after(type, x[0].f, x[1].f);
+    else if (op == IR_OP_NEXTAFTER) // TVM computes the narrow formats in float32
+        value = next_after(type.code == IR_FLOAT ? type : IR_FLOAT32, x[0].f, x[1].f);
     else if (op == IR_OP_LDEXP)
         value = scalbln(x[0].f, x[1].i);
     else
@@ -146,7 +146,37 @@ static bool compare(IrOp op, IrType type, IrScalar a, IrScalar b) {
     return ir_scalar_order(op, whole_less(type, a, b), a.u == b.u, whole_less(type, b, a));
 }
 
+IrNanRules ir_nan_rules(const char *kind) {
+    static const struct {
+        const char *kind;
+        IrNanRules rules;
+    } targets[] = {{"c", IR_NANS_AS_C},
+                   {"opencl", IR_NANS_AS_C},
+                   {"metal", IR_NANS_AS_C},
+                   {"cuda", IR_NANS_AS_CUDA}};
+    for (size_t i = 0; i < COUNT_OF(targets); i++) {
+        if (strcmp(kind, targets[i].kind) == 0)
+            return targets[i].rules;
+    }
+    return IR_NANS_AS_LLVM;
+}
+
+IrScalar ir_scalar_with_nan(IrNanRules rules, IrOp op, IrScalar a, IrScalar b) {
+    if (op == IR_OP_NE)
+        return (IrScalar){.u = rules != IR_NANS_AS_LLVM};
+    return rules == IR_NANS_AS_CUDA && isnan(b.f) ? a : b;
+}
+
+static bool depends_on_back_end(IrOp op, IrType type, const IrScalar *x) {
+    return (op == IR_OP_NE || op == IR_OP_MIN || op == IR_OP_MAX) && ir_type_is_float(type) &&
+           isunordered(x[0].f, x[1].f);
+}
+
 IrEval ir_scalar_apply(IrOp op, IrType type, const IrScalar *operands, IrScalar *result) {
+    if (depends_on_back_end(op, type, operands)) {
+        *result = ir_scalar_with_nan(IR_NANS_AS_LLVM, op, operands[0], operands[1]);
+        return IR_EVAL_BACK_END;
+    }
     const IrOpInfo *info = ir_op_info(op);
     IrScalar value = {0}; // `result` may be one of the operands
     IrEval status = IR_EVAL_OK;

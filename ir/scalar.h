@@ -18,6 +18,7 @@ typedef enum {
     IR_EVAL_WRAPPED, // the exact integer does not fit; the result is the wrapped one
     IR_EVAL_DIVISION_BY_ZERO,
     IR_EVAL_UNDEFINED,   // a shift count outside the width, a float too large for the integer
+    IR_EVAL_BACK_END,    // TVM's back ends treat this NaN differently; the result is LLVM's
     IR_EVAL_UNSUPPORTED, // no such scalar operation on this type
 } IrEval;
 
@@ -25,6 +26,19 @@ typedef enum {
 // always set, to zero where there is no value.
 IrEval ir_scalar_apply(IrOp op, IrType type, const IrScalar *operands, IrScalar *result);
 IrEval ir_scalar_cast(IrType from, IrType to, IrScalar value, IrScalar *result);
+
+// Back ends that depart from LLVM where an operand is a NaN.
+typedef enum {
+    IR_NANS_AS_LLVM, // != is false, and min and max give their second operand
+    IR_NANS_AS_C,    // != is true
+    IR_NANS_AS_CUDA, // so too, and min and max give the operand that is a number
+} IrNanRules;
+
+// `kind` is that of a TVM target.
+IrNanRules ir_nan_rules(const char *kind);
+
+// The result under those rules of an operation that gave IR_EVAL_BACK_END.
+IrScalar ir_scalar_with_nan(IrNanRules rules, IrOp op, IrScalar a, IrScalar b);
 
 // The nearest value of a float type, ties to even.
 double ir_scalar_round(IrType type, double value);

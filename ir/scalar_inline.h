@@ -58,7 +58,7 @@ static inline double ir_scalar_real(IrOp op, double a, double b) {
 static inline bool ir_scalar_order(IrOp op, bool less, bool equal, bool greater) {
     switch (op) {
     case IR_OP_EQ: return equal;
-    case IR_OP_NE: return !equal;
+    case IR_OP_NE: return less || greater;
     case IR_OP_LT: return less;
     case IR_OP_LE: return less || equal;
     case IR_OP_GT: return greater;

@@ -61,6 +61,7 @@ ExitStatus command_bisect(Arena *arena, Strings arguments) {
     if (line.done)
         return line.status;
     running_start(&running);
+    running.options.keeps_precision = true;
     Bisection bisection = {arena, running.options};
     Inputs inputs = inputs_expand(arena, line.operands);
     for (size_t i = 0; i < inputs.count && !bisection.culprit; i++) {

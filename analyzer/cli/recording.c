@@ -48,7 +48,7 @@ static void add_comparisons(Arena *arena, const Store *store, const Run *run, Db
             .function = ir_name(function),
             .buffer = ir_name(function->function.params.items[comparison->parameter]),
             .reference = workspace_name(arena, &store->workspace, comparison->origin),
-            .elements = (int64_t)(difference->count - difference->both_nan),
+            .elements = (int64_t)difference_compared(difference),
             .mismatches = (int64_t)difference->mismatches,
             .worst_error = difference->absolute,
             .rtol = comparison->tolerance.relative,

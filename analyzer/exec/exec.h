@@ -38,6 +38,7 @@ typedef struct {
     bool in_float64;     // every float, in the arguments' storage too, is a float64
     bool keep_going;     // after a fault: a bad read gives zero and a bad write is dropped
     bool track_inputs;   // find out whether an argument's value steers the run
+    IrType doubted_type; // optional: whatever is rounded to this float type counts as undefined
     void (*on_access)(const ExecAccess *access, void *context); // optional; slows the run
     void (*on_progress)(uint64_t steps, void *context);         // optional; every few milliseconds
     // Optional: every fault that has a cell, even at a site that already has its finding.
@@ -58,6 +59,10 @@ typedef struct {
     bool steered; // with track_inputs: other argument values might avoid it
 } ExecFinding;
 
+// Undefined are undef(), an off lane, IR_EVAL_UNDEFINED, a result that the target computes
+// otherwise than LLVM, and all that is made of them.
+typedef enum { EXEC_UNWRITTEN, EXEC_WRITTEN, EXEC_UNDEFINED } ExecByte;
+
 typedef struct {
     ExecStatus status;
     const char *reason;        // for the step limit and what is unsupported
@@ -68,7 +73,8 @@ typedef struct {
     bool steered;
     bool races_inconclusive; // other values might make it race: equal stores of inputs, say
     uint64_t steps;
-    uint8_t **written; // for each parameter with storage, a flag for each byte; else NULL
+    uint8_t **written; // for each parameter with storage, an ExecByte for each byte; else NULL
+    bool followed_undefined; // an undefined value reached an address, extent or branch
 } ExecResult;
 
 ExecResult exec_run(Arena *arena, const ExecRequest *request);

@@ -9,18 +9,26 @@ enum { PC_BITS = 21, MAX_REGIONS = 5, HARDWARE_INDICES = 6, MAX_BLOCK_THREADS = 
 // A run stands for every vscale only if the kernel never asks for it.
 enum { VSCALE = 2 };
 
-// Where a value comes from. Bit 0 says that it is arbitrary: an input, or undefined. Anything
-// above makes it poison, which is a fault only where it matters, and names the instruction that
-// made it and the low bits of the time when.
+// Where a value comes from. Bit 0 says that it is arbitrary: an input, or undefined. Bit 1 adds
+// that it is undefined. Anything above makes it poison, which is a fault only where it matters,
+// and names the instruction that made it and the low bits of the time when.
 typedef uint64_t Taint;
-enum { TAINT_INPUT = 1, TAINT_TIME_SHIFT = 1, TAINT_PC_SHIFT = 33 };
-#define TAINT_OVERFLOW ((Taint)1 << 54)
-#define TAINT_UNWRITTEN ((Taint)1 << 55)
+enum { TAINT_INPUT = 1, TAINT_UNDEFINED = 3, TAINT_TIME_SHIFT = 2, TAINT_PC_SHIFT = 34 };
+#define TAINT_OVERFLOW ((Taint)1 << 55)
+#define TAINT_UNWRITTEN ((Taint)1 << 56)
+
+static inline bool is_poison(Taint taint) {
+    return taint > TAINT_UNDEFINED;
+}
+
+static inline bool is_undefined(Taint taint) {
+    return (taint & TAINT_UNDEFINED) == TAINT_UNDEFINED;
+}
 
 static inline Taint taint_merge(Taint a, Taint b) {
-    if (__builtin_expect((a | b) <= TAINT_INPUT, 1))
+    if (__builtin_expect(!is_poison(a | b), 1))
         return a | b;
-    return (a > b ? a : b) | ((a | b) & TAINT_INPUT);
+    return (a > b ? a : b) | ((a | b) & TAINT_UNDEFINED);
 }
 
 typedef struct {
@@ -175,6 +183,7 @@ typedef struct Instr {
     uint8_t opcode;
     uint8_t op;              // IrOp
     uint8_t reduced;         // a bit for each threadIdx that a reduction runs over
+    uint8_t nan_rules;       // IrNanRules
     IrType type, other_type; // in an access, the latter is the type before in_float64
     Reg result, a, b, c, d;
     struct {

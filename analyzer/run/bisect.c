@@ -27,7 +27,7 @@ static const char *check_dump(Bisection *bisection, Arena *scratch, const Runnab
 
 static bool says_nothing(const Run *run) {
     VEC_EACH (comparison, run->comparisons) {
-        if (!difference_is_vacuous(&comparison->difference))
+        if (difference_compared(&comparison->difference))
             return false;
     }
     return run->reference;
@@ -44,7 +44,11 @@ static const char *why_uncompared(Arena *arena, const Runnable *kernel, const Ru
                             error->finding.message);
     if (run->own.result.status == EXEC_FAULT)
         return "it stops at a fault";
-    return says_nothing(run) ? "it writes nothing, or nothing but NaN" : NULL;
+    VEC_EACH (comparison, run->comparisons) {
+        if (comparison->loses_definedness)
+            return "some of its results are undefined, and were not before";
+    }
+    return says_nothing(run) ? "it writes nothing but NaN or undefined values" : NULL;
 }
 
 // True if the run must be kept.

@@ -57,11 +57,16 @@ static double float_excess(double a, double b, Tolerance tolerance) {
     return fabs(a - b) - (tolerance.absolute + tolerance.relative * fabs(b));
 }
 
-Difference arrays_compare(const Array *actual, const Array *expected, Tolerance tolerance) {
+Difference arrays_compare(const Array *actual, const Array *expected, Tolerance tolerance,
+                          const bool *undefined) {
     Difference difference = {.count = actual->count};
     bool floats = ir_type_is_float(actual->type);
     double worst = -INFINITY;
     for (size_t i = 0; i < actual->count; i++) {
+        if (undefined && undefined[i]) {
+            difference.undefined++;
+            continue;
+        }
         IrScalar a = array_get(actual, i), b = array_get(expected, i);
         if (floats && isnan(a.f) && isnan(b.f)) {
             difference.both_nan++;
@@ -70,7 +75,7 @@ Difference arrays_compare(const Array *actual, const Array *expected, Tolerance 
         double excess = floats ? float_excess(a.f, b.f, tolerance)
                                : distance(actual->type.code == IR_INT, a, b);
         difference.mismatches += excess > 0;
-        if (excess > worst || i == difference.both_nan) {
+        if (excess > worst || i == difference.both_nan + difference.undefined) {
             worst = excess;
             difference.worst = i;
             difference.actual = a;

@@ -12,7 +12,8 @@ Tolerance tolerance_for(IrType type);
 
 typedef struct {
     size_t count, mismatches;
-    size_t both_nan; // these agree, but say nothing
+    size_t both_nan;  // these agree, but say nothing
+    size_t undefined; // these were left out
     // The element that is furthest outside the tolerance, or nearest to leaving it.
     size_t worst;
     IrScalar actual, expected;
@@ -20,9 +21,10 @@ typedef struct {
 } Difference;
 
 // The arrays have one count. They are both floats, or else are compared exactly. A unit in the
-// last place is that of `actual`'s type.
-Difference arrays_compare(const Array *actual, const Array *expected, Tolerance tolerance);
+// last place is that of `actual`'s type. `undefined` is optional: a flag for each element.
+Difference arrays_compare(const Array *actual, const Array *expected, Tolerance tolerance,
+                          const bool *undefined);
 
-static inline bool difference_is_vacuous(const Difference *difference) {
-    return difference->both_nan == difference->count;
+static inline size_t difference_compared(const Difference *difference) {
+    return difference->count - difference->both_nan - difference->undefined;
 }

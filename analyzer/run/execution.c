@@ -93,6 +93,32 @@ bool execution_writes(const Execution *execution, size_t parameter) {
     return map_get(&execution->stored, pointer);
 }
 
+static void flag_undefined(const ExecResult *result, const Parameter *described, size_t parameter,
+                           bool *flags) {
+    const uint8_t *written = result->written[parameter];
+    size_t size = (ir_type_storage_bits(described->values.type) + 7) / 8;
+    for (size_t i = 0; written && i < described->values.count; i++)
+        flags[i] |= result->followed_undefined ||
+                    memchr(written + parameter_byte(described, i), EXEC_UNDEFINED, size);
+}
+
+void execution_flag_undefined(const Execution *execution, size_t parameter, bool *flags) {
+    flag_undefined(&execution->result, &execution->arguments.parameters[parameter], parameter,
+                   flags);
+}
+
+void execution_flag_rounded(Arena *arena, const Execution *execution, size_t parameter, IrType type,
+                            bool *flags) {
+    Arena *scratch = arena_new(arena);
+    ExecRequest request = arguments_request(scratch, &execution->arguments, false);
+    request.doubted_type = type;
+    request.on_progress = execution->request.on_progress;
+    request.context = execution->request.context;
+    ExecResult result = exec_run(scratch, &request);
+    flag_undefined(&result, &execution->arguments.parameters[parameter], parameter, flags);
+    arena_free(scratch);
+}
+
 typedef struct {
     Arena *arena, *latest; // `latest` holds the position of the last write so far
     const ExecRequest *original;

@@ -25,8 +25,9 @@ typedef struct {
     const double *relative, *absolute; // optional: in place of each type's own tolerance
     BarrierMode barriers;
     bool checks_precision;
-    uint64_t step_limit;                                // 0 means none
-    size_t byte_limit;                                  // for one side's arguments; 0 means none
+    bool keeps_precision; // only the reference's float types may loosen a tolerance
+    uint64_t step_limit;  // 0 means none
+    size_t byte_limit;    // for one side's arguments; 0 means none
     void (*on_progress)(uint64_t steps, void *context); // optional
     void *context;
 } RunOptions;
@@ -57,6 +58,12 @@ bool execution_writes(const Execution *execution, size_t parameter);
 
 // How many of a parameter's elements were never written.
 size_t execution_unwritten(const Execution *execution, size_t parameter);
+
+// Each sets the flags of some of a parameter's elements: those whose value is undefined; and with
+// them those that depend on a rounding to `type`, for which it runs the kernel again.
+void execution_flag_undefined(const Execution *execution, size_t parameter, bool *flags);
+void execution_flag_rounded(Arena *arena, const Execution *execution, size_t parameter, IrType type,
+                            bool *flags);
 
 typedef struct {
     Site site; // all NULL if nothing wrote it

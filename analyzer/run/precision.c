@@ -51,7 +51,9 @@ static void compare_results(Arena *arena, Execution *execution, const ExecReques
             continue;
         Array values = execution_values(arena, execution, i);
         Array exact = arguments_result(arena, &execution->arguments, wide, i);
-        Difference difference = arrays_compare(&values, &exact, tolerance);
+        bool *undefined = ARENA_ARRAY(arena, bool, values.count);
+        execution_flag_undefined(execution, i, undefined);
+        Difference difference = arrays_compare(&values, &exact, tolerance, undefined);
         if (difference.mismatches)
             warn(arena, execution, i, &values, &difference);
     }

@@ -75,7 +75,8 @@ static void add_comparisons(Json *json, const Run *run) {
             json, "parameter",
             ir_name(run->own.kernel.function->function.params.items[comparison->parameter]));
         json_string(json, "against", comparison->origin);
-        json_int(json, "compared", (int64_t)(difference->count - difference->both_nan));
+        json_int(json, "compared", (int64_t)difference_compared(difference));
+        json_int(json, "undefined", (int64_t)difference->undefined);
         json_int(json, "mismatches", (int64_t)difference->mismatches);
         json_real(json, "rtol", comparison->tolerance.relative);
         json_real(json, "atol", comparison->tolerance.absolute);

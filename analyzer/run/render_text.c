@@ -100,21 +100,29 @@ static void add_mismatches(RunPage *page, const Run *run) {
     }
 }
 
+static const char *why_nothing_compared(const Difference *difference) {
+    if (difference->undefined)
+        return difference->both_nan ? "every element is undefined or NaN"
+                                    : "every element is undefined";
+    return difference->count ? "both sides are all NaN" : "both sides are empty";
+}
+
 static void add_agreement(RunPage *page, const Run *run, const Comparison *comparison) {
     const Difference *difference = &comparison->difference;
     const char *name = parameter_name(&run->own, comparison->parameter);
-    size_t compared = difference->count - difference->both_nan;
-    if (difference_is_vacuous(difference)) {
-        add_line(page, "%s: nothing was compared with %s: both sides are %s", name,
-                 comparison->origin, difference->count ? "all NaN" : "empty");
+    size_t compared = difference_compared(difference);
+    if (!compared) {
+        add_line(page, "%s: nothing was compared with %s: %s", name, comparison->origin,
+                 why_nothing_compared(difference));
         return;
     }
-    const char *rest = difference->both_nan
-                           ? arena_format(page->text.arena, "; %zu more are NaN on both sides",
-                                          difference->both_nan)
-                           : "";
+    Text rest = {.arena = page->text.arena};
+    if (difference->both_nan)
+        text_format(&rest, "; %zu more are NaN on both sides", difference->both_nan);
+    if (difference->undefined)
+        text_format(&rest, "; %zu more are undefined", difference->undefined);
     add_line(page, "%s agrees with %s in %zu element%s (%s)%s", name, comparison->origin, compared,
-             plural(compared), tolerance_text(page->text.arena, comparison), rest);
+             plural(compared), tolerance_text(page->text.arena, comparison), text_string(&rest));
 }
 
 static void add_outputs(RunPage *page, const Execution *execution) {

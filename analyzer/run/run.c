@@ -107,20 +107,6 @@ static const char *choose_for_both(Arena *arena, const RunRequest *request, cons
     return located(arena, follower, follow->error);
 }
 
-static void compare(Arena *arena, Run *run, Comparison comparison, const Array *expected,
-                    const RunOptions *options) {
-    Array values = execution_values(arena, &run->own, comparison.parameter);
-    comparison.type = values.type;
-    comparison.expected_type = expected->type;
-    comparison.shape = expected->shape.rank > values.shape.rank ? expected->shape : values.shape;
-    comparison.tolerance = run_tolerance(options, values.type);
-    comparison.difference = arrays_compare(&values, expected, comparison.tolerance);
-    if (comparison.difference.mismatches)
-        comparison.writer = execution_last_writer(arena, &run->own, comparison.parameter,
-                                                  comparison.difference.worst);
-    VEC_PUSH(arena, run->comparisons, comparison);
-}
-
 static void compare_with_reference(Arena *arena, Run *run, const RunOptions *options) {
     const Execution *reference = run->reference;
     IrRef function = run->own.kernel.function;
@@ -129,8 +115,9 @@ static void compare_with_reference(Arena *arena, Run *run, const RunOptions *opt
         if (partners[i] == SIZE_MAX ||
             (!execution_writes(&run->own, i) && !execution_writes(reference, partners[i])))
             continue;
-        Array expected = execution_values(arena, reference, partners[i]);
-        compare(arena, run, (Comparison){i, reference->kernel.path, true}, &expected, options);
+        VEC_PUSH(arena, run->comparisons,
+                 compare_with_result(arena, (ResultOf){&run->own, i},
+                                     (ResultOf){reference, partners[i]}, options));
     }
 }
 
@@ -182,8 +169,9 @@ Run run_kernel(Arena *arena, const RunRequest *request) {
     if (!execution_succeeded(&run.own))
         return run;
     for (size_t i = 0; i < count; i++)
-        compare(arena, &run, (Comparison){indices[i], request->expected.items[i].origin},
-                &expected[i], options);
+        VEC_PUSH(arena, run.comparisons,
+                 compare_with_array(arena, (ResultOf){&run.own, indices[i]}, &expected[i],
+                                    request->expected.items[i].origin, options));
     if (request->reference) {
         Execution reference = execute(arena, request->reference, &other, options);
         run.reference = arena_copy(arena, &reference, sizeof reference);

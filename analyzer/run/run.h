@@ -1,7 +1,7 @@
 // The whole job of `tirlint run`: execute a kernel, and compare it with arrays or another kernel.
 #pragma once
 
-#include "analyzer/run/execution.h"
+#include "analyzer/run/comparison.h"
 
 typedef struct {
     const char *key;    // a parameter's name or position
@@ -17,17 +17,6 @@ typedef struct {
     KeyedArrays inputs, expected;
     RunOptions options;
 } RunRequest;
-
-typedef struct {
-    size_t parameter;
-    const char *origin; // of the expected values
-    bool is_kernel;     // they came from the reference kernel, not from an array
-    IrType type, expected_type;
-    Shape shape; // of the side that has more dimensions
-    Tolerance tolerance;
-    Difference difference;
-    LastWriter writer; // of the worst element, if any differs
-} Comparison;
 
 typedef struct {
     const char *error; // why nothing was run, or NULL; it starts with a kernel's path

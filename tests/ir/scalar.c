@@ -128,7 +128,6 @@ Test(scalar, floats_round_after_every_operation) {
     cr_expect_eq(apply(IR_OP_NEXTAFTER, HALF, -1, 0).f, -1 + 0x1p-11);
     cr_expect_eq(apply(IR_OP_ROUND, HALF, 2.5, 0).f, 3);
     cr_expect_eq(apply(IR_OP_NEARBYINT, HALF, 2.5, 0).f, 2);
-    cr_expect_eq(apply(IR_OP_MAX, IR_FLOAT32, NAN, 1).f, 1);
     cr_expect_eq(apply(IR_OP_GE, IR_FLOAT32, NAN, 1).u, 0);
 }
 
@@ -145,4 +144,12 @@ Test(scalar, casts_say_what_they_lose) {
     int64_t just_over_a_tie = (INT64_C(1) << 60) + (INT64_C(1) << 36) + 1;
     cr_expect_eq(ir_scalar_cast(IR_INT64, IR_FLOAT32, WHOLE(just_over_a_tie), &result), IR_EVAL_OK);
     cr_expect_eq(result.f, 0x1p60 + 0x1p37);
+}
+
+Test(scalar, a_nan_that_back_ends_disagree_on_gives_llvms_result_and_says_so) {
+    IrScalar operands[] = {REAL(NAN), REAL(1)}, result;
+    cr_expect_eq(ir_scalar_apply(IR_OP_MAX, IR_FLOAT32, operands, &result), IR_EVAL_BACK_END);
+    cr_expect_eq(result.f, 1);
+    cr_expect_eq(ir_scalar_apply(IR_OP_NE, IR_FLOAT32, operands, &result), IR_EVAL_BACK_END);
+    cr_expect_eq(result.u, 0);
 }

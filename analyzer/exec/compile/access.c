@@ -365,7 +365,7 @@ static bool is_accumulation(Compiler *c, IrRef store) {
     IrList indices = store->access.indices;
     bool same = load->access.buffer == store->access.buffer && !store->access.predicate &&
                 load->access.indices.count == indices.count && !c->request->in_float64 &&
-                ir_type_equal(sum->type, IR_FLOAT32) &&
+                !c->request->doubted_type.code && ir_type_equal(sum->type, IR_FLOAT32) &&
                 ir_type_equal(sum->binary.b->type, IR_FLOAT32) &&
                 !ir_contains_kind(c->arena, store, IR_CALL);
     for (size_t i = 0; same && i < indices.count; i++)

@@ -234,7 +234,7 @@ Program compile_program(Arena *arena, const ExecRequest *request) {
     const Value fixed[] = {[REG_ZERO] = {.scalar.i = 0},
                            [REG_ONE] = {.scalar.i = 1},
                            [REG_UNBOUNDED] = {.scalar.i = INT64_MAX},
-                           [REG_ARBITRARY] = {.taint = TAINT_INPUT}};
+                           [REG_ARBITRARY] = {.taint = TAINT_UNDEFINED}};
     for (size_t i = 0; i < COUNT_OF(fixed); i++)
         preset(c, fixed[i]);
     define_parameters(c);

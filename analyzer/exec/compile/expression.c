@@ -1,6 +1,7 @@
 // Expressions, a register for each lane. A node that a statement shares is compiled once.
 #include "analyzer/exec/compile/compiler.h"
 #include "ir/make.h"
+#include "ir/query.h"
 #include "ir/walk.h"
 
 // Below this depth, compiling a shared node in both arms of a choice costs less than finding it.
@@ -24,6 +25,16 @@ static Opcode quickest(IrOp op, IrType type) {
     }
 }
 
+// Outside its kernels, a function for a GPU is compiled for the target's host.
+static IrNanRules nan_rules(const Compiler *c) {
+    IrRef target = ir_lookup(c->nest.context.function->function.attrs, "target");
+    if (!target || target->kind != IR_TUPLE)
+        return IR_NANS_AS_LLVM;
+    IrRef host = c->nest.kernel ? NULL : ir_lookup(target->items, "host");
+    IrRef kind = ir_lookup((host && host->kind == IR_TUPLE ? host : target)->items, "kind");
+    return kind && kind->kind == IR_STRING ? ir_nan_rules(kind->string) : IR_NANS_AS_LLVM;
+}
+
 static Reg apply_to_three(Compiler *c, IrOp op, IrType type, Reg a, Reg b, Reg third) {
     IrScalar known[3], folded;
     bool constant_b = constant_of(c, b, &known[1].i);
@@ -32,6 +43,10 @@ static Reg apply_to_three(Compiler *c, IrOp op, IrType type, Reg a, Reg b, Reg t
         return integer(c, folded.i);
     Instr instr = {
         (uint8_t)quickest(op, type), (uint8_t)op, .type = type, .a = a, .b = b, .c = third};
+    if (ir_type_is_float(type))
+        instr.nan_rules = (uint8_t)nan_rules(c);
+    if (ir_type_equal(type, c->request->doubted_type))
+        instr.opcode = OP_APPLY;
     if (!is_division(op) || ir_type_is_float(type))
         return emit_pure(c, instr);
     if (!constant_b || known[1].i <= 0)

@@ -256,9 +256,11 @@ static void report_overflow(Machine *m, const Instr *origin, UseKind use) {
 }
 
 bool observe(Machine *m, Taint taint, UseKind use) {
-    if (use != USE_PARAMETER)
+    if (use != USE_PARAMETER) {
         m->result.steered |= taint & TAINT_INPUT;
-    if (taint <= TAINT_INPUT)
+        m->result.followed_undefined |= is_undefined(taint);
+    }
+    if (!is_poison(taint))
         return true;
     bool unwritten = taint & TAINT_UNWRITTEN;
     if (rule_if_chosen(m, RULE_INDEX_OVERFLOW) != RULE_UNGUARDED_LOAD) {

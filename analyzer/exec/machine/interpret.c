@@ -41,9 +41,28 @@ static Machine *at(Machine *m, const Instr *in) {
 
 // Narrower integers wrap by definition. The first overflow in an expression is the one to name.
 COLD Taint overflowed(Machine *m, const Instr *in, Taint taint) {
-    if (in->type.bits < 32 || taint > TAINT_INPUT)
+    if (in->type.bits < 32 || is_poison(taint))
         return taint;
     return taint | poison(at(m, in), TAINT_OVERFLOW);
+}
+
+Value after_rounding(const Machine *m, IrType type, Value value) {
+    if (ir_type_equal(type, m->request->doubted_type))
+        value.taint |= TAINT_UNDEFINED;
+    return value;
+}
+
+// Whether an operation's result is other than it would be in float64.
+static bool was_rounded(const Instr *in, const IrScalar *operands, IrScalar result) {
+    IrScalar wide;
+    ir_scalar_apply(in->op, IR_FLOAT64, operands, &wide);
+    return wide.u != result.u;
+}
+
+// Another back end might take another path, so no result is certain.
+static Value on_back_end(const Instr *in, const IrScalar *operands, Value llvm) {
+    IrScalar own = ir_scalar_with_nan(in->nan_rules, in->op, operands[0], operands[1]);
+    return (Value){own, {llvm.taint | (own.u == llvm.scalar.u ? TAINT_INPUT : TAINT_UNDEFINED)}};
 }
 
 COLD void run_apply(Machine *m, Value *r, const Instr *in) {
@@ -62,8 +81,13 @@ COLD void run_apply(Machine *m, Value *r, const Instr *in) {
     if (status == IR_EVAL_WRAPPED && in->op != IR_OP_SHIFT_LEFT)
         taint = overflowed(m, in, taint);
     else if (status == IR_EVAL_UNDEFINED || status == IR_EVAL_DIVISION_BY_ZERO)
-        taint |= TAINT_INPUT;
-    REG(result) = (Value){result, {taint}};
+        taint |= TAINT_UNDEFINED;
+    Value value = {result, {taint}};
+    if (status == IR_EVAL_BACK_END)
+        value = on_back_end(in, operands, value);
+    else if (m->request->doubted_type.code && was_rounded(in, operands, result))
+        value = after_rounding(m, in->type, value);
+    REG(result) = value;
 }
 
 COLD void run_cast(Machine *m, Value *r, const Instr *in) {
@@ -73,7 +97,13 @@ COLD void run_cast(Machine *m, Value *r, const Instr *in) {
         halt(m, EXEC_UNSUPPORTED,
              arena_format(m->arena, "a cast from %s to %s is not modelled",
                           ir_type_name(in->type).text, ir_type_name(in->other_type).text));
-    value.taint |= status == IR_EVAL_UNDEFINED;
+    if (status == IR_EVAL_UNDEFINED)
+        value.taint |= TAINT_UNDEFINED;
+    if (m->request->doubted_type.code) {
+        IrScalar wide;
+        ir_scalar_cast(in->type, IR_FLOAT64, REG(a).scalar, &wide);
+        value = wide.u == value.scalar.u ? value : after_rounding(m, in->other_type, value);
+    }
     REG(result) = value;
 }
 
@@ -119,7 +149,7 @@ HOT void run_f32(Value *r, const Instr *in, IrOp op) {
 HOT void run_select(Machine *m, Value *r, const Instr *in) {
     const Value *test = &REG(a), *chosen = &r[test->scalar.u ? in->b : in->c];
     const Value *other = &r[test->scalar.u ? in->c : in->b];
-    if (RARELY(test->taint && (other->taint | chosen->taint) > TAINT_INPUT))
+    if (RARELY(test->taint && is_poison(other->taint | chosen->taint)))
         m->result.steered |= test->taint & TAINT_INPUT;
     REG(result).taint = taint_merge(test->taint, chosen->taint);
     REG(result).scalar = chosen->scalar;
@@ -192,7 +222,7 @@ HOT void run_store(Machine *m, Value *r, const Instr *in, bool f32) {
     else
         write_bits(data, position * size * 8, size * 8, ir_scalar_encode(in->type, value->scalar));
     if (written)
-        memset(written + position * size, 1, size);
+        memset(written + position * size, EXEC_WRITTEN, size);
 }
 
 // False if anything is unusual. Otherwise the cell's taint is added to `taint`.
@@ -218,7 +248,7 @@ HOT bool accumulate(Value *r, const Instr *in, double addend, Taint taint) {
     total = (float)ir_scalar_round32(ir_scalar_real(IR_OP_ADD, total, addend));
     memcpy(data + position * sizeof total, &total, sizeof total);
     if (written)
-        memset(written + position * sizeof total, 1, sizeof total);
+        memset(written + position * sizeof total, EXEC_WRITTEN, sizeof total);
     return true;
 }
 
@@ -267,8 +297,11 @@ HOT const Instr *run_next(Machine *m, Value *r, const Instr *in) {
     return top;
 }
 
+// What is assumed of an undefined value, as of padding, holds for some choice of it.
 COLD void run_assert(Machine *m, Value condition) {
-    if ((!condition.taint || observe(m, condition.taint, USE_BRANCH)) && !condition.scalar.u)
+    if (condition.taint == TAINT_UNDEFINED)
+        m->result.steered = true;
+    else if ((!condition.taint || observe(m, condition.taint, USE_BRANCH)) && !condition.scalar.u)
         report_assertion(m);
 }
 

@@ -32,13 +32,13 @@ typedef struct {
 
 // A mark is the taint of a granule below the generation that wrote it. Allocating again starts a
 // new generation, and so unwrites everything without touching it.
-enum { GENERATION_SHIFT = 56 };
+enum { GENERATION_SHIFT = 57 };
 #define MARK_TAINT (((Taint)1 << GENERATION_SHIFT) - 1)
 
 typedef struct Memory {
     uint8_t *data;
     uint64_t quick_count; // elements that quick accesses may touch
-    Taint *marks;         // one a granule; a parameter has them only to track inputs
+    Taint *marks; // one a granule; a parameter has them only to track inputs or what is undefined
     Taint generation;
     uint8_t *written; // of a parameter
     uint64_t bits;
@@ -137,6 +137,8 @@ static inline Memory *storage_at(const Machine *m, IrScalar pointer) {
 // interpret.c: runs to the next instruction at which threads stop.
 const Instr *interpret(Machine *m, Value *regs, const Instr *from);
 void spend(Machine *m, uint64_t steps);
+// The result of a float operation or cast, with what ExecRequest.doubted_type adds to it.
+Value after_rounding(const Machine *m, IrType type, Value value);
 
 // storage.c
 void open_parameters(Machine *m, const ExecArgument *arguments);

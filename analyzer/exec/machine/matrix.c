@@ -112,7 +112,8 @@ static void multiply_tiles(Machine *m) {
             sum = combined(IR_OP_ADD, wide, sum, combined(IR_OP_MUL, wide, left, right));
         }
         spend(m, (uint64_t)a.columns);
-        set(m, &d, row, column, converted(sum, wide, d.place.type));
+        sum = converted(after_rounding(m, wide, sum), wide, d.place.type);
+        set(m, &d, row, column, after_rounding(m, d.place.type, sum));
     }
 }
 

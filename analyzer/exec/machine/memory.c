@@ -151,7 +151,7 @@ static Taint taint_of(const Touch *touch) {
 static Value fetch(Machine *m, const Touch *touch, uint64_t bit) {
     IrType type = touch->place->type;
     Taint taint = taint_of(touch);
-    if ((taint & ~(Taint)TAINT_INPUT) == TAINT_UNWRITTEN)
+    if ((taint & ~(Taint)TAINT_UNDEFINED) == TAINT_UNWRITTEN)
         return (Value){.taint = poison(m, TAINT_UNWRITTEN)};
     uint64_t bits = read_bits(touch->storage->data, bit, ir_type_storage_bits(type));
     return (Value){ir_scalar_decode(type, bits), {taint}};
@@ -170,12 +170,23 @@ Value read_place(Machine *m, const Target *place) {
     return fetch(m, &touch, bit);
 }
 
+// A parameter gets marks once it holds something undefined, so that loads pass that on.
+static void note_written(Machine *m, Memory *storage, uint64_t bit, unsigned width,
+                         bool undefined) {
+    if (undefined && !storage->marks)
+        storage->marks = storage_array(m, storage, sizeof(Taint));
+    for (uint64_t byte = bit / 8; byte <= (bit + width - 1) / 8; byte++) {
+        bool stays_undefined = width % 8 && storage->written[byte] == EXEC_UNDEFINED;
+        storage->written[byte] = undefined || stays_undefined ? EXEC_UNDEFINED : EXEC_WRITTEN;
+    }
+}
+
 static void commit(Machine *m, Touch *touch, uint64_t bit, Value value) {
     Memory *storage = touch->storage;
     unsigned width = ir_type_storage_bits(touch->place->type);
     uint64_t bits = ir_scalar_encode(touch->place->type, value.scalar);
     // Overflow matters only within the arithmetic of an index.
-    Taint taint = value.taint & TAINT_UNWRITTEN ? value.taint : value.taint & TAINT_INPUT;
+    Taint taint = value.taint & TAINT_UNWRITTEN ? value.taint : value.taint & TAINT_UNDEFINED;
     if (m->at->context->region) {
         Taint old = taint_of(touch);
         touch->bits = bits;
@@ -189,9 +200,8 @@ static void commit(Machine *m, Touch *touch, uint64_t bit, Value value) {
     if (storage->written) {
         if (taint & TAINT_UNWRITTEN)
             observe(m, taint, USE_PARAMETER);
-        taint = taint != 0;
-        for (uint64_t byte = bit / 8; byte <= (bit + width - 1) / 8; byte++)
-            storage->written[byte] = 1;
+        taint = is_undefined(taint) ? TAINT_UNDEFINED : taint != 0;
+        note_written(m, storage, bit, width, taint == TAINT_UNDEFINED);
     }
     write_bits(storage->data, bit, width, bits);
     for (uint64_t i = 0; storage->marks && i < touch->count; i++)
@@ -246,7 +256,7 @@ void run_atomic(Machine *m) {
     if (ir_scalar_apply(in->op, in->type, (IrScalar[]){old.scalar, operand.scalar}, &sum.scalar) ==
         IR_EVAL_UNSUPPORTED)
         halt(m, EXEC_UNSUPPORTED, "an atomic operation is ill-typed");
-    commit(m, &touch, bit, sum);
+    commit(m, &touch, bit, after_rounding(m, in->type, sum));
     *result = (Value){old.scalar, {old.taint | TAINT_INPUT}};
 }
 

@@ -8,7 +8,7 @@ static Difference compared(IrType type, IrScalar actual, IrScalar expected) {
     Array a = array_new(test_arena(), type, (Shape){0}), b = array_new(test_arena(), type, a.shape);
     array_set(&a, 0, actual);
     array_set(&b, 0, expected);
-    return arrays_compare(&a, &b, tolerance_for(type));
+    return arrays_compare(&a, &b, tolerance_for(type), NULL);
 }
 
 static bool agree(double actual, double expected) {
