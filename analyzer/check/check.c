@@ -42,8 +42,6 @@ static void do_job(Arena *arena, const Queue *queue, Job *job) {
         check_types(&job->syntax, queue->module);
         check_scopes(&job->syntax);
         check_loop_kinds(&job->syntax);
-        job->reached = !check_dialect(&job->syntax);
-        job->proves &= !job->reached;
     }
     if (job->proves)
         job->proofs = prove_function(arena, queue->module, job->function, queue->options);

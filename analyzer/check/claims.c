@@ -1,6 +1,4 @@
-// The rules about one execution of one node.
-#include "analyzer/check/decide.h"
-#include "analyzer/check/rules.h"
+#include "analyzer/check/claims.h"
 
 // A finding takes several calls of a solver, and a kernel's first few say all there is to say.
 enum { MOST_FINDINGS = 200 };
@@ -21,14 +19,18 @@ static const Demand *broken_demand(const Claim *claim, Model *model) {
 }
 
 static void leave_open(Facts *facts, const Claim *claim, Rule rule, const char *reason) {
-    facts_leave_open(facts, claim->place, rule, claim->site, reason);
+    (claim->beyond_running ? facts_leave_undecidable : facts_leave_open)(facts, claim->place, rule,
+                                                                         claim->site, reason);
 }
 
 static void report(Facts *facts, const Claim *claim, Rule rule, Term fault, Answer answer) {
     Arena *arena = facts->results;
     const Demand *demand = answer.model ? broken_demand(claim, answer.model) : NULL;
     Instance instance = {claim->place, demand ? demand->lane : NULL};
-    if (!demand || !replay_agrees(facts, answer.model, &instance, demand)) {
+    if (!demand ||
+        !replay_agrees(
+            facts, answer.model, &instance,
+            &(Trail){.expr = demand->expr, .term = demand->value, .lane = demand->lane})) {
         leave_open(facts, claim, rule,
                    answer.reason ? answer.reason
                                  : "it fails only where other arithmetic overflows");
@@ -54,61 +56,48 @@ static void report(Facts *facts, const Claim *claim, Rule rule, Term fault, Answ
     verdicts_refute(facts_verdicts(facts, claim->place->function), answer.step, &finding);
 }
 
-// An assertion in a loop that some sizes pass is a precondition on the sizes.
-static Answer weigh_assertion(Facts *facts, const Claim *claim, Term fault, Answer answer) {
-    Query query = {facts->given, .bound_from = facts->body_from};
-    VEC_PUSH(facts->arena, query.excluded, fault);
-    Solution passing = prover_solve(facts->prover, &query);
-    if (passing.kind == SOLUTION_NONE)
-        return answer;
-    if (passing.kind == SOLUTION_UNKNOWN)
-        return (Answer){ANSWER_UNKNOWN, .reason = "it may be a precondition on the sizes"};
-    facts_assume(facts, claim->place,
-                 facts_brief(facts->arena, claim->site.node->assertion.condition));
-    return (Answer){ANSWER_SAFE, .reason = "assumed"};
-}
-
 static Answer ask(Facts *facts, const Claim *claim, Term fault) {
     Term known = term_and(facts->terms, facts->given, claim->place->given);
-    bool assertion = claim->rule == RULE_ASSERT_FAILS;
-    Answer answer =
-        decide(facts, &(Question){known, fault, .first = {claim->place}, .any_sizes = assertion});
-    if (assertion && answer.kind == ANSWER_CERTAIN && fault->origins & ORIGIN_SIZE)
-        return weigh_assertion(facts, claim, fault, answer);
-    return answer;
+    return decide(facts, &(Question){known, fault, .first = {claim->place}});
 }
 
 static void conclude(Facts *facts, const Claim *claim, Rule rule, Term fault, Answer answer) {
     if (answer.kind != ANSWER_SAFE)
         report(facts, claim, rule, fault, answer);
     else if (claim->doubt && rule == claim->rule)
-        leave_open(facts, claim, rule, claim->doubt);
-    else if (!answer.reason)
+        facts_leave_undecidable(facts, claim->place, rule, claim->site, claim->doubt);
+    else
         facts_prove(facts, claim->place, rule, answer.step);
 }
 
-static void check_claim(Facts *facts, const Claim *claim) {
+void claim_conclude(Facts *facts, const Claim *claim, Term fault, Answer answer) {
+    ledger_claim(&facts->ledger, claim->rule, claim->node ? claim->node : claim->site.node);
+    conclude(facts, claim, claim->rule, fault, answer);
+}
+
+void claim_demand(Facts *facts, Claim *claim, Demand demand) {
+    if (demand.goal != facts->terms->one)
+        VEC_PUSH(facts->arena, claim->demands, demand);
+}
+
+void claim_settle(Facts *facts, const Claim *claim) {
     Terms *terms = facts->terms;
     const Place *place = claim->place;
-    Term goal = goal_of(terms, claim), known = facts_at(facts, place);
-    if (ranges_prove(facts->prover, known, goal)) {
-        conclude(facts, claim, claim->rule, NULL, (Answer){ANSWER_SAFE, STEP_RANGES});
+    Term goal = goal_of(terms, claim);
+    if (goal == terms->one || ranges_prove(facts->prover, facts_at(facts, place), goal)) {
+        claim_conclude(facts, claim, NULL, (Answer){ANSWER_SAFE, STEP_RANGES});
         return;
     }
     if (facts_verdicts(facts, place->function)->findings.count >= MOST_FINDINGS) {
-        leave_open(facts, claim, claim->rule, "the function has too many findings already");
+        claim_conclude(
+            facts, claim, NULL,
+            (Answer){ANSWER_UNKNOWN, .reason = "the function has too many findings already"});
         return;
     }
     Term unguarded = term_and(terms, place->path, term_not(terms, goal));
     Term guarded = term_and(terms, unguarded, place->soft);
     Answer answer = ask(facts, claim, guarded);
-    conclude(facts, claim, claim->rule, guarded, answer);
-    bool traps = claim->rule == RULE_OUT_OF_BOUNDS || claim->rule == RULE_DIVISION_BY_ZERO;
-    if (answer.kind == ANSWER_SAFE && guarded != unguarded && traps)
+    claim_conclude(facts, claim, guarded, answer);
+    if (answer.kind == ANSWER_SAFE && guarded != unguarded && claim->traps)
         conclude(facts, claim, RULE_UNGUARDED_LOAD, unguarded, ask(facts, claim, unguarded));
-}
-
-void check_claims(Facts *facts) {
-    VEC_EACH (claim, facts->claims)
-        check_claim(facts, claim);
 }

@@ -59,8 +59,8 @@ bool is_beyond_terms(Facts *facts, Term term);
 Model *trial_model(Facts *facts, Model *model, Term formula);
 
 // ---- replay.c: whether the IR, evaluated in the model, agrees with the terms on the way to the
-// place and with the demand, which is optional.
-bool replay_agrees(Facts *facts, Model *model, const Instance *instance, const Demand *demand);
+// place and with one last step, which is optional.
+bool replay_agrees(Facts *facts, Model *model, const Instance *instance, const Trail *last);
 
 // ---- witness.c
 TermVec witness_order(Facts *facts, const Question *question, const Term *terms, size_t count);

@@ -1,6 +1,11 @@
 #include "analyzer/check/function.h"
 
-#include "analyzer/check/rules.h"
+#include "analyzer/check/races/races.h"
+#include "analyzer/check/rule.h"
+#include "analyzer/check/second_opinion.h"
+#include "ir/walk.h"
+
+#include <string.h>
 
 // Everything follows from a contradiction, so nothing proved under one would mean anything.
 static bool assumptions_can_hold(Facts *facts) {
@@ -9,45 +14,128 @@ static bool assumptions_can_hold(Facts *facts) {
            prover_solve(facts->prover, &(Query){facts->given}).kind != SOLUTION_NONE;
 }
 
+void function_apply_rule(Facts *facts, Rule rule) {
+    const RuleCheck *check = rule_check(rule);
+    VEC_EACH (modelled, facts->modelled) {
+        if (modelled->acts & check->judges)
+            ledger_claim(&facts->ledger, rule, modelled->node);
+    }
+    check->prove(facts);
+}
+
+static void apply_stage(Facts *facts, Stage stage) {
+    for (Rule rule = 0; rule < RULE_COUNT; rule++) {
+        const RuleCheck *check = rule_check(rule);
+        if (check->prove && check->stage == stage &&
+            !(stage >= STAGE_CONTENTS && facts->options->ignored[rule]))
+            function_apply_rule(facts, rule);
+    }
+}
+
 static void apply_rules(Facts *facts) {
-    check_claims(facts);
-    if (facts->incomplete)
-        return;
-    check_races(facts);
-    check_barriers(facts);
-    if (!facts->options->ignored[RULE_UNINITIALIZED_READ])
-        check_initialisation(facts);
-    settle_by_running(facts);
-    if (facts->options->advise_loops)
+    for (Stage stage = 0; stage < (facts->incomplete ? STAGE_ORDER : STAGE_COUNT); stage++) {
+        if (stage == STAGE_LAST)
+            settle_by_running(facts);
+        apply_stage(facts, stage);
+    }
+    if (facts->options->advise_loops && !facts->incomplete)
         advise_loops(facts);
 }
 
-static void give_up(Facts *facts) {
-    VEC_EACH (verdicts, facts->verdicts)
-        **verdicts =
-            (Verdicts){facts->results, (*verdicts)->function, .assumes = (*verdicts)->assumes};
-    facts->open.count = 0;
-    facts_leave_open(facts, &(Place){.function = facts->entry}, RULE_OUT_OF_BOUNDS,
-                     (Site){facts->entry, facts->entry},
-                     "its assumptions and assertions contradict each other");
+static RuleSet rules_concerned(Acts acts, unsigned within) {
+    RuleSet rules = 0;
+    for (Rule rule = 0; rule < RULE_COUNT; rule++) {
+        const RuleCheck *check = rule_check(rule);
+        if (check->judges & acts && !(check->within & ~within))
+            rules |= (RuleSet)1 << rule;
+    }
+    return rules;
+}
+
+static void leave_unknown(Facts *facts, const Doubt *doubt, RuleSet rules) {
+    Verdicts *verdicts = facts_verdicts(facts, doubt->function);
+    const char *reason = arena_strdup(facts->results, doubt->reason);
+    for (Rule rule = 0; rule < RULE_COUNT; rule++) {
+        if (rule_in(rule, rules)) {
+            verdicts_leave_unknown(verdicts, rule, doubt->site, reason);
+            ledger_claim(&facts->ledger, rule, doubt->node);
+        }
+    }
+}
+
+// A rule without a proof of its own is what other rules' faults may become, and claims nothing.
+static RuleSet rules_that_claim(const Facts *facts) {
+    RuleSet rules = 0;
+    for (Rule rule = 0; rule < RULE_COUNT; rule++)
+        rules |= (RuleSet)(rule_check(rule)->prove && !facts->options->ignored[rule]) << rule;
+    return rules;
+}
+
+static void doubt_unclaimed(Facts *facts) {
+    RuleSet claiming = rules_that_claim(facts), concerned = 0;
+    LedgerEntry last = {0};
+    VEC_EACH (at, facts->ledger.entries) {
+        const LedgerEntry *entry = *at;
+        if (entry->acts != last.acts || entry->within != last.within)
+            concerned = rules_concerned(entry->acts, entry->within);
+        last = *entry;
+        if (concerned & claiming & ~entry->claimed)
+            leave_unknown(facts,
+                          &(Doubt){entry->function, entry->site, entry->site.node,
+                                   .reason = ledger_reason(entry)},
+                          concerned & ~entry->claimed);
+    }
+}
+
+void function_close(Facts *facts) {
+    VEC_EACH (doubt, facts->doubts)
+        leave_unknown(facts, doubt,
+                      rules_concerned(doubt->acts, ledger_within(&facts->ledger, doubt->node)));
+    VEC_EACH (open, facts->open)
+        verdicts_leave_unknown(facts_verdicts(facts, open->function), open->rule, open->site,
+                               arena_strdup(facts->results, open->reason));
+    if (!facts->incomplete)
+        doubt_unclaimed(facts);
+    facts_verdicts(facts, facts->entry)->solver_operations = facts->prover->operations;
+}
+
+Facts *function_open(Arena *arena, IrRef module, IrRef function, const CheckOptions *options) {
+    Arena *scratch = arena_new(arena);
+    Facts *facts = ARENA_NEW(scratch, Facts);
+    *facts = (Facts){scratch,
+                     arena,
+                     terms_new(scratch),
+                     .module = module,
+                     .entry = function,
+                     .options = options,
+                     .ledger = ledger_open(scratch, module, function)};
+    facts->prover = prover_new(facts->terms);
+    return facts;
+}
+
+// Until TileLang has lowered this block, it has yet to guard the accesses, place the barriers and
+// spread loops and fragments over threads, and a load may stand for a whole tile.
+static IrWalk find_tilelang(IrRef node, void *context) {
+    (void)context;
+    if (node->kind == IR_BLOCK && strcmp(node->block.name, "tilelang_root") == 0)
+        return IR_WALK_STOP;
+    return ir_is_stmt(node) ? IR_WALK_INTO : IR_WALK_PRUNE;
 }
 
 Proofs prove_function(Arena *arena, IrRef module, IrRef function, const CheckOptions *options) {
-    Facts facts = {arena_new(arena), arena, .module = module, .entry = function,
-                   .options = options};
-    facts.terms = terms_new(facts.arena);
-    facts.prover = prover_new(facts.terms);
-    facts_gather(&facts);
-    if (!facts.error && assumptions_can_hold(&facts))
-        apply_rules(&facts);
+    Facts *facts = function_open(arena, module, function, options);
+    bool has_tiles = !ir_walk(facts->arena, function->function.body, find_tilelang, NULL);
+    if (!has_tiles)
+        facts_gather(facts);
+    if (has_tiles)
+        facts_give_up(facts, "TileLang's tiles are not modelled; check the kernel once lowered");
+    else if (facts->error || !assumptions_can_hold(facts))
+        facts_give_up(facts, "its assumptions and assertions contradict each other");
     else
-        give_up(&facts);
-    VEC_EACH (open, facts.open)
-        verdicts_leave_unknown(facts_verdicts(&facts, open->function), open->rule, open->site,
-                               arena_strdup(arena, open->reason));
-    facts_verdicts(&facts, function)->solver_operations = facts.prover->operations;
+        apply_rules(facts);
+    function_close(facts);
     Proofs proofs = {
-        facts.error, {facts.verdicts.items, facts.verdicts.count}, facts.prover->hindered};
-    arena_free(facts.arena);
+        facts->error, {facts->verdicts.items, facts->verdicts.count}, facts->prover->hindered};
+    arena_free(facts->arena);
     return proofs;
 }

@@ -10,3 +10,10 @@ typedef struct {
 } Proofs;
 
 Proofs prove_function(Arena *arena, IrRef module, IrRef function, const CheckOptions *options);
+
+// ---- Its steps. The facts last until their arena is freed.
+typedef struct Facts Facts;
+Facts *function_open(Arena *arena, IrRef module, IrRef function, const CheckOptions *options);
+void function_apply_rule(Facts *facts, Rule rule);
+// Counts as unknown each doubt, what is still open, and what a rule has left unclaimed.
+void function_close(Facts *facts);

@@ -110,7 +110,7 @@ static bool follow(Replay *replay, Model *model, const Instance *instance, const
     return !evaluated || !modelled || value == expected;
 }
 
-bool replay_agrees(Facts *facts, Model *model, const Instance *instance, const Demand *demand) {
+bool replay_agrees(Facts *facts, Model *model, const Instance *instance, const Trail *last) {
     Replay replay = {arena_new(facts->arena)};
     VEC(const Trail *) steps = {0};
     for (const Trail *step = instance->place->trail; step; step = step->before)
@@ -118,10 +118,8 @@ bool replay_agrees(Facts *facts, Model *model, const Instance *instance, const D
     bool agrees = true;
     for (size_t i = steps.count; agrees && i-- > 0;)
         agrees = follow(&replay, model, instance, steps.items[i]);
-    if (agrees && demand && demand->expr)
-        agrees =
-            follow(&replay, model, instance,
-                   &(Trail){.expr = demand->expr, .term = demand->value, .lane = demand->lane});
+    if (agrees && last && last->expr)
+        agrees = follow(&replay, model, instance, last);
     arena_free(replay.arena);
     return agrees && !model->overflowed;
 }

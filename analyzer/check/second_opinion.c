@@ -1,6 +1,6 @@
-// Step 4 of the prover: running a small function settles what the solvers left open.
+#include "analyzer/check/second_opinion.h"
 #include "analyzer/check/decide.h"
-#include "analyzer/check/rules.h"
+#include "analyzer/check/rule.h"
 #include "analyzer/exec/arguments/arguments.h"
 #include "analyzer/exec/exec.h"
 
@@ -9,25 +9,13 @@ enum { STEP_LIMIT = 3000000, SEARCH_LIMIT = 100000, BYTE_LIMIT = 16 << 20 };
 // An unwritten read, or two stores to one cell, is worth a longer search for what comes of it.
 enum { SUSPECT_STEP_LIMIT = 8000000, SUSPECT_BYTE_LIMIT = 256 << 20 };
 
-static bool is_checked_by_running(Rule rule) {
-    switch (rule) {
-    case RULE_OUT_OF_BOUNDS:
-    case RULE_INDEX_OVERFLOW:
-    case RULE_DIVISION_BY_ZERO:
-    case RULE_ASSERT_FAILS:
-    case RULE_UNGUARDED_LOAD:
-    case RULE_PARALLEL_RACE:
-    case RULE_VECTOR_DEPENDENCE:
-    case RULE_THREAD_RACE:
-    case RULE_DIVERGENT_BARRIER:
-    case RULE_UNINITIALIZED_READ: return true;
-    default: return false;
-    }
+static bool is_checked_by_running(const Open *open) {
+    return rule_check(open->rule)->run_checks_it && !open->beyond_running;
 }
 
 static bool is_worth_running(const Facts *facts) {
     VEC_EACH (open, facts->open) {
-        if (is_checked_by_running(open->rule) && !facts->options->ignored[open->rule])
+        if (is_checked_by_running(open) && !facts->options->ignored[open->rule])
             return !facts->incomplete;
     }
     return false;
@@ -60,7 +48,8 @@ static size_t refuted_by(const Facts *facts, const ExecFinding *found) {
     size_t best = SIZE_MAX;
     for (size_t i = facts->open.count; i-- > 0;) {
         const Open *open = &facts->open.items[i];
-        if (open->rule != found->finding.rule || open->function != found->function)
+        if (open->beyond_running || open->rule != found->finding.rule ||
+            open->function != found->function)
             continue;
         if (open->site.node == found->finding.site.node)
             return i;
@@ -115,7 +104,7 @@ static void take_proofs(Facts *facts, const ExecResult *result) {
         failed[found->finding.rule] = true;
     size_t kept = 0;
     VEC_EACH (open, facts->open) {
-        if (is_checked_by_running(open->rule) && !failed[open->rule] &&
+        if (is_checked_by_running(open) && !failed[open->rule] &&
             !(rule_is_race(open->rule) && result->races_inconclusive))
             verdicts_prove(facts_verdicts(facts, open->function), open->rule, STEP_RUN, 1);
         else
@@ -174,7 +163,8 @@ static bool run_at(Facts *facts, Model *sizes) {
         result = exec_run(arena, &request);
     }
     bool found = take_findings(facts, &result);
-    if (result.status == EXEC_FINISHED && !result.steered && !facts->sizes.count)
+    if (result.status == EXEC_FINISHED && !result.steered && !facts->sizes.count &&
+        !facts->doubts.count)
         take_proofs(facts, &result);
     if (!found)
         arena_free(arena);

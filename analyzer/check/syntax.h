@@ -11,7 +11,3 @@ void check_scopes(Verdicts *verdicts);
 
 // non-constant-extent, nested-parallel, bad-thread-binding.
 void check_loop_kinds(Verdicts *verdicts);
-
-// False, with unknowns that say why, if the function's accesses don't mean what they do in TVM.
-// The rules that use the prover must then leave it alone.
-bool check_dialect(Verdicts *verdicts);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 enum { MOST_UNKNOWN_GROUPS = 5 }; // of a file, unless strict
+enum { MOST_NAMED_RULES = 3 };
 
 // Unknowns with one reason.
 typedef struct {
@@ -16,21 +17,38 @@ typedef struct {
 typedef VEC(UnknownGroup) UnknownGroups;
 
 static UnknownGroup *group_with(UnknownGroups groups, const char *reason) {
-    VEC_EACH (group, groups) {
-        if (strcmp(group->first->message, reason) == 0)
-            return group;
+    for (size_t i = groups.count; i-- > 0;) {
+        if (strcmp(groups.items[i].first->message, reason) == 0)
+            return &groups.items[i];
     }
     return NULL;
 }
 
-static void add_group(Text *out, const char *path, const UnknownGroup *group) {
-    const char *separator = "unknown[";
+// A doubt is listed under each rule that it reaches, one after another.
+static bool is_same_doubt(const Diagnostic *a, const Diagnostic *b) {
+    const Excerpt *here = &a->first.place.listing, *there = &b->first.place.listing;
+    return a->is_unknown && a->standing == b->standing && a->rule != b->rule &&
+           here->line == there->line && here->column == there->column &&
+           strcmp(a->message, b->message) == 0;
+}
+
+static void add_rules(Text *out, RuleSet rules) {
+    const char *separator = "";
+    if (__builtin_popcountll(rules) > MOST_NAMED_RULES) {
+        text_format(out, "%d rules", __builtin_popcountll(rules));
+        return;
+    }
     for (Rule rule = 0; rule < RULE_COUNT; rule++) {
-        if (rule_in(rule, group->rules)) {
+        if (rule_in(rule, rules)) {
             text_format(out, "%s%s", separator, rule_name(rule));
             separator = ", ";
         }
     }
+}
+
+static void add_group(Text *out, const char *path, const UnknownGroup *group) {
+    text_add(out, "unknown[");
+    add_rules(out, group->rules);
     text_format(out, "]: %s\n  --> %s, in %s", printable(out->arena, group->first->message),
                 render_place(out->arena, &group->first->first.place, path),
                 printable(out->arena, group->first->function));
@@ -45,15 +63,17 @@ static void add_unknowns(Text *out, const FileReport *file, bool every_one) {
     VEC_EACH (unknown, file->diagnostics) {
         if (!unknown->is_unknown || unknown->standing != STANDING_ACTIVE)
             continue;
-        UnknownGroup *group = every_one ? NULL : group_with(groups, unknown->message);
+        bool repeats = unknown > file->diagnostics.items && groups.count &&
+                       is_same_doubt(unknown - 1, unknown);
+        UnknownGroup *group = every_one && !repeats ? NULL : group_with(groups, unknown->message);
         RuleSet rule = (RuleSet)1 << unknown->rule;
         if (group) {
             group->rules |= rule;
-            group->others++;
+            group->others += !repeats;
         } else if (every_one || groups.count < MOST_UNKNOWN_GROUPS) {
             VEC_PUSH(out->arena, groups, (UnknownGroup){unknown, rule});
         } else {
-            left_out++;
+            left_out += !repeats;
         }
     }
     VEC_EACH (group, groups)

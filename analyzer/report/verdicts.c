@@ -34,12 +34,24 @@ void verdicts_refute(Verdicts *verdicts, Step step, const Finding *finding) {
     list_finding(verdicts, finding);
 }
 
+// The rules under which a node is listed in one statement.
+typedef struct Listed {
+    struct Listed *next;
+    IrRef statement;
+    RuleSet rules;
+} Listed;
+
 static void list_unknown(Verdicts *verdicts, Rule rule, Site site, const char *reason) {
-    VEC_EACH (listed, verdicts->unknowns) {
-        if (listed->rule == rule && same_site(listed->site, site))
-            return;
+    Listed *first = map_get(&verdicts->listed, site.node), *listed = first;
+    while (listed && listed->statement != site.statement)
+        listed = listed->next;
+    if (!listed) {
+        listed = arena_copy(verdicts->arena, &(Listed){first, site.statement}, sizeof *listed);
+        map_put(verdicts->arena, &verdicts->listed, site.node, listed);
     }
-    VEC_PUSH(verdicts->arena, verdicts->unknowns, (Unknown){rule, site, reason});
+    if (!rule_in(rule, listed->rules))
+        VEC_PUSH(verdicts->arena, verdicts->unknowns, (Unknown){rule, site, reason});
+    listed->rules |= (RuleSet)1 << rule;
 }
 
 void verdicts_leave_unknown(Verdicts *verdicts, Rule rule, Site site, const char *reason) {

@@ -56,6 +56,7 @@ typedef struct {
     Strings assumes;
     VEC(Finding) findings;
     VEC(Unknown) unknowns;
+    Map listed; // the nodes of the unknowns
     VEC(LoopAdvice) loops;
 } Verdicts;
 

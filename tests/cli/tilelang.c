@@ -12,7 +12,10 @@ Test(tilelang, correct_kernels_have_no_finding) {
 Test(tilelang, tiles_are_unknown) {
     Outcome outcome = TIRLINT("--no-db", "--strict", FOLDER "/increment.json");
     assert_status(outcome, 1);
-    assert_contains(outcome.out, "unknown[out-of-bounds]: TileLang's tiles are not modelled");
+    assert_contains(outcome.out, " rules]: TileLang's tiles are not modelled");
+    outcome = TIRLINT("--no-db", "--strict", "--select", "parallel-race", FOLDER "/increment.json");
+    assert_status(outcome, 1);
+    assert_contains(outcome.out, "unknown[parallel-race]: TileLang's tiles are not modelled");
 }
 
 Test(tilelang, a_lowered_kernel_is_proved) {

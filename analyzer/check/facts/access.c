@@ -2,43 +2,6 @@
 #include "analyzer/check/facts/walk.h"
 #include "ir/make.h"
 
-void record_access(Walk *w, Access access) {
-    w->records++;
-    if (w->quiet)
-        return;
-    access.place = here(w);
-    access.phase = w->phase;
-    access.statement = w->statement_count;
-    access.scalarized = w->place.scalarized;
-    VEC_PUSH(w->arena, access.storage->accesses, w->facts->accesses.count);
-    VEC_PUSH(w->arena, w->facts->accesses, access);
-}
-
-static void claim_in_bounds(Walk *w, const Access *access) {
-    Claim claim = {RULE_OUT_OF_BOUNDS, access->site};
-    demand_inside(w, &claim, access);
-    if (claim.demands.count && access->view) {
-        claim.buffer = access->buffer;
-        claim.cell = access_cell(w->terms, access);
-    }
-    state_claim(w, &claim);
-}
-
-void touch(Walk *w, Access access) {
-    claim_in_bounds(w, &access);
-    record_access(w, access);
-}
-
-void touch_vaguely(Walk *w, Access access, Term bits) {
-    Term within = term_opaque(w->terms, (Interval){0, bits ? wide_max(bits->range.hi - 1, 0) : 0});
-    access.address = bits ? term_add(w->terms, access.address, within)
-                          : term_opaque(w->terms, (Interval){0, WIDE_INFINITY});
-    access.width = 1;
-    record_access(w, access);
-    if (access.writes && !w->quiet)
-        note_store(w, &access, IR_VOID_TYPE);
-}
-
 static const char *unmodelled_layout(IrRef node) {
     IrRef buffer = node->access.buffer;
     IrList indices = node->access.indices;
@@ -70,11 +33,12 @@ static Access locate(Walk *w, IrRef node, Term *indices) {
                                          term_div(terms, lane, per_element));
     }
     unsigned width = ir_type_storage_bits(buffer->type);
-    Term address = term_combine(terms, view->base.offset, 1, element_position(w, view, indices),
+    Term address = term_combine(terms, view->base.offset, 1, view_position(w->terms, view, indices),
                                 stored_bits(buffer->type));
     if (buffer->type.lanes > 1)
         address = term_combine(terms, address, 1, term_mod(terms, lane, per_element), width);
     return (Access){site_of(w, node),
+                    node,
                     .storage = view->base.storage,
                     .buffer = buffer,
                     .view = view,
@@ -95,14 +59,10 @@ static Term *index_values(Walk *w, IrRef node) {
 
 static bool is_modelled(Walk *w, IrRef node) {
     const char *reason = unmodelled_layout(node);
-    if (reason) {
-        leave_open(w, RULE_OUT_OF_BOUNDS, node, reason);
-        touch_vaguely(w,
-                      (Access){site_of(w, node),
-                               .storage = pointer_of(w, node->access.buffer).storage,
-                               .writes = node->kind == IR_STORE, .vague = reason},
-                      NULL);
-    }
+    if (reason)
+        touch_anywhere(w, (Access){site_of(w, node), node,
+                                   .storage = pointer_of(w, node->access.buffer).storage,
+                                   .writes = node->kind == IR_STORE, .vague = reason});
     return !reason;
 }
 
@@ -130,7 +90,9 @@ Term load_value(Walk *w, IrRef load) {
     if (ir_type_equal(type, load->type))
         look_up_contents(w, &access, type);
     touch(w, access);
-    demand_declared(w, &access);
+    // TVM's passes don't list a load again that stands in a declared index.
+    if (w->declaring)
+        block_declare(w->terms, w->declaring, (Region){access.view, indices, indices});
     w->place = before;
     Term value = access.value ? access.value : unknown_value(w, load->type);
     return on == w->terms->one ? value
@@ -149,7 +111,7 @@ void walk_store(Walk *w, IrRef store) {
     Access access = locate(w, store, indices);
     access.value = value;
     touch(w, access);
-    demand_declared(w, &access);
+
     note_store(w, &access, type);
     w->place = before;
 }
@@ -158,7 +120,7 @@ Pointer element_address(Walk *w, IrRef load) {
     Term *indices = index_values(w, load);
     const char *reason = unmodelled_layout(load);
     if (reason) {
-        leave_open(w, RULE_OUT_OF_BOUNDS, load, reason);
+        doubt(w, load, ACT_ADDRESS, reason);
         return (Pointer){pointer_of(w, load->access.buffer).storage, unknown_value(w, IR_INT64)};
     }
     for (size_t i = 0; i < load->access.indices.count; i++) {
@@ -173,6 +135,7 @@ Pointer element_address(Walk *w, IrRef load) {
         access.address = term_substitute(w->terms, access.address, access.lane, w->terms->zero);
     access.lane = w->terms->zero;
     access.vague = "only its address is taken";
-    claim_in_bounds(w, &access);
+    access.place = here(w);
+    RECORD(w, addresses, access);
     return (Pointer){access.storage, access.address};
 }

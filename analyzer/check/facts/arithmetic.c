@@ -66,16 +66,6 @@ Term cast_value(Walk *w, IrRef cast) {
     return to.code == IR_BOOL ? term_truth(w->terms, value) : machine_value(w, cast, value, true);
 }
 
-static const char *describe_division(Arena *arena, const void *division, Model *model) {
-    (void)model;
-    return arena_format(arena, "%s divides by zero", facts_brief(arena, division));
-}
-
-static const char *require_divisor(Arena *arena, const void *subject) {
-    IrRef division = subject;
-    return arena_format(arena, "%s != 0", facts_brief(arena, division->binary.b));
-}
-
 // Nothing after a division by zero has a meaning, so what follows may rely on there being none.
 static Term checked_divisor(Walk *w, IrRef division, IrRef operand, Term divisor) {
     if (operand->kind == IR_INT_IMM && divisor != w->terms->zero)
@@ -83,11 +73,8 @@ static Term checked_divisor(Walk *w, IrRef division, IrRef operand, Term divisor
     use_value(w, divisor);
     divisor = settle(w, divisor, false);
     Term nonzero = term_ne(w->terms, divisor, w->terms->zero);
-    Claim claim = {RULE_DIVISION_BY_ZERO, site_of(w, division)};
-    add_demand(w, &claim,
-               (Demand){nonzero, describe_division, division, operand, divisor,
-                        lane_of(w, operand->type), require_divisor});
-    state_claim(w, &claim);
+    RECORD(w, divisors,
+           (Operand){site_of(w, division), here(w), divisor, lane_of(w, operand->type)});
     if (!w->quiet)
         w->place.given =
             term_and(w->terms, w->place.given, term_implies(w->terms, w->place.soft, nonzero));

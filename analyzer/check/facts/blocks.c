@@ -1,19 +1,32 @@
-// Blocks: their axes, predicate and init.
+// Blocks: their axes, regions, predicate and init.
 #include "analyzer/check/facts/walk.h"
 #include "ir/make.h"
 
-typedef struct {
-    IrRef axis;
-    Term value, min, extent;
-} AxisBinding;
+static void declare_region(Walk *w, Block *block, IrRef written, bool writable) {
+    IrList ranges = written->region.ranges;
+    const View *view = view_of(w, written->region.buffer);
+    Region region = {view, .writable = writable};
+    if (ranges.count == view->buffer->buffer.shape.count) {
+        region.mins = ARENA_ARRAY(w->arena, Term, ranges.count);
+        region.lasts = ARENA_ARRAY(w->arena, Term, ranges.count);
+    }
+    for (size_t i = 0; region.mins && i < ranges.count; i++) {
+        region.mins[i] = declared_value(w, ranges.items[i]->range.min);
+        Term extent = declared_value(w, ranges.items[i]->range.extent);
+        region.lasts[i] = extent == w->terms->one
+                              ? region.mins[i]
+                              : term_plus(w->terms, term_add(w->terms, region.mins[i], extent), -1);
+    }
+    block_declare(w->terms, block, region);
+}
 
-static const char *describe_binding(Arena *arena, const void *subject, Model *model) {
-    const AxisBinding *binding = subject;
-    Wide min = model_value(model, binding->min);
-    return arena_format(arena, "the axis %s gets %s, outside its domain of %s to %s",
-                        ir_name(binding->axis->axis.var),
-                        wide_text(model_value(model, binding->value)).text, wide_text(min).text,
-                        wide_text(min + model_value(model, binding->extent) - 1).text);
+static void declare_regions(Walk *w, Block *block) {
+    w->declaring = block;
+    IR_EACH (region, block->node->block.writes)
+        declare_region(w, block, region, true);
+    IR_EACH (region, block->node->block.reads)
+        declare_region(w, block, region, false);
+    w->declaring = NULL;
 }
 
 // Returns the condition that this axis puts on running the init.
@@ -22,24 +35,15 @@ static Term bind_axis(Walk *w, Block *block, IrRef axis) {
     IrRef domain = axis->axis.domain, var = axis->axis.var, written = axis->axis.value;
     Term value = written ? steering_value(w, written) : unknown_value(w, var->type);
     define_value(w, var, written, value, false);
-    AxisBinding binding = {axis, value, terms->zero};
-    if (domain) {
-        binding.min = declared_value(w, domain->range.min);
-        binding.extent = declared_value(w, domain->range.extent);
-        Term goal = term_below(terms, term_sub(terms, value, binding.min), binding.extent);
-        Claim claim = {RULE_BLOCK_DOMAIN, site_of(w, axis)};
-        if (goal != terms->one)
-            add_demand(w, &claim,
-                       (Demand){goal, describe_binding,
-                                arena_copy(w->arena, &binding, sizeof binding), written, value});
-        state_claim(w, &claim);
-    }
+    Term min = domain ? declared_value(w, domain->range.min) : NULL;
+    Term extent = domain ? declared_value(w, domain->range.extent) : NULL;
+    RECORD(w, axes, (AxisValue){site_of(w, axis), here(w), value, min, extent});
     if (axis->axis.kind != IR_AXIS_REDUCE) {
         VEC_PUSH(w->arena, block->spatial, value);
         return terms->one;
     }
     VEC_PUSH(w->arena, block->reduced, value);
-    return term_eq(terms, value, binding.min);
+    return term_eq(terms, value, min ? min : terms->zero);
 }
 
 static void walk_inside(Walk *w, IrRef node) {

@@ -91,6 +91,6 @@ bool walk_module_call(Walk *w, IrRef call) {
     if (followed)
         walk_callee(w, callee, arguments);
     else if (callee)
-        leave_open(w, RULE_OUT_OF_BOUNDS, call, "a recursive call is not followed");
+        doubt(w, call, ACT_ANY, "a recursive call is not followed");
     return followed;
 }

@@ -42,6 +42,7 @@ static Term modelled_effect(Walk *w, IrRef call) {
 }
 
 static Term effect_value(Walk *w, IrRef call) {
+    note_modelled(w, call, ACT_ANY);
     if (call->call.op == IR_OP_THREAD_INVARIANT)
         return value_of(w, call->call.args.items[0]);
     Term value = modelled_effect(w, call);
@@ -57,14 +58,16 @@ Term call_value(Walk *w, IrRef call) {
     IrList args = call->call.args;
     if (args.count < info->fewest || (info->most != IR_ANY_ARITY && args.count > info->most) ||
         info->op_class < IR_CLASS_MATH)
-        return unmodelled_value(w, call, args, "a call has the wrong number of arguments");
+        return foreign_node_value(w, call);
     if (info->op_class == IR_CLASS_EFFECT)
         return effect_value(w, call);
     if (info->op_class != IR_CLASS_POINTER)
         return value_call(w, call);
-    if (call->call.op == IR_OP_ISNULLPTR)
+    if (call->call.op == IR_OP_ISNULLPTR) {
         pointer_of(w, args.items[0]);
-    else
+        note_modelled(w, call, ACT_ANY);
+    } else {
         pointer_of(w, call).storage->escaped = true;
+    }
     return unknown_value(w, call->type);
 }

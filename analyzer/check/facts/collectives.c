@@ -5,7 +5,7 @@
 
 static void note_barrier(Walk *w, IrRef call) {
     if (w->place.kernel && !w->quiet)
-        VEC_PUSH(w->arena, w->facts->barriers, (Spot){site_of(w, call), here(w)});
+        VEC_PUSH(w->arena, w->facts->barriers, (Spot){site_of(w, call), here(w), call});
 }
 
 static void walk_sync(Walk *w, IrRef call) {
@@ -48,6 +48,7 @@ static void deliver(Walk *w, IrRef call, IrRef destination, IrType type, Term va
     Term lane = lane_of(w, type);
     unsigned width = ir_type_storage_bits(type);
     Access write = {site_of(w, call),
+                    destination->kind == IR_LOAD ? destination : call,
                     .storage = pointer.storage,
                     .address = term_combine(w->terms, pointer.offset, 1, lane, width),
                     .width = width,
@@ -124,7 +125,7 @@ static Term warp_value(Walk *w, IrRef call) {
     IrOp op = call->call.op;
     if (op != IR_OP_WARP_ACTIVEMASK && w->place.kernel && !w->quiet &&
         !(has_full_warps(w->terms, w->place.kernel) && all_threads_get_here(w, w->place.kernel)))
-        VEC_PUSH(w->arena, w->facts->partial_shuffles, (Spot){site_of(w, call), here(w)});
+        VEC_PUSH(w->arena, w->facts->partial_shuffles, (Spot){site_of(w, call), here(w), call});
     if (op == IR_OP_WARP_SHUFFLE || op == IR_OP_WARP_SHUFFLE_DOWN)
         return shuffled_value(w, call);
     IR_EACH (argument, call->call.args)

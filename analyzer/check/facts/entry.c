@@ -116,7 +116,7 @@ static void apply_assumptions(Walk *w, IrList vars) {
     w->quiet--;
     VEC_EACH (size, w->facts->sizes) {
         if (ranges_bounds(w->facts->prover, w->facts->given, *size).hi < (*size)->range.hi)
-            map_add(w->arena, &w->bounded, *size);
+            map_add(w->arena, &w->facts->bounded, *size);
     }
 }
 
@@ -143,7 +143,7 @@ static void introduce_buffer(Walk *w, IrRef buffer) {
                         term_mod(terms, view->offset,
                                  term_constant(terms, buffer->buffer.offset_factor))));
     else
-        demand_aligned(w, buffer, view);
+        note_alignment(w, buffer, view);
 }
 
 static void introduce_pointers(Walk *w, IrRef function) {
@@ -164,6 +164,7 @@ void facts_gather(Facts *facts) {
                  facts->arena,
                  terms,
                  survey_function(facts->arena, facts->module, function),
+                 .dispatch = {compute_value, compute_pointer, dispatch_statement},
                  .place = {terms->one, terms->one, terms->one, .function = function},
                  .statement = function,
                  .phase = terms->zero};
@@ -178,5 +179,4 @@ void facts_gather(Facts *facts) {
     facts->body_from = terms_mark(terms);
     if (!facts->error)
         walk_statement(w, function->function.body);
-    excuse_own_buffers(facts);
 }

@@ -4,6 +4,8 @@
 #include "ir/print.h"
 
 enum { LONGEST_EXPRESSION = 100 };
+// Arithmetic that overflows even at sizes this small is not excused by a size.
+enum { SMALL_SIZE = 8 };
 
 Verdicts *facts_verdicts(Facts *facts, IrRef function) {
     for (size_t i = facts->verdicts.count; i-- > 0;) {
@@ -24,6 +26,19 @@ void facts_leave_open(Facts *facts, const Place *place, Rule rule, Site site, co
     VEC_PUSH(facts->arena, facts->open, (Open){place->function, rule, site, reason});
 }
 
+void facts_leave_undecidable(Facts *facts, const Place *place, Rule rule, Site site,
+                             const char *reason) {
+    VEC_PUSH(facts->arena, facts->open, (Open){place->function, rule, site, reason, true});
+}
+
+void facts_give_up(Facts *facts, const char *reason) {
+    IrRef entry = facts->entry;
+    if (!facts->incomplete)
+        VEC_PUSH(facts->arena, facts->doubts,
+                 (Doubt){entry, {entry, entry}, entry, ACT_ANY, reason});
+    facts->incomplete = true;
+}
+
 void facts_assume(Facts *facts, const Place *place, const char *assumption) {
     verdicts_assume(facts_verdicts(facts, place->function),
                     arena_strdup(facts->results, assumption));
@@ -31,6 +46,20 @@ void facts_assume(Facts *facts, const Place *place, const char *assumption) {
 
 Term facts_at(Facts *facts, const Place *place) {
     return term_and(facts->terms, term_and(facts->terms, facts->given, place->given), place->path);
+}
+
+Term facts_small_sizes(Facts *facts, Term a, Term b) {
+    Terms *terms = facts->terms;
+    Term small = terms->one;
+    VEC_EACH (size, facts->sizes) {
+        if (map_get(&facts->bounded, *size) ||
+            !(term_mentions(terms, a, *size) || term_mentions(terms, b, *size)))
+            continue;
+        Wide least = ranges_bounds(facts->prover, facts->given, *size).lo;
+        small =
+            term_and(terms, small, term_le(terms, *size, term_constant(terms, least + SMALL_SIZE)));
+    }
+    return small;
 }
 
 bool loop_encloses(const Loop *outer, const Loop *inner) {
@@ -55,12 +84,59 @@ bool loop_is_serial(const Loop *loop) {
            node->loop.kind == IR_LOOP_UNROLLED;
 }
 
+bool loop_is_virtual(const Loop *loop) {
+    return loop->node->kind == IR_FOR && ir_loop_thread(loop->node) == IR_VIRTUAL_THREAD;
+}
+
 Term kernel_thread(Terms *terms, const Kernel *kernel) {
     Term thread = terms->zero;
     for (IrThread index = IR_THREAD_Z; index >= IR_THREAD_X; index--)
         thread = term_add(terms, term_mul(terms, thread, kernel->indices[index].extent),
                           kernel->indices[index].value);
     return thread;
+}
+
+unsigned stored_bits(IrType type) {
+    return ir_type_storage_bits(type) * type.lanes;
+}
+
+Term view_position(Terms *terms, const View *view, const Term *indices) {
+    Sum position;
+    sum_start(&position, 0);
+    sum_add(&position, view->offset, 1);
+    sum_add(&position, view->included, -1);
+    for (size_t i = 0; i < view->buffer->buffer.shape.count; i++) {
+        if (term_is_constant(view->strides[i]))
+            sum_add(&position, indices[i], view->strides[i]->constant);
+        else
+            sum_add(&position, term_mul(terms, indices[i], view->strides[i]), 1);
+    }
+    return sum_finish(terms, &position);
+}
+
+Term *source_indices(Terms *terms, const View *view, const Term *indices) {
+    size_t rank = view->source->buffer->buffer.shape.count;
+    size_t surplus = rank - view->buffer->buffer.shape.count;
+    Term *mapped = ARENA_ARRAY(terms->arena, Term, rank);
+    for (size_t i = 0; i < rank; i++)
+        mapped[i] =
+            i < surplus ? view->mins[i] : term_add(terms, view->mins[i], indices[i - surplus]);
+    return mapped;
+}
+
+// In terms of the buffer that is no match of another.
+void block_declare(Terms *terms, Block *block, Region region) {
+    for (; region.mins && region.view->source; region.view = region.view->source) {
+        region.mins = source_indices(terms, region.view, region.mins);
+        region.lasts = source_indices(terms, region.view, region.lasts);
+    }
+    VEC_PUSH(terms->arena, block->regions, region);
+}
+
+bool block_encloses(const Block *outer, const Block *inner) {
+    while (inner && inner != outer)
+        inner = inner->parent;
+    return inner != NULL;
 }
 
 const char *storage_name(const Storage *storage) {
@@ -71,6 +147,11 @@ const char *storage_name(const Storage *storage) {
 
 const char *facts_brief(Arena *arena, IrRef node) {
     return ir_brief(arena, node, LONGEST_EXPRESSION);
+}
+
+const char *arithmetic_fits_text(Arena *arena, const Arithmetic *arithmetic) {
+    return arena_format(arena, "%s fits %s", facts_brief(arena, arithmetic->site.node),
+                        ir_type_name(arithmetic->type).text);
 }
 
 const char *access_text(Arena *arena, const Access *access) {

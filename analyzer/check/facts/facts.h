@@ -5,6 +5,7 @@
 #pragma once
 
 #include "analyzer/check/check.h"
+#include "analyzer/check/ledger.h"
 #include "analyzer/prove/prover.h"
 
 typedef struct Loop Loop;
@@ -56,6 +57,7 @@ struct Loop {
     unsigned depth;
     Counter counter;
     uint32_t own_from;      // variables from this id on belong to one iteration
+    Term entered;           // the path of every iteration
     size_t first, end;      // its accesses
     Term instance;          // tells its iterations apart, with those of the loops around
     const Loop *concurrent; // the innermost parallel or vectorized loop, itself included
@@ -103,9 +105,11 @@ struct Storage {
     const Block *block;
     uint32_t number;
     bool escaped;      // it may be reached through a pointer that is not followed
+    bool unfollowed;   // it stands for the target of a pointer that was not followed
     bool free_strides; // the caller chooses them
     bool racy;         // some race on it is not ruled out
-    uint32_t writes;   // so far in the walk
+    bool released;
+    uint32_t writes; // so far in the walk
     VEC(Cell) cells;
     Term tile; // of a wmma fragment: the elements in one
     VEC(size_t) accesses;
@@ -142,6 +146,7 @@ struct Block {
 
 typedef struct {
     Site site;
+    IrRef node; // that makes it: the site's own, or one of the site's expansion
     const Place *place;
     Storage *storage;
     IrRef buffer;     // optional
@@ -155,32 +160,75 @@ typedef struct {
     size_t statement;             // numbers the statements as they are walked
     const Scalarized *scalarized; // optional
     bool writes, atomic;
+    bool spans_rows;   // a vector that may run on from its row into the next
     bool forwarded;    // a read whose value is that of a store before it
     bool collective;   // a warp makes it together
     const char *vague; // why it only may happen, or NULL
 } Access;
 
-// One way for a claim to fail.
+// The memory that a pointer says a call may touch. All sizes are in bits.
 typedef struct {
-    Term goal;
-    const char *(*describe)(Arena *arena, const void *subject, Model *model);
-    const void *subject;
-    IrRef expr; // optional: it is replayed, and must equal
-    Term value; // this
-    Term lane;
-    const char *(*require)(Arena *arena, const void *subject); // optional: the goal in words
-} Demand;
-
-// An obligation about one execution of one node.
-typedef struct {
-    Rule rule;
     Site site;
     const Place *place;
-    VEC(Demand) demands;
-    const char *doubt; // why it can't be proved even if the demands hold, or NULL
-    IrRef buffer;      // optional, with
-    Term cell;         // the element at fault
-} Claim;
+    const Storage *storage;
+    Term offset, extent;
+    unsigned width;  // of an element
+    TermVec strides; // the call's other integers, any of which may be the length of a tile's row
+
+} Span;
+
+// A sum, difference or product that steers.
+typedef struct {
+    Site site;
+    const Place *place;
+    Term exact, lane;
+    Term within; // it matters only if this holds
+    IrType type;
+    bool fits; // as the walk has shown,
+    Step step; // by this method
+} Arithmetic;
+
+// A divisor, or the condition of an assertion that is no precondition.
+typedef struct {
+    Site site;
+    const Place *place;
+    Term value, lane;
+} Operand;
+
+typedef struct {
+    Site site;
+    const Place *place;
+    Term value, min, extent; // the last two are NULL without a domain
+} AxisValue;
+
+// A view whose buffer has an offset_factor.
+typedef struct {
+    Site site;
+    const Place *place;
+    const View *view;
+} Alignment;
+
+typedef struct {
+    Site site;
+    const Place *place;
+    Storage *storage;
+    size_t before; // the accesses that come before it in the text
+} Release;
+
+// A call, attribute or use of a pointer whose acts of these kinds have all become other facts.
+typedef struct {
+    IrRef node;
+    Acts acts;
+} Modelled;
+
+// Something that is not modelled, and may stand for any of these acts.
+typedef struct {
+    IrRef function;
+    Site site;
+    IrRef node; // as in an access
+    Acts acts;
+    const char *reason;
+} Doubt;
 
 // A condition that the caller must meet, where it stands.
 typedef struct {
@@ -191,6 +239,7 @@ typedef struct {
 typedef struct {
     Site site;
     const Place *place;
+    IrRef node; // as in an access
 } Spot;
 
 // A value that steers, or goes where it is not followed.
@@ -199,12 +248,13 @@ typedef struct {
     const Place *place;
 } Use;
 
+// An obligation that its rule could not decide.
 typedef struct {
     IrRef function;
     Rule rule;
     Site site;
     const char *reason;
-    const Storage *storage; // optional
+    bool beyond_running; // it turns on the back end, or on something else that no run shows
 } Open;
 
 typedef struct Facts {
@@ -217,10 +267,19 @@ typedef struct Facts {
     const char *error;
     Term given;         // everywhere
     TermVec sizes;      // in the order of a witness
+    Map bounded;        // the sizes that an option or the hardware bounds
     uint32_t body_from; // variables before this id are the caller's
     VEC(Precondition) preconditions;
-    VEC(Claim) claims;
     VEC(Access) accesses;
+    VEC(Access) addresses; // of elements that are not touched
+    VEC(Span) spans;
+    VEC(Arithmetic) arithmetic;
+    VEC(Operand) divisors, assertions;
+    VEC(AxisValue) axes;
+    VEC(Alignment) alignments;
+    VEC(Release) releases;
+    VEC(Modelled) modelled;
+    VEC(Doubt) doubts;
     VEC(Storage *) storages;
     VEC(Loop *) loops;
     VEC(Kernel *) kernels;
@@ -230,8 +289,9 @@ typedef struct Facts {
     Model *suspect_sizes;       // at which some read finds its cell unwritten; optional
     bool stores_meet;           // two certainly hit one cell, with values that are not known
     bool incomplete;            // part of the code was not walked
-    VEC(Open) open;             // unknown so far; a run may settle them
-    VEC(Verdicts *) verdicts;   // of each function that was reached
+    Ledger ledger;
+    VEC(Open) open;           // unknown so far; a run may settle them
+    VEC(Verdicts *) verdicts; // of each function that was reached
 } Facts;
 
 // Walks `facts->entry`. The fields up to `options` are the caller's to set.
@@ -240,6 +300,11 @@ void facts_gather(Facts *facts);
 Verdicts *facts_verdicts(Facts *facts, IrRef function);
 void facts_prove(Facts *facts, const Place *place, Rule rule, Step step);
 void facts_leave_open(Facts *facts, const Place *place, Rule rule, Site site, const char *reason);
+// The same, where no run can tell either.
+void facts_leave_undecidable(Facts *facts, const Place *place, Rule rule, Site site,
+                             const char *reason);
+// A doubt about the whole function, which reaches every rule.
+void facts_give_up(Facts *facts, const char *reason);
 void facts_assume(Facts *facts, const Place *place, const char *assumption);
 
 // All that is known to hold at a place, soft guards aside.
@@ -252,14 +317,25 @@ const Loop *loop_common(const Loop *a, const Loop *b);
 // Whether its iterations run in order.
 bool loop_is_serial(const Loop *loop);
 
+bool loop_is_virtual(const Loop *loop);
 // A thread's number in its block.
 Term kernel_thread(Terms *terms, const Kernel *kernel);
 
+// That the sizes which nothing bounds are small; 1 if the two terms mention none.
+Term facts_small_sizes(Facts *facts, Term a, Term b);
+unsigned stored_bits(IrType type);
+// In elements of the view, from its base.
+Term view_position(Terms *terms, const View *view, const Term *indices);
+// Indices into a matched buffer as indices into its source.
+Term *source_indices(Terms *terms, const View *view, const Term *indices);
+void block_declare(Terms *terms, Block *block, Region region);
+bool block_encloses(const Block *outer, const Block *inner);
 const char *storage_name(const Storage *storage);
 
 // The row-major element of its buffer, for an access that has a view.
 Term access_cell(Terms *terms, const Access *access);
 
+const char *arithmetic_fits_text(Arena *arena, const Arithmetic *arithmetic);
 // Of a store, only its target.
 const char *access_text(Arena *arena, const Access *access);
 

@@ -71,7 +71,7 @@ static void bind_index(Walk *w, IrRef node) {
     Term runs = extent == index->extent ? terms->one : term_lt(terms, index->value, extent);
     if (!kernel->names[ir_loop_thread(node)] ||
         (node->loop.step && !ir_is_int(node->loop.step, 1))) {
-        leave_open(w, RULE_THREAD_RACE, node, "this thread binding is not modelled");
+        doubt(w, node, ACT_ACCESS | ACT_BARRIER, "this thread binding is not modelled");
         value = unknown_value(w, node->loop.var->type);
     }
     define_value(w, node->loop.var, NULL, value, *ir_name(node->loop.var) != '\0');

@@ -34,6 +34,7 @@ static Entered enter_loop(Walk *w, IrRef node, IrRef var, Term count) {
     if (ends_early)
         guard(w, term_or(w->terms, term_eq(w->terms, loop->counter.value, w->terms->zero),
                          term_opaque_condition(w->terms)));
+    loop->entered = w->place.path;
     VEC_PUSH(w->arena, w->facts->loops, loop);
     w->place.loop = loop;
     w->place.scalarized = concurrent ? NULL : w->place.scalarized;
@@ -107,7 +108,7 @@ void walk_for(Walk *w, IrRef node) {
     note_control(w, count);
     Entered entered = enter_loop(w, node, node->loop.var, count);
     if (thread == IR_OTHER_THREAD)
-        leave_open(w, RULE_THREAD_RACE, node, "this kind of thread is not modelled");
+        doubt(w, node, ACT_ACCESS | ACT_BARRIER, "this kind of thread is not modelled");
     Term value = term_add(terms, min, term_mul(terms, entered.loop->counter.value, step));
     define_value(w, node->loop.var, NULL, loop_variable(w, node->loop.var, value), true);
     walk_statement(w, node->loop.body);
@@ -134,7 +135,7 @@ static void walk_reduction(Walk *w, IrRef reduce, size_t depth) {
     }
     IrRef var = reduce->reduce.axes.items[depth]->axis.var;
     IrRef domain = reduce->reduce.axes.items[depth]->axis.domain;
-    if (!may_visit(w, reduce))
+    if (!may_visit(w))
         return;
     Term min = domain ? bound_value(w, domain->range.min) : unknown_value(w, var->type);
     Term extent = domain ? bound_value(w, domain->range.extent) : unknown_value(w, var->type);

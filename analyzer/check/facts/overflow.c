@@ -2,9 +2,6 @@
 // use, and is then shown to fit, assumed to fit because of a size, or made an obligation.
 #include "analyzer/check/facts/walk.h"
 
-// Arithmetic that overflows even at sizes this small is not excused by a size.
-enum { SMALL_SIZE = 8 };
-
 // In one expression. What is built on more results than this that may not fit is left opaque.
 enum { MOST_MISFITS = 6 };
 
@@ -15,12 +12,6 @@ typedef struct {
     unsigned *misfits;
 } Settling;
 
-typedef struct {
-    Site site;
-    Term exact;
-    IrType type;
-} Overflow;
-
 static Term settle_within(Settling settling, Term term);
 
 static Term known_here(const Settling *settling) {
@@ -28,37 +19,12 @@ static Term known_here(const Settling *settling) {
     return term_and(w->terms, facts_at(w->facts, &w->place), settling->within);
 }
 
-static bool is_free_size(const Walk *w, Term term) {
-    return term->kind == TERM_VAR && term->own_origin == ORIGIN_SIZE && term != w->vscale &&
-           !map_get(&w->bounded, term);
-}
-
-// That the sizes which nothing bounds are small; 1 if the terms mention none.
-static Term small_sizes(Walk *w, Term a, Term b) {
-    Term small = w->terms->one;
-    VEC_EACH (size, w->facts->sizes) {
-        if (!is_free_size(w, *size) ||
-            !(term_mentions(w->terms, a, *size) || term_mentions(w->terms, b, *size)))
-            continue;
-        Wide least = ranges_bounds(w->facts->prover, w->facts->given, *size).lo;
-        small = term_and(w->terms, small,
-                         term_le(w->terms, *size, term_constant(w->terms, least + SMALL_SIZE)));
-    }
-    return small;
-}
-
-static const char *require_fit(Arena *arena, const void *subject) {
-    const Overflow *overflow = subject;
-    return arena_format(arena, "%s fits %s", facts_brief(arena, overflow->site.node),
-                        ir_type_name(overflow->type).text);
-}
-
-static const char *assumption_text(Walk *w, const Overflow *overflow, bool upper) {
+static const char *assumption_text(Walk *w, const Arithmetic *overflow, bool upper) {
     Interval range = interval_of_type(overflow->type);
     Term bound = term_bound_in_sizes(w->terms, overflow->exact, upper);
     Wide limit = upper ? range.hi : range.lo;
     if (bound->origins != ORIGIN_SIZE)
-        return require_fit(w->arena, overflow);
+        return arithmetic_fits_text(w->arena, overflow);
     // Rounding the limit in the caller's favour lets many indices share one assumption.
     Wide offset = term_offset(bound);
     Term shown = term_plus(w->terms, bound, -offset);
@@ -77,16 +43,17 @@ static bool holds(const Settling *settling, Term facts, Term goal, Step *step) {
 static bool excused_by_sizes(const Settling *settling, Term goal, Term bounded_goal, Step *step) {
     Walk *w = settling->w;
     Term known = known_here(settling);
-    Term small = small_sizes(w, bounded_goal, goal);
+    Term small = facts_small_sizes(w->facts, bounded_goal, goal);
     if (small != w->terms->one &&
         ranges_prove(w->facts->prover, term_and(w->terms, w->facts->given, small), bounded_goal))
         return true;
-    small = small_sizes(w, term_and(w->terms, known, goal), bounded_goal);
+    small = facts_small_sizes(w->facts, term_and(w->terms, known, goal), bounded_goal);
     return small != w->terms->one && !holds(settling, known, goal, step) &&
            holds(settling, term_and(w->terms, known, small), goal, step);
 }
 
-static bool side_fits(const Settling *settling, const Overflow *overflow, bool upper, Step *step) {
+static bool side_fits(const Settling *settling, const Arithmetic *overflow, bool upper,
+                      Step *step) {
     Walk *w = settling->w;
     Interval range = interval_of_type(overflow->type);
     Interval side = {upper ? -WIDE_INFINITY : range.lo, upper ? range.hi : WIDE_INFINITY};
@@ -101,67 +68,59 @@ static bool side_fits(const Settling *settling, const Overflow *overflow, bool u
     return true;
 }
 
-static const char *describe_overflow(Arena *arena, const void *subject, Model *model) {
-    const Overflow *overflow = subject;
-    return arena_format(
-        arena, "%s is %s, which %s can't hold", facts_brief(arena, overflow->site.node),
-        wide_text(model_value(model, overflow->exact)).text, ir_type_name(overflow->type).text);
-}
-
-static Term undefined_value(Walk *w, const Overflow *overflow) {
+static Term undefined_value(Walk *w, const Arithmetic *overflow) {
     Symbol undefined = {SYMBOL_UNKNOWN, ++w->symbol_count, .result = overflow->type};
     return symbol_apply(w->terms, undefined, NULL, ORIGIN_OPAQUE, &overflow->exact, 1);
 }
 
 // What overflow leaves is undefined. Where inputs decide, the warning tells the caller to avoid it,
 // and the rest is checked for a caller who does.
-static Term claim_fit(const Settling *settling, const Overflow *overflow) {
+static Term unsure_value(const Settling *settling, const Arithmetic *overflow) {
     Walk *w = settling->w;
     Interval range = interval_of_type(overflow->type);
     Term fits = term_in(w->terms, overflow->exact, range);
-    IrRef node = overflow->site.node;
-    Claim claim = {RULE_INDEX_OVERFLOW, overflow->site};
-    add_demand(w, &claim,
-               (Demand){term_implies(w->terms, settling->within, fits), describe_overflow,
-                        arena_copy(w->arena, overflow, sizeof *overflow), node,
-                        term_wrap(w->terms, overflow->exact, range), lane_of(w, node->type),
-                        require_fit});
-    state_claim(w, &claim);
     if ((fits->origins & (ORIGIN_INPUT | ORIGIN_OPAQUE)) != ORIGIN_INPUT)
         return term_choice(w->terms, fits, overflow->exact, undefined_value(w, overflow));
     Term reached = term_and(w->terms, w->place.soft, settling->within);
     w->place.given = term_and(w->terms, w->place.given, term_implies(w->terms, reached, fits));
-    facts_assume(w->facts, &w->place, require_fit(w->arena, overflow));
+    facts_assume(w->facts, &w->place, arithmetic_fits_text(w->arena, overflow));
     return overflow->exact;
+}
+
+static bool is_shown_to_fit(const Settling *settling, Arithmetic *overflow, bool is_obligation) {
+    Walk *w = settling->w;
+    if (!is_obligation && overflow->exact->origins & (ORIGIN_INPUT | ORIGIN_OPAQUE))
+        return ranges_prove(w->facts->prover, known_here(settling),
+                            term_in(w->terms, overflow->exact, interval_of_type(overflow->type)));
+    return side_fits(settling, overflow, false, &overflow->step) &&
+           side_fits(settling, overflow, true, &overflow->step);
 }
 
 static Term settle_atom(const Settling *settling, Term atom, Term exact) {
     Walk *w = settling->w;
     Symbol symbol = symbol_of(atom);
     const Site *site = map_get(&w->arithmetic, atom);
-    IrRef statement = w->statement ? w->statement : w->place.function;
-    Overflow overflow = {site ? *site : (Site){statement, statement}, exact, symbol.result};
+    Arithmetic overflow = {site ? *site : site_of(w, w->statement), .exact = exact,
+                           .within = settling->within, .type = symbol.result, .step = STEP_RANGES};
     bool is_obligation = settling->steers && !symbol.detail && !w->quiet;
-    bool is_data = !is_obligation && exact->origins & (ORIGIN_INPUT | ORIGIN_OPAQUE);
-    Interval range = interval_of_type(symbol.result);
-    Step step = STEP_RANGES;
     w->records++;
     if (*settling->misfits >= MOST_MISFITS) {
         if (is_obligation)
-            leave_open(w, RULE_INDEX_OVERFLOW, w->statement,
-                       "it is built on arithmetic that may overflow");
+            facts_leave_open(w->facts, &w->place, RULE_INDEX_OVERFLOW, site_of(w, w->statement),
+                             "it is built on arithmetic that may overflow");
         return undefined_value(w, &overflow);
     }
-    if (is_data
-            ? ranges_prove(w->facts->prover, known_here(settling), term_in(w->terms, exact, range))
-            : side_fits(settling, &overflow, false, &step) &&
-                  side_fits(settling, &overflow, true, &step)) {
-        if (is_obligation)
-            facts_prove(w->facts, &w->place, RULE_INDEX_OVERFLOW, step);
-        return exact;
+    overflow.fits = is_shown_to_fit(settling, &overflow, is_obligation);
+    if (is_obligation) {
+        overflow.place = here(w);
+        overflow.lane = lane_of(w, overflow.site.node->type);
+        RECORD(w, arithmetic, overflow);
     }
+    if (overflow.fits)
+        return exact;
     ++*settling->misfits;
-    return is_obligation ? claim_fit(settling, &overflow) : term_wrap(w->terms, exact, range);
+    return is_obligation ? unsure_value(settling, &overflow)
+                         : term_wrap(w->terms, exact, interval_of_type(symbol.result));
 }
 
 static Settling narrowed(Settling settling, Term condition) {
@@ -200,7 +159,7 @@ static Term settle_part(TermRewriter *rewriter, Term term) {
     Walk *w = settling->w;
     if (!(term->origins & ORIGIN_UNSETTLED))
         return term;
-    if (!may_visit(w, w->place.function)) {
+    if (!may_visit(w)) {
         Term cut = term_opaque(w->terms, term->range);
         return term_is_condition(term) ? term_truth(w->terms, cut) : cut;
     }
@@ -220,16 +179,4 @@ static Term settle_within(Settling settling, Term term) {
 
 Term settle(Walk *w, Term term, bool steers) {
     return settle_within((Settling){w, w->terms->one, steers, &(unsigned){0}}, term);
-}
-
-Term steering_value(Walk *w, IrRef expr) {
-    return settle(w, value_of(w, expr), true);
-}
-
-Term declared_value(Walk *w, IrRef expr) {
-    w->quiet++;
-    Term value = settle(w, value_of(w, expr), false);
-    w->quiet--;
-    w->moment++;
-    return value;
 }

@@ -37,7 +37,7 @@ static void touch_fragment(Walk *w, IrRef call, Pointer fragment, IrRef index, b
     Term tile = fragment.storage->tile;
     Term position = term_add(w->terms, term_mul(w->terms, steering_value(w, index), tile),
                              counter_to(w, "element", tile->constant));
-    Access access = {site_of(w, call), .writes = writes, .collective = true,
+    Access access = {site_of(w, call), call, .writes = writes, .collective = true,
                      .width = ir_type_storage_bits(fragment.storage->view->buffer->type)};
     touch_scalars(w, access, fragment, position);
 }
@@ -76,7 +76,7 @@ static bool walk_matrix_copy(Walk *w, IrRef call, bool loads) {
     if (!loads)
         touch_fragment(w, call, fragment.pointer, args[4], false);
     touch_scalars(w,
-                  (Access){site_of(w, call), .width = ir_type_storage_bits(fragment.type),
+                  (Access){site_of(w, call), call, .width = ir_type_storage_bits(fragment.type),
                            .writes = !loads, .collective = true},
                   memory, position);
     if (loads)
@@ -107,7 +107,7 @@ static bool walk_mma(Walk *w, IrRef call) {
     if (!operands[0].storage->tile)
         operands[0].storage->tile = operands[3].storage->tile;
     if (!operands[1].storage->tile || !operands[2].storage->tile || !operands[3].storage->tile) {
-        leave_open(w, RULE_UNINITIALIZED_READ, call, "no load or fill comes before this operand");
+        doubt(w, call, ACT_LOAD, "no load or fill comes before this operand");
         return false;
     }
     for (size_t i = COUNT_OF(operands); i-- > 0;)
@@ -131,7 +131,7 @@ static void copy_bytes(Walk *w, IrRef call, const IrRef *side, int64_t bytes, bo
     unsigned width = ir_type_storage_bits(type);
     if (!width || bytes * BYTE % width)
         width = BYTE;
-    touch_scalars(w, (Access){site_of(w, call), .width = width, .writes = writes}, start,
+    touch_scalars(w, (Access){site_of(w, call), call, .width = width, .writes = writes}, start,
                   counter_to(w, "element", (Wide)bytes * BYTE / width));
 }
 

@@ -19,15 +19,6 @@ void use_held(Walk *w, size_t from) {
     w->held.count = from;
 }
 
-Term carried_value(Walk *w, IrRef expr, IrType type) {
-    size_t from = w->held.count;
-    Term value = value_of(w, expr);
-    if (!ir_type_equal(type, expr->type))
-        return NULL;
-    w->held.count = from;
-    return value;
-}
-
 static bool is_pure_operation(IrRef expr) {
     if (expr->kind == IR_CALL) {
         IrOpClass op_class = ir_op_info(expr->call.op)->op_class;

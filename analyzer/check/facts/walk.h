@@ -17,11 +17,21 @@ typedef struct {
     const Meaning *meaning;
 } Shadowed;
 
+typedef struct Walk Walk;
+
+// The handlers of nodes recurse only through these, so the files of the walk form no cycle.
 typedef struct {
+    Term (*value)(Walk *w, IrRef expr);
+    Pointer (*pointer)(Walk *w, IrRef expr);
+    void (*statement)(Walk *w, IrRef statement);
+} Dispatch;
+
+struct Walk {
     Facts *facts;
     Arena *arena;
     Terms *terms;
     Survey survey;
+    Dispatch dispatch;
     Place place;
     const Place *kept; // the last copy of the place
     IrRef statement;
@@ -36,7 +46,6 @@ typedef struct {
     size_t records; // accesses and obligations so far
     Map arithmetic; // each machine integer to its Site
     Map tried;      // casts of floats, to the same with their true range
-    Map bounded;    // the sizes that an option bounds
     VEC(Use) held;  // see uses.c
     size_t unknown_count;
     Map lanes;
@@ -47,139 +56,131 @@ typedef struct {
     unsigned depth; // of the recursion
     unsigned quiet; // positive while evaluating what does not run, such as a declared region
     uint32_t symbol_count;
-} Walk;
+};
 
 typedef struct {
     Place place;
     size_t shadowed;
 } Scope;
 
+// Adds to one of the facts' lists, unless what is being evaluated does not run.
+#define RECORD(w, list, ...)                                                                       \
+    ((w)->records++, (w)->quiet ? (void)0 : VEC_PUSH((w)->arena, (w)->facts->list, __VA_ARGS__))
+
+// Each file below calls only those above it.
+
 // ---- scope.c
 Scope scope_open(const Walk *w);
 void scope_close(Walk *w, const Scope *scope);
 const Meaning *look_up(const Walk *w, IrRef node);
 void give_meaning(Walk *w, IrRef node, Meaning meaning);
-
-// Binds a variable, and notes it in the trail. `expr` is optional.
-void define_value(Walk *w, IrRef var, IrRef expr, Term term, bool shown);
-void note_value(Walk *w, IrRef expr, Term term);
 void guard(Walk *w, Term condition);
 const Place *here(Walk *w);
 Site site_of(const Walk *w, IrRef node);
-
 // False once the walk has run out of nodes or depth.
-bool may_visit(Walk *w, IrRef node);
-void leave_open(Walk *w, Rule rule, IrRef node, const char *reason);
-void add_demand(Walk *w, Claim *claim, Demand demand);
+bool may_visit(Walk *w);
+// The one way to say that something is not modelled. It reaches every rule that judges such acts
+// at that node, and no run can lift it.
+void doubt(Walk *w, IrRef node, Acts acts, const char *reason);
+// Without this, a call, an attribute or a use of a pointer stays unknown in the ledger.
+void note_modelled(Walk *w, IrRef node, Acts acts);
 
-// Counts a claim without demands as proved, and keeps any other for the prover.
-void state_claim(Walk *w, Claim *claim);
-
-// ---- value.c
-Term value_of(Walk *w, IrRef expr);
-
+// ---- lanes.c
 // The lane that the terms of a vector of this type speak of; 0 for a scalar.
 Term lane_of(Walk *w, IrType type);
+Term at_lane(Walk *w, Term term, Term lane, Term wanted);
 Term vscale_of(Walk *w);
 Term unknown_value(Walk *w, IrType type);
-Term branch_value(Walk *w, IrRef condition, IrRef then, IrRef otherwise, bool lazy);
-void bind_variable(Walk *w, IrRef var, IrRef value);
+bool differs_by_lane(Walk *w, Term control);
+const Scalarized *scalarize(Walk *w);
+void note_control(Walk *w, Term control);
+
+// ---- trail.c
+// Binds a variable, and notes it in the trail. `expr` is optional.
+void define_value(Walk *w, IrRef var, IrRef expr, Term term, bool shown);
+void note_value(Walk *w, IrRef expr, Term term);
 
 // ---- uses.c
 void hold_value(Walk *w, Term value);
 void use_value(Walk *w, Term value);
 void use_held(Walk *w, size_t from);
-
-// The value of what is bound or stored; NULL if it has another type.
-Term carried_value(Walk *w, IrRef expr, IrType type);
-
 // After `expr` was evaluated. It is `exact` if nothing in it was replaced by an unknown value.
 void pass_on_held(Walk *w, size_t from, IrRef expr, Term result, bool exact);
 
-// ---- arithmetic.c
-Term operation_value(Walk *w, IrRef expr, IrOp op, const IrRef *operands, size_t count);
-Term cast_value(Walk *w, IrRef cast);
-
-// `exact` as a value of the node's type. If it `wraps` by definition, that is no fault.
-Term machine_value(Walk *w, IrRef node, Term exact, bool wraps);
-
-// ---- overflow.c: both leave no machine integer in the term.
-
-// The value of an index, an extent or a guard, whose arithmetic must not overflow.
-Term steering_value(Walk *w, IrRef expr);
+// ---- overflow.c: leaves no machine integer in the term.
 Term settle(Walk *w, Term term, bool steers);
 
+// ---- contents.c, touch.c
+void look_up_contents(Walk *w, Access *read, IrType type); // sets its value, if that is known
+void note_store(Walk *w, const Access *write, IrType type);
+void touch(Walk *w, Access access);
+// For a vague access: any of `bits` from its address, which a span must bound.
+void touch_within(Walk *w, Access access, Term bits);
+// For a vague access: any of its storage, or beyond. That is a doubt.
+void touch_anywhere(Walk *w, Access access);
+
+// ---- visit.c
+Term value_of(Walk *w, IrRef expr);
+// The value of an index, an extent or a guard, whose arithmetic must not overflow.
+Term steering_value(Walk *w, IrRef expr);
 // The value of what does not run, such as a declared region: it has no obligations.
 Term declared_value(Walk *w, IrRef expr);
-
-// ---- memory.c
-Storage *new_storage(Walk *w, IrRef pointer);
+// The value of what is bound or stored; NULL if it has another type.
+Term carried_value(Walk *w, IrRef expr, IrType type);
 Pointer pointer_of(Walk *w, IrRef expr);
-const View *view_of(Walk *w, IrRef buffer);
-unsigned stored_bits(IrType type);
-void size_storage(Walk *w, Storage *storage, IrRef buffer);
-Term element_position(Walk *w, const View *view, const Term *indices);
+void walk_statement(Walk *w, IrRef statement);
+// What the statement defines, assumes or guards lasts until the caller closes its scope.
+void walk_in_scope(Walk *w, IrRef statement);
+// Returns the barriers that the statement passes, and leaves the phase as it was.
+Term walk_under(Walk *w, Term condition, IrRef statement);
 
-// Indices into a matched buffer as indices into its source.
-Term *source_indices(Walk *w, const View *view, const Term *indices);
-void demand_aligned(Walk *w, IrRef statement, const View *view);
+// ---- arithmetic.c, choices.c, promises.c
+Term operation_value(Walk *w, IrRef expr, IrOp op, const IrRef *operands, size_t count);
+Term cast_value(Walk *w, IrRef cast);
+// `exact` as a value of the node's type. If it `wraps` by definition, that is no fault.
+Term machine_value(Walk *w, IrRef node, Term exact, bool wraps);
+Term branch_value(Walk *w, IrRef condition, IrRef then, IrRef otherwise, bool lazy);
+Term logic_value(Walk *w, IrRef expr);
+void walk_assertion(Walk *w, IrRef statement);
+void walk_assumption(Walk *w, IrRef condition);
+void stop_unless(Walk *w, Term holds); // the whole call ends here otherwise
+
+// ---- storage.c, views.c, access.c
+Storage *new_storage(Walk *w, IrRef pointer);
+Pointer allocate(Walk *w, IrRef pointer, IrRef allocation);
+Pointer stray_pointer(Walk *w, IrRef expr);
+void release(Walk *w, IrRef node, IrRef pointer);
+const View *view_of(Walk *w, IrRef buffer);
+void size_storage(Walk *w, Storage *storage, IrRef buffer);
+void note_alignment(Walk *w, IrRef statement, const View *view);
 void walk_alloc(Walk *w, IrRef statement);
 void walk_decl(Walk *w, IrRef statement);
 void walk_match(Walk *w, IrRef statement);
-
-// ---- access.c, bounds.c
 Term load_value(Walk *w, IrRef load);
 void walk_store(Walk *w, IrRef store);
 Pointer element_address(Walk *w, IrRef load);
 
-void record_access(Walk *w, Access access);
-
-// Checks that an access stays in its storage, and records it.
-void touch(Walk *w, Access access);
-
-// Records that any of `bits` from the address may be touched; without `bits`, any of the storage.
-void touch_vaguely(Walk *w, Access access, Term bits);
-void demand_inside(Walk *w, Claim *claim, const Access *access);
-
-// ---- contents.c
-void look_up_contents(Walk *w, Access *read, IrType type); // sets its value, if that is known
-void note_store(Walk *w, const Access *write, IrType type);
-
-// ---- calls.c, callee.c, collectives.c, foreign.c, tiles.c
-Term call_value(Walk *w, IrRef call);
-Term foreign_value(Walk *w, IrRef call);
-Term unmodelled_value(Walk *w, IrRef node, IrList operands, const char *reason);
-
-// False, or NULL, if the call is not of their kind or has a form that is not modelled.
-bool walk_module_call(Walk *w, IrRef call);
-Term collective_value(Walk *w, IrRef call);
-bool walk_tile_call(Walk *w, IrRef call);
-void assume_copies_land(Walk *w);
-
-// ---- statement.c, loops.c, blocks.c
-void walk_statement(Walk *w, IrRef statement);
-void walk_assumption(Walk *w, IrRef condition);
-void stop_unless(Walk *w, Term holds); // the whole call ends here otherwise
-
-// What the statement defines, assumes or guards lasts until the caller closes its scope.
-void walk_in_scope(Walk *w, IrRef statement);
-
-// Returns the barriers that the statement passes, and leaves the phase as it was.
-Term walk_under(Walk *w, Term condition, IrRef statement);
-bool differs_by_lane(Walk *w, Term control);
-void note_control(Walk *w, Term control);
+// ---- counter.c, kernel.c, loops.c, blocks.c
+// Guards what follows with its bounds. `vars` are those that will be bound to it.
+Counter new_counter(Walk *w, IrList vars, Term extent);
+void walk_thread_binding(Walk *w, IrRef node);
 void walk_for(Walk *w, IrRef node);
 void walk_while(Walk *w, IrRef node);
 Term reduce_value(Walk *w, IrRef reduce);
 void walk_block(Walk *w, IrRef node);
 
-// ---- regions.c
-void declare_regions(Walk *w, Block *block);
-void demand_declared(Walk *w, const Access *access);
-void excuse_own_buffers(Facts *facts); // after the walk
+// ---- callee.c, collectives.c, foreign.c, calls.c
+// False, or NULL, if the call is not of their kind or has a form that is not modelled.
+bool walk_module_call(Walk *w, IrRef call);
+bool walk_tile_call(Walk *w, IrRef call);
+void assume_copies_land(Walk *w);
+Term collective_value(Walk *w, IrRef call);
+Term foreign_value(Walk *w, IrRef call);
+Term foreign_node_value(Walk *w, IrRef node);
+Term call_value(Walk *w, IrRef call);
 
-// ---- counter.c, kernel.c
-
-// Guards what follows with its bounds. `vars` are those that will be bound to it.
-Counter new_counter(Walk *w, IrList vars, Term extent);
-void walk_thread_binding(Walk *w, IrRef node);
+// ---- pointers.c, value.c, statement.c: the dispatchers.
+Pointer compute_pointer(Walk *w, IrRef expr);
+void bind_variable(Walk *w, IrRef binding);
+Term compute_value(Walk *w, IrRef expr);
+void dispatch_statement(Walk *w, IrRef statement);

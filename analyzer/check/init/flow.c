@@ -119,7 +119,7 @@ static bool all_uses_sound(ValueFlow *flow) {
     return true;
 }
 
-bool values_go_nowhere(Facts *facts, Doubts doubts) {
+bool values_go_nowhere(Facts *facts, UnsureReads doubts) {
     ValueFlow flow = {facts};
     VEC_EACH (shuffle, facts->partial_shuffles) {
         IrRef call = shuffle->site.node;

@@ -25,7 +25,7 @@ typedef struct {
     const struct Cover *cover;
 } Coverage;
 
-enum { MOST_EXCLUDED_WRITES = 12 };
+enum { MOST_EXCLUDED_WRITES = 12, MOST_FAILURES = 8 };
 
 // ---- writers.c
 void writers_add(Coverage *reading, const Access *write);
@@ -54,12 +54,15 @@ Solution find_unwritten(Facts *facts, const Access *read);
 typedef struct {
     const Access *read;
     Term written; // when a write is known to come before it
-} Doubt;
-typedef VEC(Doubt) Doubts;
+} UnsureRead;
+typedef VEC(UnsureRead) UnsureReads;
 
 // True if no value that these reads find unwritten reaches a parameter, an index or a branch.
-bool values_go_nowhere(Facts *facts, Doubts doubts);
+bool values_go_nowhere(Facts *facts, UnsureReads doubts);
 
 // ---- trace.c: reports the read, if its cell is certainly unwritten and the value reaches a
 // parameter.
 bool refute_unwritten(Facts *facts, const Access *read);
+
+// ---- written.c: a read that is not proved written joins the list.
+Solution prove_written(Coverage *reading, const Access *read, UnsureReads *doubts);

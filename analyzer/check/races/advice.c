@@ -1,6 +1,6 @@
 // Whether a serial loop could be parallel or vectorized: the race rules, asked as if it were.
 #include "analyzer/check/races/races.h"
-#include "analyzer/check/rules.h"
+
 #include "ir/walk.h"
 
 static Verdict dependence(Facts *facts, const Loop *loop, RivalKind kind, const char **why) {

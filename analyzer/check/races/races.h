@@ -15,6 +15,7 @@ typedef struct {
     RivalKind kind;
     const Loop *loop;     // or
     const Kernel *kernel; // this
+    size_t first, end;    // their accesses
     uint32_t own_from;
     TermVec same, distinct; // as in Instances
     TermRewriter renamer;   // to the second instance
@@ -32,6 +33,7 @@ typedef struct {
     const Access *first, *second; // unless it is safe
     Term fault;
     Rivals *rivals;
+    bool beyond_running; // if unknown: see Open
 } Conflict;
 
 // ---- rivals.c
@@ -39,6 +41,8 @@ Rivals *rivals_new(Facts *facts, RivalKind kind, const Loop *loop, const Kernel 
 
 // The same, with more variables that are equal in the two instances.
 Rivals *rivals_agreeing(const Rivals *rivals, TermVec same);
+// Iterations of a loop, in any two threads of a block that share the storage.
+Rivals *rivals_with_threads(Rivals *rivals, const Storage *storage);
 TermVec counters_around(const Rivals *rivals, const Place *place); // within the kernel
 bool rivals_share(const Rivals *rivals, const Storage *storage);
 Term rival_term(Rivals *rivals, Term term);
@@ -80,6 +84,12 @@ Solution pair_solve_ranges(const Pair *pair);
 
 // For two single accesses.
 Conflict pair_decide(const Pair *pair);
+
+// ---- races.c: gives the rule's verdict on each storage that the rivals share and write.
+void races_check(Rivals *rivals, Rule rule, Conflict (*search)(Rivals *, const Storage *));
+void races_check_loops(Facts *facts, Rule rule, IrLoopKind kind, RivalKind rivalry);
+// Whether each serial loop could be parallel or vectorized (advice.c).
+void advise_loops(Facts *facts);
 
 // ---- story.c
 const char *conflict_text(const Conflict *conflict);

@@ -25,7 +25,9 @@ static Rivals *kept(Rivals rivals) {
 }
 
 Rivals *rivals_new(Facts *facts, RivalKind kind, const Loop *loop, const Kernel *kernel) {
-    Rivals rivals = {facts, kind, loop, kernel, loop ? loop->own_from : kernel->own_from};
+    Rivals rivals =
+        loop ? (Rivals){facts, kind, loop, NULL, loop->first, loop->end, loop->own_from}
+             : (Rivals){facts, kind, NULL, kernel, kernel->first, kernel->end, kernel->own_from};
     if (loop)
         rivals.distinct = loop->counter.digits;
     for (IrThread index = IR_BLOCK_X; !loop && index <= IR_THREAD_Z; index++) {
@@ -45,6 +47,19 @@ Rivals *rivals_agreeing(const Rivals *rivals, TermVec same) {
     append(rivals->facts->arena, &narrower.same, rivals->same);
     append(rivals->facts->arena, &narrower.same, same);
     return kept(narrower);
+}
+
+Rivals *rivals_with_threads(Rivals *rivals, const Storage *storage) {
+    const Kernel *kernel = rivals->loop->kernel;
+    if (!kernel || storage->scope == IR_SCOPE_LOCAL)
+        return rivals;
+    Rivals wider = *rivals;
+    wider.own_from = kernel->own_from;
+    for (IrThread index = IR_BLOCK_X; index <= IR_BLOCK_Z; index++)
+        append(rivals->facts->arena, &wider.same, kernel->indices[index].digits);
+    for (const Loop *loop = rivals->loop->parent; loop != kernel->loop; loop = loop->parent)
+        append(rivals->facts->arena, &wider.same, loop->counter.digits);
+    return kept(wider);
 }
 
 TermVec counters_around(const Rivals *rivals, const Place *place) {

@@ -22,19 +22,11 @@ typedef struct {
     size_t pairs, doubts;
 } Search;
 
-static size_t first_access(const Rivals *rivals) {
-    return rivals->loop ? rivals->loop->first : rivals->kernel->first;
-}
-
-static size_t end_access(const Rivals *rivals) {
-    return rivals->loop ? rivals->loop->end : rivals->kernel->end;
-}
-
 Storages contested_storages(const Rivals *rivals) {
     Facts *facts = rivals->facts;
     Storages storages = {0};
     Map listed = {0};
-    for (size_t i = first_access(rivals); i < end_access(rivals); i++) {
+    for (size_t i = rivals->first; i < rivals->end; i++) {
         const Access *access = &facts->accesses.items[i];
         if (access->writes && map_add(facts->arena, &listed, access->storage) &&
             rivals_share(rivals, access->storage))
@@ -68,8 +60,8 @@ static Buckets group_accesses(const Rivals *rivals, const Storage *storage) {
     Facts *facts = rivals->facts;
     Buckets buckets = {0};
     Map by_core = {0};
-    size_t end = first_position(storage, end_access(rivals));
-    for (size_t i = first_position(storage, first_access(rivals)); i < end; i++) {
+    size_t end = first_position(storage, rivals->end);
+    for (size_t i = first_position(storage, rivals->first); i < end; i++) {
         const Access *access = &facts->accesses.items[storage->accesses.items[i]];
         Term core = term_plus(facts->terms, access->address, -term_offset(access->address));
         Bucket *latest = map_get(&by_core, core), *bucket = latest;

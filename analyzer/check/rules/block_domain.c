@@ -1,4 +1,6 @@
+#include "analyzer/check/claims.h"
 #include "analyzer/check/rule.h"
+#include "ir/query.h"
 
 const RulePage block_domain_page = {
     .name = "block-domain",
@@ -12,4 +14,33 @@ const RulePage block_domain_page = {
     .remedy = "Add T.where for the tail of a split loop, or correct the domain or the binding.",
 };
 
-const RuleCheck block_domain_check = {0};
+static const char *describe_binding(Arena *arena, const void *subject, Model *model) {
+    const AxisValue *binding = subject;
+    Wide min = model_value(model, binding->min);
+    return arena_format(arena, "the axis %s gets %s, outside its domain of %s to %s",
+                        ir_name(binding->site.node->axis.var),
+                        wide_text(model_value(model, binding->value)).text, wide_text(min).text,
+                        wide_text(min + model_value(model, binding->extent) - 1).text);
+}
+
+static void check(Facts *facts) {
+    Terms *terms = facts->terms;
+    VEC_EACH (axis, facts->axes) {
+        IrRef node = axis->site.node;
+        if (!axis->min) {
+            ledger_claim(&facts->ledger, RULE_BLOCK_DOMAIN, node);
+            continue;
+        }
+        Term goal = term_below(terms, term_sub(terms, axis->value, axis->min), axis->extent);
+        Claim claim = {RULE_BLOCK_DOMAIN, axis->site, axis->place};
+        claim_demand(facts, &claim,
+                     (Demand){goal, describe_binding, axis, node->axis.value, axis->value});
+        claim_settle(facts, &claim);
+    }
+}
+
+const RuleCheck block_domain_check = {
+    .prove = check,
+    .stage = STAGE_VALUES,
+    .judges = ACT_AXIS,
+};

@@ -1,3 +1,4 @@
+#include "analyzer/check/claims.h"
 #include "analyzer/check/rule.h"
 
 const RulePage block_region_page = {
@@ -13,4 +14,137 @@ const RulePage block_region_page = {
               "infers them.",
 };
 
-const RuleCheck block_region_check = {0};
+typedef struct {
+    const Access *access;
+    const Block *block;
+} Undeclared;
+
+static const char *describe_undeclared(Arena *arena, const void *subject, Model *model) {
+    (void)model;
+    const Undeclared *undeclared = subject;
+    return arena_format(arena, "%s lies outside what the block \"%s\" declares in its %s",
+                        access_text(arena, undeclared->access), undeclared->block->node->block.name,
+                        undeclared->access->writes ? "writes" : "reads and writes");
+}
+
+// Indices that are in the view's dimensions only if they name the element at the address.
+static const Term *indices_at(Terms *terms, const View *view, Term address, Term *exact) {
+    size_t rank = view->buffer->buffer.shape.count;
+    Term *indices = ARENA_ARRAY(terms->arena, Term, rank);
+    Term width = term_constant(terms, stored_bits(view->buffer->type));
+    Term rest = term_div(terms, term_sub(terms, address, view->base.offset), width);
+    rest = term_add(terms, term_sub(terms, rest, view->offset), view->included);
+    for (size_t i = 0; i < rank; i++) {
+        indices[i] = term_div(terms, rest, view->strides[i]);
+        rest = term_mod(terms, rest, view->strides[i]);
+    }
+    *exact = term_eq(terms, rest, terms->zero);
+    return indices;
+}
+
+static Term within_ranges(Terms *terms, const Region *region, const Term *indices) {
+    Term within = terms->one;
+    for (size_t i = 0; i < region->view->buffer->buffer.shape.count; i++) {
+        if (indices[i] == region->mins[i] && indices[i] == region->lasts[i])
+            continue;
+        within = term_and(terms, within, term_le(terms, region->mins[i], indices[i]));
+        within = term_and(terms, within, term_le(terms, indices[i], region->lasts[i]));
+    }
+    return within;
+}
+
+// TVM compares regions by their buffers, so an access through another view is never blamed.
+static Term within_region(Terms *terms, const Region *region, const Access *access) {
+    const View *view = access->view;
+    const Term *indices = access->indices;
+    for (; view && view->source; view = view->source)
+        indices = source_indices(terms, view, indices);
+    if (region->mins && view && region->view->buffer == view->buffer && !access->spans_rows)
+        return within_ranges(terms, region, indices);
+    Term within = terms->zero;
+    if (region->mins && access->width <= stored_bits(region->view->buffer->type)) {
+        indices = indices_at(terms, region->view, access->address, &within);
+        within = term_and(terms, within, within_ranges(terms, region, indices));
+    }
+    return term_or(terms, within, term_opaque_condition(terms));
+}
+
+static Term is_declared(Terms *terms, const Block *block, const Access *access) {
+    Term declared = terms->zero;
+    for (size_t i = 0; i < block->regions.count && declared != terms->one; i++) {
+        const Region *region = &block->regions.items[i];
+        if (region->view->base.storage == access->storage && (region->writable || !access->writes))
+            declared = term_or(terms, declared, within_region(terms, region, access));
+    }
+    return declared;
+}
+
+typedef struct {
+    bool touched_outside, written_inside;
+} StorageUse;
+
+static StorageUse use_in(const Facts *facts, const Storage *storage, const Block *block) {
+    StorageUse use = {0};
+    VEC_EACH (index, storage->accesses) {
+        const Access *access = &facts->accesses.items[*index];
+        bool inside = block_encloses(block, access->place->block);
+        use.touched_outside |= !inside;
+        use.written_inside |= inside && access->writes;
+    }
+    return use;
+}
+
+// A script leaves out what it wants inferred, and two empty lists are TVM's way to opt out.
+static bool must_declare(const Facts *facts, const Block *block, const Access *access) {
+    IrRef node = block->node;
+    if ((!node->block.reads.count && !node->block.writes.count) ||
+        block_encloses(block, access->storage->block))
+        return false;
+    if (access->writes)
+        return !node->block.infers_writes;
+    return !node->block.infers_reads &&
+           !(node->block.infers_writes && use_in(facts, access->storage, block).written_inside);
+}
+
+// Placing a block's own buffer may have raised it out of the block.
+static bool is_own_buffer(const Facts *facts, const Storage *storage, const Block *block) {
+    return storage->allocation && !use_in(facts, storage, block).touched_outside;
+}
+
+// What a call is handed by pointer, TVM's own analysis does not ask a block to declare.
+static bool is_written_out(const Access *access) {
+    return access->view && access->node == access->site.node;
+}
+
+static void check_access(Facts *facts, const Access *access) {
+    Claim claim = {RULE_BLOCK_REGION, access->site, access->place, access->node};
+    bool declares = false;
+    for (const Block *block = access->place->block; block && is_written_out(access);
+         block = block->parent) {
+        if (!must_declare(facts, block, access))
+            continue;
+        declares = true;
+        Term declared = is_declared(facts->terms, block, access);
+        if (declared != facts->terms->one && !is_own_buffer(facts, access->storage, block))
+            claim_demand(facts, &claim,
+                         (Demand){declared, describe_undeclared,
+                                  arena_copy(facts->arena, &(Undeclared){access, block},
+                                             sizeof(Undeclared))});
+    }
+    if (declares)
+        claim_settle(facts, &claim);
+    else
+        ledger_claim(&facts->ledger, RULE_BLOCK_REGION, access->node);
+}
+
+static void check(Facts *facts) {
+    VEC_EACH (access, facts->accesses)
+        check_access(facts, access);
+}
+
+const RuleCheck block_region_check = {
+    .prove = check,
+    .stage = STAGE_DECLARATIONS,
+    .judges = ACT_ACCESS,
+    .within = WITHIN_REGIONS,
+};

@@ -1,3 +1,4 @@
+#include "analyzer/check/claims.h"
 #include "analyzer/check/rule.h"
 
 const RulePage division_by_zero_page = {
@@ -13,4 +14,31 @@ const RulePage division_by_zero_page = {
               "T.Select is no guard: it may evaluate both arms.",
 };
 
-const RuleCheck division_by_zero_check = {0};
+static const char *describe_division(Arena *arena, const void *division, Model *model) {
+    (void)model;
+    return arena_format(arena, "%s divides by zero", facts_brief(arena, division));
+}
+
+static const char *require_divisor(Arena *arena, const void *subject) {
+    IrRef division = subject;
+    return arena_format(arena, "%s != 0", facts_brief(arena, division->binary.b));
+}
+
+static void check(Facts *facts) {
+    VEC_EACH (divisor, facts->divisors) {
+        IrRef division = divisor->site.node;
+        Claim claim = {RULE_DIVISION_BY_ZERO, divisor->site, divisor->place, .traps = true};
+        claim_demand(facts, &claim,
+                     (Demand){term_ne(facts->terms, divisor->value, facts->terms->zero),
+                              describe_division, division, division->binary.b, divisor->value,
+                              divisor->lane, require_divisor});
+        claim_settle(facts, &claim);
+    }
+}
+
+const RuleCheck division_by_zero_check = {
+    .prove = check,
+    .stage = STAGE_VALUES,
+    .judges = ACT_DIVISION,
+    .run_checks_it = true,
+};

@@ -1,4 +1,6 @@
+#include "analyzer/check/claims.h"
 #include "analyzer/check/rule.h"
+#include "ir/query.h"
 
 const RulePage misaligned_offset_page = {
     .name = "misaligned-offset",
@@ -13,4 +15,30 @@ const RulePage misaligned_offset_page = {
               "offset_factor only if nothing that uses the view needs the alignment.",
 };
 
-const RuleCheck misaligned_offset_check = {0};
+static const char *describe_offset(Arena *arena, const void *subject, Model *model) {
+    const View *view = subject;
+    return arena_format(arena, "%s starts at element %s, which is no multiple of %d",
+                        ir_name(view->buffer), wide_text(model_value(model, view->offset)).text,
+                        view->buffer->buffer.offset_factor);
+}
+
+static void check(Facts *facts) {
+    Terms *terms = facts->terms;
+    VEC_EACH (alignment, facts->alignments) {
+        const View *view = alignment->view;
+        Term rest =
+            term_mod(terms, view->offset, term_constant(terms, view->buffer->buffer.offset_factor));
+        Claim claim = {RULE_MISALIGNED_OFFSET, alignment->site, alignment->place};
+        claim_demand(facts, &claim,
+                     (Demand){term_eq(terms, rest, terms->zero), describe_offset, view,
+                              view->source ? NULL : view->buffer->buffer.elem_offset,
+                              view->offset});
+        claim_settle(facts, &claim);
+    }
+}
+
+const RuleCheck misaligned_offset_check = {
+    .prove = check,
+    .stage = STAGE_VALUES,
+    .judges = ACT_VIEW,
+};

@@ -1,4 +1,6 @@
+#include "analyzer/check/claims.h"
 #include "analyzer/check/rule.h"
+#include "ir/query.h"
 
 const RulePage out_of_bounds_page = {
     .name = "out-of-bounds",
@@ -14,4 +16,208 @@ const RulePage out_of_bounds_page = {
         "was split by a factor that does not divide its extent needs a guard for its tail.",
 };
 
-const RuleCheck out_of_bounds_check = {0};
+typedef struct {
+    const Access *access;
+    const View *view;
+    size_t dimension;
+    Term index, extent;
+} Bound;
+
+static const char *verb_of(const Access *access) {
+    return access->vague ? "points at" : access->writes ? "writes" : "reads";
+}
+
+static const char *describe_dimension(Arena *arena, const void *subject, Model *model) {
+    const Bound *bound = subject;
+    IrRef buffer = bound->view->buffer;
+    WideText index = wide_text(model_value(model, bound->index));
+    WideText extent = wide_text(model_value(model, bound->extent));
+    const char *start =
+        arena_format(arena, "%s %s", access_text(arena, bound->access), verb_of(bound->access));
+    if (buffer->buffer.shape.count == 1)
+        return arena_format(arena, "%s element %s of %s, which has %s", start, index.text,
+                            ir_name(buffer), extent.text);
+    return arena_format(arena, "%s index %s in dimension %zu of %s, which has %s", start,
+                        index.text, bound->dimension, ir_name(buffer), extent.text);
+}
+
+static const char *require_dimension(Arena *arena, const void *subject) {
+    const Bound *bound = subject;
+    IrRef node = bound->access->node;
+    const char *index = bound->view == bound->access->view
+                            ? facts_brief(arena, node->access.indices.items[bound->dimension])
+                            : term_show(arena, bound->index);
+    return arena_format(arena, "0 <= %s < %s", index, term_show(arena, bound->extent));
+}
+
+static const char *describe_storage(Arena *arena, const void *subject, Model *model) {
+    const Access *access = subject;
+    const Storage *storage = access->storage;
+    const char *start = arena_format(
+        arena, "%s %s element %s of the storage of %s", access_text(arena, access), verb_of(access),
+        wide_text(wide_div(model_value(model, access->address), access->width)).text,
+        storage_name(storage));
+    if (!storage->bits)
+        return start;
+    return arena_format(arena, "%s, which has %s", start,
+                        wide_text(wide_div(model_value(model, storage->bits), access->width)).text);
+}
+
+// TVM adds an offset to a flat view's indices without growing its shape: when it flattens a
+// parameter that has one, and when it merges a kernel's shared allocations into one of bytes.
+static bool is_shifted(const Facts *facts, const View *view) {
+    const Storage *storage = view->base.storage;
+    const View *whole = storage->view;
+    if (!storage->bits || !whole || whole->buffer == view->buffer || view->source ||
+        view->buffer->buffer.shape.count != 1)
+        return false;
+    return (whole->offset != facts->terms->zero && view->offset == facts->terms->zero) ||
+           (storage->scope == IR_SCOPE_SHARED &&
+            ir_type_equal(whole->buffer->type, IR_TYPE(IR_UINT, 8)));
+}
+
+static void demand_index(Facts *facts, Claim *claim, const Bound *bound) {
+    Term goal = term_below(facts->terms, bound->index, bound->extent);
+    if (goal == facts->terms->one)
+        return;
+    IrRef node = bound->access->node;
+    bool direct = bound->view == bound->access->view &&
+                  bound->view->included == facts->terms->zero &&
+                  bound->view->buffer->type.lanes == 1;
+    claim_demand(facts, claim,
+                 (Demand){goal, describe_dimension, arena_copy(facts->arena, bound, sizeof *bound),
+                          direct ? node->access.indices.items[bound->dimension] : NULL,
+                          bound->index, bound->access->lane, require_dimension});
+}
+
+// False if some extent is not known.
+static bool demand_view(Facts *facts, Claim *claim, const Access *access, const View *view,
+                        const Term *indices) {
+    if (is_shifted(facts, view))
+        return false;
+    bool known = true;
+    for (size_t i = 0; i < view->buffer->buffer.shape.count; i++) {
+        Term index = term_sub(facts->terms, indices[i], view->included);
+        if (view->shape[i])
+            demand_index(facts, claim, &(Bound){access, view, i, index, view->shape[i]});
+        known &= view->shape[i] != NULL;
+    }
+    if (!view->source)
+        return known;
+    return demand_view(facts, claim, access, view->source,
+                       source_indices(facts->terms, view, indices));
+}
+
+static const View *root_of(const View *view) {
+    while (view && view->source)
+        view = view->source;
+    return view;
+}
+
+static const char *why_unsized(Arena *arena, const Storage *storage) {
+    return storage->unfollowed
+               ? "it goes through a pointer that is not followed"
+               : arena_format(arena, "the size of %s is not known", storage_name(storage));
+}
+
+// A view says how much a bare parameter holds, and nothing about memory from anywhere else.
+static bool is_bounded_by_view(Terms *terms, const Access *access) {
+    const Storage *storage = access->storage;
+    if (storage->bits)
+        return root_of(access->view) == storage->view;
+    return !storage->unfollowed && access->view->base.offset == terms->zero;
+}
+
+static void demand_inside(Facts *facts, Claim *claim, const Access *access) {
+    Terms *terms = facts->terms;
+    const Storage *storage = access->storage;
+    bool shaped = access->view && demand_view(facts, claim, access, access->view, access->indices);
+    if (shaped && is_bounded_by_view(terms, access))
+        return;
+    Term goal = storage->unfollowed ? terms->one : term_le(terms, terms->zero, access->address);
+    if (storage->bits)
+        goal = term_and(
+            terms, goal,
+            term_le(terms, term_plus(terms, access->address, access->width), storage->bits));
+    else
+        claim->doubt = why_unsized(facts->arena, storage);
+    claim_demand(facts, claim, (Demand){goal, describe_storage, access});
+}
+
+static void check_access(Facts *facts, const Access *access) {
+    Claim claim = {RULE_OUT_OF_BOUNDS, access->site, access->place, access->node, .traps = true};
+    demand_inside(facts, &claim, access);
+    if (claim.demands.count && access->view) {
+        claim.buffer = access->buffer;
+        claim.cell = access_cell(facts->terms, access);
+    }
+    claim_settle(facts, &claim);
+}
+
+static const char *describe_span(Arena *arena, const void *subject, Model *model) {
+    const Span *span = subject;
+    Wide first = wide_div(model_value(model, span->offset), span->width);
+    Wide count = wide_div(model_value(model, span->extent), span->width);
+    return arena_format(
+        arena, "%s covers elements %s to %s of %s, which has %s",
+        facts_brief(arena, span->site.node), wide_text(first).text,
+        wide_text(first + count - 1).text, storage_name(span->storage),
+        wide_text(wide_div(model_value(model, span->storage->bits), span->width)).text);
+}
+
+static Term rows_fit(Terms *terms, const Span *span, Term row) {
+    if (row->range.hi <= span->width || row == span->extent || row->origins & ORIGIN_UNSETTLED ||
+        term_long_division(terms, span->extent, row).remainder != terms->zero)
+        return terms->zero;
+    Term start = term_sub(terms, span->offset, term_mod(terms, span->offset, row));
+    return term_le(terms, term_add(terms, start, span->extent), span->storage->bits);
+}
+
+// The extent of a tile is whole rows, even when it starts inside one. The length of a row may be
+// the storage's own, or another argument of the call.
+static Term may_be_tile(Terms *terms, const Span *span) {
+    Term fits = terms->zero;
+    const View *whole = span->storage->view;
+    for (size_t i = 0; whole && i + 1 < whole->buffer->buffer.shape.count; i++)
+        fits = term_or(terms, fits,
+                       rows_fit(terms, span, term_scale(terms, whole->strides[i], span->width)));
+    VEC_EACH (stride, span->strides)
+        fits = term_or(terms, fits, rows_fit(terms, span, term_scale(terms, *stride, span->width)));
+    return term_and(terms, fits, term_opaque_condition(terms));
+}
+
+static void check_span(Facts *facts, const Span *span) {
+    Terms *terms = facts->terms;
+    Claim claim = {RULE_OUT_OF_BOUNDS, span->site, span->place};
+    if (span->storage->bits) {
+        Term ends =
+            term_le(terms, term_add(terms, span->offset, span->extent), span->storage->bits);
+        ends = term_or(terms, ends, may_be_tile(terms, span));
+        Term inside = term_and(terms, term_le(terms, terms->zero, span->offset), ends);
+        claim_demand(facts, &claim,
+                     (Demand){term_or(terms, inside, term_le(terms, span->extent, terms->zero)),
+                              describe_span, span});
+    } else {
+        claim.doubt = why_unsized(facts->arena, span->storage);
+    }
+    claim_settle(facts, &claim);
+}
+
+// A vague access has a span, or is in doubt.
+static void check(Facts *facts) {
+    VEC_EACH (address, facts->addresses)
+        check_access(facts, address);
+    VEC_EACH (access, facts->accesses) {
+        if (!access->vague)
+            check_access(facts, access);
+    }
+    VEC_EACH (span, facts->spans)
+        check_span(facts, span);
+}
+
+const RuleCheck out_of_bounds_check = {
+    .prove = check,
+    .stage = STAGE_ADDRESSES,
+    .judges = ACT_ACCESS | ACT_ADDRESS,
+    .run_checks_it = true,
+};

@@ -1,3 +1,4 @@
+#include "analyzer/check/races/races.h"
 #include "analyzer/check/rule.h"
 
 const RulePage parallel_race_page = {
@@ -14,4 +15,14 @@ const RulePage parallel_race_page = {
     .is_race = true,
 };
 
-const RuleCheck parallel_race_check = {0};
+static void check(Facts *facts) {
+    races_check_loops(facts, RULE_PARALLEL_RACE, IR_LOOP_PARALLEL, RIVALS_ITERATIONS);
+}
+
+const RuleCheck parallel_race_check = {
+    .prove = check,
+    .stage = STAGE_ORDER,
+    .judges = ACT_ACCESS,
+    .within = WITHIN_PARALLEL,
+    .run_checks_it = true,
+};

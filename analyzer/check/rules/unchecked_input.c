@@ -13,4 +13,7 @@ const RulePage unchecked_input_page = {
               "T.assume or an assertion in the kernel, or with --assume for a scalar argument.",
 };
 
-const RuleCheck unchecked_input_check = {0};
+// Any rule's fault becomes this warning where an input decides it; see decide.h.
+const RuleCheck unchecked_input_check = {
+    .judges = ACT_ACCESS | ACT_ADDRESS | ACT_DIVISION,
+};

@@ -11,4 +11,8 @@ const RulePage unguarded_load_page = {
     .remedy = "Use T.if_then_else, which evaluates only the chosen arm, or nest `if` statements.",
 };
 
-const RuleCheck unguarded_load_check = {0};
+// A claim that traps becomes this warning where only a soft guard keeps it; see claims.h.
+const RuleCheck unguarded_load_check = {
+    .judges = ACT_LOAD | ACT_DIVISION,
+    .run_checks_it = true,
+};

@@ -1,3 +1,4 @@
+#include "analyzer/check/init/init.h"
 #include "analyzer/check/rule.h"
 
 const RulePage uninitialized_read_page = {
@@ -15,4 +16,90 @@ const RulePage uninitialized_read_page = {
     .roles = {"read here", "its value is used here", "its value is used at "},
 };
 
-const RuleCheck uninitialized_read_check = {0};
+// The same thread wrote this very address earlier in this iteration.
+static bool follows(const Access *write, const Access *read) {
+    return write && write_can_reach(write, read) && write->width >= read->width &&
+           loop_encloses(write->place->loop, read->place->loop) &&
+           term_includes(read->place->path, write->place->path);
+}
+
+static const char *why_unknown(const Facts *facts, const Access *read) {
+    VEC_EACH (index, read->storage->accesses) {
+        if (facts->accesses.items[*index].vague)
+            return facts->accesses.items[*index].vague;
+    }
+    if (read->storage->racy)
+        return "a race on its memory leaves the order of writes and reads open";
+    return "it may read a cell that nothing wrote, and where that value goes is not known";
+}
+
+static void check_storage(Facts *facts, Storage *storage, UnsureReads *doubts) {
+    Coverage reading = {facts, storage};
+    Map first_writes = {0}, last_writes = {0};
+    VEC_EACH (index, storage->accesses) {
+        const Access *access = &facts->accesses.items[*index];
+        const Access *first = map_get(&first_writes, access->address);
+        bool repeats =
+            follows(first, access) || follows(map_get(&last_writes, access->address), access);
+        if (access->writes) {
+            if (access->vague || access->atomic || repeats)
+                continue;
+            map_put(facts->arena, first ? &last_writes : &first_writes, access->address, access);
+            writers_add(&reading, access);
+            continue;
+        }
+        Solution solution = repeats ? (Solution){SOLUTION_NONE, STEP_RANGES}
+                                    : prove_written(&reading, access, doubts);
+        if (solution.kind == SOLUTION_NONE)
+            facts_prove(facts, access->place, RULE_UNINITIALIZED_READ, solution.step);
+    }
+}
+
+static void conclude(Facts *facts, Spot spot, const char *doubt) {
+    if (doubt)
+        facts_leave_open(facts, spot.place, RULE_UNINITIALIZED_READ, spot.site, doubt);
+    else
+        facts_prove(facts, spot.place, RULE_UNINITIALIZED_READ, STEP_RANGES);
+}
+
+// What the caller owns, and a constant, is written already.
+static bool starts_unwritten(const Storage *storage) {
+    IrRef allocation = storage->allocation;
+    return allocation && !(allocation->kind == IR_ALLOC && allocation->alloc.contents.count);
+}
+
+static void check(Facts *facts) {
+    UnsureReads doubts = {0};
+    VEC_EACH (storage, facts->storages) {
+        IrRef allocation = (*storage)->allocation;
+        VEC_EACH (index, (*storage)->accesses)
+            ledger_claim(&facts->ledger, RULE_UNINITIALIZED_READ,
+                         facts->accesses.items[*index].node);
+        if (!starts_unwritten(*storage))
+            continue;
+        check_storage(facts, *storage, &doubts);
+        if ((*storage)->escaped)
+            conclude(facts,
+                     (Spot){{allocation, allocation}, &(Place){.function = (*storage)->function}},
+                     "it may be read through a pointer that is not followed");
+    }
+    bool harmless =
+        (doubts.count || facts->partial_shuffles.count) && values_go_nowhere(facts, doubts);
+    facts->suspect_sizes = harmless ? NULL : facts->suspect_sizes;
+    VEC_EACH (doubt, doubts) {
+        const Access *read = doubt->read;
+        if (harmless || doubt - doubts.items >= MOST_FAILURES || !refute_unwritten(facts, read))
+            conclude(facts, (Spot){read->site, read->place},
+                     harmless ? NULL : why_unknown(facts, read));
+    }
+    VEC_EACH (shuffle, facts->partial_shuffles)
+        conclude(facts, *shuffle,
+                 harmless ? NULL : "it may take a value from a lane that is absent or idle");
+}
+
+const RuleCheck uninitialized_read_check = {
+    .prove = check,
+    .stage = STAGE_CONTENTS,
+    .judges = ACT_LOAD,
+    .run_checks_it = true,
+};

@@ -1,3 +1,4 @@
+#include "analyzer/check/races/races.h"
 #include "analyzer/check/rule.h"
 
 const RulePage vector_dependence_page = {
@@ -14,4 +15,14 @@ const RulePage vector_dependence_page = {
     .is_race = true,
 };
 
-const RuleCheck vector_dependence_check = {0};
+static void check(Facts *facts) {
+    races_check_loops(facts, RULE_VECTOR_DEPENDENCE, IR_LOOP_VECTORIZED, RIVALS_LANES);
+}
+
+const RuleCheck vector_dependence_check = {
+    .prove = check,
+    .stage = STAGE_ORDER,
+    .judges = ACT_ACCESS,
+    .within = WITHIN_VECTORIZED,
+    .run_checks_it = true,
+};

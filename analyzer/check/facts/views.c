@@ -1,91 +1,6 @@
-// Storages, pointers into them, and the views that buffers are.
+// Buffers, as views of a storage.
 #include "analyzer/check/facts/walk.h"
 #include "ir/walk.h"
-
-#include <string.h>
-
-enum { BYTE = 8 };
-
-unsigned stored_bits(IrType type) {
-    return ir_type_storage_bits(type) * type.lanes;
-}
-
-Storage *new_storage(Walk *w, IrRef pointer) {
-    Storage *storage = ARENA_NEW(w->arena, Storage);
-    *storage = (Storage){.pointer = pointer,
-                         .scope = pointer->kind == IR_VAR ? ir_scope(pointer) : IR_SCOPE_GLOBAL,
-                         .number = (uint32_t)w->facts->storages.count};
-    VEC_PUSH(w->arena, w->facts->storages, storage);
-    return storage;
-}
-
-static Pointer allocate(Walk *w, IrRef pointer, IrRef allocation) {
-    Storage *storage = new_storage(w, pointer);
-    storage->allocation = allocation;
-    storage->function = w->place.function;
-    storage->loop = w->place.loop;
-    storage->kernel = w->place.kernel;
-    storage->block = w->place.block;
-    return (Pointer){storage, w->terms->zero};
-}
-
-static Pointer stray_pointer(Walk *w, IrRef expr) {
-    Storage *storage = new_storage(w, expr);
-    storage->escaped = true;
-    return (Pointer){storage, w->terms->zero};
-}
-
-static Pointer advanced(Walk *w, IrRef pointer, IrRef count, unsigned bits) {
-    Pointer result = pointer_of(w, pointer);
-    result.offset = term_combine(w->terms, result.offset, 1, steering_value(w, count), bits);
-    return result;
-}
-
-// TVMBackendAllocWorkspace(device type, device, bytes, type code, bits)
-static bool is_workspace(IrRef call) {
-    IrList args = call->call.args;
-    return call->call.op == IR_OP_CALL_EXTERN && args.count == 6 &&
-           args.items[0]->kind == IR_STRING &&
-           strcmp(args.items[0]->string, "TVMBackendAllocWorkspace") == 0;
-}
-
-static Pointer call_pointer(Walk *w, IrRef call) {
-    IrOp op = call->call.op;
-    IrList args = call->call.args;
-    if (op == IR_OP_ADDRESS_OF && args.count == 1 && args.items[0]->kind == IR_LOAD)
-        return element_address(w, args.items[0]);
-    if (op == IR_OP_ACCESS_PTR && args.count == 5)
-        return advanced(w, args.items[1], args.items[2], stored_bits(args.items[0]->type));
-    if (op == IR_OP_HANDLE_ADD_BYTE_OFFSET && args.count == 2)
-        return advanced(w, args.items[0], args.items[1], BYTE);
-    if (op == IR_OP_REINTERPRET && args.count == 1 && args.items[0]->type.code == IR_HANDLE)
-        return pointer_of(w, args.items[0]);
-    if (is_workspace(call)) {
-        Pointer pointer = allocate(w, call, call);
-        pointer.storage->bits = term_scale(w->terms, steering_value(w, args.items[3]), BYTE);
-        return pointer;
-    }
-    if (ir_op_info(op)->op_class != IR_CLASS_POINTER)
-        value_of(w, call);
-    return stray_pointer(w, call);
-}
-
-Pointer pointer_of(Walk *w, IrRef expr) {
-    if (expr->kind == IR_BUFFER)
-        expr = expr->buffer.data;
-    if (expr->kind == IR_CALL && may_visit(w, expr))
-        return call_pointer(w, expr);
-    if (expr->kind == IR_CAST && expr->operand->type.code == IR_HANDLE)
-        return pointer_of(w, expr->operand);
-    if (expr->kind != IR_VAR) {
-        value_of(w, expr);
-        return stray_pointer(w, expr);
-    }
-    const Meaning *meaning = look_up(w, expr);
-    if (!meaning || !meaning->pointer.storage)
-        give_meaning(w, expr, (Meaning){.pointer = stray_pointer(w, expr)});
-    return look_up(w, expr)->pointer;
-}
 
 static IrWalk stop_at_unbound(IrRef node, void *context) {
     bool unbound = node->kind == IR_ANY || (node->kind == IR_VAR && !look_up(context, node));
@@ -153,30 +68,6 @@ const View *view_of(Walk *w, IrRef buffer) {
     return new_view(w, buffer, base);
 }
 
-Term element_position(Walk *w, const View *view, const Term *indices) {
-    Sum position;
-    sum_start(&position, 0);
-    sum_add(&position, view->offset, 1);
-    sum_add(&position, view->included, -1);
-    for (size_t i = 0; i < view->buffer->buffer.shape.count; i++) {
-        if (term_is_constant(view->strides[i]))
-            sum_add(&position, indices[i], view->strides[i]->constant);
-        else
-            sum_add(&position, term_mul(w->terms, indices[i], view->strides[i]), 1);
-    }
-    return sum_finish(w->terms, &position);
-}
-
-Term *source_indices(Walk *w, const View *view, const Term *indices) {
-    size_t rank = view->source->buffer->buffer.shape.count;
-    size_t surplus = rank - view->buffer->buffer.shape.count;
-    Term *mapped = ARENA_ARRAY(w->arena, Term, rank);
-    for (size_t i = 0; i < rank; i++)
-        mapped[i] =
-            i < surplus ? view->mins[i] : term_add(w->terms, view->mins[i], indices[i - surplus]);
-    return mapped;
-}
-
 // Up to the last element, or to the end of the padded last row if that is further.
 static Term elements_in(Walk *w, const View *view) {
     Terms *terms = w->terms;
@@ -213,30 +104,16 @@ void walk_alloc(Walk *w, IrRef statement) {
     }
 }
 
-static const char *describe_offset(Arena *arena, const void *subject, Model *model) {
-    const View *view = subject;
-    return arena_format(arena, "%s starts at element %s, which is no multiple of %d",
-                        ir_name(view->buffer), wide_text(model_value(model, view->offset)).text,
-                        view->buffer->buffer.offset_factor);
-}
-
-void demand_aligned(Walk *w, IrRef statement, const View *view) {
-    int32_t factor = view->buffer->buffer.offset_factor;
-    if (factor <= 1)
-        return;
-    Term rest = term_mod(w->terms, view->offset, term_constant(w->terms, factor));
-    Claim claim = {RULE_MISALIGNED_OFFSET, site_of(w, statement)};
-    add_demand(w, &claim,
-               (Demand){term_eq(w->terms, rest, w->terms->zero), describe_offset, view,
-                        view->source ? NULL : view->buffer->buffer.elem_offset, view->offset});
-    state_claim(w, &claim);
+void note_alignment(Walk *w, IrRef statement, const View *view) {
+    if (view->buffer->buffer.offset_factor > 1)
+        RECORD(w, alignments, (Alignment){site_of(w, statement), here(w), view});
 }
 
 // A view may be declared before its storage is allocated; then its first access makes it.
 void walk_decl(Walk *w, IrRef statement) {
     IrRef buffer = statement->alloc.buffer;
     if (look_up(w, buffer->buffer.data))
-        demand_aligned(w, statement, new_view(w, buffer, pointer_of(w, buffer)));
+        note_alignment(w, statement, new_view(w, buffer, pointer_of(w, buffer)));
 }
 
 static void bind_if_free(Walk *w, IrRef expr, Term term) {
@@ -255,14 +132,17 @@ static View *matched_view(Walk *w, IrRef buffer, const View *source, IrList rang
                    .included = w->terms->zero,
                    .source = source,
                    .mins = ARENA_ARRAY(w->arena, Term, ranges.count)};
-    for (size_t i = 0; i < ranges.count; i++)
+    for (size_t i = 0; i < ranges.count; i++) {
         view->mins[i] = steering_value(w, ranges.items[i]->range.min);
+        if (i < surplus)
+            steering_value(w, ranges.items[i]->range.extent);
+    }
     for (size_t i = 0; i < shape.count; i++) {
         bind_if_free(w, shape.items[i], steering_value(w, ranges.items[surplus + i]->range.extent));
         bind_if_free(w, i < strides.count ? strides.items[i] : NULL, view->strides[i]);
         view->shape[i] = stated_extent(w, shape.items[i], false);
     }
-    view->offset = element_position(w, source, view->mins);
+    view->offset = view_position(w->terms, source, view->mins);
     bind_if_free(w, buffer->buffer.elem_offset, view->offset);
     return view;
 }
@@ -276,11 +156,11 @@ void walk_match(Walk *w, IrRef statement) {
         source->base.storage->escaped = true;
         give_meaning(w, buffer->buffer.data,
                      (Meaning){.pointer = stray_pointer(w, buffer->buffer.data)});
-        leave_open(w, RULE_OUT_OF_BOUNDS, statement, "this matched buffer is not modelled");
+        doubt(w, statement, ACT_ACCESS | ACT_VIEW, "this matched buffer is not modelled");
         return;
     }
     const View *view = matched_view(w, buffer, source, ranges);
     give_meaning(w, buffer->buffer.data, (Meaning){.pointer = source->base});
     give_meaning(w, buffer, (Meaning){.view = view});
-    demand_aligned(w, statement, view);
+    note_alignment(w, statement, view);
 }

@@ -1,0 +1,47 @@
+// Assertions and assumptions: which of them the caller must meet, and what follows from them.
+#include "analyzer/check/facts/walk.h"
+
+// Outside all loops a condition on what the caller passes holds for the whole function.
+static void rely_on(Walk *w, Term condition, IrRef written) {
+    Terms *terms = w->terms;
+    Term promise = term_implies(terms, w->place.path, condition);
+    bool everywhere = !w->place.loop && !(promise->origins & (ORIGIN_LOOP | ORIGIN_OPAQUE));
+    if (promise == terms->one || w->quiet)
+        return;
+    w->place.given = term_and(terms, w->place.given, condition);
+    if (everywhere && promise != terms->zero)
+        w->facts->given = term_and(terms, w->facts->given, promise);
+    else
+        VEC_PUSH(w->arena, w->facts->preconditions, (Precondition){here(w), condition});
+    if (written)
+        facts_assume(w->facts, &w->place, facts_brief(w->arena, written));
+}
+
+void walk_assumption(Walk *w, IrRef condition) {
+    rely_on(w, term_truth(w->terms, declared_value(w, condition)), condition);
+}
+
+void stop_unless(Walk *w, Term holds) {
+    if (!((holds->origins | w->place.path->origins) & ORIGIN_OPAQUE)) {
+        rely_on(w, holds, NULL);
+        return;
+    }
+    VEC_PUSH(w->arena, w->facts->preconditions, (Precondition){here(w), holds});
+    guard(w, holds);
+}
+
+void walk_assertion(Walk *w, IrRef statement) {
+    IrRef condition = statement->assertion.condition;
+    Term value = settle(w, value_of(w, condition), false);
+    Term holds = term_truth(w->terms, value);
+    unsigned origins = holds->origins | w->place.path->origins;
+    if (holds != w->terms->one &&
+        (origins & ORIGIN_INPUT || (origins == ORIGIN_SIZE && !w->place.loop)) &&
+        !(origins & ORIGIN_OPAQUE)) {
+        rely_on(w, holds, condition);
+        note_modelled(w, statement, ACT_ASSERTION);
+        return;
+    }
+    RECORD(w, assertions, (Operand){site_of(w, statement), here(w), value});
+    stop_unless(w, holds);
+}

@@ -1,0 +1,33 @@
+// The life of a storage.
+#include "analyzer/check/facts/walk.h"
+
+Storage *new_storage(Walk *w, IrRef pointer) {
+    Storage *storage = ARENA_NEW(w->arena, Storage);
+    *storage = (Storage){.pointer = pointer,
+                         .scope = pointer->kind == IR_VAR ? ir_scope(pointer) : IR_SCOPE_GLOBAL,
+                         .number = (uint32_t)w->facts->storages.count};
+    VEC_PUSH(w->arena, w->facts->storages, storage);
+    return storage;
+}
+
+Pointer allocate(Walk *w, IrRef pointer, IrRef allocation) {
+    Storage *storage = new_storage(w, pointer);
+    storage->allocation = allocation;
+    storage->function = w->place.function;
+    storage->loop = w->place.loop;
+    storage->kernel = w->place.kernel;
+    storage->block = w->place.block;
+    return (Pointer){storage, w->terms->zero};
+}
+
+Pointer stray_pointer(Walk *w, IrRef expr) {
+    Storage *storage = new_storage(w, expr);
+    storage->escaped = storage->unfollowed = true;
+    return (Pointer){storage, w->terms->zero};
+}
+
+void release(Walk *w, IrRef node, IrRef pointer) {
+    Storage *storage = pointer_of(w, pointer).storage;
+    storage->released = true;
+    RECORD(w, releases, (Release){site_of(w, node), here(w), storage, w->facts->accesses.count});
+}
