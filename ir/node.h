@@ -121,6 +121,7 @@ typedef struct IrNode {
     uint32_t depth;     // of the longest path down; set by ir_make
     IrType type;        // of an expression, a buffer's elements or a function's result
     const IrSpan *span; // optional
+    IrRef written;      // optional, and no child: what stood here before intrinsics were expanded
     union {
         int64_t int_value;  // uint64 is stored as its bits
         double float_value; // not necessarily rounded to the type
@@ -251,6 +252,11 @@ typedef struct IrNode {
         } module;
     };
 } IrNode;
+
+// Within an expansion, this is the call or the statement that it was.
+static inline IrRef ir_as_written(IrRef node) {
+    return node && node->written ? node->written : node;
+}
 
 static inline bool ir_is_expr(IrRef node) {
     return node->kind <= IR_UNKNOWN_EXPR;

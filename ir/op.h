@@ -1,7 +1,50 @@
-// One table of operators and intrinsics. It feeds the enum, the names and the type rules.
+// The operations of the core IR, and the row that describes an operation or any other intrinsic.
+// The rows are in ir/intrinsics.
 #pragma once
 
+#include <stddef.h>
 #include <stdint.h>
+
+// clang-format off
+typedef enum {
+    IR_OP_UNMODELLED, // an op of TVM's outside the core, known by call.name and perhaps by a row
+    IR_OP_FUNCTION,   // call.name is a function of the module
+
+    IR_OP_ADD, IR_OP_SUB, IR_OP_MUL, IR_OP_DIV, IR_OP_MOD, IR_OP_FLOORDIV, IR_OP_FLOORMOD,
+    IR_OP_MIN, IR_OP_MAX,
+    IR_OP_EQ, IR_OP_NE, IR_OP_LT, IR_OP_LE, IR_OP_GT, IR_OP_GE, IR_OP_AND, IR_OP_OR,
+
+    IR_OP_EXP, IR_OP_EXP2, IR_OP_EXP10, IR_OP_LOG, IR_OP_LOG2, IR_OP_LOG10, IR_OP_LOG1P,
+    IR_OP_SQRT, IR_OP_RSQRT, IR_OP_SIGMOID, IR_OP_ERF,
+    IR_OP_FABS, IR_OP_FLOOR, IR_OP_CEIL, IR_OP_TRUNC, IR_OP_NEARBYINT,
+    IR_OP_SIN, IR_OP_COS, IR_OP_TAN, IR_OP_ASIN, IR_OP_ACOS, IR_OP_ATAN,
+    IR_OP_SINH, IR_OP_COSH, IR_OP_TANH, IR_OP_ASINH, IR_OP_ACOSH, IR_OP_ATANH,
+    IR_OP_ROUND, // ties away from zero; from TVM v0.24 read as nearbyint
+    IR_OP_POW, IR_OP_ATAN2, IR_OP_HYPOT, IR_OP_COPYSIGN, IR_OP_NEXTAFTER, IR_OP_FMOD, IR_OP_FMA,
+
+    IR_OP_BITWISE_AND, IR_OP_BITWISE_OR, IR_OP_BITWISE_XOR, IR_OP_SHIFT_LEFT, IR_OP_SHIFT_RIGHT,
+    IR_OP_BITWISE_NOT, IR_OP_POPCOUNT, IR_OP_CLZ,
+
+    IR_OP_LDEXP, IR_OP_ISNAN, IR_OP_IF_THEN_ELSE, IR_OP_LIKELY, IR_OP_REINTERPRET, IR_OP_UNDEF,
+    IR_OP_VSCALE, IR_OP_TYPE_ANNOTATION, IR_OP_GET_ACTIVE_LANE_MASK,
+
+    IR_OP_ADDRESS_OF, IR_OP_ACCESS_PTR, IR_OP_HANDLE_ADD_BYTE_OFFSET, IR_OP_ISNULLPTR,
+
+    IR_OP_ASSUME,
+    IR_OP_CALL_EXTERN, IR_OP_CALL_PURE_EXTERN, IR_OP_CALL_PACKED, IR_OP_CALL_CPACKED,
+    IR_OP_STRUCT_GET, IR_OP_STRUCT_SET,
+    IR_OP_STORAGE_SYNC, IR_OP_THREAD_ALLREDUCE, IR_OP_THREAD_INVARIANT,
+    IR_OP_WARP_ACTIVEMASK, IR_OP_WARP_SHUFFLE, IR_OP_WARP_SHUFFLE_UP, IR_OP_WARP_SHUFFLE_DOWN,
+    IR_OP_WARP_SHUFFLE_XOR,
+
+    // Only expansions make these, so they are always well formed.
+    IR_OP_ATOMIC,   // (a load that names the cells, operand, IrOp): yields what the cells held
+    IR_OP_ALLOCATE, // (bytes): yields a pointer
+    IR_OP_RELEASE,  // (pointer): yields 0
+    IR_OP_TRAP,     // never returns
+    IR_OP_COUNT
+} IrOp;
+// clang-format on
 
 typedef enum {
     // Binary nodes.
@@ -17,130 +60,68 @@ typedef enum {
     IR_CLASS_EFFECT,
 } IrOpClass;
 
-enum { IR_ANY_ARITY = UINT8_MAX };
-
-// X(identifier, name without TVM's prefix, class, fewest operands, most operands)
-// clang-format off
-#define IR_OPS(X) \
-    X(UNMODELLED, "", EFFECT, 0, IR_ANY_ARITY) /* an op of TVM's known only by call.name */ \
-    X(FUNCTION, "", EFFECT, 0, IR_ANY_ARITY) /* call.name is a function of the module */ \
-    X(ADD, "+", ARITHMETIC, 2, 2) \
-    X(SUB, "-", ARITHMETIC, 2, 2) \
-    X(MUL, "*", ARITHMETIC, 2, 2) \
-    X(DIV, "/", ARITHMETIC, 2, 2) \
-    X(MOD, "truncmod", ARITHMETIC, 2, 2) \
-    X(FLOORDIV, "//", ARITHMETIC, 2, 2) \
-    X(FLOORMOD, "%", ARITHMETIC, 2, 2) \
-    X(MIN, "min", ARITHMETIC, 2, 2) \
-    X(MAX, "max", ARITHMETIC, 2, 2) \
-    X(EQ, "==", COMPARISON, 2, 2) \
-    X(NE, "!=", COMPARISON, 2, 2) \
-    X(LT, "<", COMPARISON, 2, 2) \
-    X(LE, "<=", COMPARISON, 2, 2) \
-    X(GT, ">", COMPARISON, 2, 2) \
-    X(GE, ">=", COMPARISON, 2, 2) \
-    X(AND, "and", LOGIC, 2, 2) \
-    X(OR, "or", LOGIC, 2, 2) \
-    X(EXP, "exp", MATH, 1, 1) \
-    X(EXP2, "exp2", MATH, 1, 1) \
-    X(EXP10, "exp10", MATH, 1, 1) \
-    X(LOG, "log", MATH, 1, 1) \
-    X(LOG2, "log2", MATH, 1, 1) \
-    X(LOG10, "log10", MATH, 1, 1) \
-    X(LOG1P, "log1p", MATH, 1, 1) \
-    X(SQRT, "sqrt", MATH, 1, 1) \
-    X(RSQRT, "rsqrt", MATH, 1, 1) \
-    X(SIGMOID, "sigmoid", MATH, 1, 1) \
-    X(ERF, "erf", MATH, 1, 1) \
-    X(FABS, "fabs", MATH, 1, 1) \
-    X(FLOOR, "floor", MATH, 1, 1) \
-    X(CEIL, "ceil", MATH, 1, 1) \
-    X(TRUNC, "trunc", MATH, 1, 1) \
-    X(NEARBYINT, "nearbyint", MATH, 1, 1) \
-    X(SIN, "sin", MATH, 1, 1) \
-    X(COS, "cos", MATH, 1, 1) \
-    X(TAN, "tan", MATH, 1, 1) \
-    X(ASIN, "asin", MATH, 1, 1) \
-    X(ACOS, "acos", MATH, 1, 1) \
-    X(ATAN, "atan", MATH, 1, 1) \
-    X(SINH, "sinh", MATH, 1, 1) \
-    X(COSH, "cosh", MATH, 1, 1) \
-    X(TANH, "tanh", MATH, 1, 1) \
-    X(ASINH, "asinh", MATH, 1, 1) \
-    X(ACOSH, "acosh", MATH, 1, 1) \
-    X(ATANH, "atanh", MATH, 1, 1) \
-    X(ROUND, "round", MATH, 1, 1) /* ties away from zero; from TVM v0.24 read as nearbyint */ \
-    X(POW, "pow", MATH, 2, 2) \
-    X(ATAN2, "atan2", MATH, 2, 2) \
-    X(HYPOT, "hypot", MATH, 2, 2) \
-    X(COPYSIGN, "copysign", MATH, 2, 2) \
-    X(NEXTAFTER, "nextafter", MATH, 2, 2) \
-    X(FMOD, "fmod", MATH, 2, 2) \
-    X(FMA, "fma", MATH, 3, 3) \
-    X(BITWISE_AND, "bitwise_and", BITS, 2, 2) \
-    X(BITWISE_OR, "bitwise_or", BITS, 2, 2) \
-    X(BITWISE_XOR, "bitwise_xor", BITS, 2, 2) \
-    X(SHIFT_LEFT, "shift_left", BITS, 2, 2) \
-    X(SHIFT_RIGHT, "shift_right", BITS, 2, 2) \
-    X(BITWISE_NOT, "bitwise_not", BITS, 1, 1) \
-    X(POPCOUNT, "popcount", BITS, 1, 1) \
-    X(CLZ, "clz", BITS, 1, 1) \
-    X(LDEXP, "ldexp", VALUE, 2, 2) \
-    X(ISNAN, "isnan", VALUE, 1, 1) \
-    X(IF_THEN_ELSE, "if_then_else", VALUE, 3, 3) \
-    X(LIKELY, "likely", VALUE, 1, 1) \
-    X(REINTERPRET, "reinterpret", VALUE, 1, 1) \
-    X(UNDEF, "undef", VALUE, 0, 0) \
-    X(VSCALE, "vscale", VALUE, 0, 0) \
-    X(TYPE_ANNOTATION, "type_annotation", VALUE, 0, 1) \
-    X(GET_ACTIVE_LANE_MASK, "get_active_lane_mask", VALUE, 2, 2) \
-    X(ADDRESS_OF, "address_of", POINTER, 1, 1) \
-    X(ACCESS_PTR, "tvm_access_ptr", POINTER, 5, 5) \
-    X(HANDLE_ADD_BYTE_OFFSET, "handle_add_byte_offset", POINTER, 2, 2) \
-    X(ISNULLPTR, "isnullptr", POINTER, 1, 1) \
-    X(ASSUME, "assume", EFFECT, 1, 1) \
-    X(CALL_EXTERN, "call_extern", EFFECT, 1, IR_ANY_ARITY) \
-    X(CALL_PURE_EXTERN, "call_pure_extern", EFFECT, 1, IR_ANY_ARITY) \
-    X(CALL_PACKED, "tvm_call_packed", EFFECT, 1, IR_ANY_ARITY) \
-    X(CALL_CPACKED, "tvm_call_cpacked", EFFECT, 1, IR_ANY_ARITY) \
-    X(STRUCT_GET, "tvm_struct_get", EFFECT, 3, 3) \
-    X(STRUCT_SET, "tvm_struct_set", EFFECT, 4, 4) \
-    X(STORAGE_SYNC, "tvm_storage_sync", EFFECT, 1, 3) \
-    X(THREAD_ALLREDUCE, "tvm_thread_allreduce", EFFECT, 4, IR_ANY_ARITY) \
-    X(THREAD_INVARIANT, "tvm_thread_invariant", EFFECT, 1, 1) \
-    X(WARP_ACTIVEMASK, "tvm_warp_activemask", EFFECT, 0, 0) \
-    X(WARP_SHUFFLE, "tvm_warp_shuffle", EFFECT, 5, 5) \
-    X(WARP_SHUFFLE_UP, "tvm_warp_shuffle_up", EFFECT, 5, 5) \
-    X(WARP_SHUFFLE_DOWN, "tvm_warp_shuffle_down", EFFECT, 5, 5) \
-    X(WARP_SHUFFLE_XOR, "tvm_warp_shuffle_xor", EFFECT, 5, 5) \
-    X(LOAD_MATRIX_SYNC, "tvm_load_matrix_sync", EFFECT, 8, 8) \
-    X(STORE_MATRIX_SYNC, "tvm_store_matrix_sync", EFFECT, 8, 8) \
-    X(FILL_FRAGMENT, "tvm_fill_fragment", EFFECT, 6, 6) \
-    X(MMA_SYNC, "tvm_mma_sync", EFFECT, 8, 8) \
-    X(BMMA_SYNC, "tvm_bmma_sync", EFFECT, 8, 8) \
-    X(PTX_CP_ASYNC, "ptx_cp_async", EFFECT, 5, 6) \
-    X(PTX_COMMIT_GROUP, "ptx_commit_group", EFFECT, 0, 0) \
-    X(PTX_WAIT_GROUP, "ptx_wait_group", EFFECT, 1, 1) \
-    X(ATOMIC_ADD, "atomic_add", EFFECT, 2, 2)
-// clang-format on
-
+// What an operand must be. An expansion also needs what stands in brackets.
 typedef enum {
-#define X(identifier, name, class, fewest, most) IR_OP_##identifier,
-    IR_OPS(X)
-#undef X
-        IR_OP_COUNT
-} IrOp;
+    IR_ROLE_ANY,
+    IR_ROLE_NUMBER,    // no pointer; it may be a vector
+    IR_ROLE_INTEGER,   // (a scalar)
+    IR_ROLE_CONSTANT,  // an integer (an immediate)
+    IR_ROLE_CONDITION, // (a scalar)
+    IR_ROLE_FLOAT,
+    IR_ROLE_NAME, // (a string)
+    IR_ROLE_POINTER,
+    IR_ROLE_ELEMENT, // a load that is not performed, or a pointer
+    IR_ROLE_SAME,    // of the call's type
+    IR_ROLE_REAL,    // likewise, or a literal
+    IR_ROLE_BITS,    // an integer with the call's lanes
+} IrRole;
+
+// The type of a call in a script.
+typedef enum {
+    IR_RESULT_UNKNOWN,
+    IR_RESULT_STATED, // by an extra first argument
+    IR_RESULT_FIRST,  // that of an operand
+    IR_RESULT_SECOND,
+    IR_RESULT_TEST, // a bool for each lane of the first operand
+    IR_RESULT_VOID,
+    IR_RESULT_BOOL,
+    IR_RESULT_INT,
+    IR_RESULT_UINT,
+    IR_RESULT_HANDLE,
+} IrResult;
+
+enum {
+    IR_TRAIT_PURE = 1 << 0,         // touches no memory and orders nothing
+    IR_TRAIT_COLLECTIVE = 1 << 1,   // the threads of a warp make it together
+    IR_TRAIT_ATOMIC = 1 << 2,       // updates memory in one step
+    IR_TRAIT_BARRIER = 1 << 3,      // threads wait here for each other
+    IR_TRAIT_VECTORIZABLE = 1 << 4, // see ir_is_vectorizable
+    IR_TRAIT_STRICT = 1 << 5,       // TVM refuses other operands, so they are an error
+    IR_TRAIT_PUBLISHED = 1 << 6,    // the C API and our JSON take its name as an op
+};
+
+enum { IR_ANY_ARITY = UINT8_MAX, IR_MOST_ROLES = 24, IR_MOST_SPELLINGS = 4 };
+
+struct IrNode;
+typedef struct IrExpansion IrExpansion;
 
 typedef struct {
-    const char *name;
-    IrOpClass op_class;
-    uint8_t fewest, most;
+    const char *name;                       // TVM's op without its prefix; optional
+    const char *aliases[IR_MOST_SPELLINGS]; // its names in other releases
+    const char *symbols[IR_MOST_SPELLINGS]; // external functions
+    IrOpClass op_class;                     // of a core op
+    uint8_t fewest, most;                   // operands
+    uint8_t roles[IR_MOST_ROLES];           // IrRole
+    IrResult result;
+    unsigned traits;
+    // At most one of these gives its meaning in the core IR; see ir/intrinsics/expansion.h.
+    void (*statement)(IrExpansion *x);
+    const struct IrNode *(*value)(IrExpansion *x);
+    int variant;         // for rows that share an expansion
+    const char *assumes; // optional: what a statement's expansion takes for granted
 } IrOpInfo;
 
 const IrOpInfo *ir_op_info(IrOp op);
 
-// The operator or intrinsic with this name in the table, else IR_OP_UNMODELLED.
+// The core op whose own name this is, else IR_OP_UNMODELLED.
 IrOp ir_op_named(const char *name);
-
-// The operation of CUDA's or OpenCL's atomic function with this name, else IR_OP_UNMODELLED.
-IrOp ir_atomic_op(const char *name);

@@ -13,5 +13,8 @@ IrRef ir_unpack_arguments(Arena *arena, IrRef function);
 // would put it, at full size.
 IrRef ir_place_allocations(Arena *arena, IrRef function);
 
-// Both, on every function.
+// Both, on every function. Lowering starts from this, since it keeps the calls as they are.
+IrRef ir_arrange(Arena *arena, IrRef module);
+
+// That, and then ir_expand_intrinsics.
 IrRef ir_prepare(Arena *arena, IrRef module);

@@ -1,4 +1,5 @@
 // The access view: one buffer, as a grid of who writes each cell and one of who reads it.
+#include "ir/intrinsics/intrinsics.h"
 #include "ir/walk.h"
 #include "viz/grid.h"
 #include "viz/model/flow.h"
@@ -18,7 +19,7 @@ typedef struct {
 
 static bool is_eligible(const Scene *scene, IrRef buffer) {
     const char *name = scene->request->buffer;
-    return buffer && (!name || strcmp(name, ir_name(buffer)) == 0);
+    return buffer && !ir_is_pointer_view(buffer) && (!name || strcmp(name, ir_name(buffer)) == 0);
 }
 
 static Choice buffer_at_fault(const Scene *scene) {

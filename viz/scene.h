@@ -8,7 +8,7 @@
 enum { MAX_SUBJECTS = 4 };
 
 typedef struct {
-    IrRef function; // prepared, like the sites of its marks
+    IrRef function; // prepared
     IrRef as_read;
     Marks *marks;
 } Subject;

@@ -62,6 +62,21 @@ static const Verdicts *verdicts_of(const CheckResult *checked, IrRef function) {
     return NULL;
 }
 
+// The pictures show calls as they are written, so that is where marks go.
+static const Verdicts *at_written_sites(Arena *arena, const Verdicts *verdicts) {
+    if (!verdicts)
+        return NULL;
+    Verdicts *moved = arena_copy(arena, verdicts, sizeof *verdicts);
+    moved->function = ir_as_written(moved->function);
+    VEC_EACH (finding, moved->findings) {
+        finding->site = site_as_written(finding->site);
+        finding->other = site_as_written(finding->other);
+    }
+    VEC_EACH (unknown, moved->unknowns)
+        unknown->site = site_as_written(unknown->site);
+    return moved;
+}
+
 static void gather_subjects(Scene *scene) {
     const VizRequest *request = scene->request;
     const char *name = request->check.function;
@@ -77,10 +92,11 @@ static void gather_subjects(Scene *scene) {
     scene->error = checked.error;
     for (size_t i = 0; i < functions.count && !scene->error; i++) {
         IrRef function = functions.items[i];
+        const Verdicts *verdicts = at_written_sites(scene->arena, verdicts_of(&checked, function));
         if (!only || function == only)
             VEC_PUSH(scene->arena, scene->subjects,
                      (Subject){function, request->input.module->module.functions.items[i],
-                               marks_new(scene->arena, verdicts_of(&checked, function))});
+                               marks_new(scene->arena, verdicts)});
     }
 }
 

@@ -1,6 +1,7 @@
 // Constructors of immediates, variables, calls and reductions.
 #include "analyzer/api/call.h"
 
+#include "ir/intrinsics/intrinsics.h"
 #include "ir/scalar_inline.h"
 
 static IrRef make_integer(Call *call) {
@@ -92,14 +93,13 @@ static IrRef make_call(Call *call) {
     const char *name = take_text(call, call->texts[1], "the name");
     IrList arguments = take_list(call, call->lists[0], WANT_EXPR, "an argument");
     IrOp op = ir_op_named(name);
-    const IrOpInfo *info = ir_op_info(op);
-    if (!*name || info->op_class <= IR_CLASS_LOGIC)
+    const IrOpInfo *row = ir_intrinsic_published(name);
+    if (!*name || ir_op_info(op)->op_class <= IR_CLASS_LOGIC)
         call_refuse(call, "'%s' is not the name of an intrinsic or a function", name);
-    if (arguments.count < info->fewest ||
-        (info->most != IR_ANY_ARITY && arguments.count > info->most))
+    if (row && !ir_takes_count(row, arguments.count))
         call_refuse(call, "%s does not take %zu arguments", name, arguments.count);
     return IR_MAKE(call->arena, .kind = IR_CALL, .type = type,
-                   .call = {op == IR_OP_UNMODELLED ? IR_OP_FUNCTION : op, name, arguments});
+                   .call = {row ? op : IR_OP_FUNCTION, name, arguments});
 }
 
 TirNode tir_call(TirContext *context, const char *type, const char *name, TirList arguments) {

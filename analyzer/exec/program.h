@@ -104,8 +104,8 @@ typedef enum {
     OP_ENTER, // a region
     OP_LEAVE,
     OP_LAUNCH, // `kernel`; its threads start at the next instruction, and the host jumps
-    OP_MATRIX, // `arguments`
-    OP_COPY,   // c bytes from b to a; zeros unless d
+    OP_JUMP_UNLESS_LEADER, // the first thread of a warp
+    OP_MAY_RACE,           // in ways that the run does not watch
     OP_INEXACT,
     OP_UNSUPPORTED, // `reason`
     // A thread stops at these, and the scheduler runs them for all who are there.
@@ -196,7 +196,6 @@ typedef struct Instr {
         const Subscript *access;
         const Allocation *allocation;
         const Grid *kernel;
-        const Reg *arguments;
         const char *reason;
     };
 } Instr;

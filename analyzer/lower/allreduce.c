@@ -1,5 +1,6 @@
 // Expands tvm_thread_allreduce into a tree of pairwise steps through shared memory.
 #include "analyzer/lower/pass.h"
+#include "ir/intrinsics/intrinsics.h"
 
 #include <string.h>
 
@@ -165,8 +166,8 @@ static IrRef expand(IrRef node, void *context) {
         return node;
     if (node->kind == IR_EVALUATE && ir_is_call(node->operand, IR_OP_THREAD_ALLREDUCE))
         return expand_call(&scope, node->operand);
-    if (node->kind == IR_ATTR && strcmp(node->attr.key, "reduce_scope") == 0 && node->attr.node &&
-        node->attr.node->kind == IR_REDUCER) {
+    if (node->kind == IR_ATTR && ir_attribute_meaning(node) == IR_ATTRIBUTE_REDUCER &&
+        node->attr.node && node->attr.node->kind == IR_REDUCER) {
         scope.reducer = node->attr.node;
         return expand(node->attr.body, &scope);
     }

@@ -10,7 +10,7 @@ static const struct {
     const char *name;
     IrRef (*run)(Lowering *lowering, IrRef body);
 } passes[] = {
-    {"place-allocations", NULL}, // ir_prepare, which fixes the meaning that the rest must keep
+    {"place-allocations", NULL}, // ir_arrange, which fixes the meaning that the rest must keep
     {"reduce", lower_reduce},
     {"cross-thread", lower_cross_thread},
     {"init", lower_init},
@@ -86,7 +86,7 @@ static IrRef run_on_module(Lowering *lowering, size_t pass) {
 
 LowerResult lower_module(Arena *arena, IrRef module, const char *until) {
     LowerResult result = {0};
-    module = ir_prepare(arena, module);
+    module = ir_arrange(arena, module);
     for (size_t pass = 0; pass < COUNT_OF(passes); pass++) {
         Lowering lowering = {.arena = arena, .module = module};
         module = run_on_module(&lowering, pass);

@@ -1,6 +1,7 @@
 // Questions and constructors that several passes need.
 #include "analyzer/lower/pass.h"
 
+#include "ir/intrinsics/intrinsics.h"
 #include "ir/scalar.h"
 #include "ir/support/text.h"
 
@@ -20,8 +21,10 @@ IrRef lower_fail(Lowering *lowering, IrRef node, const char *format, ...) {
 }
 
 bool lower_is_barrier(IrRef node) {
-    if (node->kind != IR_EVALUATE || !ir_is_call(node->operand, IR_OP_STORAGE_SYNC))
+    if (node->kind != IR_EVALUATE || node->operand->kind != IR_CALL)
         return false;
+    if (node->operand->call.op != IR_OP_STORAGE_SYNC)
+        return ir_call_traits(node->operand) & IR_TRAIT_BARRIER;
     IrList args = node->operand->call.args;
     return args.count && args.items[0]->kind == IR_STRING &&
            strcmp(args.items[0]->string, "warp") != 0;

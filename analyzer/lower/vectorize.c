@@ -1,6 +1,7 @@
 // Turns a vectorized loop into statements on vectors. A loop with anything that has no vector
 // form, such as a branch that differs by lane, becomes serial, which computes the same.
 #include "analyzer/lower/pass.h"
+#include "ir/intrinsics/intrinsics.h"
 
 enum { MOST_LANES = 64 };
 
@@ -54,13 +55,11 @@ static IrRef vectorize_access(Vectorizer *state, IrRef node) {
 
 static IrRef vectorize_call(Vectorizer *state, IrRef node) {
     IrOp op = node->call.op;
-    IrOpClass op_class = ir_op_info(op)->op_class;
     IrList args = node->call.args;
-    if (op_class == IR_CLASS_MATH || op_class == IR_CLASS_BITS || op == IR_OP_ISNAN ||
-        op == IR_OP_LIKELY || op == IR_OP_REINTERPRET)
-        return lane_by_lane(state, node);
-    if (op != IR_OP_IF_THEN_ELSE || varies(state, args.items[0]))
+    if (!ir_is_vectorizable(node) || (op == IR_OP_IF_THEN_ELSE && varies(state, args.items[0])))
         return give_up(state, node);
+    if (op != IR_OP_IF_THEN_ELSE)
+        return lane_by_lane(state, node);
     Arena *arena = state->lowering->arena;
     IrRef then = widened(args.items[1], state), otherwise = widened(args.items[2], state);
     return ir_call(arena, op, then->type, IR_LIST(arena, args.items[0], then, otherwise));

@@ -91,7 +91,7 @@ static const char *identity_of(Resolver *resolver, const Diagnostic *diagnostic,
 
 static void request_place(Resolver *resolver, Location *place, Site site) {
     VEC_PUSH(resolver->scratch, resolver->requests,
-             (PlaceRequest){place, site, resolver->function});
+             (PlaceRequest){place, site_as_written(site), ir_as_written(resolver->function)});
 }
 
 static Diagnostic *add_diagnostic(Resolver *resolver, Rule rule, bool is_unknown, Site site,

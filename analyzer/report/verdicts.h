@@ -15,6 +15,13 @@ typedef struct {
     IrRef node, statement;
 } Site;
 
+// A site in an expansion is the call that was expanded, and its statement.
+static inline Site site_as_written(Site site) {
+    IrRef node = ir_as_written(site.node);
+    bool was_call = node != site.node && node->kind == IR_EVALUATE;
+    return (Site){was_call ? node->operand : node, ir_as_written(site.statement)};
+}
+
 typedef struct {
     const char *name;
     int64_t value;

@@ -276,7 +276,7 @@ void print_node(Printer *printer, IrRef node, Binding least) {
 const char *ir_brief(Arena *arena, IrRef node, size_t limit) {
     Printer printer = {
         .arena = arena, .out = {arena}, .limit = limit, .brief = true, .plain_names = true};
-    print_node(&printer, node, BINDS_ANY);
+    print_node(&printer, ir_as_written(node), BINDS_ANY);
     const char *text = text_string(&printer.out);
     if (!print_is_full(&printer))
         return text;

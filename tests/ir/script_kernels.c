@@ -237,15 +237,13 @@ Test(script_kernels, a_fragment_outlasts_the_attributes_around_its_allocation) {
 Test(script_kernels, a_back_ends_spelling_is_the_same_op) {
     static const struct {
         const char *line;
-        IrOp op;
+        const char *name;
     } cases[] = {
-        {"    T.cuda.cta_sync()", IR_OP_STORAGE_SYNC},
-        {"    T.s_tir.cp_async_raw('float32', A.data, 0, A.data, 8, 16)", IR_OP_PTX_CP_ASYNC},
-        {"    T.s_tir.cp_async_raw('float32', A.data, A.data)", IR_OP_UNMODELLED},
+        {"    T.s_tir.cp_async_raw('float32', A.data, 0, A.data, 8, 16)", "ptx_cp_async"},
+        {"    T.s_tir.cp_async_raw('float32', A.data, A.data)", "s_tir.cp_async_raw"},
         {"    T.call_ffi_kernel('k', A.data, 4, launch_params=['blockIdx.x'], ret_ty='int32')",
-         IR_OP_CALL_PACKED},
+         "tvm_call_packed"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
-        cr_expect_eq(first(kernel("tirx", cases[i].line), IR_CALL)->call.op, cases[i].op, "%s",
-                     cases[i].line);
+        cr_expect_str_eq(first(kernel("tirx", cases[i].line), IR_CALL)->call.name, cases[i].name);
 }

@@ -1,5 +1,6 @@
 #include "viz/model/flow.h"
 
+#include "ir/intrinsics/intrinsics.h"
 #include "ir/walk.h"
 
 enum { MAX_CALL_DEPTH = 16, RECENT_STAGES = 64 };
@@ -29,7 +30,8 @@ static FlowStorage *storage_of(FlowTracer *tracer, IrRef node) {
         map_put(tracer->arena, &tracer->flow->storage_of, pointer, storage);
         VEC_PUSH(tracer->arena, tracer->flow->storages, storage);
     }
-    if (node->kind == IR_BUFFER && map_add(tracer->arena, &tracer->viewed, node))
+    if (node->kind == IR_BUFFER && !ir_is_pointer_view(node) &&
+        map_add(tracer->arena, &tracer->viewed, node))
         VEC_PUSH(tracer->arena, storage->views, node);
     return storage;
 }
@@ -112,6 +114,9 @@ static bool gather_special_call(FlowTracer *tracer, IrRef call) {
                is_pointer(tracer, args.items[1]) && ir_as_int(args.items[4], &mask)) {
         use(tracer, args.items[1], (unsigned)mask & (USE_READ | USE_WRITE));
         gather_all(tracer, (IrList){args.items + 2, 2});
+    } else if (call->call.op == IR_OP_ATOMIC) {
+        use(tracer, args.items[0]->access.buffer, USE_WRITE);
+        return false;
     } else if (call->call.op == IR_OP_THREAD_ALLREDUCE) {
         return gather_allreduce(tracer, args);
     } else {
@@ -127,6 +132,29 @@ static void use_buffers(FlowTracer *tracer, IrList nodes) {
     }
 }
 
+static void add_alias(FlowTracer *tracer, IrRef pointer, FlowStorage *storage) {
+    map_put(tracer->arena, &tracer->flow->storage_of, pointer, storage);
+}
+
+// An expansion binds a pointer, and its loads and stores then say what becomes of it.
+static IrWalk gather_binding(FlowTracer *tracer, IrRef let) {
+    if (!let->written || let->written->kind == let->kind || let->let.var->type.code != IR_HANDLE)
+        return IR_WALK_INTO;
+    Uses before = tracer->uses;
+    tracer->uses = (Uses){0};
+    ir_walk(tracer->arena, let->let.value, gather, tracer);
+    for (size_t i = 0; i < tracer->uses.count; i++) {
+        if (i)
+            add_use(tracer->arena, &before, tracer->uses.items[i]);
+        else
+            add_alias(tracer, let->let.var, tracer->uses.items[i].storage);
+    }
+    tracer->uses = before;
+    if (let->let.body)
+        ir_walk(tracer->arena, let->let.body, gather, tracer);
+    return IR_WALK_PRUNE;
+}
+
 static IrWalk gather(IrRef node, void *context) {
     FlowTracer *tracer = context;
     switch (node->kind) {
@@ -134,6 +162,8 @@ static IrWalk gather(IrRef node, void *context) {
     case IR_LOAD: use(tracer, node->access.buffer, USE_READ); break;
     case IR_STORE: use(tracer, node->access.buffer, USE_WRITE); break;
     case IR_CALL: return gather_special_call(tracer, node) ? IR_WALK_PRUNE : IR_WALK_INTO;
+    case IR_BIND:
+    case IR_LET: return gather_binding(tracer, node);
     case IR_UNKNOWN_EXPR:
     case IR_UNKNOWN_STMT: use_buffers(tracer, node->unknown.uses); break;
     case IR_VAR:
@@ -187,10 +217,6 @@ static void add_to_stage(FlowTracer *tracer, Line *line) {
         made->storage->modes |= made->modes;
 }
 
-static void add_alias(FlowTracer *tracer, IrRef pointer, FlowStorage *storage) {
-    map_put(tracer->arena, &tracer->flow->storage_of, pointer, storage);
-}
-
 static void declare(FlowTracer *tracer, const Line *line) {
     IrRef node = line->node, name = line->defines;
     if (node->kind == IR_MATCH)
@@ -226,7 +252,8 @@ static void trace_line(FlowTracer *tracer, Line *line) {
     }
     tracer->uses = (Uses){0};
     tracer->callee = NULL;
-    ir_walk(tracer->arena, line->head, gather, tracer);
+    IrRef head = line->head;
+    ir_walk(tracer->arena, ir_expanded_statement(head) ? head->attr.body : head, gather, tracer);
     if (is_address && tracer->uses.count && !tracer->callee) {
         add_alias(tracer, name, tracer->uses.items[0].storage);
         return;

@@ -1,5 +1,6 @@
 #include "viz/model/lines.h"
 
+#include "ir/intrinsics/intrinsics.h"
 #include "ir/make.h"
 #include "ir/schema.h"
 #include "viz/model/phrase.h"
@@ -25,6 +26,8 @@ void line_append(Arena *arena, Line *parent, Line *child) {
 
 // Statements inside it, and the lists of a block or function, have their own lines.
 static IrRef head_of(Builder *builder, IrRef node) {
+    if (ir_expanded_statement(node))
+        return node;
     IrNode head = *node;
     const IrSchema *schema = ir_schema(node->kind);
     bool is_box = false;
@@ -47,8 +50,9 @@ static IrRef head_of(Builder *builder, IrRef node) {
 
 static Line *add_line(Builder *builder, Line *parent, IrRef node, Style style, const char *text) {
     Line *line = ARENA_NEW(builder->arena, Line);
-    *line = (Line){.node = node, .head = head_of(builder, node), .style = style, .text = text};
-    line->statement = ir_is_stmt(node) || !parent ? node : parent->statement;
+    *line = (Line){
+        .node = ir_as_written(node), .head = head_of(builder, node), .style = style, .text = text};
+    line->statement = ir_is_stmt(node) || !parent ? line->node : parent->statement;
     line->is_box = line->head != node;
     if (parent)
         line_append(builder->arena, parent, line);
@@ -154,7 +158,8 @@ static void add_branch(Builder *builder, Line *parent, IrRef branch) {
 }
 
 static void add_evaluate(Builder *builder, Line *parent, IrRef statement) {
-    bool barrier = ir_is_call(statement->operand, IR_OP_STORAGE_SYNC);
+    IrRef value = ir_as_written(statement)->operand;
+    bool barrier = value->kind == IR_CALL && ir_call_traits(value) & IR_TRAIT_BARRIER;
     add_code(builder, parent, statement, barrier ? STYLE_BARRIER : STYLE_PLAIN);
 }
 
@@ -162,7 +167,7 @@ static void add_statement(Builder *builder, Line *parent, IrRef node) {
     builder->tree.cut |= ++builder->steps > MAX_STEPS;
     if (builder->tree.cut)
         return;
-    switch (node->kind) {
+    switch (ir_as_written(node)->kind) {
     case IR_SEQ:
         IR_EACH (item, node->items)
             add_statement(builder, parent, item);

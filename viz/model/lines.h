@@ -7,8 +7,8 @@
 typedef VEC(struct Line *) Lines;
 
 typedef struct Line {
-    IrRef node;      // a statement or function, or a part of one such as an axis
-    IrRef head;      // the node without what has lines of its own
+    IrRef node;      // a statement or function as written, or a part of one such as an axis
+    IrRef head;      // the node, with its calls expanded, without what has lines of its own
     IrRef defines;   // optional: the variable or buffer that it introduces
     IrRef statement; // the node, or the statement that it is part of
     Style style;

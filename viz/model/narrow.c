@@ -20,11 +20,11 @@ typedef struct {
     VEC(NarrowSpan) spans;
 } Narrower;
 
-// The threads of a block wait for each other, so all of them have to run.
+// The threads of a block wait for each other, so all of them have to run. So does a call.
 static bool stays_whole(IrRef loop) {
     IrThread thread = ir_loop_thread(loop);
     return (thread >= IR_THREAD_X && thread <= IR_THREAD_Z) ||
-           !ir_type_is_integer(loop->loop.var->type) ||
+           ir_as_written(loop)->kind != IR_FOR || !ir_type_is_integer(loop->loop.var->type) ||
            (loop->loop.step && !ir_is_int(loop->loop.step, 1));
 }
 

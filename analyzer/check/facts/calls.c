@@ -36,7 +36,7 @@ static Term modelled_effect(Walk *w, IrRef call) {
         return collective_value(w, call);
     if (op == IR_OP_ASSUME)
         walk_assumption(w, call->call.args.items[0]);
-    else if (!walk_module_call(w, call) && !walk_tile_call(w, call))
+    else if (!walk_module_call(w, call))
         return NULL;
     return unknown_value(w, call->type);
 }

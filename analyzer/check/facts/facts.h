@@ -111,7 +111,6 @@ struct Storage {
     bool released;
     uint32_t writes; // so far in the walk
     VEC(Cell) cells;
-    Term tile; // of a wmma fragment: the elements in one
     VEC(size_t) accesses;
 };
 

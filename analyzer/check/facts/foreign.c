@@ -1,8 +1,6 @@
 // Calls and nodes that are not modelled: they may read and write whatever they get a pointer to.
-// Atomics and the runtime's own helpers are known by name.
 #include "analyzer/check/facts/walk.h"
-
-#include <string.h>
+#include "ir/intrinsics/intrinsics.h"
 
 enum { MASK_READ = 1, MASK_WRITE = 2 };
 
@@ -65,9 +63,7 @@ static void pass_operand(Walk *w, IrRef node, IrRef operand, IrList siblings, co
 }
 
 static bool is_pure(IrRef node) {
-    return node->kind == IR_CALL &&
-           (node->call.op == IR_OP_CALL_PURE_EXTERN || node->call.op == IR_OP_PTX_COMMIT_GROUP ||
-            node->call.op == IR_OP_PTX_WAIT_GROUP);
+    return ir_is_call(node, IR_OP_CALL_PURE_EXTERN);
 }
 
 static Term unmodelled_value(Walk *w, IrRef node, IrList operands, const char *reason) {
@@ -98,23 +94,22 @@ Term foreign_node_value(Walk *w, IrRef node) {
     return unmodelled_value(w, node, node->unknown.uses, reason);
 }
 
-static bool never_returns(const char *name) {
-    static const char *const names[] = {"tvm_throw_last_error", "abort", "exit", "__trap", "trap"};
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        if (strcmp(name, names[i]) == 0)
-            return true;
-    }
-    return false;
+static const char *name_of(IrRef call) {
+    IrList args = call->call.args;
+    bool is_external = call->call.op >= IR_OP_CALL_EXTERN && call->call.op <= IR_OP_CALL_CPACKED &&
+                       args.items[0]->kind == IR_STRING;
+    return is_external ? args.items[0]->string : call->call.name;
 }
 
-static void walk_abort(Walk *w, const char *name) {
+static void walk_trap(Walk *w, IrRef call) {
     stop_unless(w, w->terms->zero);
-    facts_assume(w->facts, &w->place,
-                 arena_format(w->arena, "the caller avoids the call to %s", name));
+    facts_assume(
+        w->facts, &w->place,
+        arena_format(w->arena, "the caller avoids the call to %s", name_of(ir_as_written(call))));
 }
 
-static void walk_atomic(Walk *w, IrRef call, IrRef target, IrRef operand) {
-    Pointer pointer = pointer_of(w, target);
+static void walk_atomic(Walk *w, IrRef call, IrRef element, IrRef operand) {
+    Pointer pointer = element_address(w, element);
     value_of(w, operand);
     unsigned width = ir_type_storage_bits(operand->type);
     Term lane = lane_of(w, operand->type);
@@ -134,19 +129,18 @@ static void walk_atomic(Walk *w, IrRef call, IrRef target, IrRef operand) {
 Term foreign_value(Walk *w, IrRef call) {
     IrOp op = call->call.op;
     IrList args = call->call.args;
-    const char *name =
-        op == IR_OP_UNMODELLED || op == IR_OP_FUNCTION ? call->call.name : ir_op_info(op)->name;
-    if (op >= IR_OP_CALL_EXTERN && op <= IR_OP_CALL_CPACKED && args.items[0]->kind == IR_STRING) {
-        name = args.items[0]->string;
-        args = (IrList){args.items + 1, args.count - 1};
-    }
-    if (ir_atomic_op(name) != IR_OP_UNMODELLED && args.count == 2 &&
-        ir_type_storage_bits(args.items[1]->type))
+    if (op == IR_OP_ATOMIC) {
         walk_atomic(w, call, args.items[0], args.items[1]);
-    else if (never_returns(name))
-        walk_abort(w, name);
-    else if (strcmp(name, "TVMBackendFreeWorkspace") != 0)
-        return unmodelled_value(w, call, args,
-                                arena_format(w->arena, "the call to %s is not modelled", name));
+    } else if (op == IR_OP_TRAP) {
+        walk_trap(w, call);
+    } else if (op == IR_OP_RELEASE) {
+        pointer_of(w, args.items[0]);
+    } else if (op == IR_OP_UNMODELLED && ir_call_traits(call) & IR_TRAIT_PURE) {
+        IR_EACH (operand, args)
+            value_of(w, operand);
+    } else {
+        return unmodelled_value(
+            w, call, args, arena_format(w->arena, "the call to %s is not modelled", name_of(call)));
+    }
     return unknown_value(w, call->type);
 }

@@ -1,22 +1,12 @@
 // Pointers, followed to their storage.
 #include "analyzer/check/facts/walk.h"
 
-#include <string.h>
-
 enum { BYTE = 8 };
 
 static Pointer advanced(Walk *w, IrRef pointer, IrRef count, unsigned bits) {
     Pointer result = pointer_of(w, pointer);
     result.offset = term_combine(w->terms, result.offset, 1, steering_value(w, count), bits);
     return result;
-}
-
-// TVMBackendAllocWorkspace(device type, device, bytes, type code, bits)
-static bool is_workspace(IrRef call) {
-    IrList args = call->call.args;
-    return call->call.op == IR_OP_CALL_EXTERN && args.count == 6 &&
-           args.items[0]->kind == IR_STRING &&
-           strcmp(args.items[0]->string, "TVMBackendAllocWorkspace") == 0;
 }
 
 // The storage is NULL if the call is not one that is followed.
@@ -31,9 +21,9 @@ static Pointer call_pointer(Walk *w, IrRef call) {
         return advanced(w, args.items[0], args.items[1], BYTE);
     if (op == IR_OP_REINTERPRET && args.count == 1 && args.items[0]->type.code == IR_HANDLE)
         return pointer_of(w, args.items[0]);
-    if (is_workspace(call)) {
+    if (op == IR_OP_ALLOCATE) {
         Pointer pointer = allocate(w, call, call);
-        pointer.storage->bits = term_scale(w->terms, steering_value(w, args.items[3]), BYTE);
+        pointer.storage->bits = term_scale(w->terms, steering_value(w, args.items[0]), BYTE);
         return pointer;
     }
     return (Pointer){0};

@@ -1,5 +1,6 @@
 // Statements: sequences, branches and attributes, and which file takes each of the others.
 #include "analyzer/check/facts/walk.h"
+#include "ir/intrinsics/intrinsics.h"
 
 #include <string.h>
 
@@ -51,8 +52,14 @@ static void walk_attribute(Walk *w, IrRef statement) {
         note_modelled(w, statement, ACT_ANY);
     }
     if (strcmp(statement->attr.key, "async_scope") == 0)
-        assume_copies_land(w);
+        facts_assume(w->facts, &w->place,
+                     "each asynchronous copy is awaited before the barrier that guards its use");
+    if (ir_expansion_assumes(statement))
+        facts_assume(w->facts, &w->place, ir_expansion_assumes(statement));
+    w->expansion = ir_expanded_statement(statement) ? statement : NULL;
     walk_statement(w, statement->attr.body);
+    w->by_lanes = w->expansion;
+    w->expansion = NULL;
 }
 
 static void walk_unknown(Walk *w, IrRef statement) {

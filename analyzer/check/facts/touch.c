@@ -1,7 +1,11 @@
 // Records accesses, whatever node makes them.
 #include "analyzer/check/facts/walk.h"
+#include "ir/intrinsics/intrinsics.h"
 
 void touch(Walk *w, Access access) {
+    access.collective = w->expansion && ir_expansion_is_collective(w->expansion);
+    if (access.buffer && ir_is_pointer_view(access.buffer))
+        access.buffer = NULL, access.view = NULL;
     access.place = here(w);
     access.phase = w->phase;
     access.statement = w->statement_count;

@@ -70,7 +70,7 @@ void walk_in_scope(Walk *w, IrRef statement) {
         return;
     IrRef outer = w->statement;
     w->statement = statement;
-    w->statement_count++;
+    w->statement_count += !w->expansion;
     w->by_lanes = false;
     w->moment++;
     w->depth++;

@@ -36,9 +36,10 @@ struct Walk {
     const Place *kept; // the last copy of the place
     IrRef statement;
     size_t statement_count;
-    bool by_lanes; // a vectorized loop can't run this statement for all lanes at once
-    Term phase;    // see Access
-    TermVec exits; // the paths on which a break, continue or return has left the code ahead
+    IrRef expansion; // the one being walked
+    bool by_lanes;   // a vectorized loop can't run this statement for all lanes at once
+    Term phase;      // see Access
+    TermVec exits;   // the paths on which a break, continue or return has left the code ahead
     Map meanings;
     VEC(Shadowed) shadowed;
     Map memo, lets; // of expressions, within one `moment`
@@ -172,8 +173,6 @@ void walk_block(Walk *w, IrRef node);
 // ---- callee.c, collectives.c, foreign.c, calls.c
 // False, or NULL, if the call is not of their kind or has a form that is not modelled.
 bool walk_module_call(Walk *w, IrRef call);
-bool walk_tile_call(Walk *w, IrRef call);
-void assume_copies_land(Walk *w);
 Term collective_value(Walk *w, IrRef call);
 Term foreign_value(Walk *w, IrRef call);
 Term foreign_node_value(Walk *w, IrRef node);

@@ -1,6 +1,9 @@
 // bad-call: the number and the types of the arguments of known intrinsics and of functions.
 #include "analyzer/check/syntax/typing.h"
+#include "ir/intrinsics/intrinsics.h"
 #include "ir/query.h"
+
+#include <string.h>
 
 static void require_argument(Typing *typing, IrRef call, size_t position, bool holds,
                              const char *needed) {
@@ -22,22 +25,39 @@ static bool is_literal(IrRef node) {
     return node->kind == IR_INT_IMM || node->kind == IR_FLOAT_IMM;
 }
 
-// TVM's front end leaves the literal of `pow(x, 2)` as it is, and C converts it.
-static void check_math(Typing *typing, IrRef call) {
-    REQUIRE(typing, RULE_BAD_CALL, is_real(call->type), "computes in %s, where a float is needed",
-            TYPE_NAME(call));
-    for (size_t i = 0; i < call->call.args.count; i++) {
-        if (!is_literal(call->call.args.items[i]))
-            require_like_result(typing, call, i);
-    }
-}
-
-static void check_bits(Typing *typing, IrRef call) {
-    for (size_t i = 0; i < call->call.args.count; i++) {
-        IrType type = call->call.args.items[i]->type;
-        require_argument(typing, call, i, is_integral(type), "an integer");
+static void check_role(Typing *typing, IrRef call, size_t at, IrRole role) {
+    IrRef operand = call->call.args.items[at];
+    IrType type = operand->type;
+    switch (role) {
+    case IR_ROLE_ANY: break;
+    case IR_ROLE_NUMBER:
+        require_argument(typing, call, at, type.code != IR_HANDLE, "a number");
+        break;
+    case IR_ROLE_INTEGER:
+    case IR_ROLE_CONSTANT:
+        require_argument(typing, call, at, is_integral(type) || operand->kind == IR_ANY,
+                         "an integer");
+        break;
+    case IR_ROLE_CONDITION:
+        require_argument(typing, call, at, is_integral(type), "a condition");
+        break;
+    case IR_ROLE_FLOAT: require_argument(typing, call, at, is_real(type), "a float"); break;
+    case IR_ROLE_NAME: require_argument(typing, call, at, is_opaque(type), "a name"); break;
+    case IR_ROLE_POINTER: require_argument(typing, call, at, is_opaque(type), "a pointer"); break;
+    case IR_ROLE_ELEMENT:
+        require_argument(typing, call, at, operand->kind == IR_LOAD || is_opaque(type),
+                         "an element of a buffer");
+        break;
+    case IR_ROLE_SAME: require_like_result(typing, call, at); break;
+    case IR_ROLE_REAL: // TVM's front end leaves the literal of `pow(x, 2)`, and C converts it
+        if (!is_literal(operand))
+            require_like_result(typing, call, at);
+        break;
+    case IR_ROLE_BITS:
+        require_argument(typing, call, at, is_integral(type), "an integer");
         if (!same_lanes(type, call->type))
-            require_like_result(typing, call, i);
+            require_like_result(typing, call, at);
+        break;
     }
 }
 
@@ -49,37 +69,14 @@ static void check_reinterpret(Typing *typing, IrRef call, IrRef value) {
                 "turns %s into %s, which has another size", TYPE_NAME(value), TYPE_NAME(call));
 }
 
-static void check_intrinsic(Typing *typing, IrRef call) {
-    const IrRef *args = call->call.args.items;
-    switch (call->call.op) {
-    case IR_OP_IF_THEN_ELSE:
-        require_argument(typing, call, 0, is_integral(args[0]->type), "a condition");
-        require_like_result(typing, call, 1);
-        require_like_result(typing, call, 2);
-        break;
-    case IR_OP_ASSUME:
-        require_argument(typing, call, 0, is_integral(args[0]->type), "a condition");
-        break;
-    case IR_OP_ISNAN:
-    case IR_OP_LDEXP: require_argument(typing, call, 0, is_real(args[0]->type), "a float"); break;
-    case IR_OP_REINTERPRET: check_reinterpret(typing, call, args[0]); break;
-    case IR_OP_ADDRESS_OF:
-        require_argument(typing, call, 0, args[0]->kind == IR_LOAD || is_opaque(args[0]->type),
-                         "an element of a buffer");
-        break;
-    case IR_OP_ACCESS_PTR:
-        require_argument(typing, call, 1, is_opaque(args[1]->type), "a pointer");
-        for (size_t i = 2; i < call->call.args.count; i++)
-            require_argument(typing, call, i, is_integral(args[i]->type) || args[i]->kind == IR_ANY,
-                             "an integer");
-        break;
-    case IR_OP_STORAGE_SYNC:
-    case IR_OP_CALL_EXTERN:
-    case IR_OP_CALL_PURE_EXTERN:
-        require_argument(typing, call, 0, is_opaque(args[0]->type), "a name");
-        break;
-    default: break;
-    }
+static void check_operands(Typing *typing, IrRef call, const IrOpInfo *row) {
+    if (ir_op_info(call->call.op)->op_class == IR_CLASS_MATH)
+        REQUIRE(typing, RULE_BAD_CALL, is_real(call->type),
+                "computes in %s, where a float is needed", TYPE_NAME(call));
+    for (size_t i = 0; i < call->call.args.count && i < IR_MOST_ROLES; i++)
+        check_role(typing, call, i, row->roles[i]);
+    if (call->call.op == IR_OP_REINTERPRET)
+        check_reinterpret(typing, call, call->call.args.items[0]);
 }
 
 static void leave_unknown(Typing *typing, const char *reason) {
@@ -107,35 +104,31 @@ static void check_function_call(Typing *typing, IrRef call) {
     }
 }
 
-// Forks of TVM give these names other signatures.
-static bool has_dialects(IrOp op) {
-    return op == IR_OP_PTX_CP_ASYNC || op == IR_OP_ATOMIC_ADD;
-}
-
 void check_call(Typing *typing, IrRef call) {
     IrOp op = call->call.op;
-    const IrOpInfo *info = ir_op_info(op);
-    size_t count = call->call.args.count;
-    if (op == IR_OP_UNMODELLED)
-        return;
-    bool enough = count >= info->fewest;
-    bool fits = enough && (info->most == IR_ANY_ARITY || count <= info->most);
     if (op == IR_OP_FUNCTION) {
         check_function_call(typing, call);
-    } else if (!fits && has_dialects(op)) {
-        leave_unknown(typing, "this form of the intrinsic is not modelled");
-    } else if (!fits) {
+        return;
+    }
+    // What an external function takes is for the linker and the C compiler to say.
+    const IrOpInfo *row = op == IR_OP_UNMODELLED ? ir_intrinsic_of(call).row : ir_op_info(op);
+    if (!row)
+        return;
+    size_t count = call->call.args.count;
+    // Forks and other releases may give the rest other operands.
+    bool is_strict = row->traits & IR_TRAIT_STRICT &&
+                     (op != IR_OP_UNMODELLED || strcmp(call->call.name, row->name) == 0);
+    if (ir_takes_count(row, count)) {
+        typing->held[RULE_BAD_CALL] = true;
+        if (is_strict)
+            check_operands(typing, call, row);
+    } else if (is_strict) {
+        bool enough = count >= row->fewest;
         const char *bound = enough ? "at most " : "at least ";
         typing_refute(typing, RULE_BAD_CALL, "has %zu argument%s, but %s takes %s%d", count,
-                      count == 1 ? "" : "s", info->name, info->fewest == info->most ? "" : bound,
-                      enough ? info->most : info->fewest);
+                      count == 1 ? "" : "s", row->name, row->fewest == row->most ? "" : bound,
+                      enough ? row->most : row->fewest);
     } else {
-        typing->held[RULE_BAD_CALL] = true;
-        if (info->op_class == IR_CLASS_MATH)
-            check_math(typing, call);
-        else if (info->op_class == IR_CLASS_BITS)
-            check_bits(typing, call);
-        else
-            check_intrinsic(typing, call);
+        leave_unknown(typing, "this form of the intrinsic is not modelled");
     }
 }

@@ -321,13 +321,18 @@ static void emit_access(Compiler *c, const Operands *operands, size_t at, Reg va
     share(c, ir_scope(buffer));
 }
 
+static Varies address_varies(const Compiler *c, const Operands *operands) {
+    Varies varies = info(c, operands->pointer)->varies | info(c, operands->view->offset)->varies;
+    for (size_t i = 0; i < operands->rank; i++)
+        varies |= info(c, lane(operands->indices[i], 0))->varies;
+    return varies;
+}
+
 Lanes compile_load(Compiler *c, IrRef load) {
     Operands operands;
     if (!compile_operands(c, load, &operands))
         return one_lane(c, REG_ARBITRARY);
-    Varies varies = info(c, operands.pointer)->varies | info(c, operands.view->offset)->varies;
-    for (size_t i = 0; i < operands.rank; i++)
-        varies |= info(c, lane(operands.indices[i], 0))->varies;
+    Varies varies = address_varies(c, &operands);
     Reg *regs = ARENA_ARRAY(c->arena, Reg, operands.lanes);
     for (size_t i = 0; i < operands.lanes; i++) {
         Reg value = new_register(c, varies);
@@ -348,6 +353,23 @@ void compile_store(Compiler *c, IrRef access, IrType type, Lanes value) {
         Reg stored = convert(c, type, access->access.buffer->type, lane(value, i));
         emit_access(c, &operands, i, stored, true);
     }
+}
+
+Lanes compile_atomic(Compiler *c, IrRef element, IrRef operand, IrOp op) {
+    Operands cells;
+    if (!compile_operands(c, element, &cells))
+        return one_lane(c, REG_ARBITRARY);
+    Lanes value = compile_expr(c, operand);
+    Reg *regs = ARENA_ARRAY(c->arena, Reg, cells.lanes);
+    for (size_t i = 0; i < cells.lanes; i++) {
+        regs[i] = emit_value(c, (Instr){OP_ATOMIC, (uint8_t)op,
+                                        .type = lane_type(c->request, operand->type),
+                                        .other_type = ir_type_element(operand->type),
+                                        .b = lane(value, i), .access = lane_access(c, &cells, i)});
+        info(c, regs[i])->varies |= address_varies(c, &cells);
+    }
+    share(c, IR_SCOPE_GLOBAL);
+    return (Lanes){regs, cells.lanes};
 }
 
 static bool is_plain_f32_load(IrRef node) {

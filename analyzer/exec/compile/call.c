@@ -1,11 +1,11 @@
-// Calls: intrinsics, the externs that are modelled, and functions of the module, which are inlined.
+// Calls: the core operations, and functions of the module, which are inlined.
 #include "analyzer/exec/compile/compiler.h"
+#include "ir/intrinsics/intrinsics.h"
 #include "ir/make.h"
+#include "ir/print.h"
 #include "ir/walk.h"
 
-#include <string.h>
-
-enum { MAX_CALL_DEPTH = 64, MAX_RECURSIVE_COPIES = 2048 };
+enum { MAX_CALL_DEPTH = 64, MAX_RECURSIVE_COPIES = 2048, LONGEST_CALL = 80 };
 
 Lanes refuse_call(Compiler *c, const char *name) {
     return emit_unsupported(c, arena_format(c->arena, "the call to %s is not modelled", name));
@@ -66,21 +66,6 @@ static Lanes compile_inlined(Compiler *c, IrRef call, IrRef callee, IrList argum
     return frame.result;
 }
 
-static Lanes compile_atomic(Compiler *c, IrOp op, IrRef pointer, IrRef operand) {
-    Reg address = compile_scalar(c, pointer);
-    Lanes value = compile_expr(c, operand);
-    IrType type = ir_type_element(operand->type);
-    Reg *regs = ARENA_ARRAY(c->arena, Reg, value.count);
-    share(c, IR_SCOPE_GLOBAL);
-    for (size_t i = 0; i < value.count; i++) {
-        Reg element = advance(c, address, integer(c, (int64_t)i), type);
-        regs[i] = emit_value(c, (Instr){OP_ATOMIC, (uint8_t)op, .type = lane_type(c->request, type),
-                                        .other_type = type, .a = element, .b = lane(value, i)});
-    }
-    return (Lanes){regs, value.count};
-}
-
-// TVMBackendAllocWorkspace(device type, device, bytes, type code, bits)
 static Lanes compile_workspace(Compiler *c, IrRef bytes) {
     IrRef buffer =
         ir_buffer(c->arena, "the workspace", IR_TYPE(IR_UINT, 8), IR_LIST(c->arena, bytes), NULL);
@@ -88,18 +73,10 @@ static Lanes compile_workspace(Compiler *c, IrRef bytes) {
     return compile_expr(c, buffer->buffer.data);
 }
 
-// The arguments follow the name.
-static Lanes compile_runtime_call(Compiler *c, const char *name, IrList args) {
-    if (strcmp(name, "__tvm_set_device") == 0)
-        return one_lane(c, REG_ZERO);
-    if (ir_atomic_op(name) != IR_OP_UNMODELLED && args.count == 2)
-        return compile_atomic(c, ir_atomic_op(name), args.items[0], args.items[1]);
-    if (strcmp(name, "TVMBackendAllocWorkspace") == 0 && args.count == 5)
-        return compile_workspace(c, args.items[2]);
-    if (strcmp(name, "TVMBackendFreeWorkspace") != 0 || args.count != 3)
-        return refuse_call(c, name);
-    emit(c, (Instr){OP_FREE, .a = compile_scalar(c, args.items[2])});
-    return one_lane(c, REG_ZERO);
+// The caller is to avoid a trap, so to reach one is no fault of the kernel's.
+static Lanes compile_trap(Compiler *c, IrRef call) {
+    return emit_unsupported(
+        c, arena_format(c->arena, "it stops at %s", ir_brief(c->arena, call, LONGEST_CALL)));
 }
 
 static Lanes compile_effect(Compiler *c, IrRef call) {
@@ -112,16 +89,19 @@ static Lanes compile_effect(Compiler *c, IrRef call) {
         emit(c, (Instr){OP_ASSERT, .a = compile_scalar(c, args.items[0])});
         return one_lane(c, REG_ZERO);
     case IR_OP_THREAD_INVARIANT: return compile_expr(c, args.items[0]);
-    case IR_OP_ATOMIC_ADD: return compile_atomic(c, IR_OP_ADD, args.items[0], args.items[1]);
-    case IR_OP_UNMODELLED: return compile_runtime_call(c, call->call.name, args);
+    case IR_OP_ATOMIC:
+        return compile_atomic(c, args.items[0], args.items[1], (IrOp)args.items[2]->int_value);
+    case IR_OP_ALLOCATE: return compile_workspace(c, args.items[0]);
+    case IR_OP_RELEASE:
+        emit(c, (Instr){OP_FREE, .a = compile_scalar(c, args.items[0])});
+        return one_lane(c, REG_ZERO);
+    case IR_OP_TRAP: return compile_trap(c, call);
     case IR_OP_CALL_EXTERN:
     case IR_OP_CALL_PURE_EXTERN:
     case IR_OP_CALL_PACKED:
     case IR_OP_CALL_CPACKED:
-        if (args.items[0]->kind != IR_STRING)
-            return refuse_call(c, call->call.name);
-        return compile_runtime_call(c, args.items[0]->string,
-                                    (IrList){args.items + 1, args.count - 1});
+        return refuse_call(c, args.items[0]->kind == IR_STRING ? args.items[0]->string
+                                                               : call->call.name);
     default: return compile_gpu_call(c, call);
     }
 }
@@ -190,10 +170,10 @@ static Reg compile_pointer(Compiler *c, IrRef call) {
     return advance(c, pointer, compile_scalar(c, args[1]), IR_TYPE(IR_UINT, 8));
 }
 
-Lanes compile_call(Compiler *c, IrRef call) {
+static Lanes compile_operation(Compiler *c, IrRef call) {
     const IrOpInfo *op = ir_op_info(call->call.op);
     IrList args = call->call.args;
-    if (args.count < op->fewest || (op->most != IR_ANY_ARITY && args.count > op->most))
+    if (!ir_takes_count(op, args.count))
         return emit_unsupported(
             c, arena_format(c->arena, "%s has the wrong number of arguments", call->call.name));
     if (op->op_class == IR_CLASS_POINTER)
@@ -213,4 +193,11 @@ Lanes compile_call(Compiler *c, IrRef call) {
     case IR_OP_TYPE_ANNOTATION: return one_lane(c, REG_ARBITRARY);
     default: return compile_lanewise(c, call->call.op, args, lane_count(call->type));
     }
+}
+
+Lanes compile_call(Compiler *c, IrRef call) {
+    Lanes result = compile_operation(c, call);
+    if (c->nest.in_vector_loop && !ir_is_vectorizable(call))
+        c->branched |= info(c, lane(result, 0))->varies;
+    return result;
 }

@@ -84,7 +84,7 @@ typedef struct {
     Varies serialized; // vector loops in which this code runs one lane after another
     Reg virtual_thread;
     bool in_vector_loop, in_kernel_loop;
-    bool in_update; // of a reduction across threads: its statements are one step
+    bool in_step; // of an expansion, or a reduction across threads: its statements are one step
 } Nest;
 
 typedef struct {
@@ -99,7 +99,7 @@ typedef struct {
     IrVec virtual_tags; // a variable for each tag, whose meaning is the virtual thread
     size_t statement, work, depth;
     size_t stops;    // places so far where a thread waits for others
-    Varies branched; // by the conditions of the if_then_else in this statement
+    Varies branched; // by what keeps this statement from being vectorized
     bool needs_replay;
 } Compiler;
 
@@ -162,6 +162,7 @@ void compile_match(Compiler *c, IrRef match);
 Lanes compile_load(Compiler *c, IrRef load);
 void compile_store(Compiler *c, IrRef access, IrType type, Lanes value);
 void compile_assignment(Compiler *c, IrRef store);
+Lanes compile_atomic(Compiler *c, IrRef element, IrRef operand, IrOp op);
 Reg compile_address(Compiler *c, IrRef load);
 Reg advance(Compiler *c, Reg pointer, Reg elements, IrType type);
 

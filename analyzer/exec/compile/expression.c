@@ -312,7 +312,7 @@ Lanes compile_expr(Compiler *c, IrRef node) {
         return one_lane(c, REG_ARBITRARY);
     IrRef outer = c->nest.context.site.node;
     size_t statement = c->statement;
-    c->nest.context.site.node = node;
+    c->nest.context.site.node = ir_as_written(node);
     Lanes lanes = compile_kind(c, node, lane_count(node->type));
     if (lanes.count > 1 && lanes.count != lane_count(node->type))
         lanes = ill_typed(c);

@@ -166,40 +166,6 @@ static Lanes compile_warp_shuffle(Compiler *c, IrRef call) {
     return (Lanes){regs, value.count};
 }
 
-static Lanes compile_matrix_call(Compiler *c, IrRef call) {
-    IrList args = call->call.args;
-    Reg *regs = ARENA_ARRAY(c->arena, Reg, args.count);
-    for (size_t i = 0; i < args.count; i++) {
-        IrRef arg = args.items[i];
-        regs[i] = arg->kind == IR_STRING ? integer(c, strcmp(arg->string, "col_major") == 0)
-                                         : compile_scalar(c, arg);
-    }
-    share(c, IR_SCOPE_FRAGMENT);
-    emit(c, (Instr){OP_MATRIX, (uint8_t)call->call.op, .arguments = regs,
-                    .type = lane_type(c->request, args.items[args.count - 1]->type)});
-    return one_lane(c, REG_ZERO);
-}
-
-// The offsets are added to typed C pointers.
-static Reg offset_pointer(Compiler *c, IrRef call, IrRef pointer, IrRef offset) {
-    bool typed = pointer->kind == IR_VAR && pointer->var.pointee.code != IR_VOID;
-    Reg base = compile_scalar(c, pointer);
-    return advance(c, base, compile_scalar(c, offset), typed ? pointer->var.pointee : call->type);
-}
-
-static Lanes compile_async_copy(Compiler *c, IrRef call) {
-    const IrRef *args = call->call.args.items;
-    if (c->request->in_float64)
-        return emit_unsupported(c, "a copy of bytes cannot be widened to float64");
-    Instr copy = {OP_COPY, .a = offset_pointer(c, call, args[0], args[1])};
-    copy.b = offset_pointer(c, call, args[2], args[3]);
-    copy.c = compile_scalar(c, args[4]);
-    copy.d = call->call.args.count > 5 ? compile_scalar(c, args[5]) : REG_ONE;
-    share(c, IR_SCOPE_SHARED);
-    emit(c, copy);
-    return one_lane(c, REG_ZERO);
-}
-
 Lanes compile_gpu_call(Compiler *c, IrRef call) {
     switch (call->call.op) {
     case IR_OP_STORAGE_SYNC: return compile_barrier(c, call->call.args.items[0]);
@@ -209,13 +175,6 @@ Lanes compile_gpu_call(Compiler *c, IrRef call) {
     case IR_OP_WARP_SHUFFLE_UP:
     case IR_OP_WARP_SHUFFLE_DOWN:
     case IR_OP_WARP_SHUFFLE_XOR: return compile_warp_shuffle(c, call);
-    case IR_OP_LOAD_MATRIX_SYNC:
-    case IR_OP_STORE_MATRIX_SYNC:
-    case IR_OP_FILL_FRAGMENT:
-    case IR_OP_MMA_SYNC: return compile_matrix_call(c, call);
-    case IR_OP_PTX_CP_ASYNC: return compile_async_copy(c, call);
-    case IR_OP_PTX_COMMIT_GROUP:
-    case IR_OP_PTX_WAIT_GROUP: return one_lane(c, REG_ZERO);
     default: return refuse_call(c, call->call.name);
     }
 }

@@ -1,7 +1,7 @@
 // Statements other than loops.
 #include "analyzer/exec/compile/compiler.h"
-
-#include <string.h>
+#include "ir/intrinsics/intrinsics.h"
+#include "ir/walk.h"
 
 // Lanes that run at once go through the same phases, so counting them orders their accesses.
 void tick(Compiler *c, Varies except) {
@@ -15,8 +15,8 @@ void tick(Compiler *c, Varies except) {
 void begin_statement(Compiler *c, IrRef node) {
     c->statement++;
     c->branched = 0;
-    c->nest.context.site = (Site){node, node};
-    if (c->nest.kernel && !c->nest.in_vector_loop && !c->nest.in_update)
+    c->nest.context.site = site_as_written((Site){node, node});
+    if (c->nest.kernel && !c->nest.in_vector_loop && !c->nest.in_step)
         c->nest.yield = emit(c, (Instr){OP_NOTHING});
     tick(c, 0);
 }
@@ -71,7 +71,7 @@ static void begin_tuple_update(Compiler *c, IrRef body) {
             return;
     }
     begin_statement(c, body);
-    c->nest.in_update = true;
+    c->nest.in_step = true;
 }
 
 static void compile_block(Compiler *c, IrRef node) {
@@ -116,12 +116,39 @@ static void compile_return(Compiler *c, IrRef node) {
     compile_leap(c, c->nest.on_return);
 }
 
+// Every thread evaluates the operands, and then the first of a warp may do the work of all.
+static void compile_expansion(Compiler *c, IrRef node) {
+    IrList buffers = ir_collect(c->arena, node->attr.body, IR_BUFFER);
+    IR_EACH (buffer, buffers)
+        share(c, ir_scope(buffer));
+    c->nest.yield = NULL;
+    c->nest.in_step = true;
+    c->nest.serialized = (Varies)~0U;
+    if (ir_expansion_assumes(node))
+        emit(c, (Instr){OP_MAY_RACE});
+    bool awaits_leader = ir_expansion_is_collective(node) && c->nest.kernel;
+    CodeLine *end = new_label(c);
+    IR_EACH (item, node->attr.body->items) {
+        if (awaits_leader && item->kind != IR_BIND) {
+            emit_jump(c, (Instr){OP_JUMP_UNLESS_LEADER}, end);
+            awaits_leader = false;
+        }
+        compile_stmt(c, item);
+    }
+    place(c, end);
+}
+
 static void compile_attr(Compiler *c, IrRef node) {
-    if (strcmp(node->attr.key, "reduce_scope") == 0)
+    IrAttributeMeaning meaning = ir_attribute_meaning(node);
+    if (meaning == IR_ATTRIBUTE_REDUCER)
         c->nest.reducer = node->attr.node;
-    if (strcmp(node->attr.key, "buffer_bind_scope") == 0)
-        emit_unsupported(c, "the attribute buffer_bind_scope is not modelled");
-    compile_body(c, node->attr.body);
+    if (ir_attribute_changes_body(node))
+        emit_unsupported(
+            c, arena_format(c->arena, "the attribute %s is not modelled", node->attr.key));
+    if (meaning == IR_ATTRIBUTE_EXPANSION)
+        compile_expansion(c, node);
+    else
+        compile_body(c, node->attr.body);
 }
 
 static void compile_compound(Compiler *c, IrRef node) {

@@ -313,6 +313,12 @@ COLD void run_enter(Machine *m, Value *r, const Instr *in) {
         m->result.races_inconclusive = true;
 }
 
+// The other threads of the warp might race with what it does for them.
+static bool leads_warp(Machine *m) {
+    m->result.races_inconclusive |= m->launch->warp > 1;
+    return m->launch->thread % m->launch->warp == 0;
+}
+
 COLD const Instr *run_uncommon(Machine *m, Value *r, const Instr *in) {
     m->at = in;
     switch (in->opcode) {
@@ -325,8 +331,8 @@ COLD const Instr *run_uncommon(Machine *m, Value *r, const Instr *in) {
     case OP_ASSERT: run_assert(m, REG(a)); break;
     case OP_ENTER: run_enter(m, r, in); break;
     case OP_LEAVE: leave_region(m); break;
-    case OP_MATRIX: run_matrix(m); break;
-    case OP_COPY: run_copy(m); break;
+    case OP_JUMP_UNLESS_LEADER: return leads_warp(m) ? in + 1 : in->target;
+    case OP_MAY_RACE: m->result.races_inconclusive = true; break;
     case OP_INEXACT: m->result.steered = true; break;
     case OP_LAUNCH: run_launch(m); return in->target;
     default: halt(m, EXEC_UNSUPPORTED, arena_strdup(m->arena, in->reason));

@@ -51,7 +51,6 @@ typedef struct Memory {
     uint64_t born, footprint;
     bool freed;
     ShadowCell *shadows[MAX_REGIONS][TOUCH_KINDS];
-    int64_t tile[3]; // m, n and k of a tensor-core fragment
 } Memory;
 
 // One scalar access.
@@ -60,7 +59,7 @@ typedef struct {
     int64_t position; // in scalars from the pointer
     IrType type, declared;
     TouchKind kind;
-    const Subscript *access; // optional: an intrinsic has none
+    const Subscript *access; // optional: without it only the storage bounds the access
 } Target;
 
 typedef struct {
@@ -159,7 +158,6 @@ int64_t storage_cell(const Machine *m, const Target *place);
 int64_t element_bits(const Machine *m, const Memory *storage);
 void run_access(Machine *m, TouchKind kind);
 void run_atomic(Machine *m);
-void run_copy(Machine *m);
 
 // races.c
 typedef struct {
@@ -175,12 +173,11 @@ typedef struct {
 void watch(Machine *m, const Touch *touch);
 void leave_region(Machine *m);
 
-// threads.c, matrix.c
+// threads.c
 void run_launch(Machine *m);
 void run_store_copies(Machine *m);
 uint32_t hardware_index(const Launch *launch, uint32_t thread, IrThread axis);
 uint32_t without_axes(const Launch *launch, uint32_t thread, unsigned axes);
-void run_matrix(Machine *m);
 
 // faults.c
 typedef enum { USE_INDEX, USE_EXTENT, USE_BRANCH, USE_PARAMETER } UseKind;

@@ -1,5 +1,6 @@
 // The checked access: bounds, initialisation and races for one scalar.
 #include "analyzer/exec/machine/machine.h"
+#include "ir/intrinsics/intrinsics.h"
 
 #include <string.h>
 
@@ -217,7 +218,8 @@ void write_place(Machine *m, const Target *place, Value value) {
         m->dropped_write = true;
 }
 
-void run_access(Machine *m, TouchKind kind) {
+// False if the address is unwritten.
+static bool aim(Machine *m, TouchKind kind, Target *place) {
     const Instr *in = m->at;
     const Subscript *access = in->access;
     Value *r = m->regs;
@@ -229,26 +231,35 @@ void run_access(Machine *m, TouchKind kind) {
         extents = taint_merge(extents, r[dimension->extent].taint);
         extents = taint_merge(extents, r[dimension->stride].taint);
     }
-    Target place = {
-        r[access->pointer].scalar, (int64_t)position, in->type, in->other_type, kind, access};
-    bool usable =
-        (!taint || observe(m, taint, USE_INDEX)) && (!extents || observe(m, extents, USE_EXTENT));
+    *place = (Target){r[access->pointer].scalar,
+                      (int64_t)position,
+                      in->type,
+                      in->other_type,
+                      kind,
+                      ir_is_pointer_view(access->buffer) ? NULL : access};
+    return (!taint || observe(m, taint, USE_INDEX)) &&
+           (!extents || observe(m, extents, USE_EXTENT));
+}
+
+void run_access(Machine *m, TouchKind kind) {
+    Value *value = &m->regs[m->at->result];
+    Target place;
+    bool usable = aim(m, kind, &place);
     if (kind == TOUCH_READ)
-        r[in->result] = usable ? read_place(m, &place) : (Value){.taint = TAINT_INPUT};
+        *value = usable ? read_place(m, &place) : (Value){.taint = TAINT_INPUT};
     else if (usable)
-        write_place(m, &place, r[in->result]);
+        write_place(m, &place, *value);
 }
 
 // What an atomic returns depends on the order of the threads, so it is arbitrary.
 void run_atomic(Machine *m) {
     const Instr *in = m->at;
-    Value pointer = m->regs[in->a], operand = m->regs[in->b], *result = &m->regs[in->result];
-    Target place = {pointer.scalar, 0, in->type, in->other_type, TOUCH_ATOMIC};
+    Value operand = m->regs[in->b], *result = &m->regs[in->result];
+    Target place;
     Touch touch;
     uint64_t bit;
     *result = (Value){.taint = TAINT_INPUT};
-    if ((pointer.taint && !observe(m, pointer.taint, USE_INDEX)) ||
-        !locate(m, &place, &touch, &bit)) {
+    if (!aim(m, TOUCH_ATOMIC, &place) || !locate(m, &place, &touch, &bit)) {
         m->dropped_write = true;
         return;
     }
@@ -258,28 +269,4 @@ void run_atomic(Machine *m) {
         halt(m, EXEC_UNSUPPORTED, "an atomic operation is ill-typed");
     commit(m, &touch, bit, after_rounding(m, in->type, sum));
     *result = (Value){old.scalar, {old.taint | TAINT_INPUT}};
-}
-
-// The copy completes at once, so a missing wait goes unseen.
-void run_copy(Machine *m) {
-    const Instr *in = m->at;
-    Value to = m->regs[in->a], from = m->regs[in->b], bytes = m->regs[in->c];
-    Value enabled = m->regs[in->d];
-    m->result.races_inconclusive = true;
-    Taint address = taint_merge(to.taint, enabled.scalar.u ? from.taint : 0);
-    if (!observe(m, address, USE_INDEX) || !observe(m, bytes.taint, USE_EXTENT) ||
-        !observe(m, enabled.taint, USE_BRANCH))
-        return;
-    const Memory *source = storage_at(m, from.scalar);
-    IrType unit = IR_TYPE(IR_UINT, 8);
-    if (source && is_whole_bytes(source->type) &&
-        bytes.scalar.i % (ir_type_storage_bits(source->type) / 8) == 0)
-        unit.bits = (uint16_t)ir_type_storage_bits(source->type);
-    for (int64_t i = 0; i < bytes.scalar.i / (unit.bits / 8); i++) {
-        Value value = {0};
-        spend(m, 1);
-        if (enabled.scalar.u)
-            value = read_place(m, &(Target){from.scalar, i, unit, unit, TOUCH_READ});
-        write_place(m, &(Target){to.scalar, i, unit, unit, TOUCH_WRITE}, value);
-    }
 }

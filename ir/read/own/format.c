@@ -1,5 +1,6 @@
 #include "ir/read/own/format.h"
 
+#include "ir/intrinsics/intrinsics.h"
 #include "ir/make.h"
 
 bool own_default_type(const IrNode *fields, IrType *type) {
@@ -27,8 +28,10 @@ IrKind own_default_kind(IrKinds accepted) {
     return __builtin_popcountll(accepted) == 1 ? (IrKind)__builtin_ctzll(accepted) : IR_KIND_COUNT;
 }
 
-const char *own_op_name(IrOp op) {
-    return op == IR_OP_UNMODELLED ? "unmodelled"
-           : op == IR_OP_FUNCTION ? "function"
-                                  : ir_op_info(op)->name;
+const char *own_op_name(IrRef node) {
+    IrOp op = node->kind == IR_CALL ? node->call.op : node->binary.op;
+    if (op != IR_OP_UNMODELLED)
+        return op == IR_OP_FUNCTION ? OWN_FUNCTION : ir_op_info(op)->name;
+    const IrOpInfo *row = ir_intrinsic_of(node).row;
+    return row && row == ir_intrinsic_published(node->call.name) ? row->name : OWN_UNMODELLED;
 }

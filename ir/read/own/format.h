@@ -5,6 +5,8 @@
 #include "ir/schema.h"
 
 #define OWN_FORMAT_KEY "tirlint_ir"
+#define OWN_FUNCTION "function"
+#define OWN_UNMODELLED "unmodelled"
 #define OWN_BITS_PREFIX "bits:"
 
 // In the first version uint1 is a name of bool. A file gets the lowest version that can hold it.
@@ -18,4 +20,4 @@ bool own_default_type(const IrNode *fields, IrType *type);
 // The kind of a node that states none: IR_KIND_COUNT unless the place takes just one.
 IrKind own_default_kind(IrKinds accepted);
 
-const char *own_op_name(IrOp op);
+const char *own_op_name(IrRef node);

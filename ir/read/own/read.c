@@ -1,5 +1,6 @@
 // Reads the project's own JSON. A field that the format does not have is an error, since in a file
 // written by hand it is most likely a misspelling.
+#include "ir/intrinsics/intrinsics.h"
 #include "ir/make.h"
 #include "ir/read/json.h"
 #include "ir/read/own/format.h"
@@ -109,11 +110,11 @@ static IrType type_in(const Reader *reader, const cJSON *json, const JsonPlace *
 
 static IrOp op_in(const Reader *reader, const cJSON *json, const JsonPlace *place) {
     const char *name = text_in(reader, json, place);
-    for (IrOp op = 0; op < IR_OP_COUNT; op++) {
-        if (strcmp(own_op_name(op), name) == 0)
-            return op;
-    }
-    fail(reader, place, "\"%.80s\" is not an operator; a call can be \"unmodelled\"", name);
+    if (strcmp(name, OWN_FUNCTION) == 0)
+        return IR_OP_FUNCTION;
+    if (strcmp(name, OWN_UNMODELLED) != 0 && !ir_intrinsic_published(name))
+        fail(reader, place, "\"%.80s\" is not an operator; a call can be \"unmodelled\"", name);
+    return ir_op_named(name);
 }
 
 static int32_t choice_in(const Reader *reader, const cJSON *json, const char *const *choices,
@@ -214,10 +215,14 @@ static void fill_implied(Reader *reader, IrNode *node, const char *key) {
     }
     if (node->kind == IR_BUFFER && !node->buffer.data && node->buffer.name)
         node->buffer.data = ir_pointer_var(arena, node->buffer.name, node->type, NULL);
-    if (node->kind == IR_CALL && !node->call.name && *ir_op_info(node->call.op)->name)
-        node->call.name = ir_op_info(node->call.op)->name;
     if (node->kind == IR_FOR && !node->loop.min && node->loop.var)
         node->loop.min = ir_int(arena, node->loop.var->type, 0);
+}
+
+// Outside the core, the name is all that tells the intrinsic.
+static void name_call(IrNode *call, const IrOpInfo *row) {
+    if (row && (!call->call.name || call->call.op == IR_OP_UNMODELLED))
+        call->call.name = row->name;
 }
 
 static void check_node(const Reader *reader, const IrNode *node, const JsonPlace *place) {
@@ -254,6 +259,8 @@ static IrRef read_object(Reader *reader, const cJSON *object, IrKind kind, const
     if (span)
         node.span = span_in(reader, span, &(JsonPlace){place, "span"});
     fill_implied(reader, &node, key);
+    if (kind == IR_CALL)
+        name_call(&node, ir_intrinsic_published(member(object, "op")->valuestring));
     check_node(reader, &node, place);
     if (!type && !own_default_type(&node, &node.type))
         fail(reader, place, "the field \"type\" is missing");

@@ -1,5 +1,6 @@
 // Writes the project's own JSON. A node stands in place unless it is shared, is a variable or a
 // buffer, or would nest too deep: those go to "defs" and are named by their key there.
+#include "ir/intrinsics/intrinsics.h"
 #include "ir/query.h"
 #include "ir/read/own/format.h"
 #include "ir/support/text.h"
@@ -131,7 +132,7 @@ static void write_value(JsonWriter *writer, IrRef node, const IrField *field) {
     case IR_FIELD_INT64: write_int(writer, node); break;
     case IR_FIELD_DOUBLE: write_double(writer, *(const double *)value); break;
     case IR_FIELD_TYPE: write_text(writer, ir_type_name(*(const IrType *)value).text); break;
-    case IR_FIELD_OP: write_text(writer, own_op_name(*(const IrOp *)value)); break;
+    case IR_FIELD_OP: write_text(writer, own_op_name(node)); break;
     case IR_FIELD_ENUM: write_text(writer, field->choices[*(const int32_t *)value]); break;
     }
 }
@@ -152,8 +153,8 @@ static bool is_implied(const JsonWriter *writer, IrRef node, const void *value) 
         return value == &node->buffer.name ||
                (value == &node->buffer.data && has_own_pointer(writer, node));
     case IR_CALL:
-        return value == &node->call.name && *node->call.name &&
-               strcmp(node->call.name, ir_op_info(node->call.op)->name) == 0;
+        return value == &node->call.name && ir_intrinsic_published(node->call.name) &&
+               strcmp(node->call.name, own_op_name(node)) == 0;
     case IR_FOR:
         return value == &node->loop.min && ir_is_int(node->loop.min, 0) && !node->loop.min->span &&
                ir_type_equal(node->loop.min->type, node->loop.var->type);

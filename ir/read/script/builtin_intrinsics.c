@@ -1,13 +1,9 @@
 // Calls of TVM's intrinsics and of other kernels.
 #include "ir/read/script/builtin.h"
 
-#include "ir/read/spellings.h"
+#include "ir/intrinsics/intrinsics.h"
 
-#include <math.h>
 #include <string.h>
-
-// Where the type of a call comes from.
-typedef enum { OF_FIRST, OF_SECOND, STATED, IS_VOID, IS_BOOL, IS_INT, IS_UINT, IS_HANDLE } Result;
 
 static IrRef argument(Translator *t, ScriptValue value) {
     return script_is(value, IR_BUFFER) ? value.node->buffer.data : script_expr(t, value);
@@ -33,25 +29,25 @@ static void name_sibling(Translator *t, IrList args) {
 }
 
 static ScriptValue named_call(Translator *t, const char *name, IrType type, IrList args) {
-    if (t->dialect == DIALECT_TIRX && strcmp(name, "round") == 0)
-        name = "nearbyint";
-    IrNode call = spelled_call(t->arena, arena_strdup(t->arena, name), type, args);
+    IrNode call =
+        ir_spelled_call(arena_strdup(t->arena, name), type, args, t->dialect == DIALECT_TIRX);
     IrOp op = call.call.op;
     if (op == IR_OP_CALL_PACKED || op == IR_OP_CALL_CPACKED || op == IR_OP_CALL_EXTERN)
         name_sibling(t, args);
     return script_node(ir_make(t->arena, &call));
 }
 
-static IrType result_type(ScriptCall *call, Result result, IrList args) {
-    if (result <= OF_SECOND && args.count <= result)
+static IrType result_type(ScriptCall *call, IrResult result, IrList args) {
+    if (result <= IR_RESULT_TEST && args.count <= (result == IR_RESULT_SECOND))
         script_give_up(call->t, "a call of %s with too few arguments", call->name);
     switch (result) {
-    case OF_FIRST:
-    case OF_SECOND: return args.items[result]->type;
-    case IS_BOOL: return IR_BOOL_TYPE;
-    case IS_INT: return IR_INT32;
-    case IS_UINT: return IR_TYPE(IR_UINT, 32);
-    case IS_HANDLE: return IR_HANDLE_TYPE;
+    case IR_RESULT_FIRST: return args.items[0]->type;
+    case IR_RESULT_SECOND: return args.items[1]->type;
+    case IR_RESULT_TEST: return ir_type_with_lanes_of(IR_BOOL_TYPE, args.items[0]->type);
+    case IR_RESULT_BOOL: return IR_BOOL_TYPE;
+    case IR_RESULT_INT: return IR_INT32;
+    case IR_RESULT_UINT: return IR_TYPE(IR_UINT, 32);
+    case IR_RESULT_HANDLE: return IR_HANDLE_TYPE;
     default: return IR_VOID_TYPE;
     }
 }
@@ -63,13 +59,14 @@ static size_t stated_type(ScriptCall *call, IrType *type) {
     return named.kind == VALUE_NONE;
 }
 
-// The variant is a Result. Where the type is not stated, TVM ignores a `dtype` argument.
+// A call whose row gives its type. Where that is not stated, TVM ignores a `dtype` argument.
 static ScriptValue typed(ScriptCall *call) {
+    IrResult result = ir_intrinsic_named(call->name)->result;
     IrType type = IR_VOID_TYPE;
     script_arg(call, BY_NAME, "dtype");
-    IrList args = arguments(call, call->variant == STATED ? stated_type(call, &type) : 0);
-    if (call->variant != STATED)
-        type = result_type(call, (Result)call->variant, args);
+    IrList args = arguments(call, result == IR_RESULT_STATED ? stated_type(call, &type) : 0);
+    if (result != IR_RESULT_STATED)
+        type = result_type(call, result, args);
     return named_call(call->t, call->name, type, args);
 }
 
@@ -85,6 +82,35 @@ static ScriptValue kernel_launch(ScriptCall *call) {
     return typed(call);
 }
 
+static ScriptValue struct_get(ScriptCall *call) {
+    IrType type = script_type(call->t, script_arg(call, 3, "dtype"));
+    call->args.count -= call->args.count > 3;
+    return named_call(call->t, call->name, type, arguments(call, 0));
+}
+
+static ScriptValue access_ptr(ScriptCall *call) {
+    IrType type;
+    if (call->args.count && script_as_type(call->t, call->args.items[0], &type))
+        call->args.items[0] =
+            script_node(ir_call(call->t->arena, IR_OP_TYPE_ANNOTATION, type, (IrList){0}));
+    return typed(call);
+}
+
+static ScriptValue address_of(ScriptCall *call) {
+    Translator *t = call->t;
+    if (call->args.count == 1 && script_is(call->args.items[0], IR_BUFFER)) {
+        IrRef buffer = call->args.items[0].node;
+        IrVec zeros = {0};
+        while (zeros.count < buffer->buffer.shape.count)
+            VEC_PUSH(t->arena, zeros, script_constant(t, IR_INT32, 0));
+        call->args.items[0] =
+            script_node(script_placed(t, ir_load(t->arena, buffer, ir_list_of(zeros))));
+    }
+    if (call->args.count == 1 && script_is(call->args.items[0], IR_VAR))
+        script_give_up(t, "the address of a variable");
+    return typed(call);
+}
+
 static bool takes_only_expressions(const ScriptCall *call, bool has_type) {
     if (script_after(call->name, "tile."))
         return false;
@@ -97,16 +123,10 @@ static bool takes_only_expressions(const ScriptCall *call, bool has_type) {
     return true;
 }
 
-ScriptValue script_call_intrinsic(ScriptCall *call) {
+// A call whose type the script states, if it has one. `row` is optional.
+static ScriptValue untyped(ScriptCall *call, const IrOpInfo *row, bool has_type) {
     Translator *t = call->t;
-    IrOpClass op_class = ir_op_info(ir_op_named(call->name))->op_class;
-    if (op_class == IR_CLASS_MATH || op_class == IR_CLASS_BITS) {
-        call->variant = OF_FIRST;
-        return typed(call);
-    }
     IrType type = IR_VOID_TYPE;
-    bool has_type = script_arg(call, BY_NAME, "dtype").kind != VALUE_NONE ||
-                    script_as_type(call->t, script_arg(call, 0, "dtype"), &type);
     // Only as a statement is the type of no account, and tile operations write their arguments.
     if ((!has_type && !call->is_statement) || !takes_only_expressions(call, has_type))
         return (ScriptValue){VALUE_OPAQUE,
@@ -116,13 +136,29 @@ ScriptValue script_call_intrinsic(ScriptCall *call) {
             VEC_PUSH(t->scratch, call->args, script_arg(call, BY_NAME, keyword->name));
     }
     // A back end's instructions, such as T.ptx.ld, take their destination as an element.
-    for (size_t i = strchr(call->name, '.') ? call->args.count : 0; i--;) {
+    for (size_t i = !row && strchr(call->name, '.') ? call->args.count : 0; i--;) {
         ScriptValue arg = call->args.items[i];
         if (script_is(arg, IR_LOAD))
             VEC_PUSH(t->scratch, call->args, script_node(arg.node->access.buffer));
     }
     IrList args = arguments(call, has_type ? stated_type(call, &type) : 0);
     return named_call(t, call->name, type, args);
+}
+
+ScriptValue script_call_intrinsic(ScriptCall *call) {
+    const IrOpInfo *row = ir_intrinsic_named(call->name);
+    if (row == ir_op_info(IR_OP_STRUCT_GET))
+        return struct_get(call);
+    if (row == ir_op_info(IR_OP_ACCESS_PTR))
+        return access_ptr(call);
+    if (row == ir_op_info(IR_OP_ADDRESS_OF))
+        return address_of(call);
+    if (row == ir_op_info(IR_OP_CALL_PACKED))
+        return kernel_launch(call);
+    bool has_type = script_arg(call, BY_NAME, "dtype").kind != VALUE_NONE ||
+                    script_as_type(call->t, script_arg(call, 0, "dtype"), &(IrType){0});
+    bool is_typed = row && row->result && (row->result != IR_RESULT_STATED || has_type);
+    return is_typed ? typed(call) : untyped(call, row, has_type);
 }
 
 static ScriptValue call_intrin(ScriptCall *call) {
@@ -197,53 +233,19 @@ static ScriptValue rounding(ScriptCall *call) {
                : script_node(x);
 }
 
-// The variant is the third letter of isnan, isinf or isfinite.
-static ScriptValue classify(ScriptCall *call) {
+static ScriptValue is_nan(ScriptCall *call) {
     Translator *t = call->t;
     IrRef x = only_argument(call);
     IrType truth = ir_type_with_lanes_of(IR_BOOL_TYPE, x->type);
-    if (!ir_type_is_float(x->type))
-        return script_node(script_constant(t, truth, call->variant == 'f'));
-    IrRef is_nan = ir_call(t->arena, IR_OP_ISNAN, truth, IR_LIST(t->arena, x));
-    if (call->variant == 'n')
-        return script_node(is_nan);
-    IrRef infinity = ir_float(t->arena, ir_type_element(x->type), INFINITY);
-    return script_node(
-        script_operate(t, call->variant == 'i' ? IR_OP_EQ : IR_OP_LT, absolute(t, x), infinity));
+    return script_node(ir_type_is_float(x->type)
+                           ? ir_call(t->arena, IR_OP_ISNAN, truth, IR_LIST(t->arena, x))
+                           : script_constant(t, truth, false));
 }
 
 static ScriptValue if_then_else(ScriptCall *call) {
     IrRef condition = script_expr_arg(call, 0, "cond"), then = script_expr_arg(call, 1, "t");
     script_arg(call, BY_NAME, "dtype");
     return script_node(script_choose(call->t, condition, then, script_expr_arg(call, 2, "f")));
-}
-
-static ScriptValue struct_get(ScriptCall *call) {
-    IrType type = script_type(call->t, script_arg(call, 3, "dtype"));
-    call->args.count -= call->args.count > 3;
-    return named_call(call->t, call->name, type, arguments(call, 0));
-}
-
-static ScriptValue access_ptr(ScriptCall *call) {
-    IrType type;
-    if (call->args.count && script_as_type(call->t, call->args.items[0], &type))
-        call->args.items[0] = named_call(call->t, "type_annotation", type, (IrList){0});
-    return typed(call);
-}
-
-static ScriptValue address_of(ScriptCall *call) {
-    Translator *t = call->t;
-    if (call->args.count == 1 && script_is(call->args.items[0], IR_BUFFER)) {
-        IrRef buffer = call->args.items[0].node;
-        IrVec zeros = {0};
-        while (zeros.count < buffer->buffer.shape.count)
-            VEC_PUSH(t->arena, zeros, script_constant(t, IR_INT32, 0));
-        call->args.items[0] =
-            script_node(script_placed(t, ir_load(t->arena, buffer, ir_list_of(zeros))));
-    }
-    if (call->args.count == 1 && script_is(call->args.items[0], IR_VAR))
-        script_give_up(t, "the address of a variable");
-    return typed(call);
 }
 
 // (type, buffer, indices, mask) for a load; (buffer, value, indices, mask) for a store.
@@ -303,9 +305,7 @@ const Builtin script_intrinsic_builtins[] = {
     {"trunc", rounding},
     {"round", rounding},
     {"nearbyint", rounding},
-    {"isnan", classify, 'n'},
-    {"isinf", classify, 'i'},
-    {"isfinite", classify, 'f'},
+    {"isnan", is_nan},
     {"if_then_else", if_then_else},
     {"evaluate", evaluate},
     {"ret", jump, IR_RETURN},
@@ -319,50 +319,9 @@ const Builtin script_intrinsic_builtins[] = {
     {"masked_store", masked_access, true},
     {"call_intrin", call_intrin},
     {"call_tir", call_tir},
-    {"call_packed", packed, IS_INT},
-    {"call_cpacked", packed, IS_INT},
-    {"call_packed_lowered", packed, IS_INT},
-    {"call_cpacked_lowered", packed, IS_INT},
-    {"tvm_struct_get", struct_get},
-    {"tvm_access_ptr", access_ptr, IS_HANDLE},
-    {"address_of", address_of, IS_HANDLE},
-    {"likely", typed, OF_FIRST},
-    {"ldexp", typed, OF_FIRST},
-    {"tvm_thread_invariant", typed, OF_FIRST},
-    {"tvm_warp_shuffle", typed, OF_SECOND},
-    {"tvm_warp_shuffle_up", typed, OF_SECOND},
-    {"tvm_warp_shuffle_down", typed, OF_SECOND},
-    {"tvm_warp_shuffle_xor", typed, OF_SECOND},
-    {"type_annotation", typed, STATED},
-    {"reinterpret", typed, STATED},
-    {"tvm_tuple", typed, IS_VOID},
-    {"assume", typed, IS_BOOL},
-    {"isnullptr", typed, IS_BOOL},
-    {"ignore_loop_partition", typed, IS_BOOL},
-    {"clz", typed, IS_INT},
-    {"llvm_lookup_intrinsic_id", typed, IS_UINT},
-    {"undef", typed, IS_INT},
-    {"vscale", typed, IS_INT},
-    {"dp4a", typed, IS_INT},
-    {"q_multiply_shift", typed, IS_INT},
-    {"q_multiply_shift_per_axis", typed, IS_INT},
-    {"tvm_call_packed", typed, IS_INT},
-    {"tvm_call_cpacked", typed, IS_INT},
-    {"tvm_call_packed_lowered", typed, IS_INT},
-    {"tvm_call_cpacked_lowered", typed, IS_INT},
-    {"call_ffi_kernel", kernel_launch, IS_INT},
-    {"ptx.cp_async_raw", typed, STATED},
-    {"s_tir.cp_async_raw", typed, STATED},
-    {"tvm_struct_set", typed, IS_INT},
-    {"TVMBackendFreeWorkspace", typed, IS_INT},
-    {"tvm_warp_activemask", typed, IS_UINT},
-    {"handle_add_byte_offset", typed, IS_HANDLE},
-    {"ptr_byte_offset", typed, IS_HANDLE},
-    {"tvm_stack_alloca", typed, IS_HANDLE},
-    {"tvm_stack_make_shape", typed, IS_HANDLE},
-    {"tvm_stack_make_array", typed, IS_HANDLE},
-    {"TVMBackendAllocWorkspace", typed, IS_HANDLE},
-    {"lookup_param", typed, IS_HANDLE},
-    {"anylist_getitem", typed, IS_HANDLE},
+    {"call_packed", packed},
+    {"call_cpacked", packed},
+    {"call_packed_lowered", packed},
+    {"call_cpacked_lowered", packed},
     {0},
 };

@@ -1,6 +1,6 @@
 // TVMScript's loops, threads, blocks and attributes.
+#include "ir/intrinsics/intrinsics.h"
 #include "ir/read/script/builtin.h"
-#include "ir/read/spellings.h"
 
 #include <string.h>
 
@@ -151,7 +151,7 @@ static ScriptValue attr(ScriptCall *call) {
     IrRef value = script_expr_arg(call, 2, "value");
     if (strcmp(key, "thread_extent") == 0 || strcmp(key, "virtual_thread") == 0)
         return launch_known_thread(t, subject, value);
-    if (describes_fragment(key))
+    if (ir_describes_fragment(key))
         return script_frame(t, FRAME_OPEN, (ScriptValue){VALUE_NONE});
     if (strcmp(key, "buffer_bind_scope") == 0)
         script_give_up(t, "the attribute %s", key);

@@ -1,7 +1,7 @@
 // Calls, and the constants, accesses and statements that some releases spell as calls.
 #include "ir/read/tvm/convert.h"
 
-#include "ir/read/spellings.h"
+#include "ir/intrinsics/intrinsics.h"
 
 #include <string.h>
 
@@ -87,9 +87,8 @@ IrRef tvm_call(Converter *converter, TvmNode *node) {
                          args);
     if (!*name)
         return old_call(converter, node, args);
-    if (converter->rounds_to_even && strcmp(name, "round") == 0)
-        name = "nearbyint";
-    IrNode call = spelled_call(converter->arena, name, tvm_expr_type(converter, node), args);
+    IrNode call =
+        ir_spelled_call(name, tvm_expr_type(converter, node), args, converter->rounds_to_even);
     IrRef other =
         call.call.op == IR_OP_UNMODELLED ? call_in_disguise(converter, node, name, args) : NULL;
     return other ? other : tvm_make(converter, node, &call);

@@ -2,7 +2,7 @@
 // a long function is a long chain. It is followed in a loop and does not count as nesting.
 #include "ir/read/tvm/convert.h"
 
-#include "ir/read/spellings.h"
+#include "ir/intrinsics/intrinsics.h"
 #include "ir/support/text.h"
 
 #include <string.h>
@@ -114,7 +114,7 @@ static bool add_bound_view(Sequence *sequence, const TvmNode *node) {
 // An attribute whose body stands in its place.
 static bool is_dropped(Converter *converter, const TvmNode *node) {
     return tvm_states_scope(converter, node) ||
-           (tvm_is(node, TVM_ATTR) && describes_fragment(tvm_text(converter, node, "attr_key")));
+           (tvm_is(node, TVM_ATTR) && ir_describes_fragment(tvm_text(converter, node, "attr_key")));
 }
 
 static bool is_link(Converter *converter, const TvmNode *node) {

@@ -106,8 +106,10 @@ Test(types, calls) {
                   RULE_BAD_CALL);
     expect_fault(judge(NULL, use(ir_call(ARENA, IR_OP_POPCOUNT, IR_INT32, LIST(real(1))))),
                  RULE_BAD_CALL, "where an integer is needed");
-    expect_unknown(judge(NULL, use(ir_call(ARENA, IR_OP_PTX_CP_ASYNC, IR_INT32, LIST(number(1))))),
-                   RULE_BAD_CALL);
+    expect_unknown(
+        judge(NULL, use(IR_MAKE(ARENA, .kind = IR_CALL, .type = IR_INT32,
+                                .call = {IR_OP_UNMODELLED, "ptx_cp_async", LIST(number(1))}))),
+        RULE_BAD_CALL);
 }
 
 Test(scopes, a_shared_statement_is_judged_in_each_place) {

@@ -1,4 +1,5 @@
 // The nodes of TVM's releases, each in a small dump written by hand.
+#include "ir/intrinsics/intrinsics.h"
 #include "ir/print.h"
 #include "ir/query.h"
 #include "ir/walk.h"
@@ -115,8 +116,8 @@ Test(releases, calls_get_todays_meaning) {
         call = expression(dump_call("round", "float32", DUMP_ARRAY(dump_var("x", "float32"))));
         cr_assert(ir_is_call(call, release == 24 ? IR_OP_NEARBYINT : IR_OP_ROUND));
     }
-    cr_assert(
-        ir_is_call(expression(dump_call("cuda.cta_sync", "", DUMP_EMPTY)), IR_OP_STORAGE_SYNC));
+    cr_assert(ir_call_traits(expression(dump_call("cuda.cta_sync", "", DUMP_EMPTY))) &
+              IR_TRAIT_BARRIER);
     call = expression(dump_call("min", "int32", DUMP_EMPTY));
     cr_assert(ir_is_call(call, IR_OP_UNMODELLED));
     cr_assert_str_eq(call->call.name, "min");

@@ -1,0 +1,51 @@
+// The atomic updates of CUDA and OpenCL.
+#include "ir/intrinsics/row.h"
+
+// The cells that an operand of this type updates.
+static IrRef cells_of(IrExpansion *x, IrType type) {
+    IrRef pointer = x->args[0];
+    IrList parts = ir_is_call(pointer, IR_OP_ADDRESS_OF) ? pointer->call.args : (IrList){0};
+    IrRef element = parts.count == 1 && parts.items[0]->kind == IR_LOAD ? parts.items[0] : NULL;
+    if (element && !element->access.predicate && ir_type_equal(element->type, type) &&
+        ir_type_equal(element->access.buffer->type, type)) {
+        x_take(x, 0);
+        return element;
+    }
+    IrRef first = x_int(x, 0);
+    return x_load(x, x_view(x, 0, ir_type_element(type)),
+                  type.lanes > 1 ? ir_ramp(x->arena, first, x_int(x, 1), type.lanes) : first);
+}
+
+// (pointer, operand). The variant is the IrOp. C converts a scalar to what the pointer points at.
+static IrRef update(IrExpansion *x) {
+    IrType type = x->args[1]->type, pointee = x_pointee(x, x->args[0]);
+    bool is_number = ir_type_is_integer(pointee) || ir_type_is_float(pointee);
+    if (is_number && !ir_type_is_vector(type) && !ir_type_is_vector(pointee))
+        type = pointee;
+    IrOp op = (IrOp)x->row->variant;
+    if (type.scalable || (ir_op_info(op)->op_class == IR_CLASS_BITS && !ir_type_is_integer(type)))
+        return NULL;
+    IrRef cells = cells_of(x, type);
+    IrRef old = X_CALL(x, IR_OP_ATOMIC, type, cells, ir_cast(x->arena, type, x_take(x, 1)),
+                       ir_int(x->arena, IR_INT32, op));
+    if (ir_is_opaque(x->call))
+        return old;
+    return x->call->type.lanes == type.lanes ? ir_cast(x->arena, x->call->type, old) : NULL;
+}
+
+#define UPDATES(op) TAKES(POINTER, NUMBER), .value = update, .variant = IR_OP_##op
+
+// clang-format off
+static const IrOpInfo rows[] = {
+    {"atomic_add", {"cuda.atomic_add"}, {"atomicAdd", "atomic_add"}, UPDATES(ADD), GIVES(SECOND),
+     .traits = ATOMIC | PUBLISHED},
+    {.symbols = {"atomicSub", "atomic_sub"}, UPDATES(SUB), .traits = ATOMIC},
+    {.symbols = {"atomicMin", "atomic_min"}, UPDATES(MIN), .traits = ATOMIC},
+    {.symbols = {"atomicMax", "atomic_max"}, UPDATES(MAX), .traits = ATOMIC},
+    {.symbols = {"atomicAnd", "atomic_and"}, UPDATES(BITWISE_AND), .traits = ATOMIC},
+    {.symbols = {"atomicOr", "atomic_or"}, UPDATES(BITWISE_OR), .traits = ATOMIC},
+    {.symbols = {"atomicXor", "atomic_xor"}, UPDATES(BITWISE_XOR), .traits = ATOMIC},
+};
+// clang-format on
+
+FAMILY(atomics, rows);

@@ -1,0 +1,93 @@
+// The keys of TVM's attribute statements, from v0.6 to v0.27. The readers turn thread_extent and
+// virtual_thread into loops, and storage_scope into the scope of a pointer.
+#include "ir/intrinsics/intrinsics.h"
+
+#include <string.h>
+
+typedef struct {
+    const char *key; // without "tir." or "tirx."; a final * stands for any ending
+    IrAttributeMeaning meaning;
+    bool changes_body;
+} AttributeRow;
+
+#define HINT(key)                                                                                  \
+    { key, IR_ATTRIBUTE_HINT }
+
+// The first row that matches counts.
+static const AttributeRow attributes[] = {
+    {"reduce_scope", IR_ATTRIBUTE_REDUCER},
+    {"hand_threaded", IR_ATTRIBUTE_HAND_THREADED},
+    {"async_scope", IR_ATTRIBUTE_ASYNC},
+    {"async_commit_queue_scope", IR_ATTRIBUTE_ASYNC},
+    {"async_wait_queue_scope", IR_ATTRIBUTE_ASYNC},
+    {"async_wait_inflight_count", IR_ATTRIBUTE_ASYNC},
+
+    {"buffer_bind_scope", .changes_body = true},            // defines a view
+    {"pragma_parallel_launch_point", .changes_body = true}, // every worker runs the body
+    {"pragma_debug_skip_region", .changes_body = true},     // LLVM's back end drops the body
+    {"pragma_parallel_barrier_when_finish"},
+    {"pragma_tensor_core"},
+    {"coproc_*"},
+    {"channel_*"},
+    {"pipeline_*"},
+    {"opengl_stage_scope"},
+    {"tensorized_nki_instruction"},
+    {"device_entry"},
+
+    HINT("pragma_*"),
+    HINT("compute_scope"),
+    HINT("extern_scope"),
+    HINT("realize_scope"),
+    HINT("loop_scope"),
+    HINT("scan_init_scope"),
+    HINT("scan_update_scope"),
+    HINT("prefetch_scope"),
+    HINT("rolling_buffer_scope"),
+    HINT("double_buffer_scope"),
+    HINT("double_buffer_write"),
+    HINT("volatile_scope"),
+    HINT("storage_scope"),
+    HINT("storage_alignment"),
+    HINT("buffer_dim_align"),
+    HINT("buffer_bound"),
+    HINT("fragment_shape"),
+    HINT("fragment_layout"),
+    HINT("target"),
+    HINT("device_scope"),
+    HINT("device_id"),
+    HINT("device_type"),
+    HINT("device_context_id"),
+    HINT("device_context_type"),
+    HINT("launch_bounds_*"),
+    HINT("dyn_smem_bytes"),
+    HINT("disable_unroll"),
+    HINT("tirx_hint"),
+};
+
+static bool matches(const char *pattern, const char *key) {
+    size_t fixed = strcspn(pattern, "*");
+    return strncmp(pattern, key, fixed + !pattern[fixed]) == 0;
+}
+
+static AttributeRow row_of(IrRef attr) {
+    const char *key = attr->attr.key;
+    if (matches("tir.*", key) || matches("tirx.*", key))
+        key = strchr(key, '.') + 1;
+    for (size_t i = 0; i < COUNT_OF(attributes); i++) {
+        if (matches(attributes[i].key, key))
+            return attributes[i];
+    }
+    return (AttributeRow){0};
+}
+
+IrAttributeMeaning ir_attribute_meaning(IrRef attr) {
+    return ir_expanded_statement(attr) ? IR_ATTRIBUTE_EXPANSION : row_of(attr).meaning;
+}
+
+bool ir_attribute_changes_body(IrRef attr) {
+    return row_of(attr).changes_body;
+}
+
+bool ir_describes_fragment(const char *attribute_key) {
+    return matches("fragment_shape", attribute_key) || matches("fragment_layout", attribute_key);
+}

@@ -1,0 +1,173 @@
+// Replaces the calls that rows cover by their expansions.
+#include "ir/intrinsics/expansion.h"
+#include "ir/walk.h"
+
+// Calls inside each other's operands must not multiply the depth that walks recurse to.
+enum { MOST_DEEPENING = 200 };
+
+// Told by its address, which no file can spell.
+static const char expansion_key[] = "tirlint.expansion";
+
+typedef struct {
+    IrSurroundings around;
+    IrRef module;
+    Arena *scratch;
+    Map done;
+} IntrinsicExpander;
+
+static bool is_scalar_integer(IrRef operand) {
+    return (ir_type_is_integer(operand->type) || operand->type.code == IR_BOOL) &&
+           !ir_type_is_vector(operand->type);
+}
+
+static bool plays(IrRef operand, IrRole role, IrRef call) {
+    if (!ir_is_expr(operand) || operand->kind == IR_ANY)
+        return false;
+    switch (role) {
+    case IR_ROLE_ANY: return true;
+    case IR_ROLE_NUMBER: return !ir_is_opaque(operand);
+    case IR_ROLE_INTEGER:
+    case IR_ROLE_CONDITION: return is_scalar_integer(operand);
+    case IR_ROLE_CONSTANT: return operand->kind == IR_INT_IMM;
+    case IR_ROLE_FLOAT: return ir_type_is_float(operand->type);
+    case IR_ROLE_NAME: return operand->kind == IR_STRING;
+    case IR_ROLE_POINTER: return ir_is_opaque(operand) && operand->kind != IR_STRING;
+    case IR_ROLE_ELEMENT: return operand->kind == IR_LOAD;
+    case IR_ROLE_BITS:
+        return is_scalar_integer(&(IrNode){.type = ir_type_element(operand->type)}) &&
+               ir_type_equal(ir_type_with_lanes_of(call->type, operand->type), call->type);
+    default: return ir_type_equal(operand->type, call->type);
+    }
+}
+
+// The row that may expand the call, or NULL.
+static const IrOpInfo *covering_row(IrRef module, IrRef call) {
+    IrIntrinsic found = ir_intrinsic_of(call);
+    const IrOpInfo *row = found.row;
+    if (!row || (!row->statement && !row->value) || !ir_takes_count(row, found.operands.count))
+        return NULL;
+    if (found.by_symbol && ir_find_function(module, call->call.op == IR_OP_FUNCTION
+                                                        ? call->call.name
+                                                        : call->call.args.items[0]->string))
+        return NULL;
+    for (size_t i = 0; i < found.operands.count; i++) {
+        if (!plays(found.operands.items[i], i < IR_MOST_ROLES ? row->roles[i] : IR_ROLE_ANY, call))
+            return NULL;
+    }
+    return row;
+}
+
+typedef struct {
+    Arena *scratch;
+    Map kept; // the nodes that were there before
+    IrRef call, statement;
+} Stamp;
+
+// The nodes are new, and nothing else has seen them yet.
+static IrWalk stamp(IrRef node, void *context) {
+    const Stamp *with = context;
+    if (node->kind <= IR_ANY || node->kind == IR_BUFFER || map_get(&with->kept, node))
+        return IR_WALK_PRUNE;
+    IrNode *made = (IrNode *)node;
+    made->written = ir_is_stmt(node) ? with->statement : with->call;
+    made->span = made->written->span;
+    return IR_WALK_INTO;
+}
+
+static void keep(IrRef node, void *context) {
+    Stamp *with = context;
+    if (node->kind > IR_ANY && map_add(with->scratch, &with->kept, node))
+        ir_each_child(node, keep, with);
+}
+
+// TVM's vectoriser goes by all the operands of the call, so one call must hold them all.
+static IrRef value_of(IrExpansion *x) {
+    IrRef value = x->row->value(x);
+    if (!value || x->declined)
+        return NULL;
+    value = x_after_operands(x, value);
+    if (value->kind == IR_CALL || ir_is_vectorizable(x->call) || ir_is_opaque(value))
+        return value;
+    return X_CALL(x, IR_OP_LIKELY, value->type, value);
+}
+
+static IrRef statement_of(IrExpansion *x, IrRef statement) {
+    x->row->statement(x);
+    if (x->declined)
+        return NULL;
+    return IR_MAKE(x->arena, .kind = IR_ATTR,
+                   .attr = {expansion_key, statement, x_int(x, 0), x_finish(x)});
+}
+
+// `call` has its operands expanded. `written` is the call as it was, or the statement that it is.
+// NULL if it stays.
+static IrRef expand_call(IntrinsicExpander *expander, IrRef call, IrRef written) {
+    Arena *arena = expander->around.arena;
+    bool is_statement = written->kind == IR_EVALUATE;
+    const IrOpInfo *row = covering_row(expander->module, call);
+    if (!row || (is_statement ? !row->statement : !row->value) ||
+        call->depth > written->depth + MOST_DEEPENING)
+        return NULL;
+    IrList operands = ir_intrinsic_of(call).operands;
+    IrExpansion x = {arena,
+                     &expander->around,
+                     is_statement ? written->operand : written,
+                     row,
+                     operands.items,
+                     operands.count,
+                     ARENA_ARRAY(arena, IrRef, operands.count),
+                     &(IrOpenBody){0}};
+    IrRef result = is_statement ? statement_of(&x, written) : value_of(&x);
+    if (!result)
+        return NULL;
+    Stamp with = {arena_new(expander->scratch), .call = x.call, .statement = written};
+    keep(call, &with);
+    map_add(with.scratch, &with.kept, written);
+    ir_walk(with.scratch, result, stamp, &with);
+    arena_free(with.scratch);
+    return result;
+}
+
+static IrRef expand(IrRef node, void *context) {
+    IntrinsicExpander *expander = context;
+    if (node->kind <= IR_ANY || node->kind == IR_BUFFER || node->kind == IR_PAIR)
+        return node;
+    IrRef result = map_get(&expander->done, node), expanded = NULL;
+    if (result)
+        return result;
+    result = ir_map_children(expander->around.arena, node, expand, expander);
+    if (result != node)
+        ((IrNode *)result)->written = node;
+    if (node->kind == IR_CALL)
+        expanded = expand_call(expander, result, node);
+    else if (node->kind == IR_EVALUATE && node->operand->kind == IR_CALL &&
+             result->operand->kind == IR_CALL && result->operand->call.op == node->operand->call.op)
+        expanded = expand_call(expander, result->operand, node);
+    result = expanded ? expanded : result;
+    map_put(expander->scratch, &expander->done, node, result);
+    return result;
+}
+
+IrRef ir_expand_intrinsics(Arena *arena, IrRef module, IrRef function) {
+    IntrinsicExpander expander = {{arena, function}, module, arena_new(arena)};
+    IrRef result = expand(function, &expander);
+    arena_free(expander.scratch);
+    return result;
+}
+
+IrRef ir_expanded_statement(IrRef node) {
+    return node->kind == IR_ATTR && node->attr.key == expansion_key ? node->written : NULL;
+}
+
+static const IrOpInfo *row_of(IrRef node) {
+    IrRef statement = ir_expanded_statement(node);
+    return statement ? ir_intrinsic_of(statement->operand).row : ir_op_info(IR_OP_UNMODELLED);
+}
+
+bool ir_expansion_is_collective(IrRef node) {
+    return row_of(node)->traits & IR_TRAIT_COLLECTIVE;
+}
+
+const char *ir_expansion_assumes(IrRef node) {
+    return row_of(node)->assumes;
+}

@@ -1,0 +1,242 @@
+#include "ir/intrinsics/expansion.h"
+
+#include "ir/walk.h"
+
+enum { MOST_HOPS = 64 };
+
+static IrWalk note_pointer(IrRef node, void *context) {
+    IrSurroundings *around = context;
+    if (node->kind == IR_BUFFER && !map_get(&around->buffers, node->buffer.data))
+        map_put(around->arena, &around->buffers, node->buffer.data, node);
+    else if (node->kind == IR_MATCH)
+        map_put(around->arena, &around->sources, node->match.buffer->buffer.data,
+                node->match.source->region.buffer->buffer.data);
+    else if (node->kind == IR_BIND && node->let.var->type.code == IR_HANDLE)
+        map_put(around->arena, &around->sources, node->let.var, node->let.value);
+    return IR_WALK_INTO;
+}
+
+static IrSurroundings *surveyed(IrExpansion *x) {
+    if (!x->around->is_surveyed)
+        ir_walk(x->arena, x->around->function, note_pointer, x->around);
+    x->around->is_surveyed = true;
+    return x->around;
+}
+
+// The element whose address this is, or NULL.
+static IrRef addressed(IrRef pointer) {
+    bool is_address = ir_is_call(pointer, IR_OP_ADDRESS_OF) && pointer->call.args.count == 1 &&
+                      pointer->call.args.items[0]->kind == IR_LOAD;
+    return is_address ? pointer->call.args.items[0] : NULL;
+}
+
+static bool is_access_ptr(IrRef pointer) {
+    return ir_is_call(pointer, IR_OP_ACCESS_PTR) && pointer->call.args.count == 5;
+}
+
+// The pointer that this one is computed from, or NULL.
+static IrRef base_of(IrRef pointer) {
+    if (addressed(pointer))
+        return addressed(pointer)->access.buffer->buffer.data;
+    if (is_access_ptr(pointer))
+        return pointer->call.args.items[1];
+    if (ir_is_call(pointer, IR_OP_HANDLE_ADD_BYTE_OFFSET) && pointer->call.args.count == 2)
+        return pointer->call.args.items[0];
+    return NULL;
+}
+
+IrRef x_storage(IrExpansion *x, IrRef pointer) {
+    IrRef storage = NULL;
+    for (int hop = 0; pointer && hop < MOST_HOPS; hop++) {
+        storage = pointer->kind == IR_VAR ? pointer : storage;
+        pointer =
+            pointer->kind == IR_VAR ? map_get(&surveyed(x)->sources, pointer) : base_of(pointer);
+    }
+    return storage;
+}
+
+IrType x_pointee(IrExpansion *x, IrRef pointer) {
+    if (addressed(pointer))
+        return addressed(pointer)->access.buffer->type;
+    if (is_access_ptr(pointer))
+        return pointer->call.args.items[0]->type;
+    if (pointer->kind != IR_VAR)
+        return IR_VOID_TYPE;
+    IrRef buffer = map_get(&surveyed(x)->buffers, pointer);
+    return pointer->var.pointee.code == IR_VOID && buffer ? buffer->type : pointer->var.pointee;
+}
+
+void x_do(IrExpansion *x, IrRef statement) {
+    VEC_PUSH(x->arena, x->body->statements, statement);
+}
+
+IrRef x_bind(IrExpansion *x, const char *name, IrRef value) {
+    if (value->kind <= IR_VAR)
+        return value;
+    IrRef var = ir_var(x->arena, name, value->type);
+    if (ir_is_opaque(value)) {
+        IrRef storage = x_storage(x, value);
+        var = ir_pointer_var(x->arena, storage ? ir_name(storage) : name, x_pointee(x, value),
+                             storage ? storage->var.scope : NULL);
+    }
+    x_do(x, ir_bind(x->arena, var, value));
+    return var;
+}
+
+IrRef x_value(IrExpansion *x, size_t operand) {
+    if (!x->values[operand])
+        x->values[operand] = x_bind(x, "operand", x->args[operand]);
+    return x->values[operand];
+}
+
+IrRef x_take(IrExpansion *x, size_t operand) {
+    return x->values[operand] = x->args[operand];
+}
+
+IrRef x_index(IrExpansion *x, size_t operand) {
+    IrRef value = x_value(x, operand);
+    x->declined |= !ir_type_is_integer(value->type) || ir_type_is_vector(value->type);
+    return value->kind == IR_INT_IMM ? x_int(x, value->int_value)
+                                     : ir_cast(x->arena, IR_INT64, value);
+}
+
+IrRef x_view_of(IrExpansion *x, IrRef pointer, IrType type) {
+    x->declined |= pointer->kind == IR_STRING || !ir_is_opaque(pointer) || !type.bits ||
+                   type.scalable || type.code == IR_HANDLE || type.code == IR_CUSTOM;
+    IrRef data = x_bind(x, "pointer", pointer);
+    x->declined |= data->kind != IR_VAR;
+    IrRef extent = IR_MAKE(x->arena, .kind = IR_ANY, .type = IR_INT64);
+    return IR_MAKE(x->arena, .kind = IR_BUFFER, .type = type, .written = x->call,
+                   .buffer = {x->declined ? "" : ir_name(data), data, IR_LIST(x->arena, extent)});
+}
+
+IrRef x_view(IrExpansion *x, size_t operand, IrType type) {
+    return x_view_of(x, x_value(x, operand), type);
+}
+
+// Of a pointer that nothing follows, only the parts count: it may lie anywhere.
+static void evaluate_unused(IrExpansion *x, IrRef operand) {
+    IrRef base = base_of(operand);
+    if (base) {
+        IrRef element = addressed(operand);
+        IrList parts = element ? element->access.indices : operand->call.args;
+        IR_EACH (part, parts) {
+            if (part != base && !ir_is_call(part, IR_OP_TYPE_ANNOTATION))
+                evaluate_unused(x, part);
+        }
+        evaluate_unused(x, base);
+    } else if (operand->kind >= IR_VAR && operand->kind != IR_ANY) {
+        IrRef value =
+            ir_is_opaque(operand) ? X_CALL(x, IR_OP_ISNULLPTR, IR_BOOL_TYPE, operand) : operand;
+        x_do(x, ir_bind(x->arena, ir_var(x->arena, "operand", value->type), value));
+    }
+}
+
+// The statements so far, after those that evaluate the operands that nothing has asked for.
+static IrList take_statements(IrExpansion *x) {
+    IrVec made = x->body->statements;
+    x->body->statements = (IrVec){0};
+    for (size_t i = 0; i < x->count; i++) {
+        if (!x->values[i])
+            evaluate_unused(x, x_take(x, i));
+    }
+    IR_EACH (statement, made)
+        x_do(x, statement);
+    made = x->body->statements;
+    x->body->statements = (IrVec){0};
+    return ir_list_of(made);
+}
+
+IrRef x_after_operands(IrExpansion *x, IrRef value) {
+    IrList binds = take_statements(x);
+    for (size_t i = binds.count; i-- > 0;)
+        value = IR_MAKE(x->arena, .kind = IR_LET, .type = value->type,
+                        .let = {binds.items[i]->let.var, binds.items[i]->let.value, value});
+    return value;
+}
+
+IrRef x_finish(IrExpansion *x) {
+    return IR_MAKE(x->arena, .kind = IR_SEQ, .items = take_statements(x));
+}
+
+IrRef x_int(IrExpansion *x, int64_t value) {
+    return ir_int(x->arena, IR_INT64, value);
+}
+
+IrRef x_like(IrExpansion *x, IrType type, int64_t value) {
+    IrType element = ir_type_element(type);
+    IrRef scalar = ir_type_is_float(type) ? ir_float(x->arena, element, (double)value)
+                                          : ir_int(x->arena, element, value);
+    if (!ir_type_is_vector(type))
+        return scalar;
+    return IR_MAKE(x->arena, .kind = IR_BROADCAST, .type = type, .operand = scalar);
+}
+
+IrRef x_add(IrExpansion *x, IrRef a, IrRef b) {
+    return ir_is_int(a, 0) ? b : ir_binary(x->arena, IR_OP_ADD, a, b);
+}
+
+IrRef x_at(IrExpansion *x, IrRef row, IrRef stride, IrRef column) {
+    return ir_is_int(row, 0) ? column
+                             : x_add(x, ir_binary(x->arena, IR_OP_MUL, row, stride), column);
+}
+
+IrRef x_load(IrExpansion *x, IrRef view, IrRef index) {
+    return ir_load(x->arena, view, IR_LIST(x->arena, index));
+}
+
+IrRef x_convert(IrExpansion *x, IrType element, IrRef value) {
+    return ir_cast(x->arena, ir_type_with_lanes_of(element, value->type), value);
+}
+
+IrRef x_sum(IrExpansion *x, IrRef init, IrRef var, int64_t count, IrRef term) {
+    Arena *arena = x->arena;
+    IrRef total = ir_var(arena, "total", term->type), next = ir_var(arena, "term", term->type);
+    IrRef reducer = IR_MAKE(arena, .kind = IR_REDUCER,
+                            .reducer = {IR_LIST(arena, total), IR_LIST(arena, next),
+                                        IR_LIST(arena, x_add(x, total, next)),
+                                        IR_LIST(arena, x_like(x, term->type, 0))});
+    IrRef axis =
+        IR_MAKE(arena, .kind = IR_AXIS,
+                .axis = {IR_AXIS_REDUCE, var, ir_range(arena, x_int(x, 0), x_int(x, count))});
+    return IR_MAKE(
+        arena, .kind = IR_REDUCE, .type = term->type,
+        .reduce = {reducer, IR_LIST(arena, term), IR_LIST(arena, axis), IR_LIST(arena, init)});
+}
+
+void x_store(IrExpansion *x, IrRef view, IrRef index, IrRef value) {
+    x_do(x, ir_store(x->arena, view, IR_LIST(x->arena, index), value));
+}
+
+static void open_body(IrExpansion *x, IrNode head) {
+    x->body = arena_copy(x->arena, &(IrOpenBody){x->body, head}, sizeof(IrOpenBody));
+}
+
+IrRef x_for(IrExpansion *x, const char *name, IrRef extent) {
+    IrRef var = ir_var(x->arena, name, IR_INT64);
+    open_body(x, (IrNode){.kind = IR_FOR, .loop = {IR_LOOP_SERIAL, var, x_int(x, 0), extent}});
+    return var;
+}
+
+void x_if(IrExpansion *x, IrRef condition) {
+    open_body(x, (IrNode){.kind = IR_IF, .branch.condition = condition});
+}
+
+void x_else(IrExpansion *x) {
+    x->body->head.branch.then = ir_seq(x->arena, ir_list_of(x->body->statements));
+    x->body->statements = (IrVec){0};
+}
+
+void x_end(IrExpansion *x) {
+    IrNode *head = &x->body->head;
+    IrRef *slot = head->kind == IR_FOR ? &head->loop.body
+                  : head->branch.then  ? &head->branch.otherwise
+                                       : &head->branch.then;
+    *slot = ir_seq(x->arena, ir_list_of(x->body->statements));
+    x->body = x->body->outer;
+    x_do(x, ir_make(x->arena, head));
+}
+
+void x_nothing(IrExpansion *x) {
+    (void)x;
+}

@@ -1,0 +1,92 @@
+// What a row's expansion is written with. The operands already fit their roles.
+//
+// A `statement` expansion adds statements where it stands, and applies to a call whose value is not
+// used. A `value` expansion returns an expression, or NULL to decline. Either way each operand is
+// evaluated once: where the expansion first asks for it, or else at its start.
+#pragma once
+
+#include "ir/intrinsics/intrinsics.h"
+#include "ir/make.h"
+#include "ir/query.h"
+#include "ir/support/map.h"
+
+// What the expansions of one function share.
+typedef struct {
+    Arena *arena;
+    IrRef function;
+    bool is_surveyed;
+    Map buffers; // a pointer to the buffer that it is the data of
+    Map sources; // a pointer to the one that it is matched or bound to
+    Map notes;   // for families to keep what they have worked out
+} IrSurroundings;
+
+// A loop or branch that is still open, or the expansion itself.
+typedef struct IrOpenBody {
+    struct IrOpenBody *outer;
+    IrNode head;
+    IrVec statements;
+} IrOpenBody;
+
+struct IrExpansion {
+    Arena *arena;
+    IrSurroundings *around;
+    IrRef call;
+    const IrOpInfo *row;
+    const IrRef *args; // as written: for their types and constants, not for their values
+    size_t count;
+    IrRef *values; // of the operands that were asked for
+    IrOpenBody *body;
+    bool declined; // the call stays as it is, and is not modelled
+};
+
+// Pointers and strings are of type void in some releases.
+static inline bool ir_is_opaque(IrRef node) {
+    return node->type.code == IR_HANDLE || node->type.code == IR_VOID || !ir_is_expr(node);
+}
+
+// ---- Operands. What one of these returns may be used until the enclosing x_end.
+IrRef x_value(IrExpansion *x, size_t operand);
+IrRef x_index(IrExpansion *x, size_t operand); // a scalar integer, as an int64
+
+// The elements from a pointer on.
+IrRef x_view(IrExpansion *x, size_t operand, IrType type);
+IrRef x_view_of(IrExpansion *x, IrRef pointer, IrType type);
+
+// A `value` expansion that uses an operand once, and before any other, needs no variable for it.
+IrRef x_take(IrExpansion *x, size_t operand);
+
+// Evaluates the operands that are left, and then `value`.
+IrRef x_after_operands(IrExpansion *x, IrRef value);
+
+// What a pointer is declared to point at; void if nothing says.
+IrType x_pointee(IrExpansion *x, IrRef pointer);
+
+// The pointer variable of the storage that a pointer leads into, as far as the text shows; or NULL.
+IrRef x_storage(IrExpansion *x, IrRef pointer);
+
+// ---- Expressions. Indices are int64, so an expansion adds no overflow of its own.
+IrRef x_int(IrExpansion *x, int64_t value);
+IrRef x_like(IrExpansion *x, IrType type, int64_t value);
+IrRef x_add(IrExpansion *x, IrRef a, IrRef b);
+IrRef x_at(IrExpansion *x, IrRef row, IrRef stride, IrRef column); // row * stride + column
+IrRef x_load(IrExpansion *x, IrRef view, IrRef index);
+IrRef x_convert(IrExpansion *x, IrType element, IrRef value); // keeps its lanes
+#define X_CALL(x, op, type, ...) ir_call((x)->arena, op, type, IR_LIST((x)->arena, __VA_ARGS__))
+
+// `init` plus the sum of `term` over `var` from 0 below `count`, in that order.
+IrRef x_sum(IrExpansion *x, IrRef init, IrRef var, int64_t count, IrRef term);
+
+// ---- Statements.
+void x_do(IrExpansion *x, IrRef statement);
+IrRef x_bind(IrExpansion *x, const char *name, IrRef value); // also in a `value` expansion
+void x_store(IrExpansion *x, IrRef view, IrRef index, IrRef value);
+IrRef x_for(IrExpansion *x, const char *name, IrRef extent); // returns its variable
+void x_if(IrExpansion *x, IrRef condition);
+void x_else(IrExpansion *x);
+void x_end(IrExpansion *x);
+
+// The expansion of a call that does nothing but evaluate its operands.
+void x_nothing(IrExpansion *x);
+
+// All that a `statement` expansion has added, after the operands that it left.
+IrRef x_finish(IrExpansion *x);

@@ -1,0 +1,73 @@
+// What the rows say about a call, and what the attributes mean.
+#pragma once
+
+#include "ir/node.h"
+
+// The row of TVM's op `name` in any of its spellings, or NULL.
+const IrOpInfo *ir_intrinsic_named(const char *name);
+
+// The row with IR_TRAIT_PUBLISHED whose own name this is, or NULL.
+const IrOpInfo *ir_intrinsic_published(const char *name);
+
+// The fields of a call of TVM's op `name`, which has no prefix, in the IR's own spelling.
+IrNode ir_spelled_call(const char *name, IrType type, IrList args, bool rounds_to_even);
+
+typedef struct {
+    const IrOpInfo *row; // NULL if there is none
+    IrList operands;     // without the symbol of an external call
+    bool by_symbol;      // a function of the module with that name takes precedence
+} IrIntrinsic;
+
+IrIntrinsic ir_intrinsic_of(IrRef call);
+bool ir_takes_count(const IrOpInfo *row, size_t operands);
+
+// 0 if no row covers the call. One that is handed a pointer is pure only if it is a pointer op.
+// Ask ir_callee first: a function of the module may have the name of an external one.
+unsigned ir_call_traits(IrRef call);
+
+// Whether TVM's vectoriser keeps the call when an operand differs by lane; if not, it runs the
+// statement one lane after another. The condition of an if_then_else must never differ.
+// A call that stands for an expanded one answers for that.
+bool ir_is_vectorizable(IrRef call);
+
+// ---- expand.c
+
+// Replaces each call that a row covers by its meaning in the core IR. Each node that this makes or
+// rebuilds has `written` set. A function without such calls is returned as it is.
+IrRef ir_expand_intrinsics(Arena *arena, IrRef module, IrRef function);
+
+// A call that was a statement becomes an attribute, whose node is that statement and whose body is
+// the expansion. The body's leading binds evaluate the operands. NULL for any other node.
+IrRef ir_expanded_statement(IrRef node);
+
+// The threads of a warp run the body together, once.
+bool ir_expansion_is_collective(IrRef node);
+
+// What a proof about the body takes for granted, or NULL.
+const char *ir_expansion_assumes(IrRef node);
+
+// A buffer through which an expansion sees a pointer. It has the name of the storage, but its
+// indices mean nothing to the user, and only the storage bounds it.
+static inline bool ir_is_pointer_view(IrRef buffer) {
+    return buffer->kind == IR_BUFFER && buffer->written;
+}
+
+// ---- attributes.c
+
+typedef enum {
+    IR_ATTRIBUTE_UNMODELLED,    // unknown, or it changes what the body does
+    IR_ATTRIBUTE_HINT,          // run the body
+    IR_ATTRIBUTE_REDUCER,       // its node is the reducer of the all-reduces in the body
+    IR_ATTRIBUTE_ASYNC,         // copies in the body complete later, or are awaited here
+    IR_ATTRIBUTE_HAND_THREADED, // TVM inserts no barriers in the body
+    IR_ATTRIBUTE_EXPANSION,
+} IrAttributeMeaning;
+
+IrAttributeMeaning ir_attribute_meaning(IrRef attr);
+
+// Known to make the body compute something else than it does when it is simply run.
+bool ir_attribute_changes_body(IrRef attr);
+
+// TVM wraps these attributes around a fragment's allocation and uses it after them. They repeat
+// what the wmma calls state, so the readers drop them.
+bool ir_describes_fragment(const char *attribute_key);
