@@ -39,9 +39,8 @@ typedef struct {
 static void do_job(Arena *arena, const Queue *queue, Job *job) {
     if (job->checks_syntax) {
         job->syntax = (Verdicts){arena, job->function};
-        check_types(&job->syntax, queue->module);
-        check_scopes(&job->syntax);
-        check_loop_kinds(&job->syntax);
+        check_syntax(&job->syntax, queue->module,
+                     job->proves ? queue->options->settings : (NamedValues){0});
     }
     if (job->proves)
         job->proofs = prove_function(arena, queue->module, job->function, queue->options);

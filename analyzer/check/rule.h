@@ -3,8 +3,12 @@
 
 #include "analyzer/check/acts.h"
 #include "analyzer/report/verdicts.h"
+#include "ir/schema.h"
 
 typedef struct Facts Facts;
+typedef struct LoopNest LoopNest;
+typedef struct Typing Typing;
+typedef struct VariableCheck VariableCheck;
 
 // Rules run in this order, which puts a cause before its effects.
 typedef enum {
@@ -18,7 +22,13 @@ typedef enum {
 } Stage;
 
 typedef struct {
-    // ---- Of a rule that judges the text of a function.
+    // ---- Of a rule that judges the text of a function. The walks are in syntax/.
+    void (*judge_node)(Typing *typing, IrRef node); // each node of `kinds`, after its children
+    IrKinds kinds;
+    bool ignores_types;             // so an operand's fault hinders nothing
+    const VariableCheck *variables; // each use or each definition
+    void (*judge_statement)(LoopNest *nest, IrRef statement); // each loop, `while` and Evaluate
+    void (*judge_kernel)(LoopNest *nest); // at an outermost thread binding's end
 
     // ---- Of a rule that needs the prover.
     // It counts what it settles, leaves the rest open, and claims each of its acts in the ledger.

@@ -1,4 +1,6 @@
 #include "analyzer/check/rule.h"
+#include "analyzer/check/syntax/demands.h"
+#include "ir/query.h"
 
 const RulePage type_mismatch_page = {
     .name = "type-mismatch",
@@ -16,4 +18,25 @@ const RulePage type_mismatch_page = {
         "+ - * // % insert casts; comparisons and constructors such as T.Add do not.",
 };
 
-const RuleCheck type_mismatch_check = {0};
+static void require_element(Typing *typing, const char *role, IrType found, IrType needed) {
+    if (same_element(found, needed))
+        typing->held = true;
+    else
+        refute_difference(typing, role, found, needed);
+}
+
+static void require_integral(Typing *typing, const char *role, IrRef value) {
+    REQUIRE(typing, is_integral(value->type) || value->kind == IR_ANY,
+            "has %s of type %s, where an integer is needed", role, TYPE_NAME(value));
+}
+
+static void judge_node(Typing *typing, IrRef node) {
+    judge_demands(typing, node, &(DemandJudge){require_element, .integral = require_integral});
+    if (node->kind == IR_MATCH) {
+        IrRef source = node->match.source->region.buffer;
+        REQUIRE(typing, ir_scope(node->match.buffer) == ir_scope(source),
+                "has another storage scope than %s", source->buffer.name);
+    }
+}
+
+const RuleCheck type_mismatch_check = {.judge_node = judge_node, .kinds = DEMANDING_KINDS};

@@ -1,4 +1,6 @@
 #include "analyzer/check/rule.h"
+#include "analyzer/check/syntax/scopes.h"
+#include "ir/print.h"
 
 const RulePage undefined_var_page = {
     .name = "undefined-var",
@@ -13,4 +15,25 @@ const RulePage undefined_var_page = {
               "that defines it.",
 };
 
-const RuleCheck undefined_var_check = {0};
+static bool is_defined(const VariableOccurrence *use) {
+    return use->variable->definer != NULL;
+}
+
+static void report(Verdicts *verdicts, const ScopedVariable *variable, Site site) {
+    Arena *arena = verdicts->arena;
+    if (variable->in_unmodelled) {
+        verdicts_leave_unknown(verdicts, RULE_UNDEFINED_VAR, site,
+                               "a statement that is not modelled may define the variable");
+        return;
+    }
+    Finding finding = {.rule = RULE_UNDEFINED_VAR, .site = site};
+    finding.message = arena_format(arena, "%s uses %s, which is not defined here",
+                                   ir_brief(arena, site.node, 60), variable->var->var.name);
+    if (variable->ever_defined)
+        VEC_PUSH(arena, finding.notes, "its definition comes later, or its scope has ended");
+    verdicts_refute(verdicts, STEP_SYNTAX, &finding);
+}
+
+static const VariableCheck uses = {VARIABLE_USE, is_defined, report};
+
+const RuleCheck undefined_var_check = {.variables = &uses};

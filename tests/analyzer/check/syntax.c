@@ -1,5 +1,6 @@
 // The rules that need no prover: each on a faulty kernel and on its correct neighbours.
 #include "analyzer/check/syntax.h"
+#include "analyzer/check/check.h"
 #include "ir/make.h"
 #include "tests/support/support.h"
 
@@ -46,9 +47,7 @@ static Verdicts judge(IrRef param, IrRef body) {
         NODE(.kind = IR_FUNCTION, .function = {"main", param ? LIST(param) : (IrList){0},
                                                LIST(ir_pair(ARENA, "target", target)), body});
     Verdicts verdicts = {ARENA, function};
-    check_types(&verdicts, NODE(.kind = IR_MODULE, .module = {LIST(function)}));
-    check_scopes(&verdicts);
-    check_loop_kinds(&verdicts);
+    check_syntax(&verdicts, NODE(.kind = IR_MODULE, .module = {LIST(function)}), (NamedValues){0});
     return verdicts;
 }
 
@@ -112,6 +111,11 @@ Test(types, calls) {
         RULE_BAD_CALL);
 }
 
+Test(types, a_call_with_no_row_is_unknown) {
+    IrRef call = NODE(.kind = IR_CALL, .type = IR_INT32, .call = {IR_OP_UNMODELLED, "novel"});
+    expect_unknown(judge(NULL, use(call)), RULE_BAD_CALL);
+}
+
 Test(scopes, a_shared_statement_is_judged_in_each_place) {
     IrRef i = variable("i"), body = use(i), inside = loop(IR_LOOP_SERIAL, i, number(4), body);
     expect_proved(judge(NULL, SEQ(inside, inside)), RULE_UNDEFINED_VAR);
@@ -128,20 +132,75 @@ Test(scopes, a_thread_may_be_bound_again) {
 
 Test(scopes, an_unmodelled_statement_may_define_what_it_mentions) {
     IrRef x = variable("x"), unknown = NODE(.kind = IR_UNKNOWN_STMT, .unknown = {"it", LIST(x)});
-    expect_unknown(judge(NULL, SEQ(unknown, use(x))), RULE_UNDEFINED_VAR);
+    Verdicts verdicts = judge(NULL, SEQ(unknown, use(x)));
+    cr_assert_eq(verdicts.findings.count, 0);
+    assert_contains(verdicts.unknowns.items[0].reason, "may define the variable");
 }
 
-Test(scopes, freed_storage) {
+Test(syntax, an_unmodelled_node_is_unknown_to_each_rule_that_it_could_break) {
+    IrRef expression = use(NODE(.kind = IR_UNKNOWN_EXPR, .type = IR_INT32, .unknown = {"it"}));
+    Verdicts verdicts = judge(NULL, expression);
+    expect_unknown(verdicts, RULE_BAD_IMMEDIATE);
+    expect_unknown(verdicts, RULE_UNDEFINED_VAR);
+    cr_assert_eq(verdicts.counts[RULE_NESTED_PARALLEL][VERDICT_UNKNOWN], 0);
+    verdicts = judge(NULL, SEQ(expression, NODE(.kind = IR_UNKNOWN_STMT, .unknown = {"it"})));
+    expect_unknown(verdicts, RULE_TYPE_MISMATCH);
+    expect_unknown(verdicts, RULE_NESTED_PARALLEL);
+}
+
+Test(types, an_operand_of_no_known_type_proves_no_lanes) {
+    IrRef a = vector_a(), index = NODE(.kind = IR_UNKNOWN_EXPR, .unknown = {"it"});
+    IrRef store = ir_store(ARENA, a, LIST(index), real(0));
+    Verdicts verdicts = judge(a, store);
+    cr_assert_eq(verdicts.findings.count, 0);
+    RuleSet open = 0;
+    VEC_EACH (unknown, verdicts.unknowns)
+        open |= (RuleSet)(unknown->site.node == store) << unknown->rule;
+    cr_assert_eq(open, (RuleSet)1 << RULE_TYPE_MISMATCH | (RuleSet)1 << RULE_LANE_MISMATCH);
+}
+
+Test(types, a_fault_of_one_rule_hides_none_of_another) {
+    IrRef a = vector_a(), sum = ir_binary(ARENA, IR_OP_ADD, number(1), real(2));
+    Verdicts verdicts = judge(a, ir_store(ARENA, a, LIST(number(0), number(0)), sum));
+    cr_assert_eq(verdicts.counts[RULE_RANK_MISMATCH][VERDICT_REFUTED], 1);
+    cr_assert_eq(verdicts.counts[RULE_TYPE_MISMATCH][VERDICT_REFUTED], 1);
+    cr_assert_eq(verdicts.counts[RULE_TYPE_MISMATCH][VERDICT_UNKNOWN], 1); // the stored value
+}
+
+Test(loop_kinds, a_shared_loop_is_judged_under_each_binding) {
+    IrRef n = variable("n"), count = variable("count");
+    IrRef shared = loop(IR_LOOP_UNROLLED, variable("i"), count, use(number(0)));
+    expect_fault(judge(n, SEQ(SEQ(ir_bind(ARENA, count, number(4)), shared),
+                              SEQ(ir_bind(ARENA, count, n), shared))),
+                 RULE_NON_CONSTANT_EXTENT, "the extent count");
+}
+
+Test(loop_kinds, too_many_bindings_of_a_shared_loop_are_unknown) {
+    IrRef count = variable("count");
+    IrRef body = loop(IR_LOOP_UNROLLED, variable("i"), count, use(number(0)));
+    for (int level = 0; level < 60; level++)
+        body = SEQ(SEQ(ir_bind(ARENA, count, number(2)), body),
+                   SEQ(ir_bind(ARENA, count, number(4)), body));
+    cr_assert_eq(judge(NULL, body).counts[RULE_NON_CONSTANT_EXTENT][VERDICT_UNKNOWN], 1);
+}
+
+static Verdicts prove(IrRef param, IrRef body) {
+    IrRef function = NODE(.kind = IR_FUNCTION, .function = {"main", LIST(param), .body = body});
+    IrRef module = NODE(.kind = IR_MODULE, .module = {LIST(function)});
+    CheckOptions options = {0};
+    for (Rule rule = 0; rule < RULE_COUNT; rule++)
+        options.ignored[rule] = rule != RULE_USE_AFTER_FREE;
+    return check_module(ARENA, module, &options).functions.items[0];
+}
+
+Test(use_after_free, freed_storage) {
     IrRef a = vector_a(), n = variable("n"), alloc = ir_alloc(ARENA, a);
     IrRef store = ir_store(ARENA, a, LIST(number(0)), real(0));
     IrRef release = NODE(.kind = IR_FREE, .operand = a->buffer.data);
-    expect_proved(judge(n, SEQ(alloc, store, release)), RULE_USE_AFTER_FREE);
-    expect_fault(judge(n, SEQ(alloc, store, release, store)), RULE_USE_AFTER_FREE, "freed");
-    expect_fault(
-        judge(n, SEQ(alloc, loop(IR_LOOP_SERIAL, variable("i"), number(2), SEQ(store, release)))),
-        RULE_USE_AFTER_FREE, "freed");
-    expect_unknown(judge(n, SEQ(alloc, ir_if(ARENA, n, release, NULL), store)),
-                   RULE_USE_AFTER_FREE);
+    expect_proved(prove(n, SEQ(alloc, store, release)), RULE_USE_AFTER_FREE);
+    expect_fault(prove(n, SEQ(alloc, store, release, store)), RULE_USE_AFTER_FREE, "freed");
+    IrRef twice = loop(IR_LOOP_SERIAL, variable("i"), number(2), SEQ(store, release));
+    cr_assert_eq(prove(n, SEQ(alloc, twice)).findings.count, 2); // the store and the second Free
 }
 
 Test(loop_kinds, constant_extents) {
