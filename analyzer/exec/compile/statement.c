@@ -96,9 +96,16 @@ static void compile_block(Compiler *c, IrRef node) {
         compile_stmt(c, match);
     if (node->block.init)
         compile_init(c, node);
+    bool outer_in_step = c->nest.in_step;
     begin_tuple_update(c, node->block.body);
     compile_body(c, node->block.body);
     place(c, end);
+    // A thread's copy of a local total is whole only once the others have added to it.
+    if (c->nest.reduction == node && node->block.init) {
+        c->nest.in_step = outer_in_step;
+        begin_statement(c, node);
+        share(c, IR_SCOPE_SHARED);
+    }
 }
 
 static void compile_leap(Compiler *c, CodeLine *label) {

@@ -68,6 +68,18 @@ Test(threads, a_local_total_reaches_every_thread_of_the_reduction) {
     cr_expect(element(&run, 1, 0) == 2080 && element(&run, 1, 63) == 2080);
 }
 
+Test(threads, a_local_total_is_whole_before_a_thread_copies_it) {
+    Run run = run_clean(SCHEDULED("  L = T.alloc_buffer((2,), 'float32', scope='local')\n"
+                                  "  with T.sblock('sum'):\n"
+                                  "   k = T.axis.reduce(64, tx)\n"
+                                  "   with T.init():\n"
+                                  "    L[0] = T.float32(0)\n"
+                                  "   L[0] = L[0] + A[k]\n"
+                                  "  L[1] = L[0] + T.float32(1)\n"
+                                  "  B[tx] = L[1]\n"));
+    cr_expect(element(&run, 1, 0) == 2081 && element(&run, 1, 63) == 2081);
+}
+
 Test(threads, an_index_that_is_both_spatial_and_reduced_proves_nothing) {
     Run run = run_tracked(SCHEDULED("  with T.sblock('sum'):\n"
                                     "   v = T.axis.spatial(16, tx // 4)\n"
