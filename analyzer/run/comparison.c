@@ -2,7 +2,11 @@
 
 #include "ir/walk.h"
 
+#include <math.h>
 #include <string.h>
+
+// Two orders of one sum may differ by the rounding errors of both, and one may be the worse by far.
+enum { REFERENCE_ERRORS = 4 };
 
 // There is one float type to a code, but for float32 and float64.
 typedef struct {
@@ -70,6 +74,45 @@ static void allow_for_narrower_types(const Sides *sides, const bool *undefined,
     }
 }
 
+// False if that run does not finish.
+static bool values_in_float64(Arena *arena, ResultOf result, Array *values) {
+    ExecRequest wide = execution_again(arena, result.execution, true);
+    if (exec_run(arena, &wide).status != EXEC_FINISHED)
+        return false;
+    *values = arguments_result(arena, &result.execution->arguments, &wide, result.parameter);
+    return true;
+}
+
+static double largest_error(const Array *values, const Array *exact, const bool *undefined) {
+    double largest = 0;
+    for (size_t i = 0; i < values->count; i++) {
+        double error = fabs(array_get(values, i).f - array_get(exact, i).f);
+        if (!undefined[i] && isfinite(error))
+            largest = fmax(largest, error);
+    }
+    return largest;
+}
+
+// A long sum in a narrow type is far from its own exact value. A kernel that computes the same in
+// float64 need not be nearer to such a reference than that.
+static void allow_for_reference_error(const Sides *sides, const bool *undefined,
+                                      Comparison *comparison) {
+    Arena *scratch = arena_new(sides->arena);
+    Array exact, own;
+    Tolerance tolerance = comparison->tolerance;
+    if (values_in_float64(scratch, sides->reference, &exact))
+        tolerance.absolute =
+            fmax(tolerance.absolute,
+                 REFERENCE_ERRORS * largest_error(&sides->expected, &exact, undefined));
+    Difference difference = arrays_compare(&sides->values, &sides->expected, tolerance, undefined);
+    if (!difference.mismatches && values_in_float64(scratch, sides->own, &own) &&
+        !arrays_compare(&own, &exact, tolerance_for(comparison->type), undefined).mismatches) {
+        comparison->tolerance = tolerance;
+        comparison->difference = difference;
+    }
+    arena_free(scratch);
+}
+
 // Sets the flags of what is undefined on either side. True if `own` adds any.
 static bool flag_undefined(const Sides *sides, bool *flags) {
     size_t count = sides->values.count;
@@ -98,8 +141,12 @@ static Comparison compare(Sides *sides, const char *origin) {
                              .tolerance = run_tolerance(sides->options, values->type),
                              .loses_definedness = flag_undefined(sides, undefined)};
     comparison.difference = arrays_compare(values, expected, comparison.tolerance, undefined);
-    if (comparison.difference.mismatches && ir_type_is_float(values->type))
+    bool floats = ir_type_is_float(values->type);
+    bool by_default = !sides->options->relative && !sides->options->absolute;
+    if (comparison.difference.mismatches && floats)
         allow_for_narrower_types(sides, undefined, &comparison);
+    if (comparison.difference.mismatches && floats && by_default && comparison.is_kernel)
+        allow_for_reference_error(sides, undefined, &comparison);
     if (comparison.difference.mismatches)
         comparison.writer = execution_last_writer(sides->arena, own.execution, own.parameter,
                                                   comparison.difference.worst);

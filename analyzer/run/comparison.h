@@ -20,7 +20,8 @@ typedef struct {
     size_t parameter;
 } ResultOf;
 
-// Leaves out what is undefined. Floats get the tolerance of the type that they are computed in.
+// Leaves out what is undefined. Floats get the tolerance of the type that they are computed in,
+// and more where only a reference's own rounding errors set them apart.
 Comparison compare_with_array(Arena *arena, ResultOf own, const Array *expected, const char *origin,
                               const RunOptions *options);
 Comparison compare_with_result(Arena *arena, ResultOf own, ResultOf reference,

@@ -107,13 +107,20 @@ void execution_flag_undefined(const Execution *execution, size_t parameter, bool
                    flags);
 }
 
+ExecRequest execution_again(Arena *arena, const Execution *execution, bool in_float64) {
+    ExecRequest request = arguments_request(arena, &execution->arguments, in_float64);
+    request.step_limit = execution->request.step_limit;
+    request.on_progress = execution->request.on_progress;
+    request.context = execution->request.context;
+    return request;
+}
+
 void execution_flag_rounded(Arena *arena, const Execution *execution, size_t parameter, IrType type,
                             bool *flags) {
     Arena *scratch = arena_new(arena);
-    ExecRequest request = arguments_request(scratch, &execution->arguments, false);
+    ExecRequest request = execution_again(scratch, execution, false);
     request.doubted_type = type;
-    request.on_progress = execution->request.on_progress;
-    request.context = execution->request.context;
+    request.step_limit = 0; // it takes the same path, in more instructions
     ExecResult result = exec_run(scratch, &request);
     flag_undefined(&result, &execution->arguments.parameters[parameter], parameter, flags);
     arena_free(scratch);
@@ -159,8 +166,7 @@ LastWriter execution_last_writer(Arena *arena, const Execution *execution, size_
     Watch watch = {.arena = arena, .original = &execution->request, .parameter = parameter};
     watch.first_byte = (int64_t)parameter_byte(described, element);
     watch.end_byte = watch.first_byte + (int64_t)array_item_size(described->values.type);
-    ExecRequest request = arguments_request(arena, &execution->arguments, false);
-    request.step_limit = execution->request.step_limit;
+    ExecRequest request = execution_again(arena, execution, false);
     request.on_access = watch_access;
     request.on_progress = execution->request.on_progress ? pass_on_progress : NULL;
     request.context = &watch;

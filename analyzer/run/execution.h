@@ -59,6 +59,9 @@ bool execution_writes(const Execution *execution, size_t parameter);
 // How many of a parameter's elements were never written.
 size_t execution_unwritten(const Execution *execution, size_t parameter);
 
+// A request for another run on the same arguments.
+ExecRequest execution_again(Arena *arena, const Execution *execution, bool in_float64);
+
 // Each sets the flags of some of a parameter's elements: those whose value is undefined; and with
 // them those that depend on a rounding to `type`, for which it runs the kernel again.
 void execution_flag_undefined(const Execution *execution, size_t parameter, bool *flags);

@@ -67,10 +67,7 @@ const char *execution_check_precision(Arena *arena, Execution *execution,
         has_result = has_result || writes_floats(execution, i);
     if (!has_result || ir_type_equal(coarsest, IR_FLOAT64))
         return NULL;
-    ExecRequest wide = arguments_request(arena, &execution->arguments, true);
-    wide.step_limit = options->step_limit;
-    wide.on_progress = options->on_progress;
-    wide.context = options->context;
+    ExecRequest wide = execution_again(arena, execution, true);
     ExecResult result = exec_run(arena, &wide);
     if (result.status != EXEC_FINISHED)
         return result.status == EXEC_FAULT ? "in float64 it takes another path and faults"

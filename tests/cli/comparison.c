@@ -48,6 +48,34 @@ Test(comparison, what_is_not_rounded_to_the_narrow_type_keeps_its_tolerance) {
     assert_status(against(), 1);
 }
 
+static void long_sum(const char *path, const char *type, const char *index, const char *rest) {
+    scratch_file(
+        path,
+        arena_format(test_arena(),
+                     PRELUDE
+                     "@T.prim_func\n"
+                     "def main(A: T.Buffer((8, 4096), 'float16'), B: T.Buffer((8,), 'float32')):\n"
+                     " S = T.alloc_buffer((1,), '%s')\n"
+                     " for i in range(8):\n"
+                     "  S[0] = 0\n"
+                     "  for k in range(4096): S[0] = S[0] + T.Cast('%s', A[i, %s])\n"
+                     "  B[i] = T.Cast('float32', S[0])%s\n",
+                     type, type, index, rest));
+}
+
+Test(comparison, a_kernel_need_not_be_nearer_than_the_reference_is_to_its_exact_value) {
+    long_sum("d/1.py", "float16", "k", "");
+    long_sum("d/2.py", "float16", "4095 - k", "");
+    assert_status(against(), 0);
+    assert_contains(against().out, "warning[precision-loss]");
+    assert_status(TIRLINT("run", "d/2.py", "--against=d/1.py", "--rtol=1e-2"), 1);
+    long_sum("d/2.py", "float16", "4095 - k", " + 0.05");
+    assert_status(against(), 1);
+    long_sum("d/1.py", "float32", "k", "");
+    long_sum("d/2.py", "float16", "k", "");
+    assert_status(against(), 1);
+}
+
 Test(comparison, a_pass_that_narrows_a_sum_is_blamed) {
     sum("d/1.py", "float32", "float32", "k", " B[0] = B[0] * 8.0\n");
     sum("d/2.py", "float16", "float32", "k", " B[0] = B[0] * 8.0\n");
