@@ -2,6 +2,7 @@
 #include "analyzer/check/syntax/typing.h"
 #include "ir/intrinsics/intrinsics.h"
 #include "ir/query.h"
+#include "ir/target.h"
 
 #include <string.h>
 
@@ -37,6 +38,12 @@ static bool is_literal(IrRef node) {
     return node->kind == IR_INT_IMM || node->kind == IR_FLOAT_IMM;
 }
 
+// The back ends that write source text take the address of a scalar variable too.
+static bool has_address(const Typing *typing, IrRef operand) {
+    return operand->kind == IR_LOAD || is_opaque(operand->type) ||
+           (operand->kind == IR_VAR && !ir_target_is_llvm(ir_target(typing->verdicts->function)));
+}
+
 static void check_role(Typing *typing, IrRef call, size_t at, IrRole role) {
     IrRef operand = call->call.args.items[at];
     IrType type = operand->type;
@@ -57,8 +64,7 @@ static void check_role(Typing *typing, IrRef call, size_t at, IrRole role) {
     case IR_ROLE_NAME: require_argument(typing, call, at, is_opaque(type), "a name"); break;
     case IR_ROLE_POINTER: require_argument(typing, call, at, is_opaque(type), "a pointer"); break;
     case IR_ROLE_ELEMENT:
-        require_argument(typing, call, at, operand->kind == IR_LOAD || is_opaque(type),
-                         "an element of a buffer");
+        require_argument(typing, call, at, has_address(typing, operand), "an element of a buffer");
         break;
     case IR_ROLE_SAME: require_like_result(typing, call, at); break;
     case IR_ROLE_REAL: // TVM's front end leaves the literal of `pow(x, 2)`, and C converts it

@@ -40,6 +40,17 @@ static void check_match(Typing *typing, IrRef match) {
     }
 }
 
+// cache_index gives one stride to a buffer of any rank, and compaction then drops it.
+static void check_strides(Typing *typing, IrRef buffer) {
+    IrRef statement = typing->site.statement;
+    bool allocated = statement->kind == IR_ALLOC && statement->alloc.buffer == buffer;
+    if (allocated && buffer->buffer.strides.count != buffer->buffer.shape.count)
+        typing_leave_unknown(
+            typing, "the strides do not fit the rank, but TVM may replace those of an allocation");
+    else
+        require_rank(typing, buffer, buffer->buffer.strides, "stride", "strides");
+}
+
 static void judge_node(Typing *typing, IrRef node) {
     if (node->kind == IR_MATCH)
         check_match(typing, node);
@@ -48,7 +59,7 @@ static void judge_node(Typing *typing, IrRef node) {
     else if (node->kind != IR_BUFFER)
         require_rank(typing, node->access.buffer, node->access.indices, "index", "indices");
     else if (node->buffer.strides.count)
-        require_rank(typing, node, node->buffer.strides, "stride", "strides");
+        check_strides(typing, node);
 }
 
 const RuleCheck rank_mismatch_check = {

@@ -39,16 +39,19 @@ static IrRef vector_a(void) {
     return ir_buffer(ARENA, "A", IR_FLOAT32, LIST(number(8)), NULL);
 }
 
-// The target allows 1024 threads. `param` may be NULL.
-static Verdicts judge(IrRef param, IrRef body) {
-    IrRef target =
-        NODE(.kind = IR_TUPLE, .items = LIST(ir_pair(ARENA, "max_num_threads", number(1024))));
+// `property` is all that the target says. `param` may be NULL.
+static Verdicts judge_for(IrRef property, IrRef param, IrRef body) {
+    IrRef target = NODE(.kind = IR_TUPLE, .items = LIST(property));
     IrRef function =
         NODE(.kind = IR_FUNCTION, .function = {"main", param ? LIST(param) : (IrList){0},
                                                LIST(ir_pair(ARENA, "target", target)), body});
     Verdicts verdicts = {ARENA, function};
     check_syntax(&verdicts, NODE(.kind = IR_MODULE, .module = {LIST(function)}), (NamedValues){0});
     return verdicts;
+}
+
+static Verdicts judge(IrRef param, IrRef body) {
+    return judge_for(ir_pair(ARENA, "max_num_threads", number(1024)), param, body);
 }
 
 static void expect_fault(Verdicts verdicts, Rule rule, const char *message) {
@@ -109,6 +112,25 @@ Test(types, calls) {
         judge(NULL, use(IR_MAKE(ARENA, .kind = IR_CALL, .type = IR_INT32,
                                 .call = {IR_OP_UNMODELLED, "ptx_cp_async", LIST(number(1))}))),
         RULE_BAD_CALL);
+}
+
+Test(types, only_llvm_lacks_the_address_of_a_scalar) {
+    IrRef n = variable("n");
+    IrRef body = use(ir_call(ARENA, IR_OP_ADDRESS_OF, IR_HANDLE_TYPE, LIST(n)));
+    expect_proved(judge(n, body), RULE_BAD_CALL);
+    expect_fault(judge_for(ir_pair(ARENA, "kind", ir_string(ARENA, "llvm")), n, body),
+                 RULE_BAD_CALL, "an element of a buffer");
+    expect_fault(judge(n, use(ir_call(ARENA, IR_OP_ADDRESS_OF, IR_HANDLE_TYPE, LIST(number(1))))),
+                 RULE_BAD_CALL, "an element of a buffer");
+}
+
+Test(types, tvm_may_replace_the_strides_of_an_allocation) {
+    IrNode fields = *ir_buffer(ARENA, "A", IR_FLOAT32, LIST(number(8), number(8)), NULL);
+    fields.buffer.strides = LIST(number(1));
+    IrRef a = ir_make(ARENA, &fields),
+          store = ir_store(ARENA, a, LIST(number(0), number(0)), real(0));
+    expect_fault(judge(a, store), RULE_RANK_MISMATCH, "has 1 stride, but A has 2 dimensions");
+    expect_unknown(judge(NULL, SEQ(ir_alloc(ARENA, a), store)), RULE_RANK_MISMATCH);
 }
 
 Test(types, a_call_with_no_row_is_unknown) {
