@@ -1,6 +1,8 @@
 // Calls that copy or fill bytes: C's, and the asynchronous copy of PTX.
 #include "ir/intrinsics/row.h"
 
+#include <string.h>
+
 #define BYTE IR_TYPE(IR_UINT, 8)
 
 // More than any storage has.
@@ -24,7 +26,8 @@ static bool is_multiple(IrRef count, int64_t size) {
 static IrType unit_of(IrExpansion *x, size_t pointer, size_t count) {
     IrType type = ir_type_element(x_pointee(x, x->args[pointer]));
     int64_t size = bytes_of(type);
-    bool is_number = ir_type_is_integer(type) || ir_type_is_float(type);
+    bool is_number = // whose zero has no bit set
+        ir_type_is_integer(type) || (ir_type_is_float(type) && type.code != IR_FLOAT8_E8M0FNU);
     return is_number && size && !(size & (size - 1)) && is_multiple(x->args[count], size) ? type
                                                                                           : BYTE;
 }
@@ -45,38 +48,49 @@ static IrRef units_in(IrExpansion *x, size_t count, IrType unit) {
                      ir_binary(x->arena, IR_OP_FLOORDIV, bytes, x_int(x, bytes_of(unit))));
 }
 
-static void copy(IrExpansion *x, IrRef to, IrRef from, IrRef count) {
+typedef struct {
+    IrRef view, first;
+} CopySide;
+
+static CopySide start_of(IrExpansion *x, size_t pointer, IrType unit) {
+    return (CopySide){x_view(x, pointer, unit), x_int(x, 0)};
+}
+
+static void fill(IrExpansion *x, CopySide to, IrRef value, IrRef count) {
     IrRef at = x_for(x, "element", count);
-    x_store(x, to, at, x_load(x, from, at));
+    x_store(x, to.view, x_add(x, to.first, at), value);
+    x_end(x);
+}
+
+static void copy(IrExpansion *x, CopySide to, CopySide from, IrRef count) {
+    IrRef at = x_for(x, "element", count);
+    x_store(x, to.view, x_add(x, to.first, at), x_load(x, from.view, x_add(x, from.first, at)));
     x_end(x);
 }
 
 // (destination, byte, count)
 static void set_bytes(IrExpansion *x) {
     IrType unit = ir_is_int(x->args[1], 0) ? unit_of(x, 0, 2) : BYTE;
-    unit = unit.code == IR_FLOAT8_E8M0FNU ? BYTE : unit; // its zero bits are no zero
-    IrRef to = x_view(x, 0, unit), value = x_convert(x, unit, x_value(x, 1));
-    IrRef at = x_for(x, "element", units_in(x, 2, unit));
-    x_store(x, to, at, value);
-    x_end(x);
+    CopySide to = start_of(x, 0, unit);
+    IrRef value = x_convert(x, unit, x_value(x, 1));
+    fill(x, to, value, units_in(x, 2, unit));
 }
 
 // (destination, source, count). The variant says that the two may overlap.
 static void copy_bytes(IrExpansion *x) {
     IrType unit = common_unit(x, 0, 1, 2);
-    IrRef to = x_view(x, 0, unit), from = x_view(x, 1, unit), count = units_in(x, 2, unit);
+    CopySide to = start_of(x, 0, unit), from = start_of(x, 1, unit);
+    IrRef count = units_in(x, 2, unit);
     if (x->row->variant) {
-        IrRef moved = ir_buffer(x->arena, "what is moved", unit, IR_LIST(x->arena, count), "local");
-        x_do(x, ir_alloc(x->arena, moved));
+        CopySide moved = {
+            ir_buffer(x->arena, "what is moved", unit, IR_LIST(x->arena, count), "local"),
+            x_int(x, 0)};
+        x_do(x, ir_alloc(x->arena, moved.view));
         copy(x, moved, from, count);
         from = moved;
     }
     copy(x, to, from, count);
 }
-
-typedef struct {
-    IrRef view, first;
-} CopySide;
 
 // A pointer, and after it an offset in the elements that it points at.
 static CopySide side_of(IrExpansion *x, size_t pointer, IrType unit) {
@@ -91,26 +105,49 @@ static CopySide side_of(IrExpansion *x, size_t pointer, IrType unit) {
     return (CopySide){x_view_of(x, start, unit), x_int(x, 0)};
 }
 
-// (destination, offset, source, offset, bytes[, predicate]); a false predicate writes zeros.
-static void copy_async(IrExpansion *x) {
-    int64_t bytes = x->args[4]->int_value;
+static IrRef units_of_async_copy(IrExpansion *x, size_t count, IrType unit) {
+    int64_t bytes = x->args[count]->int_value;
     x->declined |= bytes != 4 && bytes != 8 && bytes != 16;
+    return units_in(x, count, unit);
+}
+
+// (destination, offset, source, offset, bytes[, predicate]); a false predicate writes zeros.
+static void copy_async_at_offsets(IrExpansion *x) {
     IrType unit = common_unit(x, 0, 2, 4);
+    IrRef count = units_of_async_copy(x, 4, unit);
     CopySide to = side_of(x, 0, unit);
-    if (x->count > 5)
-        x_if(x, x_convert(x, IR_BOOL_TYPE, x_value(x, 5)));
-    CopySide from = side_of(x, 2, unit);
-    IrRef at = x_for(x, "element", units_in(x, 4, unit));
-    x_store(x, to.view, x_add(x, to.first, at), x_load(x, from.view, x_add(x, from.first, at)));
-    x_end(x);
-    if (x->count == 5)
+    if (x->count == 5) {
+        copy(x, to, side_of(x, 2, unit), count);
         return;
+    }
+    x_if(x, x_convert(x, IR_BOOL_TYPE, x_value(x, 5)));
+    copy(x, to, side_of(x, 2, unit), count);
     x_else(x);
-    at = x_for(x, "element", units_in(x, 4, unit));
-    x_store(x, to.view, x_add(x, to.first, at), x_like(x, unit, 0));
-    x_end(x);
+    fill(x, to, x_like(x, unit, 0), count);
     x_end(x);
 }
+
+// (destination, source, bytes, three cache hints, predicate or -1, what a false one fills with)
+static void copy_async(IrExpansion *x) {
+    IrType unit = common_unit(x, 0, 1, 2);
+    IrRef count = units_of_async_copy(x, 2, unit), predicate = x_value(x, 6);
+    bool fills = strcmp(x->args[7]->string, "zero") == 0;
+    x->declined |= !fills && *x->args[7]->string;
+    CopySide to = fills ? start_of(x, 0, unit) : (CopySide){0};
+    x_if(x, fills || ir_is_int(predicate, -1)
+                ? x_convert(x, IR_BOOL_TYPE, predicate)
+                : ir_binary(x->arena, IR_OP_EQ, predicate, x_like(x, predicate->type, 1)));
+    to = fills ? to : start_of(x, 0, unit);
+    copy(x, to, start_of(x, 1, unit), count);
+    if (fills) {
+        x_else(x);
+        fill(x, to, x_like(x, unit, 0), count);
+    }
+    x_end(x);
+}
+
+#define LANDS_AT_ONCE                                                                              \
+    .assumes = "each asynchronous copy is awaited before the barrier that guards its use"
 
 // clang-format off
 static const IrOpInfo rows[] = {
@@ -121,8 +158,9 @@ static const IrOpInfo rows[] = {
 
     {"ptx_cp_async", {"ptx.cp_async_raw", "s_tir.cp_async_raw"},
      TAKES_FROM(5, POINTER, INTEGER, POINTER, INTEGER, CONSTANT, CONDITION), GIVES(STATED),
-     .traits = PUBLISHED, .statement = copy_async,
-     .assumes = "each asynchronous copy is awaited before the barrier that guards its use"},
+     .traits = PUBLISHED, .statement = copy_async_at_offsets, LANDS_AT_ONCE},
+    {"ptx.cp_async", TAKES(POINTER, POINTER, CONSTANT, ANY, ANY, ANY, CONDITION, NAME),
+     .statement = copy_async, LANDS_AT_ONCE},
     {"ptx_commit_group", {"ptx.cp_async_commit_group"}, .traits = PURE | STRICT | PUBLISHED,
      .statement = x_nothing},
     {"ptx_wait_group", {"ptx.cp_async_wait_group"}, TAKES(NUMBER),

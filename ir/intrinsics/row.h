@@ -48,7 +48,7 @@ typedef struct {
 #define FAMILY(name, rows) const IrFamily ir_##name##_family = {rows, COUNT_OF(rows)}
 
 // The core comes first, and its rows are in the order of IrOp.
-#define IR_FAMILIES(X) X(core) X(arithmetic) X(atomics) X(copies) X(runtime) X(threads) X(wmma)
+#define IR_FAMILIES(X) X(core) X(arithmetic) X(atomics) X(copies) X(fragments) X(runtime) X(threads)
 
 #define X(name) extern const IrFamily ir_##name##_family;
 IR_FAMILIES(X)

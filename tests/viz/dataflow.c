@@ -64,3 +64,18 @@ Test(dataflow, a_pointer_given_to_a_foreign_call_is_dashed) {
     Drawing drawing = draw((VizRequest){input, .view = VIEW_DATAFLOW});
     cr_expect_str_eq(agget(edge_between(&drawing, "fill", "▤ A"), "style"), "dashed");
 }
+
+Test(dataflow, an_intrinsic_reads_and_writes_what_its_expansion_does) {
+    VizInput copy =
+        script(KERNEL "def main(A: T.Buffer((8,), 'int32'), B: T.Buffer((8,), 'int32')):\n"
+                      "    T.call_extern('int32', 'memcpy', T.address_of(B[1]), A.data, 32)\n");
+    Drawing drawing = draw((VizRequest){copy, .view = VIEW_DATAFLOW});
+    cr_expect_eq(agnnodes(drawing.graph), 3);
+    cr_expect_eq(agnedges(drawing.graph), 2);
+    cr_expect(edge_between(&drawing, "▤ A", "memcpy") && edge_between(&drawing, "memcpy", "▤ B"));
+    for (VizView view = VIEW_NEST; view <= VIEW_AST; view++) {
+        drawing = draw((VizRequest){copy, .view = view});
+        cr_expect(says(&drawing, "memcpy") && says(&drawing, "out-of-bounds"));
+        assert_lacks(drawing.words, "element in range");
+    }
+}
