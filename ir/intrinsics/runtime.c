@@ -46,9 +46,8 @@ static const IrOpInfo rows[] = {
      GIVES(INT), .value = release},
     {"ptr_byte_offset", TAKES(POINTER, INTEGER, ANY), GIVES(HANDLE), .value = advance},
 
-    {"tvm_throw_last_error", .symbols = {"abort", "__trap", "trap", "__builtin_trap"},
-     .value = trap},
-    {.symbols = {"exit"}, TAKES_FROM(0, NUMBER), .value = trap},
+    {"tvm_throw_last_error", .value = trap},
+    {.symbols = {"abort", "exit", "trap", "__trap"}, TAKES_ANYTHING, .value = trap},
     {"cuda.trap_when_assert_failed", TAKES(CONDITION), .statement = trap_unless},
 
     {.symbols = {"__tvm_set_device"}, TAKES(NUMBER, NUMBER), .traits = PURE, .value = succeed},

@@ -73,7 +73,7 @@ Test(dataflow, an_intrinsic_reads_and_writes_what_its_expansion_does) {
     cr_expect_eq(agnnodes(drawing.graph), 3);
     cr_expect_eq(agnedges(drawing.graph), 2);
     cr_expect(edge_between(&drawing, "▤ A", "memcpy") && edge_between(&drawing, "memcpy", "▤ B"));
-    for (VizView view = VIEW_NEST; view <= VIEW_AST; view++) {
+    for (PictureView view = VIEW_NEST; view <= VIEW_AST; view++) {
         drawing = draw((VizRequest){copy, .view = view});
         cr_expect(says(&drawing, "memcpy") && says(&drawing, "out-of-bounds"));
         assert_lacks(drawing.words, "element in range");

@@ -67,8 +67,10 @@ static Lanes compile_inlined(Compiler *c, IrRef call, IrRef callee, IrList argum
 }
 
 static Lanes compile_workspace(Compiler *c, IrRef bytes) {
+    IrRef size = ir_var(c->arena, "bytes", bytes->type);
+    define_var(c, size, compile_scalar(c, bytes));
     IrRef buffer =
-        ir_buffer(c->arena, "the workspace", IR_TYPE(IR_UINT, 8), IR_LIST(c->arena, bytes), NULL);
+        ir_buffer(c->arena, "the workspace", IR_TYPE(IR_UINT, 8), IR_LIST(c->arena, size), NULL);
     compile_alloc(c, ir_alloc(c->arena, buffer));
     return compile_expr(c, buffer->buffer.data);
 }
