@@ -8,7 +8,7 @@ PACKAGES = build-essential cmake pkg-config $(shell cut -d ' ' -f 1 packaging/li
 TEST_PACKAGES = $(PACKAGES) libcriterion-dev libxml2-dev
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all packages demo test lint test-python test-install install deb pictures fuzz campaign mutation bench clean
+.PHONY: all packages demo test lint test-python test-install install deb pictures fuzz campaign mutation bench tvm-tests clean
 
 all:
 	cmake -B $(BUILD) $(CMAKE_FLAGS)
@@ -27,13 +27,15 @@ test:
 	@$(MAKE) all CMAKE_FLAGS="$(CMAKE_FLAGS) -DTIRLINT_TESTS=ON"
 	ctest --test-dir $(BUILD) --output-on-failure
 
-# The Python tools. TVM has no wheel for some machines: there its tests skip.
-$(TOOLS)/ready: .ci/requirements.txt
+# TVM has no wheel for some machines: there its tests skip, except in CI.
+WITHOUT_TVM = { echo "TVM could not be installed: outside CI, its tests skip"; test "$(CI)" != true; }
+
+# The Python tools.
+$(TOOLS)/ready: .ci/requirements.txt .ci/requirements-tvm.txt
 	@packaging/apt-install python3-venv
 	python3 -m venv $(TOOLS)
 	$(TOOLS)/bin/pip install -q -r .ci/requirements.txt
-	$(TOOLS)/bin/pip install -q --only-binary :all: -r .ci/requirements-tvm.txt || \
-	    echo "TVM could not be installed: the tests that need it will skip"
+	$(TOOLS)/bin/pip install -q --only-binary :all: -r .ci/requirements-tvm.txt || $(WITHOUT_TVM)
 	touch $@
 
 lint: $(TOOLS)/ready
@@ -75,14 +77,44 @@ mutation:
 
 # The peer is TVM 0.26, since a later one can't load the corpus's dumps.
 PEER_PYTHON ?= build/peer/bin/python
-build/peer/bin/python:
+build/peer/ready: .ci/requirements-peer.txt
 	@packaging/apt-install python3-venv
 	python3 -m venv build/peer
-	build/peer/bin/pip install -q --only-binary :all: 'apache-tvm==0.26.*' || \
-	    echo "TVM could not be installed: the rows that need it will be skipped"
+	build/peer/bin/pip install -q --only-binary :all: -r $< || $(WITHOUT_TVM)
+	touch $@
 
-bench: all $(PEER_PYTHON)
+# A Python of your own is used as it is.
+venv_of = $(patsubst %/bin/python,%/ready,$(filter build/peer/% $(TOOLS)/%,$(1)))
+
+bench: all $(call venv_of,$(PEER_PYTHON))
 	$(PEER_PYTHON) tests/bench/speed.py --tirlint $(BUILD)/tirlint
+
+# The kernels that TVM's own tests build. TVM_REPOSITORY may also be a local clone.
+TVM_REPOSITORY ?= https://github.com/apache/tvm
+TVM_VERSIONS ?= 0.26 0.27
+TVM_TAG_0.26 ?= v0.26.0
+TVM_TAG_0.27 ?= v0.27.0
+TVM_PYTHON_0.26 ?= $(PEER_PYTHON)
+TVM_PYTHON_0.27 ?= $(TOOLS)/bin/python
+UPSTREAM ?= $(BUILD)/upstream
+
+.PRECIOUS: $(UPSTREAM)/tvm-%/tests/python
+$(UPSTREAM)/tvm-%/tests/python:
+	@packaging/apt-install git
+	rm -rf $(UPSTREAM)/tvm-$*
+	git -c advice.detachedHead=false clone -q --depth 1 --filter=blob:none --sparse \
+	    --branch $(TVM_TAG_$*) $(TVM_REPOSITORY) $(UPSTREAM)/tvm-$*
+	git -C $(UPSTREAM)/tvm-$* sparse-checkout set tests/python
+
+$(UPSTREAM)/0.26.done: | $(call venv_of,$(TVM_PYTHON_0.26))
+$(UPSTREAM)/0.27.done: | $(call venv_of,$(TVM_PYTHON_0.27))
+$(UPSTREAM)/%.done: | $(UPSTREAM)/tvm-%/tests/python
+	$(TVM_PYTHON_$*) tests/upstream/harvest.py $(UPSTREAM)/tvm-$*/tests/python $(UPSTREAM)/$*
+	touch $@
+
+tvm-tests: all $(TVM_VERSIONS:%=$(UPSTREAM)/%.done)
+	python3 tests/upstream/survey.py --tirlint $(BUILD)/tirlint --jobs $(JOBS) \
+	    $(TVM_VERSIONS:%=$(UPSTREAM)/%)
 
 install: all
 	cmake --install $(BUILD) --prefix $(PREFIX)

@@ -1,0 +1,103 @@
+"""A pytest plugin that saves the kernels that TVM's tests build, and keeps them from compiling."""
+
+import math
+import re
+import signal
+import sys
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import pytest
+import tvm
+import tvm_ffi
+from tvm.script.parser.core.entry import parse
+
+CASES_PER_TEST = 6
+CPU_SECONDS_PER_CASE = 5
+
+
+def replace_everywhere(original: object, replacement: object) -> None:
+    """TVM's modules import functions by name, so each holds a reference of its own."""
+    for module in [module for name, module in sys.modules.items() if name.split(".")[0] == "tvm"]:
+        for name in [name for name, value in vars(module).items() if value is original]:
+            setattr(module, name, replacement)
+
+
+def kernels_of(built: Any) -> Iterator[tuple[str, Any, Any]]:
+    """Each kernel's name, module and identity. Functions that call one another stay together."""
+    if isinstance(built, tvm.tirx.PrimFunc):
+        built = tvm.IRModule.from_expr(built)
+    if not isinstance(built, tvm.IRModule):
+        return
+    functions = {var: f for var, f in built.functions_items() if isinstance(f, tvm.tirx.PrimFunc)}
+    if len(functions) > 1 and any(
+        '"ir.GlobalVar"' in tvm.ir.save_json(f) for f in functions.values()
+    ):
+        module = tvm.IRModule(functions)
+        yield "module", module, module
+        return
+    for var, f in functions.items():
+        yield var.name_hint, tvm.IRModule({var: f}), f.without_attr("global_symbol")
+
+
+class Recorder:
+    """Writes FOLDER/TEST.FUNCTION.HASH.json for each kernel whose hash is not in `seen`."""
+
+    def __init__(self, folder: Path, seen: set[str]) -> None:
+        self.folder = folder
+        self.seen = seen
+        self.test = "import"
+
+    def save(self, built: Any) -> Any:
+        for name, module, identity in kernels_of(built):
+            digest = f"{tvm_ffi.structural_hash(identity, map_free_vars=True) % 2**64:016x}"
+            if digest not in self.seen:
+                self.seen.add(digest)
+                words = [re.sub(r"\W+", "_", word).strip("_")[:80] for word in (self.test, name)]
+                # A process that is killed must not leave half a kernel.
+                partial = self.folder / "partial"
+                partial.write_text(tvm.ir.save_json(module))
+                partial.rename(self.folder / ".".join([*words, digest, "json"]))
+        return built
+
+    def saving(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        return lambda *args, **kwargs: self.save(function(*args, **kwargs))
+
+    def pytest_configure(self) -> None:
+        def build(mod: Any, *_args: Any, **_kwargs: Any) -> None:
+            self.save(mod)
+            pytest.skip("not compiled")
+
+        def result(schedule: Any) -> Any:
+            # TVM's own rules also look at schedules, half way through.
+            by_test = Path(sys._getframe(1).f_code.co_filename).name.startswith("test_")
+            return self.save(module_of(schedule)) if by_test else module_of(schedule)
+
+        module_of = tvm.s_tir.Schedule.mod.fget
+        tvm.s_tir.Schedule.mod = property(result)
+        replace_everywhere(parse, self.saving(parse))
+        replace_everywhere(tvm.te.create_prim_func, self.saving(tvm.te.create_prim_func))
+        replace_everywhere(tvm.tirx.build, build)
+        signal.signal(signal.SIGPROF, lambda *_: pytest.fail("out of time"))
+
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
+        """Takes a spread of each test's cases. Nothing is run, so no test needs its device."""
+        cases = defaultdict(list)
+        for item in items:
+            cases[item.nodeid.partition("[")[0]].append(item)
+            for node in item.listchain():
+                node.own_markers = [mark for mark in node.own_markers if mark.name != "skipif"]
+        items[:] = [
+            item
+            for group in cases.values()
+            for item in group[:: math.ceil(len(group) / CASES_PER_TEST)]
+        ]
+
+    def pytest_runtest_setup(self, item: pytest.Item) -> None:
+        self.test = item.name
+        signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS_PER_CASE)
+
+    def pytest_runtest_teardown(self) -> None:
+        signal.setitimer(signal.ITIMER_PROF, 0)
