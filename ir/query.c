@@ -66,18 +66,26 @@ IrScope ir_scope(IrRef storage) {
     return IR_SCOPE_OTHER;
 }
 
-IrThread ir_loop_thread(IrRef loop) {
+bool ir_is_dynamic_shared(IrRef buffer) {
+    const char *scope = buffer->buffer.data->var.scope;
+    return scope && strcmp(scope, "shared.dyn") == 0;
+}
+
+IrThread ir_thread_tagged(const char *tag) {
     static const char *const hardware[] = {"blockIdx.x",  "blockIdx.y",  "blockIdx.z",
                                            "threadIdx.x", "threadIdx.y", "threadIdx.z"};
-    if (loop->loop.kind != IR_LOOP_THREAD && loop->loop.kind != IR_LOOP_LAUNCH)
-        return IR_NO_THREAD;
-    const char *tag = loop->loop.thread ? loop->loop.thread : "";
     for (IrThread thread = IR_BLOCK_X; thread <= IR_THREAD_Z; thread++) {
         if (strcmp(tag, hardware[thread]) == 0)
             return thread;
     }
     return starts_with(tag, "vthread") || strcmp(tag, "cthread") == 0 ? IR_VIRTUAL_THREAD
                                                                       : IR_OTHER_THREAD;
+}
+
+IrThread ir_loop_thread(IrRef loop) {
+    if (loop->loop.kind != IR_LOOP_THREAD && loop->loop.kind != IR_LOOP_LAUNCH)
+        return IR_NO_THREAD;
+    return ir_thread_tagged(loop->loop.thread ? loop->loop.thread : "");
 }
 
 bool ir_is_device_kernel(IrRef function) {

@@ -28,6 +28,7 @@ typedef enum {
 
 // Of a buffer or a pointer variable.
 IrScope ir_scope(IrRef storage);
+bool ir_is_dynamic_shared(IrRef buffer);
 
 // Hardware indices come in the order x, y, z.
 typedef enum {
@@ -42,6 +43,7 @@ typedef enum {
     IR_NO_THREAD,    // an ordinary loop
 } IrThread;
 
+IrThread ir_thread_tagged(const char *tag);
 IrThread ir_loop_thread(IrRef loop);
 
 // A kernel that was split off its host: its barriers are written out.

@@ -38,6 +38,10 @@ typedef enum {
 
 IrBarrier ir_barrier_of(IrRef function, IrRef scope);
 
+static inline bool ir_warp_barrier_may_stop_block(IrTarget target) {
+    return target >= IR_TARGET_OPENCL && target != IR_TARGET_METAL;
+}
+
 // Whether a block's barrier orders global memory too, and a thread that has returned counts as
 // having arrived.
 static inline bool ir_target_is_nvidia(IrTarget target) {

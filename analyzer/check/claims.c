@@ -18,11 +18,6 @@ static const Demand *broken_demand(const Claim *claim, Model *model) {
     return NULL;
 }
 
-static void leave_open(Facts *facts, const Claim *claim, Rule rule, const char *reason) {
-    (claim->beyond_running ? facts_leave_undecidable : facts_leave_open)(facts, claim->place, rule,
-                                                                         claim->site, reason);
-}
-
 static void report(Facts *facts, const Claim *claim, Rule rule, Term fault, Answer answer) {
     Arena *arena = facts->results;
     const Demand *demand = answer.model ? broken_demand(claim, answer.model) : NULL;
@@ -31,9 +26,10 @@ static void report(Facts *facts, const Claim *claim, Rule rule, Term fault, Answ
         !replay_agrees(
             facts, answer.model, &instance,
             &(Trail){.expr = demand->expr, .term = demand->value, .lane = demand->lane})) {
-        leave_open(facts, claim, rule,
-                   answer.reason ? answer.reason
-                                 : "it fails only where other arithmetic overflows");
+        answer.reason =
+            answer.reason ? answer.reason : "it fails only where other arithmetic overflows";
+        answer.beyond_running |= claim->beyond_running;
+        leave_unanswered(facts, claim->place, rule, claim->site, answer);
         return;
     }
     bool by_input = answer.kind == ANSWER_INPUT && rule != RULE_UNGUARDED_LOAD;
@@ -65,13 +61,14 @@ static void conclude(Facts *facts, const Claim *claim, Rule rule, Term fault, An
     if (answer.kind != ANSWER_SAFE)
         report(facts, claim, rule, fault, answer);
     else if (claim->doubt && rule == claim->rule)
-        facts_leave_undecidable(facts, claim->place, rule, claim->site, claim->doubt);
+        leave_unanswered(facts, claim->place, rule, claim->site,
+                         (Answer){.reason = claim->doubt, .beyond_running = true});
     else
         facts_prove(facts, claim->place, rule, answer.step);
 }
 
 void claim_conclude(Facts *facts, const Claim *claim, Term fault, Answer answer) {
-    ledger_claim(&facts->ledger, claim->rule, claim->node ? claim->node : claim->site.node);
+    ledger_claim(&facts->ledger, claim->rule, claim->site.node);
     conclude(facts, claim, claim->rule, fault, answer);
 }
 

@@ -18,7 +18,6 @@ typedef struct {
     Rule rule;
     Site site;
     const Place *place;
-    IrRef node; // the ledger's entry, if that is not the site's node
     VEC(Demand) demands;
     const char *doubt;   // why it can't be proved even if the demands hold, or NULL
     bool beyond_running; // if it stays unknown, a run can't tell either

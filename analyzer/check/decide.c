@@ -71,6 +71,10 @@ static Answer classify(Facts *facts, const Question *question, Solution found) {
     Model *real = trial_model(facts, found.model, term_and(facts->terms, question->known, fault));
     if (real)
         return (Answer){has_input ? ANSWER_INPUT : ANSWER_CERTAIN, found.step, real};
+    if (term_mentions(facts->terms, fault, facts->promotes))
+        return (Answer){ANSWER_UNKNOWN, found.step, .beyond_running = true,
+                        .reason =
+                            "C computes 8-bit and 16-bit arithmetic as int, and LLVM wraps it"};
     return unknown_because(found.step, "it depends on a value that is not modelled");
 }
 
@@ -137,4 +141,9 @@ Answer decide(Facts *facts, const Question *question) {
     informed.known =
         term_and(facts->terms, question->known, promises_about(facts, question->fault));
     return informed.known == question->known ? answer : decide_as_asked(facts, &informed);
+}
+
+void leave_unanswered(Facts *facts, const Place *place, Rule rule, Site site, Answer answer) {
+    VEC_PUSH(facts->arena, facts->open,
+             (Open){place->function, rule, site, answer.reason, answer.beyond_running});
 }

@@ -28,11 +28,14 @@ typedef enum {
 typedef struct {
     AnswerKind kind;
     Step step;
-    Model *model;       // of a fault: the smallest, and replayed on the IR
-    const char *reason; // if unknown
+    Model *model;        // of a fault: the smallest, and replayed on the IR
+    const char *reason;  // if unknown,
+    bool beyond_running; // and whether no run could tell either
 } Answer;
 
 Answer decide(Facts *facts, const Question *question);
+
+void leave_unanswered(Facts *facts, const Place *place, Rule rule, Site site, Answer answer);
 
 enum { UNCERTAIN = ORIGIN_INPUT | ORIGIN_OPAQUE | ORIGIN_UNSETTLED };
 

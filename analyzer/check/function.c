@@ -58,7 +58,7 @@ static void leave_unknown(Facts *facts, const Doubt *doubt, RuleSet rules) {
     for (Rule rule = 0; rule < RULE_COUNT; rule++) {
         if (rule_in(rule, rules)) {
             verdicts_leave_unknown(verdicts, rule, doubt->site, reason);
-            ledger_claim(&facts->ledger, rule, doubt->node);
+            ledger_claim(&facts->ledger, rule, doubt->site.node);
         }
     }
 }
@@ -81,16 +81,16 @@ static void doubt_unclaimed(Facts *facts) {
         last = *entry;
         if (concerned & claiming & ~entry->claimed)
             leave_unknown(facts,
-                          &(Doubt){entry->function, entry->site, entry->site.node,
-                                   .reason = ledger_reason(entry)},
+                          &(Doubt){entry->function, entry->site, .reason = ledger_reason(entry)},
                           concerned & ~entry->claimed);
     }
 }
 
 void function_close(Facts *facts) {
     VEC_EACH (doubt, facts->doubts)
-        leave_unknown(facts, doubt,
-                      rules_concerned(doubt->acts, ledger_within(&facts->ledger, doubt->node)));
+        leave_unknown(
+            facts, doubt,
+            rules_concerned(doubt->acts, ledger_within(&facts->ledger, doubt->site.node)));
     VEC_EACH (open, facts->open)
         verdicts_leave_unknown(facts_verdicts(facts, open->function), open->rule, open->site,
                                arena_strdup(facts->results, open->reason));

@@ -104,9 +104,8 @@ static void list_all(Listing *listing, IrList nodes) {
 
 static void list_call(Listing *listing, IrRef call) {
     IrList args = call->call.args;
-    if (call->call.op == IR_OP_ATOMIC ||
-        (call->call.op == IR_OP_ADDRESS_OF && args.count == 1 && args.items[0]->kind == IR_LOAD)) {
-        list_all(listing, (IrList){args.items + 1, args.count - 1});
+    if (call->call.op == IR_OP_ADDRESS_OF && args.count == 1 && args.items[0]->kind == IR_LOAD) {
+
         if (enter(listing, args.items[0], ACT_ADDRESS))
             list_all(listing, args.items[0]->access.indices);
     } else if (call->call.op != IR_OP_ASSUME) {

@@ -21,7 +21,7 @@ static Term last_iteration(TermRewriter *rewriter, Term term) {
 static bool can_be_met(Facts *facts, const Precondition *precondition, Model *model) {
     Terms *terms = facts->terms;
     Term promise = term_implies(terms, precondition->place->path, precondition->condition);
-    if (!(promise->origins & ORIGIN_SIZE))
+    if (!(promise->origins & ORIGIN_SIZE) && !precondition->traps)
         return true;
     Term broken = term_not(terms, model_pin(terms, promise, model, ORIGIN_SIZE));
     if (!has_no_solution(facts, regardless_of(terms, broken, UNCERTAIN)))

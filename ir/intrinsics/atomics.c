@@ -23,7 +23,9 @@ static IrRef update(IrExpansion *x) {
     if (is_number && !ir_type_is_vector(type) && !ir_type_is_vector(pointee))
         type = pointee;
     IrOp op = (IrOp)x->row->variant;
-    if (type.scalable || (ir_op_info(op)->op_class == IR_CLASS_BITS && !ir_type_is_integer(type)))
+    // CUDA prints a call that yields a vector once for each lane, with the same pointer.
+    if (ir_type_is_vector(x->call->type) || type.scalable ||
+        (ir_op_info(op)->op_class == IR_CLASS_BITS && !ir_type_is_integer(type)))
         return NULL;
     IrRef cells = cells_of(x, type);
     IrRef old = X_CALL(x, IR_OP_ATOMIC, type, cells, ir_cast(x->arena, type, x_take(x, 1)),

@@ -69,8 +69,7 @@ static bool matches(const char *pattern, const char *key) {
     return strncmp(pattern, key, fixed + !pattern[fixed]) == 0;
 }
 
-static AttributeRow row_of(IrRef attr) {
-    const char *key = attr->attr.key;
+static AttributeRow row_of(const char *key) {
     if (matches("tir.*", key) || matches("tirx.*", key))
         key = strchr(key, '.') + 1;
     for (size_t i = 0; i < COUNT_OF(attributes); i++) {
@@ -81,11 +80,11 @@ static AttributeRow row_of(IrRef attr) {
 }
 
 IrAttributeMeaning ir_attribute_meaning(IrRef attr) {
-    return ir_expanded_statement(attr) ? IR_ATTRIBUTE_EXPANSION : row_of(attr).meaning;
+    return ir_expanded_statement(attr) ? IR_ATTRIBUTE_EXPANSION : row_of(attr->attr.key).meaning;
 }
 
-bool ir_attribute_changes_body(IrRef attr) {
-    return row_of(attr).changes_body;
+bool ir_key_changes_body(const char *key) {
+    return row_of(key).changes_body;
 }
 
 bool ir_describes_fragment(const char *attribute_key) {

@@ -1,6 +1,9 @@
 // Loads and stores: each becomes an access of one scalar, at a lane that is a variable.
 #include "analyzer/check/facts/walk.h"
+#include "ir/intrinsics/intrinsics.h"
 #include "ir/make.h"
+
+enum { BYTE = 8 };
 
 static const char *unmodelled_layout(IrRef node) {
     IrRef buffer = node->access.buffer;
@@ -14,6 +17,33 @@ static const char *unmodelled_layout(IrRef node) {
         fits &= is_integral(type) && (i + 1 == indices.count || !ir_type_is_vector(type));
     }
     return fits ? NULL : "its indices do not fit its buffer";
+}
+
+static bool is_contiguous(IrRef node) {
+    IrList indices = node->access.indices;
+    IrRef last = indices.count ? indices.items[indices.count - 1] : NULL;
+    return last && last->kind == IR_RAMP && ir_is_int(last->ramp.stride, 1);
+}
+
+// The rows of a compact buffer lie end to end, and TVM's own tensor intrinsics load across them.
+static bool may_span_rows(IrRef node, const View *view) {
+    return node->access.indices.count > 1 && is_contiguous(node) &&
+           !view->buffer->buffer.strides.count && !view->source && view->buffer->type.lanes == 1;
+}
+
+// C stores a whole word or byte for one such element, and LLVM gives each a byte of its own.
+static void doubt_partial_bytes(Walk *w, const Access *access) {
+    IrRef node = access->site.node;
+    if (access->width % BYTE == 0 || stored_bits(access->buffer->type) % BYTE == 0 ||
+        ir_is_pointer_view(access->buffer))
+        return;
+    Term bits =
+        term_constant(w->terms, stored_bits(ir_access_type(access->buffer, node->access.indices)));
+    Term start = at_lane(w, access->address, access->lane, w->terms->zero);
+    if (!is_contiguous(node) || bits->constant % BYTE ||
+        term_mod(w->terms, start, bits) != w->terms->zero ||
+        ir_target_is_llvm(ir_target(w->place.function)))
+        doubt(w, node, ACT_ACCESS, "back ends disagree on an access to part of a byte");
 }
 
 // The lanes of an access run over the last index's lanes, and within those over the element's.
@@ -38,7 +68,6 @@ static Access locate(Walk *w, IrRef node, Term *indices) {
     if (buffer->type.lanes > 1)
         address = term_combine(terms, address, 1, term_mod(terms, lane, per_element), width);
     return (Access){site_of(w, node),
-                    node,
                     .storage = view->base.storage,
                     .buffer = buffer,
                     .view = view,
@@ -46,7 +75,8 @@ static Access locate(Walk *w, IrRef node, Term *indices) {
                     .address = address,
                     .width = width,
                     .lane = lane,
-                    .writes = node->kind == IR_STORE};
+                    .writes = node->kind == IR_STORE,
+                    .spans_rows = may_span_rows(node, view)};
 }
 
 static Term *index_values(Walk *w, IrRef node) {
@@ -60,7 +90,7 @@ static Term *index_values(Walk *w, IrRef node) {
 static bool is_modelled(Walk *w, IrRef node) {
     const char *reason = unmodelled_layout(node);
     if (reason)
-        touch_anywhere(w, (Access){site_of(w, node), node,
+        touch_anywhere(w, (Access){site_of(w, node),
                                    .storage = pointer_of(w, node->access.buffer).storage,
                                    .writes = node->kind == IR_STORE, .vague = reason});
     return !reason;
@@ -87,6 +117,7 @@ Term load_value(Walk *w, IrRef load) {
     Place before = w->place;
     Term on = apply_predicate(w, load, type);
     Access access = locate(w, load, indices);
+    doubt_partial_bytes(w, &access);
     if (ir_type_equal(type, load->type))
         look_up_contents(w, &access, type);
     touch(w, access);
@@ -99,21 +130,57 @@ Term load_value(Walk *w, IrRef load) {
                                : term_choice(w->terms, on, value, unknown_value(w, load->type));
 }
 
+static bool stores_what_it_read(const Walk *w, const Access *write) {
+    const Facts *facts = w->facts;
+    const Access *read =
+        facts->accesses.count ? &facts->accesses.items[facts->accesses.count - 1] : NULL;
+    return read && read->site.node == write->site.node->access.value &&
+           read->storage == write->storage && read->address == write->address &&
+           read->width == write->width;
+}
+
+// In a reduction across threads, a cell ends with the total of them all.
+static Term stored_value(Walk *w, Term value) {
+    if (!value || !w->place.block || !w->place.block->across_threads)
+        return value;
+    use_value(w, value);
+    return NULL;
+}
+
 void walk_store(Walk *w, IrRef store) {
     IrType type = ir_access_type(store->access.buffer, store->access.indices);
     Term value =
         carried_value(w, store->access.value, unmodelled_layout(store) ? IR_VOID_TYPE : type);
+    value = value ? narrowed_value(w, value) : NULL;
     Term *indices = index_values(w, store);
     if (!is_modelled(w, store))
         return;
     Place before = w->place;
     apply_predicate(w, store, type);
     Access access = locate(w, store, indices);
-    access.value = value;
+    access.value = stored_value(w, value);
+    access.idle = stores_what_it_read(w, &access);
+    doubt_partial_bytes(w, &access);
+    if (access.storage->holds_shared_total)
+        doubt(w, store, ACT_STORE,
+              "TVM may replace the result of an all-reduce by one cell that all threads share");
     touch(w, access);
 
     note_store(w, &access, type);
     w->place = before;
+}
+
+void walk_atomic(Walk *w, IrRef element, IrRef operand) {
+    Term *indices = index_values(w, element);
+    value_of(w, operand);
+    if (!is_modelled(w, element))
+        return;
+    Access access = locate(w, element, indices);
+    access.atomic = true;
+    touch(w, access);
+    access.writes = true;
+    touch(w, access);
+    note_store(w, &access, element->type);
 }
 
 Pointer element_address(Walk *w, IrRef load) {
@@ -121,7 +188,8 @@ Pointer element_address(Walk *w, IrRef load) {
     const char *reason = unmodelled_layout(load);
     if (reason) {
         doubt(w, load, ACT_ADDRESS, reason);
-        return (Pointer){pointer_of(w, load->access.buffer).storage, unknown_value(w, IR_INT64)};
+        return (Pointer){pointer_of(w, load->access.buffer).storage, unknown_value(w, IR_INT64),
+                         true};
     }
     for (size_t i = 0; i < load->access.indices.count; i++) {
         IrRef index = load->access.indices.items[i];
@@ -137,5 +205,5 @@ Pointer element_address(Walk *w, IrRef load) {
     access.vague = "only its address is taken";
     access.place = here(w);
     RECORD(w, addresses, access);
-    return (Pointer){access.storage, access.address};
+    return (Pointer){access.storage, access.address, true};
 }

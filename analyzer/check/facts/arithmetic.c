@@ -18,6 +18,33 @@ Term machine_value(Walk *w, IrRef node, Term exact, bool wraps) {
     return value;
 }
 
+// LLVM wraps arithmetic on 8 and 16 bits, and C computes it as int until it is stored or cast.
+typedef struct {
+    Term exact, wrapped;
+} Promoted;
+
+static Term unwrapped(const Walk *w, Term value) {
+    const Promoted *promoted = map_get(&w->promoted, value);
+    return promoted ? promoted->exact : value;
+}
+
+Term narrowed_value(const Walk *w, Term value) {
+    const Promoted *promoted = map_get(&w->promoted, value);
+    return promoted ? promoted->wrapped : value;
+}
+
+// Wrapping the operands first would make no difference to the low bits of `exact`.
+static Term ring_value(Walk *w, IrRef expr, Term exact, bool wraps) {
+    Term wrapped = machine_value(w, expr, exact, wraps);
+    if (wrapped == exact || expr->type.bits >= NARROWEST_UNDEFINED || expr->type.code == IR_BOOL ||
+        ir_target_is_llvm(ir_target(w->place.function)))
+        return wrapped;
+    Term either = term_choice(w->terms, w->facts->promotes, exact, wrapped);
+    map_put(w->arena, &w->promoted, either,
+            arena_copy(w->arena, &(Promoted){exact, wrapped}, sizeof(Promoted)));
+    return either;
+}
+
 // Folded if it can be, and otherwise a function that the prover knows nothing about.
 static Term uninterpreted(Walk *w, Symbol symbol, const Term *args, size_t count) {
     Wide operands[MOST_OPERANDS] = {0}, result = 0;
@@ -63,7 +90,9 @@ Term cast_value(Walk *w, IrRef cast) {
         Term cast_term = uninterpreted(w, (Symbol){SYMBOL_CAST, 0, from, to}, &value, 1);
         return is_integral(to) ? with_tried_range(w, cast_term) : cast_term;
     }
-    return to.code == IR_BOOL ? term_truth(w->terms, value) : machine_value(w, cast, value, true);
+    if (to.code == IR_BOOL)
+        return term_truth(w->terms, value);
+    return machine_value(w, cast, to.bits <= from.bits ? narrowed_value(w, value) : value, true);
 }
 
 // Nothing after a division by zero has a meaning, so what follows may rely on there being none.
@@ -93,7 +122,9 @@ static Term division_value(Walk *w, IrRef expr, IrOp op, Term a, Term b) {
 static Term shift_value(Walk *w, IrRef expr, bool left, Term a, Term count) {
     unsigned bits = expr->type.bits;
     count = settle(w, count, false);
-    Term shifted = machine_value(w, expr, term_shift(w->terms, a, count, left, bits), true);
+    Term shifted =
+        left ? ring_value(w, expr, term_shift(w->terms, unwrapped(w, a), count, true, bits), true)
+             : term_shift(w->terms, a, count, false, bits);
     Term defined = term_in(w->terms, count, (Interval){0, (Wide)bits - 1});
     if (defined == w->terms->one)
         return shifted;
@@ -111,7 +142,11 @@ static Term comparison_value(Terms *terms, IrOp op, Term a, Term b) {
     }
 }
 
-static Term complement(Walk *w, IrType type, Term a) {
+static Term complement(Walk *w, IrRef expr, Term a) {
+    IrType type = expr->type;
+    if (type.code == IR_UINT && type.bits < NARROWEST_UNDEFINED)
+        return ring_value(w, expr, term_sub(w->terms, term_constant(w->terms, -1), unwrapped(w, a)),
+                          true);
     Wide all_ones = type.code == IR_INT ? -1 : interval_of_type(type).hi;
     return term_sub(w->terms, term_constant(w->terms, all_ones), a);
 }
@@ -121,9 +156,12 @@ static Term integer_value(Walk *w, IrRef expr, IrOp op, Term a, Term b) {
     Terms *terms = w->terms;
     bool boolean = expr->type.code == IR_BOOL;
     switch (op) {
-    case IR_OP_ADD: return machine_value(w, expr, term_add(terms, a, b), false);
-    case IR_OP_SUB: return machine_value(w, expr, term_sub(terms, a, b), false);
-    case IR_OP_MUL: return machine_value(w, expr, term_mul(terms, a, b), false);
+    case IR_OP_ADD:
+        return ring_value(w, expr, term_add(terms, unwrapped(w, a), unwrapped(w, b)), false);
+    case IR_OP_SUB:
+        return ring_value(w, expr, term_sub(terms, unwrapped(w, a), unwrapped(w, b)), false);
+    case IR_OP_MUL:
+        return ring_value(w, expr, term_mul(terms, unwrapped(w, a), unwrapped(w, b)), false);
     case IR_OP_MIN: return term_min(terms, a, b);
     case IR_OP_MAX: return term_max(terms, a, b);
     case IR_OP_BITWISE_AND:
@@ -133,7 +171,7 @@ static Term integer_value(Walk *w, IrRef expr, IrOp op, Term a, Term b) {
         return boolean ? term_or(terms, term_truth(terms, a), term_truth(terms, b))
                        : term_bitwise(terms, TERM_BIT_OR, a, b);
     case IR_OP_BITWISE_XOR: return term_bitwise(terms, TERM_BIT_XOR, a, b);
-    case IR_OP_BITWISE_NOT: return complement(w, expr->type, a);
+    case IR_OP_BITWISE_NOT: return complement(w, expr, a);
     case IR_OP_SHIFT_LEFT:
     case IR_OP_SHIFT_RIGHT: return shift_value(w, expr, op == IR_OP_SHIFT_LEFT, a, b);
     default: return NULL;

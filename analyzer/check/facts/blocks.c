@@ -46,12 +46,32 @@ static Term bind_axis(Walk *w, Block *block, IrRef axis) {
     return term_eq(terms, value, min ? min : terms->zero);
 }
 
-static void walk_inside(Walk *w, IrRef node) {
+static bool is_fed_by_threads(Walk *w, TermVec values) {
+    VEC_EACH (value, values) {
+        if (w->place.kernel && kernel_thread_feeds(w->terms, w->place.kernel, *value))
+            return true;
+    }
+    return false;
+}
+
+// Of the predicate, the store of the total keeps only operands of an `and`.
+static void note_cross_thread_reduction(Walk *w, Block *block, Term runs) {
+    IrRef predicate = block->node->block.predicate;
+    block->across_threads = w->place.kernel->reduces_across_threads = true;
+    if (runs != w->terms->one && !kernel_thread_feeds(w->terms, w->place.kernel, runs) &&
+        !(predicate->kind == IR_BINARY && predicate->binary.op == IR_OP_AND))
+        doubt(w, block->node, ACT_STORE,
+              "TVM drops this predicate where it stores the total of a reduction across threads");
+}
+
+static void walk_inside(Walk *w, IrRef node, Term runs) {
     Block *block = ARENA_NEW(w->arena, Block);
     *block = (Block){node, w->place.block};
     Term first = w->terms->one;
     IR_EACH (axis, node->block.axes)
         first = term_and(w->terms, first, bind_axis(w, block, axis));
+    if (node->block.init && is_fed_by_threads(w, block->reduced))
+        note_cross_thread_reduction(w, block, runs);
     IR_EACH (match, node->block.matches)
         walk_in_scope(w, match);
     declare_regions(w, block);
@@ -73,10 +93,13 @@ void walk_block(Walk *w, IrRef node) {
         Term value = steering_value(w, node->block.predicate);
         note_value(w, node->block.predicate, value);
         runs = term_truth(terms, value);
-        note_control(w, runs);
+        note_control(w, node->block.predicate, runs);
         guard(w, runs);
     }
-    walk_inside(w, node);
+    Optional optional = open_optional(w, node->block.predicate, w->facts->accesses.count);
+    walk_inside(w, node, runs);
+    if (runs != terms->one)
+        close_optional(w, optional, term_sub(terms, w->phase, before));
     w->phase = term_add(terms, before,
                         term_choice(terms, runs, term_sub(terms, w->phase, before), terms->zero));
 }

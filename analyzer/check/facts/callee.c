@@ -1,6 +1,8 @@
 // Calls of the module's own functions, which are walked where they are called.
 #include "analyzer/check/facts/walk.h"
 
+#include <string.h>
+
 enum { DEEPEST_CALL = 32 };
 
 static bool may_enter(const Walk *w, IrRef callee) {
@@ -39,8 +41,7 @@ static void pass_arguments(Walk *w, IrList params, IrList arguments) {
     Meaning *meanings = ARENA_ARRAY(w->arena, Meaning, params.count);
     for (size_t i = 0; i < params.count; i++)
         meanings[i] = argument_for(w, params.items[i], arguments.items[i]);
-    for (size_t i = params.count; i < arguments.count; i++)
-        value_of(w, arguments.items[i]);
+
     for (size_t i = 0; i < params.count; i++) {
         IrRef param = params.items[i];
         if (meanings[i].term)
@@ -64,9 +65,35 @@ static void share_arguments(Walk *w, IrRef kernel) {
     }
 }
 
+// After its arguments comes one value for each tag that the kernel lists.
+static const LaunchRequest *read_launch(Walk *w, IrRef callee, IrList arguments) {
+    IrRef tags = ir_lookup(callee->function.attrs, "kernel_launch_params");
+    IrList values = {arguments.items + callee->function.params.count,
+                     arguments.count - callee->function.params.count};
+    bool listed = tags && tags->kind == IR_TUPLE && values.count;
+    LaunchRequest *launch = ARENA_NEW(w->arena, LaunchRequest);
+    size_t next = 0;
+    for (size_t i = 0; listed && i < tags->items.count && next < values.count; i++) {
+        const char *tag =
+            tags->items.items[i]->kind == IR_STRING ? tags->items.items[i]->string : "";
+        IrThread index = ir_thread_tagged(tag);
+        if (index <= IR_THREAD_Z)
+            launch->extents[index] = steering_value(w, values.items[next++]);
+        else if (strstr(tag, "use_dyn_shared_memory"))
+            launch->shared_bytes = steering_value(w, values.items[next++]);
+        else if (!strstr(tag, ".use_")) // a flag has no value
+            value_of(w, values.items[next++]);
+    }
+    while (next < values.count)
+        value_of(w, values.items[next++]);
+    return listed ? launch : NULL;
+}
+
 static void walk_callee(Walk *w, IrRef callee, IrList arguments) {
     Scope scope = scope_open(w);
     size_t exits = w->exits.count;
+    const LaunchRequest *outer_launch = w->launch;
+    w->launch = read_launch(w, callee, arguments);
     pass_arguments(w, callee->function.params, arguments);
     if (ir_is_device_kernel(callee))
         share_arguments(w, callee);
@@ -80,6 +107,11 @@ static void walk_callee(Walk *w, IrRef callee, IrList arguments) {
     if (w->phase != phase && w->exits.count > exits) // a return may have skipped a barrier
         w->phase = term_add(w->terms, phase, term_opaque(w->terms, (Interval){0, WIDE_INFINITY}));
     w->callers.count--;
+    w->launch = outer_launch;
+    for (size_t i = exits; i < w->exits.count; i++) {
+        if (w->exits.items[i].reach == EXIT_PROGRAM)
+            w->exits.items[exits++] = w->exits.items[i];
+    }
     w->exits.count = exits;
     scope_close(w, &scope);
 }

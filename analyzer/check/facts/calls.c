@@ -1,5 +1,6 @@
 // Calls: the pure intrinsics, and which file takes each of the others.
 #include "analyzer/check/facts/walk.h"
+#include "ir/intrinsics/intrinsics.h"
 
 static Term reinterpreted(Walk *w, IrRef call, IrRef operand) {
     Term value = value_of(w, operand);
@@ -28,28 +29,41 @@ static Term value_call(Walk *w, IrRef call) {
     }
 }
 
-// NULL if the call is not modelled.
-static Term modelled_effect(Walk *w, IrRef call) {
-    IrOp op = call->call.op;
-    if (op == IR_OP_STORAGE_SYNC || op == IR_OP_THREAD_ALLREDUCE ||
-        (op >= IR_OP_WARP_ACTIVEMASK && op <= IR_OP_WARP_SHUFFLE_XOR))
-        return collective_value(w, call);
-    if (op == IR_OP_ASSUME)
-        walk_assumption(w, call->call.args.items[0]);
-    else if (!walk_module_call(w, call))
-        return NULL;
+// NULL if the call has no effect of its own that is modelled.
+static Term primitive_value(Walk *w, IrRef call) {
+    IrList args = call->call.args;
+    switch (call->call.op) {
+    case IR_OP_THREAD_INVARIANT: return value_of(w, args.items[0]);
+    case IR_OP_ASSUME: walk_assumption(w, args.items[0]); break;
+    case IR_OP_ATOMIC: walk_atomic(w, args.items[0], args.items[1]); break;
+    case IR_OP_RELEASE: release(w, call, args.items[0]); break;
+    case IR_OP_TRAP: walk_trap(w); break;
+    default:
+        if (walk_module_call(w, call))
+            break;
+        if (call->call.op != IR_OP_UNMODELLED || !(ir_call_traits(call) & IR_TRAIT_PURE))
+            return NULL;
+        IR_EACH (operand, args)
+            value_of(w, operand);
+    }
     return unknown_value(w, call->type);
 }
 
+static bool is_collective(IrOp op) {
+    return op == IR_OP_STORAGE_SYNC || op == IR_OP_THREAD_ALLREDUCE ||
+           (op >= IR_OP_WARP_ACTIVEMASK && op <= IR_OP_WARP_SHUFFLE_XOR);
+}
+
 static Term effect_value(Walk *w, IrRef call) {
-    note_modelled(w, call, ACT_ANY);
-    if (call->call.op == IR_OP_THREAD_INVARIANT)
-        return value_of(w, call->call.args.items[0]);
-    Term value = modelled_effect(w, call);
+    size_t accesses = w->facts->accesses.count;
+    Term value =
+        is_collective(call->call.op) ? collective_value(w, call) : primitive_value(w, call);
+    if (value && !is_collective(call->call.op))
+        note_modelled(w, call, ACT_ANY);
     if (!value)
         value = foreign_value(w, call);
-    w->by_lanes = true;
-    w->moment++;
+    note_call_in_lanes(w, call, accesses);
+    w->moment += call->call.op != IR_OP_THREAD_INVARIANT;
     return value;
 }
 
@@ -61,8 +75,11 @@ Term call_value(Walk *w, IrRef call) {
         return foreign_node_value(w, call);
     if (info->op_class == IR_CLASS_EFFECT)
         return effect_value(w, call);
-    if (info->op_class != IR_CLASS_POINTER)
-        return value_call(w, call);
+    if (info->op_class != IR_CLASS_POINTER) {
+        Term value = value_call(w, call);
+        note_call_in_lanes(w, call, w->facts->accesses.count);
+        return value;
+    }
     if (call->call.op == IR_OP_ISNULLPTR) {
         pointer_of(w, args.items[0]);
         note_modelled(w, call, ACT_ANY);

@@ -25,7 +25,8 @@ Term branch_value(Walk *w, IrRef condition, IrRef then, IrRef otherwise, bool la
     // Arithmetic on data is no fault, even where it picks a value.
     Term tested = settle(w, raw, lazy && !(raw->origins & (ORIGIN_INPUT | ORIGIN_OPAQUE)));
     Term holds = term_truth(w->terms, tested);
-    w->by_lanes |= lazy && differs_by_lane(w, holds);
+    if (lazy && !w->by_lanes && differs_by_lane(w, condition))
+        w->by_lanes = lane_control(w, condition, holds);
     Term first = value_under(w, condition, tested, holds, then, lazy);
     Term second = value_under(w, condition, tested, term_not(w->terms, holds), otherwise, lazy);
     return term_choice(w->terms, lazy ? holds : term_truth(w->terms, raw), first, second);

@@ -1,25 +1,54 @@
 // What a kernel's threads do together: barriers, all-reduces and shuffles.
 #include "analyzer/check/facts/walk.h"
 
-#include <string.h>
-
-static void note_barrier(Walk *w, IrRef call) {
-    if (w->place.kernel && !w->quiet)
-        VEC_PUSH(w->arena, w->facts->barriers, (Spot){site_of(w, call), here(w), call});
-}
-
 static void walk_sync(Walk *w, IrRef call) {
-    IrRef scope = call->call.args.items[0];
-    const char *name = scope->kind == IR_STRING ? scope->string : "warp";
-    bool warp = strcmp(name, "warp") == 0, grid = strcmp(name, "global") == 0;
-    if (!w->place.kernel)
+    Kernel *kernel = w->place.kernel;
+    IrBarrier barrier = ir_barrier_of(w->place.function, call->call.args.items[0]);
+    bool stops = kernel && barrier >= IR_BARRIER_BLOCK;
+    note_modelled(w, call, stops ? ACT_ACCESS : ACT_ANY);
+    if (!kernel)
         return;
-    w->place.kernel->may_synchronise |= warp || grid;
-    w->place.kernel->may_order_blocks |= grid;
-    if (!warp) {
-        note_barrier(w, call);
+    kernel->syncs_warps |= barrier == IR_BARRIER_WARP;
+    kernel->has_void_barrier |= barrier == IR_BARRIER_NOTHING;
+    kernel->may_synchronise |= barrier == IR_BARRIER_GRID ||
+                               (barrier == IR_BARRIER_WARP &&
+                                ir_warp_barrier_may_stop_block(ir_target(w->place.function)));
+    kernel->may_order_blocks |= barrier == IR_BARRIER_GRID;
+    if (stops) {
+        RECORD(w, barriers, (Barrier){site_of(w, call), here(w)});
         w->phase = term_plus(w->terms, w->phase, 1);
     }
+}
+
+static bool is_reduced_over(Walk *w, IrList threads, IrThread index) {
+    bool reduced = false;
+    IR_EACH (thread, threads)
+        reduced |= value_of(w, thread) == w->place.kernel->indices[index].value;
+    return reduced;
+}
+
+// Shuffles can do it if the threads of a group are neighbours within one warp.
+static Barrier allreduce_barrier(Walk *w, IrRef call, IrList values, IrList threads) {
+    enum { LARGEST_WARP = 64 };
+    Barrier barrier = {site_of(w, call), here(w)};
+    Term count = w->terms->one;
+    bool neighbours = true;
+    for (IrThread index = IR_THREAD_X; index <= IR_THREAD_Z; index++) {
+        const Counter *counter = &w->place.kernel->indices[index];
+        bool reduced = counter->digits.count && is_reduced_over(w, threads, index);
+        neighbours &= !reduced || !barrier.groups.count;
+        count = reduced ? term_mul(w->terms, count, counter->extent) : count;
+        for (size_t i = 0; !reduced && i < counter->digits.count; i++)
+            VEC_PUSH(w->arena, barrier.groups, counter->digits.items[i]);
+    }
+    IrTarget target = ir_target(w->place.function);
+    barrier.may_be_in_warp = neighbours && count->range.lo <= LARGEST_WARP &&
+                             target != IR_TARGET_OPENCL && target != IR_TARGET_VULKAN;
+    barrier.in_warp = neighbours && term_is_constant(count);
+    IR_EACH (value, values)
+        barrier.in_warp &=
+            ir_reduces_in_warp(w->place.function, (int64_t)count->range.lo, value->type);
+    return barrier;
 }
 
 // The threads of a group all receive one result, which the threads that are reduced over don't
@@ -31,10 +60,7 @@ static Term reduced_value(Walk *w, IrList threads, IrType type) {
     TermVec group = {0};
     VEC_PUSH(w->arena, group, w->place.loop ? w->place.loop->instance : w->terms->zero);
     for (IrThread index = IR_BLOCK_X; index <= IR_THREAD_Z; index++) {
-        bool reduced = false;
-        IR_EACH (thread, threads)
-            reduced |= value_of(w, thread) == kernel->indices[index].value;
-        if (!reduced)
+        if (!is_reduced_over(w, threads, index))
             VEC_PUSH(w->arena, group, kernel->indices[index].value);
     }
     VEC_PUSH(w->arena, group, lane_of(w, type));
@@ -42,13 +68,12 @@ static Term reduced_value(Walk *w, IrList threads, IrType type) {
     return symbol_apply(w->terms, symbol, NULL, ORIGIN_OPAQUE, group.items, group.count);
 }
 
-static void deliver(Walk *w, IrRef call, IrRef destination, IrType type, Term value) {
+static Storage *deliver(Walk *w, IrRef call, IrRef destination, IrType type, Term value) {
     Pointer pointer =
         destination->kind == IR_LOAD ? element_address(w, destination) : pointer_of(w, destination);
     Term lane = lane_of(w, type);
     unsigned width = ir_type_storage_bits(type);
-    Access write = {site_of(w, call),
-                    destination->kind == IR_LOAD ? destination : call,
+    Access write = {site_of(w, destination->kind == IR_LOAD ? destination : call),
                     .storage = pointer.storage,
                     .address = term_combine(w->terms, pointer.offset, 1, lane, width),
                     .width = width,
@@ -57,6 +82,7 @@ static void deliver(Walk *w, IrRef call, IrRef destination, IrType type, Term va
                     .writes = true};
     touch(w, write);
     note_store(w, &write, type);
+    return pointer.storage;
 }
 
 // tvm_thread_allreduce(n, n values, condition, n destinations, threads...)
@@ -71,13 +97,19 @@ static bool walk_allreduce(Walk *w, IrRef call) {
     for (size_t i = 0; i < n; i++)
         value_of(w, args.items[1 + i]);
     scope_close(w, &scope);
-    note_barrier(w, call);
-    if (w->place.kernel)
-        w->place.kernel->may_synchronise = true;
-    IrList threads = {args.items + 2 * n + 2, args.count - 2 * n - 2};
+    IrList values = {args.items + 1, n}, threads = {args.items + 2 * n + 2, args.count - 2 * n - 2};
+    Barrier barrier = w->place.kernel ? allreduce_barrier(w, call, values, threads) : (Barrier){0};
+    note_modelled(w, call, barrier.place ? ACT_ACCESS : 0);
+    if (barrier.place) {
+        RECORD(w, barriers, barrier);
+        w->place.kernel->may_synchronise |= !barrier.in_warp;
+        w->place.kernel->syncs_warps = true;
+    }
     for (size_t i = 0; i < n; i++) {
-        IrType type = args.items[1 + i]->type;
-        deliver(w, call, args.items[n + 2 + i], type, reduced_value(w, threads, type));
+        IrType type = values.items[i]->type;
+        Storage *storage =
+            deliver(w, call, args.items[n + 2 + i], type, reduced_value(w, threads, type));
+        storage->holds_shared_total |= !barrier.in_warp;
     }
     return true;
 }
@@ -86,16 +118,13 @@ static bool has_full_warps(Terms *terms, const Kernel *kernel) {
     Term threads = terms->one;
     for (IrThread index = IR_THREAD_X; index <= IR_THREAD_Z; index++)
         threads = term_mul(terms, threads, kernel->indices[index].extent);
-    return term_mod(terms, threads, term_constant(terms, WARP_SIZE)) == terms->zero;
+    return term_mod(terms, threads, term_constant(terms, kernel->warp_size)) == terms->zero;
 }
 
 static bool all_threads_get_here(Walk *w, const Kernel *kernel) {
-    for (IrThread index = IR_THREAD_X; index <= IR_THREAD_Z; index++) {
-        Term guards = term_without(w->terms, w->place.path, kernel->launched);
-        if (term_mentions_any(w->terms, guards, kernel->indices[index].digits))
-            return false;
-    }
-    return true;
+    Term guards = term_without(w->terms, w->place.path, kernel->launched);
+    return !kernel_thread_feeds(w->terms, kernel, guards) &&
+           !(guards->origins & ORIGIN_OPAQUE && guards->newest >= kernel->own_from);
 }
 
 // tvm_warp_shuffle(mask, value, lane, width, warp size), and _down with a distance for the lane.
@@ -107,6 +136,9 @@ static Term shuffled_value(Walk *w, IrRef call) {
     Term value = value_of(w, args[1]), lane = steering_value(w, args[2]),
          width = steering_value(w, args[3]);
     use_value(w, lane);
+    value_of(w, args[4]);
+    if (kernel && width->range.hi > kernel->warp_size)
+        doubt(w, call, ACT_LOAD, "a shuffle may be wider than the target's warp");
     if (!kernel || !term_is_constant(width) || width->constant < 1 ||
         !ir_type_equal(call->type, args[1]->type))
         return unknown_value(w, call->type);
@@ -123,9 +155,10 @@ static Term shuffled_value(Walk *w, IrRef call) {
 
 static Term warp_value(Walk *w, IrRef call) {
     IrOp op = call->call.op;
+    note_modelled(w, call, ACT_ANY);
     if (op != IR_OP_WARP_ACTIVEMASK && w->place.kernel && !w->quiet &&
         !(has_full_warps(w->terms, w->place.kernel) && all_threads_get_here(w, w->place.kernel)))
-        VEC_PUSH(w->arena, w->facts->partial_shuffles, (Spot){site_of(w, call), here(w), call});
+        VEC_PUSH(w->arena, w->facts->partial_shuffles, (Spot){site_of(w, call), here(w)});
     if (op == IR_OP_WARP_SHUFFLE || op == IR_OP_WARP_SHUFFLE_DOWN)
         return shuffled_value(w, call);
     IR_EACH (argument, call->call.args)

@@ -165,7 +165,7 @@ void facts_gather(Facts *facts) {
                  terms,
                  survey_function(facts->arena, facts->module, function),
                  .dispatch = {compute_value, compute_pointer, dispatch_statement},
-                 .place = {terms->one, terms->one, terms->one, .function = function},
+                 .place = {terms->one, terms->one, terms->one, terms->one, .function = function},
                  .statement = function,
                  .phase = terms->zero};
     Walk *w = &walk;
@@ -174,6 +174,7 @@ void facts_gather(Facts *facts) {
     facts_verdicts(facts, function);
     VEC_PUSH(w->arena, w->callers, function);
     w->offset_reading = term_opaque_condition(w->terms);
+    facts->promotes = term_opaque_condition(w->terms);
     apply_assumptions(w, introduce_scalars(w, function));
     introduce_pointers(w, function);
     facts->body_from = terms_mark(terms);

@@ -26,16 +26,10 @@ void facts_leave_open(Facts *facts, const Place *place, Rule rule, Site site, co
     VEC_PUSH(facts->arena, facts->open, (Open){place->function, rule, site, reason});
 }
 
-void facts_leave_undecidable(Facts *facts, const Place *place, Rule rule, Site site,
-                             const char *reason) {
-    VEC_PUSH(facts->arena, facts->open, (Open){place->function, rule, site, reason, true});
-}
-
 void facts_give_up(Facts *facts, const char *reason) {
     IrRef entry = facts->entry;
     if (!facts->incomplete)
-        VEC_PUSH(facts->arena, facts->doubts,
-                 (Doubt){entry, {entry, entry}, entry, ACT_ANY, reason});
+        VEC_PUSH(facts->arena, facts->doubts, (Doubt){entry, {entry, entry}, ACT_ANY, reason});
     facts->incomplete = true;
 }
 
@@ -86,6 +80,18 @@ bool loop_is_serial(const Loop *loop) {
 
 bool loop_is_virtual(const Loop *loop) {
     return loop->node->kind == IR_FOR && ir_loop_thread(loop->node) == IR_VIRTUAL_THREAD;
+}
+
+bool counter_feeds(Terms *terms, const Counter *counter, Term term) {
+    return term_mentions_any(terms, term, counter->digits);
+}
+
+bool kernel_thread_feeds(Terms *terms, const Kernel *kernel, Term term) {
+    for (IrThread index = IR_THREAD_X; index <= IR_THREAD_Z; index++) {
+        if (counter_feeds(terms, &kernel->indices[index], term))
+            return true;
+    }
+    return false;
 }
 
 Term kernel_thread(Terms *terms, const Kernel *kernel) {

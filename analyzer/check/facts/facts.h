@@ -7,6 +7,7 @@
 #include "analyzer/check/check.h"
 #include "analyzer/check/ledger.h"
 #include "analyzer/prove/prover.h"
+#include "ir/target.h"
 
 typedef struct Loop Loop;
 typedef struct Kernel Kernel;
@@ -24,9 +25,13 @@ typedef struct Trail {
     bool passed; // by the caller
 } Trail;
 
-// A statement that a vectorized loop runs for one lane after another.
+// A statement that a vectorized loop may run for one lane after another.
 typedef struct {
     const Loop *vectorized, *innermost; // the loops around it
+    // TVM surely does so if this is 1 or really differs between lanes. Otherwise its simplifier may
+    // remove the difference first.
+    Term control;
+    Term path;
 } Scalarized;
 
 // A point of the program.
@@ -34,12 +39,15 @@ typedef struct {
     Term given; // what the caller promises
     Term path;  // when control gets here
     Term soft;  // the conditions of the Selects, Ands and Ors around, which may not guard anything
+    Term staying; // the part of the path which says that the thread has not returned
     const Trail *trail;
     Loop *loop;
     Kernel *kernel;
     const Block *block;
     const Scalarized *scalarized; // optional
     IrRef function;
+    uint32_t bound;         // a bit for each hardware index that is bound around it
+    uint32_t hand_threaded; // TVM inserts no barriers here
 } Place;
 
 // Counts from 0. It may be a sum of digits, so that the parts of a fused index are variables.
@@ -67,7 +75,14 @@ struct Loop {
     Map lanes;
 };
 
-enum { HARDWARE_INDICES = IR_THREAD_Z + 1, WARP_SIZE = 32 };
+enum { HARDWARE_INDICES = IR_THREAD_Z + 1 };
+
+// A branch or a loop that may not run, by the numbers of its accesses.
+typedef struct {
+    size_t first, middle, end; // an else-branch starts in the middle
+    bool has_barrier;          // that is written out
+    bool refuses_barrier;      // TVM stops with an error where it would insert one
+} Optional;
 
 // One launch. Every thread runs all of it.
 struct Kernel {
@@ -79,7 +94,13 @@ struct Kernel {
     size_t first, end;
     Term launched; // the path of every thread
     Term block_instance, thread_instance;
+    IrThread innermost; // the index that is bound last
+    unsigned warp_size;
+    VEC(Optional) optionals; // listed only where barriers are implicit
     bool explicit_barriers;
+    bool reduces_across_threads; // in a block
+    bool syncs_warps;
+    bool has_void_barrier;                  // one that some back end prints nothing for
     bool may_synchronise, may_order_blocks; // by a call that is no plain barrier
     Map lanes;
 };
@@ -104,19 +125,25 @@ struct Storage {
     Kernel *kernel;
     const Block *block;
     uint32_t number;
-    bool escaped;      // it may be reached through a pointer that is not followed
-    bool unfollowed;   // it stands for the target of a pointer that was not followed
-    bool free_strides; // the caller chooses them
-    bool racy;         // some race on it is not ruled out
+    bool escaped;            // it may be reached through a pointer that is not followed
+    bool unfollowed;         // it stands for the target of a pointer that was not followed
+    bool free_strides;       // the caller chooses them
+    bool racy;               // some race on it is not ruled out
+    bool fills_view;         // all that its own buffer can name lies in it
+    bool holds_shared_total; // TVM may replace it by a cell of shared memory
     bool released;
     uint32_t writes; // so far in the walk
     VEC(Cell) cells;
     VEC(size_t) accesses;
 };
 
+enum { MASK_READ = 1, MASK_WRITE = 2 };
+
 typedef struct {
     Storage *storage;
-    Term offset; // in bits
+    Term offset;  // in bits
+    bool derived; // it is not the storage's own variable
+    uint8_t mask; // of a tvm_access_ptr
 } Pointer;
 
 struct View {
@@ -140,12 +167,12 @@ struct Block {
     IrRef node;
     const Block *parent;
     VEC(Region) regions;
+    bool across_threads;      // TVM makes an all-reduce of it
     TermVec reduced, spatial; // the values of its reduction axes, and of the others
 };
 
 typedef struct {
     Site site;
-    IrRef node; // that makes it: the site's own, or one of the site's expansion
     const Place *place;
     Storage *storage;
     IrRef buffer;     // optional
@@ -160,6 +187,8 @@ typedef struct {
     const Scalarized *scalarized; // optional
     bool writes, atomic;
     bool spans_rows;   // a vector that may run on from its row into the next
+    bool idle;         // a store of what it has just read from the same cell
+    bool hidden;       // from the pass that inserts barriers
     bool forwarded;    // a read whose value is that of a store before it
     bool collective;   // a warp makes it together
     const char *vague; // why it only may happen, or NULL
@@ -224,7 +253,6 @@ typedef struct {
 typedef struct {
     IrRef function;
     Site site;
-    IrRef node; // as in an access
     Acts acts;
     const char *reason;
 } Doubt;
@@ -233,13 +261,22 @@ typedef struct {
 typedef struct {
     const Place *place;
     Term condition;
+    bool traps; // otherwise, so that nothing after it runs
 } Precondition;
 
 typedef struct {
     Site site;
     const Place *place;
-    IrRef node; // as in an access
 } Spot;
+
+// A barrier, or an all-reduce.
+typedef struct {
+    Site site;
+    const Place *place;
+    TermVec groups; // of an all-reduce: threads that differ in these digits don't combine
+    bool in_warp;   // so each group needs only its own threads
+    bool may_be_in_warp;
+} Barrier;
 
 // A value that steers, or goes where it is not followed.
 typedef struct {
@@ -265,6 +302,7 @@ typedef struct Facts {
     const CheckOptions *options;
     const char *error;
     Term given;         // everywhere
+    Term promotes;      // whether the back end computes narrow integers as int
     TermVec sizes;      // in the order of a witness
     Map bounded;        // the sizes that an option or the hardware bounds
     uint32_t body_from; // variables before this id are the caller's
@@ -283,7 +321,7 @@ typedef struct Facts {
     VEC(Loop *) loops;
     VEC(Kernel *) kernels;
     VEC(Use) uses;
-    VEC(Spot) barriers;
+    VEC(Barrier) barriers;
     VEC(Spot) partial_shuffles; // in a warp that may lack some lanes
     Model *suspect_sizes;       // at which some read finds its cell unwritten; optional
     bool stores_meet;           // two certainly hit one cell, with values that are not known
@@ -299,9 +337,6 @@ void facts_gather(Facts *facts);
 Verdicts *facts_verdicts(Facts *facts, IrRef function);
 void facts_prove(Facts *facts, const Place *place, Rule rule, Step step);
 void facts_leave_open(Facts *facts, const Place *place, Rule rule, Site site, const char *reason);
-// The same, where no run can tell either.
-void facts_leave_undecidable(Facts *facts, const Place *place, Rule rule, Site site,
-                             const char *reason);
 // A doubt about the whole function, which reaches every rule.
 void facts_give_up(Facts *facts, const char *reason);
 void facts_assume(Facts *facts, const Place *place, const char *assumption);
@@ -316,6 +351,9 @@ const Loop *loop_common(const Loop *a, const Loop *b);
 // Whether its iterations run in order.
 bool loop_is_serial(const Loop *loop);
 
+bool counter_feeds(Terms *terms, const Counter *counter, Term term);
+// Whether the term depends on which thread of a block evaluates it.
+bool kernel_thread_feeds(Terms *terms, const Kernel *kernel, Term term);
 bool loop_is_virtual(const Loop *loop);
 // A thread's number in its block.
 Term kernel_thread(Terms *terms, const Kernel *kernel);

@@ -2,11 +2,8 @@
 #include "analyzer/check/facts/walk.h"
 #include "ir/intrinsics/intrinsics.h"
 
-enum { MASK_READ = 1, MASK_WRITE = 2 };
-
-// `node` is the call, or its operand that names an element.
-static void touch_all(Walk *w, IrRef call, IrRef node, Storage *storage, const char *reason) {
-    Access access = {site_of(w, call), node, .storage = storage, .vague = reason};
+static void touch_all(Walk *w, IrRef node, Storage *storage, const char *reason) {
+    Access access = {site_of(w, node), .storage = storage, .vague = reason};
     touch_anywhere(w, access);
     access.writes = true;
     touch_anywhere(w, access);
@@ -29,7 +26,7 @@ static void pass_span(Walk *w, IrRef call, IrList siblings, const char *reason) 
     RECORD(w, spans, span);
     int64_t mask = MASK_READ | MASK_WRITE;
     ir_as_int(args[4], &mask);
-    Access access = {span.site, call, .storage = pointer.storage, .address = pointer.offset,
+    Access access = {span.site, .storage = pointer.storage, .address = pointer.offset,
                      .vague = reason};
     if (mask & MASK_READ)
         touch_within(w, access, span.extent);
@@ -44,14 +41,13 @@ static void pass_operand(Walk *w, IrRef node, IrRef operand, IrList siblings, co
         stored_bits(operand->call.args.items[0]->type)) {
         pass_span(w, operand, siblings, reason);
     } else if (operand->kind == IR_LOAD && !plain_call) {
-        touch_all(w, node, operand, element_address(w, operand).storage,
-                  reason); // it may name a tile
+        touch_all(w, operand, element_address(w, operand).storage, reason); // it may name a tile
     } else if (operand->kind == IR_REGION) {
-        touch_all(w, node, node, pointer_of(w, operand->region.buffer).storage, reason);
+        touch_all(w, node, pointer_of(w, operand->region.buffer).storage, reason);
     } else if (operand->kind == IR_BUFFER ||
                (operand->type.code == IR_HANDLE && operand->kind != IR_STRING)) {
         Storage *storage = pointer_of(w, operand).storage;
-        touch_all(w, node, node, storage, reason);
+        touch_all(w, node, storage, reason);
         // What comes back may point into it.
         storage->escaped |= node->type.code == IR_HANDLE &&
                             !(w->statement->kind == IR_EVALUATE && w->statement->operand == node);
@@ -62,10 +58,6 @@ static void pass_operand(Walk *w, IrRef node, IrRef operand, IrList siblings, co
     }
 }
 
-static bool is_pure(IrRef node) {
-    return ir_is_call(node, IR_OP_CALL_PURE_EXTERN);
-}
-
 static Term unmodelled_value(Walk *w, IrRef node, IrList operands, const char *reason) {
     Scope scope = scope_open(w);
     // An intrinsic may have a predicate of its own, or not evaluate an operand at all.
@@ -74,73 +66,34 @@ static Term unmodelled_value(Walk *w, IrRef node, IrList operands, const char *r
     IR_EACH (operand, operands)
         pass_operand(w, node, operand, operands, reason);
     scope_close(w, &scope);
-    if (w->place.kernel && !is_pure(node)) {
+    if (w->place.kernel && !ir_is_call(node, IR_OP_CALL_PURE_EXTERN)) {
         w->place.kernel->may_synchronise = w->place.kernel->may_order_blocks = true;
         doubt(w, node, ACT_BARRIER, reason);
     }
-    note_modelled(w, node, ACT_ANY);
     w->moment++;
     return unknown_value(w, node->type);
 }
 
 Term foreign_node_value(Walk *w, IrRef node) {
-    if (node->kind == IR_CALL) {
-        doubt(w, node, ACT_ANY, "a call has the wrong number of arguments");
-        return unmodelled_value(w, node, node->call.args,
-                                "a call has the wrong number of arguments");
-    }
-    const char *reason = arena_format(w->arena, "%s is not modelled", node->unknown.reason);
+    bool is_call = node->kind == IR_CALL;
+    const char *reason = is_call
+                             ? "a call has the wrong number of arguments"
+                             : arena_format(w->arena, "%s is not modelled", node->unknown.reason);
     doubt(w, node, ACT_ANY, reason);
-    return unmodelled_value(w, node, node->unknown.uses, reason);
+    return unmodelled_value(w, node, is_call ? node->call.args : node->unknown.uses, reason);
 }
 
-static const char *name_of(IrRef call) {
+// Another program's function reaches memory only through the pointers that it gets. An instruction
+// may also reach it by an integer address, or through the state of the hardware.
+Term foreign_value(Walk *w, IrRef call) {
     IrList args = call->call.args;
     bool is_external = call->call.op >= IR_OP_CALL_EXTERN && call->call.op <= IR_OP_CALL_CPACKED &&
                        args.items[0]->kind == IR_STRING;
-    return is_external ? args.items[0]->string : call->call.name;
-}
-
-static void walk_trap(Walk *w, IrRef call) {
-    stop_unless(w, w->terms->zero);
-    facts_assume(
-        w->facts, &w->place,
-        arena_format(w->arena, "the caller avoids the call to %s", name_of(ir_as_written(call))));
-}
-
-static void walk_atomic(Walk *w, IrRef call, IrRef element, IrRef operand) {
-    Pointer pointer = element_address(w, element);
-    value_of(w, operand);
-    unsigned width = ir_type_storage_bits(operand->type);
-    Term lane = lane_of(w, operand->type);
-    Access access = {site_of(w, call),
-                     call,
-                     .storage = pointer.storage,
-                     .address = term_combine(w->terms, pointer.offset, 1, lane, width),
-                     .width = width,
-                     .lane = lane,
-                     .atomic = true};
-    touch(w, access);
-    access.writes = true;
-    touch(w, access);
-    note_store(w, &access, operand->type);
-}
-
-Term foreign_value(Walk *w, IrRef call) {
-    IrOp op = call->call.op;
-    IrList args = call->call.args;
-    if (op == IR_OP_ATOMIC) {
-        walk_atomic(w, call, args.items[0], args.items[1]);
-    } else if (op == IR_OP_TRAP) {
-        walk_trap(w, call);
-    } else if (op == IR_OP_RELEASE) {
-        pointer_of(w, args.items[0]);
-    } else if (op == IR_OP_UNMODELLED && ir_call_traits(call) & IR_TRAIT_PURE) {
-        IR_EACH (operand, args)
-            value_of(w, operand);
-    } else {
-        return unmodelled_value(
-            w, call, args, arena_format(w->arena, "the call to %s is not modelled", name_of(call)));
-    }
-    return unknown_value(w, call->type);
+    const char *reason = arena_format(w->arena, "the call to %s is not modelled",
+                                      is_external ? args.items[0]->string : call->call.name);
+    if (is_external)
+        note_modelled(w, call, ACT_ANY);
+    else
+        doubt(w, call, ACT_ACCESS | ACT_BARRIER, reason);
+    return unmodelled_value(w, call, args, reason);
 }

@@ -6,12 +6,16 @@
 typedef struct {
     Arena *arena;
     IrVec loops[HARDWARE_INDICES];
+    IrThread last; // to appear
 } Bindings;
 
 static IrWalk note_binding(IrRef node, void *context) {
     Bindings *bindings = context;
-    if (node->kind == IR_FOR && ir_loop_thread(node) <= IR_THREAD_Z)
-        VEC_PUSH(bindings->arena, bindings->loops[ir_loop_thread(node)], node);
+    IrThread index = node->kind == IR_FOR ? ir_loop_thread(node) : IR_NO_THREAD;
+    if (index <= IR_THREAD_Z) {
+        bindings->last = bindings->loops[index].count ? bindings->last : index;
+        VEC_PUSH(bindings->arena, bindings->loops[index], node);
+    }
     return ir_is_stmt(node) ? IR_WALK_INTO : IR_WALK_PRUNE;
 }
 
@@ -54,11 +58,26 @@ static Kernel *launch(Walk *w, IrRef node) {
             kernel->names[index] = *name ? name : loops.items[0]->loop.thread;
         }
     }
+    kernel->innermost = bindings.last;
+    kernel->warp_size = ir_warp_size(w->place.function);
     kernel->launched = w->place.path;
     kernel->block_instance = instance_of(w, kernel, IR_BLOCK_Z);
     kernel->thread_instance = instance_of(w, kernel, IR_THREAD_Z);
     VEC_PUSH(w->arena, w->facts->kernels, kernel);
     return kernel;
+}
+
+// A thread binding prints no guard, so a kernel has as many threads as its host asks for.
+static void compare_with_launch(Walk *w, const Kernel *kernel) {
+    for (IrThread index = IR_BLOCK_X; w->launch && index <= IR_THREAD_Z; index++) {
+        Term asked = w->launch->extents[index] ? w->launch->extents[index] : w->terms->one;
+        Term same = term_eq(w->terms, asked, kernel->indices[index].extent);
+        if (same != w->terms->one &&
+            prover_prove(w->facts->prover, facts_at(w->facts, &w->place), same).kind !=
+                SOLUTION_NONE)
+            doubt(w, kernel->node, ACT_ANY,
+                  "the host may launch it with other extents than it binds");
+    }
 }
 
 static void bind_index(Walk *w, IrRef node) {
@@ -75,6 +94,7 @@ static void bind_index(Walk *w, IrRef node) {
         value = unknown_value(w, node->loop.var->type);
     }
     define_value(w, node->loop.var, NULL, value, *ir_name(node->loop.var) != '\0');
+    w->place.bound |= 1U << ir_loop_thread(node);
     Term barriers = walk_under(w, runs, node->loop.body);
     w->phase = term_add(terms, w->phase, term_choice(terms, runs, barriers, terms->zero));
 }
@@ -87,9 +107,26 @@ void walk_thread_binding(Walk *w, IrRef node) {
     Term phase = w->phase;
     size_t exits = w->exits.count;
     Kernel *kernel = w->place.kernel = launch(w, node);
+    compare_with_launch(w, kernel);
     w->phase = w->terms->zero;
     bind_index(w, node);
     kernel->end = w->facts->accesses.count;
     w->exits.count = exits;
     w->phase = phase;
+}
+
+Optional open_optional(Walk *w, IrRef condition, size_t first_access) {
+    bool refuses = condition && !ir_is_call(condition, IR_OP_THREAD_INVARIANT);
+    // It does not get as far as the loads in a condition.
+    for (size_t i = first_access; condition && i < w->facts->accesses.count; i++)
+        w->facts->accesses.items[i].hidden = true;
+    return (Optional){w->facts->accesses.count, .refuses_barrier = refuses};
+}
+
+void close_optional(Walk *w, Optional optional, Term barriers) {
+    optional.end = w->facts->accesses.count;
+    optional.middle = optional.middle ? optional.middle : optional.end;
+    optional.has_barrier = barriers != w->terms->zero;
+    if (w->place.kernel && !w->place.kernel->explicit_barriers)
+        VEC_PUSH(w->arena, w->place.kernel->optionals, optional);
 }

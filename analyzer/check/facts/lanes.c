@@ -1,5 +1,7 @@
 // The lanes of vectors, and the statements that a vectorized loop runs lane by lane.
 #include "analyzer/check/facts/walk.h"
+#include "ir/intrinsics/intrinsics.h"
+#include "ir/walk.h"
 
 enum { LARGEST_VSCALE = 16 };
 
@@ -8,6 +10,11 @@ Term vscale_of(Walk *w) {
         w->vscale = term_var(w->terms, "vscale", ORIGIN_SIZE, (Interval){1, LARGEST_VSCALE});
         VEC_PUSH(w->arena, w->facts->sizes, w->vscale);
         map_add(w->arena, &w->facts->bounded, w->vscale);
+        Term is_power = w->terms->zero;
+        for (Wide power = 1; power <= LARGEST_VSCALE; power *= 2)
+            is_power = term_or(w->terms, is_power,
+                               term_eq(w->terms, w->vscale, term_constant(w->terms, power)));
+        w->facts->given = term_and(w->terms, w->facts->given, is_power);
     }
     return w->vscale;
 }
@@ -51,25 +58,62 @@ Term at_lane(Walk *w, Term term, Term lane, Term wanted) {
                                                     : term_substitute(w->terms, term, lane, wanted);
 }
 
-bool differs_by_lane(Walk *w, Term control) {
+const Loop *vectorized_loop(const Walk *w) {
     const Loop *loop = w->place.loop ? w->place.loop->concurrent : NULL;
-    if (!loop || loop->node->loop.kind != IR_LOOP_VECTORIZED)
-        return false;
-    VEC_EACH (digit, loop->counter.digits) {
-        if (term_mentions(w->terms, control, *digit))
+    return loop && loop->node->loop.kind == IR_LOOP_VECTORIZED ? loop : NULL;
+}
+
+static IrWalk stop_at_lane(IrRef node, void *context) {
+    Walk *w = context;
+    const Loop *loop = vectorized_loop(w);
+    const Meaning *meaning = node->kind == IR_VAR ? look_up(w, node) : NULL;
+    Term term = !meaning ? NULL : meaning->term ? meaning->term : meaning->pointer.offset;
+    bool varies = term && (counter_feeds(w->terms, &loop->counter, term) ||
+                           (term->origins & ORIGIN_OPAQUE && term->newest >= loop->own_from));
+    return varies ? IR_WALK_STOP : IR_WALK_INTO;
+}
+
+bool differs_by_lane(Walk *w, IrRef expr) {
+    return vectorized_loop(w) && !ir_walk(w->arena, expr, stop_at_lane, w);
+}
+
+const Scalarized *scalarize(Walk *w, Term control) {
+    Scalarized scalarized = {vectorized_loop(w), w->place.loop, control, w->place.path};
+    return arena_copy(w->arena, &scalarized, sizeof scalarized);
+}
+
+static IrWalk stop_at_likely(IrRef node, void *context) {
+    (void)context;
+    return ir_is_call(node, IR_OP_LIKELY) ? IR_WALK_STOP : IR_WALK_INTO;
+}
+
+// TVM may split the loop at a likely condition, or turn a branch into masks.
+Term lane_control(Walk *w, IrRef expr, Term value) {
+    bool may_vanish = !ir_walk(w->arena, expr, stop_at_likely, NULL) ||
+                      ir_target_may_mask(w->place.function) ||
+                      !term_is_constant(vectorized_loop(w)->counter.extent);
+    return may_vanish || term_is_constant(value) ? w->terms->zero : value;
+}
+
+void note_control(Walk *w, IrRef expr, Term value) {
+    if (!w->place.scalarized && differs_by_lane(w, expr))
+        w->place.scalarized = scalarize(w, lane_control(w, expr, value));
+}
+
+static bool stores_since(const Walk *w, size_t first) {
+    for (size_t i = first; i < w->facts->accesses.count; i++) {
+        if (w->facts->accesses.items[i].writes)
             return true;
     }
-    return control->origins & ORIGIN_OPAQUE && control->newest >= loop->own_from;
+    return false;
 }
 
-const Scalarized *scalarize(Walk *w) {
-    const Loop *loop = w->place.loop;
-    return arena_copy(w->arena, &(Scalarized){loop ? loop->concurrent : NULL, loop},
-                      sizeof(Scalarized));
-}
-
-// A vectorized loop runs a statement whose control differs by lane one lane after another.
-void note_control(Walk *w, Term control) {
-    if (!w->place.scalarized && differs_by_lane(w, control))
-        w->place.scalarized = scalarize(w);
+void note_call_in_lanes(Walk *w, IrRef call, size_t first_access) {
+    if (!vectorized_loop(w) || w->place.scalarized || w->expansion || ir_is_vectorizable(call))
+        return;
+    if (differs_by_lane(w, ir_as_written(call)))
+        w->by_lanes = w->terms->one;
+    else if (stores_since(w, first_access))
+        doubt(w, call, ACT_STORE,
+              "the vectoriser may make this call once, and not once for each lane");
 }

@@ -75,7 +75,7 @@ static void leave_loop(Walk *w, const Entered *entered) {
     w->moment++;
     if (survey_effects(&w->survey, loop->node)->returns)
         VEC_PUSH(w->arena, w->exits,
-                 term_and(w->terms, w->place.path, term_opaque_condition(w->terms)));
+                 (Exit){term_and(w->terms, w->place.path, term_opaque_condition(w->terms))});
 }
 
 static Term bound_value(Walk *w, IrRef expr) {
@@ -105,24 +105,32 @@ void walk_for(Walk *w, IrRef node) {
         step = term_choice(terms, term_lt(terms, terms->zero, step), step,
                            unknown_value(w, node->loop.var->type));
     Term count = term_div(terms, term_plus(terms, term_add(terms, extent, step), -1), step);
-    note_control(w, count);
+    note_control(w, node->loop.extent, count);
+    Optional optional = open_optional(w, NULL, 0);
+    bool may_be_empty = w->place.kernel && !w->place.kernel->explicit_barriers &&
+                        !ranges_prove(w->facts->prover, facts_at(w->facts, &w->place),
+                                      term_lt(terms, terms->zero, count));
+    doubt_loop(w, node, &count);
     Entered entered = enter_loop(w, node, node->loop.var, count);
-    if (thread == IR_OTHER_THREAD)
-        doubt(w, node, ACT_ACCESS | ACT_BARRIER, "this kind of thread is not modelled");
+
     Term value = term_add(terms, min, term_mul(terms, entered.loop->counter.value, step));
     define_value(w, node->loop.var, NULL, loop_variable(w, node->loop.var, value), true);
     walk_statement(w, node->loop.body);
     leave_loop(w, &entered);
+    if (may_be_empty)
+        close_optional(w, optional, entered.loop->barriers);
 }
 
 // An iteration runs if its own condition holds, and all earlier ones did.
 void walk_while(Walk *w, IrRef node) {
     Terms *terms = w->terms;
+    Optional optional = open_optional(w, node->repeat.condition, w->facts->accesses.count);
     Entered entered = enter_loop(w, node, NULL, term_constant(terms, INT64_MAX));
     guard(w, term_opaque_condition(w->terms));
     guard(w, term_truth(terms, bound_value(w, node->repeat.condition)));
     walk_statement(w, node->repeat.body);
     leave_loop(w, &entered);
+    close_optional(w, optional, entered.loop->barriers);
 }
 
 static void walk_reduction(Walk *w, IrRef reduce, size_t depth) {

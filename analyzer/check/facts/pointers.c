@@ -3,10 +3,28 @@
 
 enum { BYTE = 8 };
 
-static Pointer advanced(Walk *w, IrRef pointer, IrRef count, unsigned bits) {
-    Pointer result = pointer_of(w, pointer);
-    result.offset = term_combine(w->terms, result.offset, 1, steering_value(w, count), bits);
-    return result;
+static Pointer advanced(Walk *w, IrRef call, IrRef pointer, IrRef count, unsigned bits) {
+    Pointer base = pointer_of(w, pointer);
+    Term steps = steering_value(w, count);
+    if (ir_type_is_vector(count->type))
+        doubt(w, call, ACT_ACCESS, "a vector of pointers is not modelled");
+    else if (count->type.code == IR_UINT && count->type.bits < 64 &&
+             !ranges_prove(
+                 w->facts->prover, facts_at(w->facts, &w->place),
+                 term_in(w->terms, steps, interval_of_type(IR_TYPE(IR_INT, count->type.bits)))))
+        doubt(w, call, ACT_ACCESS, "LLVM reads an unsigned offset as a signed one, and C does not");
+    return (Pointer){base.storage, term_combine(w->terms, base.offset, 1, steps, bits), true};
+}
+
+// tvm_access_ptr(type, data, offset, extent, mask)
+static Pointer announced_pointer(Walk *w, IrRef call) {
+    const IrRef *args = call->call.args.items;
+    Pointer pointer = advanced(w, call, args[1], args[2], stored_bits(args[0]->type));
+    int64_t mask = MASK_READ | MASK_WRITE;
+    ir_as_int(args[4], &mask);
+    pointer.mask = (uint8_t)mask;
+    value_of(w, args[3]);
+    return pointer;
 }
 
 // The storage is NULL if the call is not one that is followed.
@@ -16,9 +34,9 @@ static Pointer call_pointer(Walk *w, IrRef call) {
     if (op == IR_OP_ADDRESS_OF && args.count == 1 && args.items[0]->kind == IR_LOAD)
         return element_address(w, args.items[0]);
     if (op == IR_OP_ACCESS_PTR && args.count == 5)
-        return advanced(w, args.items[1], args.items[2], stored_bits(args.items[0]->type));
+        return announced_pointer(w, call);
     if (op == IR_OP_HANDLE_ADD_BYTE_OFFSET && args.count == 2)
-        return advanced(w, args.items[0], args.items[1], BYTE);
+        return advanced(w, call, args.items[0], args.items[1], BYTE);
     if (op == IR_OP_REINTERPRET && args.count == 1 && args.items[0]->type.code == IR_HANDLE)
         return pointer_of(w, args.items[0]);
     if (op == IR_OP_ALLOCATE) {

@@ -21,7 +21,7 @@ void walk_assumption(Walk *w, IrRef condition) {
     rely_on(w, term_truth(w->terms, declared_value(w, condition)), condition);
 }
 
-void stop_unless(Walk *w, Term holds) {
+static void stop_unless(Walk *w, Term holds) {
     if (!((holds->origins | w->place.path->origins) & ORIGIN_OPAQUE)) {
         rely_on(w, holds, NULL);
         return;
@@ -44,4 +44,13 @@ void walk_assertion(Walk *w, IrRef statement) {
     }
     RECORD(w, assertions, (Operand){site_of(w, statement), here(w), value});
     stop_unless(w, holds);
+}
+
+void walk_trap(Walk *w) {
+    size_t count = w->facts->preconditions.count;
+    VEC_PUSH(w->arena, w->exits, (Exit){w->place.path, EXIT_PROGRAM});
+    stop_unless(w, w->terms->zero);
+    if (w->facts->preconditions.count > count)
+        w->facts->preconditions.items[count].traps = true;
+    facts_assume(w->facts, &w->place, "what follows a trap does not run");
 }

@@ -51,7 +51,7 @@ bool may_visit(Walk *w) {
 }
 
 void doubt(Walk *w, IrRef node, Acts acts, const char *reason) {
-    RECORD(w, doubts, (Doubt){w->place.function, site_of(w, node), node, acts, reason});
+    RECORD(w, doubts, (Doubt){w->place.function, site_of(w, node), acts, reason});
 }
 
 void note_modelled(Walk *w, IrRef node, Acts acts) {

@@ -1,13 +1,17 @@
 // Statements: sequences, branches and attributes, and which file takes each of the others.
 #include "analyzer/check/facts/walk.h"
 #include "ir/intrinsics/intrinsics.h"
-
-#include <string.h>
+#include "ir/walk.h"
 
 static void guard_against_exits(Walk *w, size_t from) {
     Term path = w->place.path;
-    for (size_t i = from; i < w->exits.count; i++)
-        guard(w, term_not(w->terms, term_without(w->terms, w->exits.items[i], path)));
+    for (size_t i = from; i < w->exits.count; i++) {
+        Exit exit = w->exits.items[i];
+        Term stays = term_not(w->terms, term_without(w->terms, exit.path, path));
+        guard(w, stays);
+        if (exit.reach != EXIT_LOCAL)
+            w->place.staying = term_and(w->terms, w->place.staying, stays);
+    }
 }
 
 static void walk_sequence(Walk *w, IrRef sequence) {
@@ -23,43 +27,68 @@ static void walk_sequence(Walk *w, IrRef sequence) {
 }
 
 static void walk_if(Walk *w, IrRef statement) {
+    size_t accesses = w->facts->accesses.count;
     Term value = steering_value(w, statement->branch.condition);
     Term holds = term_truth(w->terms, value);
     note_value(w, statement->branch.condition, value);
-    note_control(w, holds);
+    note_control(w, statement->branch.condition, holds);
+    Optional optional = open_optional(w, statement->branch.condition, accesses);
     Term then = walk_under(w, holds, statement->branch.then);
+    optional.middle = w->facts->accesses.count;
     Term otherwise = statement->branch.otherwise
                          ? walk_under(w, term_not(w->terms, holds), statement->branch.otherwise)
                          : w->terms->zero;
+    close_optional(w, optional, term_add(w->terms, then, otherwise));
     w->phase = term_add(w->terms, w->phase, term_choice(w->terms, holds, then, otherwise));
 }
 
 static void walk_exit(Walk *w, IrRef statement) {
     if (statement->kind == IR_RETURN && statement->operand)
         value_of(w, statement->operand);
-    VEC_PUSH(w->arena, w->exits, w->place.path);
+    const Kernel *kernel = w->place.kernel;
+    bool ends_thread =
+        statement->kind == IR_RETURN && kernel && kernel->function == w->place.function;
+    VEC_PUSH(w->arena, w->exits, (Exit){w->place.path, ends_thread ? EXIT_THREAD : EXIT_LOCAL});
+}
+
+// An expansion counts as the one statement that it was.
+static void walk_expansion(Walk *w, IrRef statement) {
+    size_t accesses = w->facts->accesses.count;
+    IrRef outer = w->expansion;
+    if (ir_expansion_assumes(statement))
+        facts_assume(w->facts, &w->place, ir_expansion_assumes(statement));
+    w->expansion = statement;
+    walk_statement(w, statement->attr.body);
+    w->expansion = outer;
+    note_call_in_lanes(w, ir_expanded_statement(statement)->operand, accesses);
+}
+
+// The buffers that it names may be touched in ways that are not seen.
+static void doubt_attribute(Walk *w, IrRef statement) {
+    IrRef subject = statement->attr.node;
+    IrList buffers = subject ? ir_collect(w->arena, subject, IR_BUFFER) : (IrList){0};
+    IR_EACH (buffer, buffers)
+        pointer_of(w, buffer).storage->escaped = true;
+    doubt(w, statement, ACT_ANY,
+          arena_format(w->arena, "the attribute %s is not modelled", statement->attr.key));
+    if (ir_key_changes_body(statement->attr.key))
+        guard(w, term_opaque_condition(w->terms));
 }
 
 static void walk_attribute(Walk *w, IrRef statement) {
-    IrRef bound = statement->attr.node;
-    if (strcmp(statement->attr.key, "buffer_bind_scope") == 0 && bound && bound->kind == IR_TUPLE) {
-        IR_EACH (buffer, bound->items) {
-            if (buffer->kind == IR_BUFFER)
-                pointer_of(w, buffer).storage->escaped = true;
-        }
-        doubt(w, statement, ACT_ANY, "buffer_bind_scope is not modelled");
-    } else {
+    IrAttributeMeaning meaning = ir_attribute_meaning(statement);
+    if (meaning == IR_ATTRIBUTE_UNMODELLED)
+        doubt_attribute(w, statement);
+    else
         note_modelled(w, statement, ACT_ANY);
-    }
-    if (strcmp(statement->attr.key, "async_scope") == 0)
+    if (meaning == IR_ATTRIBUTE_ASYNC)
         facts_assume(w->facts, &w->place,
                      "each asynchronous copy is awaited before the barrier that guards its use");
-    if (ir_expansion_assumes(statement))
-        facts_assume(w->facts, &w->place, ir_expansion_assumes(statement));
-    w->expansion = ir_expanded_statement(statement) ? statement : NULL;
-    walk_statement(w, statement->attr.body);
-    w->by_lanes = w->expansion;
-    w->expansion = NULL;
+    w->place.hand_threaded |= meaning == IR_ATTRIBUTE_HAND_THREADED;
+    if (meaning == IR_ATTRIBUTE_EXPANSION)
+        walk_expansion(w, statement);
+    else
+        walk_statement(w, statement->attr.body);
 }
 
 static void walk_unknown(Walk *w, IrRef statement) {

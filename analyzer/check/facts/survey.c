@@ -3,6 +3,8 @@
 #include "ir/query.h"
 #include "ir/walk.h"
 
+#include <string.h>
+
 enum { FAMILY_BITS = 256, MOST_RADICES = 16, MOST_SUMMANDS = 3 };
 
 typedef struct Family {
@@ -108,6 +110,7 @@ typedef struct {
     Survey *survey;
     IrVec functions;
     Map listed;
+    IrVec buffers, allocated;
 } Reach;
 
 static void note_call(Reach *reach, IrRef call) {
@@ -131,7 +134,11 @@ static IrWalk note_node(IrRef node, void *context) {
     else if (node->kind == IR_CALL)
         note_call(reach, node);
     else if (node->kind == IR_BUFFER)
-        note_shape(reach->survey, node);
+        VEC_PUSH(reach->survey->arena, reach->buffers, node);
+    else if (node->kind == IR_ALLOC)
+        VEC_PUSH(reach->survey->arena, reach->allocated, node->alloc.buffer->buffer.data);
+    else if (node->kind == IR_ATTR && strstr(node->attr.key, "dyn_smem_bytes"))
+        reach->survey->dynamic_shared_bytes = node->attr.value;
     else if (is_division(node))
         note_radix(reach->survey, node);
     return IR_WALK_INTO;
@@ -144,6 +151,13 @@ Survey survey_function(Arena *arena, IrRef module, IrRef function) {
     map_add(arena, &reach.listed, function);
     for (size_t i = 0; i < reach.functions.count; i++)
         ir_walk(arena, reach.functions.items[i], note_node, &reach);
+    Map own = {0};
+    IR_EACH (pointer, reach.allocated)
+        map_add(arena, &own, family_of(&survey, pointer));
+    IR_EACH (buffer, reach.buffers) {
+        if (!map_get(&own, family_of(&survey, buffer->buffer.data)))
+            note_shape(&survey, buffer);
+    }
     return survey;
 }
 

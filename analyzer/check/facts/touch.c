@@ -2,11 +2,47 @@
 #include "analyzer/check/facts/walk.h"
 #include "ir/intrinsics/intrinsics.h"
 
+// TVM's pass sees loads and stores of a buffer, and what a tvm_access_ptr says of a call.
+static bool is_hidden(const Walk *w, const Access *access) {
+    if (w->place.hand_threaded || !access->view)
+        return w->place.hand_threaded || !ir_is_call(access->site.node, IR_OP_ACCESS_PTR);
+    Pointer base = access->view->base;
+    if (ir_is_pointer_view(access->buffer))
+        return !(base.mask & (access->writes ? MASK_WRITE : MASK_READ));
+    return base.derived || access->atomic;
+}
+
+// Code that binds no threadIdx.x is not lowered yet, and its threads are the warps.
+static bool differs_in_warp(Walk *w, Term term) {
+    const Kernel *kernel = w->place.kernel;
+    if (!kernel || !kernel->names[IR_THREAD_X])
+        return false;
+    Term thread = kernel_thread(w->terms, kernel);
+    for (size_t i = 0; i < term_parts(thread); i++) {
+        if (term_factor(thread, i) % kernel->warp_size &&
+            term_mentions(w->terms, term, term_part(thread, i)))
+            return true;
+    }
+    return false;
+}
+
+// An expansion's view of a pointer means nothing to the user, and only the storage bounds it.
+static void see_through_view(Walk *w, Access *access) {
+    access->buffer = NULL;
+    access->view = NULL;
+    access->collective = w->expansion && ir_expansion_is_collective(w->expansion);
+    if (access->collective && w->place.kernel &&
+        (differs_in_warp(w, access->address) ||
+         differs_in_warp(w, term_without(w->terms, w->place.path, w->place.kernel->launched))))
+        doubt(w, access->site.node, ACT_ACCESS | ACT_BARRIER,
+              "the threads of a warp may not make this call alike");
+}
+
 void touch(Walk *w, Access access) {
-    access.collective = w->expansion && ir_expansion_is_collective(w->expansion);
-    if (access.buffer && ir_is_pointer_view(access.buffer))
-        access.buffer = NULL, access.view = NULL;
     access.place = here(w);
+    access.hidden = is_hidden(w, &access);
+    if (access.buffer && ir_is_pointer_view(access.buffer))
+        see_through_view(w, &access);
     access.phase = w->phase;
     access.statement = w->statement_count;
     access.scalarized = w->place.scalarized;
@@ -27,7 +63,7 @@ void touch_within(Walk *w, Access access, Term bits) {
 }
 
 void touch_anywhere(Walk *w, Access access) {
-    doubt(w, access.node, ACT_ACCESS, access.vague);
+    doubt(w, access.site.node, ACT_ACCESS, access.vague);
     access.address = term_opaque(w->terms, (Interval){0, WIDE_INFINITY});
     touch_within(w, access, w->terms->one);
 }

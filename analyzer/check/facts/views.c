@@ -2,6 +2,8 @@
 #include "analyzer/check/facts/walk.h"
 #include "ir/walk.h"
 
+enum { BYTE = 8 };
+
 static IrWalk stop_at_unbound(IrRef node, void *context) {
     bool unbound = node->kind == IR_ANY || (node->kind == IR_VAR && !look_up(context, node));
     return unbound ? IR_WALK_STOP : node->kind == IR_BUFFER ? IR_WALK_PRUNE : IR_WALK_INTO;
@@ -69,10 +71,10 @@ const View *view_of(Walk *w, IrRef buffer) {
 }
 
 // Up to the last element, or to the end of the padded last row if that is further.
-static Term elements_in(Walk *w, const View *view) {
+static Term elements_in(Walk *w, const View *view, Term offset) {
     Terms *terms = w->terms;
     size_t rank = view->buffer->buffer.shape.count;
-    Term end = term_plus(terms, view->offset, 1);
+    Term end = term_plus(terms, offset, 1);
     for (size_t i = 0; i < rank; i++) {
         if (!view->shape[i] || view->strides[i]->origins & ORIGIN_OPAQUE)
             return NULL;
@@ -87,20 +89,60 @@ void size_storage(Walk *w, Storage *storage, IrRef buffer) {
     give_meaning(w, buffer->buffer.data, (Meaning){.pointer = base});
     storage->view = new_view(w, buffer, base);
     bool modelled = buffer->buffer.layout != IR_LAYOUT_UNMODELLED && !buffer->type.scalable;
-    Term elements = modelled ? elements_in(w, storage->view) : NULL;
+    // An allocation gets no room for its offset. One that nothing binds is 0 once it is lowered.
+    Term offset = storage->view->offset;
+    storage->fills_view =
+        !storage->allocation || offset == w->terms->zero || offset->own_origin == ORIGIN_OPAQUE;
+    Term elements =
+        modelled ? elements_in(w, storage->view, storage->fills_view ? offset : w->terms->zero)
+                 : NULL;
     storage->bits = elements ? term_scale(w->terms, elements, stored_bits(buffer->type)) : NULL;
+}
+
+// One of TVM's pipelines makes such an allocation compact, and the other gives it the first
+// dimension's extent times its stride.
+static void doubt_strides(Walk *w, IrRef statement, const Storage *storage) {
+    const View *view = storage->view;
+    if (!view->buffer->buffer.strides.count || !storage->bits)
+        return;
+    Term rows = term_scale(w->terms, term_mul(w->terms, view->shape[0], view->strides[0]),
+                           stored_bits(view->buffer->type));
+    if (!storage->fills_view || !ranges_prove(w->facts->prover, facts_at(w->facts, &w->place),
+                                              term_le(w->terms, storage->bits, rows)))
+        doubt(w, statement, ACT_ACCESS,
+              "TVM's pipelines give an allocation with these strides different sizes");
+}
+
+// The pool of dynamic shared memory has the bytes that the launch asks for, whatever it declares.
+static void size_pool(Walk *w, Storage *storage) {
+    const View *view = storage->view;
+    IrRef stated = w->survey.dynamic_shared_bytes;
+    Term bytes = w->launch && w->launch->shared_bytes ? w->launch->shared_bytes
+                 : stated                             ? declared_value(w, stated)
+                                                      : NULL;
+    bool is_empty = storage->bits == w->terms->zero;
+    if (!bytes && !is_empty)
+        return;
+    Term bits = bytes ? term_scale(w->terms, bytes, BYTE) : NULL;
+    storage->bits = is_empty || !storage->bits ? bits : term_min(w->terms, storage->bits, bits);
+    storage->fills_view = false;
+    for (size_t i = 0; is_empty && i < view->buffer->buffer.shape.count; i++)
+        view->shape[i] = NULL;
 }
 
 void walk_alloc(Walk *w, IrRef statement) {
     IrRef buffer = statement->alloc.buffer;
     Storage *storage = allocate(w, buffer->buffer.data, statement).storage;
     size_storage(w, storage, buffer);
+    doubt_strides(w, statement, storage);
+    if (ir_is_dynamic_shared(buffer))
+        size_pool(w, storage);
     Term exists = statement->alloc.condition
                       ? term_truth(w->terms, steering_value(w, statement->alloc.condition))
                       : w->terms->one;
     if (exists != w->terms->one && storage->bits) {
         storage->bits = term_choice(w->terms, exists, storage->bits, w->terms->zero);
-        storage->view = NULL;
+        storage->fills_view = false;
     }
 }
 
@@ -112,8 +154,14 @@ void note_alignment(Walk *w, IrRef statement, const View *view) {
 // A view may be declared before its storage is allocated; then its first access makes it.
 void walk_decl(Walk *w, IrRef statement) {
     IrRef buffer = statement->alloc.buffer;
-    if (look_up(w, buffer->buffer.data))
-        note_alignment(w, statement, new_view(w, buffer, pointer_of(w, buffer)));
+    if (!look_up(w, buffer->buffer.data))
+        return;
+    const View *view = new_view(w, buffer, pointer_of(w, buffer));
+    const Storage *storage = view->base.storage;
+    note_alignment(w, statement, view);
+    if (storage->allocation && storage->view && storage->view->buffer != buffer &&
+        storage->view->buffer->buffer.strides.count && !buffer->buffer.strides.count)
+        doubt(w, statement, ACT_ACCESS, "TVM may drop the padding of the allocation that it views");
 }
 
 static void bind_if_free(Walk *w, IrRef expr, Term term) {

@@ -71,16 +71,17 @@ void walk_in_scope(Walk *w, IrRef statement) {
     IrRef outer = w->statement;
     w->statement = statement;
     w->statement_count += !w->expansion;
-    w->by_lanes = false;
+    w->by_lanes = NULL;
     w->moment++;
     w->depth++;
     size_t first = w->facts->accesses.count, held = w->held.count;
     w->dispatch.statement(w, statement);
     use_held(w, held);
-    const Scalarized *scalarized = w->by_lanes && !w->place.scalarized ? scalarize(w) : NULL;
+    const Scalarized *scalarized =
+        w->by_lanes && !w->place.scalarized ? scalarize(w, w->by_lanes) : NULL;
     for (size_t i = first; scalarized && i < w->facts->accesses.count; i++)
         w->facts->accesses.items[i].scalarized = scalarized;
-    w->by_lanes = false;
+    w->by_lanes = NULL;
     w->depth--;
     w->moment++;
     w->statement = outer;

@@ -12,6 +12,18 @@ typedef struct {
     const View *view;
 } Meaning;
 
+// A path on which a break, continue, return or trap has left the code ahead.
+typedef struct {
+    Term path;
+    enum { EXIT_LOCAL, EXIT_THREAD, EXIT_PROGRAM } reach;
+} Exit;
+
+// What the host asks for when it calls a device kernel. Each may be NULL.
+typedef struct {
+    Term extents[HARDWARE_INDICES];
+    Term shared_bytes;
+} LaunchRequest;
+
 typedef struct {
     IrRef node;
     const Meaning *meaning;
@@ -37,9 +49,9 @@ struct Walk {
     IrRef statement;
     size_t statement_count;
     IrRef expansion; // the one being walked
-    bool by_lanes;   // a vectorized loop can't run this statement for all lanes at once
+    Term by_lanes;   // the control, if a vectorized loop may run this statement lane by lane
     Term phase;      // see Access
-    TermVec exits;   // the paths on which a break, continue or return has left the code ahead
+    VEC(Exit) exits;
     Map meanings;
     VEC(Shadowed) shadowed;
     Map memo, lets; // of expressions, within one `moment`
@@ -50,11 +62,14 @@ struct Walk {
     VEC(Use) held;  // see uses.c
     size_t unknown_count;
     Map lanes;
-    Term vscale, offset_reading;
+    Map promoted; // see arithmetic.c
+    Term vscale;
+    Term offset_reading;
     Block *declaring; // while its regions are evaluated
     IrVec callers;
-    size_t budget;  // nodes left to visit
-    unsigned depth; // of the recursion
+    const LaunchRequest *launch; // of the function being walked; optional
+    size_t budget;               // nodes left to visit
+    unsigned depth;              // of the recursion
     unsigned quiet; // positive while evaluating what does not run, such as a declared region
     uint32_t symbol_count;
 };
@@ -92,9 +107,16 @@ Term lane_of(Walk *w, IrType type);
 Term at_lane(Walk *w, Term term, Term lane, Term wanted);
 Term vscale_of(Walk *w);
 Term unknown_value(Walk *w, IrType type);
-bool differs_by_lane(Walk *w, Term control);
-const Scalarized *scalarize(Walk *w);
-void note_control(Walk *w, Term control);
+const Loop *vectorized_loop(const Walk *w); // around the place, or NULL
+// As TVM's vectoriser sees it, by the variables that it mentions.
+bool differs_by_lane(Walk *w, IrRef expr);
+// For Scalarized, of an expression that differs by lane.
+Term lane_control(Walk *w, IrRef expr, Term value);
+const Scalarized *scalarize(Walk *w, Term control);
+// A vectorized loop runs a statement whose control differs by lane one lane after another.
+void note_control(Walk *w, IrRef expr, Term value);
+// After a call that made the accesses from `first_access` on.
+void note_call_in_lanes(Walk *w, IrRef call, size_t first_access);
 
 // ---- trail.c
 // Binds a variable, and notes it in the trail. `expr` is optional.
@@ -137,6 +159,7 @@ Term walk_under(Walk *w, Term condition, IrRef statement);
 
 // ---- arithmetic.c, choices.c, promises.c
 Term operation_value(Walk *w, IrRef expr, IrOp op, const IrRef *operands, size_t count);
+Term narrowed_value(const Walk *w, Term value); // as a store leaves it
 Term cast_value(Walk *w, IrRef cast);
 // `exact` as a value of the node's type. If it `wraps` by definition, that is no fault.
 Term machine_value(Walk *w, IrRef node, Term exact, bool wraps);
@@ -144,7 +167,7 @@ Term branch_value(Walk *w, IrRef condition, IrRef then, IrRef otherwise, bool la
 Term logic_value(Walk *w, IrRef expr);
 void walk_assertion(Walk *w, IrRef statement);
 void walk_assumption(Walk *w, IrRef condition);
-void stop_unless(Walk *w, Term holds); // the whole call ends here otherwise
+void walk_trap(Walk *w);
 
 // ---- storage.c, views.c, access.c
 Storage *new_storage(Walk *w, IrRef pointer);
@@ -159,12 +182,17 @@ void walk_decl(Walk *w, IrRef statement);
 void walk_match(Walk *w, IrRef statement);
 Term load_value(Walk *w, IrRef load);
 void walk_store(Walk *w, IrRef store);
+void walk_atomic(Walk *w, IrRef element, IrRef operand);
 Pointer element_address(Walk *w, IrRef load);
 
-// ---- counter.c, kernel.c, loops.c, blocks.c
+// ---- counter.c, kernel.c, loop_doubts.c, loops.c, blocks.c
 // Guards what follows with its bounds. `vars` are those that will be bound to it.
 Counter new_counter(Walk *w, IrList vars, Term extent);
+// `condition` has made the accesses from `first_access` on; a for loop has none.
+Optional open_optional(Walk *w, IrRef condition, size_t first_access);
+void close_optional(Walk *w, Optional optional, Term barriers);
 void walk_thread_binding(Walk *w, IrRef node);
+void doubt_loop(Walk *w, IrRef loop, Term *count); // which may change the count
 void walk_for(Walk *w, IrRef node);
 void walk_while(Walk *w, IrRef node);
 Term reduce_value(Walk *w, IrRef reduce);

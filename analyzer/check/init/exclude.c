@@ -18,7 +18,7 @@ static Term copy_free(TermRewriter *rewriter, Term term) {
         return term;
     if (term->kind != TERM_VAR)
         return NULL;
-    return is_common(copying->write, copying->read, term)
+    return is_common(rewriter->terms, copying->write, copying->read, term)
                ? term
                : term_var(rewriter->terms, term->name, ORIGIN_LOOP, term->range);
 }

@@ -35,7 +35,7 @@ TermVec writer_addresses(Terms *terms, Writer *writer);
 bool write_can_reach(const Access *write, const Access *read);
 
 // Whether a write helps a read only where both have the same value of this loop or thread variable.
-bool is_common(const Access *write, const Access *read, Term var);
+bool is_common(Terms *terms, const Access *write, const Access *read, Term var);
 TermVec free_variables(Facts *facts, const Access *write, const Access *read, Term address);
 
 // ---- invert.c: a condition under which the writer, solved for the read's address, has written it.

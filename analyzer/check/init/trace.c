@@ -104,7 +104,7 @@ static Term as_in(Facts *facts, Model *model, const Access *write, const Access 
         Term var = *at;
         if (var->kind == TERM_VAR &&
             (var->own_origin == ORIGIN_SIZE ||
-             (var->own_origin == ORIGIN_LOOP && (all || is_common(write, other, var)))))
+             (var->own_origin == ORIGIN_LOOP && (all || is_common(terms, write, other, var)))))
             same = term_and(terms, same,
                             term_eq(terms, var, term_constant(terms, model_value(model, var))));
     }

@@ -91,12 +91,24 @@ static bool threads_help(const Storage *storage) {
     return !own && !storage->racy && storage->scope <= IR_SCOPE_WARP;
 }
 
-bool is_common(const Access *write, const Access *read, Term var) {
+// TVM stores the total of a reduction across threads in the local memory of each of them.
+static bool totals_over(Terms *terms, const Access *write, Term var) {
+    const Block *block = write->place->block;
+    for (size_t i = 0; block && block->across_threads && i < block->reduced.count; i++) {
+        if (write->storage->scope == IR_SCOPE_LOCAL &&
+            term_mentions(terms, block->reduced.items[i], var))
+            return true;
+    }
+    return false;
+}
+
+bool is_common(Terms *terms, const Access *write, const Access *read, Term var) {
     const Kernel *kernel = write->place->kernel;
     for (IrThread index = IR_BLOCK_X;
          kernel && kernel == read->place->kernel && index <= IR_THREAD_Z; index++) {
         if (has_digit(&kernel->indices[index], var))
-            return index <= IR_BLOCK_Z || !threads_help(read->storage);
+            return index <= IR_BLOCK_Z ||
+                   !(threads_help(read->storage) || totals_over(terms, write, var));
     }
     for (const Loop *loop = loop_common(write->place->loop, read->place->loop); loop;
          loop = loop->parent) {
@@ -113,7 +125,7 @@ TermVec free_variables(Facts *facts, const Access *write, const Access *read, Te
     term_gather(facts->arena, &set, write->place->path);
     VEC_EACH (term, set.list) {
         if ((*term)->kind == TERM_VAR && (*term)->own_origin == ORIGIN_LOOP &&
-            !is_common(write, read, *term))
+            !is_common(facts->terms, write, read, *term))
             VEC_PUSH(facts->arena, free, *term);
     }
     return free;

@@ -3,7 +3,8 @@
 #include "analyzer/check/races/races.h"
 
 static bool in_lock_step(const Rivals *rivals, const Storage *storage) {
-    return rivals->kind == RIVALS_THREADS && storage->scope != IR_SCOPE_GLOBAL &&
+    return rivals->kind == RIVALS_THREADS && !rivals->unsynced &&
+           storage->scope != IR_SCOPE_GLOBAL &&
            (!rivals->kernel->explicit_barriers || storage->scope != IR_SCOPE_SHARED);
 }
 
@@ -21,10 +22,28 @@ static const Block *reduction_over(Terms *terms, const Access *a, const Access *
         const Block *other = b->place->block;
         while (other && other != block)
             other = other->parent;
-        if (other && feeds(terms, digit, block->reduced))
+        if (other && block->across_threads && feeds(terms, digit, block->reduced))
             return block;
     }
     return NULL;
+}
+
+// TVM makes an all-reduce only of a block that is the one writer of its buffer in its scope.
+static bool has_other_writer(const Facts *facts, const Block *block, const Storage *storage) {
+    VEC_EACH (index, storage->accesses) {
+        const Access *access = &facts->accesses.items[*index];
+        const Block *other = access->place->block;
+        if (access->writes && other && !block_encloses(block, other) &&
+            block_encloses(block->parent, other))
+            return true;
+    }
+    return false;
+}
+
+static void add_doubt(Pair *pair, const char *doubt, Term certain_if) {
+    pair->doubt = pair->doubt ? pair->doubt : doubt;
+    pair->certain_if = term_and(pair->rivals->facts->terms, pair->certain_if, certain_if);
+    pair->beyond_running = true;
 }
 
 // Until TVM lowers it, a reduction over threads accumulates in their order.
@@ -33,19 +52,25 @@ static void excuse_reductions(Pair *pair, const Access *a, const Access *b) {
     pair->distinct = (TermVec){0};
     VEC_EACH (digit, pair->rivals->distinct) {
         const Block *block = reduction_over(facts->terms, a, b, *digit);
-        if (block && !feeds(facts->terms, *digit, block->spatial))
+        bool mixed = block && feeds(facts->terms, *digit, block->spatial);
+        if (block && !mixed && !has_other_writer(facts, block, a->storage))
             continue;
         VEC_PUSH(facts->arena, pair->distinct, *digit);
         if (block)
-            pair->doubt = "one thread index feeds both a reduction axis and another";
+            add_doubt(pair,
+                      mixed
+                          ? "one thread index feeds both a reduction axis and another"
+                          : "TVM makes no all-reduce of a block whose buffer another block writes",
+                      facts->terms->zero);
     }
 }
 
 // Code that is tensorized but not yet lowered has no threadIdx.x: its threads are the warps.
 static Term warp_of(Terms *terms, const Kernel *kernel) {
     Term thread = kernel_thread(terms, kernel);
-    return kernel->names[IR_THREAD_X] ? term_div(terms, thread, term_constant(terms, WARP_SIZE))
-                                      : thread;
+    return kernel->names[IR_THREAD_X]
+               ? term_div(terms, thread, term_constant(terms, kernel->warp_size))
+               : thread;
 }
 
 static TermVec digits_in(Facts *facts, TermVec digits, Term term) {
@@ -57,10 +82,34 @@ static TermVec digits_in(Facts *facts, TermVec digits, Term term) {
     return mentioned;
 }
 
-// The statement around both accesses that the loop runs lane by lane, or NULL.
-static const Scalarized *scalarized_around(const Rivals *rivals, const Access *a, const Access *b) {
+// The statement around both accesses that the loop may run lane by lane, or NULL.
+static const Scalarized *maybe_scalarized(const Rivals *rivals, const Access *a, const Access *b) {
     bool same = rivals->kind == RIVALS_LANES && a->scalarized && a->scalarized == b->scalarized;
     return same && a->scalarized->vectorized == rivals->loop ? a->scalarized : NULL;
+}
+
+// No simplifier can remove a control on which two lanes of one vector disagree.
+static const Scalarized *scalarized_around(const Rivals *rivals, const Access *a, const Access *b) {
+    const Scalarized *scalarized = maybe_scalarized(rivals, a, b);
+    Facts *facts = rivals->facts;
+    Terms *terms = facts->terms;
+    if (!scalarized || scalarized->control == terms->one)
+        return scalarized;
+    TermRewriter other_lane = {terms};
+    VEC_EACH (digit, rivals->loop->counter.digits)
+        map_put(facts->arena, &other_lane.memo, *digit,
+                term_var(terms, NULL, ORIGIN_LOOP, (*digit)->range));
+    Term paths = term_and(terms, scalarized->path, term_rewrite(&other_lane, scalarized->path));
+    Term differ =
+        term_ne(terms, scalarized->control, term_rewrite(&other_lane, scalarized->control));
+    Query query = {term_and(terms, facts->given, term_and(terms, paths, differ))};
+    return prover_solve(facts->prover, &query).kind == SOLUTION_FOUND ? scalarized : NULL;
+}
+
+bool pair_is_serial(const Pair *pair) {
+    const Scalarized *scalarized =
+        scalarized_around(pair->rivals, pair->first.items[0], pair->second.items[0]);
+    return scalarized && scalarized->innermost == pair->rivals->loop;
 }
 
 static const char *doubt_of(const Rivals *rivals, const Access *a, const Access *b) {
@@ -83,11 +132,18 @@ static const char *doubt_of(const Rivals *rivals, const Access *a, const Access 
 bool pair_up(Rivals *rivals, Group first, Group second, Pair *pair) {
     const Access *a = first.items[0], *b = second.items[0];
     Term before = phase_of(rivals, a), after = phase_of(rivals, b);
-    if ((!a->writes && !b->writes) || (a->atomic && b->atomic) ||
-        before->range.hi < after->range.lo || after->range.hi < before->range.lo ||
-        (scalarized_around(rivals, a, b) && a->scalarized->innermost == rivals->loop))
+    Terms *terms = rivals->facts->terms;
+    if (((!a->writes || a->idle) && (!b->writes || b->idle)) || (a->atomic && b->atomic) ||
+        before->range.hi < after->range.lo || after->range.hi < before->range.lo)
         return false;
-    *pair = (Pair){rivals, first, second, rivals->distinct, doubt_of(rivals, a, b)};
+    const char *doubt = doubt_of(rivals, a, b);
+    *pair = (Pair){rivals,
+                   first,
+                   second,
+                   rivals->distinct,
+                   terms->one,
+                   doubt,
+                   doubt ? terms->zero : terms->one};
     if (rivals->kind != RIVALS_THREADS)
         return true;
     bool collective = a->collective && b->collective;
@@ -96,7 +152,14 @@ bool pair_up(Rivals *rivals, Group first, Group second, Pair *pair) {
     if (in_lock_step(rivals, a->storage)) {
         if (a->statement != b->statement)
             return false;
-        pair->rivals = rivals_agreeing(rivals, counters_around(rivals, a->place));
+        pair->rivals = rivals_agreeing(rivals, counters_around(rivals, a->place->loop));
+    } else if (rivals->unsynced) {
+        Unparted unparted = when_unparted(rivals, first, second);
+        if (unparted.when == terms->zero)
+            return false;
+        if (unparted.same != rivals->kernel->loop)
+            pair->rivals = rivals_agreeing(rivals, counters_around(rivals, unparted.same));
+        pair->when = unparted.when;
     }
     if (!rivals->kernel->explicit_barriers)
         excuse_reductions(pair, a, b);
@@ -110,11 +173,13 @@ bool accesses_interchange(const Rivals *rivals, const Access *a, const Access *b
     const Place *p = a->place, *q = b->place;
     return p->path == q->path && p->given == q->given && p->loop == q->loop &&
            (rivals->kind != RIVALS_THREADS || (p->block == q->block && a->phase == b->phase)) &&
-           a->width == b->width && a->writes == b->writes && a->atomic == b->atomic &&
-           a->collective == b->collective && a->vague == b->vague &&
+           a->width == b->width && a->writes == b->writes && a->idle == b->idle &&
+           a->hidden == b->hidden && a->atomic == b->atomic && a->collective == b->collective &&
+           a->vague == b->vague &&
            (rivals->kind != RIVALS_LANES || a->scalarized == b->scalarized) &&
            !a->storage->free_strides &&
-           (!in_lock_step(rivals, a->storage) || a->statement == b->statement);
+           (!(in_lock_step(rivals, a->storage) || rivals->unsynced) ||
+            a->statement == b->statement);
 }
 
 Interval access_moments(Rivals *rivals, const Access *access) {
@@ -187,7 +252,7 @@ static Question question_of(const Pair *pair) {
     Term known = term_and(terms, term_and(terms, given, a->place->given),
                           rival_term(rivals, term_and(terms, given, b->place->given)));
     Term fault = term_and(terms, a->place->path, rival_term(rivals, b->place->path));
-    fault = term_and(terms, fault, overlap_of(pair));
+    fault = term_and(terms, term_and(terms, fault, pair->when), overlap_of(pair));
     fault = term_and(terms, fault,
                      term_eq(terms, phase_of(rivals, a), rival_term(rivals, phase_of(rivals, b))));
     if (rivals->kind == RIVALS_THREADS && a->collective && b->collective) {
@@ -233,7 +298,51 @@ static Term values_differ(const Pair *pair) {
     return aligned ? differ : term_or(terms, differ, term_ne(terms, gap, terms->zero));
 }
 
-Conflict pair_decide(const Pair *pair) {
+static Term in_one_round(Rivals *rivals, const Access *a, const Access *b) {
+    if (a->statement != b->statement)
+        return rivals->facts->terms->zero;
+    return term_not(rivals->facts->terms,
+                    rivals_differ(rivals, counters_around(rivals, a->place->loop)));
+}
+
+// TVM runs a block that uses the total of a reduction across threads in one thread only.
+static bool may_get_thread_guard(const Kernel *kernel, const Place *place) {
+    for (IrThread index = IR_THREAD_X; kernel->reduces_across_threads && index <= IR_THREAD_Z;
+         index++) {
+        if (place->block && kernel->indices[index].digits.count && !(place->bound >> index & 1))
+            return true;
+    }
+    return false;
+}
+
+// What a later pass or one back end may do to put the two in order.
+static void add_back_end_doubts(Pair *pair, const Access *a, const Access *b) {
+    Rivals *rivals = pair->rivals;
+    Terms *terms = rivals->facts->terms;
+    const Kernel *kernel = rivals->kernel;
+    if (maybe_scalarized(rivals, a, b) && !scalarized_around(rivals, a, b))
+        add_doubt(pair, "TVM may or may not run this statement lane by lane", terms->zero);
+    if (rivals->kind == RIVALS_LANES && a->storage->allocation &&
+        loop_encloses(rivals->loop, a->storage->loop))
+        add_doubt(pair, "the lanes share a buffer that is allocated inside the loop", terms->zero);
+    if (rivals->kind != RIVALS_THREADS)
+        return;
+    Term warp = warp_of(terms, kernel);
+    if (kernel->has_void_barrier)
+        add_doubt(pair, "some back ends print nothing for a barrier of this scope", terms->zero);
+    if (kernel->syncs_warps)
+        add_doubt(pair, "a call may order the threads of one warp",
+                  term_ne(terms, warp, rival_term(rivals, warp)));
+    if (may_get_thread_guard(kernel, a->place) || may_get_thread_guard(kernel, b->place))
+        add_doubt(pair, "TVM may run what follows a reduction across threads in one thread",
+                  terms->zero);
+    if (!kernel->explicit_barriers && a->storage->scope == IR_SCOPE_GLOBAL &&
+        may_get_barrier(rivals->facts, kernel->first, kernel->end))
+        add_doubt(pair, "a barrier that TVM inserts for shared memory may order these too",
+                  in_one_round(rivals, a, b));
+}
+
+Conflict pair_decide(Pair *pair) {
     Rivals *rivals = pair->rivals;
     Terms *terms = rivals->facts->terms;
     const Access *a = pair->first.items[0], *b = pair->second.items[0];
@@ -247,7 +356,14 @@ Conflict pair_decide(const Pair *pair) {
         question.fault =
             term_and(terms, question.fault, term_or(terms, soft, term_opaque_condition(terms)));
     Answer answer = decide(rivals->facts, &question);
-    if (answer.kind != ANSWER_SAFE && pair->doubt)
-        answer = (Answer){ANSWER_UNKNOWN, answer.step, .reason = pair->doubt};
+    if (answer.kind != ANSWER_SAFE)
+        add_back_end_doubts(pair, a, b);
+    if (answer.kind == ANSWER_SAFE || !pair->doubt)
+        return (Conflict){answer, a, b, question.fault, rivals};
+    question.fault = term_and(terms, question.fault, pair->certain_if);
+    answer = decide(rivals->facts, &question);
+    if (answer.kind != ANSWER_CERTAIN && answer.kind != ANSWER_INPUT)
+        answer = (Answer){ANSWER_UNKNOWN, answer.step, .reason = pair->doubt,
+                          .beyond_running = pair->beyond_running};
     return (Conflict){answer, a, b, question.fault, rivals};
 }

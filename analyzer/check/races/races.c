@@ -11,8 +11,7 @@ static void conclude(Rivals *rivals, Rule rule, Storage *storage, Conflict confl
     else if (answer.kind != ANSWER_UNKNOWN)
         conflict_report(rule, &conflict);
     else
-        (conflict.beyond_running ? facts_leave_undecidable : facts_leave_open)(
-            facts, conflict.first->place, rule, conflict.first->site, answer.reason);
+        leave_unanswered(facts, conflict.first->place, rule, conflict.first->site, answer);
 }
 
 void races_check(Rivals *rivals, Rule rule, Conflict (*search)(Rivals *, const Storage *)) {
@@ -21,7 +20,7 @@ void races_check(Rivals *rivals, Rule rule, Conflict (*search)(Rivals *, const S
     VEC_EACH (storage, storages)
         conclude(rivals, rule, *storage, search(rivals, *storage));
     for (size_t i = rivals->first; i < rivals->end; i++)
-        ledger_claim(&facts->ledger, rule, facts->accesses.items[i].node);
+        ledger_claim(&facts->ledger, rule, facts->accesses.items[i].site.node);
 }
 
 void races_check_loops(Facts *facts, Rule rule, IrLoopKind kind, RivalKind rivalry) {

@@ -18,8 +18,10 @@ typedef struct {
     size_t first, end;    // their accesses
     uint32_t own_from;
     TermVec same, distinct; // as in Instances
-    TermRewriter renamer;   // to the second instance
-    Map phases;             // of accesses
+    bool unfenced;          // barriers don't order them
+    bool unsynced; // of threads in lock step: only at moments that no inserted barrier surely parts
+    TermRewriter renamer; // to the second instance
+    Map phases, fences;   // of accesses
 } Rivals;
 
 // Accesses that differ only by a constant in their addresses, in the order of those constants.
@@ -33,7 +35,7 @@ typedef struct {
     const Access *first, *second; // unless it is safe
     Term fault;
     Rivals *rivals;
-    bool beyond_running; // if unknown: see Open
+
 } Conflict;
 
 // ---- rivals.c
@@ -43,7 +45,7 @@ Rivals *rivals_new(Facts *facts, RivalKind kind, const Loop *loop, const Kernel 
 Rivals *rivals_agreeing(const Rivals *rivals, TermVec same);
 // Iterations of a loop, in any two threads of a block that share the storage.
 Rivals *rivals_with_threads(Rivals *rivals, const Storage *storage);
-TermVec counters_around(const Rivals *rivals, const Place *place); // within the kernel
+TermVec counters_around(const Rivals *rivals, const Loop *loop); // its own too; within the kernel
 bool rivals_share(const Rivals *rivals, const Storage *storage);
 Term rival_term(Rivals *rivals, Term term);
 Term rivals_differ(Rivals *rivals, TermVec distinct);
@@ -58,12 +60,26 @@ Conflict find_conflict(Rivals *rivals, const Storage *storage);
 typedef VEC(Storage *) Storages;
 Storages contested_storages(const Rivals *rivals);
 
+// ---- inserted.c: the barriers that TVM inserts.
+// A read of shared memory among these accesses that may get a barrier because of a write, or NULL.
+const Access *may_get_barrier(const Facts *facts, size_t first, size_t end);
+// When no inserted barrier is sure to lie between the two.
+typedef struct {
+    Term when;
+    const Loop *same; // they are then in one iteration of this loop and those around it
+} Unparted;
+Unparted when_unparted(Rivals *rivals, Group first, Group second);
+
 // ---- pair.c
 typedef struct {
     Rivals *rivals;
     Group first, second;
     TermVec distinct;
-    const char *doubt; // why a conflict would not be certain, or NULL
+    Term when; // only then can they conflict
+    // Why a conflict would not be certain, or NULL. It is all the same if `certain_if` holds.
+    const char *doubt;
+    Term certain_if;
+    bool beyond_running;
 } Pair;
 
 // False if nothing in one group can conflict with anything in the other, by their kinds alone.
@@ -82,8 +98,10 @@ bool pair_by_indices(const Pair *pair);
 bool pair_strides_apart(const Pair *pair);
 Solution pair_solve_ranges(const Pair *pair);
 
+// Whether a vectorized loop surely runs both in one statement, lane after lane.
+bool pair_is_serial(const Pair *pair);
 // For two single accesses.
-Conflict pair_decide(const Pair *pair);
+Conflict pair_decide(Pair *pair);
 
 // ---- races.c: gives the rule's verdict on each storage that the rivals share and write.
 void races_check(Rivals *rivals, Rule rule, Conflict (*search)(Rivals *, const Storage *));

@@ -62,9 +62,9 @@ Rivals *rivals_with_threads(Rivals *rivals, const Storage *storage) {
     return kept(wider);
 }
 
-TermVec counters_around(const Rivals *rivals, const Place *place) {
+TermVec counters_around(const Rivals *rivals, const Loop *loop) {
     TermVec digits = {0};
-    for (const Loop *loop = place->loop; loop != rivals->kernel->loop; loop = loop->parent) {
+    for (; loop != rivals->kernel->loop; loop = loop->parent) {
         VEC_EACH (digit, loop->counter.digits)
             VEC_PUSH(rivals->facts->arena, digits, *digit);
     }
@@ -72,6 +72,9 @@ TermVec counters_around(const Rivals *rivals, const Place *place) {
 }
 
 bool rivals_share(const Rivals *rivals, const Storage *storage) {
+    // TVM does not widen what a vectorized loop allocates, so its lanes share that too.
+    if (rivals->kind == RIVALS_LANES)
+        return true;
     if (rivals->loop)
         return !storage->allocation || !storage->loop ||
                !loop_encloses(rivals->loop, storage->loop) || storage->escaped;
@@ -108,7 +111,7 @@ static Term phase_outside(Terms *terms, const Loop *loop, Term inside) {
 
 Term phase_of(Rivals *rivals, const Access *access) {
     Terms *terms = rivals->facts->terms;
-    if (rivals->kind != RIVALS_THREADS)
+    if (rivals->kind != RIVALS_THREADS || rivals->unfenced)
         return terms->zero;
     Term phase = map_get(&rivals->phases, access);
     if (phase)

@@ -150,7 +150,7 @@ static void search_groups(Search *search, Group first, Group second, bool stride
         give_up(search, first.items[0], "it has too many different accesses to compare");
         return;
     }
-    if (pair_strides_apart(&pair))
+    if (pair_strides_apart(&pair) || pair_is_serial(&pair))
         return;
     if (single) {
         note(search, pair_decide(&pair));

@@ -113,11 +113,11 @@ static bool is_own_buffer(const Facts *facts, const Storage *storage, const Bloc
 
 // What a call is handed by pointer, TVM's own analysis does not ask a block to declare.
 static bool is_written_out(const Access *access) {
-    return access->view && access->node == access->site.node;
+    return access->view && !access->atomic;
 }
 
 static void check_access(Facts *facts, const Access *access) {
-    Claim claim = {RULE_BLOCK_REGION, access->site, access->place, access->node};
+    Claim claim = {RULE_BLOCK_REGION, access->site, access->place};
     bool declares = false;
     for (const Block *block = access->place->block; block && is_written_out(access);
          block = block->parent) {
@@ -134,7 +134,7 @@ static void check_access(Facts *facts, const Access *access) {
     if (declares)
         claim_settle(facts, &claim);
     else
-        ledger_claim(&facts->ledger, RULE_BLOCK_REGION, access->node);
+        ledger_claim(&facts->ledger, RULE_BLOCK_REGION, access->site.node);
 }
 
 static void check(Facts *facts) {

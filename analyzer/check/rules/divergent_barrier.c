@@ -14,7 +14,8 @@ const RulePage divergent_barrier_page = {
     .roles = {"reached", "not reached", "it is not reached at "},
 };
 
-static void report(Rivals *rivals, const Spot *barrier, const Question *question, Answer answer) {
+static void report(Rivals *rivals, const Barrier *barrier, const Question *question,
+                   Answer answer) {
     Facts *facts = rivals->facts;
     Instance absent = {barrier->place, .renamer = &rivals->renamer};
     bool by_input = answer.kind == ANSWER_INPUT;
@@ -31,37 +32,95 @@ static void report(Rivals *rivals, const Spot *barrier, const Question *question
     verdicts_refute(facts_verdicts(facts, barrier->place->function), answer.step, &finding);
 }
 
-// Two threads of a block, in the same iteration of every loop: one reaches it and the other
-// doesn't.
-static void check_barrier(Facts *facts, const Spot *barrier) {
+typedef struct {
+    Rivals *rivals;
+    Question question;
+    Answer answer;
+} Absence;
+
+// Two threads that agree on `same` and on every loop: one reaches the place, and the other, of
+// which `present` holds, doesn't.
+static Absence find_absent(Facts *facts, const Place *place, TermVec same, Term present) {
     Terms *terms = facts->terms;
-    const Place *place = barrier->place;
     Rivals *threads = rivals_new(facts, RIVALS_THREADS, NULL, place->kernel);
-    Rivals *rivals = rivals_agreeing(threads, counters_around(threads, place));
+    Rivals *rivals =
+        rivals_agreeing(rivals_agreeing(threads, same), counters_around(threads, place->loop));
     Term condition = term_without(terms, place->path, place->kernel->launched);
     Term for_rival = rival_term(rivals, condition);
-    if (for_rival == condition || !rivals->distinct.count) {
-        facts_prove(facts, place, RULE_DIVERGENT_BARRIER, STEP_RANGES);
-        return;
-    }
-    Term fault = term_and(terms, place->path, rival_term(rivals, place->kernel->launched));
+    if (for_rival == condition || !rivals->distinct.count)
+        return (Absence){.answer = {ANSWER_SAFE, STEP_RANGES}};
+    Term fault = term_and(terms, place->path,
+                          rival_term(rivals, term_and(terms, place->kernel->launched, present)));
     fault = term_and(terms, fault, term_not(terms, term_without(terms, for_rival, condition)));
     Question question = {term_and(terms, facts->given, place->given),
                          term_and(terms, fault, rivals_differ(rivals, rivals->distinct)),
                          .first = {place}};
-    Answer answer = decide(facts, &question);
+    return (Absence){rivals, question, decide(facts, &question)};
+}
+
+static Absence unsure(Absence absence, const char *reason) {
+    if (absence.answer.kind != ANSWER_SAFE)
+        absence.answer = (Answer){ANSWER_UNKNOWN, .reason = reason, .beyond_running = true};
+    return absence;
+}
+
+// First the absences that are faults on every back end, then those that are on some.
+static Absence worst_absence(Facts *facts, const Barrier *barrier) {
+    const Place *place = barrier->place;
+    bool by_group = barrier->in_warp || barrier->may_be_in_warp;
+    TermVec all = {0}, needed = by_group ? barrier->groups : all;
+    Absence absence = find_absent(facts, place, needed, place->staying);
+    if (absence.answer.kind == ANSWER_SAFE && needed.count && !barrier->in_warp)
+        absence =
+            unsure(find_absent(facts, place, all, place->staying),
+                   "some groups skip this all-reduce, which is safe only if it becomes shuffles");
+    bool is_plain = barrier->site.node->call.op == IR_OP_STORAGE_SYNC;
+    if (absence.answer.kind == ANSWER_SAFE && place->staying != facts->terms->one &&
+        !(is_plain && ir_target_is_nvidia(ir_target(place->kernel->function))))
+        absence =
+            unsure(find_absent(facts, place, barrier->in_warp ? needed : all, facts->terms->one),
+                   "a thread may have returned before it, which only a barrier on CUDA allows");
+    return absence;
+}
+
+static void check_barrier(Facts *facts, const Barrier *barrier) {
+    Absence absence = worst_absence(facts, barrier);
+    Answer answer = absence.answer;
     if (answer.kind == ANSWER_SAFE)
-        facts_prove(facts, place, RULE_DIVERGENT_BARRIER, answer.step);
+        facts_prove(facts, barrier->place, RULE_DIVERGENT_BARRIER, answer.step);
     else if (answer.kind == ANSWER_UNKNOWN)
-        facts_leave_open(facts, place, RULE_DIVERGENT_BARRIER, barrier->site, answer.reason);
+        leave_unanswered(facts, barrier->place, RULE_DIVERGENT_BARRIER, barrier->site, answer);
     else
-        report(rivals, barrier, &question, answer);
+        report(absence.rivals, barrier, &absence.question, answer);
+}
+
+// TVM does not ask whether all threads run a loop before it inserts a barrier there.
+static void check_inserted_barriers(Facts *facts, const Loop *loop) {
+    const Access *read = may_get_barrier(facts, loop->first, loop->end);
+    if (!read)
+        return;
+    Place place = *read->place;
+    place.path = loop->entered;
+    place.loop = (Loop *)loop;
+    Answer answer =
+        unsure(find_absent(facts, &place, (TermVec){0}, place.staying),
+               "TVM may insert a barrier in this loop, which threads may run unequally often")
+            .answer;
+    if (answer.kind != ANSWER_SAFE)
+        leave_unanswered(facts, &place, RULE_DIVERGENT_BARRIER, (Site){loop->node, loop->node},
+                         answer);
 }
 
 static void check(Facts *facts) {
     VEC_EACH (barrier, facts->barriers) {
         check_barrier(facts, barrier);
-        ledger_claim(&facts->ledger, RULE_DIVERGENT_BARRIER, barrier->node);
+        ledger_claim(&facts->ledger, RULE_DIVERGENT_BARRIER, barrier->site.node);
+    }
+    VEC_EACH (loop, facts->loops) {
+        const Kernel *kernel = (*loop)->kernel;
+        if (kernel && !kernel->explicit_barriers && (*loop)->node->kind == IR_FOR &&
+            kernel_thread_feeds(facts->terms, kernel, (*loop)->counter.extent))
+            check_inserted_barriers(facts, *loop);
     }
 }
 

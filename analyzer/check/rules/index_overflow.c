@@ -66,11 +66,11 @@ static bool widen(IrType *type, IrRef operand) {
 // Where the sum is wide, TVM's simplifier widens its terms, but not a product of two variables.
 static FlatIndex narrow_part(Terms *terms, const Access *access, const View *view,
                              const Term *indices) {
-    IrList shape = view->buffer->buffer.shape, written = access->node->access.indices;
+    IrList shape = view->buffer->buffer.shape, written = access->site.node->access.indices;
     size_t surplus = shape.count - written.count;
     FlatIndex flat = {access, IR_INT64}, row = {access, IR_INT32, terms->zero, terms->one, true};
     for (size_t i = 0; i < shape.count && view->shape[i]; i++) {
-        if (i && !widen(&row.type, shape.items[i]))
+        if (!widen(&row.type, shape.items[i]))
             break;
         row.position = term_mul(terms, row.position, view->shape[i]);
         row.limit = term_mul(terms, row.limit, view->shape[i]);
@@ -87,11 +87,11 @@ static FlatIndex flat_index(Terms *terms, const Access *access, const View *view
                             const Term *indices) {
     IrRef buffer = view->buffer;
     IrType type = IR_INT32;
-    IR_EACH (index, access->node->access.indices)
+    IR_EACH (index, access->site.node->access.indices)
         widen(&type, index);
     IR_EACH (stride, buffer->buffer.strides)
         widen(&type, stride);
-    for (size_t i = 1; !buffer->buffer.strides.count && i < buffer->buffer.shape.count; i++)
+    for (size_t i = 0; !buffer->buffer.strides.count && i < buffer->buffer.shape.count; i++)
         widen(&type, buffer->buffer.shape.items[i]);
     if (view->offset != terms->zero && buffer->buffer.elem_offset)
         widen(&type, buffer->buffer.elem_offset);
@@ -161,7 +161,7 @@ static Term in_dimensions(Terms *terms, const View *view, const Term *indices) {
 }
 
 static bool is_flat(const Terms *terms, const Access *access, const View *view) {
-    IrList written = access->node->access.indices;
+    IrList written = access->site.node->access.indices;
     return view->buffer->buffer.shape.count < 2 && !view->buffer->buffer.strides.count &&
            view->offset == terms->zero &&
            (!written.count || written.items[0]->type.code != IR_UINT);
@@ -192,7 +192,7 @@ static void check_flat_index(Facts *facts, const Access *access) {
     range.hi = wide_min(range.hi, INT32_MAX);
     if (is_excused(facts, &flat, view, range.hi))
         return;
-    Claim claim = {RULE_INDEX_OVERFLOW, access->site, access->place, access->node};
+    Claim claim = {RULE_INDEX_OVERFLOW, access->site, access->place};
     Term fits = term_in(terms, flat.position, range);
     if (flat.may_be_widened)
         fits = term_or(terms, fits, term_opaque_condition(terms));
@@ -211,7 +211,7 @@ static void check_accesses(Facts *facts, const Access *accesses, size_t count) {
     for (const Access *access = accesses; count && access < accesses + count; access++) {
         if (access->view)
             check_flat_index(facts, access);
-        ledger_claim(&facts->ledger, RULE_INDEX_OVERFLOW, access->node);
+        ledger_claim(&facts->ledger, RULE_INDEX_OVERFLOW, access->site.node);
     }
 }
 

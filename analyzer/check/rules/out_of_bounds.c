@@ -43,7 +43,7 @@ static const char *describe_dimension(Arena *arena, const void *subject, Model *
 
 static const char *require_dimension(Arena *arena, const void *subject) {
     const Bound *bound = subject;
-    IrRef node = bound->access->node;
+    IrRef node = bound->access->site.node;
     const char *index = bound->view == bound->access->view
                             ? facts_brief(arena, node->access.indices.items[bound->dimension])
                             : term_show(arena, bound->index);
@@ -77,10 +77,12 @@ static bool is_shifted(const Facts *facts, const View *view) {
 }
 
 static void demand_index(Facts *facts, Claim *claim, const Bound *bound) {
-    Term goal = term_below(facts->terms, bound->index, bound->extent);
+    // The address just past the end may be formed.
+    Term goal = term_below(facts->terms, bound->index,
+                           term_plus(facts->terms, bound->extent, bound->access->vague != NULL));
     if (goal == facts->terms->one)
         return;
-    IrRef node = bound->access->node;
+    IrRef node = bound->access->site.node;
     bool direct = bound->view == bound->access->view &&
                   bound->view->included == facts->terms->zero &&
                   bound->view->buffer->type.lanes == 1;
@@ -88,6 +90,25 @@ static void demand_index(Facts *facts, Claim *claim, const Bound *bound) {
                  (Demand){goal, describe_dimension, arena_copy(facts->arena, bound, sizeof *bound),
                           direct ? node->access.indices.items[bound->dimension] : NULL,
                           bound->index, bound->access->lane, require_dimension});
+}
+
+// Its first lane is in the row, and its last one in the buffer.
+static void demand_across_rows(Facts *facts, Claim *claim, const Access *access, size_t last) {
+    Terms *terms = facts->terms;
+    const View *view = access->view;
+    Term first = term_substitute(terms, access->indices[last], access->lane, terms->zero);
+    Term cells = terms->one;
+    for (size_t i = 0; i <= last; i++)
+        cells = term_mul(terms, cells, view->shape[i]);
+    Bound *bound = arena_copy(
+        facts->arena, &(Bound){access, view, last, access->indices[last], view->shape[last]},
+        sizeof *bound);
+    Term inside = term_and(terms, term_below(terms, first, view->shape[last]),
+                           term_lt(terms, access_cell(terms, access), cells));
+    claim_demand(facts, claim,
+                 (Demand){term_or(terms, term_below(terms, bound->index, bound->extent), inside),
+                          describe_dimension, bound, .lane = access->lane,
+                          .require = require_dimension});
 }
 
 // False if some extent is not known.
@@ -98,9 +119,11 @@ static bool demand_view(Facts *facts, Claim *claim, const Access *access, const 
     bool known = true;
     for (size_t i = 0; i < view->buffer->buffer.shape.count; i++) {
         Term index = term_sub(facts->terms, indices[i], view->included);
-        if (view->shape[i])
-            demand_index(facts, claim, &(Bound){access, view, i, index, view->shape[i]});
         known &= view->shape[i] != NULL;
+        if (known && access->spans_rows && i + 1 == view->buffer->buffer.shape.count)
+            demand_across_rows(facts, claim, access, i);
+        else if (view->shape[i])
+            demand_index(facts, claim, &(Bound){access, view, i, index, view->shape[i]});
     }
     if (!view->source)
         return known;
@@ -124,8 +147,8 @@ static const char *why_unsized(Arena *arena, const Storage *storage) {
 static bool is_bounded_by_view(Terms *terms, const Access *access) {
     const Storage *storage = access->storage;
     if (storage->bits)
-        return root_of(access->view) == storage->view;
-    return !storage->unfollowed && access->view->base.offset == terms->zero;
+        return root_of(access->view) == storage->view && storage->fills_view;
+    return !storage->unfollowed && !storage->allocation && access->view->base.offset == terms->zero;
 }
 
 static void demand_inside(Facts *facts, Claim *claim, const Access *access) {
@@ -138,14 +161,15 @@ static void demand_inside(Facts *facts, Claim *claim, const Access *access) {
     if (storage->bits)
         goal = term_and(
             terms, goal,
-            term_le(terms, term_plus(terms, access->address, access->width), storage->bits));
+            term_le(terms, term_plus(terms, access->address, access->vague ? 0 : access->width),
+                    storage->bits));
     else
         claim->doubt = why_unsized(facts->arena, storage);
     claim_demand(facts, claim, (Demand){goal, describe_storage, access});
 }
 
 static void check_access(Facts *facts, const Access *access) {
-    Claim claim = {RULE_OUT_OF_BOUNDS, access->site, access->place, access->node, .traps = true};
+    Claim claim = {RULE_OUT_OF_BOUNDS, access->site, access->place, .traps = true};
     demand_inside(facts, &claim, access);
     if (claim.demands.count && access->view) {
         claim.buffer = access->buffer;

@@ -26,9 +26,71 @@ static Conflict worse(Conflict a, Conflict b) {
                : b;
 }
 
+static Conflict unsure(Conflict conflict, const char *reason) {
+    if (conflict.answer.kind != ANSWER_SAFE)
+        conflict.answer = (Answer){ANSWER_UNKNOWN, .reason = reason, .beyond_running = true};
+    return conflict;
+}
+
+// Each virtual thread has its own copy of what is allocated inside it.
+static Rivals *sharers_of(Rivals *threads, const Storage *storage) {
+    for (const Loop *loop = storage->loop; loop && loop->kernel == threads->kernel;
+         loop = loop->parent) {
+        if (loop_is_virtual(loop))
+            threads = rivals_agreeing(threads, loop->counter.digits);
+    }
+    return threads;
+}
+
+static bool has_barriers(const Facts *facts, const Kernel *kernel) {
+    VEC_EACH (barrier, facts->barriers) {
+        if (barrier->place->kernel == kernel)
+            return true;
+    }
+    return false;
+}
+
+// A barrier fences global memory on CUDA, and only shared memory on other back ends.
+static Conflict in_global_memory(Rivals *threads, const Storage *storage) {
+    const Kernel *kernel = threads->kernel;
+    IrTarget target = ir_target(kernel->function);
+    if (ir_target_is_nvidia(target) || !has_barriers(threads->facts, kernel))
+        return find_conflict(threads, storage);
+    Rivals *unfenced = rivals_agreeing(threads, (TermVec){0});
+    unfenced->unfenced = true;
+    Conflict regardless = find_conflict(unfenced, storage);
+    if (regardless.answer.kind == ANSWER_SAFE)
+        return regardless;
+    Conflict fenced = find_conflict(threads, storage);
+    if (fenced.answer.kind == ANSWER_SAFE && target != IR_TARGET_NONE)
+        return unsure(regardless, "this target's barriers may not order global memory");
+    if (fenced.answer.kind == ANSWER_SAFE)
+        facts_assume(threads->facts, regardless.first->place,
+                     "barriers order global memory too, as on CUDA");
+    return fenced;
+}
+
+static Conflict in_block(Rivals *threads, const Storage *storage) {
+    if (storage->scope == IR_SCOPE_GLOBAL)
+        return in_global_memory(threads, storage);
+    threads = sharers_of(threads, storage);
+    Conflict conflict = find_conflict(threads, storage);
+    if (conflict.answer.kind == ANSWER_CERTAIN || storage->scope != IR_SCOPE_SHARED ||
+        threads->kernel->explicit_barriers)
+        return conflict;
+    Rivals *unsynced = rivals_agreeing(threads, (TermVec){0});
+    unsynced->unsynced = true;
+    Conflict unparted =
+        unsure(find_conflict(unsynced, storage),
+               "it may need a barrier in a place where TVM is not sure to insert one");
+    return conflict.answer.kind == ANSWER_UNKNOWN && unparted.answer.kind == ANSWER_UNKNOWN
+               ? unparted
+               : worse(conflict, unparted);
+}
+
 static Conflict in_kernel(Rivals *threads, const Storage *storage) {
     Rivals *blocks = rivals_new(threads->facts, RIVALS_BLOCKS, NULL, threads->kernel);
-    Conflict conflict = find_conflict(threads, storage);
+    Conflict conflict = in_block(threads, storage);
     if (conflict.answer.kind != ANSWER_CERTAIN && rivals_share(blocks, storage))
         conflict = worse(conflict, find_conflict(blocks, storage));
     return conflict;
@@ -36,14 +98,41 @@ static Conflict in_kernel(Rivals *threads, const Storage *storage) {
 
 // TVM interleaves virtual threads statement by statement, and runs what does not mention them once.
 static Conflict between_virtual_threads(Rivals *rivals, const Storage *storage) {
-    Conflict conflict = find_conflict(rivals_with_threads(rivals, storage), storage);
-    if (conflict.answer.kind == ANSWER_SAFE)
-        return conflict;
-    conflict.answer = (Answer){
-        ANSWER_UNKNOWN,
-        .reason = "virtual threads share a cell, and how TVM interleaves them is not modelled"};
-    conflict.beyond_running = true;
-    return conflict;
+    return unsure(find_conflict(rivals_with_threads(rivals, storage), storage),
+                  "virtual threads share a cell, and how TVM interleaves them is not modelled");
+}
+
+// TVM copies an allocation for each virtual thread only if that thread's number flows into it as
+// data. Returns a store that differs between them by its guard alone, or NULL.
+static const Access *store_to_uncopied(Facts *facts, const Loop *loop, const Storage *storage) {
+    const Access *guarded = NULL;
+    VEC_EACH (index, storage->accesses) {
+        const Access *write = &facts->accesses.items[*index];
+        if (!write->writes)
+            continue;
+        if (counter_feeds(facts->terms, &loop->counter, write->address) ||
+            (write->value && counter_feeds(facts->terms, &loop->counter, write->value)))
+            return NULL;
+        if (counter_feeds(facts->terms, &loop->counter,
+                          term_without(facts->terms, write->place->path, loop->entered)))
+            guarded = write;
+    }
+    return guarded;
+}
+
+static void check_virtual_thread(Facts *facts, const Loop *loop) {
+    races_check(rivals_new(facts, RIVALS_ITERATIONS, loop, NULL), RULE_THREAD_RACE,
+                between_virtual_threads);
+    VEC_EACH (storage, facts->storages) {
+        bool inside =
+            (*storage)->allocation && (*storage)->loop && loop_encloses(loop, (*storage)->loop);
+        const Access *write = inside ? store_to_uncopied(facts, loop, *storage) : NULL;
+        if (write)
+            leave_unanswered(
+                facts, write->place, RULE_THREAD_RACE, write->site,
+                (Answer){.reason = "TVM may give the virtual threads one copy of this buffer",
+                         .beyond_running = true});
+    }
 }
 
 static void check(Facts *facts) {
@@ -51,8 +140,7 @@ static void check(Facts *facts) {
         races_check(rivals_new(facts, RIVALS_THREADS, NULL, *kernel), RULE_THREAD_RACE, in_kernel);
     VEC_EACH (loop, facts->loops) {
         if (loop_is_virtual(*loop))
-            races_check(rivals_new(facts, RIVALS_ITERATIONS, *loop, NULL), RULE_THREAD_RACE,
-                        between_virtual_threads);
+            check_virtual_thread(facts, *loop);
     }
 }
 

@@ -74,7 +74,7 @@ static void check(Facts *facts) {
         IrRef allocation = (*storage)->allocation;
         VEC_EACH (index, (*storage)->accesses)
             ledger_claim(&facts->ledger, RULE_UNINITIALIZED_READ,
-                         facts->accesses.items[*index].node);
+                         facts->accesses.items[*index].site.node);
         if (!starts_unwritten(*storage))
             continue;
         check_storage(facts, *storage, &doubts);

@@ -58,11 +58,10 @@ static void check_use(Facts *facts, Claim *claim, const Storage *storage, size_t
 static void check(Facts *facts) {
     VEC_EACH (access, facts->accesses) {
         if (access->storage->released)
-            check_use(facts,
-                      &(Claim){RULE_USE_AFTER_FREE, access->site, access->place, access->node},
+            check_use(facts, &(Claim){RULE_USE_AFTER_FREE, access->site, access->place},
                       access->storage, (size_t)(access - facts->accesses.items), NULL);
         else
-            ledger_claim(&facts->ledger, RULE_USE_AFTER_FREE, access->node);
+            ledger_claim(&facts->ledger, RULE_USE_AFTER_FREE, access->site.node);
     }
     VEC_EACH (release, facts->releases) {
         Claim claim = {RULE_USE_AFTER_FREE, release->site, release->place};

@@ -149,7 +149,7 @@ static void compile_attr(Compiler *c, IrRef node) {
     IrAttributeMeaning meaning = ir_attribute_meaning(node);
     if (meaning == IR_ATTRIBUTE_REDUCER)
         c->nest.reducer = node->attr.node;
-    if (ir_attribute_changes_body(node))
+    if (ir_key_changes_body(node->attr.key))
         emit_unsupported(
             c, arena_format(c->arena, "the attribute %s is not modelled", node->attr.key));
     if (meaning == IR_ATTRIBUTE_EXPANSION)

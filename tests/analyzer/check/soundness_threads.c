@@ -203,7 +203,7 @@ Test(soundness_threads, every_thread_reaches_a_barrier) {
          "for k in range((tx + `1|4`) // 4):\n"
          "    T.tvm_storage_sync('shared')",
          .barriers = BARRIERS_EXPLICIT},
-        {RULE_DIVERGENT_BARRIER, "", FLOATS(A, 2),
+        {RULE_DIVERGENT_BARRIER, UNPROVED, FLOATS(A, 2),
          "tx = T.launch_thread('threadIdx.x', 4)\n"
          "if tx > `2|3`:\n"
          "    T.evaluate(T.ret(0))\n"

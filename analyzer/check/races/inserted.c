@@ -1,0 +1,110 @@
+// Which barriers TVM's ThreadSync is sure to insert. It puts one before a statement that reads what
+// an earlier one wrote in shared memory, or writes what that one read, and it has blind spots.
+#include "analyzer/check/races/races.h"
+
+static size_t number_of(const Facts *facts, const Access *access) {
+    return (size_t)(access - facts->accesses.items);
+}
+
+const Access *may_get_barrier(const Facts *facts, size_t first, size_t end) {
+    const Access *read = NULL;
+    bool written = false;
+    for (size_t i = first; i < end && !(read && written); i++) {
+        const Access *access = &facts->accesses.items[i];
+        if (access->storage->scope != IR_SCOPE_SHARED)
+            continue;
+        written |= access->writes;
+        read = access->writes ? read : access;
+    }
+    return written ? read : NULL;
+}
+
+// It takes a cell for a thread's own if two indices read the same and mention the innermost thread.
+static bool may_look_private(Rivals *rivals, const Access *a, const Access *b, bool exactly) {
+    Terms *terms = rivals->facts->terms;
+    const Kernel *kernel = rivals->kernel;
+    if (a->address->origins & b->address->origins & ORIGIN_OPAQUE)
+        return !a->vague && !b->vague;
+    Term gap = term_combine(terms, a->address, b->width, b->address, -(Wide)a->width);
+    return term_is_constant(gap) && (!exactly || gap == terms->zero) &&
+           counter_feeds(terms, &kernel->indices[kernel->innermost], a->address);
+}
+
+// It never compares a branch with its other arm, refuses to insert a barrier under a condition, and
+// counts on one in code that may not run.
+static bool optional_code_intervenes(Rivals *rivals, const Access *a, const Access *b) {
+    const Facts *facts = rivals->facts;
+    size_t first = number_of(facts, a < b ? a : b), second = number_of(facts, a < b ? b : a);
+    size_t from = first, to = second;
+    for (const Loop *loop = loop_common(a->place->loop, b->place->loop);
+         loop != rivals->kernel->loop; loop = loop->parent) {
+        from = loop->first;
+        to = loop->end;
+    }
+    VEC_EACH (optional, rivals->kernel->optionals) {
+        bool has_first = optional->first <= first && first < optional->end;
+        bool has_second = optional->first <= second && second < optional->end;
+        if (has_first && has_second &&
+            ((first < optional->middle && second >= optional->middle) ||
+             (optional->refuses_barrier && a->statement != b->statement)))
+            return true;
+        if (!has_first && !has_second && optional->first >= from && optional->end <= to &&
+            (optional->has_barrier || may_get_barrier(facts, optional->first, optional->end)))
+            return true;
+    }
+    return false;
+}
+
+static bool is_compared(Rivals *rivals, const Access *a, const Access *b, bool exactly) {
+    return a->writes != b->writes && !a->hidden && !b->hidden &&
+           !may_look_private(rivals, a, b, exactly);
+}
+
+// The first read that gets a barrier after the write, or NULL.
+static const Access *fence_after(Rivals *rivals, const Access *write) {
+    const Access *known = map_get(&rivals->fences, write);
+    for (size_t i = 0; !known && i < write->storage->accesses.count; i++) {
+        size_t number = write->storage->accesses.items[i];
+        const Access *read = &rivals->facts->accesses.items[number];
+        if (number < rivals->end && read->statement > write->statement &&
+            is_compared(rivals, write, read, true) &&
+            !optional_code_intervenes(rivals, write, read))
+            known = read;
+    }
+    map_put(rivals->facts->arena, &rivals->fences, write, known ? known : write);
+    return known == write ? NULL : known;
+}
+
+// The innermost loop in each of whose iterations a barrier follows the access.
+static const Loop *fenced_loop(Rivals *rivals, const Access *access) {
+    const Access *fence = access->writes ? fence_after(rivals, access) : NULL;
+    return fence ? loop_common(access->place->loop, fence->place->loop) : rivals->kernel->loop;
+}
+
+// It does not look along the back edge of a while loop.
+static Term across_while_loops(Rivals *rivals, const Loop *loop) {
+    Terms *terms = rivals->facts->terms;
+    Term across = terms->zero;
+    for (; loop != rivals->kernel->loop; loop = loop->parent) {
+        if (loop->node->kind == IR_WHILE)
+            across = term_or(terms, across, rivals_differ(rivals, loop->counter.digits));
+    }
+    return across;
+}
+
+Unparted when_unparted(Rivals *rivals, Group first, Group second) {
+    Terms *terms = rivals->facts->terms;
+    const Access *a = first.items[0], *b = second.items[0];
+    const Loop *common = loop_common(a->place->loop, b->place->loop);
+    if (rivals->kernel->has_void_barrier || optional_code_intervenes(rivals, a, b))
+        return (Unparted){terms->one, rivals->kernel->loop};
+    bool single = first.count == 1 && second.count == 1;
+    if (is_compared(rivals, a, b, single))
+        return (Unparted){across_while_loops(rivals, common), rivals->kernel->loop};
+    const Access *earlier = a < b ? a : b, *later = a < b ? b : a;
+    const Access *fence = earlier->writes ? fence_after(rivals, earlier) : NULL;
+    const Loop *same =
+        loop_common(common, loop_common(fenced_loop(rivals, a), fenced_loop(rivals, b)));
+    bool parted = fence && fence->statement <= later->statement && same == common;
+    return (Unparted){parted ? terms->zero : terms->one, same};
+}
