@@ -29,6 +29,10 @@ bool ir_target_is_llvm(IrTarget target) {
     return target == IR_TARGET_LLVM || target == IR_TARGET_NVPTX || target == IR_TARGET_ROCM;
 }
 
+bool ir_may_promote(IrRef function, IrType type) {
+    return ir_type_is_integer(type) && type.bits < 32 && !ir_target_is_llvm(ir_target(function));
+}
+
 unsigned ir_warp_size(IrRef function) {
     int64_t size = 0;
     if (ir_target_int(function, "thread_warp_size", &size) && size > 0 && size <= LARGEST_WARP)
@@ -54,7 +58,7 @@ IrBarrier ir_barrier_of(IrRef function, IrRef scope) {
                                          : IR_BARRIER_NOTHING;
 }
 
-bool ir_reduces_in_warp(IrRef function, int64_t count, IrType type) {
+static bool reduces_in_warp(IrRef function, int64_t count, IrType type) {
     IrTarget target = ir_target(function);
     int64_t warp = ir_warp_size(function);
     bool half = type.code == IR_FLOAT && type.bits == 16 && type.lanes <= 2;
@@ -66,4 +70,16 @@ bool ir_reduces_in_warp(IrRef function, int64_t count, IrType type) {
         target == IR_TARGET_CUDA || target == IR_TARGET_METAL || target == IR_TARGET_WEBGPU;
     return count == 1 || (shuffles && states_warp && count > 0 && warp > 1 && warp % count == 0 &&
                           (half || (type.bits >= 32 && type.lanes == 1)));
+}
+
+IrAllreduce ir_allreduce_of(IrRef function, IrReduceGroup group, IrList values) {
+    bool in_warp = group.neighbours && group.exact;
+    IR_EACH (value, values)
+        in_warp &= reduces_in_warp(function, group.least, value->type);
+    if (in_warp)
+        return IR_ALLREDUCE_SHUFFLES;
+    IrTarget target = ir_target(function);
+    bool may_shuffle = group.neighbours && group.least <= LARGEST_WARP &&
+                       target != IR_TARGET_OPENCL && target != IR_TARGET_VULKAN;
+    return may_shuffle ? IR_ALLREDUCE_EITHER : IR_ALLREDUCE_BARRIERS;
 }

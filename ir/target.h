@@ -22,6 +22,9 @@ IrTarget ir_target(IrRef function);
 // Whether its code goes through LLVM, and so keeps each type's width and reads a loop's end once.
 bool ir_target_is_llvm(IrTarget target);
 
+// Whether some back end of the function computes arithmetic of this type as int. LLVM wraps it.
+bool ir_may_promote(IrRef function, IrType type);
+
 // The lanes of a warp: the target's own number, else 32.
 unsigned ir_warp_size(IrRef function);
 
@@ -48,6 +51,18 @@ static inline bool ir_target_is_nvidia(IrTarget target) {
     return target == IR_TARGET_CUDA || target == IR_TARGET_NVPTX;
 }
 
-// Whether an all-reduce of `count` neighbouring threads over values of this type surely becomes
-// shuffles alone, with no barrier.
-bool ir_reduces_in_warp(IrRef function, int64_t count, IrType type);
+// What TVM makes of an all-reduce.
+typedef enum {
+    IR_ALLREDUCE_BARRIERS, // which need every thread of the block
+    IR_ALLREDUCE_EITHER,
+    IR_ALLREDUCE_SHUFFLES, // alone, so each group needs only its own threads
+} IrAllreduce;
+
+// The threads that one all-reduce combines.
+typedef struct {
+    int64_t least; // of them
+    bool exact;
+    bool neighbours; // no axis that is kept lies below one that is reduced
+} IrReduceGroup;
+
+IrAllreduce ir_allreduce_of(IrRef function, IrReduceGroup group, IrList values);

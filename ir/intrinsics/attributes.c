@@ -87,6 +87,14 @@ bool ir_key_changes_body(const char *key) {
     return row_of(key).changes_body;
 }
 
+bool ir_pragma_changes_loop(IrRef loop) {
+    IR_EACH (pair, loop->loop.annotations) {
+        if (ir_key_changes_body(pair->pair.key))
+            return true;
+    }
+    return false;
+}
+
 bool ir_describes_fragment(const char *attribute_key) {
     return matches("fragment_shape", attribute_key) || matches("fragment_layout", attribute_key);
 }

@@ -1,6 +1,7 @@
 // Loads and stores: each becomes an access of one scalar, at a lane that is a variable.
 #include "analyzer/check/facts/walk.h"
 #include "ir/intrinsics/intrinsics.h"
+#include "ir/layout.h"
 #include "ir/make.h"
 
 enum { BYTE = 8 };
@@ -19,18 +20,6 @@ static const char *unmodelled_layout(IrRef node) {
     return fits ? NULL : "its indices do not fit its buffer";
 }
 
-static bool is_contiguous(IrRef node) {
-    IrList indices = node->access.indices;
-    IrRef last = indices.count ? indices.items[indices.count - 1] : NULL;
-    return last && last->kind == IR_RAMP && ir_is_int(last->ramp.stride, 1);
-}
-
-// The rows of a compact buffer lie end to end, and TVM's own tensor intrinsics load across them.
-static bool may_span_rows(IrRef node, const View *view) {
-    return node->access.indices.count > 1 && is_contiguous(node) &&
-           !view->buffer->buffer.strides.count && !view->source && view->buffer->type.lanes == 1;
-}
-
 // C stores a whole word or byte for one such element, and LLVM gives each a byte of its own.
 static void doubt_partial_bytes(Walk *w, const Access *access) {
     IrRef node = access->site.node;
@@ -40,7 +29,7 @@ static void doubt_partial_bytes(Walk *w, const Access *access) {
     Term bits =
         term_constant(w->terms, stored_bits(ir_access_type(access->buffer, node->access.indices)));
     Term start = at_lane(w, access->address, access->lane, w->terms->zero);
-    if (!is_contiguous(node) || bits->constant % BYTE ||
+    if (!ir_is_contiguous(node) || bits->constant % BYTE ||
         term_mod(w->terms, start, bits) != w->terms->zero ||
         ir_target_is_llvm(ir_target(w->place.function)))
         doubt(w, node, ACT_ACCESS, "back ends disagree on an access to part of a byte");
@@ -76,7 +65,7 @@ static Access locate(Walk *w, IrRef node, Term *indices) {
                     .width = width,
                     .lane = lane,
                     .writes = node->kind == IR_STORE,
-                    .spans_rows = may_span_rows(node, view)};
+                    .spans_rows = !view->source && ir_may_span_rows(node)};
 }
 
 static Term *index_values(Walk *w, IrRef node) {

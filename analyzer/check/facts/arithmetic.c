@@ -36,8 +36,7 @@ Term narrowed_value(const Walk *w, Term value) {
 // Wrapping the operands first would make no difference to the low bits of `exact`.
 static Term ring_value(Walk *w, IrRef expr, Term exact, bool wraps) {
     Term wrapped = machine_value(w, expr, exact, wraps);
-    if (wrapped == exact || expr->type.bits >= NARROWEST_UNDEFINED || expr->type.code == IR_BOOL ||
-        ir_target_is_llvm(ir_target(w->place.function)))
+    if (wrapped == exact || !ir_may_promote(w->place.function, expr->type))
         return wrapped;
     Term either = term_choice(w->terms, w->facts->promotes, exact, wrapped);
     map_put(w->arena, &w->promoted, either,

@@ -1,7 +1,6 @@
 // Calls of the module's own functions, which are walked where they are called.
 #include "analyzer/check/facts/walk.h"
-
-#include <string.h>
+#include "ir/launch.h"
 
 enum { DEEPEST_CALL = 32 };
 
@@ -65,28 +64,16 @@ static void share_arguments(Walk *w, IrRef kernel) {
     }
 }
 
-// After its arguments comes one value for each tag that the kernel lists.
 static const LaunchRequest *read_launch(Walk *w, IrRef callee, IrList arguments) {
-    IrRef tags = ir_lookup(callee->function.attrs, "kernel_launch_params");
-    IrList values = {arguments.items + callee->function.params.count,
-                     arguments.count - callee->function.params.count};
-    bool listed = tags && tags->kind == IR_TUPLE && values.count;
+    IrLaunch asked = ir_launch(w->arena, callee, arguments);
     LaunchRequest *launch = ARENA_NEW(w->arena, LaunchRequest);
-    size_t next = 0;
-    for (size_t i = 0; listed && i < tags->items.count && next < values.count; i++) {
-        const char *tag =
-            tags->items.items[i]->kind == IR_STRING ? tags->items.items[i]->string : "";
-        IrThread index = ir_thread_tagged(tag);
-        if (index <= IR_THREAD_Z)
-            launch->extents[index] = steering_value(w, values.items[next++]);
-        else if (strstr(tag, "use_dyn_shared_memory"))
-            launch->shared_bytes = steering_value(w, values.items[next++]);
-        else if (!strstr(tag, ".use_")) // a flag has no value
-            value_of(w, values.items[next++]);
-    }
-    while (next < values.count)
-        value_of(w, values.items[next++]);
-    return listed ? launch : NULL;
+    for (IrThread index = IR_BLOCK_X; index <= IR_THREAD_Z; index++)
+        launch->extents[index] =
+            asked.extents[index] ? steering_value(w, asked.extents[index]) : NULL;
+    launch->shared_bytes = asked.shared_bytes ? steering_value(w, asked.shared_bytes) : NULL;
+    IR_EACH (value, asked.others)
+        value_of(w, value);
+    return asked.listed ? launch : NULL;
 }
 
 static void walk_callee(Walk *w, IrRef callee, IrList arguments) {

@@ -29,7 +29,6 @@ static bool is_reduced_over(Walk *w, IrList threads, IrThread index) {
 
 // Shuffles can do it if the threads of a group are neighbours within one warp.
 static Barrier allreduce_barrier(Walk *w, IrRef call, IrList values, IrList threads) {
-    enum { LARGEST_WARP = 64 };
     Barrier barrier = {site_of(w, call), here(w)};
     Term count = w->terms->one;
     bool neighbours = true;
@@ -41,13 +40,11 @@ static Barrier allreduce_barrier(Walk *w, IrRef call, IrList values, IrList thre
         for (size_t i = 0; !reduced && i < counter->digits.count; i++)
             VEC_PUSH(w->arena, barrier.groups, counter->digits.items[i]);
     }
-    IrTarget target = ir_target(w->place.function);
-    barrier.may_be_in_warp = neighbours && count->range.lo <= LARGEST_WARP &&
-                             target != IR_TARGET_OPENCL && target != IR_TARGET_VULKAN;
-    barrier.in_warp = neighbours && term_is_constant(count);
-    IR_EACH (value, values)
-        barrier.in_warp &=
-            ir_reduces_in_warp(w->place.function, (int64_t)count->range.lo, value->type);
+    IrReduceGroup group = {(int64_t)wide_min(wide_max(count->range.lo, 0), INT64_MAX),
+                           term_is_constant(count), neighbours};
+    IrAllreduce kind = ir_allreduce_of(w->place.function, group, values);
+    barrier.in_warp = kind == IR_ALLREDUCE_SHUFFLES;
+    barrier.may_be_in_warp = kind != IR_ALLREDUCE_BARRIERS;
     return barrier;
 }
 

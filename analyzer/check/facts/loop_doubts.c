@@ -60,18 +60,10 @@ static bool pipeline_breaks_dependence(Walk *w, IrRef loop) {
     return false;
 }
 
-static bool has_unmodelled_pragma(IrRef loop) {
-    IR_EACH (pair, loop->loop.annotations) {
-        if (ir_key_changes_body(pair->pair.key))
-            return true;
-    }
-    return false;
-}
-
 void doubt_loop(Walk *w, IrRef loop, Term *count) {
     if (ir_loop_thread(loop) == IR_OTHER_THREAD)
         doubt(w, loop, ACT_ACCESS | ACT_BARRIER, "this kind of thread is not modelled");
-    if (has_unmodelled_pragma(loop))
+    if (ir_pragma_changes_loop(loop))
         doubt(w, loop, ACT_ANY, "a pragma that changes what the loop does is not modelled");
     if (pipeline_breaks_dependence(w, loop))
         doubt(w, loop, ACT_ACCESS,

@@ -3,8 +3,6 @@
 #include "ir/query.h"
 #include "ir/walk.h"
 
-#include <string.h>
-
 enum { FAMILY_BITS = 256, MOST_RADICES = 16, MOST_SUMMANDS = 3 };
 
 typedef struct Family {
@@ -137,8 +135,6 @@ static IrWalk note_node(IrRef node, void *context) {
         VEC_PUSH(reach->survey->arena, reach->buffers, node);
     else if (node->kind == IR_ALLOC)
         VEC_PUSH(reach->survey->arena, reach->allocated, node->alloc.buffer->buffer.data);
-    else if (node->kind == IR_ATTR && strstr(node->attr.key, "dyn_smem_bytes"))
-        reach->survey->dynamic_shared_bytes = node->attr.value;
     else if (is_division(node))
         note_radix(reach->survey, node);
     return IR_WALK_INTO;

@@ -21,8 +21,7 @@ typedef struct {
     IrRef module;
     Map families; // pointers that may reach one storage
     Map effects, radices, bindings;
-    Map in_shapes;              // the variables that size what a caller passes
-    IrRef dynamic_shared_bytes; // as an attribute states them; optional
+    Map in_shapes; // the variables that size what a caller passes
     unsigned family_count;
     size_t node_count;
 } Survey;

@@ -1,17 +1,17 @@
 // Buffers, as views of a storage.
 #include "analyzer/check/facts/walk.h"
-#include "ir/walk.h"
+#include "ir/launch.h"
+#include "ir/layout.h"
 
 enum { BYTE = 8 };
 
-static IrWalk stop_at_unbound(IrRef node, void *context) {
-    bool unbound = node->kind == IR_ANY || (node->kind == IR_VAR && !look_up(context, node));
-    return unbound ? IR_WALK_STOP : node->kind == IR_BUFFER ? IR_WALK_PRUNE : IR_WALK_INTO;
+static bool is_bound(IrRef var, void *walk) {
+    return look_up(walk, var) != NULL;
 }
 
 // NULL if nothing binds it, as in a device kernel's view.
 static Term stated_extent(Walk *w, IrRef extent, bool steers) {
-    if (extent->kind != IR_INT_IMM && !ir_walk(w->arena, extent, stop_at_unbound, w))
+    if (!ir_is_stated(w->arena, extent, is_bound, w))
         return NULL;
     return settle(w, value_of(w, extent), steers);
 }
@@ -116,7 +116,8 @@ static void doubt_strides(Walk *w, IrRef statement, const Storage *storage) {
 // The pool of dynamic shared memory has the bytes that the launch asks for, whatever it declares.
 static void size_pool(Walk *w, Storage *storage) {
     const View *view = storage->view;
-    IrRef stated = w->survey.dynamic_shared_bytes;
+    IrRef stated = ir_dynamic_shared_bytes(w->arena, w->place.function,
+                                           w->place.kernel ? w->place.kernel->node : NULL);
     Term bytes = w->launch && w->launch->shared_bytes ? w->launch->shared_bytes
                  : stated                             ? declared_value(w, stated)
                                                       : NULL;

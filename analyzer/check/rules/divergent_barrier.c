@@ -67,8 +67,7 @@ static Absence unsure(Absence absence, const char *reason) {
 // First the absences that are faults on every back end, then those that are on some.
 static Absence worst_absence(Facts *facts, const Barrier *barrier) {
     const Place *place = barrier->place;
-    bool by_group = barrier->in_warp || barrier->may_be_in_warp;
-    TermVec all = {0}, needed = by_group ? barrier->groups : all;
+    TermVec all = {0}, needed = barrier->may_be_in_warp ? barrier->groups : all;
     Absence absence = find_absent(facts, place, needed, place->staying);
     if (absence.answer.kind == ANSWER_SAFE && needed.count && !barrier->in_warp)
         absence =

@@ -1,5 +1,6 @@
 #include "analyzer/check/claims.h"
 #include "analyzer/check/rule.h"
+#include "ir/layout.h"
 #include "ir/query.h"
 
 const RulePage index_overflow_page = {
@@ -55,11 +56,9 @@ typedef struct {
     bool may_be_widened;
 } FlatIndex;
 
-// The sum starts as an int32, and takes the wider type: unsigned on a tie.
+// False once the sum is wide.
 static bool widen(IrType *type, IrRef operand) {
-    if (operand->type.bits > type->bits ||
-        (operand->type.bits == type->bits && operand->type.code == IR_UINT))
-        *type = ir_type_element(operand->type);
+    *type = ir_widen_index(*type, operand);
     return type->bits < 64;
 }
 
@@ -86,15 +85,7 @@ static FlatIndex narrow_part(Terms *terms, const Access *access, const View *vie
 static FlatIndex flat_index(Terms *terms, const Access *access, const View *view,
                             const Term *indices) {
     IrRef buffer = view->buffer;
-    IrType type = IR_INT32;
-    IR_EACH (index, access->site.node->access.indices)
-        widen(&type, index);
-    IR_EACH (stride, buffer->buffer.strides)
-        widen(&type, stride);
-    for (size_t i = 0; !buffer->buffer.strides.count && i < buffer->buffer.shape.count; i++)
-        widen(&type, buffer->buffer.shape.items[i]);
-    if (view->offset != terms->zero && buffer->buffer.elem_offset)
-        widen(&type, buffer->buffer.elem_offset);
+    IrType type = ir_flat_index_type(buffer, access->site.node->access.indices);
     if (type.bits == 64)
         return buffer->buffer.strides.count ? (FlatIndex){access, type}
                                             : narrow_part(terms, access, view, indices);

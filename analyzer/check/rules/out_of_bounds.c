@@ -1,5 +1,6 @@
 #include "analyzer/check/claims.h"
 #include "analyzer/check/rule.h"
+#include "ir/layout.h"
 #include "ir/query.h"
 
 const RulePage out_of_bounds_page = {
@@ -63,17 +64,10 @@ static const char *describe_storage(Arena *arena, const void *subject, Model *mo
                         wide_text(wide_div(model_value(model, storage->bits), access->width)).text);
 }
 
-// TVM adds an offset to a flat view's indices without growing its shape: when it flattens a
-// parameter that has one, and when it merges a kernel's shared allocations into one of bytes.
-static bool is_shifted(const Facts *facts, const View *view) {
+static bool is_shifted(const View *view) {
     const Storage *storage = view->base.storage;
-    const View *whole = storage->view;
-    if (!storage->bits || !whole || whole->buffer == view->buffer || view->source ||
-        view->buffer->buffer.shape.count != 1)
-        return false;
-    return (whole->offset != facts->terms->zero && view->offset == facts->terms->zero) ||
-           (storage->scope == IR_SCOPE_SHARED &&
-            ir_type_equal(whole->buffer->type, IR_TYPE(IR_UINT, 8)));
+    return storage->bits && storage->view && !view->source &&
+           ir_is_shifted_view(view->buffer, storage->view->buffer);
 }
 
 static void demand_index(Facts *facts, Claim *claim, const Bound *bound) {
@@ -114,7 +108,7 @@ static void demand_across_rows(Facts *facts, Claim *claim, const Access *access,
 // False if some extent is not known.
 static bool demand_view(Facts *facts, Claim *claim, const Access *access, const View *view,
                         const Term *indices) {
-    if (is_shifted(facts, view))
+    if (is_shifted(view))
         return false;
     bool known = true;
     for (size_t i = 0; i < view->buffer->buffer.shape.count; i++) {

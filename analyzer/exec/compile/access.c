@@ -1,6 +1,7 @@
 // Buffers: their layouts, allocation and matching, and the loads and stores through them.
 #include "analyzer/exec/compile/compiler.h"
 #include "ir/equal.h"
+#include "ir/layout.h"
 #include "ir/walk.h"
 
 static Reg add(Compiler *c, Reg a, Reg b) {
@@ -19,15 +20,13 @@ static void refuse(Compiler *c, IrRef buffer, const char *problem) {
     emit_unsupported(c, arena_format(c->arena, "%s %s", ir_name(buffer), problem));
 }
 
-static IrWalk stop_at_unbound(IrRef node, void *context) {
-    bool unbound = node->kind == IR_ANY || (node->kind == IR_VAR && !meaning_of(context, node));
-    return unbound ? IR_WALK_STOP : IR_WALK_INTO;
+static bool is_bound(IrRef var, void *compiler) {
+    return meaning_of(compiler, var) != NULL;
 }
 
 // A device kernel's view may have a size that nothing binds. Its storage still has an end.
 static Reg compile_extent(Compiler *c, IrRef extent) {
-    bool stated = extent->kind == IR_INT_IMM || ir_walk(c->arena, extent, stop_at_unbound, c);
-    return stated ? compile_scalar(c, extent) : REG_UNBOUNDED;
+    return ir_is_stated(c->arena, extent, is_bound, c) ? compile_scalar(c, extent) : REG_UNBOUNDED;
 }
 
 static RegView *new_view(Compiler *c, IrRef buffer) {
@@ -53,19 +52,10 @@ static Reg compile_offset(Compiler *c, IrRef buffer) {
     return multiply(c, offset, element_lanes(c, buffer));
 }
 
-static bool has_offset(IrRef buffer) {
-    return buffer->buffer.elem_offset && !ir_is_int(buffer->buffer.elem_offset, 0);
-}
-
-// TVM shifts a flat view's indices and leaves its shape as it was, when it flattens a parameter
-// with an offset and when it merges shared allocations. Only the storage bounds such a view.
 static bool is_shifted(const Compiler *c, IrRef view) {
     const Compiled *pointer = meaning_of(c, view->buffer.data);
     IrRef whole = pointer && pointer->lanes.count ? info(c, pointer->lanes.regs[0])->whole : NULL;
-    if (!whole || whole == view || view->buffer.shape.count != 1)
-        return false;
-    return (has_offset(whole) && !has_offset(view)) ||
-           (ir_scope(whole) == IR_SCOPE_SHARED && ir_type_equal(whole->type, IR_TYPE(IR_UINT, 8)));
+    return whole && ir_is_shifted_view(view, whole);
 }
 
 static const RegView *view_of(Compiler *c, IrRef buffer) {

@@ -2,11 +2,10 @@
 // thread binding is no loop: it names the hardware index.
 #include "analyzer/exec/compile/compiler.h"
 #include "ir/make.h"
+#include "ir/target.h"
 #include "ir/walk.h"
 
 #include <string.h>
-
-enum { DEFAULT_WARP_SIZE = 32, LARGEST_WARP = 64 };
 
 CodeLine *emit_stop(Compiler *c, Instr instr) {
     c->stops++;
@@ -64,10 +63,7 @@ static void compile_launch_extents(Compiler *c, IrRef root, Grid *kernel) {
 static Grid *new_kernel(Compiler *c, IrRef root) {
     Grid *kernel = ARENA_NEW(c->arena, Grid);
     IrRef function = c->nest.context.function;
-    int64_t warp = 0;
-    bool stated = ir_target_int(function, "thread_warp_size", &warp);
-    kernel->warp_size =
-        stated && warp > 0 && warp <= LARGEST_WARP ? (uint32_t)warp : DEFAULT_WARP_SIZE;
+    kernel->warp_size = ir_warp_size(function);
     kernel->lock_step = !barriers_are_explicit(c->request->barriers, function);
     for (size_t i = 0; i < HARDWARE_INDICES; i++)
         kernel->extents[i] = REG_ONE;
