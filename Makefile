@@ -42,6 +42,8 @@ lint: $(TOOLS)/ready
 	@packaging/apt-install $(TEST_PACKAGES) git clang-format clang-tidy
 	cmake -B $(BUILD) $(CMAKE_FLAGS) -DTIRLINT_TESTS=ON
 	.ci/layers
+	@$(MAKE) all
+	.ci/cycles $(BUILD)
 	git ls-files '*.[ch]' | xargs clang-format --dry-run --Werror
 	$(TOOLS)/bin/ruff check
 	$(TOOLS)/bin/mypy

@@ -59,7 +59,7 @@ static Choice any_buffer(const Scene *scene) {
 }
 
 // Says which threads and loops share the buffer, and which have a copy each.
-static void sort_loops(Arena *arena, IrRef module, IrRef buffer, Grid *grid) {
+static void sort_loops(Arena *arena, IrRef module, IrRef buffer, CellGrid *grid) {
     static const char *const tags[] = {"blockIdx.x",  "blockIdx.y",  "blockIdx.z",
                                        "threadIdx.x", "threadIdx.y", "threadIdx.z"};
     IrScope scope = ir_scope(buffer);
@@ -117,9 +117,9 @@ static void draw_buffer(Scene *scene, Choice choice, const Trace *trace) {
                      phrase_scope(buffer), ir_name(choice.subject->function));
     table_row(&table, (Row){.text = title, phrase_tooltip(arena, buffer, NULL), .bold = true});
     draw_findings(&table, choice);
-    Grid writes = {&trace->window, ir_name(buffer), true, trace->complete};
+    CellGrid writes = {&trace->window, ir_name(buffer), true, trace->complete};
     sort_loops(arena, scene->module, buffer, &writes);
-    Grid reads = writes;
+    CellGrid reads = writes;
     reads.writes = false;
     bool is_input =
         !grid_is_touched(&writes) && grid_is_touched(&reads) && ir_scope(buffer) == IR_SCOPE_GLOBAL;

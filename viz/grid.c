@@ -11,7 +11,7 @@ enum { CELL_HEIGHT = 18, CHARACTER_WIDTH = 6, CELL_MARGIN = 10 };
 static const char *const tints[] = {"#a9d3ee", "#f8f2ae", "#a8dfcd", "#e8c4d9", "#d5d5f0"};
 
 typedef struct {
-    const Grid *grid;
+    const CellGrid *grid;
     Table *table;
     Arena *arena;
     Strings keys;   // the names whose values label a cell
@@ -20,12 +20,12 @@ typedef struct {
     size_t cell_count;
 } Painter;
 
-static const CellTouch *touch_at(const Grid *grid, size_t index) {
+static const CellTouch *touch_at(const CellGrid *grid, size_t index) {
     const GridCell *cell = &grid->window->cells[index];
     return grid->writes ? &cell->write : &cell->read;
 }
 
-bool grid_is_touched(const Grid *grid) {
+bool grid_is_touched(const CellGrid *grid) {
     for (size_t i = 0; i < (size_t)(grid->window->rows * grid->window->columns); i++) {
         if (touch_at(grid, i)->count)
             return true;
@@ -55,7 +55,7 @@ static bool tells_cells_apart(const Painter *painter, const NamedValue *first) {
 
 // The threads that tell cells apart. Failing that, the outermost loop that does.
 static void choose_keys(Painter *painter) {
-    const Grid *grid = painter->grid;
+    const CellGrid *grid = painter->grid;
     Strings asked = {0};
     const char *loop = NULL;
     for (size_t i = 0; i < painter->cell_count; i++) {
@@ -95,7 +95,7 @@ static bool is_shared(const Painter *painter, const CellTouch *touch) {
     return false;
 }
 
-static Style style_of(const Grid *grid, int64_t element, const CellTouch *touch) {
+static Style style_of(const CellGrid *grid, int64_t element, const CellTouch *touch) {
     const GridCell *cell = window_cell(grid->window, element);
     if (window_is_outside(grid->window, element))
         return touch->count ? STYLE_CELL_OUTSIDE : STYLE_MUTED;
@@ -109,7 +109,7 @@ static Style style_of(const Grid *grid, int64_t element, const CellTouch *touch)
 }
 
 static const char *tooltip_of(const Painter *painter, int64_t element, const CellTouch *touch) {
-    const Grid *grid = painter->grid;
+    const CellGrid *grid = painter->grid;
     const GridCell *cell = window_cell(grid->window, element);
     Text text = {.arena = painter->arena};
     text_format(&text, "%s[%s]: %s", grid->buffer,
@@ -188,7 +188,7 @@ static void draw_row(Painter *painter, int64_t row) {
 }
 
 // Outside the buffer, and untouched.
-static bool is_blank(const Grid *grid, int64_t row) {
+static bool is_blank(const CellGrid *grid, int64_t row) {
     const Window *window = grid->window;
     for (int64_t column = 0; column < window->columns; column++) {
         if (!window_is_outside(window, window_element(window, row, column)) ||
@@ -206,7 +206,7 @@ static const char *caption(const Painter *painter) {
     return text_string(&text);
 }
 
-void grid_draw(Table *table, const Grid *grid) {
+void grid_draw(Table *table, const CellGrid *grid) {
     const Window *window = grid->window;
     Painter painter = {grid, table, table->picture->arena,
                        .cell_count = (size_t)(window->rows * window->columns)};

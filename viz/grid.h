@@ -11,9 +11,9 @@ typedef struct {
     bool complete;  // the whole run was traced, so a cell without a write is never written
     Strings actors; // the threads and parallel loops that share the buffer
     Strings copies; // the threads that each have a copy of it
-} Grid;
+} CellGrid;
 
 // Whether any cell has an access of this direction.
-bool grid_is_touched(const Grid *grid);
+bool grid_is_touched(const CellGrid *grid);
 
-void grid_draw(Table *table, const Grid *grid);
+void grid_draw(Table *table, const CellGrid *grid);

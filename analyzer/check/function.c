@@ -23,7 +23,7 @@ void function_apply_rule(Facts *facts, Rule rule) {
     check->prove(facts);
 }
 
-static void apply_stage(Facts *facts, Stage stage) {
+static void apply_stage(Facts *facts, RuleStage stage) {
     for (Rule rule = 0; rule < RULE_COUNT; rule++) {
         const RuleCheck *check = rule_check(rule);
         if (check->prove && check->stage == stage &&
@@ -33,7 +33,7 @@ static void apply_stage(Facts *facts, Stage stage) {
 }
 
 static void apply_rules(Facts *facts) {
-    for (Stage stage = 0; stage < (facts->incomplete ? STAGE_ORDER : STAGE_COUNT); stage++) {
+    for (RuleStage stage = 0; stage < (facts->incomplete ? STAGE_ORDER : STAGE_COUNT); stage++) {
         if (stage == STAGE_LAST)
             settle_by_running(facts);
         apply_stage(facts, stage);

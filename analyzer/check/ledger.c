@@ -11,7 +11,7 @@ typedef struct {
     Ledger ledger;
     IrRef module, function, statement;
     unsigned within;
-} Listing;
+} LedgerWalk;
 
 static void find_pointer(IrRef child, void *found) {
     *(bool *)found |=
@@ -77,7 +77,7 @@ static unsigned surrounds(IrRef node) {
 }
 
 // False if the node has been listed in such surroundings already.
-static bool enter(Listing *listing, IrRef node, Acts acts) {
+static bool enter(LedgerWalk *listing, IrRef node, Acts acts) {
     Ledger *ledger = &listing->ledger;
     LedgerEntry *entry = map_get(&ledger->by_node, node);
     if (entry && !(listing->within & ~entry->within) && !(acts & ~entry->acts))
@@ -97,12 +97,12 @@ static bool enter(Listing *listing, IrRef node, Acts acts) {
 
 static void list(IrRef node, void *context);
 
-static void list_all(Listing *listing, IrList nodes) {
+static void list_all(LedgerWalk *listing, IrList nodes) {
     IR_EACH (node, nodes)
         list(node, listing);
 }
 
-static void list_call(Listing *listing, IrRef call) {
+static void list_call(LedgerWalk *listing, IrRef call) {
     IrList args = call->call.args;
     if (call->call.op == IR_OP_ADDRESS_OF && args.count == 1 && args.items[0]->kind == IR_LOAD) {
 
@@ -120,7 +120,7 @@ static void list_call(Listing *listing, IrRef call) {
 }
 
 // What only declares, such as a block's regions and an attribute's value, never runs.
-static void list_children(Listing *listing, IrRef node) {
+static void list_children(LedgerWalk *listing, IrRef node) {
     switch (node->kind) {
     case IR_CALL: list_call(listing, node); break;
     case IR_ATTR: list(node->attr.body, listing); break;
@@ -138,7 +138,7 @@ static void list_children(Listing *listing, IrRef node) {
 
 // `node` may be NULL.
 static void list(IrRef node, void *context) {
-    Listing *listing = context;
+    LedgerWalk *listing = context;
     if (!node || node->kind <= IR_ANY || node->kind == IR_BUFFER || node->kind == IR_REGION ||
         node->kind == IR_PAIR)
         return;
@@ -154,7 +154,7 @@ static void list(IrRef node, void *context) {
 }
 
 Ledger ledger_open(Arena *arena, IrRef module, IrRef function) {
-    Listing listing = {arena, .module = module, .function = function};
+    LedgerWalk listing = {arena, .module = module, .function = function};
     list(function->function.body, &listing);
     return listing.ledger;
 }

@@ -19,7 +19,7 @@ typedef enum {
     STAGE_CONTENTS, // these rely on the races having been checked, and no other rule on them
     STAGE_LAST,     // after the run, so that these use up none of its budgets
     STAGE_COUNT
-} Stage;
+} RuleStage;
 
 typedef struct {
     // ---- Of a rule that judges the text of a function. The walks are in syntax/.
@@ -33,7 +33,7 @@ typedef struct {
     // ---- Of a rule that needs the prover.
     // It counts what it settles, leaves the rest open, and claims each of its acts in the ledger.
     void (*prove)(Facts *facts);
-    Stage stage;
+    RuleStage stage;
     Acts judges;        // doubts about these reach it, and so do those that it does not claim
     unsigned within;    // where it judges them; 0 means everywhere
     bool run_checks_it; // so a run can settle what it leaves open

@@ -158,3 +158,13 @@ Test(nest, an_unwritten_value_is_no_race) {
     cr_expect(says(&drawing, "its value is used here"), "%s", drawing.words);
     cr_expect_eq(agnedges(drawing.graph), 0);
 }
+
+Test(nest, a_statement_with_a_call_that_is_not_modelled_gets_no_tick) {
+    Drawing drawing = draw((VizRequest){
+        script(KERNEL "def main(A: T.Buffer((4,), 'int32'), B: T.Buffer((2,), 'int32')):\n"
+                      "    B[0] = A[0]\n"
+                      "    B[1] = A[1] + T.call_extern('int32', 'peek', A.data)\n")});
+    cr_expect(says(&drawing, "✓ B[0] = A[0]"));
+    cr_expect(says(&drawing, "B[1] = A[1]") && !says(&drawing, "✓ B[1]"));
+    cr_expect(says(&drawing, "rules unknown"));
+}

@@ -3,6 +3,8 @@
 #include "ir/walk.h"
 #include "viz/model/phrase.h"
 
+#include <string.h>
+
 enum { MAX_NOTED = 5 };
 
 static Mark *add_mark(Marks *marks, Style style, Site site, const char *headline) {
@@ -55,17 +57,34 @@ static void add_finding(Marks *marks, const Finding *finding) {
         VEC_PUSH(arena, mark->details, *note);
 }
 
-static void add_unknown(Marks *marks, const Unknown *unknown) {
+// A doubt is listed under each rule that it reaches, and is drawn once.
+static bool is_same_doubt(const Unknown *a, const Unknown *b) {
+    return a->site.node == b->site.node && a->site.statement == b->site.statement &&
+           strcmp(a->reason, b->reason) == 0;
+}
+
+// `rules` is how many share it.
+static void add_unknown(Marks *marks, const Unknown *unknown, size_t rules) {
     IrRef node = unknown->site.node;
     const char *subject = "";
     if (node && ir_is_expr(node))
         subject = arena_format(marks->arena, " for %s", phrase_code(marks->arena, node));
-    Mark *mark = add_mark(marks, STYLE_UNKNOWN, unknown->site,
-                          arena_format(marks->arena, "%s unknown%s: %s", rule_name(unknown->rule),
-                                       subject, unknown->reason));
+    const char *name =
+        rules > 1 ? phrase_count(marks->arena, rules, "rule") : rule_name(unknown->rule);
+    Mark *mark =
+        add_mark(marks, STYLE_UNKNOWN, unknown->site,
+                 arena_format(marks->arena, "%s unknown%s: %s", name, subject, unknown->reason));
     IrRef function = marks->verdicts->function;
     if (mark->site.node == function || mark->site.node == function->function.body)
         marks->proves = false;
+}
+
+static void add_unknowns(Marks *marks, const Unknown *unknowns, size_t count) {
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && is_same_doubt(&unknowns[first], &unknowns[end]))
+            end++;
+        add_unknown(marks, &unknowns[first], end - first);
+    }
 }
 
 Marks *marks_new(Arena *arena, const Verdicts *verdicts) {
@@ -76,8 +95,7 @@ Marks *marks_new(Arena *arena, const Verdicts *verdicts) {
     marks->proves = verdicts->counts[RULE_OUT_OF_BOUNDS][VERDICT_PROVED] > 0;
     VEC_EACH (finding, verdicts->findings)
         add_finding(marks, finding);
-    VEC_EACH (unknown, verdicts->unknowns)
-        add_unknown(marks, unknown);
+    add_unknowns(marks, verdicts->unknowns.items, verdicts->unknowns.count);
     VEC_EACH (mark, marks->all)
         (*mark)->outranked = marks_on(marks, (*mark)->site.statement)->style != (*mark)->style;
     return marks;
