@@ -3,11 +3,12 @@
 
 #include "analyzer/exec/barriers.h"
 #include "analyzer/report/verdicts.h"
+#include "ir/read/contract.h"
 
 typedef struct {
-    const char *function; // optional: only this one
-    NamedValues settings; // --set: sizes and scalar arguments
-    Strings assumptions;  // --assume; each holds for the functions that have all of its names
+    const char *function;      // optional: only this one
+    NamedValues settings;      // --set: sizes and scalar arguments
+    IrAssumptions assumptions; // --assume, and the config's
     BarrierMode barriers;
     bool ignored[RULE_COUNT]; // neither counted nor reported
     bool advise_loops;

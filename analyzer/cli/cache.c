@@ -56,8 +56,10 @@ const char *cache_context(Arena *arena, const Analysis *analysis) {
     add_field(&text, "function", check->function);
     VEC_EACH (setting, check->settings)
         add_field(&text, arena_format(arena, "set %" PRId64, setting->value), setting->name);
-    VEC_EACH (assumption, check->assumptions)
-        add_field(&text, "assume", *assumption);
+    VEC_EACH (assumption, check->assumptions) {
+        add_field(&text, "assume", assumption->text);
+        add_field(&text, "in", assumption->function);
+    }
     VEC_EACH (param, analysis->params)
         add_field(&text, "param", *param);
     for (Rule rule = 0; rule < RULE_COUNT; rule++)

@@ -8,12 +8,15 @@
 #include <string.h>
 #include <unistd.h>
 
+#define FUNCTION_SECTION "function "
+
 enum { LARGEST_CONFIG = 1 << 20 };
 
 typedef struct {
     Arena *arena;
     const char *rest; // of the text
     int line;
+    const char *header; // of the section, in full: inih keeps only 49 bytes
     Config config;
 } ConfigParser;
 
@@ -36,6 +39,9 @@ static char *next_line(char *line, int room, void *context) {
     }
     memcpy(line, parser->rest, length);
     line[length] = '\0';
+    const char *header = strstr(line, "[" FUNCTION_SECTION);
+    if (header && !strpbrk(arena_strndup(parser->arena, line, (size_t)(header - line)), "#;=:"))
+        parser->header = arena_strndup(parser->arena, header + 1, strcspn(header + 1, "]"));
     parser->rest += length;
     parser->rest += *parser->rest == '\r';
     parser->rest += *parser->rest == '\n';
@@ -54,6 +60,21 @@ static const char *read_patterns(Arena *arena, const Option *option, const char 
     return NULL;
 }
 
+static const char *apply_to_function(ConfigParser *parser, const char *function, const char *key,
+                                     const char *value) {
+    Arena *arena = parser->arena;
+    IrAssumptions *all = &parser->config.assumptions;
+    if (strcmp(key, "assume") != 0)
+        return arena_format(arena, "a function's section takes only assume, not '%s'", key);
+    if (!*value)
+        return NULL;
+    const char *problem =
+        option_conditions(arena, &(Option){.target = all}, arena_strdup(arena, value));
+    if (!problem)
+        all->items[all->count - 1].function = arena_strdup(arena, function);
+    return problem;
+}
+
 static const char *apply(ConfigParser *parser, const char *section, const char *key,
                          const char *value) {
     Arena *arena = parser->arena;
@@ -63,8 +84,10 @@ static const char *apply(ConfigParser *parser, const char *section, const char *
         {"assume", .read = option_conditions, .target = &parser->config.assumptions},
         {"exclude", .read = read_patterns, .target = &parser->config.excluded},
     };
+    if (strncmp(section, FUNCTION_SECTION, strlen(FUNCTION_SECTION)) == 0)
+        return apply_to_function(parser, parser->header + strlen(FUNCTION_SECTION), key, value);
     if (*section && strcmp(section, "tirlint") != 0)
-        return arena_format(arena, "the section is [tirlint], not [%s]", section);
+        return arena_format(arena, "a section is [tirlint] or [function NAME], not [%s]", section);
     for (size_t i = 0; i < COUNT_OF(keys); i++) {
         if (strcmp(keys[i].name, key) == 0)
             return *value ? keys[i].read(arena, &keys[i], arena_strdup(arena, value)) : NULL;
@@ -101,7 +124,7 @@ Config config_load(Arena *arena, const Workspace *workspace) {
     return config;
 }
 
-const char *config_add_assumptions(Arena *arena, Strings *assumptions) {
+const char *config_add_assumptions(Arena *arena, IrAssumptions *assumptions) {
     Workspace workspace = workspace_find(arena);
     Config config = config_load(arena, &workspace);
     VEC_EACH (assumption, config.assumptions)

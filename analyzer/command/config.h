@@ -3,13 +3,13 @@
 
 #include "analyzer/command/workspace.h"
 #include "analyzer/report/rule.h"
-#include "ir/support/vec.h"
+#include "ir/read/contract.h"
 
 #define CONFIG_NAME ".tirlint.ini"
 
 typedef struct {
     RuleSet selected, ignored;
-    Strings assumptions;
+    IrAssumptions assumptions;
     Strings excluded;  // patterns
     const char *error; // "line 3: ...", or NULL
 } Config;
@@ -21,7 +21,7 @@ Config config_parse(Arena *arena, const char *text, size_t size);
 Config config_load(Arena *arena, const Workspace *workspace);
 
 // For the commands that must not see a fault that check rules out. Returns the error, or NULL.
-const char *config_add_assumptions(Arena *arena, Strings *assumptions);
+const char *config_add_assumptions(Arena *arena, IrAssumptions *assumptions);
 
 // `name` is a path from the root.
 bool config_excludes(const Config *config, const char *name);

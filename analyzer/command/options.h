@@ -25,7 +25,7 @@ OptionReader option_count;      // uint64_t
 OptionReader option_real;       // double, finite and not negative
 OptionReader option_choice;     // int or enum: the position among the words of `value`, "text|json"
 OptionReader option_setting;    // NamedValues, from NAME=INTEGER; the last value of a name stands
-OptionReader option_conditions; // Strings, each a condition in Python's syntax
+OptionReader option_conditions; // IrAssumptions; may be repeated
 OptionReader option_rules;      // RuleSet, from names between commas or spaces; may be repeated
 
 // Options that several commands share.

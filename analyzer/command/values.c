@@ -1,7 +1,7 @@
 // Readers of the kinds of value that options take.
 #include "analyzer/command/options.h"
 #include "analyzer/report/verdicts.h"
-#include "ir/read/script/script.h"
+#include "ir/read/contract.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -30,8 +30,10 @@ const char *option_texts(Arena *arena, const Option *option, const char *value) 
 
 const char *option_conditions(Arena *arena, const Option *option, const char *value) {
     const char *error = script_read_condition(arena, value, (IrList){0}).error;
-    return error ? arena_format(arena, "'%s': %s", value, error)
-                 : option_texts(arena, option, value);
+    if (error)
+        return arena_format(arena, "'%s': %s", value, error);
+    VEC_PUSH(arena, *(IrAssumptions *)option->target, (IrAssumption){value});
+    return NULL;
 }
 
 const char *option_count(Arena *arena, const Option *option, const char *value) {

@@ -164,16 +164,3 @@ Test(script_python, a_macro_leaves_only_its_kernel_unchecked) {
     cr_assert_eq(body->span->line, 6);
     cr_assert_eq(module->module.functions.items[1]->function.body->kind, IR_STORE);
 }
-
-Test(script_python, conditions) {
-    Arena *arena = test_arena();
-    IrList sizes = IR_LIST(arena, ir_var(arena, "n", IR_INT64), ir_var(arena, "m", IR_INT32));
-    IrRef condition =
-        script_read_condition(arena, " 1 < n <= 4096 and n % 4 == 0", sizes).condition;
-    cr_assert_str_eq(ir_brief(arena, condition, 80), "1 < n and n <= 4096 and n % 4 == 0");
-    condition = script_read_condition(arena, "m < n", sizes).condition;
-    cr_assert(ir_type_equal(condition->binary.a->type, IR_INT64));
-    cr_assert_str_eq(script_read_condition(arena, "k < 3", sizes).unknown_name, "k");
-    assert_contains(script_read_condition(arena, "n <", sizes).error, "column 4");
-    assert_contains(script_read_condition(arena, "n + 1", sizes).error, "expected a condition");
-}

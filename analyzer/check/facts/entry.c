@@ -1,7 +1,7 @@
 // The start of the walk: what the caller passes, and what the options say about it.
 #include "analyzer/check/facts/walk.h"
 #include "ir/make.h"
-#include "ir/read/script/script.h"
+#include "ir/walk.h"
 
 #include <string.h>
 
@@ -63,9 +63,8 @@ static bool introduce_layout(Walk *w, IrRef buffer) {
     return free_strides;
 }
 
-static IrList introduce_scalars(Walk *w, IrRef function) {
+static void introduce_scalars(Walk *w, IrRef function) {
     IrList params = function->function.params, sizes = ir_size_vars(w->arena, function);
-    IrVec vars = {0};
     IR_EACH (param, params) {
         if (param->kind == IR_BUFFER)
             introduce_shape(w, param);
@@ -74,19 +73,15 @@ static IrList introduce_scalars(Walk *w, IrRef function) {
         if (param->kind == IR_BUFFER)
             introduce_layout(w, param);
     }
-    IR_EACH (size, sizes) {
+    IR_EACH (size, sizes)
         introduce(w, size, ORIGIN_SIZE, 1);
-        VEC_PUSH(w->arena, vars, size);
-    }
     IR_EACH (param, params) {
         if (param->kind != IR_VAR || param->type.code == IR_HANDLE || look_up(w, param))
             continue;
         bool size = is_integral(param->type) &&
                     (param->var.is_size || map_get(&w->survey.in_shapes, param));
         introduce(w, param, size ? ORIGIN_SIZE : ORIGIN_INPUT, size ? 1 : -WIDE_INFINITY);
-        VEC_PUSH(w->arena, vars, param);
     }
-    return ir_list_of(vars);
 }
 
 static void give(Walk *w, Term condition) {
@@ -98,21 +93,21 @@ static Term exact_integer(TermRewriter *rewriter, Term term) {
     return term->own_origin == ORIGIN_UNSETTLED ? term_rewrite(rewriter, term->args[0]) : NULL;
 }
 
-static void apply_assumption(Walk *w, const char *text, IrList vars) {
-    ScriptCondition read = script_read_condition(w->arena, text, vars);
-    if (read.error)
-        w->facts->error = arena_format(w->facts->results, "--assume '%s': %s", text, read.error);
-    if (!read.condition)
+static void apply_clause(Walk *w, const IrClause *clause) {
+    if (clause->ranges.count || ir_contains_kind(w->arena, clause->condition, IR_LOAD))
         return;
     TermRewriter exactly = {w->terms, .replace = exact_integer};
-    give(w, term_truth(w->terms, term_rewrite(&exactly, value_of(w, read.condition))));
-    facts_assume(w->facts, &w->place, text);
+    give(w, term_truth(w->terms, term_rewrite(&exactly, value_of(w, clause->condition))));
+    facts_assume(w->facts, &w->place, clause->text);
 }
 
-static void apply_assumptions(Walk *w, IrList vars) {
+static void apply_assumptions(Walk *w, IrRef function) {
+    IrContract contract = ir_contract(w->arena, function, w->facts->options->assumptions);
+    if (contract.error)
+        w->facts->error = arena_strdup(w->facts->results, contract.error);
     w->quiet++;
-    VEC_EACH (text, w->facts->options->assumptions)
-        apply_assumption(w, *text, vars);
+    VEC_EACH (clause, contract.clauses)
+        apply_clause(w, clause);
     w->quiet--;
     VEC_EACH (size, w->facts->sizes) {
         if (ranges_bounds(w->facts->prover, w->facts->given, *size).hi < (*size)->range.hi)
@@ -175,7 +170,8 @@ void facts_gather(Facts *facts) {
     VEC_PUSH(w->arena, w->callers, function);
     w->offset_reading = term_opaque_condition(w->terms);
     facts->promotes = term_opaque_condition(w->terms);
-    apply_assumptions(w, introduce_scalars(w, function));
+    introduce_scalars(w, function);
+    apply_assumptions(w, function);
     introduce_pointers(w, function);
     facts->body_from = terms_mark(terms);
     if (!facts->error)

@@ -177,7 +177,7 @@ static ScriptValue choice(Translator *t, PyRef node) {
         return script_evaluate(t, test.integer ? node->b : node->c);
     IrRef condition = script_expr(t, test), then = script_expr(t, script_evaluate(t, node->b));
     IrRef otherwise = script_expr(t, script_evaluate(t, node->c));
-    if (t->dialect != DIALECT_HYBRID)
+    if (t->dialect != DIALECT_HYBRID || !t->kernel)
         return script_node(script_choose(t, condition, then, otherwise));
     return script_node(ir_select(t->arena, condition, then, otherwise));
 }
@@ -205,6 +205,12 @@ static ScriptValue evaluate(Translator *t, PyRef node) {
     }
 }
 
+// A condition speaks of numbers, whatever type holds them.
+static IrRef widened(Translator *t, IrRef node) {
+    bool narrow = ir_is_expr(node) && ir_type_is_integer(node->type) && node->type.bits < 64;
+    return narrow && !ir_type_is_vector(node->type) ? script_cast(t, IR_INT64, node) : node;
+}
+
 ScriptValue script_evaluate(Translator *t, PyRef node) {
     IrSpan outer = t->span;
     if (!t->outside && !t->in_quotes)
@@ -216,7 +222,7 @@ ScriptValue script_evaluate(Translator *t, PyRef node) {
     if (value.kind == VALUE_SCALAR && node->kind == PY_NAME)
         value = script_node(script_load_scalar(t, value.node));
     if (value.kind == VALUE_NODE)
-        script_placed(t, value.node);
+        value.node = script_placed(t, t->kernel ? value.node : widened(t, value.node));
     t->depth--;
     t->span = outer;
     return value;

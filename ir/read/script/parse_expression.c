@@ -59,15 +59,20 @@ static PyRef other(Parser *parser, IrSpan start, const char *what) {
 static PyRef comprehension(Parser *parser, PyRef first) {
     if (!py_at(parser, "for") && !py_at(parser, "async"))
         return first;
+    PyList clauses = {0};
     while (py_accept(parser, "async") || py_at(parser, "for")) {
+        IrSpan start = parser->token.span;
         py_expect(parser, "for");
-        py_targets(parser);
+        PyRef targets = py_targets(parser);
         py_expect(parser, "in");
-        do
-            operation(parser, OR);
-        while (py_accept(parser, "if"));
+        PyRef source = operation(parser, OR);
+        py_push(parser, &clauses,
+                PY_NODE(parser, start, .kind = PY_CLAUSE, .a = targets, .b = source));
+        while (py_accept(parser, "if"))
+            py_push(parser, &clauses, operation(parser, OR));
     }
-    return other(parser, first->span, "a comprehension");
+    return PY_NODE(parser, first->span, .kind = PY_OTHER, .text = "a comprehension", .a = first,
+                   .items = clauses);
 }
 
 static PyRef element(Parser *parser) {

@@ -26,7 +26,8 @@ typedef enum {
     PY_COMPARE,   // items: binary nodes, each starting where the one before ends
     PY_CHOICE,    // b if a else c
     PY_LAMBDA,    // lambda items: a
-    PY_OTHER,     // an expression described by text
+    PY_OTHER,     // an expression described by text; a comprehension is a, then items
+    PY_CLAUSE,    // for a in b, in a comprehension, whose other items are its filters
     PY_PARAMETER, // text: a = b, each optional
     PY_ALIAS,     // a as b, with b optional
     // Statements.

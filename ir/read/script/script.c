@@ -167,32 +167,3 @@ IrRead script_read(Arena *arena, const char *path, const char *bytes, size_t siz
     arena_free(script.source.scratch);
     return result;
 }
-
-static ScriptCondition evaluate_condition(Translator *t, PyRef node) {
-    if (setjmp(t->escape)) {
-        if (t->unknown_name)
-            return (ScriptCondition){.unknown_name = t->unknown_name};
-        return (ScriptCondition){.error = arena_format(t->arena, "can't use %s", t->failure)};
-    }
-    IrRef condition = script_expr(t, script_evaluate(t, node));
-    if (!ir_type_equal(condition->type, IR_BOOL_TYPE))
-        return (ScriptCondition){.error = "expected a condition, such as n <= 4096"};
-    return (ScriptCondition){condition};
-}
-
-ScriptCondition script_read_condition(Arena *arena, const char *text, IrList variables) {
-    PySource source = {arena, arena_new(arena), ""};
-    // This dialect promotes the sides of a comparison, so sizes of any width can be compared.
-    Translator t = {.arena = arena, .scratch = source.scratch, .dialect = DIALECT_HYBRID};
-    IR_EACH (var, variables) {
-        const char *name = ir_name(var);
-        if (*name)
-            script_bind_name(&t, py_intern(&source, name, strlen(name)), script_node(var));
-    }
-    PyRef parsed = py_parse_arguments(&source, text);
-    ScriptCondition result = {.error = parsed ? "expected one condition" : source.error};
-    if (parsed && parsed->items.count == 1)
-        result = evaluate_condition(&t, parsed->items.items[0]);
-    arena_free(source.scratch);
-    return result;
-}

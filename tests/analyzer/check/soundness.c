@@ -36,7 +36,7 @@ static Verdicts verdicts_on(const Case *kernel, const char *script) {
     Arena *arena = test_arena();
     CheckOptions options = {.barriers = kernel->barriers};
     if (kernel->assumption)
-        VEC_PUSH(arena, options.assumptions, kernel->assumption);
+        VEC_PUSH(arena, options.assumptions, (IrAssumption){kernel->assumption});
     CheckResult result = check_module(arena, ir_prepare(arena, test_module(script)), &options);
     cr_assert(!result.error, "%s", script);
     Verdicts all = {arena};
