@@ -51,6 +51,18 @@ static inline bool ir_target_is_nvidia(IrTarget target) {
     return target == IR_TARGET_CUDA || target == IR_TARGET_NVPTX;
 }
 
+// A function that names no target is taken to be for CUDA.
+static inline bool ir_barriers_order_global(IrTarget target) {
+    return target == IR_TARGET_NONE || ir_target_is_nvidia(target);
+}
+
+// Where TVM stores the total of a block that reduces across threads, it keeps only those parts of
+// the predicate that are operands of an `and`.
+static inline bool ir_total_keeps_predicate(IrRef block) {
+    IrRef predicate = block->block.predicate;
+    return !predicate || (predicate->kind == IR_BINARY && predicate->binary.op == IR_OP_AND);
+}
+
 // What TVM makes of an all-reduce.
 typedef enum {
     IR_ALLREDUCE_BARRIERS, // which need every thread of the block

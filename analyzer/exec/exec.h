@@ -69,9 +69,9 @@ typedef struct {
     VEC(ExecFinding) findings; // one for each rule and site
     // With track_inputs, a finished run that is not steered took the only path there is at these
     // sizes. An argument's value steers by reaching an address, extent, divisor or branch; so does
-    // an undefined value, or one that a race or an earlier fault left in doubt.
+    // an undefined value, one that a race or an earlier fault left in doubt, or the back end.
     bool steered;
-    bool races_inconclusive; // other values might make it race: equal stores of inputs, say
+    bool races_inconclusive; // other values or back ends might make it race
     uint64_t steps;
     uint8_t **written; // for each parameter with storage, an ExecByte for each byte; else NULL
     bool followed_undefined; // an undefined value reached an address, extent or branch

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "analyzer/exec/exec.h"
+#include "ir/target.h"
 
 enum { PC_BITS = 21, MAX_REGIONS = 5, HARDWARE_INDICES = 6, MAX_BLOCK_THREADS = 1 << 16 };
 
@@ -106,15 +107,18 @@ typedef enum {
     OP_LAUNCH, // `kernel`; its threads start at the next instruction, and the host jumps
     OP_JUMP_UNLESS_LEADER, // the first thread of a warp
     OP_MAY_RACE,           // in ways that the run does not watch
-    OP_INEXACT,
-    OP_UNSUPPORTED, // `reason`
+    OP_INEXACT,            // some back end may take another path
+    OP_UNSUPPORTED,        // `reason`
     // A thread stops at these, and the scheduler runs them for all who are there.
     OP_YIELD,
-    OP_BARRIER,
+    OP_BARRIER, // in statement number a
     OP_WARP_BARRIER,
+    OP_DOUBTFUL_BARRIER, // it orders the block on some back ends
     OP_GRID_BARRIER,
     OP_SHUFFLE, // value a, lane or distance b, width c
-    OP_PARTNER, // a of the all-reduce partner b ranks up, or of rank 0; d says if there is one
+    // a of the all-reduce partner b ranks up, or of rank 0; d says if there is one; `op` is the
+    // IrAllreduce
+    OP_PARTNER,
     OP_EXIT,
 } Opcode;
 
@@ -163,6 +167,7 @@ typedef struct {
     IrRef buffer;
     Reg pointer, offset;
     VEC(Dimension) dimensions; // its own, then those of the buffers it matches, with stride 0
+    IrType flat_type;          // in which TVM adds them up
 } Subscript;
 
 typedef struct {
@@ -173,9 +178,12 @@ typedef struct {
 
 typedef struct {
     Reg extents[HARDWARE_INDICES], indices[HARDWARE_INDICES];
+    Reg returned_at; // the number of the statement at which the thread returned, or 0
+    IrTarget target;
     uint32_t warp_size;
     bool bound[HARDWARE_INDICES];
     bool lock_step;
+    bool reads_shared, writes_shared;
     bool stops; // before its end; if not, one thread can finish before the next starts
 } Grid;
 
@@ -213,6 +221,11 @@ Program compile_program(Arena *arena, const ExecRequest *request);
 // The type of one lane as the machine holds it.
 static inline IrType lane_type(const ExecRequest *request, IrType type) {
     return request->in_float64 && ir_type_is_float(type) ? IR_FLOAT64 : ir_type_element(type);
+}
+
+// C sets the high bits of an int, where LLVM has none to set.
+static inline bool may_promote_complement(IrRef function, IrOp op, IrType type) {
+    return op == IR_OP_BITWISE_NOT && type.code == IR_UINT && ir_may_promote(function, type);
 }
 
 static inline bool is_whole_bytes(IrType type) {

@@ -32,7 +32,10 @@ static IrRef update(IrExpansion *x) {
                        ir_int(x->arena, IR_INT32, op));
     if (ir_is_opaque(x->call))
         return old;
-    return x->call->type.lanes == type.lanes ? ir_cast(x->arena, x->call->type, old) : NULL;
+    if (ir_type_is_vector(type))
+        old = IR_MAKE(x->arena, .kind = IR_SHUFFLE, .type = ir_type_element(type),
+                      .shuffle = {IR_LIST(x->arena, old), IR_LIST(x->arena, x_int(x, 0))});
+    return ir_cast(x->arena, x->call->type, old);
 }
 
 #define UPDATES(op) TAKES(POINTER, NUMBER), .value = update, .variant = IR_OP_##op

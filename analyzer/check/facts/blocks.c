@@ -54,12 +54,10 @@ static bool is_fed_by_threads(Walk *w, TermVec values) {
     return false;
 }
 
-// Of the predicate, the store of the total keeps only operands of an `and`.
 static void note_cross_thread_reduction(Walk *w, Block *block, Term runs) {
-    IrRef predicate = block->node->block.predicate;
     block->across_threads = w->place.kernel->reduces_across_threads = true;
     if (runs != w->terms->one && !kernel_thread_feeds(w->terms, w->place.kernel, runs) &&
-        !(predicate->kind == IR_BINARY && predicate->binary.op == IR_OP_AND))
+        !ir_total_keeps_predicate(block->node))
         doubt(w, block->node, ACT_STORE,
               "TVM drops this predicate where it stores the total of a reduction across threads");
 }

@@ -1,170 +1,8 @@
-// Buffers: their layouts, allocation and matching, and the loads and stores through them.
+// Loads and stores.
 #include "analyzer/exec/compile/compiler.h"
 #include "ir/equal.h"
 #include "ir/layout.h"
 #include "ir/walk.h"
-
-static Reg add(Compiler *c, Reg a, Reg b) {
-    return apply(c, IR_OP_ADD, IR_INT64, a, b);
-}
-
-static Reg multiply(Compiler *c, Reg a, Reg b) {
-    return apply(c, IR_OP_MUL, IR_INT64, a, b);
-}
-
-static Reg element_lanes(Compiler *c, IrRef buffer) {
-    return integer(c, (int64_t)lane_count(buffer->type));
-}
-
-static void refuse(Compiler *c, IrRef buffer, const char *problem) {
-    emit_unsupported(c, arena_format(c->arena, "%s %s", ir_name(buffer), problem));
-}
-
-static bool is_bound(IrRef var, void *compiler) {
-    return meaning_of(compiler, var) != NULL;
-}
-
-// A device kernel's view may have a size that nothing binds. Its storage still has an end.
-static Reg compile_extent(Compiler *c, IrRef extent) {
-    return ir_is_stated(c->arena, extent, is_bound, c) ? compile_scalar(c, extent) : REG_UNBOUNDED;
-}
-
-static RegView *new_view(Compiler *c, IrRef buffer) {
-    IrList shape = buffer->buffer.shape;
-    RegView *view = ARENA_NEW(c->arena, RegView);
-    *view = (RegView){buffer, REG_ZERO, ARENA_ARRAY(c->arena, Reg, shape.count),
-                      ARENA_ARRAY(c->arena, Reg, shape.count)};
-    for (size_t i = 0; i < shape.count; i++)
-        view->extents[i] = compile_extent(c, shape.items[i]);
-    define(c, buffer, (Compiled){.view = view});
-    return view;
-}
-
-static Reg compile_offset(Compiler *c, IrRef buffer) {
-    if (!buffer->buffer.elem_offset)
-        return REG_ZERO;
-    Reg offset = compile_scalar(c, buffer->buffer.elem_offset);
-    if (buffer->buffer.layout == IR_LAYOUT_OFFSET_AMBIGUOUS) {
-        CodeLine *zero = emit_skip_unless(c, offset);
-        refuse(c, buffer, "is flat and has an offset, which its indices may or may not include");
-        place(c, zero);
-    }
-    return multiply(c, offset, element_lanes(c, buffer));
-}
-
-static bool is_shifted(const Compiler *c, IrRef view) {
-    const Compiled *pointer = meaning_of(c, view->buffer.data);
-    IrRef whole = pointer && pointer->lanes.count ? info(c, pointer->lanes.regs[0])->whole : NULL;
-    return whole && ir_is_shifted_view(view, whole);
-}
-
-static const RegView *view_of(Compiler *c, IrRef buffer) {
-    const Compiled *known = meaning_of(c, buffer);
-    if (known)
-        return known->view;
-    RegView *view = new_view(c, buffer);
-    IrList strides = buffer->buffer.strides;
-    size_t rank = buffer->buffer.shape.count;
-    if (buffer->buffer.layout == IR_LAYOUT_UNMODELLED || (strides.count && strides.count != rank)) {
-        refuse(c, buffer, "has a layout that is not modelled");
-        return view;
-    }
-    view->offset = compile_offset(c, buffer);
-    if (is_shifted(c, buffer))
-        view->extents[0] = REG_UNBOUNDED;
-    for (size_t i = rank; i-- > 0;) {
-        Reg stride = element_lanes(c, buffer);
-        if (strides.count)
-            stride = multiply(c, stride, compile_scalar(c, strides.items[i]));
-        else if (i + 1 < rank && view->extents[i + 1] == REG_UNBOUNDED)
-            refuse(c, buffer, "has rows of unknown length");
-        else if (i + 1 < rank)
-            stride = multiply(c, view->strides[i + 1], view->extents[i + 1]);
-        view->strides[i] = stride;
-    }
-    return view;
-}
-
-// Up to the last element, or to the end of the padded last row if that is further.
-static Reg scalars_in(Compiler *c, const RegView *view) {
-    Reg last = view->offset, padded = REG_ZERO, filled = REG_ONE;
-    for (size_t i = 0; i < view->buffer->buffer.shape.count; i++) {
-        Reg extent = view->extents[i], top = apply(c, IR_OP_SUB, IR_INT64, extent, REG_ONE);
-        if (extent == REG_UNBOUNDED)
-            refuse(c, view->buffer, "is allocated with an unknown size");
-        last = add(c, last, multiply(c, top, view->strides[i]));
-        padded = i ? padded : multiply(c, extent, view->strides[0]);
-        filled = apply(c, IR_OP_MIN, IR_INT64, filled, extent);
-    }
-    Reg end = apply(c, IR_OP_MAX, IR_INT64, add(c, last, element_lanes(c, view->buffer)), padded);
-    return multiply(c, end, apply(c, IR_OP_MAX, IR_INT64, filled, REG_ZERO));
-}
-
-void compile_alloc(Compiler *c, IrRef statement) {
-    IrRef buffer = statement->alloc.buffer;
-    IrScope scope = ir_scope(buffer);
-    bool shared = is_shared_scope(scope);
-    Reg count = scalars_in(c, view_of(c, buffer));
-    if (statement->alloc.condition)
-        count = choose(c, compile_scalar(c, statement->alloc.condition), count, REG_ZERO);
-    if (!c->nest.kernel && (shared || scope == IR_SCOPE_LOCAL)) {
-        HostAlloc outside = {c->nest.host_allocs, statement};
-        c->nest.host_allocs = arena_copy(c->arena, &outside, sizeof outside);
-    }
-    if (shared)
-        share(c, scope);
-    // With no moment at which all threads are here, it keeps what the last iteration left.
-    if (scope == IR_SCOPE_SHARED && c->nest.in_kernel_loop && !c->nest.kernel->lock_step)
-        emit(c, (Instr){OP_INEXACT});
-    Allocation allocation = {buffer, statement, statement->alloc.contents, scope};
-    Reg pointer = emit_value(
-        c, (Instr){OP_ALLOC, .other_type = buffer->type, .a = count, .b = c->nest.virtual_thread,
-                   .allocation = arena_copy(c->arena, &allocation, sizeof allocation)});
-    const AgentRegion *region = c->nest.context.region;
-    info(c, pointer)->whole = buffer;
-    info(c, pointer)->owner = shared && c->nest.kernel ? NULL : region;
-    for (; region; region = region->outer)
-        info(c, pointer)->varies |= (Varies)(1U << (FIRST_REGION_BIT + region->depth));
-    define_var(c, buffer->buffer.data, pointer);
-    c->needs_replay = true;
-}
-
-static void bind_if_free(Compiler *c, IrRef expression, Reg value) {
-    if (expression && expression->kind == IR_VAR && !meaning_of(c, expression))
-        define_var(c, expression, value);
-}
-
-static Reg in_elements(Compiler *c, IrRef buffer, Reg scalars) {
-    Reg lanes = element_lanes(c, buffer);
-    return lanes == REG_ONE ? scalars : apply(c, IR_OP_FLOORDIV, IR_INT64, scalars, lanes);
-}
-
-void compile_match(Compiler *c, IrRef match) {
-    IrRef buffer = match->match.buffer, whole = match->match.source->region.buffer;
-    IrList ranges = match->match.source->region.ranges, shape = buffer->buffer.shape;
-    if (ranges.count != whole->buffer.shape.count || shape.count > ranges.count ||
-        !ir_type_equal(buffer->type, whole->type)) {
-        refuse(c, buffer, "does not fit the region that it matches");
-        return;
-    }
-    const RegView *source = view_of(c, whole);
-    size_t surplus = ranges.count - shape.count;
-    Reg *mins = ARENA_ARRAY(c->arena, Reg, ranges.count), offset = source->offset;
-    for (size_t i = 0; i < ranges.count; i++) {
-        mins[i] = compile_scalar(c, ranges.items[i]->range.min);
-        offset = add(c, offset, multiply(c, mins[i], source->strides[i]));
-    }
-    for (size_t i = 0; i < shape.count; i++) {
-        bind_if_free(c, shape.items[i], compile_scalar(c, ranges.items[surplus + i]->range.extent));
-        if (i < buffer->buffer.strides.count)
-            bind_if_free(c, buffer->buffer.strides.items[i],
-                         in_elements(c, buffer, source->strides[surplus + i]));
-    }
-    bind_if_free(c, buffer->buffer.elem_offset, in_elements(c, buffer, offset));
-    define_var(c, buffer->buffer.data, compile_scalar(c, whole->buffer.data));
-    RegView *view = new_view(c, buffer);
-    *view = (RegView){buffer, offset, view->extents, source->strides + surplus, source, mins};
-}
 
 // The operands of a load or store, evaluated.
 typedef struct {
@@ -172,6 +10,8 @@ typedef struct {
     Reg pointer;
     Lanes *indices, predicate;
     size_t rank, element_lanes, lanes;
+    IrType flat_type;
+    bool spans_rows;
 } Operands;
 
 static bool compile_operands(Compiler *c, IrRef node, Operands *out) {
@@ -180,21 +20,23 @@ static bool compile_operands(Compiler *c, IrRef node, Operands *out) {
     bool is_data = buffer->type.code != IR_HANDLE && buffer->type.code != IR_CUSTOM &&
                    buffer->type.code != IR_VOID;
     if (indices.count != buffer->buffer.shape.count || !is_data) {
-        refuse(c, buffer,
-               is_data ? "is accessed with the wrong number of indices"
-                       : "holds elements whose type is not modelled");
+        refuse_buffer(c, buffer,
+                      is_data ? "is accessed with the wrong number of indices"
+                              : "holds elements whose type is not modelled");
         return false;
     }
-    *out = (Operands){view_of(c, buffer), compile_scalar(c, buffer->buffer.data),
+    *out = (Operands){compile_view(c, buffer), compile_scalar(c, buffer->buffer.data),
                       ARENA_ARRAY(c->arena, Lanes, indices.count), .rank = indices.count,
                       .element_lanes = lane_count(buffer->type)};
     out->lanes = out->element_lanes;
+    out->flat_type = out->view->source ? IR_INT64 : ir_flat_index_type(buffer, indices);
+    out->spans_rows = !out->view->source && ir_may_span_rows(node);
     for (size_t i = 0; i < indices.count; i++) {
         out->indices[i] = compile_expr(c, indices.items[i]);
         out->lanes = out->element_lanes * out->indices[i].count;
         if (ir_type_is_float(indices.items[i]->type) || out->lanes > UINT16_MAX ||
             (i + 1 < indices.count && out->indices[i].count > 1)) {
-            refuse(c, buffer, "has an ill-typed index");
+            refuse_buffer(c, buffer, "has an ill-typed index");
             return false;
         }
     }
@@ -220,16 +62,30 @@ static void add_source_dimensions(Compiler *c, Subscript *access, const RegView 
     }
 }
 
+// A lane past the end of its row lies in a later one.
+static void carry_into_rows(Compiler *c, Subscript *access) {
+    for (size_t i = access->dimensions.count; --i > 0;) {
+        Dimension *inner = &access->dimensions.items[i], *outer = inner - 1;
+        Reg length = apply(c, IR_OP_MAX, IR_INT64, inner->extent, REG_ONE);
+        outer->index =
+            add(c, outer->index, apply(c, IR_OP_FLOORDIV, IR_INT64, inner->index, length));
+        inner->index = apply(c, IR_OP_FLOORMOD, IR_INT64, inner->index, length);
+    }
+}
+
 static const Subscript *lane_access(Compiler *c, const Operands *operands, size_t at) {
     const RegView *view = operands->view;
     Subscript *access = ARENA_NEW(c->arena, Subscript);
     Reg within = integer(c, (int64_t)(at % operands->element_lanes));
-    *access = (Subscript){view->buffer, operands->pointer, add(c, view->offset, within)};
+    *access = (Subscript){view->buffer, operands->pointer, add(c, view->offset, within),
+                          .flat_type = operands->flat_type};
     for (size_t i = 0; i < operands->rank; i++) {
         Dimension dimension = {lane(operands->indices[i], at / operands->element_lanes),
                                view->extents[i], view->strides[i], view->buffer, i};
         VEC_PUSH(c->arena, access->dimensions, dimension);
     }
+    if (operands->spans_rows && at > 0)
+        carry_into_rows(c, access);
     add_source_dimensions(c, access, view);
     return access;
 }
@@ -264,8 +120,8 @@ static Instr with_quick_address(Compiler *c, Instr instr) {
     return with_dimension(instr, address, *last);
 }
 
-static bool stores_to(Compiler *c, IrRef block, IrRef buffer) {
-    IrList stores = ir_collect(c->arena, block, IR_STORE);
+bool stores_to(Compiler *c, IrRef statement, IrRef buffer) {
+    IrList stores = ir_collect(c->arena, statement, IR_STORE);
     c->work += stores.count;
     IR_EACH (store, stores) {
         if (store->access.buffer->buffer.data == buffer->buffer.data)
@@ -281,8 +137,15 @@ static bool may_be_quick(const Compiler *c, IrType type, Reg pointer) {
 
 // The result of a reduction across threads, which TVM stores in each thread's copy.
 static bool is_local_total(Compiler *c, IrRef buffer) {
-    return c->nest.reduced && c->nest.reduction->block.init && ir_scope(buffer) == IR_SCOPE_LOCAL &&
+    return c->nest.reduced && ir_scope(buffer) == IR_SCOPE_LOCAL &&
            stores_to(c, c->nest.reduction->block.init, buffer);
+}
+
+static void note_use(Compiler *c, IrRef buffer, bool writes) {
+    Grid *kernel = c->nest.kernel;
+    if (kernel && ir_scope(buffer) == IR_SCOPE_SHARED)
+        *(writes ? &kernel->writes_shared : &kernel->reads_shared) = true;
+    share(c, ir_scope(buffer));
 }
 
 static void emit_access(Compiler *c, const Operands *operands, size_t at, Reg value, bool writes) {
@@ -308,7 +171,7 @@ static void emit_access(Compiler *c, const Operands *operands, size_t at, Reg va
     CodeLine *off = emit_skip_unless(c, enabled);
     emit(c, instr);
     place(c, off);
-    share(c, ir_scope(buffer));
+    note_use(c, buffer, writes);
 }
 
 static Varies address_varies(const Compiler *c, const Operands *operands) {
@@ -337,7 +200,9 @@ void compile_store(Compiler *c, IrRef access, IrType type, Lanes value) {
     if (!compile_operands(c, access, &operands))
         return;
     if (value.count != 1 && value.count != operands.lanes)
-        refuse(c, access->access.buffer, "is given the wrong number of lanes");
+        refuse_buffer(c, access->access.buffer, "is given the wrong number of lanes");
+    if (info(c, operands.pointer)->holds_shared_total)
+        emit(c, (Instr){OP_MAY_RACE});
     tick(c, c->branched);
     for (size_t i = 0; i < operands.lanes; i++) {
         Reg stored = convert(c, type, access->access.buffer->type, lane(value, i));
@@ -358,6 +223,7 @@ Lanes compile_atomic(Compiler *c, IrRef element, IrRef operand, IrOp op) {
                                         .b = lane(value, i), .access = lane_access(c, &cells, i)});
         info(c, regs[i])->varies |= address_varies(c, &cells);
     }
+    note_use(c, element->access.buffer, true);
     share(c, IR_SCOPE_GLOBAL);
     return (Lanes){regs, cells.lanes};
 }
@@ -368,21 +234,25 @@ static bool is_plain_f32_load(IrRef node) {
            ir_type_equal(node->access.buffer->type, IR_FLOAT32);
 }
 
-// X[i] = X[i] + y in float32, the statement that most kernels spend their time in.
-static bool is_accumulation(Compiler *c, IrRef store) {
-    IrRef sum = store->access.value;
-    if (sum->kind != IR_BINARY || sum->binary.op != IR_OP_ADD || !is_plain_f32_load(sum->binary.a))
-        return false;
-    IrRef load = sum->binary.a;
+static bool loads_same_cells(Compiler *c, IrRef store, IrRef load) {
     IrList indices = store->access.indices;
-    bool same = load->access.buffer == store->access.buffer && !store->access.predicate &&
-                load->access.indices.count == indices.count && !c->request->in_float64 &&
-                !c->request->doubted_type.code && ir_type_equal(sum->type, IR_FLOAT32) &&
-                ir_type_equal(sum->binary.b->type, IR_FLOAT32) &&
+    bool same = load->kind == IR_LOAD && load->access.buffer == store->access.buffer &&
+                !load->access.predicate && !store->access.predicate &&
+                load->access.indices.count == indices.count &&
                 !ir_contains_kind(c->arena, store, IR_CALL);
     for (size_t i = 0; same && i < indices.count; i++)
         same = ir_equal(c->arena, indices.items[i], load->access.indices.items[i]);
     return same;
+}
+
+// X[i] = X[i] + y in float32, the statement that most kernels spend their time in.
+static bool is_accumulation(Compiler *c, IrRef store) {
+    IrRef sum = store->access.value;
+    return sum->kind == IR_BINARY && sum->binary.op == IR_OP_ADD &&
+           is_plain_f32_load(sum->binary.a) && !c->request->in_float64 &&
+           !c->request->doubted_type.code && ir_type_equal(sum->type, IR_FLOAT32) &&
+           ir_type_equal(sum->binary.b->type, IR_FLOAT32) &&
+           loads_same_cells(c, store, sum->binary.a);
 }
 
 // Gives the instruction the address of a load or store, if that is one scalar and may be quick.
@@ -418,6 +288,11 @@ static void compile_accumulation(Compiler *c, IrRef store, CodeLine *done) {
 }
 
 void compile_assignment(Compiler *c, IrRef store) {
+    // A store of a cell to itself changes nothing, so it races only as its load does.
+    if (loads_same_cells(c, store, store->access.value)) {
+        compile_expr(c, store->access.value);
+        return;
+    }
     CodeLine *done = new_label(c);
     if (!c->nest.in_vector_loop && !c->nest.reduced && is_accumulation(c, store))
         compile_accumulation(c, store, done);

@@ -32,6 +32,14 @@ static Lanes compile_argument(Compiler *c, IrRef argument, IrRef param) {
     return one_lane(c, convert(c, argument->type, param->type, lane(value, 0)));
 }
 
+static void compile_launch(Compiler *c, Frame *frame, IrList arguments) {
+    IrLaunch launch = frame->launch = ir_launch(c->arena, frame->function, arguments);
+    for (size_t i = 0; i < HARDWARE_INDICES; i++)
+        frame->extents[i] = launch.extents[i] ? compile_scalar(c, launch.extents[i]) : REG_ONE;
+    if (launch.shared_bytes)
+        frame->shared_bytes = compile_scalar(c, launch.shared_bytes);
+}
+
 static Lanes compile_inlined(Compiler *c, IrRef call, IrRef callee, IrList arguments) {
     Frame frame = {c->nest.frame, callee, c->nest.frame->depth + 1, copies_after(c, callee)};
     if (frame.depth > MAX_CALL_DEPTH || frame.copies > MAX_RECURSIVE_COPIES)
@@ -41,6 +49,7 @@ static Lanes compile_inlined(Compiler *c, IrRef call, IrRef callee, IrList argum
     Lanes *values = ARENA_ARRAY(c->arena, Lanes, params.count);
     for (size_t i = 0; i < params.count; i++)
         values[i] = compile_argument(c, arguments.items[i], params.items[i]);
+    compile_launch(c, &frame, arguments);
     Reg *result = ARENA_ARRAY(c->arena, Reg, lane_count(call->type));
     frame.result = (Lanes){result, lane_count(call->type)};
     for (size_t i = 0; i < frame.result.count; i++) {
@@ -53,6 +62,7 @@ static Lanes compile_inlined(Compiler *c, IrRef call, IrRef callee, IrList argum
     c->nest.on_break = c->nest.on_continue = NULL;
     c->nest.on_return = new_label(c);
     c->nest.host_allocs = NULL;
+    c->nest.kernel_root = c->nest.block = NULL;
     c->nest.serialized = (Varies)~0U;
     for (size_t i = 0; i < params.count; i++) {
         IrRef param = params.items[i];
@@ -172,6 +182,20 @@ static Reg compile_pointer(Compiler *c, IrRef call) {
     return advance(c, pointer, compile_scalar(c, args[1]), IR_TYPE(IR_UINT, 8));
 }
 
+static IrWalk stop_at_lane(IrRef node, void *context) {
+    const Compiler *c = context;
+    const Compiled *meaning = node->kind == IR_VAR ? meaning_of(c, node) : NULL;
+    bool differs = meaning && meaning->lanes.count &&
+                   info(c, lane(meaning->lanes, 0))->varies >> FIRST_REGION_BIT;
+    return differs ? IR_WALK_STOP : IR_WALK_INTO;
+}
+
+// The vectoriser may make a call that mentions no lane once, where a run makes it for each.
+void doubt_uniform_call(Compiler *c, IrRef call) {
+    if (c->nest.in_vector_loop && ir_walk(c->arena, ir_as_written(call), stop_at_lane, c))
+        emit(c, (Instr){OP_INEXACT});
+}
+
 static Lanes compile_operation(Compiler *c, IrRef call) {
     const IrOpInfo *op = ir_op_info(call->call.op);
     IrList args = call->call.args;
@@ -181,6 +205,8 @@ static Lanes compile_operation(Compiler *c, IrRef call) {
     if (op->op_class == IR_CLASS_POINTER)
         return one_lane(c, compile_pointer(c, call));
     if (op->op_class == IR_CLASS_EFFECT) {
+        if (!c->nest.in_step && !(ir_call_traits(call) & IR_TRAIT_PURE))
+            doubt_uniform_call(c, call);
         Lanes result = compile_effect(c, call);
         c->statement++; // memory may have changed
         return result;

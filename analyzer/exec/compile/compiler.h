@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyzer/exec/program.h"
+#include "ir/launch.h"
 
 // An instruction before the program is laid out.
 typedef struct CodeLine {
@@ -25,6 +26,7 @@ typedef struct {
     uint32_t level;
     Varies varies;
     bool constant;
+    bool holds_shared_total;  // of a pointer: TVM may replace its storage by one shared cell
     const AgentRegion *owner; // of a pointer: no other agent of this region sees the storage
     IrRef whole;              // of a pointer: the parameter or allocation that it starts
 } RegInfo;
@@ -67,7 +69,17 @@ typedef struct Frame {
     size_t depth, copies;
     Map meanings;
     Lanes result;
+    Reg shared_bytes; // that its launch asks for, if `launch` lists them
+    Reg extents[HARDWARE_INDICES];
+    IrLaunch launch;
 } Frame;
+
+// What a reduction across threads has stored.
+typedef struct {
+    const Grid *kernel;
+    IrRef data;
+    Varies reduced;
+} Total;
 
 // All that nests: a construct saves it, changes it for its body, and restores it.
 typedef struct {
@@ -76,11 +88,14 @@ typedef struct {
     CodeLine *on_break, *on_continue, *on_return;
     CodeLine *yield; // of the current statement, to be enabled if it touches what threads share
     Grid *kernel;
+    IrRef kernel_root; // NULL in a function that the kernel calls
     const HostAlloc *host_allocs;
     const Map *later_binds; // variables that a launch extent may use before they are bound
     IrRef reducer;          // of the enclosing reduce_scope
     IrRef reduction;        // the enclosing block whose reduction is bound to `reduced`
+    IrRef block;            // the innermost one, or NULL
     Varies reduced;
+    Varies bound;      // the thread indices that are bound around this code
     Varies serialized; // vector loops in which this code runs one lane after another
     Reg virtual_thread;
     bool in_vector_loop, in_kernel_loop;
@@ -94,6 +109,7 @@ typedef struct {
     VEC(RegInfo) infos;
     VEC(Level) levels;
     VEC(Hidden) shadowed;
+    VEC(Total) totals;
     Nest nest;
     Map small_integers;
     IrVec virtual_tags; // a variable for each tag, whose meaning is the virtual thread
@@ -136,6 +152,7 @@ CodeLine *new_label(Compiler *c);
 void place(Compiler *c, CodeLine *label);
 CodeLine *emit_jump(Compiler *c, Instr instr, CodeLine *label);
 CodeLine *emit_skip_unless(Compiler *c, Reg condition); // the label is still to be placed
+void emit_inexact_if(Compiler *c, Reg condition);
 void open_level(Compiler *c);
 uint32_t level_steps(const Compiler *c);
 void close_level(Compiler *c);
@@ -156,9 +173,22 @@ Lanes compile_lanewise(Compiler *c, IrOp op, IrList operands, size_t count);
 Lanes compile_select(Compiler *c, IrRef condition, IrRef then, IrRef otherwise, size_t count);
 Lanes compile_if_then_else(Compiler *c, IrRef call);
 
-// access.c
+// view.c
+const RegView *compile_view(Compiler *c, IrRef buffer);
+void refuse_buffer(Compiler *c, IrRef buffer, const char *problem);
 void compile_alloc(Compiler *c, IrRef statement);
 void compile_match(Compiler *c, IrRef match);
+
+static inline Reg add(Compiler *c, Reg a, Reg b) {
+    return apply(c, IR_OP_ADD, IR_INT64, a, b);
+}
+
+static inline Reg multiply(Compiler *c, Reg a, Reg b) {
+    return apply(c, IR_OP_MUL, IR_INT64, a, b);
+}
+
+// access.c
+bool stores_to(Compiler *c, IrRef statement, IrRef buffer);
 Lanes compile_load(Compiler *c, IrRef load);
 void compile_store(Compiler *c, IrRef access, IrType type, Lanes value);
 void compile_assignment(Compiler *c, IrRef store);
@@ -168,6 +198,7 @@ Reg advance(Compiler *c, Reg pointer, Reg elements, IrType type);
 
 // call.c, gpu.c, reduce.c
 Lanes compile_call(Compiler *c, IrRef call);
+void doubt_uniform_call(Compiler *c, IrRef call);
 Lanes refuse_call(Compiler *c, const char *name);
 void compile_thread_loop(Compiler *c, IrRef loop);
 IrRef virtual_tag(Compiler *c, IrRef loop);
@@ -177,7 +208,9 @@ Lanes compile_gpu_call(Compiler *c, IrRef call);
 Lanes compile_reduce(Compiler *c, IrRef node);
 Lanes compile_allreduce(Compiler *c, IrRef call);
 
-// statement.c, loop.c
+// statement.c, block.c, loop.c
+CodeLine *branch_on(Compiler *c, IrRef condition); // the label is still to be placed
+void compile_block(Compiler *c, IrRef node);
 void compile_stmt(Compiler *c, IrRef node);
 void compile_body(Compiler *c, IrRef body);
 void begin_statement(Compiler *c, IrRef node);

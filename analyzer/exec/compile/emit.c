@@ -133,6 +133,14 @@ CodeLine *emit_skip_unless(Compiler *c, Reg condition) {
     return label;
 }
 
+void emit_inexact_if(Compiler *c, Reg condition) {
+    if (condition == REG_ZERO)
+        return;
+    CodeLine *end = emit_skip_unless(c, condition);
+    emit(c, (Instr){OP_INEXACT});
+    place(c, end);
+}
+
 void open_level(Compiler *c) {
     VEC_PUSH(c->arena, c->levels, (Level){0});
     place(c, new_label(c));

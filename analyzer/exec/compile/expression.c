@@ -38,7 +38,8 @@ static IrNanRules nan_rules(const Compiler *c) {
 static Reg apply_to_three(Compiler *c, IrOp op, IrType type, Reg a, Reg b, Reg third) {
     IrScalar known[3], folded;
     bool constant_b = constant_of(c, b, &known[1].i);
-    if (constant_b && constant_of(c, a, &known[0].i) && constant_of(c, third, &known[2].i) &&
+    if (constant_b && !may_promote_complement(c->nest.context.function, op, type) &&
+        constant_of(c, a, &known[0].i) && constant_of(c, third, &known[2].i) &&
         ir_scalar_apply(op, type, known, &folded) == IR_EVAL_OK)
         return integer(c, folded.i);
     Instr instr = {

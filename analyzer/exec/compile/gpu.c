@@ -2,7 +2,6 @@
 // thread binding is no loop: it names the hardware index.
 #include "analyzer/exec/compile/compiler.h"
 #include "ir/make.h"
-#include "ir/target.h"
 #include "ir/walk.h"
 
 #include <string.h>
@@ -63,11 +62,16 @@ static void compile_launch_extents(Compiler *c, IrRef root, Grid *kernel) {
 static Grid *new_kernel(Compiler *c, IrRef root) {
     Grid *kernel = ARENA_NEW(c->arena, Grid);
     IrRef function = c->nest.context.function;
+    kernel->target = ir_target(function);
     kernel->warp_size = ir_warp_size(function);
     kernel->lock_step = !barriers_are_explicit(c->request->barriers, function);
     for (size_t i = 0; i < HARDWARE_INDICES; i++)
         kernel->extents[i] = REG_ONE;
     compile_launch_extents(c, root, kernel);
+    // A binding prints no guard, so the host's extents count. CUDA may refuse the launch instead.
+    const Frame *frame = c->nest.frame;
+    for (size_t i = 0; frame->launch.listed && i < HARDWARE_INDICES; i++)
+        emit_inexact_if(c, apply(c, IR_OP_NE, IR_INT64, frame->extents[i], kernel->extents[i]));
     return kernel;
 }
 
@@ -89,7 +93,10 @@ static void compile_kernel(Compiler *c, IrRef root) {
     CodeLine *launch = emit_jump(c, (Instr){OP_LAUNCH, .kernel = kernel}, after);
     for (unsigned i = 0; i < HARDWARE_INDICES; i++)
         kernel->indices[i] = new_register(c, (Varies)(1U << i >> IR_THREAD_X));
+    kernel->returned_at = new_register(c, VARIES_BY_THREAD);
+    emit_move(c, kernel->returned_at, REG_ZERO);
     c->nest.kernel = kernel;
+    c->nest.kernel_root = root;
     c->nest.on_break = c->nest.on_continue = NULL;
     c->nest.on_return = exit;
     allocate_again(c, root);
@@ -111,6 +118,7 @@ static void bind_thread(Compiler *c, IrRef loop, IrThread thread, Reg index, Reg
         define_var(c, loop->loop.var, value);
     else
         add_position(c, loop->loop.var, value, thread);
+    c->nest.bound |= (1U << thread >> IR_THREAD_X) & VARIES_BY_THREAD;
     compile_body(c, loop->loop.body);
     place(c, end);
 }
@@ -131,13 +139,26 @@ void compile_thread_loop(Compiler *c, IrRef loop) {
         compile_kernel(c, loop);
 }
 
+static Opcode barrier_opcode(IrBarrier barrier, IrTarget target) {
+    switch (barrier) {
+    case IR_BARRIER_BLOCK: return OP_BARRIER;
+    case IR_BARRIER_GRID: return OP_GRID_BARRIER;
+    case IR_BARRIER_WARP:
+        return ir_warp_barrier_may_stop_block(target) ? OP_DOUBTFUL_BARRIER : OP_WARP_BARRIER;
+    default: return OP_DOUBTFUL_BARRIER;
+    }
+}
+
 static Lanes compile_barrier(Compiler *c, IrRef scope) {
-    const char *name = scope->kind == IR_STRING ? scope->string : "";
-    Opcode opcode = strcmp(name, "warp") == 0     ? OP_WARP_BARRIER
-                    : strcmp(name, "global") == 0 ? OP_GRID_BARRIER
-                                                  : OP_BARRIER;
-    if (c->nest.kernel)
-        emit_stop(c, (Instr){(uint8_t)opcode});
+    const Grid *kernel = c->nest.kernel;
+    if (!kernel)
+        return one_lane(c, REG_ZERO);
+    IrBarrier barrier = ir_barrier_of(c->nest.context.function, scope);
+    // TVM counts on it all the same, and inserts no other.
+    if (barrier == IR_BARRIER_NOTHING && kernel->lock_step)
+        emit(c, (Instr){OP_MAY_RACE});
+    emit_stop(c, (Instr){(uint8_t)barrier_opcode(barrier, kernel->target),
+                         .a = integer(c, (int64_t)c->statement)});
     return one_lane(c, REG_ZERO);
 }
 

@@ -1,6 +1,8 @@
 // Loops. Parallel and vectorized ones run in order, while the machine watches for any access
 // that another order would change.
 #include "analyzer/exec/compile/compiler.h"
+#include "ir/intrinsics/intrinsics.h"
+#include "ir/walk.h"
 
 static OpenLoop begin_loop(Compiler *c) {
     OpenLoop loop = {open_scope(c), .top = new_label(c), .next = new_label(c), .end = new_label(c),
@@ -75,15 +77,35 @@ static void begin_virtual_thread(Compiler *c, IrRef node, const OpenLoop *loop, 
         c, IR_OP_ADD, IR_INT64, apply(c, IR_OP_MUL, IR_INT64, c->nest.virtual_thread, extent), var);
 }
 
+static bool changes_bound(Compiler *c, IrRef loop, IrRef bound) {
+    IrList loads = bound && bound->depth > 1 ? ir_collect(c->arena, bound, IR_LOAD) : (IrList){0};
+    IR_EACH (load, loads) {
+        if (stores_to(c, loop->loop.body, load->access.buffer))
+            return true;
+    }
+    return false;
+}
+
+// A run reads a loop's end once, as LLVM does. C reads it on every round.
+static bool end_may_move(Compiler *c, IrRef loop) {
+    return !ir_target_is_llvm(ir_target(c->nest.context.function)) &&
+           (changes_bound(c, loop, loop->loop.min) || changes_bound(c, loop, loop->loop.extent) ||
+            changes_bound(c, loop, loop->loop.step));
+}
+
 void compile_for(Compiler *c, IrRef node) {
     IrThread thread = ir_loop_thread(node);
     bool is_virtual = thread == IR_VIRTUAL_THREAD;
+    if (ir_pragma_changes_loop(node))
+        emit_unsupported(c, "a pragma that changes what the loop does is not modelled");
     if (thread != IR_NO_THREAD && (!is_virtual || meaning_of(c, virtual_tag(c, node)))) {
         compile_thread_loop(c, node);
         return;
     }
     Reg min = compile_scalar(c, node->loop.min), extent = compile_scalar(c, node->loop.extent);
     Reg step = node->loop.step ? compile_scalar(c, node->loop.step) : REG_ONE;
+    if (end_may_move(c, node))
+        emit(c, (Instr){OP_INEXACT});
     AgentRegion *region = NULL;
     if (node->loop.kind == IR_LOOP_PARALLEL || node->loop.kind == IR_LOOP_VECTORIZED)
         region = open_region(

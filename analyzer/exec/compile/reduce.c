@@ -103,25 +103,33 @@ static Lanes *fetch(Compiler *c, const Lanes *totals, size_t count, Instr instr,
     return fetched;
 }
 
-static int64_t largest_group(const Compiler *c, Varies reduced) {
-    int64_t size = 1, extent;
+static IrReduceGroup group_along(const Compiler *c, Varies reduced) {
+    IrReduceGroup group = {1, true, true};
+    bool keeps_lower_axis = false;
     for (unsigned i = 0; i < 3; i++) {
-        if (!(reduced >> i & 1))
+        Reg launched = c->nest.kernel->extents[IR_THREAD_X + i];
+        int64_t extent;
+        if (launched == REG_ONE)
             continue;
-        if (!constant_of(c, c->nest.kernel->extents[IR_THREAD_X + i], &extent) || extent < 0 ||
-            extent > MAX_BLOCK_THREADS)
-            return MAX_BLOCK_THREADS;
-        size *= extent;
+        if (!(reduced >> i & 1)) {
+            keeps_lower_axis = true;
+            continue;
+        }
+        group.neighbours &= !keeps_lower_axis;
+        if (constant_of(c, launched, &extent) && extent >= 0 && extent <= MAX_BLOCK_THREADS)
+            group.least *= extent;
+        else
+            group.exact = false;
     }
-    return size;
+    return group;
 }
 
 // A tree with a halving distance, as TVM builds it; then rank 0 tells everybody.
-static const Lanes *reduce_across(Compiler *c, const Lanes *totals, size_t count, Varies reduced) {
-    Instr instr = {OP_PARTNER, .reduced = reduced};
+static const Lanes *reduce_across(Compiler *c, const Lanes *totals, size_t count, Instr instr) {
+    IrReduceGroup group = group_along(c, instr.reduced);
     Reg found;
     for (int64_t distance = MAX_BLOCK_THREADS / 2; distance; distance /= 2) {
-        if (distance >= largest_group(c, reduced))
+        if (group.exact && distance >= group.least)
             continue;
         instr.b = integer(c, distance);
         const Lanes *fetched = fetch(c, totals, count, instr, &found);
@@ -160,13 +168,17 @@ Lanes compile_allreduce(Compiler *c, IrRef call) {
         Reg thread = compile_scalar(c, args.items[i]);
         reduced |= info(c, thread)->varies & VARIES_BY_THREAD;
     }
-    const Lanes *results = reduce_across(c, totals, count, reduced);
+    IrAllreduce kind = ir_allreduce_of(c->nest.context.function, group_along(c, reduced), sources);
+    const Lanes *results =
+        reduce_across(c, totals, count, (Instr){OP_PARTNER, (uint8_t)kind, .reduced = reduced});
     for (size_t i = 0; i < count; i++) {
         IrType type = sources.items[i]->type;
         IrRef destination = as_element(c, args.items[count + 2 + i], type);
         if (destination->kind != IR_LOAD)
             return emit_unsupported(c, "an all-reduce has a destination that is not an element");
         compile_store(c, destination, type, results[i]);
+        Reg pointer = compile_scalar(c, destination->access.buffer->buffer.data);
+        info(c, pointer)->holds_shared_total |= kind != IR_ALLREDUCE_SHUFFLES;
     }
     return one_lane(c, REG_ZERO);
 }

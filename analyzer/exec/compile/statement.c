@@ -1,4 +1,4 @@
-// Statements other than loops.
+// Statements other than loops and blocks.
 #include "analyzer/exec/compile/compiler.h"
 #include "ir/intrinsics/intrinsics.h"
 #include "ir/walk.h"
@@ -27,8 +27,7 @@ void compile_body(Compiler *c, IrRef body) {
     close_scope(c, &scope);
 }
 
-// What follows runs only if the condition holds, up to the label that is returned.
-static CodeLine *branch_on(Compiler *c, IrRef condition) {
+CodeLine *branch_on(Compiler *c, IrRef condition) {
     Reg value = compile_scalar(c, condition);
     c->nest.serialized |= info(c, value)->varies;
     return emit_skip_unless(c, value);
@@ -45,69 +44,6 @@ static void compile_if(Compiler *c, IrRef node) {
     place(c, end);
 }
 
-static void compile_init(Compiler *c, IrRef block) {
-    SavedNest scope = open_scope(c);
-    CodeLine *end = new_label(c);
-    IR_EACH (axis, block->block.axes) {
-        if (axis->axis.kind != IR_AXIS_REDUCE)
-            continue;
-        Reg value = compile_scalar(c, axis->axis.var);
-        Reg min = axis->axis.domain ? compile_scalar(c, axis->axis.domain->range.min) : REG_ZERO;
-        c->nest.serialized |= info(c, value)->varies;
-        emit_jump(c, (Instr){OP_JUMP_IF_DIFFERENT, .a = value, .b = min}, end);
-    }
-    compile_body(c, block->block.init);
-    place(c, end);
-    close_scope(c, &scope);
-}
-
-// A reducer of several values, such as argmax, binds them all and then stores them. A thread must
-// do both before the next one reads.
-static void begin_tuple_update(Compiler *c, IrRef body) {
-    if (!c->nest.reduced || body->kind != IR_SEQ)
-        return;
-    IR_EACH (item, body->items) {
-        if (item->kind != IR_BIND && item->kind != IR_STORE)
-            return;
-    }
-    begin_statement(c, body);
-    c->nest.in_step = true;
-}
-
-static void compile_block(Compiler *c, IrRef node) {
-    CodeLine *end = node->block.predicate ? branch_on(c, node->block.predicate) : new_label(c);
-    Varies spatial = 0;
-    IR_EACH (axis, node->block.axes) {
-        if (!axis->axis.value)
-            continue;
-        Reg value = compile_scalar(c, axis->axis.value);
-        if (axis->axis.kind != IR_AXIS_REDUCE)
-            spatial |= info(c, value)->varies;
-        define_var(c, axis->axis.var, value);
-        if (axis->axis.kind == IR_AXIS_REDUCE && info(c, value)->varies & VARIES_BY_THREAD) {
-            c->nest.reduced |= info(c, value)->varies & VARIES_BY_THREAD;
-            c->nest.reduction = node;
-        }
-    }
-    // Threads along a reduction never race, but these may belong to different reductions.
-    if (c->nest.reduction == node && (spatial & c->nest.reduced))
-        emit(c, (Instr){OP_INEXACT});
-    IR_EACH (match, node->block.matches)
-        compile_stmt(c, match);
-    if (node->block.init)
-        compile_init(c, node);
-    bool outer_in_step = c->nest.in_step;
-    begin_tuple_update(c, node->block.body);
-    compile_body(c, node->block.body);
-    place(c, end);
-    // A thread's copy of a local total is whole only once the others have added to it.
-    if (c->nest.reduction == node && node->block.init) {
-        c->nest.in_step = outer_in_step;
-        begin_statement(c, node);
-        share(c, IR_SCOPE_SHARED);
-    }
-}
-
 static void compile_leap(Compiler *c, CodeLine *label) {
     if (label)
         emit_jump(c, (Instr){OP_JUMP}, label);
@@ -120,6 +56,8 @@ static void compile_return(Compiler *c, IrRef node) {
     Lanes result = c->nest.frame->result;
     for (size_t i = 0; i < result.count; i++)
         emit_move(c, lane(result, i), lane(value, i));
+    if (c->nest.kernel_root)
+        emit_move(c, c->nest.kernel->returned_at, integer(c, (int64_t)c->statement));
     compile_leap(c, c->nest.on_return);
 }
 
@@ -128,6 +66,7 @@ static void compile_expansion(Compiler *c, IrRef node) {
     IrList buffers = ir_collect(c->arena, node->attr.body, IR_BUFFER);
     IR_EACH (buffer, buffers)
         share(c, ir_scope(buffer));
+    doubt_uniform_call(c, ir_expanded_statement(node)->operand);
     c->nest.yield = NULL;
     c->nest.in_step = true;
     c->nest.serialized = (Varies)~0U;
@@ -149,6 +88,8 @@ static void compile_attr(Compiler *c, IrRef node) {
     IrAttributeMeaning meaning = ir_attribute_meaning(node);
     if (meaning == IR_ATTRIBUTE_REDUCER)
         c->nest.reducer = node->attr.node;
+    if (meaning == IR_ATTRIBUTE_HAND_THREADED && c->nest.kernel && c->nest.kernel->lock_step)
+        emit(c, (Instr){OP_MAY_RACE});
     if (ir_key_changes_body(node->attr.key))
         emit_unsupported(
             c, arena_format(c->arena, "the attribute %s is not modelled", node->attr.key));

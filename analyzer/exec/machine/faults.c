@@ -164,6 +164,17 @@ void report_outside(Machine *m, const Target *place, const Memory *storage) {
                      storage->freed ? "was freed" : arena_format(m->arena, "has %" PRId64, size)));
 }
 
+void report_flat_index(Machine *m, const Target *place) {
+    Finding *finding = begin_access_finding(m, RULE_INDEX_OVERFLOW, place);
+    if (finding)
+        end_finding(
+            m, finding,
+            arena_format(
+                m->arena, "%s %s element %" PRId64 " of %s, and that flat index does not fit %s",
+                describe_access(m->arena, m->at), touch_verb(place->kind), storage_cell(m, place),
+                ir_name(place->access->buffer), ir_type_name(place->access->flat_type).text));
+}
+
 void report_division(Machine *m, Taint divisor) {
     if (divisor & TAINT_UNWRITTEN)
         return; // the quotient is unwritten too

@@ -39,10 +39,15 @@ static Machine *at(Machine *m, const Instr *in) {
     return m;
 }
 
-// Narrower integers wrap by definition. The first overflow in an expression is the one to name.
+// Narrow integers wrap by definition, but C computes them as int, so the result is arbitrary.
+COLD Taint wrapped(const Instr *in, Taint taint) {
+    return !taint && ir_may_promote(in->context->function, in->type) ? TAINT_INPUT : taint;
+}
+
+// The first overflow in an expression is the one to name.
 COLD Taint overflowed(Machine *m, const Instr *in, Taint taint) {
     if (in->type.bits < 32 || is_poison(taint))
-        return taint;
+        return wrapped(in, taint);
     return taint | poison(at(m, in), TAINT_OVERFLOW);
 }
 
@@ -80,6 +85,9 @@ COLD void run_apply(Machine *m, Value *r, const Instr *in) {
                           ir_type_name(in->type).text));
     if (status == IR_EVAL_WRAPPED && in->op != IR_OP_SHIFT_LEFT)
         taint = overflowed(m, in, taint);
+    else if (status == IR_EVAL_WRAPPED ||
+             may_promote_complement(in->context->function, in->op, in->type))
+        taint = wrapped(in, taint);
     else if (status == IR_EVAL_UNDEFINED || status == IR_EVAL_DIVISION_BY_ZERO)
         taint |= TAINT_UNDEFINED;
     Value value = {result, {taint}};

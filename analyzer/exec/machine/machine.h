@@ -27,7 +27,10 @@ typedef struct {
     union {
         uint32_t writer, fingerprint;
     };
-    uint32_t written_at;
+    union {
+        uint32_t written_at;
+        uint32_t contested; // among threads: several touched it since the last sure barrier
+    };
 } ShadowCell;
 
 // A mark is the taint of a granule below the generation that wrote it. Allocating again starts a
@@ -191,6 +194,7 @@ void report_division(Machine *m, Taint divisor);
 void report_assertion(Machine *m);
 void report_dimension(Machine *m, const Target *place, const Dimension *dimension);
 void report_outside(Machine *m, const Target *place, const Memory *storage);
+void report_flat_index(Machine *m, const Target *place);
 void report_divergence(Machine *m, uint32_t present, uint32_t expected, uint32_t absent);
 void report_race(Machine *m, const AgentRegion *region, uint64_t time, uint64_t other_time);
 IrRef place_buffer(const Machine *m, const Target *place);

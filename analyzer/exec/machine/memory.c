@@ -111,6 +111,19 @@ static void refuse_if_widened(Machine *m, const Target *place, const Memory *sto
                           ir_name(storage->buffer)));
 }
 
+// LLVM reads an unsigned index as a signed one, and C does not.
+static bool fits_flat_index(Machine *m, const Target *place) {
+    IrType type = place->access->flat_type;
+    int64_t element = place->position / place->access->buffer->type.lanes;
+    if (type.bits == 64 || element <= INT32_MAX)
+        return true;
+    m->result.steered |= type.code == IR_UINT;
+    if (type.code == IR_UINT && element <= UINT32_MAX)
+        return true;
+    report_flat_index(m, place);
+    return false;
+}
+
 // False after a fault.
 static bool locate(Machine *m, const Target *place, Touch *touch, uint64_t *bit) {
     Memory *storage = storage_at(m, place->pointer);
@@ -122,6 +135,8 @@ static bool locate(Machine *m, const Target *place, Touch *touch, uint64_t *bit)
     if (m->request->on_access && !m->replaying)
         announce(m, place, storage);
     if (place->access && !within_dimensions(m, place))
+        return false;
+    if (place->access && place->position > INT32_MAX && !fits_flat_index(m, place))
         return false;
     *bit = (uint64_t)first_bit(place);
     if (storage->freed || *bit >= storage->bits || storage->bits - *bit < width) {

@@ -9,8 +9,23 @@ typedef struct {
     const Touch *touch;
     const AgentRegion *region;
     uint64_t epoch;
+    uint64_t sure_epoch; // among threads: only some back ends order what came since; else 0
     Record record;
 } RegionTouch;
+
+// What orders threads on some back ends only: an all-reduce, a barrier of an odd scope, any barrier
+// for global memory, and one that TVM may insert for shared memory before a statement.
+static void place_among_threads(const Launch *launch, bool global, RegionTouch *visit) {
+    const Grid *kernel = launch->kernel;
+    bool together = kernel->lock_step || visit->touch->storage->scope != IR_SCOPE_SHARED;
+    bool may_get_barrier = kernel->lock_step && kernel->reads_shared && kernel->writes_shared;
+    visit->epoch = (global ? may_get_barrier : together) ? launch->statement : launch->barrier;
+    visit->sure_epoch = !global                                    ? visit->epoch
+                        : ir_barriers_order_global(kernel->target) ? launch->barrier
+                                                                   : launch->block_began;
+    if (launch->join > visit->epoch)
+        visit->epoch = launch->join;
+}
 
 // False if no other agent of the region can see the storage.
 static bool begin_visit(const Machine *m, RegionTouch *visit) {
@@ -24,8 +39,7 @@ static bool begin_visit(const Machine *m, RegionTouch *visit) {
     }
     if (region->kind == REGION_THREADS) {
         bool outside = storage->born < launch->began;
-        bool together = launch->kernel->lock_step || storage->scope != IR_SCOPE_SHARED;
-        visit->epoch = !outside && together ? launch->statement : launch->barrier;
+        place_among_threads(launch, outside, visit);
         // The threads of a reduction act as the one that will write its result.
         visit->record.agent =
             m->at->reduced ? without_axes(launch, launch->thread, m->at->reduced) : launch->thread;
@@ -45,12 +59,19 @@ static const Record *other_agent(const ShadowCell *cell, const RegionTouch *visi
     return cell->second.time ? &cell->second : NULL;
 }
 
-// An all-reduce or a warp's sync orders memory on some back ends and not on others.
+// Whether another thread touched the cell in an epoch that not every back end has ended.
+static bool is_contested(const ShadowCell *cell, const RegionTouch *visit) {
+    if (!visit->sure_epoch || cell->epoch < visit->sure_epoch)
+        return false;
+    return cell->contested || (cell->epoch != visit->epoch &&
+                               (cell->first.agent != visit->record.agent || cell->second.time));
+}
+
+// A warp's sync orders memory on some back ends and not on others.
 static bool may_be_ordered(const Machine *m, const Record *other) {
     const Launch *launch = m->launch;
     uint32_t size = launch->kernel->warp_size;
-    return other->time < launch->join ||
-           (other->time < launch->warp_sync && other->agent / size == launch->thread / size);
+    return other->time < launch->warp_sync && other->agent / size == launch->thread / size;
 }
 
 // A vectorized loop runs as one statement, so lock step within it would be lost.
@@ -122,6 +143,10 @@ static void check_lanes(Machine *m, const RegionTouch *visit, uint64_t granule,
         // A read that follows two stores whose order changes.
         m->result.races_inconclusive |=
             touch->place->kind == TOUCH_READ && cell->written_at < other->clock;
+        // Only a statement that runs lane by lane has two accesses in one phase, and TVM may fold
+        // or mask the guard that made it so.
+        m->result.races_inconclusive |=
+            other->clock == visit->record.clock && other->pc != visit->record.pc;
         return;
     }
     if (kind == TOUCH_WRITE && touch->place->kind == TOUCH_WRITE) {
@@ -142,7 +167,8 @@ static void remember(ShadowCell *cell, const RegionTouch *visit) {
     if (cell->epoch != visit->epoch) {
         *cell = (ShadowCell){.epoch = visit->epoch & TIME_MASK,
                              .doubtful = visit->touch->doubtful,
-                             .first = *record};
+                             .first = *record,
+                             .contested = is_contested(cell, visit)};
         return;
     }
     cell->mixed |= visit->touch->changes;
@@ -181,6 +207,7 @@ static void visit_granule(Machine *m, const RegionTouch *visit, uint64_t granule
     for (TouchKind kind = 0; kind < TOUCH_KINDS; kind++) {
         if (!shadows[kind] || (kind == own && own != TOUCH_WRITE))
             continue;
+        m->result.races_inconclusive |= is_contested(&shadows[kind][granule], visit);
         const Record *other = other_agent(&shadows[kind][granule], visit);
         if (other && visit->region->kind == REGION_VECTOR)
             check_lanes(m, visit, granule, &shadows[kind][granule], other, kind);

@@ -104,7 +104,8 @@ static void set_size(const Machine *m, Memory *storage, uint64_t bits) {
     unsigned width = scalar_bits(m, storage);
     storage->bits = bits;
     storage->shift = width ? (unsigned)__builtin_ctz(width) : UNTYPED_SHIFT;
-    storage->quick_count = width ? bits / width : 0;
+    uint64_t count = width ? bits / width : 0;
+    storage->quick_count = count > INT32_MAX ? INT32_MAX : count; // the rest may overflow an index
     storage->generation = FIRST_GENERATION;
 }
 

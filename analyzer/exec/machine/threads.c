@@ -84,16 +84,45 @@ static uint64_t now(Machine *m) {
     return m->time;
 }
 
-static void run_barrier(const BlockRun *block) {
-    Launch *launch = block->launch;
-    if (block->size < launch->threads) {
-        uint32_t absent = 0;
-        while (absent < block->size && block->group[absent] == absent)
-            absent++;
-        switch_to(block, block->group[0]);
-        report_divergence(block->m, block->size, launch->threads, absent);
+static bool is_present(const BlockRun *block, int64_t thread) {
+    return thread >= 0 && thread < block->launch->threads && block->at[thread] == block->m->at;
+}
+
+static uint64_t returned_at(const BlockRun *block, uint32_t thread) {
+    return registers_of(block->m, thread)[block->launch->kernel->returned_at].scalar.u;
+}
+
+// A thread that has returned counts as arrived at a barrier on CUDA, and may hang others. One that
+// returned further down may have skipped the barrier first.
+static void require_block(const BlockRun *block) {
+    Machine *m = block->m;
+    const Launch *launch = block->launch;
+    bool counts_returned =
+        m->at->opcode != OP_PARTNER && ir_target_is_nvidia(launch->kernel->target);
+    switch_to(block, block->group[0]);
+    for (uint32_t thread = 0; block->size < launch->threads && thread < launch->threads; thread++) {
+        if (is_present(block, thread))
+            continue;
+        if (!returned_at(block, thread)) {
+            report_divergence(m, block->size, launch->threads, thread);
+            return;
+        }
+        m->result.steered |=
+            !counts_returned || returned_at(block, thread) > m->regs[m->at->a].scalar.u;
     }
-    launch->barrier = launch->statement = now(block->m);
+}
+
+static void run_barrier(const BlockRun *block) {
+    require_block(block);
+    block->launch->barrier = block->launch->statement = now(block->m);
+}
+
+static void join_allreduce(const BlockRun *block, IrAllreduce kind) {
+    Launch *launch = block->launch;
+    if (kind == IR_ALLREDUCE_BARRIERS)
+        require_block(block);
+    block->m->result.steered |= kind == IR_ALLREDUCE_EITHER && block->size < launch->threads;
+    *(kind == IR_ALLREDUCE_SHUFFLES ? &launch->warp_sync : &launch->join) = now(block->m);
 }
 
 // As CUDA's: a source beyond the group of `width` lanes means the thread itself.
@@ -105,10 +134,6 @@ static int64_t source_lane(IrOp op, int64_t lane, int64_t by, int64_t width) {
     case IR_OP_WARP_SHUFFLE_DOWN: return lane + by >= start + width ? lane : lane + by;
     default: return (lane ^ by) >= start + width ? lane : lane ^ by;
     }
-}
-
-static bool is_present(const BlockRun *block, int64_t thread) {
-    return thread >= 0 && thread < block->launch->threads && block->at[thread] == block->m->at;
 }
 
 static Value shuffled(const BlockRun *block, uint32_t thread) {
@@ -141,12 +166,14 @@ static Value from_partner(const BlockRun *block, uint32_t thread) {
     bool found = !distance || (rank < distance && rank + distance < ranks);
     uint32_t partner =
         with_rank(block->launch, thread, in->reduced, distance ? rank + distance : 0);
-    if (found && !is_present(block, partner)) {
-        report_divergence(m, block->size, block->launch->threads, partner);
-        found = false;
-    }
     m->regs[in->d] = (Value){.scalar.u = found};
-    return registers_of(block->m, found ? partner : thread)[in->a];
+    if (!found || is_present(block, partner))
+        return registers_of(m, found ? partner : thread)[in->a];
+    if (returned_at(block, partner))
+        m->result.steered = true;
+    else
+        report_divergence(m, block->size, block->launch->threads, partner);
+    return (Value){.taint = TAINT_UNDEFINED};
 }
 
 static void run_stop(const BlockRun *block, const Instr *in) {
@@ -161,8 +188,10 @@ static void run_stop(const BlockRun *block, const Instr *in) {
         launch->statement = now(m);
     else if (in->opcode == OP_WARP_BARRIER)
         launch->warp_sync = now(m);
-    else if (in->opcode == OP_PARTNER)
+    else if (in->opcode == OP_DOUBTFUL_BARRIER)
         launch->join = now(m);
+    else if (in->opcode == OP_PARTNER)
+        join_allreduce(block, in->op);
     for (uint32_t i = 0; in->opcode >= OP_SHUFFLE && i < block->size; i++) {
         uint32_t thread = block->group[i];
         Value *r = switch_to(block, thread);

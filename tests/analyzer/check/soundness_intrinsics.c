@@ -72,7 +72,7 @@ Test(soundness, of_cudas_own_calls) {
          "T.cuda.printf('%f', A[tx])\n"
          "B[tx] = S[`63 - tx|tx`]", ON_DEVICE},
         {RULE_OUT_OF_BOUNDS, "", FLOATS(A, 8),
-         "T.call_extern('float32x4', 'atomicAdd', T.address_of(A[`5|4`]), T.Broadcast(T.float32(1), 4))"},
+         "T.call_extern('float32', 'atomicAdd', T.address_of(A[`5|4`]), T.Broadcast(T.float32(1), 4))"},
     };
     EXPECT_VERDICTS(cases);
 }

@@ -57,8 +57,6 @@ Test(vectorized, only_a_change_of_order_is_a_fault) {
         LOOP("vectorized", "  A[i + 1] = T.float32(0)\n  B[i] = A[i]\n"),
         LOOP("vectorized", "  B[0] = A[i]\n  B[0] = A[i + 1]\n"),
         LOOP("vectorized", "  for k in range(2):\n   B[i] = B[i] + A[i + k]\n"),
-        // A branch that differs by lane runs one lane after another.
-        LOOP("vectorized", "  if i > 0:\n   A[i + 1] = A[i] * T.float32(3)\n"),
     };
     for (size_t i = 0; i < COUNT_OF(faulty); i++)
         run_faulty(faulty[i], RULE_VECTOR_DEPENDENCE);

@@ -1,4 +1,6 @@
 // Reductions over threadIdx, and the allreduce that they become.
+#include "analyzer/lower/lower.h"
+#include "ir/print.h"
 #include "tests/analyzer/lower/stages.h"
 
 Test(cross_thread, a_sum_becomes_an_allreduce) {
@@ -48,8 +50,11 @@ Test(cross_thread, without_init_the_old_value_takes_part) {
                "          vk = T.axis.reduce(20, k * 11 + t)\n"
                "          T.where(k * 11 + t < 20)\n"
                "          B[vi] = T.min(B[vi], A[vi, vk])\n";
-    const char *text = lowered(script, NULL);
-    assert_contains(text, "2147483647");
+    // As written its threads race, so there is no run to compare the stages with.
+    LowerResult result = lower_module(test_arena(), test_module(script), NULL);
+    cr_assert_null(result.error);
+    assert_contains(ir_listing(test_arena(), result.stages.items[result.stages.count - 1].module),
+                    "2147483647");
 }
 
 Test(cross_thread, an_unknown_reducer_is_refused) {

@@ -74,7 +74,11 @@ static void judge_run(Arena *arena, const Kernel *kernel, IrRef module, int inpu
     const char *where = arena_format(arena, "n = %d, inputs %d", SIZE, inputs);
     VEC_EACH (fault, run.faults) {
         judgement->faulty |= fault->gravity == CERTAIN;
-        bool admitted = fault->rule == RULE_VECTOR_DEPENDENCE && result.races_inconclusive;
+        // The brute force knows nothing of the barriers that TVM inserts.
+        bool admitted =
+            result.races_inconclusive &&
+            (fault->rule == RULE_VECTOR_DEPENDENCE ||
+             (fault->rule == RULE_THREAD_RACE && request.barriers == BARRIERS_IMPLICIT));
         if (fault->gravity == CERTAIN && !found && !admitted && result.status <= EXEC_FAULT)
             complain(judgement, "missed", rule_name(fault->rule), where);
     }
