@@ -167,9 +167,10 @@ void ledger_claim(Ledger *ledger, Rule rule, IrRef node) {
 
 unsigned ledger_within(const Ledger *ledger, IrRef node) {
     const LedgerEntry *entry = map_get(&ledger->by_node, node);
-    return node->kind == IR_FUNCTION ? WITHIN_ANY
-           : entry && entry->acts    ? entry->within
-                                     : ledger->within;
+    // An attribute reaches the loops and blocks inside it too.
+    return node->kind == IR_FUNCTION                       ? WITHIN_ANY
+           : entry && entry->acts && node->kind != IR_ATTR ? entry->within
+                                                           : ledger->within;
 }
 
 const char *ledger_reason(const LedgerEntry *entry) {

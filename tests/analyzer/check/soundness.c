@@ -37,6 +37,8 @@ static Verdicts verdicts_on(const Case *kernel, const char *script) {
     CheckOptions options = {.barriers = kernel->barriers};
     if (kernel->assumption)
         VEC_PUSH(arena, options.assumptions, (IrAssumption){kernel->assumption});
+    if (kernel->setting.name)
+        VEC_PUSH(arena, options.settings, kernel->setting);
     CheckResult result = check_module(arena, ir_prepare(arena, test_module(script)), &options);
     cr_assert(!result.error, "%s", script);
     Verdicts all = {arena};
@@ -62,7 +64,18 @@ static const char *summary(const Verdicts *verdicts) {
     return text.length ? text_string(&text) : "all proved";
 }
 
+static bool shows_doubt(const Case *kernel, const Verdicts *verdicts) {
+    bool shown = false;
+    VEC_EACH (unknown, verdicts->unknowns)
+        shown |= unknown->rule == kernel->rule && strstr(unknown->reason, kernel->because);
+    VEC_EACH (finding, verdicts->findings)
+        shown &= rule_severity(finding->rule) != SEVERITY_ERROR;
+    return shown;
+}
+
 static bool shows_fault(const Case *kernel, const Verdicts *verdicts) {
+    if (kernel->because)
+        return shows_doubt(kernel, verdicts);
     bool unknown_will_do = strcmp(kernel->witness, UNPROVED) == 0;
     bool shown = unknown_will_do && verdicts->counts[kernel->rule][VERDICT_UNKNOWN];
     const char *start = arena_format(test_arena(), "%s ", kernel->witness);
@@ -79,7 +92,8 @@ static void expect_fault(const Case *kernel) {
     const char *script = script_of(kernel, true);
     Verdicts verdicts = verdicts_on(kernel, script);
     cr_expect(shows_fault(kernel, &verdicts), "%sshould have %s at %s, but:\n%s", script,
-              rule_name(kernel->rule), kernel->witness, summary(&verdicts));
+              rule_name(kernel->rule), kernel->because ? kernel->because : kernel->witness,
+              summary(&verdicts));
 }
 
 static void expect_correct(const Case *kernel) {

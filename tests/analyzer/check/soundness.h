@@ -16,6 +16,9 @@ typedef struct {
     bool hard;          // the correct kernel may be unknown
     BarrierMode barriers;
     const char *assumption;
+    NamedValue setting; // optional
+    // Optional, with UNPROVED: part of the reason for the unknown. There is then no error.
+    const char *because;
 } Case;
 
 #define UNPROVED "?"

@@ -1,0 +1,124 @@
+// The barriers that TVM inserts, and what each back end makes of one that is written out.
+#include "tests/analyzer/check/codegen.h"
+
+// clang-format off
+#define ARRAYS FLOATS(A, 64) FLOATS(W, 64) FLOATS(B, 64)
+#define BLOCK THREADS("64") SHARED(S)
+#define NOT_INSERTED .because = "not sure to insert"
+
+Test(codegen_barriers, tvm_inserts_a_barrier_between_a_write_and_a_read_that_it_sees) {
+    static const Case cases[] = {
+        // Two writes.
+        {RULE_THREAD_RACE, UNPROVED, ARRAYS,
+         BLOCK "S[tx] = 0.0\n`|" SYNC("shared") "`S[63 - tx] = A[tx]", NOT_INSERTED},
+        {RULE_THREAD_RACE, "", ARRAYS,
+         BLOCK "S[tx] = A[tx]\n`S|B`[tx] = S[63 - tx] + 1.0"},
+        // An address is no access to it, and an access pointer is.
+        {RULE_THREAD_RACE, UNPROVED, ARRAYS,
+         BLOCK "S[tx] = 0.0\n" SYNC("shared")
+         ATOMIC_ADD("`T.address_of(S[63 - tx])|S.access_ptr('rw', offset=63 - tx, extent=1)`", "A[tx]") "\n"
+         "B[tx] = S[tx]", NOT_INSERTED},
+        {RULE_THREAD_RACE, UNPROVED, ARRAYS,
+         BLOCK "with T.attr(0, 'hand_threaded', 1):\n"
+         "    S[tx] = A[tx]\n`|    " SYNC("shared") "`    B[tx] = S[63 - tx]", NOT_INSERTED},
+        {RULE_THREAD_RACE, UNPROVED, ARRAYS,
+         BLOCK "with T.attr(0, '`hand_threaded|compute_scope`', 1):\n    S[tx] = A[tx]\nB[tx] = S[63 - tx]",
+         NOT_INSERTED},
+        {RULE_THREAD_RACE, UNPROVED, ARRAYS,
+         BLOCK "S[tx] = A[tx]\n`|" SYNC("shared") "`if S[63 - tx] > 0.0:\n    B[tx] = 1.0", NOT_INSERTED},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+#define XY "ty = T.launch_thread('threadIdx.y', 2)\n" THREADS("32")
+#define YX THREADS("32") "ty = T.launch_thread('threadIdx.y', 2)\n"
+
+Test(codegen_barriers, tvm_takes_equal_indices_of_the_innermost_thread_for_private) {
+    static const Case cases[] = {
+        {RULE_THREAD_RACE, UNPROVED, ARRAYS,
+         "`" XY "|" YX "`" SHARED(S) "if ty == 0:\n    S[tx] = A[tx]\nB[ty * 32 + tx] = S[tx]", NOT_INSERTED},
+        {RULE_THREAD_RACE, UNPROVED, ARRAYS ARRAY(C, "64", float16),
+         BLOCK "H = T.decl_buffer((128,), 'float16', data=S.data, scope='shared')\n"
+         "S[tx] = A[tx]\nC[tx] = H[`tx|2 * tx`]", NOT_INSERTED},
+        {RULE_THREAD_RACE, UNPROVED, ARRAYS,
+         BLOCK "if tx % 2 == 0:\n    S[tx // 2] = A[tx]\n`|" SYNC("shared") "`B[tx] = S[tx // 2]", NOT_INSERTED},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+Test(codegen_barriers, tvm_misjudges_code_that_may_not_run) {
+    static const Case cases[] = {
+        {RULE_THREAD_RACE, UNPROVED, ARRAYS,
+         BLOCK "S[tx] = 0.0\n" SYNC("shared")
+         "if tx < 32:\n    S[tx] = A[tx]\nelse:\n    B[tx] = S[tx` - 32|`]", NOT_INSERTED},
+        {RULE_THREAD_RACE, UNPROVED, ARRAYS SCALAR(k),
+         BLOCK "if `|T.tvm_thread_invariant`(k > 0):\n    S[tx] = A[tx]\n    B[tx] = S[63 - tx]", NOT_INSERTED},
+        {RULE_THREAD_RACE, UNPROVED, ARRAYS SCALAR(k),
+         BLOCK "S[tx] = A[tx]\nif k > 0:\n    `T.tvm_storage_sync('shared')|W[tx] = 0.0`\nB[tx] = S[63 - tx]",
+         NOT_INSERTED},
+        // The barrier that it inserts in the loop is the only one.
+        {RULE_THREAD_RACE, UNPROVED, ARRAYS SCALAR(k),
+         BLOCK SHARED(U) "S[tx] = A[tx]\n"
+         "for i in range(`k|2`):\n    U[tx] = A[tx]\n    W[tx] = U[63 - tx]\n"
+         "B[tx] = S[63 - tx]", NOT_INSERTED},
+        {RULE_THREAD_RACE, UNPROVED, ARRAYS,
+         BLOCK LOCAL(c, int32) "c[0] = 0\n"
+         "`while c[0] < 4|for i in range(4)`:\n"
+         "    S[tx] = A[tx] + T.Cast('float32', c[0])\n"
+         "    " SYNC("shared")
+         "    B[tx] = B[tx] + S[63 - tx]\n"
+         "    c[0] = c[0] + 1", NOT_INSERTED},
+        {RULE_DIVERGENT_BARRIER, UNPROVED, ARRAYS,
+         BLOCK "for i in range(`tx % 3|2` + 1):\n    S[tx] = A[tx]\n    B[tx] = S[63 - tx]",
+         .because = "unequally often"},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+#define EXCHANGE(buffer, between) BLOCK #buffer "[tx] = A[tx]\n" between "B[tx] = " #buffer "[63 - tx]"
+
+Test(codegen_barriers, a_barrier_orders_what_its_scope_and_target_say) {
+    static const Case cases[] = {
+        {RULE_THREAD_RACE, "", ARRAYS, TARGET("cuda") EXCHANGE(S, SYNC("`warp|shared`")), ON_DEVICE},
+        {RULE_THREAD_RACE, UNPROVED, ARRAYS, EXCHANGE(S, SYNC("`local|shared.dyn`")), ON_DEVICE,
+         .because = "print nothing"},
+        {RULE_THREAD_RACE, UNPROVED, ARRAYS, TARGET("`metal|cuda`") EXCHANGE(S, SYNC("shared.dyn")), ON_DEVICE,
+         .because = "print nothing"},
+        // A barrier that prints nothing still keeps TVM from inserting one, unless it is a warp's.
+        {RULE_THREAD_RACE, UNPROVED, ARRAYS, EXCHANGE(S, SYNC("`local|warp`")), NOT_INSERTED},
+        // OpenCL prints a block's barrier for a warp's, which is not relied on.
+        {RULE_THREAD_RACE, NULL, ARRAYS, TARGET("opencl") EXCHANGE(S, SYNC("warp")), ON_DEVICE, .hard = true},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+Test(codegen_barriers, global_memory_is_fenced_on_cuda_alone) {
+    static const Case cases[] = {
+        {RULE_THREAD_RACE, UNPROVED, ARRAYS, TARGET("`opencl|cuda`") EXCHANGE(W, SYNC("shared")),
+         .because = "may not order global memory"},
+        {RULE_THREAD_RACE, UNPROVED, ARRAYS,
+         TARGET("metal") BLOCK "W[tx] = A[tx]\n" SYNC("shared") "B[tx] = W[`63 - tx|tx`]",
+         .because = "may not order global memory"},
+        // Where exactly TVM puts the barrier for S is not modelled.
+        {RULE_THREAD_RACE, "", ARRAYS,
+         EXCHANGE(W, "`|S[tx] = A[tx]\nB[tx] = S[63 - tx]\n`"), .hard = true},
+        {RULE_THREAD_RACE, "", ARRAYS, EXCHANGE(S, "W[`0|tx`] = A[tx]\n")},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+#define LEAVE(how) THREADS("64") "if tx >= 32:\n    " how "\n"
+
+Test(codegen_barriers, a_thread_that_has_left_is_missed_on_some_back_ends) {
+    static const Case cases[] = {
+        {RULE_DIVERGENT_BARRIER, UNPROVED, ARRAYS,
+         TARGET("`opencl|cuda`") LEAVE("T.thread_return()") SYNC("shared"), ON_DEVICE,
+         .because = "may have returned"},
+        {RULE_DIVERGENT_BARRIER, "", ARRAYS,
+         TARGET("cuda") LEAVE("T.thread_return()") "if tx < `16|32`:\n    " SYNC("shared"), ON_DEVICE},
+        {RULE_OUT_OF_BOUNDS, "tx=32", FLOATS(A, 32),
+         TARGET("cuda") LEAVE("`T.evaluate(0)|T.call_extern('int32', '__trap')`") SYNC("shared") "A[tx] = 0.0",
+         ON_DEVICE},
+    };
+    EXPECT_VERDICTS(cases);
+}

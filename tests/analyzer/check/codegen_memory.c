@@ -1,0 +1,129 @@
+// How much storage generated code has, how it addresses it, and for how long.
+#include "tests/analyzer/check/codegen.h"
+
+// clang-format off
+#define NIBBLES ARRAY(A, "32", int4) ARRAY(B, "32", int4)
+#define PART_OF_A_BYTE .because = "part of a byte"
+
+Test(codegen_memory, back_ends_disagree_on_part_of_a_byte) {
+    static const Case cases[] = {
+        {RULE_PARALLEL_RACE, UNPROVED, ARRAY(A, "32", `int4|int8`) ARRAY(B, "32", `int4|int8`),
+         "for i in T.parallel(32):\n    B[i] = A[i]", PART_OF_A_BYTE},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, NIBBLES, "B[T.Ramp(`4|8`, 1, 8)] = A[T.Ramp(0, 1, 8)]", PART_OF_A_BYTE},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, NIBBLES,
+         TARGET("`llvm|cuda`") "B[T.Ramp(8, 1, 8)] = A[T.Ramp(0, 1, 8)]", PART_OF_A_BYTE},
+        {RULE_THREAD_RACE, NULL, FLOATS(A, 32) ARRAY(B, "32", bool), THREADS("32") "B[tx] = A[tx] > 0.0"},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+#define SCRATCH(layout) "W = T.alloc_buffer((4, 8), 'float32', " layout ")\n"
+#define COPY(rows) "for i, j in T.grid(" rows ", 8):\n    W[i, j] = A[i, j]\n    A[i, j] = W[i, j] + 1.0"
+
+Test(codegen_memory, an_allocation_has_room_for_its_shape_alone) {
+    static const Case cases[] = {
+        {RULE_OUT_OF_BOUNDS, "i=3 j=6", MATRIX(A, 4, 8), SCRATCH("elem_offset=2") COPY("`4|3`")},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, MATRIX(A, 4, 8), SCRATCH("strides=(`1, 4|10, 1`)") COPY("4"),
+         .because = "different sizes"},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, MATRIX(A, 4, 8), SCRATCH("strides=(10, 1)`, elem_offset=2|`") COPY("4"),
+         .because = "different sizes"},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 1),
+         SCRATCH("`strides=(10, 1)|scope='global'`") "V = T.decl_buffer((32,), 'float32', data=W.data)\nV[31] = A[0]",
+         .because = "drop the padding"},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+#define POOL(extent, bytes)                                                                        \
+    "    P = T.alloc_buffer((" extent ",), 'float32', scope='shared.dyn')\n"                       \
+    "    with T.attr(0, 'tirx.dyn_smem_bytes', " bytes "):\n"                                      \
+    "        P[tx] = A[tx]\n"
+#define KERNEL "with T.launch_thread('threadIdx.x', 64) as tx:\n"
+
+Test(codegen_memory, dynamic_shared_memory_has_the_stated_bytes) {
+    static const Case cases[] = {
+        {RULE_OUT_OF_BOUNDS, "tx=32", FLOATS(A, 64), KERNEL POOL("64", "`128|256`")},
+        {RULE_OUT_OF_BOUNDS, "tx=63", FLOATS(A, 64), KERNEL POOL("0", "`252|256`")},
+        // Each kernel has its own.
+        {RULE_OUT_OF_BOUNDS, "tx=32", FLOATS(A, 64), KERNEL POOL("0", "`128|256`") KERNEL POOL("0", "256")},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 64),
+         THREADS("64") "P = T.alloc_buffer((`0|64`,), 'float32', scope='shared.dyn')\nP[tx] = A[tx]"},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+#define DEVICE_KERNEL                                                                              \
+    .helper = "def helper():\n"                                                                    \
+              "    T.func_attr({'calling_conv': 2, 'tirx.kernel_launch_params':\n"                 \
+              "                 ['threadIdx.x', 'tirx.use_dyn_shared_memory']})\n"                 \
+              "    P = T.alloc_buffer((32,), 'int32', scope='shared.dyn')\n"                       \
+              "    " THREADS("32") "    P[tx] = tx"
+
+Test(codegen_memory, a_kernel_gets_the_threads_and_bytes_that_its_host_asks_for) {
+    static const Case cases[] = {
+        {RULE_OUT_OF_BOUNDS, UNPROVED, "", "T.call_packed('helper', `64|32`, 128)", DEVICE_KERNEL,
+         .because = "other extents"},
+        {RULE_OUT_OF_BOUNDS, "tx=31", "", "T.call_packed('helper', 32, `124|128`)", DEVICE_KERNEL},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+Test(codegen_memory, a_vector_may_run_on_into_the_next_row) {
+    static const Case cases[] = {
+        {RULE_OUT_OF_BOUNDS, "", MATRIX(A, 4, 4) FLOATS(B, 8), "B[0:8] = A.vload([2, `1|0`], 'float32x8')"},
+        {RULE_OUT_OF_BOUNDS, "", MATRIX(A, 4, 4) FLOATS(B, 8), "B[0:8] = A.vload([0, `4|3`], 'float32x8')"},
+        {RULE_OUT_OF_BOUNDS, "", "a: T.handle, " FLOATS(B, 8),
+         "A = T.match_buffer(a, (4, 4), 'float32'`, strides=(5, 1)|`)\nB[0:8] = A.vload([0, 0], 'float32x8')"},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+Test(codegen_memory, the_address_just_past_the_end_may_be_formed) {
+    static const Case cases[] = {
+        // What the callee does with it is not known.
+        {RULE_OUT_OF_BOUNDS, "", FLOATS(A, 8),
+         "T.call_extern('int32', 'sort', T.address_of(A[0]), T.address_of(A[`9|8`]))", .hard = true},
+        {RULE_OUT_OF_BOUNDS, "", FLOATS(A, 8), ATOMIC_ADD("T.address_of(A[`8|7`])", "1.0")},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+Test(codegen_memory, a_store_of_a_cell_to_itself_races_only_with_a_change) {
+    static const Case cases[] = {
+        {RULE_PARALLEL_RACE, "", FLOATS(A, 8) FLOATS(B, 8),
+         "for i in T.parallel(8):\n    A[0] = A[`i|0`]\n    B[i] = A[i]"},
+        {RULE_PARALLEL_RACE, "", FLOATS(A, 8) FLOATS(B, 8),
+         "for i in T.parallel(8):\n    A[0] = A[0]\n    `A|B`[i] = B[i] + 1.0"},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+#define WORKSPACE                                                                                  \
+    "p = T.bind(T.TVMBackendAllocWorkspace(1, 0, T.uint64(32), 2, 32))\n"                          \
+    "W = T.decl_buffer((8,), 'float32', data=p)\n"
+#define FREE(pointer) "T.TVMBackendFreeWorkspace(1, 0, " pointer ")\n"
+
+Test(codegen_memory, a_release_ends_every_way_to_its_storage) {
+    static const Case cases[] = {
+        {RULE_USE_AFTER_FREE, "", FLOATS(A, 8), WORKSPACE "`" FREE("p") "|`W[0] = A[0]\n`|" FREE("p") "`"},
+        {RULE_USE_AFTER_FREE, "", FLOATS(A, 8),
+         WORKSPACE "q = T.bind(p)\n`" FREE("q") "|`W[0] = A[0]\n`|" FREE("q") "`"},
+        {RULE_USE_AFTER_FREE, "", FLOATS(A, 8),
+         WORKSPACE "q = T.bind(T.address_of(W[4]))\nV = T.decl_buffer((4,), 'float32', data=q)\n"
+         "`" FREE("p") "|`V[0] = A[0]\n`|" FREE("p") "`"},
+        {RULE_USE_AFTER_FREE, "", FLOATS(A, 8), WORKSPACE "W[0] = A[0]\n" FREE("p") "`" FREE("p") "|`"},
+        {RULE_USE_AFTER_FREE, "i=1", FLOATS(A, 8),
+         WORKSPACE "for i in range(4):\n    W[i] = A[i]\n`    |`" FREE("p")},
+        // In which rounds a guard lets a release through is not followed.
+        {RULE_USE_AFTER_FREE, UNPROVED, FLOATS(A, 8),
+         WORKSPACE "for i in range(4):\n    W[i] = A[i]\n    if i == `2|3`:\n        " FREE("p"),
+         .hard = true},
+        // Each round has a new one.
+        {RULE_USE_AFTER_FREE, NULL, FLOATS(A, 8),
+         "for i in range(4):\n"
+         "    p = T.bind(T.TVMBackendAllocWorkspace(1, 0, T.uint64(32), 2, 32))\n"
+         "    W = T.decl_buffer((8,), 'float32', data=p)\n"
+         "    W[i] = A[i]\n    " FREE("p")},
+    };
+    EXPECT_VERDICTS(cases);
+}

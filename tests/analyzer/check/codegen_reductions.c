@@ -1,0 +1,88 @@
+// All-reduces, the blocks that become them, and shuffles.
+#include "tests/analyzer/check/codegen.h"
+
+// clang-format off
+#define ARRAYS FLOATS(A, 64) FLOATS(W, 64) FLOATS(B, 64)
+#define ROWS(rows, columns)                                                                        \
+    "ty = T.launch_thread('threadIdx.y', " rows ")\n" THREADS(columns) LOCAL(R, float32)
+#define ALLREDUCE_IF(condition, axis)                                                              \
+    "if " condition ":\n"                                                                          \
+    "    with T.attr(T.comm_reducer(lambda x, y: x + y, [T.float32(0)]), 'reduce_scope', 0):\n"    \
+    "        T.tvm_thread_allreduce(T.uint32(1), A[tx], True, R[0], " axis ")\n"
+
+Test(codegen_reductions, only_shuffles_let_a_group_skip_an_all_reduce) {
+    static const Case cases[] = {
+        {RULE_DIVERGENT_BARRIER, "", ARRAYS, TARGET("`opencl|cuda`") ROWS("2", "32") ALLREDUCE_IF("ty == 0", "tx")},
+        {RULE_DIVERGENT_BARRIER, "", ARRAYS, TARGET("cuda") ROWS("2", "32") ALLREDUCE_IF("`tx|ty` == 0", "tx")},
+        {RULE_DIVERGENT_BARRIER, "", ARRAYS,
+         TARGET("cuda") ROWS("8", "4") ALLREDUCE_IF("`tx|ty` == 0", "`ty|tx`")},
+        {RULE_DIVERGENT_BARRIER, UNPROVED, ARRAYS, "`|" TARGET("cuda") "`" ROWS("2", "32") ALLREDUCE_IF("ty == 0", "tx"),
+         .because = "only if it becomes shuffles"},
+        {RULE_DIVERGENT_BARRIER, UNPROVED, ARRAYS, TARGET("cuda") ROWS("2", "`64|16`") ALLREDUCE_IF("ty == 0", "tx"),
+         .because = "only if it becomes shuffles"},
+        {RULE_DIVERGENT_BARRIER, UNPROVED, ARRAYS, TARGET("rocm") ROWS("2", "`32|64`") ALLREDUCE_IF("ty == 0", "tx"),
+         .because = "only if it becomes shuffles"},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+Test(codegen_reductions, an_all_reduce_of_shuffles_orders_no_other_warp_and_shares_no_result) {
+    static const Case cases[] = {
+        {RULE_THREAD_RACE, "", ARRAYS,
+         TARGET("cuda") ROWS("2", "32") "W[ty * 32 + tx] = A[tx]\n" ALLREDUCE_IF("ty < 2", "tx")
+         "B[ty * 32 + tx] = W[(`1 - |`ty) * 32 + tx]"},
+        {RULE_THREAD_RACE, UNPROVED, ARRAYS,
+         TARGET("cuda") ROWS("1", "`64|32`") ALLREDUCE_IF("ty == 0", "tx") "R[0] = A[tx]\nB[tx] = R[0]",
+         .because = "one cell that all threads share"},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+#define SUM(total, head)                                                                           \
+    "for b in T.thread_binding(4, thread='blockIdx.x'):\n"                                         \
+    "    for k in T.thread_binding(32, thread='threadIdx.x'):\n"                                   \
+    "        with T.sblock('sum'):\n"                                                              \
+    "            vb, vk = T.axis.remap('SR', [b, k])\n" head                                       \
+    "            " #total "[vb] = " #total "[vb] + A[vk]\n"
+#define INIT(total) "            with T.init():\n                " #total "[vb] = 0.0\n"
+#define IN_EACH_THREAD(statement)                                                                  \
+    "    for j in T.thread_binding(32, thread='threadIdx.x'):\n"                                   \
+    "        with T.sblock('use'):\n            " statement
+
+Test(codegen_reductions, only_some_blocks_become_an_all_reduce) {
+    static const Case cases[] = {
+        {RULE_THREAD_RACE, "", ARRAYS, SUM(W, "`|" INIT(W) "`")},
+        {RULE_THREAD_RACE, UNPROVED, ARRAYS,
+         SUM(W, INIT(W)) IN_EACH_THREAD("T.where(j == 0)\n            `W|B`[b + 4] = 1.0"),
+         .because = "another block writes"},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 32) FLOATS(W, 3),
+         SUM(W, "            T.where(b < 3`| and k < 30`)\n" INIT(W)), .because = "drops this predicate"},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+Test(codegen_reductions, a_total_reaches_every_thread_only_in_local_memory) {
+    static const Case cases[] = {
+        {RULE_THREAD_RACE, "", FLOATS(A, 32) "`" FLOATS(W, 4) "|`" MATRIX(B, 4, 32),
+         "`|W = T.sblock_alloc_buffer((4,), 'float32', scope='local')\n`"
+         SUM(W, INIT(W)) IN_EACH_THREAD("B[b, j] = W[b]")},
+        // TVM guards the second block with k == 0, which only a run models.
+        {RULE_THREAD_RACE, NULL, ARRAYS, SUM(W, INIT(W)) "    with T.sblock('use'):\n        B[b] = B[b] + W[b]",
+         .hard = true},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+#define FROM_LANE_40 THREADS("64") "B[tx] = A[T.tvm_warp_shuffle(T.uint32(0), tx, 40, 64, 64)]"
+
+Test(codegen_reductions, a_warp_has_the_lanes_of_its_target) {
+    static const Case cases[] = {
+        {RULE_OUT_OF_BOUNDS, "", ARRAY(A, "`40|41`", float32) FLOATS(B, 64), TARGET("rocm") FROM_LANE_40},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, ARRAYS, TARGET("`cuda|rocm`") FROM_LANE_40, .because = "wider than"},
+        // Within one warp its barrier may order the two.
+        {RULE_THREAD_RACE, "", ARRAYS,
+         TARGET("`cuda|rocm`") THREADS("64") SHARED(S) "S[tx] = A[tx]\n" SYNC("warp") "B[tx] = S[63 - tx]",
+         ON_DEVICE, .hard = true},
+    };
+    EXPECT_VERDICTS(cases);
+}

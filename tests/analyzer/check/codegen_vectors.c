@@ -1,0 +1,103 @@
+// What the vectoriser, the virtual-thread pass and the pragmas make of a loop.
+#include "tests/analyzer/check/codegen.h"
+
+// clang-format off
+#define LANES "for v in T.vectorized(4):\n"
+#define GUARDED(condition)                                                                         \
+    "for o in range(4):\n    " LANES "        if " condition ":\n"                                 \
+    "            A[o * 4 + v + 1] = A[o * 4 + v] + 1.0"
+#define MAY_VANISH .because = "may or may not run this statement lane by lane"
+
+Test(codegen_vectors, a_guard_keeps_lanes_in_order_only_if_it_survives) {
+    static const Case cases[] = {
+        {RULE_VECTOR_DEPENDENCE, UNPROVED, FLOATS(A, 17), GUARDED("o * 4 + v < `16|14`"), MAY_VANISH},
+        {RULE_VECTOR_DEPENDENCE, UNPROVED, FLOATS(A, 17), GUARDED("o * 4 + v < `12|13`"), MAY_VANISH},
+        {RULE_VECTOR_DEPENDENCE, "", FLOATS(A, 17), GUARDED("`o|v` < 3")},
+        {RULE_VECTOR_DEPENDENCE, UNPROVED, FLOATS(A, 17), GUARDED("`T.likely|`(o * 4 + v < 14)"), MAY_VANISH},
+        {RULE_VECTOR_DEPENDENCE, UNPROVED, FLOATS(A, 17),
+         "T.func_attr({'target': T.target({'kind': 'llvm', 'mtriple': '`aarch64|x86_64`-linux-gnu'})})\n"
+         GUARDED("o * 4 + v < 14"), MAY_VANISH},
+        {RULE_VECTOR_DEPENDENCE, UNPROVED, FLOATS(A, 5),
+         LANES "    A[v + 1] = T.if_then_else(v < `4|3`, A[v] + 1.0, 0.0)", MAY_VANISH},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+Test(codegen_vectors, a_call_that_has_no_vector_form_scalarises_its_own_statement) {
+    static const Case cases[] = {
+        {RULE_VECTOR_DEPENDENCE, "", FLOATS(A, 5), LANES "    A[v + 1] = T.`exp|erf`(A[v])"},
+        {RULE_VECTOR_DEPENDENCE, "", FLOATS(A, 5) FLOATS(C, 4), LANES "    A[v + 1] = A[v] + T.erf(C[`0|v`])"},
+        {RULE_VECTOR_DEPENDENCE, "", FLOATS(A, 4) FLOATS(W, 4) FLOATS(B, 4),
+         LANES "    W[`0|v`] = T.erf(A[v])\n    B[v] = W[`0|v`]"},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+Test(codegen_vectors, a_call_that_mentions_no_lane_is_made_once) {
+    static const Case cases[] = {
+        {RULE_VECTOR_DEPENDENCE, UNPROVED, FLOATS(C, 4) FLOATS(B, 4),
+         LANES "    B[v] = " ATOMIC_ADD("T.address_of(C[`0|v`])", "1.0"), .because = "make this call once"},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+Test(codegen_vectors, lanes_share_what_their_loop_allocates) {
+    static const Case cases[] = {
+        {RULE_VECTOR_DEPENDENCE, UNPROVED, FLOATS(A, 4) FLOATS(B, 4),
+         LANES "    W = T.alloc_buffer((4,), 'float32')\n    W[`0|v`] = A[v]\n    B[v] = W[`0|v`]",
+         .because = "allocated inside the loop"},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+#define VIRTUAL "for v in T.thread_binding(2, thread='vthread.x'):\n"
+
+Test(codegen_vectors, virtual_threads_are_interleaved) {
+    static const Case cases[] = {
+        {RULE_THREAD_RACE, UNPROVED, FLOATS(A, 2) FLOATS(W, 2) FLOATS(B, 2),
+         VIRTUAL "    W[`0|v`] = A[v]\n    B[v] = W[`0|v`]", .because = "virtual threads share a cell"},
+        // Only what is allocated inside is copied for each.
+        {RULE_THREAD_RACE, UNPROVED, FLOATS(A, 2) FLOATS(B, 2),
+         "`" LOCAL(W, float32) "|`" VIRTUAL "`|    " LOCAL(W, float32) "`    W[0] = A[v]\n    B[v] = W[0]",
+         .because = "virtual threads share a cell"},
+        {RULE_THREAD_RACE, UNPROVED, FLOATS(A, 2) FLOATS(B, 2),
+         VIRTUAL "    " LOCAL(W, float32) "    W[0] = A[`0|v`]\n    if v == 1:\n        W[0] = 1.0\n    B[v] = W[0]",
+         .because = "one copy of this buffer"},
+        {RULE_UNINITIALIZED_READ, "", FLOATS(A, 2) FLOATS(B, 2),
+         THREADS("1") VIRTUAL "    " SHARED(S) "    S[v] = A[v]\n    B[v] = S[`1 - v|v`]"},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+#define PIPELINE(stages)                                                                           \
+    "for i in T.serial(8, annotations={'software_pipeline_stage': " stages ",\n"                   \
+    "                                  'software_pipeline_order': [0, 1]}):\n"                     \
+    "    W[0] = A[i]\n    B[i] = W[0]"
+
+Test(codegen_vectors, a_software_pipeline_gives_versions_to_its_own_buffers_only) {
+    static const Case cases[] = {
+        {RULE_UNINITIALIZED_READ, UNPROVED, FLOATS(A, 8) FLOATS(W, 1) FLOATS(B, 8), PIPELINE("[0, `1|0`]"),
+         .because = "software pipeline"},
+        {RULE_UNINITIALIZED_READ, UNPROVED, FLOATS(A, 8) "`" FLOATS(W, 1) "|`" FLOATS(B, 8),
+         "`|W = T.sblock_alloc_buffer((1,), 'float32')\n`" PIPELINE("[0, 1]"), .because = "software pipeline"},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+Test(codegen_vectors, an_attribute_that_is_not_known_to_be_a_hint_is_a_doubt) {
+    static const Case cases[] = {
+        {RULE_UNINITIALIZED_READ, UNPROVED, FLOATS(A, 8),
+         "W = T.alloc_buffer((8,), 'float32')\n"
+         "for i in T.serial(8, annotations={'pragma_`debug_skip_region|unroll_explicit`': 1}):\n"
+         "    W[i] = A[i]\n"
+         "A[0] = W[7]", .because = "a pragma"},
+        {RULE_PARALLEL_RACE, UNPROVED, FLOATS(A, 8) FLOATS(C, 1),
+         "with T.attr(0, 'pragma_parallel_`launch_point|stride_pattern`', 1):\n"
+         "    C[0] = C[0] + 1.0\n"
+         "    for i in T.parallel(8):\n"
+         "        A[i] = 0.0", .because = "pragma_parallel_launch_point"},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 1),
+         "with T.attr(0, '`unheard_of|compute_scope`', 1):\n    A[0] = 0.0", .because = "unheard_of"},
+    };
+    EXPECT_VERDICTS(cases);
+}
