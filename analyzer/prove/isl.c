@@ -17,6 +17,7 @@ enum {
     MAX_OPERATIONS = 100000,
     MAX_DIMENSIONS = 96,
     EXCLUSION_SHARE = 4,
+    LOW_END = 64,
     LARGEST_TAME_FACTOR = 4096
 };
 
@@ -259,6 +260,32 @@ static bool lay_out(Translation *translation) {
     return position <= MAX_DIMENSIONS;
 }
 
+static isl_bool is_empty_up_to(const Translation *translation, isl_set *set, unsigned position,
+                               Wide most) {
+    isl_set *low = isl_set_upper_bound_val(isl_set_copy(set), isl_dim_set, position,
+                                           number(translation->ctx, most));
+    isl_bool empty = isl_set_is_empty(low);
+    isl_set_free(low);
+    return empty;
+}
+
+// What subtraction leaves has so many divisions that a minimum over a whole int32 often outlasts
+// the budget. So the low end of the range is searched first.
+static isl_val *least_value(const Translation *translation, isl_set *set, unsigned position) {
+    Wide lowest = translation->query->minimise.items[position]->range.lo;
+    Interval open = {lowest, lowest + LOW_END};
+    bool searches = translation->query->excluded.count && wide_is_finite(lowest);
+    for (Wide most = lowest; searches && open.lo < open.hi; most = wide_div(open.lo + open.hi, 2)) {
+        isl_bool empty = is_empty_up_to(translation, set, position, most);
+        isl_ctx_reset_operations(translation->ctx);
+        searches = empty != isl_bool_error;
+        open = empty ? (Interval){most + 1, open.hi} : (Interval){open.lo, most};
+    }
+    if (searches && open.lo < lowest + LOW_END)
+        return number(translation->ctx, open.lo);
+    return isl_set_dim_min_val(isl_set_copy(set), (int)position);
+}
+
 // Fixes each term to minimise in turn at its least value. If the budget runs out on the way, the
 // point is a solution all the same.
 static isl_point *least_point(Translation *translation, isl_set *set) {
@@ -267,7 +294,7 @@ static isl_point *least_point(Translation *translation, isl_set *set) {
         isl_ctx_reset_operations(translation->ctx);
         isl_pw_aff *objective = value_of(translation, translation->query->minimise.items[i]);
         set = isl_set_intersect(set, isl_pw_aff_eq_set(dimension(translation, i), objective));
-        isl_val *least = isl_set_dim_min_val(isl_set_copy(set), (int)i);
+        isl_val *least = least_value(translation, set, i);
         set = isl_set_fix_val(set, isl_dim_set, i, least);
     }
     isl_point *least = isl_set_sample_point(set);

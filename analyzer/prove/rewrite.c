@@ -16,8 +16,7 @@ static Term rebuild_sum(Terms *terms, Term old, const Term *args) {
     return sum_finish(terms, &sum);
 }
 
-// `old` with other arguments, simplified afresh.
-static Term rebuild(Terms *terms, Term old, const Term *args) {
+Term term_rebuild(Terms *terms, Term old, const Term *args) {
     switch (old->kind) {
     case TERM_SUM: return rebuild_sum(terms, old, args);
     case TERM_APPLY:
@@ -45,7 +44,7 @@ static Term rewrite_arguments(TermRewriter *rewriter, Term term) {
         args[i] = term_rewrite(rewriter, term->args[i]);
         changed |= args[i] != term->args[i];
     }
-    return changed ? rebuild(rewriter->terms, term, args) : term;
+    return changed ? term_rebuild(rewriter->terms, term, args) : term;
 }
 
 Term term_rewrite(TermRewriter *rewriter, Term term) {

@@ -220,6 +220,9 @@ typedef struct TermRewriter {
 Term term_rewrite(TermRewriter *rewriter, Term term);
 Term term_substitute(Terms *terms, Term term, Term from, Term to);
 
+// `old` with other arguments, simplified afresh.
+Term term_rebuild(Terms *terms, Term old, const Term *args);
+
 // The distinct terms in a set of terms, arguments first.
 typedef struct {
     Map seen;

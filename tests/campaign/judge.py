@@ -136,7 +136,8 @@ def judge(tirlint, folder, kernel):
     path, result = folder / f"{kernel['name']}.json", Judgement()
     try:
         before = children_cpu()
-        [checked] = ask(tirlint, "check", "--jobs=1", path)["files"]
+        # No run confirms this warning, and it would excuse a disagreement with LLVM.
+        [checked] = ask(tirlint, "check", "--jobs=1", "--ignore=unwritten-output", path)["files"]
         result.seconds = children_cpu() - before
         if "error" in checked:
             raise Broke(checked["error"])

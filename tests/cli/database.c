@@ -27,8 +27,8 @@ Test(database, outside_a_repository_it_is_in_the_cache_folder) {
 
 Test(database, a_run_leaves_its_findings_and_comparisons) {
     scratch_file("faulty.py", FAULTY);
-    scratch_file("d/1.py", FIXED);
-    scratch_file("d/2.py", PRELUDE DIFFERENCE("main", "120", ""));
+    scratch_file("d/1.py", PARTIAL("127"));
+    scratch_file("d/2.py", PARTIAL("120"));
     commit_all();
     assert_status(TIRLINT("run", "faulty.py"), 1);
     assert_status(TIRLINT("run", "d/2.py", "--against", "d/1.py"), 1);

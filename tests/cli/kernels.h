@@ -8,14 +8,16 @@
 #define PRELUDE "from tvm.script import tirx as T\n\n"
 
 // Its store is on line 6 of a file that starts with PRELUDE.
-#define DIFFERENCE(name, extent, comment)                                                          \
+#define DIFFERENCE_INTO(size, name, extent, comment)                                               \
     "@T.prim_func\n"                                                                               \
-    "def " name "(A: T.Buffer((128,), \"float32\"), B: T.Buffer((128,), \"float32\")):\n"          \
+    "def " name "(A: T.Buffer((128,), \"float32\"), B: T.Buffer((" size ",), \"float32\")):\n"     \
     "    for i in range(" extent "):\n"                                                            \
     "        B[i] = A[i + 1] - A[i]" comment "\n"
+#define DIFFERENCE(name, extent, comment) DIFFERENCE_INTO(extent, name, extent, comment)
 
 #define FAULTY PRELUDE DIFFERENCE("main", "128", "")
 #define FIXED PRELUDE DIFFERENCE("main", "127", "")
+#define PARTIAL(extent) PRELUDE DIFFERENCE_INTO("128", "main", extent, "")
 
 #define SHIFT(loop)                                                                                \
     PRELUDE "@T.prim_func\n"                                                                       \

@@ -54,7 +54,7 @@ Test(run, a_fault_is_a_finding_and_leaves_the_outputs_as_they_were) {
 }
 
 Test(run, counts_the_cells_that_were_never_written) {
-    scratch_file("k.py", FIXED);
+    scratch_file("k.py", PARTIAL("127"));
     Outcome outcome = TIRLINT("run", "k.py");
     assert_status(outcome, 0);
     assert_contains(outcome.out, "B: float32[128], 1 of 128 cells never written\n");

@@ -42,7 +42,7 @@ Test(command, the_assumptions_of_the_config_hold) {
                                 "    n = T.int32()\n"
                                 "    A = T.match_buffer(a, (n,), 'int32')\n"
                                 "    for i in range(n):\n"
-                                "        B[i] = A[i]\n");
+                                "        B[i] = B[i] + A[i]\n");
     assert_contains(TIRVIZ("k.py").out, "✗");
     scratch_file(".tirlint.ini", "assume = n <= 64\n");
     Outcome outcome = TIRVIZ("k.py");

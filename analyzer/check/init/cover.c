@@ -39,9 +39,9 @@ static const Values *values_of(Coverage *reading, Term term, Term condition) {
 typedef struct {
     Term base;
     const Values *values;
-} Footprint;
+} ListedWrite;
 
-static Footprint footprint_of(Coverage *reading, const Access *write, Term address,
+static ListedWrite list_write(Coverage *reading, const Access *write, Term address,
                               const Access *read) {
     Facts *facts = reading->facts;
     Terms *terms = facts->terms;
@@ -63,8 +63,8 @@ static Footprint footprint_of(Coverage *reading, const Access *write, Term addre
     if ((context->origins | base->origins) & ORIGIN_OPAQUE || !has_only(terms, own, &allowed) ||
         !has_only(terms, condition, &allowed) ||
         !ranges_prove(facts->prover, facts_at(facts, read->place), context))
-        return (Footprint){0};
-    return (Footprint){base, values_of(reading, own, condition)};
+        return (ListedWrite){0};
+    return (ListedWrite){base, values_of(reading, own, condition)};
 }
 
 // The scalar that starts at this bit, or -1.
@@ -96,13 +96,13 @@ static const Cover *cover_for(Coverage *reading, const Access *read) {
         const Access *write = reading->writers.items[i]->access;
         TermVec addresses = writer_addresses(facts->terms, reading->writers.items[i]);
         for (size_t j = 0; j < addresses.count && write_can_reach(write, read); j++) {
-            Footprint footprint = footprint_of(reading, write, addresses.items[j], read);
-            if (!footprint.values || !footprint.values->complete || write->width % read->width)
+            ListedWrite listed = list_write(reading, write, addresses.items[j], read);
+            if (!listed.values || !listed.values->complete || write->width % read->width)
                 continue;
             if (!cover->base)
-                *cover = empty_cover(reading, footprint.base, read->width);
-            if (footprint.base == cover->base)
-                mark(cover, footprint.values, write->width);
+                *cover = empty_cover(reading, listed.base, read->width);
+            if (listed.base == cover->base)
+                mark(cover, listed.values, write->width);
         }
     }
     return cover;

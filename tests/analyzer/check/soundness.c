@@ -35,6 +35,8 @@ static const char *script_of(const Case *kernel, bool faulty) {
 static Verdicts verdicts_on(const Case *kernel, const char *script) {
     Arena *arena = test_arena();
     CheckOptions options = {.barriers = kernel->barriers};
+    // Small kernels often leave part of an output alone.
+    options.ignored[RULE_UNWRITTEN_OUTPUT] = kernel->rule != RULE_UNWRITTEN_OUTPUT;
     if (kernel->assumption)
         VEC_PUSH(arena, options.assumptions, (IrAssumption){kernel->assumption});
     if (kernel->setting.name)
@@ -47,7 +49,11 @@ static Verdicts verdicts_on(const Case *kernel, const char *script) {
     return all;
 }
 
-static const char *witness_text(const Finding *finding) {
+Verdicts case_verdicts(const Case *kernel, bool faulty) {
+    return verdicts_on(kernel, script_of(kernel, faulty));
+}
+
+const char *witness_text(const Finding *finding) {
     Text text = {.arena = test_arena()};
     VEC_EACH (entry, finding->witness)
         text_format(&text, "%s=%lld ", entry->name, (long long)entry->value);

@@ -28,5 +28,11 @@ typedef struct {
 #define INTS(name, shape) #name ": T.Buffer((" #shape ",), 'int32'), "
 #define SCALAR(name) #name ": T.int32, "
 
+// Of all its functions together.
+Verdicts case_verdicts(const Case *kernel, bool faulty);
+
+// As in "n=1 i=0 ".
+const char *witness_text(const Finding *finding);
+
 void expect_verdicts(const Case *cases, size_t count);
 #define EXPECT_VERDICTS(cases) expect_verdicts(cases, COUNT_OF(cases))

@@ -123,8 +123,10 @@ static void look_for_false_proofs(Trial *trial, int size, int inputs) {
 }
 
 static void judge_checker(Arena *arena, const Kernel *kernel, IrRef module, Judgement *judgement) {
-    CheckResult result =
-        check_module(arena, module, &(CheckOptions){.barriers = barriers_of(kernel)});
+    // These kernels seldom fill their outputs; outputs.c has some that do.
+    CheckOptions options = {.barriers = barriers_of(kernel),
+                            .ignored[RULE_UNWRITTEN_OUTPUT] = true};
+    CheckResult result = check_module(arena, module, &options);
     if (result.error) {
         complain(judgement, "unchecked", "kernel", result.error);
         return;
