@@ -63,7 +63,7 @@ Test(codegen_barriers, tvm_misjudges_code_that_may_not_run) {
          "B[tx] = S[63 - tx]", NOT_INSERTED},
         {RULE_THREAD_RACE, UNPROVED, ARRAYS,
          BLOCK LOCAL(c, int32) "c[0] = 0\n"
-         "`while c[0] < 4|for i in range(4)`:\n"
+         "`while T.tvm_thread_invariant(c[0] < 4)|for i in range(4)`:\n"
          "    S[tx] = A[tx] + T.Cast('float32', c[0])\n"
          "    " SYNC("shared")
          "    B[tx] = B[tx] + S[63 - tx]\n"
