@@ -81,8 +81,11 @@ void claim_settle(Facts *facts, const Claim *claim) {
     Terms *terms = facts->terms;
     const Place *place = claim->place;
     Term goal = goal_of(terms, claim);
-    if (goal == terms->one || ranges_prove(facts->prover, facts_at(facts, place), goal)) {
-        claim_conclude(facts, claim, NULL, (Answer){ANSWER_SAFE, STEP_RANGES});
+    Solution brief = goal == terms->one
+                         ? (Solution){SOLUTION_NONE, STEP_RANGES}
+                         : prover_prove_briefly(facts->prover, facts_at(facts, place), goal);
+    if (brief.kind == SOLUTION_NONE) {
+        claim_conclude(facts, claim, NULL, (Answer){ANSWER_SAFE, brief.step});
         return;
     }
     if (facts_verdicts(facts, place->function)->findings.count >= MOST_FINDINGS) {

@@ -8,10 +8,13 @@
 #include <string.h>
 
 // Everything follows from a contradiction, so nothing proved under one would mean anything.
-static bool assumptions_can_hold(Facts *facts) {
-    return facts->given == facts->terms->one ||
-           model_value(model_new(facts->arena), facts->given) ||
-           prover_solve(facts->prover, &(Query){facts->given}).kind != SOLUTION_NONE;
+static const char *why_unfounded(Facts *facts) {
+    SolutionKind input = facts->error ? SOLUTION_NONE : facts_find_input(facts);
+    if (input == SOLUTION_NONE)
+        return "its assumptions and assertions contradict each other";
+    return input == SOLUTION_UNKNOWN && facts->has_contract
+               ? "no input was found that keeps its contract, which may contradict itself"
+               : NULL;
 }
 
 void function_apply_rule(Facts *facts, Rule rule) {
@@ -96,6 +99,10 @@ void function_close(Facts *facts) {
                                arena_strdup(facts->results, open->reason));
     if (!facts->incomplete)
         doubt_unclaimed(facts);
+    VEC_EACH (line, facts->lines) {
+        if ((*line)->used)
+            facts_assume(facts, &(Place){.function = facts->entry}, (*line)->text);
+    }
     facts_verdicts(facts, facts->entry)->solver_operations = facts->prover->operations;
 }
 
@@ -127,10 +134,11 @@ Proofs prove_function(Arena *arena, IrRef module, IrRef function, const CheckOpt
     bool has_tiles = !ir_walk(facts->arena, function->function.body, find_tilelang, NULL);
     if (!has_tiles)
         facts_gather(facts);
-    if (has_tiles)
-        facts_give_up(facts, "TileLang's tiles are not modelled; check the kernel once lowered");
-    else if (facts->error || !assumptions_can_hold(facts))
-        facts_give_up(facts, "its assumptions and assertions contradict each other");
+    const char *obstacle = has_tiles
+                               ? "TileLang's tiles are not modelled; check the kernel once lowered"
+                               : why_unfounded(facts);
+    if (obstacle)
+        facts_give_up(facts, obstacle);
     else
         apply_rules(facts);
     function_close(facts);

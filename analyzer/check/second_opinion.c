@@ -79,7 +79,8 @@ static bool happens_for_any_data(const Facts *facts, const Finding *finding) {
         if (barrier->place->path->origins & (ORIGIN_INPUT | ORIGIN_OPAQUE))
             return false;
     }
-    return rule_is_race(finding->rule) || finding->rule == RULE_UNINITIALIZED_READ;
+    return !facts->narrows_scalars &&
+           (rule_is_race(finding->rule) || finding->rule == RULE_UNINITIALIZED_READ);
 }
 
 static bool take_findings(Facts *facts, const ExecResult *result) {

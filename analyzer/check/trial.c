@@ -6,6 +6,7 @@
 enum { TRIALS = 12, MOST_OPERANDS = 3, SAMPLE_STEPS = 64, SMALL_INTEGERS = 8 };
 
 typedef struct {
+    Facts *facts;
     Model *solution;
     TermVec leaves;
     uint64_t seed;
@@ -26,9 +27,15 @@ static Wide sample(IrType type, uint64_t random) {
     return wide_max(range.lo, wide_min(range.hi, wide_mod(step, SMALL_INTEGERS)));
 }
 
-// Integers may steer, so every other trial keeps those of the solution.
+// The solution's tables keep the contract. Other integers may steer, so every other trial keeps
+// those too.
 static Wide input_value(Trial *trial, Term load, Wide address) {
     IrType type = symbol_of(load).result;
+    Facts *facts = trial->facts;
+    if (facts->contract && contract_table(facts->contract, load))
+        return model_value(trial->solution,
+                           symbol_apply(facts->terms, symbol_of(load), load->name, ORIGIN_INPUT,
+                                        (Term[]){term_constant(facts->terms, address)}, 1));
     VEC_EACH (leaf, trial->leaves) {
         if (trial->seed % 2 == 0 && is_integral(type) && (*leaf)->kind == TERM_APPLY &&
             (*leaf)->constant == load->constant && (*leaf)->own_origin == ORIGIN_INPUT &&
@@ -66,7 +73,8 @@ Model *trial_model(Facts *facts, Model *model, Term formula) {
     TermSet set = {0};
     term_gather(facts->arena, &set, formula);
     for (uint64_t seed = 0; seed < TRIALS; seed++) {
-        Trial *trial = arena_copy(facts->arena, &(Trial){model, set.list, seed}, sizeof *trial);
+        Trial *trial =
+            arena_copy(facts->arena, &(Trial){facts, model, set.list, seed}, sizeof *trial);
         Model *tried = model_new(facts->arena);
         tried->interpret = interpret;
         tried->context = trial;

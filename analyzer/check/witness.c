@@ -67,6 +67,10 @@ TermVec witness_order(Facts *facts, const Question *question, const Term *terms,
     Ordering ordering = {facts->arena};
     for (size_t i = 0; i < count; i++)
         term_gather(facts->arena, &ordering.formula, terms[i]);
+    VEC_EACH (size, facts->sizes) {
+        if (facts->contract && contract_mentions(facts->contract, *size))
+            term_gather(facts->arena, &ordering.formula, *size);
+    }
     list_variables(&ordering, ordering.formula.list, ORIGIN_SIZE);
     list_loops(&ordering, &question->first);
     list_loops(&ordering, &question->second);

@@ -6,6 +6,7 @@
 
 enum {
     CONGRUENCE_ROUNDS = 8,
+    THEORY_ROUNDS = 12,
     PLAIN_SIZE = 24,
     MOST_CASES = 16,
     MOST_CONGRUENCES_IN_ISL = 1,
@@ -84,28 +85,38 @@ static Term missing_congruence(Terms *terms, Model *model, const Query *query) {
     return NULL;
 }
 
-// isl takes a remainder by a variable for a free value, so it is told the bound.
-static Term with_remainder_bounds(Terms *terms, Term formula) {
+// isl takes a quotient or a remainder by a variable for a free value, so it is told their bounds.
+static Term with_division_bounds(Prover *prover, Term facts) {
+    Terms *terms = prover->terms;
     TermSet set = {0};
-    term_gather(terms->arena, &set, formula);
+    Term formula = facts;
+    term_gather(terms->arena, &set, facts);
     VEC_EACH (at, set.list) {
         Term term = *at;
-        if (term->kind == TERM_MOD && !term_is_constant(term->args[1]) &&
-            term->args[1]->range.lo > 0)
-            formula = term_and(terms, formula, term_lt(terms, term, term->args[1]));
+        if ((term->kind != TERM_MOD && term->kind != TERM_DIV) || term_is_constant(term->args[1]) ||
+            term->args[1]->range.lo <= 0)
+            continue;
+        formula = term_and(terms, formula,
+                           term->kind == TERM_MOD
+                               ? term_lt(terms, term, term->args[1])
+                               : term_in(terms, term, ranges_bounds(prover, facts, term)));
     }
     return formula;
 }
 
-// A factor of a product that only sizes decide, and that has few values; or NULL.
+// A factor of a product, or a divisor, that the caller decides and that has few values; or NULL.
 static Term small_factor(Terms *terms, Term formula) {
     TermSet set = {0};
     Term best = NULL;
     term_gather(terms->arena, &set, formula);
     VEC_EACH (term, set.list) {
-        for (size_t i = 0; (*term)->kind == TERM_PRODUCT && i < (*term)->count; i++) {
+        bool divides = (*term)->kind == TERM_DIV || (*term)->kind == TERM_MOD;
+        for (size_t i = divides; (divides || (*term)->kind == TERM_PRODUCT) && i < (*term)->count;
+             i++) {
             Term factor = (*term)->args[i];
-            if (factor->origins == ORIGIN_SIZE && factor->range.hi - factor->range.lo < MOST_CASES)
+            bool is_callers = factor->origins == ORIGIN_SIZE ||
+                              (factor->kind == TERM_VAR && factor->origins == ORIGIN_INPUT);
+            if (is_callers && factor->range.hi - factor->range.lo < MOST_CASES)
                 best = best && best->id < factor->id ? best : factor;
         }
     }
@@ -144,19 +155,44 @@ static bool refuted_by_trying(Prover *prover, Term formula) {
     return truths->complete && !truths->items[truths->count - 1];
 }
 
-static Solution solve_uncached(Prover *prover, Query query) {
-    query.formula = with_remainder_bounds(prover->terms, query.formula);
+static Solution solve_with_congruences(Prover *prover, Query *query) {
     for (int round = 0; round < CONGRUENCE_ROUNDS; round++) {
-        Solution solution = ask_in_turn(prover, &query, round);
+        Solution solution = ask_in_turn(prover, query, round);
         Term axiom = solution.kind == SOLUTION_FOUND
-                         ? missing_congruence(prover->terms, solution.model, &query)
+                         ? missing_congruence(prover->terms, solution.model, query)
                          : NULL;
         if (!axiom)
             return solution;
-        query.formula = term_and(prover->terms, query.formula, axiom);
+        query->formula = term_and(prover->terms, query->formula, axiom);
     }
     return (Solution){SOLUTION_UNKNOWN, STEP_ISL,
                       .reason = "too many loads may or may not be of one cell"};
+}
+
+static Solution solve_in_theory(Prover *prover, Query query) {
+    Theory *theory = prover->theory;
+    Lemmas lemmas = theory->consequences(theory, query.formula, query.formula, query.formula);
+    for (int round = 0; round < THEORY_ROUNDS; round++) {
+        query.formula = lemmas_join(prover->terms, query.formula, lemmas);
+        Solution solution = solve_with_congruences(prover, &query);
+        if (solution.kind == SOLUTION_NONE)
+            lemmas_credit(lemmas);
+        if (solution.kind != SOLUTION_FOUND)
+            return solution;
+        Refinement next = theory->refine(theory, query.formula, solution.model, !query.seeks_proof);
+        if (!next.broken.count)
+            return next.doubt ? (Solution){SOLUTION_UNKNOWN, solution.step, .reason = next.doubt}
+                              : solution;
+        VEC_EACH (lemma, next.broken)
+            VEC_PUSH(prover->terms->arena, lemmas, *lemma);
+    }
+    return (Solution){SOLUTION_UNKNOWN, STEP_ISL,
+                      .reason = "it turns on too many cases of the contract"};
+}
+
+static Solution solve_uncached(Prover *prover, Query query) {
+    query.formula = with_division_bounds(prover, query.formula);
+    return prover->theory ? solve_in_theory(prover, query) : solve_with_congruences(prover, &query);
 }
 
 Solution prover_solve(Prover *prover, const Query *query) {
@@ -175,14 +211,43 @@ Solution prover_solve(Prover *prover, const Query *query) {
     return solution;
 }
 
+static Solution prove_in_slice(Prover *prover, Term facts, Term goal) {
+    Terms *terms = prover->terms;
+    Term nearest = NULL, slice = slice_for_theory(prover, facts, goal, &nearest);
+    Term formula = slice ? term_and(terms, slice, term_not(terms, goal)) : NULL;
+    if (!formula || map_get(&prover->unproved, formula))
+        return (Solution){SOLUTION_UNKNOWN};
+    Solution solution = prover_solve(prover, &(Query){formula, .seeks_proof = true});
+    if (solution.kind != SOLUTION_NONE)
+        map_add(terms->arena, &prover->unproved, formula);
+    return solution;
+}
+
+Solution prover_prove_briefly(Prover *prover, Term facts, Term goal) {
+    Solution all = {SOLUTION_NONE, STEP_RANGES};
+    if (ranges_prove(prover, facts, goal))
+        return all;
+    for (size_t i = 0; i < term_conjuncts(goal); i++) {
+        if (ranges_prove(prover, facts, term_conjunct(goal, i)))
+            continue;
+        Solution one = prove_in_slice(prover, facts, term_conjunct(goal, i));
+        if (one.kind != SOLUTION_NONE)
+            return one;
+        all.step = one.step > all.step ? one.step : all.step;
+    }
+    return all;
+}
+
 Solution prover_prove(Prover *prover, Term facts, Term goal) {
     Terms *terms = prover->terms;
-    if (ranges_prove(prover, facts, goal))
-        return (Solution){SOLUTION_NONE, STEP_RANGES};
+    Solution brief = prover_prove_briefly(prover, facts, goal);
+    if (brief.kind == SOLUTION_NONE)
+        return brief;
     Term rest = terms->one;
     for (size_t i = 0; i < term_conjuncts(goal); i++) {
         if (!ranges_prove(prover, facts, term_conjunct(goal, i)))
             rest = term_and(terms, rest, term_conjunct(goal, i));
     }
-    return prover_solve(prover, &(Query){.formula = term_and(terms, facts, term_not(terms, rest))});
+    Term formula = term_and(terms, facts, term_not(terms, rest));
+    return prover_solve(prover, &(Query){formula, .seeks_proof = true});
 }

@@ -5,11 +5,37 @@
 #include "analyzer/prove/model.h"
 #include "analyzer/report/verdicts.h"
 
+// A consequence of a theory. A proof that rests on it sets the flag.
+typedef struct {
+    Term fact;
+    bool *used;
+} Lemma;
+
+typedef VEC(Lemma) Lemmas;
+
+// With neither, the model stands.
+typedef struct {
+    Lemmas broken;
+    const char *doubt;
+} Refinement;
+
+// What is known of applications beyond the facts of a question.
+typedef struct Theory {
+    // What follows from `facts` for the applications in two terms.
+    Lemmas (*consequences)(struct Theory *theory, Term facts, Term about, Term also);
+    // Holds a formula's model against the theory: against its lemmas on the formula's applications,
+    // or `completely`, which gives the model values for all others too.
+    Refinement (*refine)(struct Theory *theory, Term formula, Model *model, bool completely);
+} Theory;
+
 typedef struct {
     Terms *terms;
+    Theory *theory;      // optional
     uint64_t operations; // nodes of the searches by ranges and strides, and calls of a solver
     Map proofs;          // a formula without solutions to the step that showed it
     Map contexts;        // for ranges.c
+    Map unknowns[2];     // for slice.c
+    Map unproved;        // slices that were tried in vain
     struct isl_ctx *isl;
     struct Z3 *z3;
     unsigned effort[STEP_COUNT], failures[STEP_COUNT];
@@ -32,6 +58,7 @@ typedef struct {
     // Only isl can use these.
     TermVec excluded;
     uint32_t bound_from;
+    bool seeks_proof; // a model is of no use, so it need not keep the whole theory
 } Query;
 
 // It lives and ends with the arena of the terms.
@@ -41,6 +68,20 @@ Solution prover_solve(Prover *prover, const Query *query);
 
 // Looks for a case where the facts hold and the goal does not: SOLUTION_NONE is a proof.
 Solution prover_prove(Prover *prover, Term facts, Term goal);
+
+// A cheaper first try: ranges, and where the theory bears on the goal, the solvers on its slice.
+// Anything but SOLUTION_NONE says nothing.
+Solution prover_prove_briefly(Prover *prover, Term facts, Term goal);
+
+// ---- slice.c
+// The facts that are linked to the goal by something other than sizes, and those on sizes alone.
+// NULL unless there is a theory and the goal is linked to an input. Of these, `nearest` gets the
+// ones that are linked without going through the arguments of applications.
+Term slice_for_theory(Prover *prover, Term facts, Term goal, Term *nearest);
+
+// `facts` and the lemmas.
+Term lemmas_join(Terms *terms, Term facts, Lemmas lemmas);
+void lemmas_credit(Lemmas lemmas);
 
 // ---- ranges.c: step 1. These are quick, and may fail to see what is true.
 bool ranges_prove(Prover *prover, Term facts, Term goal);

@@ -25,6 +25,23 @@ typedef struct {
     unsigned nodes; // left to spend
 } RangeSearch;
 
+static void add_fact(Terms *terms, RangeContext *context, Term fact);
+
+// Where one arm of a choice would make the fact false, the other is taken.
+static void add_forced_arms(Terms *terms, RangeContext *context, Term fact) {
+    Term subject = fact->args[0];
+    for (size_t i = 0; i < term_parts(subject); i++) {
+        Term choice = term_part(subject, i);
+        for (size_t arm = 1; choice->kind == TERM_CHOICE && arm <= 2; arm++) {
+            if (term_substitute(terms, fact, choice, choice->args[3 - arm]) != terms->zero)
+                continue;
+            add_fact(terms, context, arm == 1 ? choice->args[0] : term_not(terms, choice->args[0]));
+            add_fact(terms, context, term_substitute(terms, fact, choice, choice->args[arm]));
+            return;
+        }
+    }
+}
+
 static void add_fact(Terms *terms, RangeContext *context, Term fact) {
     if (fact->kind == TERM_ALL) {
         for (size_t i = 0; i < fact->count; i++)
@@ -34,6 +51,7 @@ static void add_fact(Terms *terms, RangeContext *context, Term fact) {
         Term mirrored = fact->kind == TERM_ZERO ? term_scale(terms, fact->args[0], -1) : NULL;
         if (mirrored)
             VEC_PUSH(terms->arena, context->nonnegative, mirrored);
+        add_forced_arms(terms, context, fact);
     }
     context->impossible |= fact == terms->zero;
 }
@@ -212,16 +230,56 @@ static bool is_at_least(Prover *prover, RangeContext *context, Term term, Wide s
     return false;
 }
 
-static bool prove_afresh(Prover *prover, Term facts, RangeContext *context, Term goal) {
-    Term subject = goal->count ? goal->args[0] : goal;
-    switch (goal->kind) {
-    case TERM_NONNEGATIVE: return is_at_least(prover, context, subject, 1, 0);
-    case TERM_ZERO:
-        return is_at_least(prover, context, subject, 1, 0) &&
-               is_at_least(prover, context, subject, -1, 0);
-    case TERM_NONZERO:
+static bool compare(Prover *prover, RangeContext *context, Term goal) {
+    Term subject = goal->args[0];
+    if (goal->kind == TERM_NONZERO)
         return is_at_least(prover, context, subject, 1, 1) ||
                is_at_least(prover, context, subject, -1, 1);
+    return is_at_least(prover, context, subject, 1, 0) &&
+           (goal->kind == TERM_NONNEGATIVE || is_at_least(prover, context, subject, -1, 0));
+}
+
+static bool compare_with(Prover *prover, Term facts, Lemmas lemmas, Term goal) {
+    facts = lemmas_join(prover->terms, facts, lemmas);
+    RangeContext *context = context_of(prover, facts);
+    return term_includes(facts, goal) || context->impossible || compare(prover, context, goal);
+}
+
+// Leaves out each source that no proof has needed yet and this one can do without.
+static Lemmas needed_lemmas(Prover *prover, Term facts, Lemmas lemmas, Term goal) {
+    Arena *arena = prover->terms->arena;
+    Lemmas needed = lemmas;
+    Map tried = {0};
+    VEC_EACH (lemma, lemmas) {
+        if (*lemma->used || !map_add(arena, &tried, lemma->used))
+            continue;
+        Lemmas others = {0};
+        VEC_EACH (other, needed) {
+            if (other->used != lemma->used)
+                VEC_PUSH(arena, others, *other);
+        }
+        needed = compare_with(prover, facts, others, goal) ? others : needed;
+    }
+    return needed;
+}
+
+static bool compare_by_theory(Prover *prover, Term facts, Term goal) {
+    Term nearest = NULL, slice = slice_for_theory(prover, facts, goal, &nearest);
+    if (slice != facts)
+        return slice && ranges_prove(prover, slice, goal);
+    Lemmas lemmas = prover->theory->consequences(prover->theory, facts, goal, nearest);
+    if (!lemmas.count || !compare_with(prover, facts, lemmas, goal))
+        return false;
+    lemmas_credit(needed_lemmas(prover, facts, lemmas, goal));
+    return true;
+}
+
+static bool prove_afresh(Prover *prover, Term facts, RangeContext *context, Term goal) {
+    switch (goal->kind) {
+    case TERM_NONNEGATIVE:
+    case TERM_ZERO:
+    case TERM_NONZERO:
+        return compare(prover, context, goal) || compare_by_theory(prover, facts, goal);
     case TERM_ALL:
     case TERM_ANY:
         for (size_t i = 0; i < goal->count && (goal->kind == TERM_ALL || i < MAX_CASES); i++) {
@@ -240,6 +298,9 @@ bool ranges_prove(Prover *prover, Term facts, Term goal) {
     RangeContext *context = context_of(prover, facts);
     Term known = map_get(&context->goals, goal);
     if (!known) {
+        // The guard of a lemma may lead back to this goal.
+        if (prover->theory)
+            map_put(terms->arena, &context->goals, goal, terms->zero);
         known = context->impossible || prove_afresh(prover, facts, context, goal) ? terms->one
                                                                                   : terms->zero;
         map_put(terms->arena, &context->goals, goal, known);
@@ -247,11 +308,25 @@ bool ranges_prove(Prover *prover, Term facts, Term goal) {
     return known == terms->one;
 }
 
-Interval ranges_bounds(Prover *prover, Term facts, Term term) {
+static Interval plain_bounds(Prover *prover, Term facts, Term term) {
     if (facts == prover->terms->one || term_is_constant(term))
         return term->range;
     RangeSearch search = {prover, context_of(prover, facts), 0};
     return term->kind == TERM_PRODUCT ? searched_bounds(&search, term) : bounds_of(&search, term);
+}
+
+Interval ranges_bounds(Prover *prover, Term facts, Term term) {
+    Interval plain = plain_bounds(prover, facts, term);
+    Term nearest = NULL;
+    Term slice =
+        term->origins & ORIGIN_INPUT ? slice_for_theory(prover, facts, term, &nearest) : NULL;
+    if (!slice)
+        return plain;
+    Lemmas lemmas = prover->theory->consequences(prover->theory, slice, term, nearest);
+    Interval informed = plain_bounds(prover, lemmas_join(prover->terms, slice, lemmas), term);
+    if (!interval_within(plain, informed))
+        lemmas_credit(lemmas);
+    return interval_meet(plain, informed);
 }
 
 bool ranges_divide(Prover *prover, Term facts, Term a, Term b, TermDivision *division) {

@@ -1,7 +1,6 @@
 // The start of the walk: what the caller passes, and what the options say about it.
 #include "analyzer/check/facts/walk.h"
 #include "ir/make.h"
-#include "ir/walk.h"
 
 #include <string.h>
 
@@ -29,8 +28,10 @@ static void introduce(Walk *w, IrRef var, Origin origin, Wide least) {
         w->facts->error =
             arena_format(w->facts->results, "--set %s: a size can't be negative", setting->name);
     range.lo = wide_max(range.lo, least);
-    if (setting)
-        term = term_constant(w->terms, setting->value);
+    const Interval *promised = map_get(&w->promised, var);
+    range = promised ? *promised : range;
+    if (setting || range.lo == range.hi)
+        term = term_constant(w->terms, setting ? setting->value : range.lo);
     else if (ir_type_is_vector(var->type))
         term = unknown_value(w, var->type);
     else
@@ -88,27 +89,36 @@ static void give(Walk *w, Term condition) {
     w->facts->given = term_and(w->terms, w->facts->given, condition);
 }
 
-// An option speaks of numbers, not of machine arithmetic.
-static Term exact_integer(TermRewriter *rewriter, Term term) {
-    return term->own_origin == ORIGIN_UNSETTLED ? term_rewrite(rewriter, term->args[0]) : NULL;
+static void walk_clauses(Walk *w, IrClauses clauses, bool on_scalars) {
+    VEC_EACH (clause, clauses) {
+        if (clause_is_on_scalars(w->arena, clause) == on_scalars)
+            walk_clause(w, clause);
+    }
 }
 
-static void apply_clause(Walk *w, const IrClause *clause) {
-    if (clause->ranges.count || ir_contains_kind(w->arena, clause->condition, IR_LOAD))
-        return;
-    TermRewriter exactly = {w->terms, .replace = exact_integer};
-    give(w, term_truth(w->terms, term_rewrite(&exactly, value_of(w, clause->condition))));
-    facts_assume(w->facts, &w->place, clause->text);
+// Terms are simplified by the ranges of their variables, so a first reading of the contract finds
+// the range that each scalar argument is to have.
+static void find_promised_ranges(Walk *w, IrRef function, IrClauses clauses) {
+    Facts *facts = w->facts;
+    Scope scope = scope_open(w);
+    introduce_scalars(w, function);
+    walk_clauses(w, clauses, true);
+    IR_EACH (param, function->function.params) {
+        const Meaning *meaning = param->kind == IR_VAR ? look_up(w, param) : NULL;
+        if (!meaning || meaning->term->own_origin != ORIGIN_INPUT || !is_integral(param->type))
+            continue;
+        Interval range = ranges_bounds(facts->prover, facts->given, meaning->term);
+        if (range.lo > range.hi || interval_within(meaning->term->range, range))
+            continue;
+        map_put(w->arena, &w->promised, param, arena_copy(w->arena, &range, sizeof range));
+        facts->narrows_scalars = true;
+    }
+    scope_close(w, &scope);
+    facts->given = w->terms->one;
+    facts->sizes.count = 0;
 }
 
-static void apply_assumptions(Walk *w, IrRef function) {
-    IrContract contract = ir_contract(w->arena, function, w->facts->options->assumptions);
-    if (contract.error)
-        w->facts->error = arena_strdup(w->facts->results, contract.error);
-    w->quiet++;
-    VEC_EACH (clause, contract.clauses)
-        apply_clause(w, clause);
-    w->quiet--;
+static void note_bounded_sizes(Walk *w) {
     VEC_EACH (size, w->facts->sizes) {
         if (ranges_bounds(w->facts->prover, w->facts->given, *size).hi < (*size)->range.hi)
             map_add(w->arena, &w->facts->bounded, *size);
@@ -152,6 +162,27 @@ static void introduce_pointers(Walk *w, IrRef function) {
     }
 }
 
+static void introduce_arguments(Walk *w, IrRef function) {
+    Facts *facts = w->facts;
+    IrContract contract = ir_contract(w->arena, function, facts->options->assumptions);
+    if (contract.error)
+        facts->error = arena_strdup(facts->results, contract.error);
+    if (contract.clauses.count)
+        find_promised_ranges(w, function, contract.clauses);
+    introduce_scalars(w, function);
+    walk_clauses(w, contract.clauses, true);
+    note_bounded_sizes(w);
+    introduce_pointers(w, function);
+    walk_clauses(w, contract.clauses, false);
+    facts->prover->theory = facts->contract ? &facts->contract->theory : NULL;
+    // Everything follows from a contradiction.
+    facts->has_contract = contract.clauses.count;
+    if (facts->has_contract && !facts->error && facts_find_input(facts) == SOLUTION_NONE)
+        facts->error =
+            arena_format(facts->results, "the contract of %s contradicts itself: no input keeps it",
+                         ir_name(function));
+}
+
 void facts_gather(Facts *facts) {
     Terms *terms = facts->terms;
     IrRef function = facts->entry;
@@ -170,9 +201,7 @@ void facts_gather(Facts *facts) {
     VEC_PUSH(w->arena, w->callers, function);
     w->offset_reading = term_opaque_condition(w->terms);
     facts->promotes = term_opaque_condition(w->terms);
-    introduce_scalars(w, function);
-    apply_assumptions(w, function);
-    introduce_pointers(w, function);
+    introduce_arguments(w, function);
     facts->body_from = terms_mark(terms);
     if (!facts->error)
         walk_statement(w, function->function.body);

@@ -38,6 +38,14 @@ void facts_assume(Facts *facts, const Place *place, const char *assumption) {
                     arena_strdup(facts->results, assumption));
 }
 
+SolutionKind facts_find_input(Facts *facts) {
+    if (facts->contract)
+        return contract_find_input(facts->contract, facts->given, facts->sizes);
+    return model_value(model_new(facts->arena), facts->given)
+               ? SOLUTION_FOUND
+               : prover_solve(facts->prover, &(Query){facts->given}).kind;
+}
+
 Term facts_at(Facts *facts, const Place *place) {
     return term_and(facts->terms, term_and(facts->terms, facts->given, place->given), place->path);
 }
@@ -46,8 +54,10 @@ Term facts_small_sizes(Facts *facts, Term a, Term b) {
     Terms *terms = facts->terms;
     Term small = terms->one;
     VEC_EACH (size, facts->sizes) {
-        if (map_get(&facts->bounded, *size) ||
-            !(term_mentions(terms, a, *size) || term_mentions(terms, b, *size)))
+        bool matters = term_mentions(terms, a, *size) || term_mentions(terms, b, *size) ||
+                       (facts->contract && (a->origins | b->origins) & ORIGIN_INPUT &&
+                        contract_mentions(facts->contract, *size));
+        if (map_get(&facts->bounded, *size) || !matters)
             continue;
         Wide least = ranges_bounds(facts->prover, facts->given, *size).lo;
         small =

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "analyzer/check/check.h"
+#include "analyzer/check/contract/contract.h"
 #include "analyzer/check/ledger.h"
 #include "analyzer/prove/prover.h"
 #include "ir/target.h"
@@ -293,6 +294,12 @@ typedef struct {
     bool beyond_running; // it turns on the back end, or on something else that no run shows
 } Open;
 
+// A line on a parameter's elements, which the report lists if a proof used it.
+typedef struct {
+    const char *text;
+    bool used;
+} ContractLine;
+
 typedef struct Facts {
     Arena *arena; // scratch: what goes into the verdicts is made in `results`
     Arena *results;
@@ -306,6 +313,10 @@ typedef struct Facts {
     TermVec sizes;      // in the order of a witness
     Map bounded;        // the sizes that an option or the hardware bounds
     uint32_t body_from; // variables before this id are the caller's
+    bool has_contract;
+    bool narrows_scalars; // it does, so a term may not show that a scalar steers
+    Contract *contract;   // optional: its part on elements, from
+    VEC(ContractLine *) lines;
     VEC(Precondition) preconditions;
     VEC(Access) accesses;
     VEC(Access) addresses; // of elements that are not touched
@@ -340,6 +351,9 @@ void facts_leave_open(Facts *facts, const Place *place, Rule rule, Site site, co
 // A doubt about the whole function, which reaches every rule.
 void facts_give_up(Facts *facts, const char *reason);
 void facts_assume(Facts *facts, const Place *place, const char *assumption);
+
+// Whether some input meets all that is given, and the contract.
+SolutionKind facts_find_input(Facts *facts);
 
 // All that is known to hold at a place, soft guards aside.
 Term facts_at(Facts *facts, const Place *place);

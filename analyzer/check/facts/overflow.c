@@ -39,6 +39,18 @@ static bool holds(const Settling *settling, Term facts, Term goal, Step *step) {
     return solution.kind == SOLUTION_NONE;
 }
 
+// What the contract bounds by sizes counts as a size.
+static bool excused_by_contract(const Settling *settling, Term goal) {
+    Walk *w = settling->w;
+    Term known = known_here(settling), nearest = NULL;
+    if (!w->facts->has_contract || !((known->origins | goal->origins) & ORIGIN_INPUT))
+        return false;
+    Term slice = slice_for_theory(w->facts->prover, known, goal, &nearest);
+    Term small = facts_small_sizes(w->facts, slice ? slice : known, goal);
+    return small != w->terms->one &&
+           ranges_prove(w->facts->prover, term_and(w->terms, slice ? slice : known, small), goal);
+}
+
 // A bound in the sizes alone that fits while they are small needs no solver.
 static bool excused_by_sizes(const Settling *settling, Term goal, Term bounded_goal, Step *step) {
     Walk *w = settling->w;
@@ -46,6 +58,8 @@ static bool excused_by_sizes(const Settling *settling, Term goal, Term bounded_g
     Term small = facts_small_sizes(w->facts, bounded_goal, goal);
     if (small != w->terms->one &&
         ranges_prove(w->facts->prover, term_and(w->terms, w->facts->given, small), bounded_goal))
+        return true;
+    if (excused_by_contract(settling, goal))
         return true;
     small = facts_small_sizes(w->facts, term_and(w->terms, known, goal), bounded_goal);
     return small != w->terms->one && !holds(settling, known, goal, step) &&
@@ -87,11 +101,20 @@ static Term unsure_value(const Settling *settling, const Arithmetic *overflow) {
     return overflow->exact;
 }
 
-static bool is_shown_to_fit(const Settling *settling, Arithmetic *overflow, bool is_obligation) {
+static bool plainly_fits(const Settling *settling, const Arithmetic *overflow) {
     Walk *w = settling->w;
+    Term fits = term_in(w->terms, overflow->exact, interval_of_type(overflow->type));
+    if (ranges_prove(w->facts->prover, known_here(settling), fits))
+        return true;
+    if (overflow->type.code != IR_INT || !excused_by_contract(settling, fits))
+        return false;
+    facts_assume(w->facts, &w->place, arithmetic_fits_text(w->arena, overflow));
+    return true;
+}
+
+static bool is_shown_to_fit(const Settling *settling, Arithmetic *overflow, bool is_obligation) {
     if (!is_obligation && overflow->exact->origins & (ORIGIN_INPUT | ORIGIN_OPAQUE))
-        return ranges_prove(w->facts->prover, known_here(settling),
-                            term_in(w->terms, overflow->exact, interval_of_type(overflow->type)));
+        return plainly_fits(settling, overflow);
     return side_fits(settling, overflow, false, &overflow->step) &&
            side_fits(settling, overflow, true, &overflow->step);
 }

@@ -53,6 +53,7 @@ struct Walk {
     Term phase;      // see Access
     VEC(Exit) exits;
     Map meanings;
+    Map promised; // a scalar argument to the Interval that the contract gives it
     VEC(Shadowed) shadowed;
     Map memo, lets; // of expressions, within one `moment`
     size_t moment;
@@ -205,6 +206,11 @@ Term collective_value(Walk *w, IrRef call);
 Term foreign_value(Walk *w, IrRef call);
 Term foreign_node_value(Walk *w, IrRef node);
 Term call_value(Walk *w, IrRef call);
+
+// ---- clauses.c
+bool clause_is_on_scalars(Arena *arena, const IrClause *clause);
+// One on elements needs the parameters' storages.
+void walk_clause(Walk *w, const IrClause *clause);
 
 // ---- pointers.c, value.c, statement.c: the dispatchers.
 Pointer compute_pointer(Walk *w, IrRef expr);
