@@ -1,6 +1,7 @@
 // Spreads a module's functions over threads, and puts the verdicts together in the module's order.
 #include "analyzer/check/check.h"
 
+#include "analyzer/check/facts/symbols.h"
 #include "analyzer/check/function.h"
 #include "analyzer/check/syntax.h"
 #include "ir/walk.h"
@@ -17,6 +18,7 @@ typedef struct {
     bool checks_syntax, proves;
     Verdicts syntax;
     Proofs proofs;
+    bool started; // the prover did, from here
     bool reached; // by the prover, from here or from a caller
 } Job;
 
@@ -44,6 +46,7 @@ static void do_job(Arena *arena, const Queue *queue, Job *job) {
     }
     if (job->proves)
         job->proofs = prove_function(arena, queue->module, job->function, queue->options);
+    job->started |= job->proves;
     job->checks_syntax = job->proves = false;
 }
 
@@ -169,6 +172,33 @@ static size_t plan_unreached(Queue *queue) {
     return count;
 }
 
+static void note_applied(Arena *arena, IrRef function, const CheckOptions *options, bool *applied) {
+    IrList names = ir_contract_names(arena, function);
+    VEC_EACH (setting, options->settings) {
+        IR_EACH (name, names)
+            *applied |= name->kind == IR_VAR && is_integral(name->type) &&
+                        strcmp(ir_name(name), setting->name) == 0;
+        applied++;
+    }
+    IrClauses clauses = ir_contract(arena, function, options->assumptions).clauses;
+    VEC_EACH (assumption, options->assumptions) {
+        VEC_EACH (clause, clauses)
+            *applied |= clause->text == assumption->text;
+        applied++;
+    }
+}
+
+// A function that another calls has its arguments from that one, and takes no option.
+static Flags applied_options(Arena *arena, const Queue *queue) {
+    size_t count = queue->options->settings.count + queue->options->assumptions.count;
+    Flags applied = {ARENA_ARRAY(arena, bool, count), count, count};
+    for (Job *job = queue->jobs; count && job < queue->jobs + queue->count; job++) {
+        if (job->started)
+            note_applied(arena, job->function, queue->options, applied.items);
+    }
+    return applied;
+}
+
 CheckResult check_module(Arena *arena, IrRef module, const CheckOptions *options) {
     IrList functions = module->module.functions;
     Queue queue = {module, options, ARENA_ARRAY(arena, Job, functions.count), functions.count};
@@ -183,6 +213,7 @@ CheckResult check_module(Arena *arena, IrRef module, const CheckOptions *options
     const char *error = collect(&queue, &jobs);
     result.error = result.error ? result.error : error;
     result.hindered = queue.hindered;
+    result.applied = applied_options(arena, &queue);
     for (Job *job = queue.jobs; job < queue.jobs + queue.count; job++) {
         if (job->syntax.function) {
             drop_ignored(&job->syntax, options->ignored);

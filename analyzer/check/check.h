@@ -19,6 +19,7 @@ typedef struct {
     const char *error;       // why the job could not be done, or NULL
     VEC(Verdicts) functions; // in the module's order
     bool hindered;           // the machine cut a solver short: the verdicts must not be kept
+    Flags applied;           // for each setting, then each assumption: some function took it
 } CheckResult;
 
 // `module` comes from ir_prepare.

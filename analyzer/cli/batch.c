@@ -44,9 +44,11 @@ static Checked analyse(Arena *arena, Arena *scratch, const Analysis *analysis, c
     CheckResult result = check_module(scratch, ir_prepare(scratch, read.module), &analysis->check);
     if (result.error)
         return failed(arena, path, result.error);
-    return (Checked){
-        report_resolve(arena, path, read.module, result.functions.items, result.functions.count),
-        .hindered = result.hindered};
+    FileReport report =
+        report_resolve(arena, path, read.module, result.functions.items, result.functions.count);
+    VEC_EACH (applied, result.applied)
+        VEC_PUSH(arena, report.applied, *applied);
+    return (Checked){report, .hindered = result.hindered};
 }
 
 // From the cache if it is there. The result lives in `arena`.

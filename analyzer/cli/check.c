@@ -106,6 +106,38 @@ static bool names_nothing(const char *function, Results results) {
     return function && results.count;
 }
 
+// False also where nobody can tell, since a file could not be checked.
+static bool is_idle(size_t option, Results results) {
+    VEC_EACH (result, results) {
+        if (option >= result->report.applied.count || result->report.applied.items[option])
+            return false;
+    }
+    return results.count;
+}
+
+// The hook checks a few files at a time, so most of the config's lines are not for those.
+static void note_idle_options(Arena *arena, const CheckRequest *request, const Config *config,
+                              Results results) {
+    const CheckOptions *check = &request->analysis.check;
+    size_t option = 0;
+    VEC_EACH (setting, check->settings) {
+        if (is_idle(option++, results))
+            terminal_warn(
+                arena, "--set %s applied to no function: none has such a size or integer argument",
+                setting->name);
+    }
+    size_t first_of_config = option + check->assumptions.count - config->assumptions.count;
+    VEC_EACH (assumption, check->assumptions) {
+        bool of_config = option >= first_of_config;
+        if (!is_idle(option++, results) || (of_config && request->skip_foreign))
+            continue;
+        terminal_warn(arena, "%s '%s' applied to no function: none %shas all of its names",
+                      of_config ? CONFIG_NAME ": assume" : "--assume", assumption->text,
+                      assumption->function ? arena_format(arena, "called %s ", assumption->function)
+                                           : "");
+    }
+}
+
 static void record(Arena *arena, const CheckRequest *request, const Store *store, Strings options,
                    Results results) {
     VEC(DbCheck) checks = {0};
@@ -186,6 +218,7 @@ ExitStatus command_check(Arena *arena, Strings arguments) {
     if (names_nothing(request.analysis.check.function, results))
         return terminal_fail(arena, "--func: no function is called '%s'",
                              request.analysis.check.function);
+    note_idle_options(arena, &request, &config, results);
     if (store.db)
         record(arena, &request, &store, line.options, results);
     return show(arena, &request, &store.workspace, baseline.label, results);

@@ -131,11 +131,16 @@ static void code_function(Codec *codec, FunctionReport *function) {
     LIST(function->loops, code_loop);
 }
 
+static void code_flag(Codec *codec, bool *flag) {
+    BELOW(*flag, 2);
+}
+
 static void code_report(Codec *codec, FileReport *report) {
     code_text(codec, &report->path);
     NUMBER(report->skipped);
     LIST(report->functions, code_function);
     LIST(report->diagnostics, code_diagnostic);
+    LIST(report->applied, code_flag);
 }
 
 void report_encode(Text *bytes, const FileReport *report) {

@@ -64,6 +64,7 @@ typedef struct {
     int32_t skipped;   // functions that are not TIR
     VEC(FunctionReport) functions;
     VEC(Diagnostic) diagnostics; // each function's findings, then its unknowns
+    Flags applied;               // see CheckResult
 } FileReport;
 
 // `written` is the module before ir_prepare, which is the one that `tirlint print` lists. The

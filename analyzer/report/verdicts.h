@@ -47,6 +47,8 @@ typedef struct {
     const char *reason;
 } Unknown;
 
+typedef VEC(bool) Flags;
+
 // Whether a serial loop could be of another kind. Proved means that it could.
 typedef struct {
     IrRef loop;

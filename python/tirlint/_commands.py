@@ -6,6 +6,7 @@ import importlib
 import importlib.metadata
 import os
 import subprocess
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -31,8 +32,13 @@ def dump(kernel: Any) -> str:
     return text
 
 
-def options(func: str | None, sizes: Mapping[str, float] | None) -> list[str]:
+def options(
+    func: str | None, sizes: Mapping[str, float] | None, assume: str | Sequence[str] = ()
+) -> list[str]:
     words = [f"--set={name}={value}" for name, value in (sizes or {}).items()]
+    text = assume if isinstance(assume, str) else "\n".join(assume)
+    conditions = (line.partition("#")[0].strip() for line in text.splitlines())
+    words += [f"--assume={condition}" for condition in conditions if condition]
     return words + ([f"--func={func}"] if func else [])
 
 
@@ -48,4 +54,7 @@ def call(name: str, arguments: Sequence[str], kernel: Any) -> str:
     )
     if done.returncode not in (0, 1):
         raise Error(done.stderr.strip() or f"{name} ended with status {done.returncode}")
+    for line in done.stderr.splitlines():
+        if "applied to no function" in line:
+            warnings.warn(line, stacklevel=3)
     return done.stdout

@@ -36,10 +36,11 @@ def check(
     *,
     func: str | None = None,
     sizes: Mapping[str, int] | None = None,
+    assume: str | Sequence[str] = (),
     flags: Sequence[str] = (),
 ) -> Report:
     """Checks a kernel statically. `flags` are further options of `tirlint check`."""
-    arguments = ["check", "--no-db", "--format=json", *options(func, sizes), *flags]
+    arguments = ["check", "--no-db", "--format=json", *options(func, sizes, assume), *flags]
     return parse_report(json.loads(call("tirlint", arguments, kernel))["files"])
 
 
@@ -49,12 +50,14 @@ def show(
     *,
     func: str | None = None,
     sizes: Mapping[str, int] | None = None,
+    assume: str | Sequence[str] = (),
     flags: Sequence[str] = (),
 ) -> Picture:
     """Draws a kernel. `flags` are further options of `tirviz`."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "kernel.svg")
-        call("tirviz", [f"--view={view}", "-o", str(path), *options(func, sizes), *flags], kernel)
+        words = [f"--view={view}", "-o", str(path), *options(func, sizes, assume), *flags]
+        call("tirviz", words, kernel)
         return Picture(path.read_text(encoding="utf-8"))
 
 

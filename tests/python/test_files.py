@@ -49,3 +49,22 @@ def test_a_fault_leaves_the_arrays_alone():
     with pytest.raises(tirlint.Fault, match="out-of-bounds"):
         tirlint.run(FAULTY, numpy.arange(128, dtype="float32"), b)
     assert not b.any()
+
+
+def test_a_contract_is_a_list_or_a_text(tmp_path):
+    kernel = tmp_path / "gather.py"
+    kernel.write_text(
+        "from tvm.script import tir as T\n"
+        "@T.prim_func\n"
+        "def main(A: T.Buffer((8,), 'int32'), I: T.Buffer((4,), 'int32')):\n"
+        "    for i in range(4):\n"
+        "        A[I[i]] = 0\n"
+    )
+    line = "all(0 <= I[i] < 8 for i in range(4))"
+    for assume in [line], f"# the slots\n{line}  # in range\n":
+        report = tirlint.check(kernel, assume=assume)
+        assert (report.findings, report.assumes) == ([], [line])
+    with pytest.warns(UserWarning, match="'n < 3' applied to no function"):
+        assert len(tirlint.check(kernel, assume="n < 3").findings) == 1
+    with pytest.raises(tirlint.Error, match="contradicts itself"):
+        tirlint.check(kernel, assume=[line, "I[0] == 8"])

@@ -5,7 +5,14 @@
 #include "analyzer/prove/enumerate.h"
 
 // How the elements go on from one that the model fixes.
-typedef enum { FILL_LEVEL, FILL_RISING, FILL_PERMUTED, FILL_FALLING, FILL_COUNT } Fill;
+typedef enum {
+    FILL_LEVEL,
+    FILL_RISING,
+    FILL_PERMUTED,
+    FILL_EVEN, // straight to the next
+    FILL_FALLING,
+    FILL_COUNT
+} Fill;
 
 typedef struct {
     Wide address, value;
@@ -76,34 +83,37 @@ static Term permuted_value(Terms *terms, const Filled *filled, Term address, Wid
     return value;
 }
 
-static Term sloping_value(Terms *terms, const Filled *filled, Term address, Wide width,
-                          Wide slope) {
+static Term sloping_value(Terms *terms, Elements fixed, Term address, Wide width, Fill fill) {
     Term value = terms->zero;
-    VEC_EACH (element, filled->fixed) {
-        Term steps = steps_from(terms, element->address, address, width);
-        Term onward = term_plus(terms, term_scale(terms, steps, slope), element->value);
+    VEC_EACH (element, fixed) {
+        Wide rise = (fill == FILL_RISING) - (fill == FILL_FALLING), run = 1;
+        if (fill == FILL_EVEN && element + 1 < fixed.items + fixed.count) {
+            rise = element[1].value - element->value;
+            run = wide_max((element[1].address - element->address) / width, 1);
+        }
+        Term change = term_scale(terms, steps_from(terms, element->address, address, width), rise);
+        Term onward =
+            term_plus(terms, term_div(terms, change, term_constant(terms, run)), element->value);
         Term reached = term_le(terms, term_constant(terms, element->address), address);
-        value =
-            element == filled->fixed.items ? onward : term_choice(terms, reached, onward, value);
+        value = element == fixed.items ? onward : term_choice(terms, reached, onward, value);
     }
     return value;
 }
 
 static Term value_at(const Filling *f, Term load, Term address) {
-    static const double floats[FILL_COUNT] = {0, 0.5, 1, -1};
+    static const double floats[FILL_COUNT] = {0, 0.5, 1, 2, -1};
     Terms *terms = f->terms;
     const Filled *filled = filled_for(f, load);
     Wide width = contract_table(f->contract, load)->width;
     IrType type = symbol_of(load).result;
     if (!is_integral(type))
         return filled->fixed.count
-                   ? sloping_value(terms, filled, address, width, 0)
+                   ? sloping_value(terms, filled->fixed, address, width, FILL_LEVEL)
                    : term_constant(terms,
                                    symbol_from_scalar(type, (IrScalar){.f = floats[filled->fill]}));
-    Wide slope = (filled->fill == FILL_RISING) - (filled->fill == FILL_FALLING);
     Term value = filled->fill == FILL_PERMUTED
                      ? permuted_value(terms, filled, address, width)
-                     : sloping_value(terms, filled, address, width, slope);
+                     : sloping_value(terms, filled->fixed, address, width, filled->fill);
     value = term_min(terms, value, term_constant(terms, load->range.hi));
     return term_max(terms, value, term_constant(terms, load->range.lo));
 }

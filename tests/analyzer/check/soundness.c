@@ -32,13 +32,17 @@ static const char *script_of(const Case *kernel, bool faulty) {
     return text_string(&text);
 }
 
-static Verdicts verdicts_on(const Case *kernel, const char *script) {
+Verdicts case_verdicts(const Case *kernel, bool faulty) {
+    const char *script = script_of(kernel, faulty);
     Arena *arena = test_arena();
     CheckOptions options = {.barriers = kernel->barriers};
     // Small kernels often leave part of an output alone.
     options.ignored[RULE_UNWRITTEN_OUTPUT] = kernel->rule != RULE_UNWRITTEN_OUTPUT;
-    if (kernel->assumption)
-        VEC_PUSH(arena, options.assumptions, (IrAssumption){kernel->assumption});
+    if (kernel->assumption) {
+        Text assumption = {arena};
+        add_variant(&assumption, kernel->assumption, faulty, 0);
+        VEC_PUSH(arena, options.assumptions, (IrAssumption){text_string(&assumption)});
+    }
     if (kernel->setting.name)
         VEC_PUSH(arena, options.settings, kernel->setting);
     CheckResult result = check_module(arena, ir_prepare(arena, test_module(script)), &options);
@@ -47,10 +51,6 @@ static Verdicts verdicts_on(const Case *kernel, const char *script) {
     VEC_EACH (function, result.functions)
         verdicts_merge(&all, function);
     return all;
-}
-
-Verdicts case_verdicts(const Case *kernel, bool faulty) {
-    return verdicts_on(kernel, script_of(kernel, faulty));
 }
 
 const char *witness_text(const Finding *finding) {
@@ -96,7 +96,7 @@ static bool shows_fault(const Case *kernel, const Verdicts *verdicts) {
 
 static void expect_fault(const Case *kernel) {
     const char *script = script_of(kernel, true);
-    Verdicts verdicts = verdicts_on(kernel, script);
+    Verdicts verdicts = case_verdicts(kernel, true);
     cr_expect(shows_fault(kernel, &verdicts), "%sshould have %s at %s, but:\n%s", script,
               rule_name(kernel->rule), kernel->because ? kernel->because : kernel->witness,
               summary(&verdicts));
@@ -104,7 +104,7 @@ static void expect_fault(const Case *kernel) {
 
 static void expect_correct(const Case *kernel) {
     const char *script = script_of(kernel, false);
-    Verdicts verdicts = verdicts_on(kernel, script);
+    Verdicts verdicts = case_verdicts(kernel, false);
     cr_expect(!verdicts.findings.count && (kernel->hard || !verdicts.unknowns.count),
               "%sis correct, but:\n%s", script, summary(&verdicts));
 }
@@ -113,7 +113,8 @@ void expect_verdicts(const Case *cases, size_t count) {
     for (const Case *kernel = cases; kernel < cases + count; kernel++) {
         if (kernel->witness)
             expect_fault(kernel);
-        if (!kernel->witness || strcmp(script_of(kernel, true), script_of(kernel, false)) != 0)
+        if (!kernel->witness || (kernel->assumption && strchr(kernel->assumption, '`')) ||
+            strcmp(script_of(kernel, true), script_of(kernel, false)) != 0)
             expect_correct(kernel);
     }
 }

@@ -1,6 +1,6 @@
 // Small kernels whose verdicts are known by reasoning about TVM's semantics.
 //
-// In a kernel's text, `x|y` is x in the faulty kernel and y in its correct twin.
+// In a kernel's text and its assumption, `x|y` is x in the faulty kernel and y in its correct twin.
 #pragma once
 
 #include "analyzer/check/check.h"
