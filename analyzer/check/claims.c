@@ -29,7 +29,8 @@ static void report(Facts *facts, const Claim *claim, Rule rule, Term fault, Answ
         answer.reason =
             answer.reason ? answer.reason : "it fails only where other arithmetic overflows";
         answer.beyond_running |= claim->beyond_running;
-        leave_unanswered(facts, claim->place, rule, claim->site, answer);
+        leave_unanswered(facts, claim->place, rule, claim->site,
+ fault ? blame_back_ends(facts, fault, answer) : answer);
         return;
     }
     bool by_input = answer.kind == ANSWER_INPUT && rule != RULE_UNGUARDED_LOAD;

@@ -71,10 +71,6 @@ static Answer classify(Facts *facts, const Question *question, Solution found) {
     Model *real = trial_model(facts, found.model, term_and(facts->terms, question->known, fault));
     if (real)
         return (Answer){has_input ? ANSWER_INPUT : ANSWER_CERTAIN, found.step, real};
-    if (term_mentions(facts->terms, fault, facts->promotes))
-        return (Answer){ANSWER_UNKNOWN, found.step, .beyond_running = true,
-                        .reason =
-                            "C computes 8-bit and 16-bit arithmetic as int, and LLVM wraps it"};
     return unknown_because(found.step, "it depends on a value that is not modelled");
 }
 
@@ -133,8 +129,19 @@ static Answer decide_as_asked(Facts *facts, const Question *question) {
     return answer;
 }
 
+Answer blame_back_ends(Facts *facts, Term fault, Answer answer) {
+    VEC_EACH (disagreement, facts->disagreements) {
+        if (term_mentions(facts->terms, fault, disagreement->side))
+            return (Answer){ANSWER_UNKNOWN, answer.step, .reason = disagreement->reason,
+                            .beyond_running = true};
+    }
+    return answer;
+}
+
 Answer decide(Facts *facts, const Question *question) {
     Answer answer = decide_as_asked(facts, question);
+    if (answer.kind == ANSWER_UNKNOWN)
+        return blame_back_ends(facts, question->fault, answer);
     if (answer.kind != ANSWER_INPUT)
         return answer;
     Question informed = *question;

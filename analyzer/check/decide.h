@@ -35,6 +35,10 @@ typedef struct {
 
 Answer decide(Facts *facts, const Question *question);
 
+// The answer for an undecided fault. A run follows one back end, so it can't settle what they
+// disagree on.
+Answer blame_back_ends(Facts *facts, Term fault, Answer answer);
+
 void leave_unanswered(Facts *facts, const Place *place, Rule rule, Site site, Answer answer);
 
 enum { UNCERTAIN = ORIGIN_INPUT | ORIGIN_OPAQUE | ORIGIN_UNSETTLED };

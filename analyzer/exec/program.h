@@ -225,7 +225,7 @@ static inline IrType lane_type(const ExecRequest *request, IrType type) {
 
 // C sets the high bits of an int, where LLVM has none to set.
 static inline bool may_promote_complement(IrRef function, IrOp op, IrType type) {
-    return op == IR_OP_BITWISE_NOT && type.code == IR_UINT && ir_may_promote(function, type);
+    return op == IR_OP_BITWISE_NOT && type.code != IR_INT && ir_may_promote(function, type);
 }
 
 static inline bool is_whole_bytes(IrType type) {

@@ -35,6 +35,23 @@ static void doubt_partial_bytes(Walk *w, const Access *access) {
         doubt(w, node, ACT_ACCESS, "back ends disagree on an access to part of a byte");
 }
 
+static bool is_power_of_two(unsigned number) {
+    return !(number & (number - 1));
+}
+
+static void doubt_element_size(Walk *w, const Access *access) {
+    IrRef node = access->site.node;
+    IrType type = access->buffer->type;
+    bool is_vector_of_bools =
+        type.code == IR_BOOL && w->place.kernel &&
+        !ir_target_is_llvm(ir_target(w->place.function)) &&
+        (access->lane != w->terms->zero || (!w->place.scalarized && differs_by_lane(w, node)));
+    if (is_vector_of_bools || !is_power_of_two(stored_bits(type)))
+        doubt(w, node, ACT_ACCESS, "back ends give this type different sizes");
+    else
+        doubt_partial_bytes(w, access);
+}
+
 // The lanes of an access run over the last index's lanes, and within those over the element's.
 static Access locate(Walk *w, IrRef node, Term *indices) {
     Terms *terms = w->terms;
@@ -98,6 +115,13 @@ static Term apply_predicate(Walk *w, IrRef node, IrType type) {
     return term_truth(w->terms, value);
 }
 
+// The lanes that are off hold anything, which only a store under the same mask is sure to drop.
+static void doubt_idle_lanes(Walk *w, IrRef load, Term on) {
+    IrRef mask = w->statement->kind == IR_STORE ? w->statement->access.predicate : NULL;
+    if (!mask || term_truth(w->terms, declared_value(w, mask)) != on)
+        doubt(w, load, ACT_LOAD, "the lanes that its mask leaves undefined may be used");
+}
+
 Term load_value(Walk *w, IrRef load) {
     Term *indices = index_values(w, load);
     if (!is_modelled(w, load))
@@ -106,7 +130,7 @@ Term load_value(Walk *w, IrRef load) {
     Place before = w->place;
     Term on = apply_predicate(w, load, type);
     Access access = locate(w, load, indices);
-    doubt_partial_bytes(w, &access);
+    doubt_element_size(w, &access);
     if (ir_type_equal(type, load->type))
         look_up_contents(w, &access, type);
     touch(w, access);
@@ -114,6 +138,8 @@ Term load_value(Walk *w, IrRef load) {
     if (w->declaring)
         block_declare(w->terms, w->declaring, (Region){access.view, indices, indices});
     w->place = before;
+    if (on != w->terms->one)
+        doubt_idle_lanes(w, load, on);
     Term value = access.value ? access.value : unknown_value(w, load->type);
     return on == w->terms->one ? value
                                : term_choice(w->terms, on, value, unknown_value(w, load->type));
@@ -149,7 +175,7 @@ void walk_store(Walk *w, IrRef store) {
     Access access = locate(w, store, indices);
     access.value = stored_value(w, value);
     access.idle = stores_what_it_read(w, &access);
-    doubt_partial_bytes(w, &access);
+    doubt_element_size(w, &access);
     if (access.storage->holds_shared_total)
         doubt(w, store, ACT_STORE,
               "TVM may replace the result of an all-reduce by one cell that all threads share");

@@ -1,6 +1,5 @@
 // Operators and casts on machine values.
 #include "analyzer/check/facts/walk.h"
-#include "analyzer/prove/enumerate.h"
 
 enum { MOST_OPERANDS = 3, NARROWEST_UNDEFINED = 32 };
 
@@ -18,7 +17,7 @@ Term machine_value(Walk *w, IrRef node, Term exact, bool wraps) {
     return value;
 }
 
-// LLVM wraps arithmetic on 8 and 16 bits, and C computes it as int until it is stored or cast.
+// LLVM wraps arithmetic on fewer than 32 bits, and C computes it as int until it is stored or cast.
 typedef struct {
     Term exact, wrapped;
 } Promoted;
@@ -33,15 +32,29 @@ Term narrowed_value(const Walk *w, Term value) {
     return promoted ? promoted->wrapped : value;
 }
 
+static Term promoted_value(Walk *w, Term promotes, Promoted promoted) {
+    Term either = term_choice(w->terms, promotes, promoted.exact, promoted.wrapped);
+    map_put(w->arena, &w->promoted, either, arena_copy(w->arena, &promoted, sizeof promoted));
+    return either;
+}
+
+Term named_value(Walk *w, Term value) {
+    Term narrowed = narrowed_value(w, value);
+    if (narrowed == value)
+        return value;
+    Term inlined = facts_disagreement(
+        w->facts, "C wraps a narrow integer where it is bound, unless TVM has inlined it");
+    return term_choice(w->terms, inlined, value, narrowed);
+}
+
 // Wrapping the operands first would make no difference to the low bits of `exact`.
 static Term ring_value(Walk *w, IrRef expr, Term exact, bool wraps) {
     Term wrapped = machine_value(w, expr, exact, wraps);
     if (wrapped == exact || !ir_may_promote(w->place.function, expr->type))
         return wrapped;
-    Term either = term_choice(w->terms, w->facts->promotes, exact, wrapped);
-    map_put(w->arena, &w->promoted, either,
-            arena_copy(w->arena, &(Promoted){exact, wrapped}, sizeof(Promoted)));
-    return either;
+    if (expr->type.code == IR_BOOL) // which a store in C does not wrap either
+        wrapped = term_choice(w->terms, w->promotes, term_truth(w->terms, exact), wrapped);
+    return promoted_value(w, w->promotes, (Promoted){exact, wrapped});
 }
 
 // Folded if it can be, and otherwise a function that the prover knows nothing about.
@@ -57,27 +70,23 @@ static Term uninterpreted(Walk *w, Symbol symbol, const Term *args, size_t count
     return symbol_apply(w->terms, symbol, NULL, ORIGIN_OPAQUE, args, count);
 }
 
-static bool interpret(Term application, const Wide *operands, Wide *value) {
-    return symbol_evaluate(symbol_of(application), operands, application->count, value);
+// Processors convert a float to 32 bits, and a compiler may take it that the result fits.
+static Term truncated_float(Walk *w, Term value, IrType from, IrType to) {
+    Term own = with_tried_range(w, uninterpreted(w, (Symbol){SYMBOL_CAST, 0, from, to}, &value, 1));
+    if (to.bits >= NARROWEST_UNDEFINED || to.code == IR_BOOL || own->kind != TERM_APPLY)
+        return own;
+    Term wide = truncated_float(w, value, from, ir_type_with_lanes_of(IR_INT32, to));
+    if (interval_within(wide->range, interval_of_type(to)))
+        return own;
+    return promoted_value(w, w->promotes, (Promoted){wide, own});
 }
 
-// An integer that floats compute from loop variables, as a resize does, has the range that trying
-// them all shows.
-static Term with_tried_range(Walk *w, Term cast) {
-    if (cast->kind != TERM_APPLY || cast->origins != (ORIGIN_LOOP | ORIGIN_OPAQUE))
-        return cast;
-    Term narrowed = map_get(&w->tried, cast);
-    if (narrowed)
-        return narrowed;
-    const Values *values =
-        enumerate(w->facts->prover, (Enumeration){cast, w->terms->one, .interpret = interpret});
-    narrowed = !values->count
-                   ? cast
-                   : term_apply(w->terms, cast->constant, NULL, ORIGIN_OPAQUE,
-                                (Interval){values->items[0], values->items[values->count - 1]},
-                                cast->args, cast->count);
-    map_put(w->arena, &w->tried, cast, narrowed);
-    return narrowed;
+// C has no type of such a width, and prints a wider one or bool.
+static Term cast_to_odd_width(Walk *w, Term value, Term wrapped, IrType to) {
+    Term fits = term_in(w->terms, value, interval_of_type(to));
+    Term cut = term_or(w->terms, fits, term_not(w->terms, w->promotes));
+    return term_choice(w->terms, cut, wrapped,
+                       unknown_value(w, ir_type_with_lanes_of(IR_INT32, to)));
 }
 
 Term cast_value(Walk *w, IrRef cast) {
@@ -85,24 +94,40 @@ Term cast_value(Walk *w, IrRef cast) {
     Term value = value_of(w, cast->operand);
     if (from.lanes != to.lanes || from.code == IR_HANDLE || to.code == IR_HANDLE)
         return unknown_value(w, to);
-    if (!is_integral(from) || !is_integral(to)) {
-        Term cast_term = uninterpreted(w, (Symbol){SYMBOL_CAST, 0, from, to}, &value, 1);
-        return is_integral(to) ? with_tried_range(w, cast_term) : cast_term;
-    }
+    if (!is_integral(to))
+        return uninterpreted(w, (Symbol){SYMBOL_CAST, 0, from, to}, &value, 1);
+    if (!is_integral(from))
+        return truncated_float(w, value, from, to);
     if (to.code == IR_BOOL)
         return term_truth(w->terms, value);
-    return machine_value(w, cast, to.bits <= from.bits ? narrowed_value(w, value) : value, true);
+    Term wrapped =
+        machine_value(w, cast, to.bits <= from.bits ? narrowed_value(w, value) : value, true);
+    bool is_odd = to.bits != 8 && to.bits != 16 && ir_may_promote(w->place.function, to);
+    return is_odd && wrapped != value ? cast_to_odd_width(w, value, wrapped, to) : wrapped;
+}
+
+// The least value by -1, which traps as a division by zero does.
+static Term quotient_overflows(Walk *w, IrType type, Term dividend, Term divisor) {
+    Terms *terms = w->terms;
+    Term negates = term_eq(terms, divisor, term_constant(terms, -1));
+    if (type.code != IR_INT || negates == terms->zero)
+        return terms->zero;
+    Term least = term_constant(terms, interval_of_type(type).lo);
+    return term_and(terms, negates, term_eq(terms, settle(w, dividend, false), least));
 }
 
 // Nothing after a division by zero has a meaning, so what follows may rely on there being none.
-static Term checked_divisor(Walk *w, IrRef division, IrRef operand, Term divisor) {
+static Term checked_divisor(Walk *w, IrRef division, IrRef operand, Term dividend, Term divisor) {
     if (operand->kind == IR_INT_IMM && divisor != w->terms->zero)
         return divisor;
     use_value(w, divisor);
     divisor = settle(w, divisor, false);
     Term nonzero = term_ne(w->terms, divisor, w->terms->zero);
     RECORD(w, divisors,
-           (Operand){site_of(w, division), here(w), divisor, lane_of(w, operand->type)});
+           (Operand){site_of(w, division), here(w), divisor, lane_of(w, operand->type),
+                     quotient_overflows(w, operand->type, dividend, divisor)});
+    if (w->place.scalarized && nonzero != w->terms->one && ir_target_may_mask(w->place.function))
+        doubt(w, division, ACT_DIVISION, "a guard that becomes a mask does not stop a division");
     if (!w->quiet)
         w->place.given =
             term_and(w->terms, w->place.given, term_implies(w->terms, w->place.soft, nonzero));
@@ -143,7 +168,7 @@ static Term comparison_value(Terms *terms, IrOp op, Term a, Term b) {
 
 static Term complement(Walk *w, IrRef expr, Term a) {
     IrType type = expr->type;
-    if (type.code == IR_UINT && type.bits < NARROWEST_UNDEFINED)
+    if (type.code != IR_INT && type.bits < NARROWEST_UNDEFINED)
         return ring_value(w, expr, term_sub(w->terms, term_constant(w->terms, -1), unwrapped(w, a)),
                           true);
     Wide all_ones = type.code == IR_INT ? -1 : interval_of_type(type).hi;
@@ -204,7 +229,7 @@ Term operation_value(Walk *w, IrRef expr, IrOp op, const IrRef *operands, size_t
         value = comparison_value(w->terms, op, args[0], args[1]);
     else if (is_integral(type) && op >= IR_OP_DIV && op <= IR_OP_FLOORMOD)
         value = division_value(w, expr, op, args[0],
-                               checked_divisor(w, expr, operands[count - 1], args[1]));
+                               checked_divisor(w, expr, operands[count - 1], args[0], args[1]));
     else if (is_integral(type))
         value = integer_value(w, expr, op, args[0], args[1]);
     return value ? value

@@ -29,12 +29,63 @@ static void declare_regions(Walk *w, Block *block) {
     w->declaring = NULL;
 }
 
+// Loop variables in sums, quotients and remainders.
+static bool is_affine(Term value) {
+    if (!(value->origins & ~ORIGIN_SIZE))
+        return true;
+    if (value->kind == TERM_VAR)
+        return value->own_origin == ORIGIN_LOOP;
+    size_t varying = 0;
+    for (size_t i = 0; i < value->count; i++) {
+        varying += (value->args[i]->origins & ORIGIN_LOOP) != 0;
+        if (!is_affine(value->args[i]))
+            return false;
+    }
+    return value->kind == TERM_SUM ||
+           (value->kind >= TERM_PRODUCT && value->kind <= TERM_MOD && varying == 1);
+}
+
+// Otherwise TVM makes no all-reduce of it, and its threads race.
+static bool is_plain_reduction(const Block *block) {
+    IR_EACH (axis, block->node->block.axes) {
+        if (axis->axis.kind != IR_AXIS_SPATIAL && axis->axis.kind != IR_AXIS_REDUCE)
+            return false;
+    }
+    VEC_EACH (value, block->spatial) {
+        if (!is_affine(*value))
+            return false;
+    }
+    VEC_EACH (value, block->reduced) {
+        if (!is_affine(*value) || term_stride(*value) > 1)
+            return false;
+    }
+    return true;
+}
+
+// Whether the condition tells apart threads that are reduced over, and no others.
+static bool guards_reduced_threads(Walk *w, const Block *block, Term condition) {
+    bool any = false;
+    for (IrThread index = IR_BLOCK_X; index <= IR_THREAD_Z; index++) {
+        const Counter *thread = &w->place.kernel->indices[index];
+        bool reduced = false;
+        VEC_EACH (value, block->reduced)
+            reduced |= counter_feeds(w->terms, thread, *value);
+        if (counter_feeds(w->terms, thread, condition) && !reduced)
+            return false;
+        any |= counter_feeds(w->terms, thread, condition);
+    }
+    return any;
+}
+
 // Returns the condition that this axis puts on running the init.
 static Term bind_axis(Walk *w, Block *block, IrRef axis) {
     Terms *terms = w->terms;
     IrRef domain = axis->axis.domain, var = axis->axis.var, written = axis->axis.value;
     Term value = written ? steering_value(w, written) : unknown_value(w, var->type);
     define_value(w, var, written, value, false);
+    const Reread *rereads = note_rereads(w, NULL, written);
+    if (rereads)
+        give_meaning(w, var, (Meaning){value, lane_of(w, var->type), .rereads = rereads});
     Term min = domain ? declared_value(w, domain->range.min) : NULL;
     Term extent = domain ? declared_value(w, domain->range.extent) : NULL;
     RECORD(w, axes, (AxisValue){site_of(w, axis), here(w), value, min, extent});
@@ -56,10 +107,12 @@ static bool is_fed_by_threads(Walk *w, TermVec values) {
 
 static void note_cross_thread_reduction(Walk *w, Block *block, Term runs) {
     block->across_threads = w->place.kernel->reduces_across_threads = true;
-    if (runs != w->terms->one && !kernel_thread_feeds(w->terms, w->place.kernel, runs) &&
+    if (runs != w->terms->one && !guards_reduced_threads(w, block, runs) &&
         !ir_total_keeps_predicate(block->node))
         doubt(w, block->node, ACT_STORE,
               "TVM drops this predicate where it stores the total of a reduction across threads");
+    if (!is_plain_reduction(block))
+        doubt(w, block->node, ACT_ACCESS, "TVM may make no all-reduce of a block with such axes");
 }
 
 static void walk_inside(Walk *w, IrRef node, Term runs) {

@@ -15,7 +15,7 @@ static bool may_enter(const Walk *w, IrRef callee) {
 static Meaning argument_for(Walk *w, IrRef param, IrRef argument) {
     if (param->kind == IR_BUFFER || param->type.code == IR_HANDLE)
         return (Meaning){.pointer = pointer_of(w, argument)};
-    Term value = value_of(w, argument);
+    Term value = named_value(w, value_of(w, argument));
     if (!ir_type_equal(param->type, argument->type))
         value = is_integral(param->type) && is_integral(argument->type)
                     ? term_wrap(w->terms, settle(w, value, false), interval_of_type(param->type))

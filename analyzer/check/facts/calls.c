@@ -29,11 +29,17 @@ static Term value_call(Walk *w, IrRef call) {
     }
 }
 
+static Term marked_uniform(Walk *w, IrRef call) {
+    Term value = value_of(w, call->call.args.items[0]);
+    RECORD(w, uniforms, (Operand){site_of(w, call), here(w), settle(w, value, false)});
+    return value;
+}
+
 // NULL if the call has no effect of its own that is modelled.
 static Term primitive_value(Walk *w, IrRef call) {
     IrList args = call->call.args;
     switch (call->call.op) {
-    case IR_OP_THREAD_INVARIANT: return value_of(w, args.items[0]);
+    case IR_OP_THREAD_INVARIANT: return marked_uniform(w, call);
     case IR_OP_ASSUME: walk_assumption(w, args.items[0]); break;
     case IR_OP_ATOMIC: walk_atomic(w, args.items[0], args.items[1]); break;
     case IR_OP_RELEASE: release(w, call, args.items[0]); break;

@@ -1,6 +1,14 @@
 // What a kernel's threads do together: barriers, all-reduces and shuffles.
 #include "analyzer/check/facts/walk.h"
 
+// Whether threads that a warp's barrier waits for may differ on the way to it.
+static bool is_guarded_by_thread(Walk *w) {
+    const Kernel *kernel = w->place.kernel;
+    Term guards = term_without(w->terms, w->place.path, kernel->launched);
+    return ir_warp_barrier_may_stop_block(ir_target(w->place.function)) &&
+           (kernel_thread_feeds(w->terms, kernel, guards) || guards->origins & ORIGIN_OPAQUE);
+}
+
 static void walk_sync(Walk *w, IrRef call) {
     Kernel *kernel = w->place.kernel;
     IrBarrier barrier = ir_barrier_of(w->place.function, call->call.args.items[0]);
@@ -14,6 +22,10 @@ static void walk_sync(Walk *w, IrRef call) {
                                (barrier == IR_BARRIER_WARP &&
                                 ir_warp_barrier_may_stop_block(ir_target(w->place.function)));
     kernel->may_order_blocks |= barrier == IR_BARRIER_GRID;
+    if (stops && w->place.soft != w->terms->one)
+        doubt(w, call, ACT_BARRIER, "a barrier in an arm of a Select may or may not run");
+    if (barrier == IR_BARRIER_WARP && is_guarded_by_thread(w))
+        doubt(w, call, ACT_BARRIER, "a warp's barrier may wait for threads that skip it");
     if (stops) {
         RECORD(w, barriers, (Barrier){site_of(w, call), here(w)});
         w->phase = term_plus(w->terms, w->phase, 1);
@@ -90,7 +102,8 @@ static bool walk_allreduce(Walk *w, IrRef call) {
         return false;
     size_t n = (size_t)count;
     Scope scope = scope_open(w);
-    guard(w, term_truth(w->terms, steering_value(w, args.items[n + 1])));
+    Term takes_part = term_truth(w->terms, steering_value(w, args.items[n + 1]));
+    w->place.soft = term_and(w->terms, w->place.soft, takes_part); // TVM makes a Select of it
     for (size_t i = 0; i < n; i++)
         value_of(w, args.items[1 + i]);
     scope_close(w, &scope);
@@ -107,6 +120,8 @@ static bool walk_allreduce(Walk *w, IrRef call) {
         Storage *storage =
             deliver(w, call, args.items[n + 2 + i], type, reduced_value(w, threads, type));
         storage->holds_shared_total |= !barrier.in_warp;
+        if (barrier.place && storage->bits && !term_is(storage->bits, stored_bits(type)))
+            doubt(w, call, ACT_ACCESS, "TVM replaces the buffer of this result by a single cell");
     }
     return true;
 }
@@ -163,7 +178,32 @@ static Term warp_value(Walk *w, IrRef call) {
     return unknown_value(w, call->type);
 }
 
+// Whether each thread that gets here is among the low lanes that the mask names.
+static bool mask_names_callers(Walk *w, uint32_t mask) {
+    Terms *terms = w->terms;
+    if (mask == UINT32_MAX)
+        return true;
+    Term lane = term_mod(terms, kernel_thread(terms, w->place.kernel), term_constant(terms, 32));
+    Term named = term_lt(terms, lane, term_constant(terms, __builtin_ctz(~mask)));
+    return prover_prove(w->facts->prover, facts_at(w->facts, &w->place), named).kind ==
+           SOLUTION_NONE;
+}
+
+// (mask, value, lane or distance, width, warp size)
+static void doubt_shuffle(Walk *w, IrRef call) {
+    int64_t mask = 0, width = 0;
+    if (ir_as_int(call->call.args.items[3], &width) && width > 0 && width & (width - 1))
+        doubt(w, call, ACT_LOAD, "the width of a shuffle is no power of two");
+    IrTarget target = ir_target(w->place.function);
+    if ((target == IR_TARGET_NONE || ir_target_is_nvidia(target)) &&
+        ir_as_int(call->call.args.items[0], &mask) && !mask_names_callers(w, (uint32_t)mask))
+        doubt(w, call, ACT_LOAD, "the mask of a shuffle may leave out a lane that makes it");
+}
+
 Term collective_value(Walk *w, IrRef call) {
+    if (w->place.kernel && call->call.op >= IR_OP_WARP_SHUFFLE &&
+        call->call.op <= IR_OP_WARP_SHUFFLE_XOR)
+        doubt_shuffle(w, call);
     if (call->call.op == IR_OP_STORAGE_SYNC)
         walk_sync(w, call);
     else if (call->call.op != IR_OP_THREAD_ALLREDUCE)

@@ -200,7 +200,8 @@ void facts_gather(Facts *facts) {
     facts_verdicts(facts, function);
     VEC_PUSH(w->arena, w->callers, function);
     w->offset_reading = term_opaque_condition(w->terms);
-    facts->promotes = term_opaque_condition(w->terms);
+    w->promotes = facts_disagreement(
+        facts, "C computes arithmetic on fewer than 32 bits as int, and LLVM wraps it");
     introduce_arguments(w, function);
     facts->body_from = terms_mark(terms);
     if (!facts->error)

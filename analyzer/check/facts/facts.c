@@ -3,6 +3,8 @@
 
 #include "ir/print.h"
 
+#include <string.h>
+
 enum { LONGEST_EXPRESSION = 100 };
 // Arithmetic that overflows even at sizes this small is not excused by a size.
 enum { SMALL_SIZE = 8 };
@@ -31,6 +33,16 @@ void facts_give_up(Facts *facts, const char *reason) {
     if (!facts->incomplete)
         VEC_PUSH(facts->arena, facts->doubts, (Doubt){entry, {entry, entry}, ACT_ANY, reason});
     facts->incomplete = true;
+}
+
+Term facts_disagreement(Facts *facts, const char *reason) {
+    VEC_EACH (known, facts->disagreements) {
+        if (strcmp(known->reason, reason) == 0)
+            return term_truth(facts->terms, known->side);
+    }
+    Term side = term_opaque(facts->terms, (Interval){0, 1});
+    VEC_PUSH(facts->arena, facts->disagreements, (Disagreement){side, reason});
+    return term_truth(facts->terms, side);
 }
 
 void facts_assume(Facts *facts, const Place *place, const char *assumption) {

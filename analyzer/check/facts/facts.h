@@ -71,6 +71,7 @@ struct Loop {
     Term instance;          // tells its iterations apart, with those of the loops around
     const Loop *concurrent; // the innermost parallel or vectorized loop, itself included
     bool ends_early;
+    Term leaving;                // the path on which a break or continue cuts an iteration short
     Term phase_before, barriers; // in the enclosing iteration before it, and in one of its own
     Term phase_step;             // from one iteration to the next; NULL if it is not known
     Map lanes;
@@ -217,11 +218,13 @@ typedef struct {
     Step step; // by this method
 } Arithmetic;
 
-// A divisor, or the condition of an assertion that is no precondition.
+// A divisor, or a condition: of an assertion that is no precondition, or one that is marked as the
+// same in all threads.
 typedef struct {
     Site site;
     const Place *place;
     Term value, lane;
+    Term overflows; // optional: when the quotient does not fit
 } Operand;
 
 typedef struct {
@@ -285,6 +288,12 @@ typedef struct {
     const Place *place;
 } Use;
 
+// A variable that is 1 on some back ends and 0 on others. What turns on it is unknown.
+typedef struct {
+    Term side;
+    const char *reason;
+} Disagreement;
+
 // An obligation that its rule could not decide.
 typedef struct {
     IrRef function;
@@ -309,7 +318,6 @@ typedef struct Facts {
     const CheckOptions *options;
     const char *error;
     Term given;         // everywhere
-    Term promotes;      // whether the back end computes narrow integers as int
     TermVec sizes;      // in the order of a witness
     Map bounded;        // the sizes that an option or the hardware bounds
     uint32_t body_from; // variables before this id are the caller's
@@ -322,12 +330,13 @@ typedef struct Facts {
     VEC(Access) addresses; // of elements that are not touched
     VEC(Span) spans;
     VEC(Arithmetic) arithmetic;
-    VEC(Operand) divisors, assertions;
+    VEC(Operand) divisors, assertions, uniforms;
     VEC(AxisValue) axes;
     VEC(Alignment) alignments;
     VEC(Release) releases;
     VEC(Modelled) modelled;
     VEC(Doubt) doubts;
+    VEC(Disagreement) disagreements;
     VEC(Storage *) storages;
     VEC(Loop *) loops;
     VEC(Kernel *) kernels;
@@ -350,6 +359,8 @@ void facts_prove(Facts *facts, const Place *place, Rule rule, Step step);
 void facts_leave_open(Facts *facts, const Place *place, Rule rule, Site site, const char *reason);
 // A doubt about the whole function, which reaches every rule.
 void facts_give_up(Facts *facts, const char *reason);
+// The condition of the disagreement with this reason.
+Term facts_disagreement(Facts *facts, const char *reason);
 void facts_assume(Facts *facts, const Place *place, const char *assumption);
 
 // Whether some input meets all that is given, and the contract.

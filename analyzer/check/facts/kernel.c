@@ -19,12 +19,22 @@ static IrWalk note_binding(IrRef node, void *context) {
     return ir_is_stmt(node) ? IR_WALK_INTO : IR_WALK_PRUNE;
 }
 
+// TVM's runtime launches one block or thread where it is asked for none.
+static Term launched_extent(Walk *w, Term asked) {
+    Term is_zero = term_eq(w->terms, asked, w->terms->zero);
+    if (is_zero == w->terms->zero ||
+        prover_prove(w->facts->prover, facts_at(w->facts, &w->place), term_not(w->terms, is_zero))
+                .kind == SOLUTION_NONE)
+        return asked;
+    return term_choice(w->terms, is_zero, w->terms->one, asked);
+}
+
 // The largest extent that the index is bound with.
 static Counter hardware_index(Walk *w, IrVec loops) {
     Term extent = NULL;
     IrVec vars = {0};
     IR_EACH (loop, loops) {
-        Term own = declared_value(w, loop->loop.extent);
+        Term own = launched_extent(w, declared_value(w, loop->loop.extent));
         extent = extent ? term_max(w->terms, extent, own) : own;
         VEC_PUSH(w->arena, vars, loop->loop.var);
     }
@@ -70,7 +80,8 @@ static Kernel *launch(Walk *w, IrRef node) {
 // A thread binding prints no guard, so a kernel has as many threads as its host asks for.
 static void compare_with_launch(Walk *w, const Kernel *kernel) {
     for (IrThread index = IR_BLOCK_X; w->launch && index <= IR_THREAD_Z; index++) {
-        Term asked = w->launch->extents[index] ? w->launch->extents[index] : w->terms->one;
+        Term asked = w->launch->extents[index] ? launched_extent(w, w->launch->extents[index])
+                                               : w->terms->one;
         Term same = term_eq(w->terms, asked, kernel->indices[index].extent);
         if (same != w->terms->one &&
             prover_prove(w->facts->prover, facts_at(w->facts, &w->place), same).kind !=
@@ -87,7 +98,9 @@ static void bind_index(Walk *w, IrRef node) {
     Term min = steering_value(w, node->loop.min), extent = steering_value(w, node->loop.extent);
     note_value(w, node->loop.extent, extent);
     Term value = term_add(terms, min, index->value);
-    Term runs = extent == index->extent ? terms->one : term_lt(terms, index->value, extent);
+    Term runs = extent == index->extent || launched_extent(w, extent) == index->extent
+                    ? terms->one
+                    : term_lt(terms, index->value, extent);
     if (!kernel->names[ir_loop_thread(node)] ||
         (node->loop.step && !ir_is_int(node->loop.step, 1))) {
         doubt(w, node, ACT_ACCESS | ACT_BARRIER, "this thread binding is not modelled");

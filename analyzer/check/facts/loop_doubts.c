@@ -60,11 +60,33 @@ static bool pipeline_breaks_dependence(Walk *w, IrRef loop) {
     return false;
 }
 
+// TVM counts the rounds as (extent + step - 1) / step, and a back end adds the step once too often.
+static bool step_may_overflow(Walk *w, IrRef loop) {
+    IrRef var = loop->loop.var;
+    if (!loop->loop.step || ir_is_int(loop->loop.step, 1) || !is_integral(var->type))
+        return false;
+    Terms *terms = w->terms;
+    Term span =
+        term_add(terms, declared_value(w, loop->loop.extent), declared_value(w, loop->loop.step));
+    Term start = term_max(terms, declared_value(w, loop->loop.min), terms->zero);
+    Term last = term_plus(terms, term_add(terms, start, span), -1);
+    return settle(w, machine_value(w, var, last, true), false) != last;
+}
+
+static bool leaves_vector_loop(Walk *w, IrRef loop) {
+    const Effects *effects = survey_effects(&w->survey, loop);
+    return loop->loop.kind == IR_LOOP_VECTORIZED && (effects->breaks || effects->continues);
+}
+
 void doubt_loop(Walk *w, IrRef loop, Term *count) {
     if (ir_loop_thread(loop) == IR_OTHER_THREAD)
         doubt(w, loop, ACT_ACCESS | ACT_BARRIER, "this kind of thread is not modelled");
     if (ir_pragma_changes_loop(loop))
         doubt(w, loop, ACT_ANY, "a pragma that changes what the loop does is not modelled");
+    if (step_may_overflow(w, loop))
+        doubt(w, loop, ACT_ANY, "its last step may overflow the loop's variable");
+    if (leaves_vector_loop(w, loop))
+        doubt(w, loop, ACT_ANY, "a break or continue in a vectorized loop is not modelled");
     if (pipeline_breaks_dependence(w, loop))
         doubt(w, loop, ACT_ACCESS,
               "two stages of its software pipeline share a buffer that gets no versions");

@@ -71,6 +71,11 @@ static void leave_loop(Walk *w, const Entered *entered) {
     loop->end = w->facts->accesses.count;
     w->phase = term_add(w->terms, loop->phase_before, count_barriers(w, loop));
     scope_close(w, &entered->scope);
+    loop->leaving = w->terms->zero;
+    for (size_t i = entered->exits; i < w->exits.count; i++) {
+        if (w->exits.items[i].reach == EXIT_LOCAL)
+            loop->leaving = term_or(w->terms, loop->leaving, w->exits.items[i].path);
+    }
     w->exits.count = entered->exits;
     w->moment++;
     if (survey_effects(&w->survey, loop->node)->returns)

@@ -142,8 +142,14 @@ static Term settle_atom(const Settling *settling, Term atom, Term exact) {
     if (overflow.fits)
         return exact;
     ++*settling->misfits;
-    return is_obligation ? unsure_value(settling, &overflow)
-                         : term_wrap(w->terms, exact, interval_of_type(symbol.result));
+    Interval range = interval_of_type(symbol.result);
+    if (is_obligation)
+        return unsure_value(settling, &overflow);
+    if (symbol.detail || w->quiet)
+        return term_wrap(w->terms, exact, range);
+    Term folds = facts_disagreement(
+        w->facts, "it relies on arithmetic that wraps, which TVM and LLVM assume that it doesn't");
+    return term_choice(w->terms, folds, exact, term_wrap(w->terms, exact, range));
 }
 
 static Settling narrowed(Settling settling, Term condition) {

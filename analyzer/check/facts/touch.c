@@ -2,8 +2,11 @@
 #include "analyzer/check/facts/walk.h"
 #include "ir/intrinsics/intrinsics.h"
 
-// TVM's pass sees loads and stores of a buffer, and what a tvm_access_ptr says of a call.
+// TVM's pass sees loads and stores of a buffer, and what a tvm_access_ptr says of a call. It does
+// not look into another function.
 static bool is_hidden(const Walk *w, const Access *access) {
+    if (w->place.kernel && w->place.kernel->function != w->place.function)
+        return true;
     if (w->place.hand_threaded || !access->view)
         return w->place.hand_threaded || !ir_is_call(access->site.node, IR_OP_ACCESS_PTR);
     Pointer base = access->view->base;

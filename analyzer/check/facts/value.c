@@ -5,6 +5,8 @@ enum { LONGEST_SHUFFLE = 64 };
 
 static Term variable_value(Walk *w, IrRef var) {
     const Meaning *meaning = look_up(w, var);
+    if (meaning && meaning->rereads)
+        doubt_rereads(w, meaning->rereads);
     if (meaning && meaning->term)
         return meaning->lane ? at_lane(w, meaning->term, meaning->lane, lane_of(w, var->type))
                              : meaning->term;
@@ -76,7 +78,8 @@ void bind_variable(Walk *w, IrRef binding) {
         return;
     }
     Term term = carried_value(w, value, var->type);
-    define_value(w, var, term ? value : NULL, term ? term : unknown_value(w, var->type), false);
+    define_value(w, var, term ? value : NULL,
+                 term ? named_value(w, term) : unknown_value(w, var->type), false);
 }
 
 static Term let_value(Walk *w, IrRef let) {

@@ -44,6 +44,16 @@ static void place_view(Walk *w, View *view) {
         view->included = term_choice(w->terms, w->offset_reading, view->offset, w->terms->zero);
 }
 
+// The first extent is part of no address.
+static const Reread *layout_rereads(Walk *w, IrRef buffer) {
+    const Reread *rereads = note_rereads(w, NULL, buffer->buffer.elem_offset);
+    for (size_t i = 1; i < buffer->buffer.shape.count; i++)
+        rereads = note_rereads(w, rereads, buffer->buffer.shape.items[i]);
+    IR_EACH (stride, buffer->buffer.strides)
+        rereads = note_rereads(w, rereads, stride);
+    return rereads;
+}
+
 static View *new_view(Walk *w, IrRef buffer, Pointer base) {
     size_t rank = buffer->buffer.shape.count;
     View *view = ARENA_NEW(w->arena, View);
@@ -57,17 +67,19 @@ static View *new_view(Walk *w, IrRef buffer, Pointer base) {
     }
     lay_out(w, view);
     place_view(w, view);
-    give_meaning(w, buffer, (Meaning){.view = view});
+    give_meaning(w, buffer, (Meaning){.view = view, .rereads = layout_rereads(w, buffer)});
     return view;
 }
 
 const View *view_of(Walk *w, IrRef buffer) {
     Pointer base = pointer_of(w, buffer->buffer.data);
     const Meaning *meaning = look_up(w, buffer);
-    if (meaning && meaning->view->base.storage == base.storage &&
-        meaning->view->base.offset == base.offset)
-        return meaning->view;
-    return new_view(w, buffer, base);
+    if (!meaning || meaning->view->base.storage != base.storage ||
+        meaning->view->base.offset != base.offset)
+        return new_view(w, buffer, base);
+    if (meaning->rereads)
+        doubt_rereads(w, meaning->rereads);
+    return meaning->view;
 }
 
 // Up to the last element, or to the end of the padded last row if that is further.
@@ -113,6 +125,14 @@ static void doubt_strides(Walk *w, IrRef statement, const Storage *storage) {
               "TVM's pipelines give an allocation with these strides different sizes");
 }
 
+// TVM multiplies the extents in their own type.
+static void doubt_size(Walk *w, IrRef statement, const Storage *storage) {
+    IrRef buffer = statement->alloc.buffer;
+    if (storage->bits && storage->bits->range.lo > (Wide)INT32_MAX * stored_bits(buffer->type) &&
+        ir_flat_index_type(buffer, (IrList){0}).bits < 64)
+        doubt(w, statement, ACT_ACCESS, "the size of this allocation overflows int32");
+}
+
 // The pool of dynamic shared memory has the bytes that the launch asks for, whatever it declares.
 static void size_pool(Walk *w, Storage *storage) {
     const View *view = storage->view;
@@ -136,6 +156,7 @@ void walk_alloc(Walk *w, IrRef statement) {
     Storage *storage = allocate(w, buffer->buffer.data, statement).storage;
     size_storage(w, storage, buffer);
     doubt_strides(w, statement, storage);
+    doubt_size(w, statement, storage);
     if (ir_is_dynamic_shared(buffer))
         size_pool(w, storage);
     Term exists = statement->alloc.condition
@@ -209,7 +230,10 @@ void walk_match(Walk *w, IrRef statement) {
         return;
     }
     const View *view = matched_view(w, buffer, source, ranges);
+    const Reread *rereads = look_up(w, whole)->rereads;
+    IR_EACH (range, ranges)
+        rereads = note_rereads(w, rereads, range->range.min);
     give_meaning(w, buffer->buffer.data, (Meaning){.pointer = source->base});
-    give_meaning(w, buffer, (Meaning){.view = view});
+    give_meaning(w, buffer, (Meaning){.view = view, .rereads = rereads});
     note_alignment(w, statement, view);
 }

@@ -5,11 +5,14 @@
 #include "analyzer/check/facts/survey.h"
 #include "analyzer/check/facts/symbols.h"
 
+typedef struct Reread Reread;
+
 // What a variable or a buffer stands for.
 typedef struct {
     Term term, lane;
     Pointer pointer;
     const View *view;
+    const Reread *rereads; // optional
 } Meaning;
 
 // A path on which a break, continue, return or trap has left the code ahead.
@@ -63,7 +66,8 @@ struct Walk {
     VEC(Use) held;  // see uses.c
     size_t unknown_count;
     Map lanes;
-    Map promoted; // see arithmetic.c
+    Map promoted;  // see arithmetic.c
+    Term promotes; // whether the back end computes narrow integers as int
     Term vscale;
     Term offset_reading;
     Block *declaring; // while its regions are evaluated
@@ -119,6 +123,11 @@ void note_control(Walk *w, IrRef expr, Term value);
 // After a call that made the accesses from `first_access` on.
 void note_call_in_lanes(Walk *w, IrRef call, size_t first_access);
 
+// ---- reread.c
+// The list with the loads of `expr`, which is optional.
+const Reread *note_rereads(Walk *w, const Reread *list, IrRef expr);
+void doubt_rereads(Walk *w, const Reread *list);
+
 // ---- trail.c
 // Binds a variable, and notes it in the trail. `expr` is optional.
 void define_value(Walk *w, IrRef var, IrRef expr, Term term, bool shown);
@@ -158,9 +167,14 @@ void walk_in_scope(Walk *w, IrRef statement);
 // Returns the barriers that the statement passes, and leaves the phase as it was.
 Term walk_under(Walk *w, Term condition, IrRef statement);
 
+// ---- rounding.c: an integer that floats compute from loop variables, with the range that trying
+// them all shows.
+Term with_tried_range(Walk *w, Term cast);
+
 // ---- arithmetic.c, choices.c, promises.c
 Term operation_value(Walk *w, IrRef expr, IrOp op, const IrRef *operands, size_t count);
 Term narrowed_value(const Walk *w, Term value); // as a store leaves it
+Term named_value(Walk *w, Term value);          // as a binding or a parameter does
 Term cast_value(Walk *w, IrRef cast);
 // `exact` as a value of the node's type. If it `wraps` by definition, that is no fault.
 Term machine_value(Walk *w, IrRef node, Term exact, bool wraps);

@@ -60,13 +60,20 @@ static bool is_compared(Rivals *rivals, const Access *a, const Access *b, bool e
            !may_look_private(rivals, a, b, exactly);
 }
 
+// A load that is only bound or evaluated may be dead, and gone before that pass runs.
+static bool may_be_removed(const Access *read) {
+    IrRef statement = read->site.statement;
+    return statement->kind == IR_BIND ||
+           (statement->kind == IR_EVALUATE && statement->operand->kind != IR_CALL);
+}
+
 // The first read that gets a barrier after the write, or NULL.
 static const Access *fence_after(Rivals *rivals, const Access *write) {
     const Access *known = map_get(&rivals->fences, write);
     for (size_t i = 0; !known && i < write->storage->accesses.count; i++) {
         size_t number = write->storage->accesses.items[i];
         const Access *read = &rivals->facts->accesses.items[number];
-        if (number < rivals->end && read->statement > write->statement &&
+        if (number < rivals->end && read->statement > write->statement && !may_be_removed(read) &&
             is_compared(rivals, write, read, true) &&
             !optional_code_intervenes(rivals, write, read))
             known = read;

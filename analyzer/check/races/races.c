@@ -1,11 +1,23 @@
 // From the search to the verdicts: one obligation for each storage that rivals write and share.
 #include "analyzer/check/races/races.h"
 
+// Only the LLVM back end for CPUs starts threads for a parallel loop.
+static bool runs_in_order(const Rivals *rivals) {
+    if (rivals->kind != RIVALS_ITERATIONS)
+        return false;
+    IrTarget target = ir_target(rivals->loop->function);
+    return target > IR_TARGET_LLVM && target < IR_TARGET_OTHER;
+}
+
 static void conclude(Rivals *rivals, Rule rule, Storage *storage, Conflict conflict) {
     Facts *facts = rivals->facts;
     Answer answer = conflict.answer;
     IrRef function = rivals->loop ? rivals->loop->function : rivals->kernel->function;
     storage->racy |= answer.kind != ANSWER_SAFE;
+    if (answer.kind != ANSWER_SAFE && runs_in_order(rivals))
+        answer =
+            (Answer){ANSWER_UNKNOWN, .beyond_running = true,
+                     .reason = "its iterations may conflict, but this back end runs them in order"};
     if (answer.kind == ANSWER_SAFE)
         verdicts_prove(facts_verdicts(facts, function), rule, answer.step, 1);
     else if (answer.kind != ANSWER_UNKNOWN)

@@ -93,21 +93,46 @@ static void check_barrier(Facts *facts, const Barrier *barrier) {
         report(absence.rivals, barrier, &absence.question, answer);
 }
 
-// TVM does not ask whether all threads run a loop before it inserts a barrier there.
-static void check_inserted_barriers(Facts *facts, const Loop *loop) {
-    const Access *read = may_get_barrier(facts, loop->first, loop->end);
+// Where `place` is reached by some threads only, so may be a barrier that TVM inserts.
+static void demand_uniform(Facts *facts, Place place, Site site, const char *reason) {
+    Answer answer = unsure(find_absent(facts, &place, (TermVec){0}, place.staying), reason).answer;
+    if (answer.kind != ANSWER_SAFE)
+        leave_unanswered(facts, &place, RULE_DIVERGENT_BARRIER, site, answer);
+}
+
+// TVM does not ask whether all threads run a loop alike before it inserts a barrier there.
+static void check_loop(Facts *facts, const Loop *loop) {
+    const Kernel *kernel = loop->kernel;
+    if (!kernel || kernel->explicit_barriers || loop->node->kind != IR_FOR)
+        return;
+    Term extent = loop->counter.extent;
+    bool is_uneven =
+        kernel_thread_feeds(facts->terms, kernel, extent) || extent->origins & ORIGIN_OPAQUE;
+    const Access *read = is_uneven || loop->leaving != facts->terms->zero
+                             ? may_get_barrier(facts, loop->first, loop->end)
+                             : NULL;
     if (!read)
         return;
+    const char *reason = "TVM may insert a barrier in this loop, which threads may run unequally";
     Place place = *read->place;
-    place.path = loop->entered;
     place.loop = (Loop *)loop;
-    Answer answer =
-        unsure(find_absent(facts, &place, (TermVec){0}, place.staying),
-               "TVM may insert a barrier in this loop, which threads may run unequally often")
-            .answer;
-    if (answer.kind != ANSWER_SAFE)
-        leave_unanswered(facts, &place, RULE_DIVERGENT_BARRIER, (Site){loop->node, loop->node},
-                         answer);
+    place.path = loop->entered;
+    if (is_uneven)
+        demand_uniform(facts, place, (Site){loop->node, loop->node}, reason);
+    place.path = loop->leaving;
+    if (loop->leaving != facts->terms->zero)
+        demand_uniform(facts, place, (Site){loop->node, loop->node}, reason);
+}
+
+// It takes the word of tvm_thread_invariant.
+static void check_marked_condition(Facts *facts, const Operand *condition) {
+    Place place = *condition->place;
+    const Kernel *kernel = place.kernel;
+    if (!kernel || kernel->explicit_barriers || !may_get_barrier(facts, kernel->first, kernel->end))
+        return;
+    place.path = term_and(facts->terms, place.path, term_truth(facts->terms, condition->value));
+    demand_uniform(facts, place, condition->site,
+                   "TVM may insert a barrier under this condition, on which threads may differ");
 }
 
 static void check(Facts *facts) {
@@ -115,12 +140,10 @@ static void check(Facts *facts) {
         check_barrier(facts, barrier);
         ledger_claim(&facts->ledger, RULE_DIVERGENT_BARRIER, barrier->site.node);
     }
-    VEC_EACH (loop, facts->loops) {
-        const Kernel *kernel = (*loop)->kernel;
-        if (kernel && !kernel->explicit_barriers && (*loop)->node->kind == IR_FOR &&
-            kernel_thread_feeds(facts->terms, kernel, (*loop)->counter.extent))
-            check_inserted_barriers(facts, *loop);
-    }
+    VEC_EACH (loop, facts->loops)
+        check_loop(facts, *loop);
+    VEC_EACH (condition, facts->uniforms)
+        check_marked_condition(facts, condition);
 }
 
 const RuleCheck divergent_barrier_check = {

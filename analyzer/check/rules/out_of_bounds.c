@@ -9,7 +9,8 @@ const RulePage out_of_bounds_page = {
     .summary = "an access leaves its buffer",
     .meaning = "An index is negative or reaches the extent of its dimension, or an access through "
                "a view leaves the storage behind the view. Each dimension counts by itself: "
-               "running off the end of a row is a fault even where the next row follows in memory.",
+               "running off the end of a row is a fault even where the next row follows in memory, "
+               "except for the later lanes of a contiguous vector.",
     .stakes = "Compiled kernels check no bounds. A read returns whatever lies there, and a write "
               "damages another tensor, often without a crash and only at some sizes.",
     .remedy =
@@ -165,6 +166,13 @@ static void demand_inside(Facts *facts, Claim *claim, const Access *access) {
 static void check_access(Facts *facts, const Access *access) {
     Claim claim = {RULE_OUT_OF_BOUNDS, access->site, access->place, .traps = true};
     demand_inside(facts, &claim, access);
+    // A pointer that is bound is followed to its uses.
+    bool is_only_named = access->vague && access->site.statement->kind == IR_BIND;
+    for (size_t i = 0; is_only_named && i < claim.demands.count; i++) {
+        Term harmless = facts_disagreement(
+            facts, "this address may lie outside its buffer, which is a fault only if it is used");
+        claim.demands.items[i].goal = term_or(facts->terms, claim.demands.items[i].goal, harmless);
+    }
     if (claim.demands.count && access->view) {
         claim.buffer = access->buffer;
         claim.cell = access_cell(facts->terms, access);

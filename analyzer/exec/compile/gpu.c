@@ -40,6 +40,14 @@ IrRef virtual_tag(Compiler *c, IrRef loop) {
     return c->virtual_tags.items[c->virtual_tags.count - 1];
 }
 
+// TVM's runtime launches one block or thread where it is asked for none.
+static Reg launched_extent(Compiler *c, IrRef written) {
+    Reg asked = compile_scalar(c, written);
+    if (written->kind == IR_INT_IMM && written->int_value)
+        return asked;
+    return apply(c, IR_OP_ADD, IR_INT64, asked, apply(c, IR_OP_EQ, IR_INT64, asked, REG_ZERO));
+}
+
 static void compile_launch_extents(Compiler *c, IrRef root, Grid *kernel) {
     SavedNest scope = open_scope(c);
     Map *binds = ARENA_NEW(c->arena, Map);
@@ -52,7 +60,7 @@ static void compile_launch_extents(Compiler *c, IrRef root, Grid *kernel) {
         IrThread thread = ir_loop_thread(loop);
         if (thread > IR_THREAD_Z)
             continue;
-        Reg extent = compile_scalar(c, loop->loop.extent), *widest = &kernel->extents[thread];
+        Reg extent = launched_extent(c, loop->loop.extent), *widest = &kernel->extents[thread];
         *widest = kernel->bound[thread] ? apply(c, IR_OP_MAX, IR_INT64, *widest, extent) : extent;
         kernel->bound[thread] = true;
     }
@@ -110,7 +118,7 @@ static void compile_kernel(Compiler *c, IrRef root) {
 }
 
 static void bind_thread(Compiler *c, IrRef loop, IrThread thread, Reg index, Reg launched) {
-    Reg extent = compile_scalar(c, loop->loop.extent);
+    Reg extent = launched_extent(c, loop->loop.extent);
     CodeLine *end = emit_skip_unless(
         c, extent == launched ? REG_ONE : apply(c, IR_OP_LT, IR_INT64, index, extent));
     Reg value = apply(c, IR_OP_ADD, IR_INT64, compile_scalar(c, loop->loop.min), index);

@@ -54,6 +54,9 @@ static void compile_leap(Compiler *c, CodeLine *label) {
 static void compile_return(Compiler *c, IrRef node) {
     Lanes value = node->operand ? compile_expr(c, node->operand) : one_lane(c, REG_ZERO);
     Lanes result = c->nest.frame->result;
+    // What the entry returns is not watched for unwritten values.
+    if (node->operand && !result.count && ir_contains_kind(c->arena, node->operand, IR_LOAD))
+        emit(c, (Instr){OP_INEXACT});
     for (size_t i = 0; i < result.count; i++)
         emit_move(c, lane(result, i), lane(value, i));
     if (c->nest.kernel_root)

@@ -107,6 +107,10 @@ COLD void run_cast(Machine *m, Value *r, const Instr *in) {
                           ir_type_name(in->type).text, ir_type_name(in->other_type).text));
     if (status == IR_EVAL_UNDEFINED)
         value.taint |= TAINT_UNDEFINED;
+    // Back ends round differently, so what floats make of a counter is arbitrary.
+    if (m->request->track_inputs && !value.taint &&
+        ir_type_is_float(in->type) != ir_type_is_float(in->other_type))
+        value.taint = TAINT_INPUT;
     if (m->request->doubted_type.code) {
         IrScalar wide;
         ir_scalar_cast(in->type, IR_FLOAT64, REG(a).scalar, &wide);

@@ -70,7 +70,7 @@ Test(codegen_barriers, tvm_misjudges_code_that_may_not_run) {
          "    c[0] = c[0] + 1", NOT_INSERTED},
         {RULE_DIVERGENT_BARRIER, UNPROVED, ARRAYS,
          BLOCK "for i in range(`tx % 3|2` + 1):\n    S[tx] = A[tx]\n    B[tx] = S[63 - tx]",
-         .because = "unequally often"},
+         .because = "in this loop"},
     };
     EXPECT_VERDICTS(cases);
 }
@@ -122,3 +122,33 @@ Test(codegen_barriers, a_thread_that_has_left_is_missed_on_some_back_ends) {
     };
     EXPECT_VERDICTS(cases);
 }
+
+#define MIRROR "    S[tx] = A[tx]\n    B[tx] = S[63 - tx]\n"
+
+Test(codegen_barriers, tvm_inserts_barriers_that_only_some_threads_reach) {
+    static const Case cases[] = {
+        {RULE_DIVERGENT_BARRIER, UNPROVED, ARRAYS SCALAR(n),
+         BLOCK "for k in range(4):\n" MIRROR "    if `tx|n` < k:\n        continue\n    W[tx] = 0.0", .because = "in this loop"},
+        {RULE_DIVERGENT_BARRIER, UNPROVED, ARRAYS SCALAR(n),
+         BLOCK "S[tx] = 0.0\n" SYNC("shared") "if T.tvm_thread_invariant(`tx|n` < 32):\n" MIRROR, .because = "under this condition"},
+        {RULE_DIVERGENT_BARRIER, UNPROVED, ARRAYS,
+         "`" TARGET("opencl") "|" TARGET("cuda") "`" THREADS("64") "if tx < 32:\n    " SYNC("warp"),
+         .because = "threads that skip it"},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+Test(codegen_barriers, tvm_sees_no_dead_read_and_none_in_another_function) {
+    static const Case cases[] = {
+        {RULE_THREAD_RACE, UNPROVED, ARRAYS,
+         BLOCK "S[tx] = A[tx]\n`T.evaluate(S[63 - tx])|B[tx] = S[63 - tx]`\nS[63 - tx] = 0.0", NOT_INSERTED},
+        {RULE_THREAD_RACE, UNPROVED, ARRAYS,
+         BLOCK "S[tx] = A[tx]\n`|" SYNC("shared") "`M.helper(S.data, B.data, tx)",
+         .helper = "def helper(p: T.handle('float32', 'shared'), q: T.handle('float32'), t: T.int32):\n"
+                   "    V = T.decl_buffer((64,), 'float32', data=p, scope='shared')\n"
+                   "    O = T.decl_buffer((64,), 'float32', data=q)\n    O[t] = V[63 - t]",
+         NOT_INSERTED},
+    };
+    EXPECT_VERDICTS(cases);
+}
+// clang-format on

@@ -45,7 +45,7 @@ Test(codegen_indices, llvm_reads_an_unsigned_index_as_signed) {
 }
 
 #define BYTES ARRAY(X, "2", uint8) FLOATS(A, 256) FLOATS(B, 1)
-#define PROMOTED .because = "16-bit arithmetic as int"
+#define PROMOTED .because = "as int"
 
 Test(codegen_indices, c_computes_narrow_arithmetic_as_int) {
     static const Case cases[] = {
@@ -96,3 +96,85 @@ Test(codegen_indices, vscale_is_a_power_of_two) {
     };
     EXPECT_VERDICTS(cases);
 }
+
+Test(codegen_indices, c_has_no_bool_arithmetic_and_no_odd_widths) {
+    static const Case cases[] = {
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 4),
+         "`" TARGET("c") "|" TARGET("llvm") "`for i in range(8):\n    if T.bitwise_not(i >= 4):\n        A[i] = 0.0",
+         .because = "as int"},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 16) INTS(X, 1),
+         "`" TARGET("c") "|" TARGET("llvm") "`A[T.Cast('int32', T.Cast('uint4', X[0]))] = 0.0", .because = "as int"},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 256) ARRAY(X, "2", uint8),
+         "`" TARGET("c") "|" TARGET("llvm") "`s = T.bind(X[0] + X[1])\n"
+         "if T.Cast('int32', s) < 200:\n    A[T.Cast('int32', X[0] + X[1])] = 0.0"},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 256) FLOATS(X, 1),
+         "A[T.Cast('int32', T.Cast('uint8', `X[0]|T.Cast('int32', X[0])`))] = 0.0", .because = "as int"},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+#define SCALED(factor) "T.Cast('float32', i) * T.float32(" factor ")"
+
+Test(codegen_indices, an_index_from_floats_needs_room_for_rounding) {
+    static const Case cases[] = {
+        // Fused, 5 * 0.7 - 3.5 is below 0.
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 4),
+         "for i in range(`5|6`, 9):\n    A[T.Cast('int32', T.floor(" SCALED("0.7") " - T.float32(3.5)))] = 0.0"},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 3),
+         "for i in range(4):\n    A[T.Cast('int32', " SCALED("`0.99999994|0.99`") ")] = 0.0"},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 3),
+         "for i in range(`6|5`):\n    A[T.Cast('int32', T.round(" SCALED("0.5") "))] = 0.0"},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 257),
+         "for i in range(2):\n    A[T.Cast('int32', `T.Cast('bfloat16', i) + T.bfloat16(256)|" SCALED("256") "`)] = 0.0"},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+Test(codegen_indices, overflow_is_no_guard_and_traps_in_a_division) {
+    static const Case cases[] = {
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 8) FLOATS(B, 1) INTS(X, 1),
+         "B[0] = T.if_then_else(X[0] >= 0 and `X[0] + 2147483640 >= 0|X[0] < 8`, A[X[0]], 0.0)"},
+        {RULE_UNCHECKED_INPUT, "", INTS(X, 2) INTS(B, 1),
+         "if X[1] `!=|>` 0:\n    B[0] = T.truncmod(X[0], X[1])"},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 2),
+         "for i in T.serial(0, `2000000000, step=1500000000|2000, step=1500`):\n    A[i % 2] = 0.0",
+         .because = "last step"},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 2),
+         "for i in T.serial(T.uint8(100), T.uint8(`250|150`), step=T.uint8(100)):\n"
+         "    A[T.Cast('int32', i) // 100 - 1] = 0.0", .because = "last step"},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+Test(codegen_indices, a_grid_of_no_blocks_runs_one) {
+    static const Case cases[] = {
+        {RULE_OUT_OF_BOUNDS, "n=1 b=0 t=1", "a: T.handle",
+         "n = T.int32()\nA = T.match_buffer(a, (n,), 'float32')\n"
+         "for b in T.thread_binding(n // 32, thread='blockIdx.x'):\n"
+         "    for t in T.thread_binding(32, thread='threadIdx.x'):\n"
+         "        if `t < 32|b * 32 + t < n`:\n            A[b * 32 + t] = 0.0"},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+#define SMALL_J "if 1 <= J[0] and J[0] < 4:\n    "
+#define REREAD .because = "again here"
+
+Test(codegen_indices, a_load_in_an_axis_or_a_view_is_read_at_each_use) {
+    static const Case cases[] = {
+        {RULE_OUT_OF_BOUNDS, UNPROVED, INTS(J, 1) INTS(K, 1) FLOATS(A, 4),
+         SMALL_J "with T.sblock('b'):\n        v = T.axis.spatial(4, J[0])\n        T.reads()\n        T.writes()\n"
+         "        `J|K`[0] = 100\n        A[v] = 0.0", REREAD},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, INTS(J, 1) INTS(K, 1) FLOATS(A, 8),
+         SMALL_J "with T.sblock('b'):\n        T.reads()\n        T.writes()\n"
+         "        V = T.match_buffer(A[J[0] : J[0] + 4], (4,), 'float32', offset_factor=1)\n"
+         "        `J|K`[0] = 100\n        V[0] = 0.0", REREAD},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, INTS(J, 1) INTS(K, 1) FLOATS(A, 8),
+         SMALL_J "V = T.decl_buffer((4,), 'float32', data=A.data, elem_offset=J[0])\n"
+         "    for i in range(2):\n        V[0] = 0.0\n        `J|K`[0] = 100", REREAD},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, INTS(J, 1) INTS(K, 1) FLOATS(A, 8),
+         SMALL_J "V = T.decl_buffer((2, J[0]), 'float32', data=A.data)\n    `J|K`[0] = 100\n    V[1, 0] = 0.0", REREAD},
+    };
+    EXPECT_VERDICTS(cases);
+}
+// clang-format on

@@ -127,3 +127,29 @@ Test(codegen_memory, a_release_ends_every_way_to_its_storage) {
     };
     EXPECT_VERDICTS(cases);
 }
+
+Test(codegen_memory, back_ends_disagree_on_some_sizes) {
+    static const Case cases[] = {
+        {RULE_OUT_OF_BOUNDS, UNPROVED, "A: T.Buffer((4,), 'float32x`3|4`')",
+         "for i in range(4):\n    A[i] = T.Broadcast(T.float32(0), `3|4`)", .because = "different sizes"},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, ARRAY(A, "4", bool) FLOATS(X, 4),
+         TARGET("cuda") THREADS("1") "for i in T.`vectorized|serial`(4):\n    A[i] = X[i] > 0.0",
+         .because = "different sizes"},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(B, 1),
+         "W = T.alloc_buffer((65536, `65536|256`), 'float32')\nW[0, 0] = 1.0\nB[0] = W[0, 0]",
+         .because = "overflows int32"},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+Test(codegen_memory, an_address_alone_is_no_error_and_a_returned_value_is_a_use) {
+    static const Case cases[] = {
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 4),
+         "for i in range(`8|5`):\n    p = T.bind(T.address_of(A[i]))", .because = "only if it is used"},
+        {RULE_UNINITIALIZED_READ, UNPROVED, INTS(A, 1), LOCAL(L, int32) "`A|L`[0] = 1\nreturn L[0]"},
+        {RULE_PARALLEL_RACE, UNPROVED, FLOATS(A, 4) FLOATS(B, 4),
+         TARGET("c") "for i in T.parallel(4):\n    B[`0|i`] = A[i]", .because = "in order"},
+    };
+    EXPECT_VERDICTS(cases);
+}
+// clang-format on

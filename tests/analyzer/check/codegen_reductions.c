@@ -73,7 +73,7 @@ Test(codegen_reductions, a_total_reaches_every_thread_only_in_local_memory) {
     EXPECT_VERDICTS(cases);
 }
 
-#define FROM_LANE_40 THREADS("64") "B[tx] = A[T.tvm_warp_shuffle(T.uint32(0), tx, 40, 64, 64)]"
+#define FROM_LANE_40 THREADS("64") "B[tx] = A[T.tvm_warp_shuffle(T.uint32(4294967295), tx, 40, 64, 64)]"
 
 Test(codegen_reductions, a_warp_has_the_lanes_of_its_target) {
     static const Case cases[] = {
@@ -86,3 +86,39 @@ Test(codegen_reductions, a_warp_has_the_lanes_of_its_target) {
     };
     EXPECT_VERDICTS(cases);
 }
+
+#define ROW_SUM(rows, row_axis, column, where)                                                     \
+    "for i in T.thread_binding(" rows ", thread='threadIdx.y'):\n"                                 \
+    "    for k in T.thread_binding(32, thread='threadIdx.x'):\n        with T.sblock('s'):\n"      \
+    "            vi = T.axis." row_axis "(3, i)\n            vk = T.axis.reduce(32, " column ")\n" \
+    "            " where "\n            with T.init():\n                B[vi] = 0.0\n"             \
+    "            B[vi] = B[vi] + A[vi, vk]"
+
+Test(codegen_reductions, only_a_plain_block_becomes_an_all_reduce_with_its_predicate) {
+    static const Case cases[] = {
+        {RULE_THREAD_RACE, UNPROVED, MATRIX(A, 3, 32) FLOATS(B, 3),
+         ROW_SUM("3", "`opaque|spatial`", "k", ""), .because = "no all-reduce"},
+        {RULE_THREAD_RACE, UNPROVED, MATRIX(A, 3, 32) FLOATS(B, 3),
+         ROW_SUM("3", "spatial", "`k * k % 32|k`", ""), .because = "no all-reduce"},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, MATRIX(A, 3, 32) FLOATS(B, 3),
+         ROW_SUM("`4|3`", "spatial", "k", "T.where(`i < 3|k < 20`)"), .because = "drops this predicate"},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+#define SUM_INTO(cells, predicate)                                                                 \
+    THREADS("32") "R = T.alloc_buffer((" cells ",), 'float32', scope='local')\n"                   \
+    "with T.attr(T.comm_reducer(lambda x, y: x + y, [T.float32(0)]), 'reduce_scope', 0):\n"        \
+    "    T.tvm_thread_allreduce(T.uint32(1), A[tx], " predicate ", R[0], tx)\nB[tx] = R[0]"
+#define SHUFFLED(mask, width) THREADS("32") "B[tx] = T.tvm_warp_shuffle(T.uint32(" mask "), A[tx], 2, " width ", 32)"
+
+Test(codegen_reductions, the_operands_of_an_all_reduce_and_a_shuffle_are_taken_literally) {
+    static const Case cases[] = {
+        {RULE_UNGUARDED_LOAD, "tx=20", "A: T.Buffer((`20|32`,), 'float32'), " FLOATS(B, 32), SUM_INTO("1", "tx < 20")},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 32) FLOATS(B, 32), SUM_INTO("`2|1`", "True"), .because = "single cell"},
+        {RULE_UNINITIALIZED_READ, UNPROVED, FLOATS(A, 32) FLOATS(B, 32), SHUFFLED("`65535|4294967295`", "32"), .because = "mask"},
+        {RULE_UNINITIALIZED_READ, UNPROVED, FLOATS(A, 32) FLOATS(B, 32), SHUFFLED("4294967295", "`3|4`"), .because = "power of two"},
+    };
+    EXPECT_VERDICTS(cases);
+}
+// clang-format on

@@ -101,3 +101,22 @@ Test(codegen_vectors, an_attribute_that_is_not_known_to_be_a_hint_is_a_doubt) {
     };
     EXPECT_VERDICTS(cases);
 }
+
+#define FIRST_TWO "predicate=T.Ramp(0, 1, 4) < T.Broadcast(2, 4)"
+
+Test(codegen_vectors, a_mask_stops_only_loads_and_stores) {
+    static const Case cases[] = {
+        {RULE_UNINITIALIZED_READ, UNPROVED, FLOATS(A, 4) FLOATS(B, 4),
+         "B.vstore([T.Ramp(0, 1, 4)], A.vload([T.Ramp(0, 1, 4)], " FIRST_TWO ")`|, " FIRST_TWO "`)",
+         .because = "leaves undefined"},
+        {RULE_DIVISION_BY_ZERO, UNPROVED, INTS(X, 4) INTS(B, 4),
+         "T.func_attr({'target': T.target({'kind': 'llvm', 'mtriple': '`aarch64|x86_64`-linux-gnu'})})\n"
+         "for i in T.vectorized(4):\n    if i < 3:\n        B[i] = T.truncdiv(X[i], 3 - i)",
+         .because = "does not stop a division"},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 1),
+         "for i in T.`vectorized|serial`(4):\n    if i >= 1:\n        continue\n    A[i] = 0.0",
+         .because = "break or continue"},
+    };
+    EXPECT_VERDICTS(cases);
+}
+// clang-format on

@@ -140,13 +140,14 @@ Test(soundness_calls, collectives) {
     static const Case cases[] = {
         {RULE_UNINITIALIZED_READ, UNPROVED, SCALAR(n) MATRIX(A, n, 4) FLOATS(B, n),
          "bx = T.launch_thread('blockIdx.x', n)\n"
-         "r = T.alloc_buffer((2,), 'float32', scope='local')\n"
+         "r = T.alloc_buffer((1,), 'float32', scope='local')\n"
+         "s = T.alloc_buffer((1,), 'float32', scope='local')\n"
          "tx = T.launch_thread('threadIdx.x', 4)\n"
          "if tx < `3|4`:\n"
          "    r[0] = A[bx, tx]\n"
          "with T.attr(T.comm_reducer(lambda x, y: x + y, [T.float32(0)]), 'reduce_scope', 0):\n"
-         "    T.tvm_thread_allreduce(T.uint32(1), r[0], True, r[1], tx)\n"
-         "B[bx] = r[1]",
+         "    T.tvm_thread_allreduce(T.uint32(1), r[0], True, s[0], tx)\n"
+         "B[bx] = s[0]",
          .barriers = BARRIERS_EXPLICIT},
         // Each group has a sum of its own.
         {RULE_THREAD_RACE, UNPROVED, MATRIX(A, 2, 4) FLOATS(B, 2),

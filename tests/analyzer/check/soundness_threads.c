@@ -243,8 +243,8 @@ Test(soundness_threads, reductions_over_threads) {
          "tx = T.launch_thread('threadIdx.x', 32)\n"
          "if tx < 4:\n"
          "    r[0] = A[bx, tx]\n"
-         "r[0] = r[0] + T.tvm_warp_shuffle_down(T.uint32(15), r[0], `3|2`, 32, 32)\n"
-         "r[0] = r[0] + T.tvm_warp_shuffle_down(T.uint32(15), r[0], 1, 32, 32)\n"
+         "r[0] = r[0] + T.tvm_warp_shuffle_down(T.uint32(4294967295), r[0], `3|2`, 32, 32)\n"
+         "r[0] = r[0] + T.tvm_warp_shuffle_down(T.uint32(4294967295), r[0], 1, 32, 32)\n"
          "if tx == 0:\n"
          "    B[bx] = r[0]",
          .barriers = BARRIERS_EXPLICIT},

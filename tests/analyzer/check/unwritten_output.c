@@ -61,7 +61,7 @@ Test(unwritten_output, loops_cut_short) {
          "for o, i in T.grid(`2|3`, 16):\n"
          "    if o * 16 + i < 40:\n"
          "        B[o * 16 + i] = 0.0"},
-        {"n=1 B[0]", SCALAR(n) FLOATS(B, n),
+        {"n=33 B[32]", SCALAR(n) FLOATS(B, n),
          "for o in T.thread_binding((n` | + 31`) // 32, thread='blockIdx.x'):\n"
          "    for t in T.thread_binding(32, thread='threadIdx.x'):\n"
          "        if o * 32 + t < n:\n"

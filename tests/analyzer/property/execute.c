@@ -84,11 +84,13 @@ static void run_while(Machine *m, const Stmt *loop, const Group *group) {
     }
 }
 
+// A grid of no blocks runs one.
 static void run_in_order(Machine *m, const Stmt *loop, const Group *group) {
     bool concurrent = loop->loop == PARALLEL || loop->loop == GPU_BLOCKS;
     Value ends[MAX_LANES] = {0};
     for (int i = 0; i < group->count; i++) {
         ends[i] = evaluate_steering(m, group->lanes[i], loop->value);
+        ends[i].number += loop->loop == GPU_BLOCKS && ends[i].number == loop->start;
         m->lost |= ends[i].number - loop->start != (int32_t)(ends[i].number - loop->start);
     }
     m->region = concurrent ? ++m->regions : m->region;

@@ -1,0 +1,77 @@
+// Integers that floats compute, as in a resize. Back ends fuse products into sums, divide
+// approximately and print literals with seven digits, so each result is tried a little off.
+#include "analyzer/check/facts/walk.h"
+#include "analyzer/prove/enumerate.h"
+
+#include <math.h>
+
+static const double RELATIVE_ERROR = 0x1p-20;
+
+static double magnitude(IrType type, Wide value) {
+    return fabs(symbol_to_scalar(type, value).f);
+}
+
+// What the error of an operation is relative to; 0 if it is exact on every back end.
+static double error_scale(Symbol symbol, const Wide *operands, Wide result) {
+    switch (symbol.kind == SYMBOL_CAST ? IR_OP_MIN : (IrOp)symbol.detail) {
+    case IR_OP_MIN:
+    case IR_OP_MAX:
+    case IR_OP_FLOOR:
+    case IR_OP_CEIL:
+    case IR_OP_TRUNC:
+    case IR_OP_ROUND:
+    case IR_OP_NEARBYINT: return 0;
+    case IR_OP_ADD:
+    case IR_OP_SUB:
+        return magnitude(symbol.operand, operands[0]) + magnitude(symbol.operand, operands[1]);
+    default: return magnitude(symbol.result, result);
+    }
+}
+
+// Some back ends compute the types below 32 bits in float32, and some don't.
+static bool interpret_off(Term application, const Wide *operands, Wide *value, double direction) {
+    Symbol symbol = symbol_of(application);
+    if (!symbol_evaluate(symbol, operands, application->count, value))
+        return false;
+    if (!ir_type_is_float(symbol.result))
+        return true;
+    double off = symbol_to_scalar(symbol.result, *value).f +
+                 direction * RELATIVE_ERROR * error_scale(symbol, operands, *value);
+    *value =
+        symbol_from_scalar(symbol.result, (IrScalar){.f = ir_scalar_round(symbol.result, off)});
+    return symbol.result.bits >= 32;
+}
+
+static bool interpret_low(Term application, const Wide *operands, Wide *value) {
+    return interpret_off(application, operands, value, -1);
+}
+
+static bool interpret_high(Term application, const Wide *operands, Wide *value) {
+    return interpret_off(application, operands, value, 1);
+}
+
+static Term try_range(Walk *w, Term cast) {
+    const Interpreter interpreters[] = {interpret_low, interpret_high};
+    Interval range = {WIDE_INFINITY, -WIDE_INFINITY};
+    for (size_t i = 0; i < COUNT_OF(interpreters); i++) {
+        const Values *values = enumerate(
+            w->facts->prover, (Enumeration){cast, w->terms->one, .interpret = interpreters[i]});
+        if (!values->count)
+            return cast;
+        range.lo = wide_min(range.lo, values->items[0]);
+        range.hi = wide_max(range.hi, values->items[values->count - 1]);
+    }
+    return term_apply(w->terms, cast->constant, NULL, ORIGIN_OPAQUE, range, cast->args,
+                      cast->count);
+}
+
+Term with_tried_range(Walk *w, Term cast) {
+    if (cast->kind != TERM_APPLY || cast->origins != (ORIGIN_LOOP | ORIGIN_OPAQUE))
+        return cast;
+    Term narrowed = map_get(&w->tried, cast);
+    if (!narrowed) {
+        narrowed = try_range(w, cast);
+        map_put(w->arena, &w->tried, cast, narrowed);
+    }
+    return narrowed;
+}
