@@ -1,9 +1,10 @@
 // The checker and the executor tell uint1 from bool.
 #include "tests/cli/kernels.h"
 
-// With bool the index is 0, 0, 1. With uint1 it is 0, 0, 2.
+// With bool the index is 0, 0, 1. With uint1 in LLVM it is 0, 0, 2.
 #define PICK(type)                                                                                 \
     PRELUDE "@T.prim_func\ndef main(A: T.Buffer((2,), 'float32')):\n"                              \
+            "    T.func_attr({'target': T.target('llvm')})\n"                                      \
             "    for i in range(3):\n"                                                             \
             "        A[i - T.Cast('int32', T.Cast('" type "', i))] = 0.0\n"
 
