@@ -1,6 +1,7 @@
 // Blocks: their axes, regions, predicate and init.
 #include "analyzer/check/facts/walk.h"
 #include "ir/make.h"
+#include "ir/walk.h"
 
 static void declare_region(Walk *w, Block *block, IrRef written, bool writable) {
     IrList ranges = written->region.ranges;
@@ -46,9 +47,10 @@ static bool is_affine(Term value) {
 }
 
 // Otherwise TVM makes no all-reduce of it, and its threads race.
-static bool is_plain_reduction(const Block *block) {
+static bool is_plain_reduction(Walk *w, const Block *block) {
     IR_EACH (axis, block->node->block.axes) {
-        if (axis->axis.kind != IR_AXIS_SPATIAL && axis->axis.kind != IR_AXIS_REDUCE)
+        if ((axis->axis.kind != IR_AXIS_SPATIAL && axis->axis.kind != IR_AXIS_REDUCE) ||
+            (axis->axis.value && ir_contains_kind(w->arena, axis->axis.value, IR_CAST)))
             return false;
     }
     VEC_EACH (value, block->spatial) {
@@ -111,7 +113,7 @@ static void note_cross_thread_reduction(Walk *w, Block *block, Term runs) {
         !ir_total_keeps_predicate(block->node))
         doubt(w, block->node, ACT_STORE,
               "TVM drops this predicate where it stores the total of a reduction across threads");
-    if (!is_plain_reduction(block))
+    if (!is_plain_reduction(w, block))
         doubt(w, block->node, ACT_ACCESS, "TVM may make no all-reduce of a block with such axes");
 }
 

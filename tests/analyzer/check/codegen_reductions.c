@@ -100,6 +100,8 @@ Test(codegen_reductions, only_a_plain_block_becomes_an_all_reduce_with_its_predi
          ROW_SUM("3", "`opaque|spatial`", "k", ""), .because = "no all-reduce"},
         {RULE_THREAD_RACE, UNPROVED, MATRIX(A, 3, 32) FLOATS(B, 3),
          ROW_SUM("3", "spatial", "`k * k % 32|k`", ""), .because = "no all-reduce"},
+        {RULE_THREAD_RACE, UNPROVED, MATRIX(A, 3, 32) FLOATS(B, 3),
+         ROW_SUM("3", "spatial", "`T.Cast('int32', T.Cast('int64', k))|k`", ""), .because = "no all-reduce"},
         {RULE_OUT_OF_BOUNDS, UNPROVED, MATRIX(A, 3, 32) FLOATS(B, 3),
          ROW_SUM("`4|3`", "spatial", "k", "T.where(`i < 3|k < 20`)"), .because = "drops this predicate"},
     };
