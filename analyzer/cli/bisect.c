@@ -60,7 +60,8 @@ ExitStatus command_bisect(Arena *arena, Strings arguments) {
     CommandLine line = options_parse(arena, &usage, arguments);
     if (line.done)
         return line.status;
-    running_start(&running);
+    if (!running_start(arena, &running))
+        return EXIT_TROUBLE;
     running.options.keeps_precision = true;
     Bisection bisection = {arena, running.options};
     Inputs inputs = inputs_expand(arena, line.operands);

@@ -1,5 +1,6 @@
 #include "analyzer/cli/running.h"
 
+#include "analyzer/command/config.h"
 #include "analyzer/command/files.h"
 
 #include <stdio.h>
@@ -35,13 +36,17 @@ Running running_defaults(void) {
         .options = {.step_limit = RUN_STEP_LIMIT, .byte_limit = memory / COPIES_OF_ARGUMENTS}};
 }
 
-void running_start(Running *running) {
+bool running_start(Arena *arena, Running *running) {
     RunOptions *options = &running->options;
     options->relative = running->relative < 0 ? NULL : &running->relative;
     options->absolute = running->absolute < 0 ? NULL : &running->absolute;
     options->on_progress = isatty(STDERR_FILENO) ? show_progress : NULL;
     options->context = &running->progress;
     running->progress.started = seconds_now();
+    const char *error = config_add_assumptions(arena, &options->assumptions);
+    if (error)
+        terminal_fail(arena, "%s", error);
+    return !error;
 }
 
 void running_pause(Running *running) {

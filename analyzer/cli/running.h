@@ -27,6 +27,7 @@ typedef struct {
     {"--max-steps", "N", "stop after so many steps (2000000000; 0: never)", option_count, \
      &(running).options.step_limit}, \
     {"--func", "NAME", "the function to run", option_text, &(running).function}, \
+    OPTION_ASSUME(&(running).options.assumptions), \
     OPTION_PARAM(&(running).params), \
     OPTION_BARRIERS(&(running).options.barriers), \
     {"--format", "text|json", "how to report", option_choice, &(running).is_json}, \
@@ -35,8 +36,9 @@ typedef struct {
 
 Running running_defaults(void);
 
-// Completes the options once they are parsed, and starts the clock.
-void running_start(Running *running);
+// Completes the options once they are parsed, and starts the clock. False, with a message, if the
+// config file is faulty.
+bool running_start(Arena *arena, Running *running);
 
 // Takes the progress line off the terminal. Call it before printing anything.
 void running_pause(Running *running);

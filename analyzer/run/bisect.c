@@ -16,7 +16,8 @@ static void note_finding(Bisection *bisection, IrRef function, const Finding *fi
 }
 
 static const char *check_dump(Bisection *bisection, Arena *scratch, const Runnable *kernel) {
-    CheckOptions options = {.barriers = bisection->options.barriers};
+    CheckOptions options = {.assumptions = bisection->options.assumptions,
+                            .barriers = bisection->options.barriers};
     CheckResult checked = check_module(scratch, kernel->module, &options);
     VEC_EACH (verdicts, checked.functions) {
         VEC_EACH (finding, verdicts->findings)

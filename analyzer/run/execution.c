@@ -44,6 +44,22 @@ Tolerance run_tolerance(const RunOptions *options, IrType type) {
                        options->absolute ? *options->absolute : tolerance.absolute};
 }
 
+Arguments kernel_arguments(Arena *arena, const Runnable *kernel, const Given *given,
+                           NamedValues suggestions, const RunOptions *options) {
+    IrContract contract = ir_contract(arena, kernel->function, options->assumptions);
+    if (contract.error)
+        return (Arguments){.error = contract.error};
+    return arguments_choose(arena, &(ArgumentsRequest){.module = kernel->module,
+                                                       .function = kernel->function,
+                                                       .settings = options->settings,
+                                                       .suggestions = suggestions,
+                                                       .given = given,
+                                                       .seed = options->seed,
+                                                       .byte_limit = options->byte_limit,
+                                                       .barriers = options->barriers,
+                                                       .contract = contract.clauses});
+}
+
 Execution execute(Arena *arena, const Runnable *kernel, const Arguments *arguments,
                   const RunOptions *options) {
     Execution execution = {*kernel, *arguments, arguments_request(arena, arguments, false)};

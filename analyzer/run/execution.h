@@ -3,6 +3,7 @@
 
 #include "analyzer/exec/arguments/arguments.h"
 #include "analyzer/run/compare.h"
+#include "ir/read/contract.h"
 #include "ir/support/map.h"
 
 enum { RUN_STEP_LIMIT = 2000000000 };
@@ -21,6 +22,7 @@ const char *kernel_parameter(Arena *arena, const Runnable *kernel, const char *k
 
 typedef struct {
     NamedValues settings;
+    IrAssumptions assumptions;
     uint64_t seed;
     const double *relative, *absolute; // optional: in place of each type's own tolerance
     BarrierMode barriers;
@@ -33,6 +35,10 @@ typedef struct {
 } RunOptions;
 
 Tolerance run_tolerance(const RunOptions *options, IrType type);
+
+// Arguments that keep the kernel's contract. `given` has an entry for each parameter.
+Arguments kernel_arguments(Arena *arena, const Runnable *kernel, const Given *given,
+                           NamedValues suggestions, const RunOptions *options);
 
 typedef struct {
     Runnable kernel;

@@ -92,13 +92,5 @@ Arguments arguments_like(Arena *arena, const Runnable *kernel, const Runnable *l
                     .origin = arena_format(arena, "%s of %s", ir_name(partner), leader->path),
                     .other_stage = true};
     }
-    return arguments_choose(arena,
-                            &(ArgumentsRequest){.module = kernel->module,
-                                                .function = kernel->function,
-                                                .settings = options->settings,
-                                                .suggestions = arguments_named_values(arena, lead),
-                                                .given = given,
-                                                .seed = options->seed,
-                                                .byte_limit = options->byte_limit,
-                                                .barriers = options->barriers});
+    return kernel_arguments(arena, kernel, given, arguments_named_values(arena, lead), options);
 }

@@ -62,15 +62,16 @@ static size_t stated_dimensions(IrRef function) {
     return count;
 }
 
-static Arguments choose(Arena *arena, const Runnable *kernel, const Given *given,
-                        const RunOptions *options) {
-    return arguments_choose(arena, &(ArgumentsRequest){.module = kernel->module,
-                                                       .function = kernel->function,
-                                                       .settings = options->settings,
-                                                       .given = given,
-                                                       .seed = options->seed,
-                                                       .byte_limit = options->byte_limit,
-                                                       .barriers = options->barriers});
+// The side that states more of the contract chooses the arguments, else the one that states more
+// of its shapes. On a tie it is the reference, so that seeded indices are not trimmed to suit a
+// fault of the kernel under test.
+static bool reference_leads(Arena *arena, const RunRequest *request) {
+    IrRef own = request->kernel.function, other = request->reference->function;
+    size_t own_lines = ir_contract(arena, own, request->options.assumptions).clauses.count;
+    size_t other_lines = ir_contract(arena, other, request->options.assumptions).clauses.count;
+    if (own_lines != other_lines)
+        return other_lines > own_lines;
+    return stated_dimensions(other) >= stated_dimensions(own);
 }
 
 // What is given for the kernel, by the reference's parameters. NULL if some of it has no place.
@@ -88,19 +89,17 @@ static const Given *given_to_reference(Arena *arena, const RunRequest *request,
     return partners ? moved : NULL;
 }
 
-// The side that states more of its shapes chooses the arguments. On a tie it is the reference, so
-// that seeded indices are not trimmed to suit a fault of the kernel under test.
 static const char *choose_for_both(Arena *arena, const RunRequest *request, const Given *given,
                                    Arguments *own, Arguments *other) {
     const Runnable *leader = &request->kernel, *follower = request->reference;
     const Given *moved = given_to_reference(arena, request, given);
     Arguments *lead = own, *follow = other;
-    if (moved && stated_dimensions(follower->function) >= stated_dimensions(leader->function)) {
+    if (moved && reference_leads(arena, request)) {
         leader = request->reference, follower = &request->kernel;
         lead = other, follow = own;
         given = moved;
     }
-    *lead = choose(arena, leader, given, &request->options);
+    *lead = kernel_arguments(arena, leader, given, (NamedValues){0}, &request->options);
     if (lead->error)
         return located(arena, leader, lead->error);
     *follow = arguments_like(arena, follower, leader, lead, &request->options);
@@ -149,7 +148,7 @@ static const char *prepare(Arena *arena, const RunRequest *request, Arguments *o
         return located(arena, kernel, error);
     if (request->reference)
         return choose_for_both(arena, request, given, own, other);
-    *own = choose(arena, kernel, given, &request->options);
+    *own = kernel_arguments(arena, kernel, given, (NamedValues){0}, &request->options);
     return located(arena, kernel, own->error);
 }
 

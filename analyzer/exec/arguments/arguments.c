@@ -1,10 +1,12 @@
 // Works out each parameter's type, shape and place in storage, and fits given arrays to them.
 #include "analyzer/exec/arguments/arguments.h"
 
+#include "analyzer/exec/arguments/contract/reading.h"
 #include "analyzer/exec/arguments/seed.h"
 #include "analyzer/exec/arguments/sizes.h"
 #include "ir/print.h"
 #include "ir/support/text.h"
+#include "ir/walk.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -17,6 +19,7 @@ typedef struct {
     const ArgumentsRequest *request;
     Outline outline;
     Map picked; // the scalars that seeding may change
+    bool has_open_sizes;
 } Chooser;
 
 static const char *declared_text(const Chooser *chooser, IrRef buffer) {
@@ -233,20 +236,42 @@ static void allocate(Chooser *chooser, Arguments *arguments) {
     }
 }
 
-Arguments arguments_choose(Arena *arena, const ArgumentsRequest *request) {
+static Arguments choose_variant(Chooser *chooser, unsigned variant) {
+    Arena *arena = chooser->arena;
+    const ArgumentsRequest *request = chooser->request;
     IrRef function = request->function;
     Arguments arguments = {.module = request->module,
                            .function = function,
                            .barriers = request->barriers,
                            .parameters =
                                ARENA_ARRAY(arena, Parameter, function->function.params.count)};
-    Chooser chooser = {arena, request, outline_function(arena, request->module, function)};
-    arguments.error = sizes_choose(&chooser.outline, request, &chooser.picked);
+    chooser->outline = outline_function(arena, request->module, function);
+    VEC_EACH (clause, request->contract) {
+        if (!clause->ranges.count && !ir_contains_kind(arena, clause->condition, IR_LOAD))
+            outline_assume(&chooser->outline, clause->condition);
+    }
+    arguments.error = sizes_choose(&chooser->outline, request, variant, &chooser->picked);
+    chooser->has_open_sizes = chooser->picked.count > 0;
     if (!arguments.error)
-        arguments.error = describe_all(&chooser, arguments.parameters);
+        arguments.error = describe_all(chooser, arguments.parameters);
     if (arguments.error)
         return arguments;
-    allocate(&chooser, &arguments);
-    seed_parameters(&chooser.outline, &arguments, request->seed);
+    allocate(chooser, &arguments);
+    seed_parameters(&chooser->outline, &arguments, request->contract, request->seed);
     return arguments;
+}
+
+Arguments arguments_choose(Arena *arena, const ArgumentsRequest *request) {
+    Chooser chooser = {arena, request};
+    Arguments first = choose_variant(&chooser, 0);
+    const char *breach = first.error ? NULL : contract_breach(arena, &first, request->contract);
+    if (!breach)
+        return first;
+    for (unsigned variant = 1; chooser.has_open_sizes && variant < SIZE_VARIANTS; variant++) {
+        Arguments other = choose_variant(&(Chooser){arena, request}, variant);
+        if (!other.error && !contract_breach(arena, &other, request->contract))
+            return other;
+    }
+    first.error = arena_format(arena, "found no inputs that keep the contract: %s", breach);
+    return first;
 }

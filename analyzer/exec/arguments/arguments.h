@@ -9,6 +9,7 @@
 
 #include "analyzer/exec/arguments/array.h"
 #include "analyzer/exec/exec.h"
+#include "ir/read/script/condition.h"
 
 // An array that the caller has for a parameter. A scalar's has one element.
 typedef struct {
@@ -26,6 +27,7 @@ typedef struct {
     uint64_t seed;
     size_t byte_limit; // for all the parameters' storage together; 0 means none
     BarrierMode barriers;
+    IrClauses contract; // what is given must keep it, and what is seeded does
 } ArgumentsRequest;
 
 typedef struct {

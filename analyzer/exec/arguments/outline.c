@@ -86,6 +86,10 @@ Outline outline_function(Arena *arena, IrRef module, IrRef function) {
     return outline;
 }
 
+void outline_assume(Outline *outline, IrRef condition) {
+    add_condition(&(Outlining){outline}, condition);
+}
+
 IrList outline_sources(const Outline *outline, IrRef var) {
     const IrVec *sources = map_get(&outline->sources, var);
     return sources ? (IrList){sources->items, sources->count} : (IrList){0};

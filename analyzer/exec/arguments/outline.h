@@ -14,6 +14,10 @@ typedef struct {
 } Outline;
 
 Outline outline_function(Arena *arena, IrRef module, IrRef function);
+
+// Adds to the conditions.
+void outline_assume(Outline *outline, IrRef condition);
+
 IrList outline_sources(const Outline *outline, IrRef var);
 
 void outline_set(Outline *outline, IrRef var, int64_t value);

@@ -1,7 +1,11 @@
 #include "analyzer/exec/arguments/seed.h"
 
+#include "analyzer/exec/arguments/contract/keeper.h"
 #include "analyzer/exec/arguments/needs.h"
+#include "analyzer/exec/arguments/random.h"
+#include "ir/make.h"
 #include "ir/scalar_inline.h"
+#include "ir/walk.h"
 
 #include <stdlib.h>
 
@@ -11,14 +15,6 @@ enum {
     SMALL_COUNT = 9,       // how many values an index or divisor takes when nothing tells
     CLAMP_MARGIN = 2,      // how far a clamped index strays, so that the clamp has work to do
 };
-
-// SplitMix64.
-static uint64_t next_random(uint64_t *state) {
-    uint64_t bits = *state += UINT64_C(0x9e3779b97f4a7c15);
-    bits = (bits ^ bits >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
-    bits = (bits ^ bits >> 27) * UINT64_C(0x94d049bb133111eb);
-    return bits ^ bits >> 31;
-}
 
 static uint64_t stream_of(uint64_t seed, size_t parameter, unsigned attempt) {
     uint64_t state = next_random(&seed) ^ (uint64_t)parameter << 16 ^ attempt;
@@ -33,8 +29,7 @@ static void fill_floats(Array *array, SeedRange range, uint64_t *random) {
     if (array->type.code == IR_FLOAT8_E8M0FNU) // it has no sign and no zero
         range.low = fmax(range.low, 0x1p-8);
     for (size_t i = 0; i < array->count; i++) {
-        double unit = (double)(next_random(random) >> 11) * 0x1p-53;
-        double value = range.low + (range.high - range.low) * unit;
+        double value = range.low + (range.high - range.low) * next_fraction(random);
         array_set(array, i, (IrScalar){.f = ir_scalar_round(array->type, value)});
     }
 }
@@ -184,14 +179,41 @@ static void restore_scalars(const Outline *outline, Arguments *arguments) {
     }
 }
 
-void seed_parameters(const Outline *outline, Arguments *arguments, uint64_t seed) {
-    const Need *needs = needs_of_parameters(outline, arguments->function);
+// What a contract speaks of starts from small values, as under an assumption.
+static void note_contract(Arena *arena, const Arguments *arguments, IrClauses contract,
+                          Need *needs) {
+    InputReading reading = reading_open(arena, arguments);
+    IrVec parts = {0};
+    VEC_EACH (clause, contract) {
+        VEC_PUSH(arena, parts, clause->condition);
+        if (clause->filter)
+            VEC_PUSH(arena, parts, clause->filter);
+        VEC_EACH (range, clause->ranges) {
+            VEC_PUSH(arena, parts, range->start);
+            VEC_PUSH(arena, parts, range->stop);
+        }
+    }
+    IrList vars =
+        ir_collect(arena, IR_MAKE(arena, .kind = IR_TUPLE, .items = ir_list_of(parts)), IR_VAR);
+    IR_EACH (var, vars) {
+        const Parameter *parameter = reading_parameter(&reading, var);
+        if (parameter)
+            needs[parameter - arguments->parameters].flags |= NEED_ASSUMED;
+    }
+}
+
+void seed_parameters(const Outline *outline, Arguments *arguments, IrClauses contract,
+                     uint64_t seed) {
+    Need *needs = needs_of_parameters(outline, arguments->function);
+    note_contract(outline->arena, arguments, contract, needs);
     fill_all(outline->arena, arguments, needs, false, seed, 0);
-    uint64_t steps = 0;
+    // Every attempt draws alike within the contract, so trials hide no fault that it allows.
+    uint64_t steps = 0, drawn = stream_of(seed, arguments->function->function.params.count, 0);
     for (unsigned attempt = 0; attempt < MOST_ATTEMPTS && steps < TRIAL_STEPS; attempt++) {
         Arena *scratch = arena_new(outline->arena);
-        bool rejected = fill_all(scratch, arguments, needs, true, seed, attempt) &&
-                        is_rejected(scratch, arguments, &steps);
+        bool filled = fill_all(scratch, arguments, needs, true, seed, attempt);
+        bool kept = filled && contract_keep(scratch, arguments, contract, drawn, &steps);
+        bool rejected = kept ? is_rejected(scratch, arguments, &steps) : attempt > 0;
         arena_free(scratch);
         if (!rejected)
             return;
@@ -199,4 +221,5 @@ void seed_parameters(const Outline *outline, Arguments *arguments, uint64_t seed
     // Nothing helped, so the fault is shown on the most ordinary values.
     restore_scalars(outline, arguments);
     fill_all(outline->arena, arguments, needs, true, seed, 0);
+    contract_keep(outline->arena, arguments, contract, drawn, &steps);
 }

@@ -193,14 +193,18 @@ static void choose_compact_layout(SizeChooser *chooser, IrRef buffer) {
 }
 
 // Distinct primes, so that no tile divides them and swapped sizes show. The first is past a warp.
-static IrVec pick_awkward_values(SizeChooser *chooser, Map *picked) {
+// In the last variant they are all alike.
+static IrVec pick_awkward_values(SizeChooser *chooser, unsigned variant, Map *picked) {
     static const int64_t awkward[] = {37, 7, 11, 5, 13, 3};
     Map layout = layout_vars(chooser);
     IrVec open = {0};
     IR_EACH (var, chooser->vars) {
         if (is_set(chooser, var) || map_get(&layout, var))
             continue;
-        int64_t value = open.count < COUNT_OF(awkward) ? awkward[open.count] : 3;
+        size_t place = (open.count + variant) % COUNT_OF(awkward);
+        int64_t value = open.count < COUNT_OF(awkward) ? awkward[place] : 3;
+        if (variant == SIZE_VARIANTS - 1)
+            value = awkward[1];
         outline_set(chooser->outline, var, fits(var->type, value) ? value : 0);
         map_add(chooser->arena, picked, var);
         VEC_PUSH(chooser->arena, open, var);
@@ -295,13 +299,14 @@ static const char *fit_given_shapes(SizeChooser *chooser) {
                         ir_name(stuck));
 }
 
-const char *sizes_choose(Outline *outline, const ArgumentsRequest *request, Map *picked) {
+const char *sizes_choose(Outline *outline, const ArgumentsRequest *request, unsigned variant,
+                         Map *picked) {
     SizeChooser chooser = {.arena = outline->arena, .outline = outline, .request = request};
     collect_vars(&chooser);
     const char *error = apply_settings(&chooser, request->settings);
     if (error || (error = fit_given_shapes(&chooser)))
         return error;
-    satisfy_conditions(&chooser, pick_awkward_values(&chooser, picked));
+    satisfy_conditions(&chooser, pick_awkward_values(&chooser, variant, picked));
     IR_EACH (param, request->function->function.params) {
         if (param->kind == IR_BUFFER)
             choose_compact_layout(&chooser, param);
