@@ -39,9 +39,13 @@ typedef enum {
 
     // Only expansions make these, so they are always well formed.
     IR_OP_ATOMIC,   // (a load that names the cells, operand, IrOp): yields what the cells held
+    IR_OP_EXCHANGE, // (likewise, operand[, what they must hold to be replaced]): yields the same
     IR_OP_ALLOCATE, // (bytes): yields a pointer
     IR_OP_RELEASE,  // (pointer): yields 0
     IR_OP_TRAP,     // never returns
+    // (whether it must be threadIdx.x too): yields the thread's number in its warp of 32. It is not
+    // modelled unless the whole warp gets here together.
+    IR_OP_WARP_LANE,
     IR_OP_COUNT
 } IrOp;
 // clang-format on
@@ -98,6 +102,7 @@ enum {
     IR_TRAIT_VECTORIZABLE = 1 << 4, // see ir_is_vectorizable
     IR_TRAIT_STRICT = 1 << 5,       // TVM refuses other operands, so they are an error
     IR_TRAIT_PUBLISHED = 1 << 6,    // the C API and our JSON take its name as an op
+    IR_TRAIT_ASSIGNS = 1 << 7,      // an operand that is a load may be its destination
 };
 
 enum { IR_ANY_ARITY = UINT8_MAX, IR_MOST_ROLES = 24, IR_MOST_SPELLINGS = 4 };

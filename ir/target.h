@@ -25,6 +25,8 @@ bool ir_target_is_llvm(IrTarget target);
 // Whether some back end of the function computes arithmetic of this type as int. LLVM wraps it.
 bool ir_may_promote(IrRef function, IrType type);
 
+enum { IR_CUDA_WARP_SIZE = 32 };
+
 // The lanes of a warp: the target's own number, else 32.
 unsigned ir_warp_size(IrRef function);
 

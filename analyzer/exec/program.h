@@ -98,8 +98,8 @@ typedef enum {
     OP_CHECKED_LOAD,
     OP_CHECKED_STORE,
     OP_STORE_COPIES, // to the private storage of each thread of a reduction
-    OP_ATOMIC,
-    OP_ALLOC, // a scalars, copy b among virtual threads; `allocation`
+    OP_ATOMIC,       // with b; if d, an exchange happens only where the cell holds c
+    OP_ALLOC,        // a scalars, copy b among virtual threads; `allocation`
     OP_FREE,
     OP_ASSERT,
     OP_ENTER, // a region

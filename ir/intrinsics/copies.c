@@ -48,21 +48,17 @@ static IrRef units_in(IrExpansion *x, size_t count, IrType unit) {
                      ir_binary(x->arena, IR_OP_FLOORDIV, bytes, x_int(x, bytes_of(unit))));
 }
 
-typedef struct {
-    IrRef view, first;
-} CopySide;
-
-static CopySide start_of(IrExpansion *x, size_t pointer, IrType unit) {
-    return (CopySide){x_view(x, pointer, unit), x_int(x, 0)};
+static IrElements start_of(IrExpansion *x, size_t pointer, IrType unit) {
+    return (IrElements){x_view(x, pointer, unit), x_int(x, 0)};
 }
 
-static void fill(IrExpansion *x, CopySide to, IrRef value, IrRef count) {
+static void fill(IrExpansion *x, IrElements to, IrRef value, IrRef count) {
     IrRef at = x_for(x, "element", count);
     x_store(x, to.view, x_add(x, to.first, at), value);
     x_end(x);
 }
 
-static void copy(IrExpansion *x, CopySide to, CopySide from, IrRef count) {
+static void copy(IrExpansion *x, IrElements to, IrElements from, IrRef count) {
     IrRef at = x_for(x, "element", count);
     x_store(x, to.view, x_add(x, to.first, at), x_load(x, from.view, x_add(x, from.first, at)));
     x_end(x);
@@ -71,7 +67,7 @@ static void copy(IrExpansion *x, CopySide to, CopySide from, IrRef count) {
 // (destination, byte, count)
 static void set_bytes(IrExpansion *x) {
     IrType unit = ir_is_int(x->args[1], 0) ? unit_of(x, 0, 2) : BYTE;
-    CopySide to = start_of(x, 0, unit);
+    IrElements to = start_of(x, 0, unit);
     IrRef value = x_convert(x, unit, x_value(x, 1));
     fill(x, to, value, units_in(x, 2, unit));
 }
@@ -79,10 +75,10 @@ static void set_bytes(IrExpansion *x) {
 // (destination, source, count). The variant says that the two may overlap.
 static void copy_bytes(IrExpansion *x) {
     IrType unit = common_unit(x, 0, 1, 2);
-    CopySide to = start_of(x, 0, unit), from = start_of(x, 1, unit);
+    IrElements to = start_of(x, 0, unit), from = start_of(x, 1, unit);
     IrRef count = units_in(x, 2, unit);
     if (x->row->variant) {
-        CopySide moved = {
+        IrElements moved = {
             ir_buffer(x->arena, "what is moved", unit, IR_LIST(x->arena, count), "local"),
             x_int(x, 0)};
         x_do(x, ir_alloc(x->arena, moved.view));
@@ -90,19 +86,6 @@ static void copy_bytes(IrExpansion *x) {
         from = moved;
     }
     copy(x, to, from, count);
-}
-
-// A pointer, and after it an offset in the elements that it points at.
-static CopySide side_of(IrExpansion *x, size_t pointer, IrType unit) {
-    IrType pointee = x_pointee(x, x->args[pointer]);
-    IrRef offset = x_index(x, pointer + 1);
-    if (ir_type_equal(pointee, unit))
-        return (CopySide){x_view(x, pointer, unit), offset};
-    x->declined |= !bytes_of(pointee);
-    IrRef bytes = ir_binary(x->arena, IR_OP_MUL, offset, x_int(x, bytes_of(pointee)));
-    IrRef start =
-        X_CALL(x, IR_OP_HANDLE_ADD_BYTE_OFFSET, IR_HANDLE_TYPE, x_value(x, pointer), bytes);
-    return (CopySide){x_view_of(x, start, unit), x_int(x, 0)};
 }
 
 static IrRef units_of_async_copy(IrExpansion *x, size_t count, IrType unit) {
@@ -115,13 +98,13 @@ static IrRef units_of_async_copy(IrExpansion *x, size_t count, IrType unit) {
 static void copy_async_at_offsets(IrExpansion *x) {
     IrType unit = common_unit(x, 0, 2, 4);
     IrRef count = units_of_async_copy(x, 4, unit);
-    CopySide to = side_of(x, 0, unit);
+    IrElements to = x_elements_at(x, 0, unit);
     if (x->count == 5) {
-        copy(x, to, side_of(x, 2, unit), count);
+        copy(x, to, x_elements_at(x, 2, unit), count);
         return;
     }
     x_if(x, x_convert(x, IR_BOOL_TYPE, x_value(x, 5)));
-    copy(x, to, side_of(x, 2, unit), count);
+    copy(x, to, x_elements_at(x, 2, unit), count);
     x_else(x);
     fill(x, to, x_like(x, unit, 0), count);
     x_end(x);
@@ -133,7 +116,7 @@ static void copy_async(IrExpansion *x) {
     IrRef count = units_of_async_copy(x, 2, unit), predicate = x_value(x, 6);
     bool fills = strcmp(x->args[7]->string, "zero") == 0;
     x->declined |= !fills && *x->args[7]->string;
-    CopySide to = fills ? start_of(x, 0, unit) : (CopySide){0};
+    IrElements to = fills ? start_of(x, 0, unit) : (IrElements){0};
     x_if(x, fills || ir_is_int(predicate, -1)
                 ? x_convert(x, IR_BOOL_TYPE, predicate)
                 : ir_binary(x->arena, IR_OP_EQ, predicate, x_like(x, predicate->type, 1)));

@@ -123,9 +123,11 @@ static const IrOpInfo rows[IR_OP_COUNT] = {
     [IR_OP_WARP_SHUFFLE_XOR] = SHUFFLE("tvm_warp_shuffle_xor"),
 
     [IR_OP_ATOMIC] = {PRIMITIVE("atomic", ATOMIC), TAKES(ELEMENT, NUMBER, CONSTANT)},
+    [IR_OP_EXCHANGE] = {PRIMITIVE("exchange", ATOMIC), TAKES_FROM(2, ELEMENT, NUMBER, NUMBER)},
     [IR_OP_ALLOCATE] = {PRIMITIVE("allocate", 0), TAKES(INTEGER)},
     [IR_OP_RELEASE] = {PRIMITIVE("release", 0), TAKES(POINTER)},
     [IR_OP_TRAP] = {PRIMITIVE("trap", 0)},
+    [IR_OP_WARP_LANE] = {PRIMITIVE("lane", COLLECTIVE), TAKES(CONSTANT)},
 };
 // clang-format on
 

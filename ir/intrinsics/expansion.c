@@ -55,6 +55,10 @@ IrRef x_storage(IrExpansion *x, IrRef pointer) {
     return storage;
 }
 
+IrRef x_buffer_of(IrExpansion *x, IrRef pointer) {
+    return map_get(&surveyed(x)->buffers, pointer);
+}
+
 IrType x_pointee(IrExpansion *x, IrRef pointer) {
     if (addressed(pointer))
         return addressed(pointer)->access.buffer->type;
@@ -62,7 +66,7 @@ IrType x_pointee(IrExpansion *x, IrRef pointer) {
         return pointer->call.args.items[0]->type;
     if (pointer->kind != IR_VAR)
         return IR_VOID_TYPE;
-    IrRef buffer = map_get(&surveyed(x)->buffers, pointer);
+    IrRef buffer = x_buffer_of(x, pointer);
     return pointer->var.pointee.code == IR_VOID && buffer ? buffer->type : pointer->var.pointee;
 }
 
@@ -112,6 +116,26 @@ IrRef x_view_of(IrExpansion *x, IrRef pointer, IrType type) {
 
 IrRef x_view(IrExpansion *x, size_t operand, IrType type) {
     return x_view_of(x, x_value(x, operand), type);
+}
+
+// CUDA's pointer to integers of less than a byte is a pointer to int.
+static int64_t bits_of_step(IrType pointee) {
+    int64_t bits = (int64_t)ir_type_storage_bits(pointee) * pointee.lanes;
+    if (ir_type_is_integer(pointee) && bits < 8 && pointee.lanes == 1)
+        return 32;
+    return bits % 8 || pointee.scalable ? 0 : bits;
+}
+
+IrElements x_elements_at(IrExpansion *x, size_t pointer, IrType type) {
+    int64_t step = bits_of_step(x_pointee(x, x->args[pointer]));
+    IrRef offset = x_index(x, pointer + 1);
+    if (step == type.bits || ir_is_int(offset, 0))
+        return (IrElements){x_view(x, pointer, type), offset};
+    x->declined |= !step;
+    IrRef bytes = ir_binary(x->arena, IR_OP_MUL, offset, x_int(x, step / 8));
+    IrRef start =
+        X_CALL(x, IR_OP_HANDLE_ADD_BYTE_OFFSET, IR_HANDLE_TYPE, x_value(x, pointer), bytes);
+    return (IrElements){x_view_of(x, start, type), x_int(x, 0)};
 }
 
 // Of a pointer that nothing follows, only the parts count: it may lie anywhere.
@@ -206,6 +230,13 @@ IrRef x_sum(IrExpansion *x, IrRef init, IrRef var, int64_t count, IrRef term) {
 
 void x_store(IrExpansion *x, IrRef view, IrRef index, IrRef value) {
     x_do(x, ir_store(x->arena, view, IR_LIST(x->arena, index), value));
+}
+
+void x_assign(IrExpansion *x, size_t operand, IrRef value) {
+    IrRef element = x_take(x, operand);
+    x->declined |= element->kind != IR_LOAD || element->access.predicate;
+    if (!x->declined)
+        x_do(x, ir_store(x->arena, element->access.buffer, element->access.indices, value));
 }
 
 static void open_body(IrExpansion *x, IrNode head) {

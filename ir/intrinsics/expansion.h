@@ -17,6 +17,7 @@ typedef struct {
     bool is_surveyed;
     Map buffers; // a pointer to the buffer that it is the data of
     Map sources; // a pointer to the one that it is matched or bound to
+    Map runs;    // a storage to its warp_memory_run
     Map notes;   // for families to keep what they have worked out
 } IrSurroundings;
 
@@ -52,6 +53,12 @@ IrRef x_index(IrExpansion *x, size_t operand); // a scalar integer, as an int64
 IrRef x_view(IrExpansion *x, size_t operand, IrType type);
 IrRef x_view_of(IrExpansion *x, IrRef pointer, IrType type);
 
+// The elements from a pointer operand and the offset after it, which C adds to it.
+typedef struct {
+    IrRef view, first;
+} IrElements;
+IrElements x_elements_at(IrExpansion *x, size_t pointer, IrType type);
+
 // A `value` expansion that uses an operand once, and before any other, needs no variable for it.
 IrRef x_take(IrExpansion *x, size_t operand);
 
@@ -63,6 +70,9 @@ IrType x_pointee(IrExpansion *x, IrRef pointer);
 
 // The pointer variable of the storage that a pointer leads into, as far as the text shows; or NULL.
 IrRef x_storage(IrExpansion *x, IrRef pointer);
+
+// The buffer whose data a pointer variable is, or NULL.
+IrRef x_buffer_of(IrExpansion *x, IrRef pointer);
 
 // ---- Expressions. Indices are int64, so an expansion adds no overflow of its own.
 IrRef x_int(IrExpansion *x, int64_t value);
@@ -80,6 +90,7 @@ IrRef x_sum(IrExpansion *x, IrRef init, IrRef var, int64_t count, IrRef term);
 void x_do(IrExpansion *x, IrRef statement);
 IrRef x_bind(IrExpansion *x, const char *name, IrRef value); // also in a `value` expansion
 void x_store(IrExpansion *x, IrRef view, IrRef index, IrRef value);
+void x_assign(IrExpansion *x, size_t operand, IrRef value);  // to an operand that is a load
 IrRef x_for(IrExpansion *x, const char *name, IrRef extent); // returns its variable
 void x_if(IrExpansion *x, IrRef condition);
 void x_else(IrExpansion *x);

@@ -26,6 +26,7 @@ enum {
     VECTORIZABLE = IR_TRAIT_VECTORIZABLE,
     STRICT = IR_TRAIT_STRICT,
     PUBLISHED = IR_TRAIT_PUBLISHED,
+    ASSIGNS = IR_TRAIT_ASSIGNS,
 };
 
 #define ROLE_COUNT(...) sizeof((uint8_t[]){__VA_ARGS__})
@@ -48,7 +49,8 @@ typedef struct {
 #define FAMILY(name, rows) const IrFamily ir_##name##_family = {rows, COUNT_OF(rows)}
 
 // The core comes first, and its rows are in the order of IrOp.
-#define IR_FAMILIES(X) X(core) X(arithmetic) X(atomics) X(copies) X(fragments) X(runtime) X(threads)
+#define IR_FAMILIES(X)                                                                             \
+    X(core) X(arithmetic) X(atomics) X(copies) X(fragments) X(ldmatrix) X(mma) X(runtime) X(threads)
 
 #define X(name) extern const IrFamily ir_##name##_family;
 IR_FAMILIES(X)

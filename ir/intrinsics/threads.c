@@ -1,7 +1,7 @@
-// CUDA's own spellings of barriers and shuffles.
-#include "ir/intrinsics/row.h"
+// CUDA's own spellings of barriers and shuffles, and its votes.
+#include "ir/intrinsics/registers.h"
 
-enum { CUDA_WARP_SIZE = 32 };
+enum { VOTE_BALLOT, VOTE_ANY, VOTE_ALL };
 
 static IrRef barrier(IrExpansion *x, const char *scope) {
     return X_CALL(x, IR_OP_STORAGE_SYNC, x->call->type, ir_string(x->arena, scope));
@@ -18,11 +18,35 @@ static IrRef warp_barrier(IrExpansion *x) {
 
 // (mask, value, lane or distance[, width]). The variant is the IrOp.
 static IrRef shuffle(IrExpansion *x) {
-    IrRef size = ir_int(x->arena, IR_INT32, CUDA_WARP_SIZE);
+    IrRef size = ir_int(x->arena, IR_INT32, WARP_LANES);
     return X_CALL(x, (IrOp)x->row->variant, x->call->type, x_take(x, 0), x_take(x, 1), x_take(x, 2),
                   x->count > 3 ? x_take(x, 3) : size, size);
 }
 
+// (mask, condition); only the whole warp is modelled.
+static IrRef vote(IrExpansion *x) {
+    IrRef mask = x->args[0];
+    IrType word = IR_TYPE(IR_UINT, 32), type = ir_is_opaque(x->call) ? word : x->call->type;
+    if (!(mask->kind == IR_INT_IMM ? (uint32_t)mask->int_value == UINT32_MAX
+                                   : ir_is_call(mask, IR_OP_WARP_ACTIVEMASK)) ||
+        ir_type_is_vector(type))
+        return NULL;
+    x_lane(x, false);
+    IrRef holds = x_convert(x, IR_BOOL_TYPE, x_convert(x, IR_INT32, x_take(x, 1)));
+    IrRef own = x_bind(x, "vote", x_convert(x, word, holds));
+    IrRef lane = ir_var(x->arena, "lane", IR_INT64), none = x_like(x, word, 0);
+    IrRef bit =
+        X_CALL(x, IR_OP_SHIFT_LEFT, word, x_from_lane(x, own, lane), x_convert(x, word, lane));
+    IrRef votes = x_sum(x, none, lane, WARP_LANES, bit);
+    if (x->row->variant == VOTE_ANY)
+        votes = ir_binary(x->arena, IR_OP_NE, votes, none);
+    if (x->row->variant == VOTE_ALL)
+        votes = ir_binary(x->arena, IR_OP_EQ, votes, x_like(x, word, UINT32_MAX));
+    return x_convert(x, type, votes);
+}
+
+#define VOTES(kind)                                                                                \
+    TAKES(INTEGER, INTEGER), .traits = COLLECTIVE, .value = vote, .variant = VOTE_##kind
 #define SHUFFLES(op)                                                                               \
     TAKES_FROM(3, INTEGER, SAME, INTEGER, INTEGER), GIVES(SECOND),                                 \
         .traits = COLLECTIVE, .value = shuffle, .variant = IR_OP_##op
@@ -36,6 +60,9 @@ static const IrOpInfo rows[] = {
     {"cuda.__shfl_up_sync", .symbols = {"__shfl_up_sync"}, SHUFFLES(WARP_SHUFFLE_UP)},
     {"cuda.__shfl_down_sync", .symbols = {"__shfl_down_sync"}, SHUFFLES(WARP_SHUFFLE_DOWN)},
     {"cuda.__shfl_xor_sync", .symbols = {"__shfl_xor_sync"}, SHUFFLES(WARP_SHUFFLE_XOR)},
+    {"cuda.ballot_sync", .symbols = {"__ballot_sync"}, GIVES(UINT), VOTES(BALLOT)},
+    {"cuda.any_sync", {"ptx.any_sync"}, {"__any_sync"}, GIVES(INT), VOTES(ANY)},
+    {.symbols = {"__all_sync"}, VOTES(ALL)},
 };
 // clang-format on
 

@@ -114,7 +114,7 @@ static bool gather_special_call(FlowTracer *tracer, IrRef call) {
                is_pointer(tracer, args.items[1]) && ir_as_int(args.items[4], &mask)) {
         use(tracer, args.items[1], (unsigned)mask & (USE_READ | USE_WRITE));
         gather_all(tracer, (IrList){args.items + 2, 2});
-    } else if (call->call.op == IR_OP_ATOMIC) {
+    } else if (call->call.op == IR_OP_ATOMIC || call->call.op == IR_OP_EXCHANGE) {
         use(tracer, args.items[0]->access.buffer, USE_WRITE);
         return false;
     } else if (call->call.op == IR_OP_THREAD_ALLREDUCE) {

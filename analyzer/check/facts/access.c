@@ -20,6 +20,32 @@ static const char *unmodelled_layout(IrRef node) {
     return fits ? NULL : "its indices do not fit its buffer";
 }
 
+// Whether the vectoriser makes a Ramp of the index: the variable is only added to the rest.
+static bool only_adds(Walk *w, IrRef index, IrRef var) {
+    if (index->kind != IR_BINARY || index->binary.op != IR_OP_ADD)
+        return index == var || !differs_by_lane(w, index);
+    return only_adds(w, index->binary.a, var) && only_adds(w, index->binary.b, var);
+}
+
+// The vectorized loop that turns the access into one of neighbouring elements, or NULL. Its whole
+// body must be a copy, which TVM never runs lane by lane.
+static const Loop *packing_loop(Walk *w, const Access *access) {
+    const Loop *loop = w->place.loop;
+    IrRef copy = w->statement;
+    if (!loop || loop != vectorized_loop(w) || loop->node->loop.body != copy ||
+        copy->kind != IR_STORE || copy->access.value->kind != IR_LOAD ||
+        !term_is_constant(loop->counter.extent) || loop->counter.extent->constant < 1 ||
+        !term_is_constant(access->lane))
+        return NULL;
+    IR_EACH (index, access->site.node->access.indices) {
+        if (!only_adds(w, index, loop->node->loop.var))
+            return NULL;
+    }
+    Term start =
+        term_combine(w->terms, access->address, 1, loop->counter.value, -(Wide)access->width);
+    return counter_feeds(w->terms, &loop->counter, start) ? NULL : loop;
+}
+
 // C stores a whole word or byte for one such element, and LLVM gives each a byte of its own.
 static void doubt_partial_bytes(Walk *w, const Access *access) {
     IrRef node = access->site.node;
@@ -29,7 +55,12 @@ static void doubt_partial_bytes(Walk *w, const Access *access) {
     Term bits =
         term_constant(w->terms, stored_bits(ir_access_type(access->buffer, node->access.indices)));
     Term start = at_lane(w, access->address, access->lane, w->terms->zero);
-    if (!ir_is_contiguous(node) || bits->constant % BYTE ||
+    const Loop *loop = packing_loop(w, access);
+    if (loop) {
+        bits = term_mul(w->terms, bits, loop->counter.extent);
+        start = term_combine(w->terms, start, 1, loop->counter.value, -(Wide)access->width);
+    }
+    if ((!loop && !ir_is_contiguous(node)) || bits->constant % BYTE ||
         term_mod(w->terms, start, bits) != w->terms->zero ||
         ir_target_is_llvm(ir_target(w->place.function)))
         doubt(w, node, ACT_ACCESS, "back ends disagree on an access to part of a byte");
@@ -185,9 +216,11 @@ void walk_store(Walk *w, IrRef store) {
     w->place = before;
 }
 
-void walk_atomic(Walk *w, IrRef element, IrRef operand) {
+void walk_atomic(Walk *w, IrList operands) {
+    IrRef element = operands.items[0];
     Term *indices = index_values(w, element);
-    value_of(w, operand);
+    for (size_t i = 1; i < operands.count; i++)
+        value_of(w, operands.items[i]);
     if (!is_modelled(w, element))
         return;
     Access access = locate(w, element, indices);

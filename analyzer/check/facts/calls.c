@@ -41,7 +41,8 @@ static Term primitive_value(Walk *w, IrRef call) {
     switch (call->call.op) {
     case IR_OP_THREAD_INVARIANT: return marked_uniform(w, call);
     case IR_OP_ASSUME: walk_assumption(w, args.items[0]); break;
-    case IR_OP_ATOMIC: walk_atomic(w, args.items[0], args.items[1]); break;
+    case IR_OP_ATOMIC:
+    case IR_OP_EXCHANGE: walk_atomic(w, args); break;
     case IR_OP_RELEASE: release(w, call, args.items[0]); break;
     case IR_OP_TRAP: walk_trap(w); break;
     default:
@@ -56,7 +57,7 @@ static Term primitive_value(Walk *w, IrRef call) {
 }
 
 static bool is_collective(IrOp op) {
-    return op == IR_OP_STORAGE_SYNC || op == IR_OP_THREAD_ALLREDUCE ||
+    return op == IR_OP_STORAGE_SYNC || op == IR_OP_THREAD_ALLREDUCE || op == IR_OP_WARP_LANE ||
            (op >= IR_OP_WARP_ACTIVEMASK && op <= IR_OP_WARP_SHUFFLE_XOR);
 }
 

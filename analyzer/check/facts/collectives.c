@@ -127,38 +127,114 @@ static bool walk_allreduce(Walk *w, IrRef call) {
 }
 
 static bool has_full_warps(Terms *terms, const Kernel *kernel) {
-    Term threads = terms->one;
-    for (IrThread index = IR_THREAD_X; index <= IR_THREAD_Z; index++)
-        threads = term_mul(terms, threads, kernel->indices[index].extent);
-    return term_mod(terms, threads, term_constant(terms, kernel->warp_size)) == terms->zero;
+    return term_mod(terms, kernel_threads(terms, kernel),
+                    term_constant(terms, kernel->warp_size)) == terms->zero;
 }
 
-static bool all_threads_get_here(Walk *w, const Kernel *kernel) {
-    Term guards = term_without(w->terms, w->place.path, kernel->launched);
-    return !kernel_thread_feeds(w->terms, kernel, guards) &&
-           !(guards->origins & ORIGIN_OPAQUE && guards->newest >= kernel->own_from);
+// Whether a thread gets here only with all the others of its warp.
+static bool warp_is_together(Walk *w) {
+    Terms *terms = w->terms;
+    const Kernel *kernel = w->place.kernel;
+    if (!kernel || !has_full_warps(terms, kernel))
+        return false;
+    Term guards =
+        term_and(terms, term_without(terms, w->place.path, kernel->launched), w->place.soft);
+    if (guards->origins & ORIGIN_OPAQUE && guards->newest >= kernel->own_from)
+        return false;
+    if (!kernel_thread_feeds(terms, kernel, guards) || guards == w->warp_guards)
+        return true;
+    Term size = term_constant(terms, kernel->warp_size);
+    Term first = term_mul(terms, term_div(terms, kernel_thread(terms, kernel), size), size);
+    Term for_any = kernel_in_thread(terms, kernel, guards,
+                                    term_add(terms, first, term_counter(terms, "lane", size)));
+    Term known = term_and(terms, facts_at(w->facts, &w->place), guards);
+    if (!for_any || prover_prove(w->facts->prover, known, for_any).kind != SOLUTION_NONE)
+        return false;
+    w->warp_guards = guards;
+    return true;
 }
 
-// tvm_warp_shuffle(mask, value, lane, width, warp size), and _down with a distance for the lane.
-static Term shuffled_value(Walk *w, IrRef call) {
+static Term lane_value(Walk *w, IrRef call) {
+    const Kernel *kernel = w->place.kernel;
+    const char *reason = NULL;
+    if (!kernel || !kernel->names[IR_THREAD_X] || kernel->warp_size != IR_CUDA_WARP_SIZE ||
+        !warp_is_together(w))
+        reason = "a whole warp of 32 threads may not make this call together";
+    else if (call->call.args.items[0]->int_value &&
+             !term_is(kernel->indices[IR_THREAD_X].extent, IR_CUDA_WARP_SIZE))
+        reason = "this call takes threadIdx.x for the lane, and it may not be";
+    if (!reason)
+        return term_mod(w->terms, kernel_thread(w->terms, kernel),
+                        term_constant(w->terms, IR_CUDA_WARP_SIZE));
+    doubt(w, call, ACT_ANY, reason);
+    return term_opaque(w->terms, (Interval){0, IR_CUDA_WARP_SIZE - 1});
+}
+
+// The thread whose value this one gets. Beyond its group of `width` lanes it gets its own, except
+// that an xor may reach an earlier group.
+static Term source_thread(Walk *w, IrOp op, Term by, Term width) {
+    Terms *terms = w->terms;
+    Term thread = kernel_thread(terms, w->place.kernel), own = term_mod(terms, thread, width);
+    Term start = term_sub(terms, thread, own);
+    if (op == IR_OP_WARP_SHUFFLE)
+        return term_add(terms, start, term_mod(terms, by, width));
+    if (op == IR_OP_WARP_SHUFFLE_UP)
+        return term_choice(terms, term_le(terms, by, own), term_sub(terms, thread, by), thread);
+    Term other = op == IR_OP_WARP_SHUFFLE_DOWN ? term_add(terms, thread, by)
+                                               : term_bitwise(terms, TERM_BIT_XOR, thread, by);
+    return term_choice(terms, term_lt(terms, other, term_add(terms, start, width)), other, thread);
+}
+
+static bool names_whole_warp(const Kernel *kernel, IrRef mask, Term value) {
+    return ir_is_call(mask, IR_OP_WARP_ACTIVEMASK) ||
+           (kernel->warp_size == IR_CUDA_WARP_SIZE &&
+            (term_is(value, UINT32_MAX) || term_is(value, -1)));
+}
+
+// Back ends other than NVIDIA's ignore the width, and the hardware drops a distance's high bits.
+static bool has_one_meaning(const Walk *w, IrOp op, Term by, Term width) {
+    Wide size = w->place.kernel->warp_size;
+    IrTarget target = ir_target(w->place.function);
+    return (target == IR_TARGET_NONE || ir_target_is_nvidia(target)) &&
+           size % width->constant == 0 &&
+           (op == IR_OP_WARP_SHUFFLE || (by->range.lo >= 0 && by->range.hi < size));
+}
+
+// What is promised of a thread's own loads is not known of another's.
+static bool is_alike_in_lanes(Walk *w, Term value) {
+    TermSet parts = {0};
+    term_gather(w->arena, &parts, value);
+    VEC_EACH (part, parts.list) {
+        if ((*part)->kind == TERM_APPLY && kernel_thread_feeds(w->terms, w->place.kernel, *part))
+            return false;
+    }
+    return true;
+}
+
+// (mask, value, lane or distance, width, warp size)
+static Term shuffled_value(Walk *w, IrRef call, bool together) {
     Terms *terms = w->terms;
     const IrRef *args = call->call.args.items;
     const Kernel *kernel = w->place.kernel;
-    use_value(w, value_of(w, args[0]));
-    Term value = value_of(w, args[1]), lane = steering_value(w, args[2]),
+    Term mask = value_of(w, args[0]);
+    use_value(w, mask);
+    Term value = value_of(w, args[1]), by = steering_value(w, args[2]),
          width = steering_value(w, args[3]);
-    use_value(w, lane);
+    use_value(w, by);
     value_of(w, args[4]);
     if (kernel && width->range.hi > kernel->warp_size)
         doubt(w, call, ACT_LOAD, "a shuffle may be wider than the target's warp");
     if (!kernel || !term_is_constant(width) || width->constant < 1 ||
         !ir_type_equal(call->type, args[1]->type))
         return unknown_value(w, call->type);
-    Term thread = kernel_thread(terms, kernel), own = term_mod(terms, thread, width);
-    Term source = call->call.op == IR_OP_WARP_SHUFFLE
-                      ? term_add(terms, term_sub(terms, thread, own), term_mod(terms, lane, width))
-                      : term_choice(terms, term_lt(terms, term_add(terms, own, lane), width),
-                                    term_add(terms, thread, lane), thread);
+    Term source = source_thread(w, call->call.op, by, width);
+    if (together && !((value->origins | source->origins) & ORIGIN_OPAQUE) &&
+        names_whole_warp(kernel, args[0], mask) && has_one_meaning(w, call->call.op, by, width) &&
+        is_alike_in_lanes(w, value)) {
+        Term exact = kernel_in_thread(terms, kernel, settle(w, value, false), source);
+        if (exact && !(exact->origins & ORIGIN_OPAQUE))
+            return exact;
+    }
     // The last operand stands for all that the other thread's value may depend on.
     Term operands[] = {value, source, w->place.path, term_opaque(terms, (Interval){0, INT64_MAX})};
     Symbol symbol = {SYMBOL_SHUFFLE, (uint32_t)w->facts->kernels.count - 1, .result = call->type};
@@ -166,16 +242,15 @@ static Term shuffled_value(Walk *w, IrRef call) {
 }
 
 static Term warp_value(Walk *w, IrRef call) {
-    IrOp op = call->call.op;
     note_modelled(w, call, ACT_ANY);
-    if (op != IR_OP_WARP_ACTIVEMASK && w->place.kernel && !w->quiet &&
-        !(has_full_warps(w->terms, w->place.kernel) && all_threads_get_here(w, w->place.kernel)))
+    if (call->call.op == IR_OP_WARP_ACTIVEMASK)
+        return unknown_value(w, call->type);
+    if (call->call.op == IR_OP_WARP_LANE)
+        return lane_value(w, call);
+    bool together = warp_is_together(w);
+    if (w->place.kernel && !w->quiet && !together)
         VEC_PUSH(w->arena, w->facts->partial_shuffles, (Spot){site_of(w, call), here(w)});
-    if (op == IR_OP_WARP_SHUFFLE || op == IR_OP_WARP_SHUFFLE_DOWN)
-        return shuffled_value(w, call);
-    IR_EACH (argument, call->call.args)
-        value_of(w, argument);
-    return unknown_value(w, call->type);
+    return shuffled_value(w, call, together);
 }
 
 // Whether each thread that gets here is among the low lanes that the mask names.

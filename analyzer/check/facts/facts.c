@@ -124,6 +124,37 @@ Term kernel_thread(Terms *terms, const Kernel *kernel) {
     return thread;
 }
 
+Term kernel_threads(Terms *terms, const Kernel *kernel) {
+    Term threads = terms->one;
+    for (IrThread index = IR_THREAD_X; index <= IR_THREAD_Z; index++)
+        threads = term_mul(terms, threads, kernel->indices[index].extent);
+    return threads;
+}
+
+Term kernel_in_thread(Terms *terms, const Kernel *kernel, Term term, Term thread) {
+    TermRewriter rewriter = {terms};
+    for (IrThread index = IR_THREAD_X; index <= IR_THREAD_Z; index++) {
+        const Counter *counter = &kernel->indices[index];
+        if (!term_is_constant(counter->extent))
+            return NULL;
+        Term rest = term_mod(terms, thread, counter->extent);
+        thread = term_div(terms, thread, counter->extent);
+        VEC_EACH (digit, counter->digits) {
+            Term weight = term_constant(terms, term_factor_of(counter->value, *digit));
+            map_put(terms->arena, &rewriter.memo, *digit, term_div(terms, rest, weight));
+            rest = term_mod(terms, rest, weight);
+        }
+    }
+    return term_rewrite(&rewriter, term);
+}
+
+bool is_another_warps(const Kernel *kernel, const Storage *storage, IrThread index) {
+    return index > IR_THREAD_X &&
+           (storage->scope == IR_SCOPE_WARP ||
+            (storage->scope == IR_SCOPE_FRAGMENT &&
+             term_is(kernel->indices[IR_THREAD_X].extent, kernel->warp_size)));
+}
+
 unsigned stored_bits(IrType type) {
     return ir_type_storage_bits(type) * type.lanes;
 }

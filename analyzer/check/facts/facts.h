@@ -382,6 +382,12 @@ bool kernel_thread_feeds(Terms *terms, const Kernel *kernel, Term term);
 bool loop_is_virtual(const Loop *loop);
 // A thread's number in its block.
 Term kernel_thread(Terms *terms, const Kernel *kernel);
+Term kernel_threads(Terms *terms, const Kernel *kernel); // of a block
+// What a term without opaque parts is in the thread of that number. NULL if the block's extents are
+// not constant.
+Term kernel_in_thread(Terms *terms, const Kernel *kernel, Term term, Term thread);
+// Whether threads that differ in this index never share the storage, though it is a warp's.
+bool is_another_warps(const Kernel *kernel, const Storage *storage, IrThread index);
 
 // That the sizes which nothing bounds are small; 1 if the two terms mention none.
 Term facts_small_sizes(Facts *facts, Term a, Term b);

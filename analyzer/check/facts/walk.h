@@ -69,6 +69,7 @@ struct Walk {
     Map promoted;  // see arithmetic.c
     Term promotes; // whether the back end computes narrow integers as int
     Term vscale;
+    Term warp_guards; // the last that were shown to hold alike in a whole warp
     Term offset_reading;
     Block *declaring; // while its regions are evaluated
     IrVec callers;
@@ -197,7 +198,7 @@ void walk_decl(Walk *w, IrRef statement);
 void walk_match(Walk *w, IrRef statement);
 Term load_value(Walk *w, IrRef load);
 void walk_store(Walk *w, IrRef store);
-void walk_atomic(Walk *w, IrRef element, IrRef operand);
+void walk_atomic(Walk *w, IrList operands); // the first names the cells
 Pointer element_address(Walk *w, IrRef load);
 
 // ---- counter.c, kernel.c, loop_doubts.c, loops.c, blocks.c

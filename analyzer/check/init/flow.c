@@ -14,26 +14,6 @@ typedef struct {
 
 static Term is_written(ValueFlow *flow, Term value);
 
-// A condition on this thread as one on the thread with the given number in the block.
-static Term for_thread(Terms *terms, const Kernel *kernel, Term condition, Term thread) {
-    TermRewriter rewriter = {terms};
-    Term exists = term_le(terms, terms->zero, thread);
-    for (IrThread index = IR_THREAD_X; index <= IR_THREAD_Z; index++) {
-        const Counter *counter = &kernel->indices[index];
-        if (!term_is_constant(counter->extent))
-            return terms->zero;
-        Term rest = term_mod(terms, thread, counter->extent);
-        thread = term_div(terms, thread, counter->extent);
-        VEC_EACH (digit, counter->digits) {
-            Term weight = term_constant(terms, term_factor_of(counter->value, *digit));
-            map_put(terms->arena, &rewriter.memo, *digit, term_div(terms, rest, weight));
-            rest = term_mod(terms, rest, weight);
-        }
-    }
-    exists = term_and(terms, exists, term_eq(terms, thread, terms->zero));
-    return term_and(terms, exists, term_rewrite(&rewriter, condition));
-}
-
 static Term shuffle_is_written(ValueFlow *flow, Term shuffle) {
     Terms *terms = flow->facts->terms;
     Term written = is_written(flow, shuffle->args[SHUFFLE_VALUE]);
@@ -43,7 +23,11 @@ static Term shuffle_is_written(ValueFlow *flow, Term shuffle) {
     if ((written->origins | shuffle->args[SHUFFLE_SOURCE]->origins) & ~(ORIGIN_SIZE | ORIGIN_LOOP))
         return terms->zero;
     const Kernel *kernel = flow->facts->kernels.items[symbol_of(shuffle).detail];
-    return for_thread(terms, kernel, written, shuffle->args[SHUFFLE_SOURCE]);
+    Term source = shuffle->args[SHUFFLE_SOURCE];
+    written = kernel_in_thread(terms, kernel, written, source);
+    return written
+               ? term_and(terms, written, term_below(terms, source, kernel_threads(terms, kernel)))
+               : terms->zero;
 }
 
 static Term compute_written(ValueFlow *flow, Term value) {
@@ -123,8 +107,7 @@ bool values_go_nowhere(Facts *facts, UnsureReads doubts) {
     ValueFlow flow = {facts};
     VEC_EACH (shuffle, facts->partial_shuffles) {
         IrRef call = shuffle->site.node;
-        if (call->call.op > IR_OP_WARP_SHUFFLE_DOWN || call->call.op == IR_OP_WARP_SHUFFLE_UP ||
-            call->call.args.items[3]->kind != IR_INT_IMM)
+        if (call->call.args.items[3]->kind != IR_INT_IMM)
             return false;
     }
     VEC_EACH (doubt, doubts) {

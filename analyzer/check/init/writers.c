@@ -107,7 +107,7 @@ bool is_common(Terms *terms, const Access *write, const Access *read, Term var) 
     for (IrThread index = IR_BLOCK_X;
          kernel && kernel == read->place->kernel && index <= IR_THREAD_Z; index++) {
         if (has_digit(&kernel->indices[index], var))
-            return index <= IR_BLOCK_Z ||
+            return index <= IR_BLOCK_Z || is_another_warps(kernel, read->storage, index) ||
                    !(threads_help(read->storage) || totals_over(terms, write, var));
     }
     for (const Loop *loop = loop_common(write->place->loop, read->place->loop); loop;

@@ -82,6 +82,18 @@ static TermVec digits_in(Facts *facts, TermVec digits, Term term) {
     return mentioned;
 }
 
+// Each warp has its own copy of `warp` memory and of fragments.
+static void keep_within_warp(Pair *pair, const Storage *storage) {
+    const Kernel *kernel = pair->rivals->kernel;
+    for (IrThread index = IR_THREAD_X; index <= IR_THREAD_Z; index++) {
+        if (is_another_warps(kernel, storage, index) && kernel->indices[index].digits.count) {
+            pair->rivals = rivals_agreeing(pair->rivals, kernel->indices[index].digits);
+            pair->distinct =
+                digits_in(pair->rivals->facts, pair->distinct, kernel->indices[IR_THREAD_X].value);
+        }
+    }
+}
+
 // The statement around both accesses that the loop may run lane by lane, or NULL.
 static const Scalarized *maybe_scalarized(const Rivals *rivals, const Access *a, const Access *b) {
     bool same = rivals->kind == RIVALS_LANES && a->scalarized && a->scalarized == b->scalarized;
@@ -163,6 +175,7 @@ bool pair_up(Rivals *rivals, Group first, Group second, Pair *pair) {
     }
     if (!rivals->kernel->explicit_barriers)
         excuse_reductions(pair, a, b);
+    keep_within_warp(pair, a->storage);
     if (collective)
         pair->distinct =
             digits_in(rivals->facts, pair->distinct, warp_of(rivals->facts->terms, rivals->kernel));

@@ -210,17 +210,23 @@ void compile_store(Compiler *c, IrRef access, IrType type, Lanes value) {
     }
 }
 
-Lanes compile_atomic(Compiler *c, IrRef element, IrRef operand, IrOp op) {
+Lanes compile_atomic(Compiler *c, IrRef call) {
+    IrList args = call->call.args;
+    IrRef element = args.items[0], operand = args.items[1];
+    IrOp op = call->call.op == IR_OP_ATOMIC ? (IrOp)args.items[2]->int_value : IR_OP_EXCHANGE;
+    bool compares = op == IR_OP_EXCHANGE && args.count > 2;
     Operands cells;
     if (!compile_operands(c, element, &cells))
         return one_lane(c, REG_ARBITRARY);
+    Reg expected = compares ? compile_scalar(c, args.items[2]) : REG_ZERO;
     Lanes value = compile_expr(c, operand);
     Reg *regs = ARENA_ARRAY(c->arena, Reg, cells.lanes);
     for (size_t i = 0; i < cells.lanes; i++) {
-        regs[i] = emit_value(c, (Instr){OP_ATOMIC, (uint8_t)op,
-                                        .type = lane_type(c->request, operand->type),
-                                        .other_type = ir_type_element(operand->type),
-                                        .b = lane(value, i), .access = lane_access(c, &cells, i)});
+        regs[i] = emit_value(
+            c, (Instr){OP_ATOMIC, (uint8_t)op, .type = lane_type(c->request, operand->type),
+                       .other_type = ir_type_element(operand->type), .b = lane(value, i),
+                       .c = expected, .d = compares ? REG_ONE : REG_ZERO,
+                       .access = lane_access(c, &cells, i)});
         info(c, regs[i])->varies |= address_varies(c, &cells);
     }
     note_use(c, element->access.buffer, true);

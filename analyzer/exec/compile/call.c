@@ -102,7 +102,7 @@ static Lanes compile_effect(Compiler *c, IrRef call) {
         return one_lane(c, REG_ZERO);
     case IR_OP_THREAD_INVARIANT: return compile_expr(c, args.items[0]);
     case IR_OP_ATOMIC:
-        return compile_atomic(c, args.items[0], args.items[1], (IrOp)args.items[2]->int_value);
+    case IR_OP_EXCHANGE: return compile_atomic(c, call);
     case IR_OP_ALLOCATE: return compile_workspace(c, args.items[0]);
     case IR_OP_RELEASE:
         emit(c, (Instr){OP_FREE, .a = compile_scalar(c, args.items[0])});

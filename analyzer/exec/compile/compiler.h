@@ -192,7 +192,7 @@ bool stores_to(Compiler *c, IrRef statement, IrRef buffer);
 Lanes compile_load(Compiler *c, IrRef load);
 void compile_store(Compiler *c, IrRef access, IrType type, Lanes value);
 void compile_assignment(Compiler *c, IrRef store);
-Lanes compile_atomic(Compiler *c, IrRef element, IrRef operand, IrOp op);
+Lanes compile_atomic(Compiler *c, IrRef call);
 Reg compile_address(Compiler *c, IrRef load);
 Reg advance(Compiler *c, Reg pointer, Reg elements, IrType type);
 

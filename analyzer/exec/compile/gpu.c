@@ -176,7 +176,9 @@ static Lanes compile_warp_shuffle(Compiler *c, IrRef call) {
         return emit_unsupported(c, "a warp operation stands outside any kernel");
     Instr instr = {OP_SHUFFLE, (uint8_t)call->call.op, .type = lane_type(c->request, call->type)};
     Lanes value = one_lane(c, REG_ZERO);
-    if (call->call.op != IR_OP_WARP_ACTIVEMASK) {
+    if (call->call.op == IR_OP_WARP_LANE) {
+        instr.b = compile_scalar(c, args[0]);
+    } else if (call->call.op != IR_OP_WARP_ACTIVEMASK) {
         compile_expr(c, args[0]);
         value = compile_expr(c, args[1]);
         instr.b = compile_scalar(c, args[2]);
@@ -196,6 +198,7 @@ Lanes compile_gpu_call(Compiler *c, IrRef call) {
     case IR_OP_STORAGE_SYNC: return compile_barrier(c, call->call.args.items[0]);
     case IR_OP_THREAD_ALLREDUCE: return compile_allreduce(c, call);
     case IR_OP_WARP_ACTIVEMASK:
+    case IR_OP_WARP_LANE:
     case IR_OP_WARP_SHUFFLE:
     case IR_OP_WARP_SHUFFLE_UP:
     case IR_OP_WARP_SHUFFLE_DOWN:

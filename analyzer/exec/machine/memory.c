@@ -266,6 +266,17 @@ void run_access(Machine *m, TouchKind kind) {
         write_place(m, &place, *value);
 }
 
+// Which value stays depends on the order of the threads.
+static Value exchanged(const Machine *m, Value old, Value operand) {
+    Value expected = m->regs[m->at->c], kept = operand;
+    if (m->regs[m->at->d].scalar.u) {
+        kept = old.scalar.u == expected.scalar.u ? operand : old;
+        kept.taint = taint_merge(kept.taint, taint_merge(old.taint, expected.taint));
+    }
+    kept.taint |= TAINT_INPUT;
+    return kept;
+}
+
 // What an atomic returns depends on the order of the threads, so it is arbitrary.
 void run_atomic(Machine *m) {
     const Instr *in = m->at;
@@ -279,8 +290,10 @@ void run_atomic(Machine *m) {
         return;
     }
     Value old = fetch(m, &touch, bit), sum = {.taint = taint_merge(old.taint, operand.taint)};
-    if (ir_scalar_apply(in->op, in->type, (IrScalar[]){old.scalar, operand.scalar}, &sum.scalar) ==
-        IR_EVAL_UNSUPPORTED)
+    if (in->op == IR_OP_EXCHANGE)
+        sum = exchanged(m, old, operand);
+    else if (ir_scalar_apply(in->op, in->type, (IrScalar[]){old.scalar, operand.scalar},
+                             &sum.scalar) == IR_EVAL_UNSUPPORTED)
         halt(m, EXEC_UNSUPPORTED, "an atomic operation is ill-typed");
     commit(m, &touch, bit, after_rounding(m, in->type, sum));
     *result = (Value){old.scalar, {old.taint | TAINT_INPUT}};

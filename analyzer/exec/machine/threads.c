@@ -1,6 +1,7 @@
 // GPU launches. Blocks run one after another. Within a block the threads that are earliest in the
 // program go next, which brings them together again after every branch and loop.
 #include "analyzer/exec/machine/machine.h"
+#include "ir/target.h"
 
 #include <string.h>
 
@@ -136,10 +137,24 @@ static int64_t source_lane(IrOp op, int64_t lane, int64_t by, int64_t width) {
     }
 }
 
+static Value own_lane(const BlockRun *block, uint32_t thread) {
+    const Launch *launch = block->launch;
+    uint32_t lane = thread % IR_CUDA_WARP_SIZE;
+    if (launch->kernel->warp_size != IR_CUDA_WARP_SIZE || !is_present(block, thread - lane) ||
+        (lane + 1 < IR_CUDA_WARP_SIZE && !is_present(block, thread + 1)))
+        halt(block->m, EXEC_UNSUPPORTED, "only a part of a warp of 32 makes this call");
+    if (block->m->regs[block->m->at->b].scalar.u &&
+        launch->extents[IR_THREAD_X] != IR_CUDA_WARP_SIZE)
+        halt(block->m, EXEC_UNSUPPORTED, "this call takes threadIdx.x for the lane, and it is not");
+    return (Value){.scalar.u = lane};
+}
+
 static Value shuffled(const BlockRun *block, uint32_t thread) {
     Machine *m = block->m;
     const Instr *in = m->at;
     int64_t size = block->launch->kernel->warp_size, first = thread - thread % size;
+    if (in->op == IR_OP_WARP_LANE)
+        return own_lane(block, thread);
     if (in->op == IR_OP_WARP_ACTIVEMASK) {
         uint64_t mask = 0;
         for (int64_t lane = 0; lane < size; lane++)

@@ -136,7 +136,8 @@ static ScriptValue untyped(ScriptCall *call, const IrOpInfo *row, bool has_type)
             VEC_PUSH(t->scratch, call->args, script_arg(call, BY_NAME, keyword->name));
     }
     // A back end's instructions, such as T.ptx.ld, take their destination as an element.
-    for (size_t i = !row && strchr(call->name, '.') ? call->args.count : 0; i--;) {
+    bool may_assign = row ? row->traits & IR_TRAIT_ASSIGNS : strchr(call->name, '.') != NULL;
+    for (size_t i = may_assign ? call->args.count : 0; i--;) {
         ScriptValue arg = call->args.items[i];
         if (script_is(arg, IR_LOAD))
             VEC_PUSH(t->scratch, call->args, script_node(arg.node->access.buffer));

@@ -1,0 +1,195 @@
+// The calls that bring matrices into the registers of mma, and out of them.
+#include "ir/intrinsics/registers.h"
+
+#include <string.h>
+
+enum { MATRIX_ROWS = 8, ROW_BITS = 128 };
+
+typedef struct {
+    int64_t count;
+    bool transposed;
+} Matrices;
+
+static Matrices checked(IrExpansion *x, int64_t count, bool transposed) {
+    x->declined |= count != 1 && count != 2 && count != 4;
+    return (Matrices){x->declined ? 1 : count, transposed};
+}
+
+// The elements themselves where they can be moved one by one, so that the rules can follow them.
+static IrType moved_unit(Matrices matrices, IrType from, IrType to) {
+    bool fits = to.bits == 16 || (!matrices.transposed && (to.bits == 8 || to.bits == 32));
+    bool is_number = ir_type_is_integer(to) || ir_type_is_float(to);
+    return fits && is_number && ir_type_equal(ir_type_element(from), ir_type_element(to))
+               ? ir_type_element(to)
+               : IR_TYPE(IR_UINT, fits ? to.bits : 16);
+}
+
+static int64_t elements_of(Matrices matrices, IrType unit) {
+    return matrices.count * REGISTER_BITS / unit.bits;
+}
+
+static void expect_shared(IrExpansion *x, IrRef pointer) {
+    IrRef storage = x_storage(x, pointer);
+    x->declined |= !storage || ir_scope(storage) != IR_SCOPE_SHARED;
+}
+
+static void wait_for_warp(IrExpansion *x) {
+    x_do(x, ir_evaluate(x->arena,
+                        X_CALL(x, IR_OP_STORAGE_SYNC, IR_INT32, ir_string(x->arena, "warp"))));
+}
+
+// Lane 8m + r names row r of matrix m. The lanes wait for each other, which may order them.
+static IrRef read_row(IrExpansion *x, Matrices matrices, IrElements from, IrRef lane) {
+    IrType unit = from.view->type;
+    IrRef row = x_scratch(x, unit, ROW_BITS / unit.bits);
+    wait_for_warp(x);
+    IrRef at = x_for(x, "column", x_int(x, ROW_BITS / unit.bits));
+    IrRef value = x_load(x, from.view, x_add(x, from.first, at));
+    IrRef names_row = ir_binary(x->arena, IR_OP_LT, lane, x_int(x, matrices.count * MATRIX_ROWS));
+    if (matrices.count * MATRIX_ROWS < WARP_LANES)
+        value = X_CALL(x, IR_OP_IF_THEN_ELSE, unit, names_row, value, x_like(x, unit, 0));
+    x_store(x, row, at, value);
+    x_end(x);
+    wait_for_warp(x);
+    return row;
+}
+
+// Of each matrix, lane 4r + q gets quarter q of row r, or of column r if it is transposed.
+static void load_matrices(IrExpansion *x, Matrices matrices, IrElements from, ThreadFragment to) {
+    int64_t each = REGISTER_BITS / to.type.bits;
+    IrRef lane = x_lane(x, false), row = read_row(x, matrices, from, lane);
+    IrRef got = x_scratch(x, to.type, to.count);
+    IrRef matrix = x_for(x, "matrix", x_int(x, matrices.count));
+    IrRef at = x_for(x, "element", x_int(x, each));
+    IrRef first = x_times(x, matrix, MATRIX_ROWS), line = x_over(x, lane, 4);
+    IrRef quarter = x_modulo(x, lane, 4);
+    LanePick pick = {x_add(x, first, line), at, quarter, each, 4};
+    if (matrices.transposed)
+        pick = (LanePick){X_SUM(x, first, x_times(x, quarter, each), at), x_int(x, 0), line, 1,
+                          MATRIX_ROWS};
+    x_store(x, got, x_add(x, x_times(x, matrix, each), at), x_pick(x, row, pick));
+    x_end(x);
+    x_end(x);
+    x_write_fragment(x, to, got);
+}
+
+// The instruction can't transpose bytes, so TVM prints a loop, and the last operand is a stride.
+static void gather_bytes(IrExpansion *x, Matrices matrices) {
+    IrType from = x_pointee(x, x->args[5]), type = x_pointee(x, x->args[3]);
+    x->declined |= matrices.count != 4 || ir_type_is_vector(from) || ir_type_is_vector(type);
+    IrRef lane = x_lane(x, true), memory = x_view(x, 5, from), stride = x_index(x, 6);
+    ThreadFragment to = x_fragment_at(x, 3, type, 16);
+    IrRef got = x_scratch(x, type, to.count), at = x_for(x, "element", x_int(x, to.count));
+    IrRef row = X_SUM(x, x_digit(x, at, 4, 2, 16), x_digit(x, lane, 1, 4, 4), x_modulo(x, at, 4));
+    IrRef column = x_add(x, x_over(x, lane, 4), x_digit(x, at, 8, 2, 8));
+    x_store(x, got, at, x_convert(x, type, x_load(x, memory, x_at(x, row, stride, column))));
+    x_end(x);
+    x_write_fragment(x, to, got);
+}
+
+// Both older forms begin with (transposed, count, ".b16").
+static Matrices stated_matrices(IrExpansion *x) {
+    x->declined |= x->args[0]->kind != IR_INT_IMM || x->args[1]->kind != IR_INT_IMM ||
+                   !(x_says(x, 2, ".b16") || x_says(x, 2, "b16"));
+    return x->declined ? checked(x, 0, false)
+                       : checked(x, x->args[1]->int_value, x->args[0]->int_value);
+}
+
+// (..., fragment, offset, memory, offset)
+static void load_at_offsets(IrExpansion *x) {
+    Matrices matrices = stated_matrices(x);
+    if (matrices.transposed && x->call->type.bits == 8) {
+        gather_bytes(x, matrices);
+        return;
+    }
+    IrType unit = moved_unit(matrices, x_pointee(x, x->args[5]), x_pointee(x, x->args[3]));
+    expect_shared(x, x->args[5]);
+    IrElements from = x_elements_at(x, 5, unit);
+    load_matrices(x, matrices, from, x_fragment_at(x, 3, unit, elements_of(matrices, unit)));
+}
+
+static void load_registers(IrExpansion *x, Matrices matrices, IrRef pointer, size_t first) {
+    IrType unit = moved_unit(matrices, x_pointee(x, pointer), x_pointee(x, pointer));
+    expect_shared(x, pointer);
+    IrElements from = {x_view_of(x, pointer, unit), x_int(x, 0)};
+    load_matrices(x, matrices, from, x_fragment_in(x, first, unit, elements_of(matrices, unit)));
+}
+
+// (registers, address in shared memory, "sync", "aligned", "m8n8", count, "trans", space, "b16",
+// "")
+static void load_as_in_ptx(IrExpansion *x, size_t count) {
+    static const char *const counts[] = {"", "x1", "x2", "", "x4"};
+    IrRef address = x_take(x, count);
+    bool transposed = x_says(x, count + 5, "trans");
+    Matrices matrices = checked(x, (int64_t)count, transposed);
+    x->declined = x->declined || !ir_is_call(address, IR_OP_UNMODELLED) ||
+                  strcmp(address->call.name, "cuda.cvta_generic_to_shared") != 0 ||
+                  address->call.args.count != 1 || !x_says(x, count + 3, "m8n8") ||
+                  !x_says(x, count + 4, counts[count]) ||
+                  !(transposed || x_says(x, count + 5, "")) || !x_says(x, count + 7, "b16") ||
+                  !x_says(x, count + 8, "");
+    if (!x->declined)
+        load_registers(x, matrices, address->call.args.items[0], 0);
+}
+
+// In v0.26 it takes (..., memory, a pointer to each register), and in v0.27 PTX's own operands.
+static void load_in_any_form(IrExpansion *x) {
+    size_t words = 0;
+    while (words < x->count && x->args[words]->kind != IR_STRING)
+        words++;
+    if (words && x_says(x, words, "sync")) {
+        load_as_in_ptx(x, words - 1);
+        return;
+    }
+    Matrices matrices = stated_matrices(x);
+    x->declined |= x->count != 4 + (size_t)matrices.count;
+    for (size_t i = 3; i < x->count; i++)
+        x->declined |= !ir_is_opaque(x->args[i]);
+    if (!x->declined)
+        load_registers(x, matrices, x_take(x, 3), 4);
+}
+
+// (16, 16, memory, fragment, offset, stride). The tile is two results of mma, side by side.
+static void store_tile(IrExpansion *x) {
+    IrType type = x_pointee(x, x->args[2]), held = x_pointee(x, x->args[3]);
+    x->declined |= !ir_is_int(x->args[0], 16) || !ir_is_int(x->args[1], 16) ||
+                   ir_type_is_vector(type) || ir_type_is_vector(held) || type.bits < 8 ||
+                   held.bits < 8;
+    IrRef lane = x_lane(x, true), memory = x_view(x, 2, type), stride = x_index(x, 5);
+    IrRef values = x_read_fragment(x, x_fragment_at(x, 3, held, 8), type);
+    IrRef at = x_for(x, "element", x_int(x, 8));
+    IrRef row = x_add(x, x_digit(x, at, 2, 2, 8), x_over(x, lane, 4));
+    IrRef column = X_SUM(x, x_digit(x, at, 4, 2, 8), x_digit(x, lane, 1, 4, 2), x_modulo(x, at, 2));
+    x_store(x, memory, x_at(x, row, stride, column), x_load(x, values, at));
+    x_end(x);
+}
+
+// (count, fragment, offset)
+static void fill_with_zeros(IrExpansion *x) {
+    IrType type = x_pointee(x, x->args[1]);
+    int64_t count = x->args[0]->int_value;
+    x->declined |= count < 1 || count > LONGEST_RUN || ir_type_is_vector(type) || type.bits < 8;
+    ThreadFragment fragment = x_fragment_at(x, 1, type, count);
+    if (x->declined)
+        return;
+    IrRef zeros = x_scratch(x, type, count), at = x_for(x, "element", x_int(x, count));
+    x_store(x, zeros, at, x_like(x, type, 0));
+    x_end(x);
+    x_write_fragment(x, fragment, zeros);
+}
+
+// clang-format off
+static const IrOpInfo rows[] = {
+    {"ptx_ldmatrix", {"ptx.ldmatrix_legacy", "ptx_legacy.ldmatrix"},
+     TAKES(CONSTANT, CONSTANT, NAME, POINTER, INTEGER, POINTER, INTEGER),
+     .statement = load_at_offsets},
+    {"ptx.ldmatrix", TAKES_MORE(ANY, ANY, ANY, ANY), .traits = ASSIGNS,
+     .statement = load_in_any_form},
+    {"mma_store", {"mma_store_legacy", "cuda.mma_store", "cuda.mma_store_legacy"},
+     TAKES(CONSTANT, CONSTANT, POINTER, POINTER, INTEGER, INTEGER), .statement = store_tile},
+    {"mma_fill", {"mma_fill_legacy", "cuda.mma_fill", "cuda.mma_fill_legacy"},
+     TAKES(CONSTANT, POINTER, INTEGER), .statement = fill_with_zeros},
+};
+// clang-format on
+
+FAMILY(ldmatrix, rows);

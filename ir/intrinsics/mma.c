@@ -1,0 +1,291 @@
+// PTX's mma: D = A B + C, where A is m by k, B is k by 8, and each lane holds a part of all four.
+#include "ir/intrinsics/registers.h"
+
+#include <string.h>
+
+enum { COLUMNS = 8, GROUP = 4 };
+
+#define FLOAT16 IR_TYPE(IR_FLOAT, 16)
+#define WORD IR_TYPE(IR_UINT, 32)
+
+typedef struct {
+    int64_t m, k;
+    IrType d, a, b, c;
+    bool a_by_rows, b_by_columns, saturates;
+    IrOp bit_op; // if A and B are bits, which are taken a word at a time; else 0
+} MmaForm;
+
+// Void if it names none. A word stands for 32 single bits.
+static IrType named_type(const IrExpansion *x, size_t operand) {
+    static const struct {
+        const char *names[4];
+        IrType type;
+    } types[] = {
+        {{"float16", "fp16", "f16"}, {IR_FLOAT, false, 16, 1}},
+        {{"bfloat16", "bf16"}, {IR_BFLOAT, false, 16, 1}},
+        {{"float32", "fp32", "f32", "tf32"}, {IR_FLOAT, false, 32, 1}},
+        {{"float64", "fp64", "f64"}, {IR_FLOAT, false, 64, 1}},
+        {{"float8_e4m3fn", "e4m3"}, {IR_FLOAT8_E4M3FN, false, 8, 1}},
+        {{"float8_e5m2", "e5m2"}, {IR_FLOAT8_E5M2, false, 8, 1}},
+        {{"int32", "s32"}, {IR_INT, false, 32, 1}},
+        {{"int8", "s8"}, {IR_INT, false, 8, 1}},
+        {{"uint8", "u8"}, {IR_UINT, false, 8, 1}},
+        {{"int4", "s4"}, {IR_INT, false, 4, 1}},
+        {{"uint4", "u4"}, {IR_UINT, false, 4, 1}},
+        {{"int1", "b1"}, {IR_UINT, false, 32, 1}},
+    };
+    const char *name =
+        operand < x->count && x->args[operand]->kind == IR_STRING ? x->args[operand]->string : "";
+    name += *name == '.';
+    for (size_t i = 0; i < COUNT_OF(types); i++) {
+        for (size_t j = 0; j < COUNT_OF(types[i].names) && types[i].names[j]; j++) {
+            if (strcmp(name, types[i].names[j]) == 0)
+                return types[i].type;
+        }
+    }
+    return IR_VOID_TYPE;
+}
+
+// The shape and the two layouts stand in a row.
+static MmaForm shaped_product(IrExpansion *x, size_t shape) {
+    MmaForm product = {.a_by_rows = x_says(x, shape + 1, "row"),
+                       .b_by_columns = x_says(x, shape + 2, "col")};
+    for (int m = 8; m <= 16; m *= 2) {
+        for (int k = 4; k <= 256; k *= 2) {
+            if (x_says(x, shape, arena_format(x->arena, "m%dn8k%d", m, k))) {
+                product.m = m;
+                product.k = k;
+            }
+        }
+    }
+    x->declined |= !(product.a_by_rows || x_says(x, shape + 1, "col")) ||
+                   !(product.b_by_columns || x_says(x, shape + 2, "row"));
+    return product;
+}
+
+static IrOp named_bit_op(const IrExpansion *x, size_t operand) {
+    return x_says(x, operand, "xor")   ? IR_OP_BITWISE_XOR
+           : x_says(x, operand, "and") ? IR_OP_BITWISE_AND
+                                       : 0;
+}
+
+// With halves, m8n8k4 is four products, each by eight of the lanes.
+static bool is_quartered(const MmaForm *product) {
+    return product->m == 8 && product->k == 4 && ir_type_equal(product->a, FLOAT16);
+}
+
+static int64_t per_register(const MmaForm *product) {
+    return product->a.bits < REGISTER_BITS ? REGISTER_BITS / product->a.bits : 1;
+}
+
+static bool sums_as(const MmaForm *product, IrType sum) {
+    IrType a = product->a;
+    if (ir_type_is_integer(a))
+        return ir_type_equal(sum, IR_INT32);
+    return ir_type_equal(sum, a.bits == 64 ? IR_FLOAT64 : IR_FLOAT32) ||
+           (ir_type_equal(sum, FLOAT16) && ir_type_equal(a, FLOAT16));
+}
+
+// Whether PTX has this instruction. From here on k counts the words of a product of bits.
+static bool is_known(MmaForm *product) {
+    IrType a = product->a, b = product->b;
+    bool of_bits = ir_type_equal(a, WORD), is_integer = ir_type_is_integer(a);
+    if (!a.bits || !product->m || ir_type_equal(a, IR_INT32) || of_bits != (product->bit_op != 0) ||
+        (a.bits > 8 ? !ir_type_equal(a, b) : a.bits != b.bits) ||
+        is_integer != ir_type_is_integer(b) || (product->saturates && (of_bits || !is_integer)) ||
+        !sums_as(product, product->c) || !sums_as(product, product->d))
+        return false;
+    if (is_quartered(product))
+        return ir_type_equal(product->c, product->d);
+    product->k /= of_bits ? REGISTER_BITS : 1;
+    int64_t step = GROUP * per_register(product);
+    return product->a_by_rows && product->b_by_columns &&
+           (product->m == 16 ? product->k == step || product->k == 2 * step
+                             : product->k == step && (is_integer || a.bits == 64));
+}
+
+// The elements that a lane holds of a matrix.
+static int64_t share_of(const MmaForm *product, int64_t rows, int64_t columns) {
+    return rows * columns / (is_quartered(product) ? 8 : WARP_LANES);
+}
+
+typedef struct {
+    const MmaForm *product;
+    IrRef a, b;          // the thread's parts
+    IrRef lane, element; // of D
+} MmaFactors;
+
+static IrRef multiplied(IrExpansion *x, const MmaForm *product, IrRef a, IrRef b) {
+    if (!product->bit_op)
+        return ir_binary(x->arena, IR_OP_MUL, a, b);
+    return X_CALL(x, IR_OP_POPCOUNT, a->type, X_CALL(x, product->bit_op, a->type, a, b));
+}
+
+// Lanes 4g to 4g + 3 hold rows g and g + 8 of A and D, and column g of B. They take turns along k,
+// a register each, and along a row of D, two elements each.
+static IrRef term_at(IrExpansion *x, const MmaFactors *of, IrRef k) {
+    int64_t each = per_register(of->product), halves = of->product->m / 8;
+    IrRef turn = x_digit(x, k, each, GROUP, 1), within = x_modulo(x, k, each);
+    IrRef round = x_over(x, k, GROUP * each);
+    IrRef column = x_add(x, x_digit(x, of->lane, 1, GROUP, 2), x_modulo(x, of->element, 2));
+    IrRef a = x_load(x, of->a,
+                     X_SUM(x, x_times(x, round, halves * each),
+                           x_times(x, x_over(x, of->element, 2), each), within));
+    IrRef b = x_load(x, of->b, x_add(x, x_times(x, round, each), within));
+    return multiplied(x, of->product,
+                      x_from_lane(x, a, x_add(x, x_digit(x, of->lane, GROUP, 8, GROUP), turn)),
+                      x_from_lane(x, b, x_add(x, x_times(x, column, GROUP), turn)));
+}
+
+// Element k of a row of A or a column of B. Lanes 4q to 4q + 3 hold lines 0 to 3 of product q, and
+// the lanes 16 above them hold the rest: a line each, or else one k of all four lines each.
+static IrRef quartered_factor(IrExpansion *x, IrRef parts, IrRef lane, IrRef line, IrRef k,
+                              bool by_lines) {
+    IrRef first = x_add(x, x_digit(x, lane, GROUP, 4, GROUP), x_digit(x, line, GROUP, 2, 16));
+    IrRef among = x_modulo(x, line, GROUP);
+    return x_pick(x, parts,
+                  by_lines ? (LanePick){x_add(x, first, among), k, NULL, 0, 1}
+                           : (LanePick){x_add(x, first, k), x_int(x, 0), among, 1, GROUP});
+}
+
+static IrRef quartered_term_at(IrExpansion *x, const MmaFactors *of, IrRef k) {
+    const MmaForm *product = of->product;
+    IrRef lane = of->lane, element = of->element;
+    IrRef row = x_modulo(x, lane, GROUP), column = element;
+    if (product->d.bits == 32) {
+        row = x_add(x, x_modulo(x, lane, 2), x_digit(x, element, 2, 2, 2));
+        column = X_SUM(x, x_digit(x, element, 4, 2, 4), x_digit(x, lane, 2, 2, 2),
+                       x_modulo(x, element, 2));
+    }
+    row = x_add(x, row, x_digit(x, lane, 16, 2, GROUP));
+    IrRef a = quartered_factor(x, of->a, lane, row, k, product->a_by_rows);
+    return multiplied(x, product, a,
+                      quartered_factor(x, of->b, lane, column, k, product->b_by_columns));
+}
+
+typedef struct {
+    ThreadFragment d, a, b, c; // C is zero if it has no elements
+} MmaOperands;
+
+// Products are exact, and are summed in at least 32 bits.
+static void multiply(IrExpansion *x, const MmaForm *product, MmaOperands operands) {
+    IrType type = product->d;
+    IrType wide = ir_type_is_integer(type) ? IR_INT64 : type.bits == 16 ? IR_FLOAT32 : type;
+    MmaFactors of = {product, .lane = x_lane(x, false)};
+    of.a = x_read_fragment(x, operands.a, wide);
+    of.b = x_read_fragment(x, operands.b, wide);
+    IrRef c = operands.c.count ? x_read_fragment(x, operands.c, wide) : NULL;
+    IrRef d = x_scratch(x, type, operands.d.count);
+    of.element = x_for(x, "element", x_int(x, operands.d.count));
+    IrRef sum = c ? x_load(x, c, of.element) : x_like(x, wide, 0);
+    if (is_quartered(product)) {
+        for (int64_t k = 0; k < product->k; k++)
+            sum = x_add(x, sum, quartered_term_at(x, &of, x_int(x, k)));
+    } else {
+        IrRef k = ir_var(x->arena, "k", IR_INT64);
+        sum = x_sum(x, sum, k, product->k, term_at(x, &of, k));
+    }
+    if (product->saturates)
+        sum = ir_binary(x->arena, IR_OP_MAX, x_int(x, INT32_MIN),
+                        ir_binary(x->arena, IR_OP_MIN, x_int(x, INT32_MAX), sum));
+    x_store(x, d, of.element, x_convert(x, type, sum));
+    x_end(x);
+    x_write_fragment(x, operands.d, d);
+}
+
+// From `operand` on: (saturates[, "xor" or "and"]).
+static void read_options(IrExpansion *x, MmaForm *product, size_t operand) {
+    x->declined |=
+        operand >= x->count || x->args[operand]->kind != IR_INT_IMM || x->count > operand + 2;
+    product->saturates = !x->declined && x->args[operand]->int_value;
+    product->bit_op = named_bit_op(x, operand + 1);
+    x->declined |= x->count == operand + 2 && !product->bit_op && !x_says(x, operand + 1, "");
+}
+
+// (shape, 2 layouts, types of A, B and C, then A, B and C as a pointer and an offset, options)
+static void multiply_at_offsets(IrExpansion *x) {
+    MmaForm p = shaped_product(x, 0);
+    p.a = named_type(x, 3);
+    p.b = named_type(x, 4);
+    p.d = p.c = named_type(x, 5);
+    read_options(x, &p, 12);
+    x->declined |= !is_known(&p);
+    if (x->declined)
+        return;
+    MmaOperands operands = {.a = x_fragment_at(x, 6, p.a, share_of(&p, p.m, p.k))};
+    operands.b = x_fragment_at(x, 8, p.b, share_of(&p, p.k, COLUMNS));
+    operands.d = operands.c = x_fragment_at(x, 10, p.c, share_of(&p, p.m, COLUMNS));
+    multiply(x, &p, operands);
+}
+
+// The registers of D, A, B and perhaps C are the operands from `first` up to `end`.
+static void multiply_registers(IrExpansion *x, MmaForm p, size_t first, size_t end, bool adds) {
+    x->declined |= !is_known(&p);
+    if (x->declined)
+        return;
+    MmaOperands operands = {0};
+    ThreadFragment *fragments[] = {&operands.d, &operands.a, &operands.b, &operands.c};
+    const IrType types[] = {p.d, p.a, p.b, p.c};
+    const int64_t rows[] = {p.m, p.m, p.k, p.m}, columns[] = {COLUMNS, p.k, COLUMNS, COLUMNS};
+    for (size_t i = 0; i < (adds ? 4U : 3U); i++) {
+        int64_t count = share_of(&p, rows[i], columns[i]);
+        *fragments[i] = x_fragment_in(x, first, types[i], count);
+        first += fragment_registers(types[i], count);
+    }
+    x->declined |= first != end;
+    if (!x->declined)
+        multiply(x, &p, operands);
+}
+
+// The types of D, A, B and C stand in a row.
+static void read_types(IrExpansion *x, MmaForm *product, size_t first) {
+    product->d = named_type(x, first);
+    product->a = named_type(x, first + 1);
+    product->b = named_type(x, first + 2);
+    product->c = named_type(x, first + 3);
+}
+
+// (shape, 2 layouts, 4 types, 4 counts of registers, C is zero, a pointer to each register,
+// options)
+static void multiply_by_pointers(IrExpansion *x) {
+    enum { C_IS_ZERO = 11 };
+    MmaForm product = shaped_product(x, 0);
+    read_types(x, &product, 3);
+    size_t end = C_IS_ZERO + 1;
+    while (end < x->count && ir_is_opaque(x->args[end]))
+        end++;
+    read_options(x, &product, end);
+    x->declined = x->declined || x->args[C_IS_ZERO]->kind != IR_INT_IMM;
+    if (!x->declined)
+        multiply_registers(x, product, C_IS_ZERO + 1, end, !x->args[C_IS_ZERO]->int_value);
+}
+
+// (registers, "sync", "aligned", shape, 2 layouts, 4 types, "")
+static void multiply_as_in_ptx(IrExpansion *x, size_t registers) {
+    MmaForm product = shaped_product(x, registers + 2);
+    read_types(x, &product, registers + 5);
+    x->declined |= !x_says(x, registers, "sync") || !x_says(x, registers + 9, "");
+    multiply_registers(x, product, 0, registers, true);
+}
+
+// In v0.26 it takes pointers, and in v0.27 PTX's own operands.
+static void multiply_in_any_form(IrExpansion *x) {
+    size_t registers = 0;
+    while (registers < x->count && x->args[registers]->kind != IR_STRING)
+        registers++;
+    if (registers)
+        multiply_as_in_ptx(x, registers);
+    else
+        multiply_by_pointers(x);
+}
+
+// clang-format off
+static const IrOpInfo rows[] = {
+    {"ptx_mma", {"ptx.mma_legacy", "ptx.mma.legacy", "ptx_legacy.mma"},
+     TAKES_FROM(13, NAME, NAME, NAME, NAME, NAME, NAME, POINTER, INTEGER, POINTER, INTEGER, POINTER,
+                INTEGER, CONSTANT, NAME), .statement = multiply_at_offsets},
+    {"ptx.mma", TAKES_ANYTHING, .traits = ASSIGNS, .statement = multiply_in_any_form},
+};
+// clang-format on
+
+FAMILY(mma, rows);

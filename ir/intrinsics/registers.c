@@ -1,0 +1,204 @@
+#include "ir/intrinsics/registers.h"
+
+#include <string.h>
+
+enum { TILE_ROWS = 16, TILE_COLUMNS = 8 };
+
+IrRef x_times(IrExpansion *x, IrRef index, int64_t factor) {
+    return factor == 1 ? index : ir_binary(x->arena, IR_OP_MUL, index, x_int(x, factor));
+}
+
+IrRef x_over(IrExpansion *x, IrRef index, int64_t divisor) {
+    return divisor == 1 ? index : ir_binary(x->arena, IR_OP_FLOORDIV, index, x_int(x, divisor));
+}
+
+IrRef x_modulo(IrExpansion *x, IrRef index, int64_t divisor) {
+    return divisor == 1 ? x_int(x, 0)
+                        : ir_binary(x->arena, IR_OP_FLOORMOD, index, x_int(x, divisor));
+}
+
+IrRef x_digit(IrExpansion *x, IrRef index, int64_t weight, int64_t count, int64_t factor) {
+    return x_times(x, x_modulo(x, x_over(x, index, weight), count), factor);
+}
+
+IrRef x_total(IrExpansion *x, IrList terms) {
+    IrRef total = x_int(x, 0);
+    IR_EACH (term, terms)
+        total = x_add(x, total, term);
+    return total;
+}
+
+IrRef x_lane(IrExpansion *x, bool is_thread_x) {
+    return x_bind(x, "lane", X_CALL(x, IR_OP_WARP_LANE, IR_INT64, x_int(x, is_thread_x)));
+}
+
+IrRef x_from_lane(IrExpansion *x, IrRef value, IrRef lane) {
+    IrRef size = ir_int(x->arena, IR_INT32, WARP_LANES);
+    return X_CALL(x, IR_OP_WARP_SHUFFLE, value->type,
+                  ir_int(x->arena, IR_TYPE(IR_UINT, 32), UINT32_MAX), value, lane, size, size);
+}
+
+IrRef x_scratch(IrExpansion *x, IrType type, int64_t count) {
+    IrRef array =
+        ir_buffer(x->arena, "the fragment", type, IR_LIST(x->arena, x_int(x, count)), "local");
+    x_do(x, ir_alloc(x->arena, array));
+    return array;
+}
+
+// A shuffle hands over what the giver chose, so every choice is fetched.
+IrRef x_pick(IrExpansion *x, IrRef scratch, LanePick pick) {
+    IrRef value = NULL;
+    for (int64_t i = 0; i < pick.choices; i++) {
+        IrRef own = x_load(x, scratch, x_add(x, x_int(x, i * pick.step), pick.first));
+        IrRef other = x_bind(x, "element", x_from_lane(x, own, pick.lane));
+        value = value ? ir_select(x->arena, ir_binary(x->arena, IR_OP_EQ, pick.choice, x_int(x, i)),
+                                  other, value)
+                      : other;
+    }
+    return value;
+}
+
+bool x_says(const IrExpansion *x, size_t operand, const char *word) {
+    return operand < x->count && x->args[operand]->kind == IR_STRING &&
+           strcmp(x->args[operand]->string, word) == 0;
+}
+
+// Of the matrix that an m16n8k8.matrixC storage is declared as; 0 if TVM can't lay it out.
+static int64_t accumulator_columns(IrExpansion *x, IrRef storage) {
+    IrRef buffer = x_buffer_of(x, storage);
+    IrList shape = buffer && !buffer->buffer.strides.count ? buffer->buffer.shape : (IrList){0};
+    int64_t rows, columns;
+    return shape.count >= 2 && ir_as_int(shape.items[shape.count - 2], &rows) &&
+                   ir_as_int(shape.items[shape.count - 1], &columns) && rows % TILE_ROWS == 0 &&
+                   columns % TILE_COLUMNS == 0 && columns <= INT32_MAX
+               ? columns
+               : 0;
+}
+
+// TVM turns memory that a warp holds together into an array for each thread. In `warp` memory it
+// drops the part of the offset that names a lane. In the m16n8k8 scopes the offset is the thread's
+// own already, and only an accumulator is ever seen as a matrix.
+static void spread_over_lanes(IrExpansion *x, ThreadFragment *fragment, IrRef storage) {
+    const char *scope = storage->var.scope;
+    bool is_warp = ir_scope(storage) == IR_SCOPE_WARP;
+    bool is_accumulator = strcmp(scope, "m16n8k8.matrixC") == 0;
+    IrType pointee = x_pointee(x, x->args[fragment->operand]);
+    int64_t run = is_warp                     ? warp_memory_run(x, storage)
+                  : is_accumulator            ? accumulator_columns(x, storage)
+                  : strstr(scope, "m16n8k8.") ? 1
+                                              : 0;
+    x->declined |= run < 1 || x->args[fragment->operand]->kind != IR_VAR || pointee.bits < 8 ||
+                   pointee.bits != fragment->type.bits || ir_type_is_vector(pointee);
+    if (x->declined)
+        return;
+    fragment->kind = is_accumulator ? FRAGMENT_ACCUMULATOR : FRAGMENT_STRIPED;
+    fragment->run = run;
+    fragment->lane = x_lane(x, true);
+    if (is_warp)
+        fragment->first = x_add(x, x_times(x, x_over(x, fragment->first, run * WARP_LANES), run),
+                                x_modulo(x, fragment->first, run));
+}
+
+static bool is_plain_memory(IrRef storage) {
+    IrScope scope = storage ? ir_scope(storage) : IR_SCOPE_OTHER;
+    return scope == IR_SCOPE_LOCAL || scope == IR_SCOPE_SHARED || scope == IR_SCOPE_GLOBAL;
+}
+
+static bool is_pointer(IrRef operand) {
+    return ir_is_opaque(operand) && operand->kind != IR_STRING;
+}
+
+ThreadFragment x_fragment_at(IrExpansion *x, size_t pointer, IrType type, int64_t count) {
+    IrElements elements = x_elements_at(x, pointer, type);
+    ThreadFragment fragment = {FRAGMENT_PLAIN,        type,           count,
+                               .view = elements.view, elements.first, .operand = pointer};
+    IrRef storage = x_storage(x, x->args[pointer]);
+    x->declined |= !storage;
+    if (!x->declined && !is_plain_memory(storage))
+        spread_over_lanes(x, &fragment, storage);
+    return fragment;
+}
+
+size_t fragment_registers(IrType type, int64_t count) {
+    return (size_t)(type.bits > REGISTER_BITS ? count : count * type.bits / REGISTER_BITS);
+}
+
+ThreadFragment x_fragment_in(IrExpansion *x, size_t first, IrType type, int64_t count) {
+    size_t registers = fragment_registers(type, count);
+    x->declined |= first + registers > x->count;
+    for (size_t i = first; !x->declined && i < first + registers; i++) {
+        IrRef operand = x->args[i];
+        if (is_pointer(operand))
+            x->declined |= !is_plain_memory(x_storage(x, operand));
+        else
+            x->declined |= ir_is_opaque(operand) || operand->type.scalable ||
+                           operand->type.bits * operand->type.lanes !=
+                               type.bits * (count / (int64_t)registers);
+    }
+    return (ThreadFragment){FRAGMENT_REGISTERS, type, count, .operand = first};
+}
+
+// Where the thread's element lies in the fragment's view.
+static IrRef cell_of(IrExpansion *x, const ThreadFragment *fragment, IrRef element) {
+    IrRef own = x_add(x, fragment->first, element), lane = fragment->lane;
+    int64_t run = fragment->run, tiles = run / TILE_COLUMNS;
+    if (fragment->kind == FRAGMENT_PLAIN)
+        return own;
+    if (fragment->kind == FRAGMENT_STRIPED)
+        return X_SUM(x, x_times(x, x_over(x, own, run), run * WARP_LANES), x_times(x, lane, run),
+                     x_modulo(x, own, run));
+    IrRef row = X_SUM(x, x_times(x, x_over(x, own, 4 * tiles), TILE_ROWS), x_digit(x, own, 2, 2, 8),
+                      x_over(x, lane, 4));
+    return X_SUM(x, x_times(x, row, run), x_digit(x, own, 4, tiles, TILE_COLUMNS),
+                 x_digit(x, lane, 1, 4, 2), x_modulo(x, own, 2));
+}
+
+// The part of a fragment that one register holds, and those elements as one vector's index.
+static IrRef register_lanes(IrExpansion *x, const ThreadFragment *fragment, size_t number) {
+    int64_t each = fragment->count / (int64_t)fragment_registers(fragment->type, fragment->count);
+    IrRef first = x_int(x, (int64_t)number * each);
+    return each > 1 ? ir_ramp(x->arena, first, x_int(x, 1), (unsigned)each) : first;
+}
+
+static IrRef bits_as(IrExpansion *x, IrType type, IrRef value) {
+    return ir_type_equal(type, value->type) ? value : X_CALL(x, IR_OP_REINTERPRET, type, value);
+}
+
+IrRef x_read_fragment(IrExpansion *x, ThreadFragment fragment, IrType type) {
+    IrRef copy = x_scratch(x, type, fragment.count);
+    if (fragment.kind != FRAGMENT_REGISTERS) {
+        IrRef at = x_for(x, "element", x_int(x, fragment.count));
+        x_store(x, copy, at,
+                x_convert(x, type, x_load(x, fragment.view, cell_of(x, &fragment, at))));
+        x_end(x);
+        return copy;
+    }
+    for (size_t i = 0; !x->declined && i < fragment_registers(fragment.type, fragment.count); i++) {
+        size_t operand = fragment.operand + i;
+        IrRef lanes = register_lanes(x, &fragment, i);
+        IrRef value =
+            is_pointer(x->args[operand])
+                ? x_load(x, x_view(x, operand, fragment.type), register_lanes(x, &fragment, 0))
+                : bits_as(x, ir_type_with_lanes_of(fragment.type, lanes->type),
+                          x_value(x, operand));
+        x_store(x, copy, lanes, x_convert(x, type, value));
+    }
+    return copy;
+}
+
+void x_write_fragment(IrExpansion *x, ThreadFragment fragment, IrRef scratch) {
+    if (fragment.kind != FRAGMENT_REGISTERS) {
+        IrRef at = x_for(x, "element", x_int(x, fragment.count));
+        x_store(x, fragment.view, cell_of(x, &fragment, at), x_load(x, scratch, at));
+        x_end(x);
+        return;
+    }
+    for (size_t i = 0; !x->declined && i < fragment_registers(fragment.type, fragment.count); i++) {
+        size_t operand = fragment.operand + i;
+        IrRef value = x_load(x, scratch, register_lanes(x, &fragment, i));
+        if (is_pointer(x->args[operand]))
+            x_store(x, x_view(x, operand, fragment.type), register_lanes(x, &fragment, 0), value);
+        else
+            x_assign(x, operand, bits_as(x, x->args[operand]->type, value));
+    }
+}
