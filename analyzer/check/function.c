@@ -12,7 +12,7 @@ static const char *why_unfounded(Facts *facts) {
     SolutionKind input = facts->error ? SOLUTION_NONE : facts_find_input(facts);
     if (input == SOLUTION_NONE)
         return "its assumptions and assertions contradict each other";
-    return input == SOLUTION_UNKNOWN && facts->has_contract
+    return input == SOLUTION_UNKNOWN && facts->clauses.count
                ? "no input was found that keeps its contract, which may contradict itself"
                : NULL;
 }

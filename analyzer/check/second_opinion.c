@@ -13,9 +13,40 @@ static bool is_checked_by_running(const Open *open) {
     return rule_check(open->rule)->run_checks_it && !open->beyond_running;
 }
 
+static bool is_fixed(const Access *access) {
+    unsigned origins = access->address->origins | access->place->path->origins;
+    return !(origins & (ORIGIN_INPUT | ORIGIN_OPAQUE));
+}
+
+// Nothing orders a store that each thread makes once, and at a fixed address, unless TVM guards it
+// after a reduction. So it races if any input makes its values differ.
+static bool is_lone_store(const Facts *facts, IrRef node) {
+    size_t count = 0;
+    VEC_EACH (access, facts->accesses) {
+        const Place *place = access->place;
+        if (place->block && place->block->across_threads)
+            return false;
+        if (access->site.node != node)
+            continue;
+        if (!access->writes || !access->view || !is_fixed(access) || !place->kernel ||
+            place->loop != place->kernel->loop)
+            return false;
+        count++;
+    }
+    return count == 1;
+}
+
+static bool races_with_itself(const Facts *facts, const Finding *finding) {
+    return finding->rule == RULE_THREAD_RACE && finding->other.node == finding->site.node &&
+           is_lone_store(facts, finding->site.node);
+}
+
 static bool is_worth_running(const Facts *facts) {
     VEC_EACH (open, facts->open) {
-        if (is_checked_by_running(open) && !facts->options->ignored[open->rule])
+        bool may_show =
+            is_checked_by_running(open) || (facts->stores_meet && open->rule == RULE_THREAD_RACE &&
+                                            is_lone_store(facts, open->site.node));
+        if (may_show && !facts->options->ignored[open->rule])
             return !facts->incomplete;
     }
     return false;
@@ -48,8 +79,9 @@ static size_t refuted_by(const Facts *facts, const ExecFinding *found) {
     size_t best = SIZE_MAX;
     for (size_t i = facts->open.count; i-- > 0;) {
         const Open *open = &facts->open.items[i];
-        if (open->beyond_running || open->rule != found->finding.rule ||
-            open->function != found->function)
+        bool shows = !open->beyond_running || (open->site.node == found->finding.site.node &&
+                                               races_with_itself(facts, &found->finding));
+        if (!shows || open->rule != found->finding.rule || open->function != found->function)
             continue;
         if (open->site.node == found->finding.site.node)
             return i;
@@ -59,11 +91,6 @@ static size_t refuted_by(const Facts *facts, const ExecFinding *found) {
             best = i;
     }
     return best;
-}
-
-static bool is_fixed(const Access *access) {
-    unsigned origins = access->address->origins | access->place->path->origins;
-    return !(origins & (ORIGIN_INPUT | ORIGIN_OPAQUE));
 }
 
 // Data may have picked between values, as in an argmax, without deciding who touches what.
@@ -79,8 +106,7 @@ static bool happens_for_any_data(const Facts *facts, const Finding *finding) {
         if (barrier->place->path->origins & (ORIGIN_INPUT | ORIGIN_OPAQUE))
             return false;
     }
-    return !facts->narrows_scalars &&
-           (rule_is_race(finding->rule) || finding->rule == RULE_UNINITIALIZED_READ);
+    return rule_is_race(finding->rule) || finding->rule == RULE_UNINITIALIZED_READ;
 }
 
 static bool take_findings(Facts *facts, const ExecResult *result) {
@@ -88,7 +114,8 @@ static bool take_findings(Facts *facts, const ExecResult *result) {
     VEC_EACH (found, result->findings) {
         bool may_be_precondition = found->finding.rule == RULE_ASSERT_FAILS && facts->sizes.count;
         bool certain = !found->steered || (found == result->findings.items &&
-                                           happens_for_any_data(facts, &found->finding));
+                                           (happens_for_any_data(facts, &found->finding) ||
+                                            races_with_itself(facts, &found->finding)));
         size_t index = !certain || may_be_precondition ? SIZE_MAX : refuted_by(facts, found);
         if (index != SIZE_MAX) {
             close_open(facts, index);
@@ -151,9 +178,10 @@ static bool run_at(Facts *facts, Model *sizes) {
     Arena *arena = arena_new(facts->results);
     bool suspect = facts->suspect_sizes || facts->stores_meet;
     Arguments arguments = arguments_choose(
-        arena, &(ArgumentsRequest){facts->module, facts->entry, settings,
-                                   .byte_limit = suspect ? SUSPECT_BYTE_LIMIT : BYTE_LIMIT,
-                                   .barriers = facts->options->barriers});
+        arena,
+        &(ArgumentsRequest){facts->module, facts->entry, settings,
+                            .byte_limit = suspect ? SUSPECT_BYTE_LIMIT : BYTE_LIMIT,
+                            .barriers = facts->options->barriers, .contract = facts->clauses});
     ExecResult result = {EXEC_UNSUPPORTED};
     if (!arguments.error) {
         ExecRequest request = arguments_request(arena, &arguments, false);

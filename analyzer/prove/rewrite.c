@@ -64,6 +64,16 @@ Term term_substitute(Terms *terms, Term term, Term from, Term to) {
     return term_rewrite(&rewriter, term);
 }
 
+static Term exact_integer(TermRewriter *rewriter, Term term) {
+    if (!(term->origins & ORIGIN_UNSETTLED))
+        return term;
+    return term->own_origin == ORIGIN_UNSETTLED ? term_rewrite(rewriter, term->args[0]) : NULL;
+}
+
+Term term_exact(Terms *terms, Term term) {
+    return term_rewrite(&(TermRewriter){terms, .replace = exact_integer}, term);
+}
+
 void term_gather(Arena *arena, TermSet *set, Term term) {
     if (!map_add(arena, &set->seen, term))
         return;

@@ -223,6 +223,9 @@ Term term_substitute(Terms *terms, Term term, Term from, Term to);
 // `old` with other arguments, simplified afresh.
 Term term_rebuild(Terms *terms, Term old, const Term *args);
 
+// With its machine arithmetic taken not to overflow.
+Term term_exact(Terms *terms, Term term);
+
 // The distinct terms in a set of terms, arguments first.
 typedef struct {
     Map seen;

@@ -278,7 +278,7 @@ Trace trace_buffer(Arena *arena, const TraceRequest *request) {
     ArgumentsRequest wanted = {request->module, entry_of(&tracer, request->module),
                                choose_settings(&tracer), .byte_limit = BYTE_LIMIT,
                                .barriers = request->barriers};
-    const char *error = sizes_choose(&tracer.outline, &wanted, &(Map){0});
+    const char *error = sizes_choose(&tracer.outline, &wanted, 0, &(Map){0});
     if (error)
         return (Trace){error};
     if (!open_window(&tracer))

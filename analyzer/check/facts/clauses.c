@@ -11,12 +11,8 @@ typedef struct {
     bool modelled;
 } ClauseReader;
 
-static Term exact_integer(TermRewriter *rewriter, Term term) {
-    return term->own_origin == ORIGIN_UNSETTLED ? term_rewrite(rewriter, term->args[0]) : NULL;
-}
-
 static Term exact_value(Walk *w, IrRef expr) {
-    return term_rewrite(&(TermRewriter){w->terms, .replace = exact_integer}, value_of(w, expr));
+    return term_exact(w->terms, value_of(w, expr));
 }
 
 static Term element_at(Walk *w, const View *view, const Term *indices) {

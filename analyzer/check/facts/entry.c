@@ -108,10 +108,8 @@ static void find_promised_ranges(Walk *w, IrRef function, IrClauses clauses) {
         if (!meaning || meaning->term->own_origin != ORIGIN_INPUT || !is_integral(param->type))
             continue;
         Interval range = ranges_bounds(facts->prover, facts->given, meaning->term);
-        if (range.lo > range.hi || interval_within(meaning->term->range, range))
-            continue;
-        map_put(w->arena, &w->promised, param, arena_copy(w->arena, &range, sizeof range));
-        facts->narrows_scalars = true;
+        if (range.lo <= range.hi)
+            map_put(w->arena, &w->promised, param, arena_copy(w->arena, &range, sizeof range));
     }
     scope_close(w, &scope);
     facts->given = w->terms->one;
@@ -165,6 +163,7 @@ static void introduce_pointers(Walk *w, IrRef function) {
 static void introduce_arguments(Walk *w, IrRef function) {
     Facts *facts = w->facts;
     IrContract contract = ir_contract(w->arena, function, facts->options->assumptions);
+    facts->clauses = contract.clauses;
     if (contract.error)
         facts->error = arena_strdup(facts->results, contract.error);
     if (contract.clauses.count)
@@ -176,8 +175,7 @@ static void introduce_arguments(Walk *w, IrRef function) {
     walk_clauses(w, contract.clauses, false);
     facts->prover->theory = facts->contract ? &facts->contract->theory : NULL;
     // Everything follows from a contradiction.
-    facts->has_contract = contract.clauses.count;
-    if (facts->has_contract && !facts->error && facts_find_input(facts) == SOLUTION_NONE)
+    if (contract.clauses.count && !facts->error && facts_find_input(facts) == SOLUTION_NONE)
         facts->error =
             arena_format(facts->results, "the contract of %s contradicts itself: no input keeps it",
                          ir_name(function));

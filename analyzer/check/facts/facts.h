@@ -321,9 +321,8 @@ typedef struct Facts {
     TermVec sizes;      // in the order of a witness
     Map bounded;        // the sizes that an option or the hardware bounds
     uint32_t body_from; // variables before this id are the caller's
-    bool has_contract;
-    bool narrows_scalars; // it does, so a term may not show that a scalar steers
-    Contract *contract;   // optional: its part on elements, from
+    IrClauses clauses;  // its contract
+    Contract *contract; // optional: its part on elements, from
     VEC(ContractLine *) lines;
     VEC(Precondition) preconditions;
     VEC(Access) accesses;
@@ -343,6 +342,7 @@ typedef struct Facts {
     VEC(Use) uses;
     VEC(Barrier) barriers;
     VEC(Spot) partial_shuffles; // in a warp that may lack some lanes
+    Map likenesses;             // of kernels, for races/alike.c
     Model *suspect_sizes;       // at which some read finds its cell unwritten; optional
     bool stores_meet;           // two certainly hit one cell, with values that are not known
     bool incomplete;            // part of the code was not walked

@@ -43,7 +43,7 @@ static bool holds(const Settling *settling, Term facts, Term goal, Step *step) {
 static bool excused_by_contract(const Settling *settling, Term goal) {
     Walk *w = settling->w;
     Term known = known_here(settling), nearest = NULL;
-    if (!w->facts->has_contract || !((known->origins | goal->origins) & ORIGIN_INPUT))
+    if (!w->facts->clauses.count || !((known->origins | goal->origins) & ORIGIN_INPUT))
         return false;
     Term slice = slice_for_theory(w->facts->prover, known, goal, &nearest);
     Term small = facts_small_sizes(w->facts, slice ? slice : known, goal);

@@ -103,6 +103,10 @@ bool pair_is_serial(const Pair *pair);
 // For two single accesses.
 Conflict pair_decide(Pair *pair);
 
+// ---- alike.c: whether a pair is one store, whose value is the same wherever two threads meet.
+typedef struct Likeness Likeness;
+bool pair_stores_alike(const Pair *pair);
+
 // ---- races.c: gives the rule's verdict on each storage that the rivals share and write.
 void races_check(Rivals *rivals, Rule rule, Conflict (*search)(Rivals *, const Storage *));
 void races_check_loops(Facts *facts, Rule rule, IrLoopKind kind, RivalKind rivalry);

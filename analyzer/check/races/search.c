@@ -153,7 +153,8 @@ static void search_groups(Search *search, Group first, Group second, bool stride
     if (pair_strides_apart(&pair) || pair_is_serial(&pair))
         return;
     if (single) {
-        note(search, pair_decide(&pair));
+        if (!pair_stores_alike(&pair))
+            note(search, pair_decide(&pair));
         return;
     }
     strides_may_do = strides_may_do || strides_clear_one(pair);

@@ -1,4 +1,5 @@
 #include "analyzer/check/claims.h"
+#include "analyzer/check/facts/symbols.h"
 #include "analyzer/check/rule.h"
 
 const RulePage block_region_page = {
@@ -94,7 +95,14 @@ static StorageUse use_in(const Facts *facts, const Storage *storage, const Block
     return use;
 }
 
-// A script leaves out what it wants inferred, and two empty lists are TVM's way to opt out.
+// Two empty lists are TVM's way to opt out. It infers the regions of the blocks around from those
+// lists, and does not look inside.
+static bool opts_out(IrRef node) {
+    return !node->block.reads.count && !node->block.writes.count && !node->block.infers_reads &&
+           !node->block.infers_writes;
+}
+
+// A script leaves out what it wants inferred.
 static bool must_declare(const Facts *facts, const Block *block, const Access *access) {
     IrRef node = block->node;
     if ((!node->block.reads.count && !node->block.writes.count) ||
@@ -111,6 +119,46 @@ static bool is_own_buffer(const Facts *facts, const Storage *storage, const Bloc
     return storage->allocation && !use_in(facts, storage, block).touched_outside;
 }
 
+typedef struct {
+    const Facts *facts;
+    const Block *block;
+    const Access *access;
+    Term fits; // no scalar has overflowed, which is another rule's fault
+} RegionReading;
+
+// TVM infers regions that mention the block's own scalars, which hold nothing on entry. Such a
+// scalar stands for the value that the block last read from it.
+static Term as_last_read(TermRewriter *rewriter, Term term) {
+    RegionReading *reading = rewriter->context;
+    const Facts *facts = reading->facts;
+    if (!(term->origins & ORIGIN_OPAQUE))
+        return term;
+    if (term->kind != TERM_APPLY || symbol_of(term).kind != SYMBOL_LOAD)
+        return NULL;
+    const Storage *storage = facts->storages.items[symbol_of(term).detail];
+    if (term->own_origin != ORIGIN_OPAQUE || !is_own_buffer(facts, storage, reading->block))
+        return NULL;
+    Term value = term;
+    VEC_EACH (index, storage->accesses) {
+        const Access *read = &facts->accesses.items[*index];
+        if (read < reading->access && !read->writes && read->value &&
+            read->address == term->args[0] &&
+            loop_encloses(read->place->loop, reading->access->place->loop))
+            value = term_exact(rewriter->terms, read->value);
+    }
+    reading->fits =
+        term_and(rewriter->terms, reading->fits, term_in(rewriter->terms, value, term->range));
+    return value;
+}
+
+static Term with_own_scalars(Facts *facts, const Block *block, const Access *access,
+                             Term declared) {
+    RegionReading reading = {facts, block, access, facts->terms->one};
+    TermRewriter rewriter = {facts->terms, .replace = as_last_read, .context = &reading};
+    declared = term_rewrite(&rewriter, declared);
+    return term_implies(facts->terms, reading.fits, declared);
+}
+
 // What a call is handed by pointer, TVM's own analysis does not ask a block to declare.
 static bool is_written_out(const Access *access) {
     return access->view && !access->atomic;
@@ -119,12 +167,13 @@ static bool is_written_out(const Access *access) {
 static void check_access(Facts *facts, const Access *access) {
     Claim claim = {RULE_BLOCK_REGION, access->site, access->place};
     bool declares = false;
-    for (const Block *block = access->place->block; block && is_written_out(access);
-         block = block->parent) {
+    for (const Block *block = access->place->block;
+         block && !opts_out(block->node) && is_written_out(access); block = block->parent) {
         if (!must_declare(facts, block, access))
             continue;
         declares = true;
-        Term declared = is_declared(facts->terms, block, access);
+        Term declared =
+            with_own_scalars(facts, block, access, is_declared(facts->terms, block, access));
         if (declared != facts->terms->one && !is_own_buffer(facts, access->storage, block))
             claim_demand(facts, &claim,
                          (Demand){declared, describe_undeclared,
