@@ -1,5 +1,9 @@
 #include "analyzer/check/decide.h"
 
+#include "analyzer/check/facts/symbols.h"
+
+enum { MOST_UNROLLINGS = 48 };
+
 typedef struct {
     unsigned origins; // that must not matter
     Term defined;     // what it takes to stay clear of undefined results
@@ -138,7 +142,7 @@ Answer blame_back_ends(Facts *facts, Term fault, Answer answer) {
     return answer;
 }
 
-Answer decide(Facts *facts, const Question *question) {
+static Answer decide_with_promises(Facts *facts, const Question *question) {
     Answer answer = decide_as_asked(facts, question);
     if (answer.kind == ANSWER_UNKNOWN)
         return blame_back_ends(facts, question->fault, answer);
@@ -148,6 +152,55 @@ Answer decide(Facts *facts, const Question *question) {
     informed.known =
         term_and(facts->terms, question->known, promises_about(facts, question->fault));
     return informed.known == question->known ? answer : decide_as_asked(facts, &informed);
+}
+
+static Answer decide_by_unrolling(Facts *facts, const Question *question) {
+    Unrolling unrolling = {facts};
+    Question exact;
+    while (facts->unrollings < MOST_UNROLLINGS && unroll_next(&unrolling, question, &exact)) {
+        Solution proof =
+            prover_solve(facts->prover, &(Query){term_and(facts->terms, exact.known, exact.fault),
+                                                 .seeks_proof = true});
+        Answer answer = proof.kind == SOLUTION_FOUND ? decide_with_promises(facts, &exact)
+                                                     : (Answer){ANSWER_UNKNOWN};
+        if (is_fault(answer)) {
+            answer.model = unrolled_model(&unrolling, answer.model);
+            return answer;
+        }
+        facts->unrollings += proof.step != STEP_RANGES;
+    }
+    return (Answer){ANSWER_UNKNOWN};
+}
+
+static bool has_state(Facts *facts, Term term) {
+    return facts->states.count && term && opacity_of(facts->terms, term) & OPAQUE_BY_STATE;
+}
+
+// Invariants only prove: a fault must be found without them.
+Answer decide(Facts *facts, const Question *question) {
+    Terms *terms = facts->terms;
+    bool steers = has_state(facts, question->fault);
+    Solution proof = {SOLUTION_FOUND};
+    if (steers || question_invariants(terms, question) != terms->one)
+        proof = prove_with_invariants(facts, question);
+    if (proof.kind == SOLUTION_NONE)
+        return (Answer){ANSWER_SAFE, proof.step};
+    if (steers || has_state(facts, question->known) || has_state(facts, question->differs)) {
+        Spending proving = facts->prover->spent;
+        facts->prover->spent = facts->unrolled;
+        Answer answer = decide_by_unrolling(facts, question);
+        facts->unrolled = facts->prover->spent;
+        facts->prover->spent = proving;
+        if (is_fault(answer))
+            return answer;
+    }
+    if (steers && !question->differs &&
+        regardless_of(terms, question->fault, ORIGIN_OPAQUE) == terms->zero)
+        return unknown_because(proof.step,
+                               proof.kind == SOLUTION_UNKNOWN
+                                   ? proof.reason
+                                   : "no invariant that was found for its loop rules it out");
+    return decide_with_promises(facts, question);
 }
 
 void leave_unanswered(Facts *facts, const Place *place, Rule rule, Site site, Answer answer) {

@@ -50,6 +50,26 @@ static inline Term instance_term(const Instance *instance, Term term) {
     return instance->renamer ? term_rewrite(instance->renamer, term) : term;
 }
 
+// ---- unroll.c: the same question in the first few iterations of the loops, one case at a time.
+typedef struct {
+    Facts *facts;
+    TermRewriter rewriter;
+    Term exact;                // when the values that were written out are the real ones
+    Map slots[2];              // numbers the choices
+    size_t slot_count, chosen; // the one that takes `rounds`, or SIZE_MAX for all
+    int rounds;
+    Model *model;
+} Unrolling;
+bool unroll_next(Unrolling *unrolling, const Question *question, Question *exact);
+// A model of the last case as one of the question itself.
+Model *unrolled_model(const Unrolling *unrolling, Model *model);
+
+// ---- invariants.c
+// What is proved of the loops' variables in its instances.
+Term question_invariants(Terms *terms, const Question *question);
+// Looks for a proof that uses them, whatever `differs` says. A model is of no use.
+Solution prove_with_invariants(Facts *facts, const Question *question);
+
 // ---- preconditions.c
 
 // A size is not legal if an assertion or assumption in some loop fails for it.

@@ -15,5 +15,5 @@ typedef struct {
 
 // SOLUTION_NONE proves that nothing is missed at any sizes, and SOLUTION_FOUND says that a gap was
 // accepted. Where sizes multiply each other, only small values of all but the last may be tried.
-// It never asks Z3, and counts its calls of isl in `prover->effort`.
+// It never asks Z3, and counts its calls of isl in `prover->spent`.
 Solution gaps_find(Prover *prover, const GapSearch *search);

@@ -194,3 +194,24 @@ Term term_without(Terms *terms, Term whole, Term part) {
     }
     return rest;
 }
+
+static Term open_alternatives(Terms *terms, Term any, Term known) {
+    Term open = terms->zero;
+    for (size_t i = 0; i < any->count; i++) {
+        if (term_includes(known, any->args[i]))
+            return terms->one;
+        if (!term_includes(known, term_not(terms, any->args[i])))
+            open = term_or(terms, open, any->args[i]);
+    }
+    return open;
+}
+
+Term term_under(Terms *terms, Term condition, Term known) {
+    Term rest = terms->one;
+    for (size_t i = 0; i < term_conjuncts(condition); i++) {
+        Term part = term_conjunct(condition, i);
+        rest = term_and(terms, rest,
+                        part->kind == TERM_ANY ? open_alternatives(terms, part, known) : part);
+    }
+    return rest;
+}

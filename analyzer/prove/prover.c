@@ -35,18 +35,18 @@ static uint64_t effort_of(Terms *terms, Term formula) {
 }
 
 static Solution ask(Prover *prover, Step step, const Query *query) {
-    uint64_t effort = prover->effort[step] + effort_of(prover->terms, query->formula);
-    if (effort > budgets[step].effort || prover->failures[step] >= budgets[step].failures)
+    uint64_t effort = prover->spent.effort[step] + effort_of(prover->terms, query->formula);
+    if (effort > budgets[step].effort || prover->spent.failures[step] >= budgets[step].failures)
         return (Solution){SOLUTION_UNKNOWN, step,
                           .reason = "the solvers' budget for this function ran out"};
-    prover->effort[step] = (unsigned)effort;
+    prover->spent.effort[step] = (unsigned)effort;
     prover->operations++;
     errno = 0;
     Solution solution = step == STEP_ISL ? isl_solve(prover, query) : z3_solve(prover, query);
     // Both solvers can take a failed allocation for one more reason to give up.
     prover->hindered |= errno == ENOMEM;
     solution.step = step;
-    prover->failures[step] += solution.kind == SOLUTION_UNKNOWN;
+    prover->spent.failures[step] += solution.kind == SOLUTION_UNKNOWN;
     if (solution.kind == SOLUTION_FOUND &&
         (!model_value(solution.model, query->formula) || solution.model->overflowed))
         return (Solution){SOLUTION_UNKNOWN, step, .reason = "its arithmetic is beyond the solvers"};

@@ -28,6 +28,11 @@ typedef struct Theory {
     Refinement (*refine)(struct Theory *theory, Term formula, Model *model, bool completely);
 } Theory;
 
+// Of the solvers' budgets.
+typedef struct {
+    unsigned effort[STEP_COUNT], failures[STEP_COUNT];
+} Spending;
+
 typedef struct {
     Terms *terms;
     Theory *theory;      // optional
@@ -38,7 +43,7 @@ typedef struct {
     Map unproved;        // slices that were tried in vain
     struct isl_ctx *isl;
     struct Z3 *z3;
-    unsigned effort[STEP_COUNT], failures[STEP_COUNT];
+    Spending spent;
     bool hindered; // the machine cut a solver short, so another try might settle more
 } Prover;
 

@@ -74,6 +74,21 @@ Term term_exact(Terms *terms, Term term) {
     return term_rewrite(&(TermRewriter){terms, .replace = exact_integer}, term);
 }
 
+static Term chosen_arm(TermRewriter *rewriter, Term term) {
+    Term known = *(const Term *)rewriter->context;
+    if (term->kind != TERM_CHOICE)
+        return NULL;
+    if (term_includes(known, term->args[0]))
+        return term_rewrite(rewriter, term->args[1]);
+    return term_includes(known, term_not(rewriter->terms, term->args[0]))
+               ? term_rewrite(rewriter, term->args[2])
+               : NULL;
+}
+
+Term term_chosen(Terms *terms, Term term, Term known) {
+    return term_rewrite(&(TermRewriter){terms, .replace = chosen_arm, .context = &known}, term);
+}
+
 void term_gather(Arena *arena, TermSet *set, Term term) {
     if (!map_add(arena, &set->seen, term))
         return;

@@ -201,6 +201,9 @@ bool term_includes(Term whole, Term part);
 // The conjuncts of `whole` that are not in `part`.
 Term term_without(Terms *terms, Term whole, Term part);
 
+// The same condition wherever `known` holds, without the alternatives that its conjuncts decide.
+Term term_under(Terms *terms, Term condition, Term known);
+
 // ---- bits.c
 Term term_bitwise(Terms *terms, TermKind kind, Term a, Term b);
 
@@ -225,6 +228,9 @@ Term term_rebuild(Terms *terms, Term old, const Term *args);
 
 // With its machine arithmetic taken not to overflow.
 Term term_exact(Terms *terms, Term term);
+
+// With the arms of the choices that the conjuncts of `known` decide.
+Term term_chosen(Terms *terms, Term term, Term known);
 
 // The distinct terms in a set of terms, arguments first.
 typedef struct {

@@ -17,26 +17,30 @@ static const Loop *changing_loop(Walk *w, const Storage *storage) {
     return loop;
 }
 
-static bool is_private(const Walk *w, const Storage *storage) {
+bool is_private(const Walk *w, const Storage *storage) {
     const Loop *concurrent = w->place.loop ? w->place.loop->concurrent : NULL;
     return storage->allocation && !storage->escaped && loop_encloses(concurrent, storage->loop) &&
            (!w->place.kernel || storage->scope == IR_SCOPE_LOCAL);
 }
 
-static bool still_holds(Walk *w, const Storage *storage, const Cell *cell) {
-    return cell->place->kernel == w->place.kernel &&
+bool cell_holds(Walk *w, const Storage *storage, const Cell *cell) {
+    return !storage->escaped && cell->place->kernel == w->place.kernel &&
            loop_encloses(cell->place->loop, w->place.loop) &&
            loop_encloses(changing_loop(w, storage), cell->place->loop) &&
            term_includes(w->place.path, cell->place->path);
 }
 
-static const Cell *known_cell(Walk *w, const Access *access, IrType type) {
-    VEC_EACH (cell, access->storage->cells) {
-        if (cell->address == access->address && ir_type_equal(cell->type, type))
-            return is_private(w, access->storage) && still_holds(w, access->storage, cell) ? cell
-                                                                                           : NULL;
+static const Cell *known_cell(Walk *w, const Storage *storage, Term address, IrType type) {
+    VEC_EACH (cell, storage->cells) {
+        if (cell->address == address && ir_type_equal(cell->type, type))
+            return cell_holds(w, storage, cell) ? cell : NULL;
     }
     return NULL;
+}
+
+Term cell_value(Walk *w, Storage *storage, Cell cell) {
+    const Cell *known = known_cell(w, storage, cell.address, cell.type);
+    return known ? known->value : NULL;
 }
 
 // Threads that share a storage see the same contents, or else they race.
@@ -60,39 +64,74 @@ static Term loaded_value(Walk *w, const Access *read, IrType type) {
     return symbol_apply(w->terms, symbol, name, ORIGIN_OPAQUE, version, COUNT_OF(version));
 }
 
-void look_up_contents(Walk *w, Access *read, IrType type) {
-    if (read->storage->escaped || type.code == IR_HANDLE)
-        return;
-    const Cell *cell = known_cell(w, read, type);
-    read->forwarded = cell != NULL;
-    read->value = cell ? cell->value : loaded_value(w, read, type);
+// A rehearsal skips stores, and forgets what it allocates.
+static bool changes_unseen(Walk *w, const Storage *storage) {
+    const Recurrence *rehearsed = w->state.rehearsed;
+    return rehearsed && (may_write(w, rehearsed->node, storage) ||
+                         (storage->loop && loop_encloses(rehearsed->loop, storage->loop)));
 }
 
-static void forget_overlapping(Storage *storage, const Access *write) {
+void look_up_contents(Walk *w, Access *read, IrType type) {
+    Storage *storage = read->storage;
+    bool unseen = changes_unseen(w, storage);
+    if (storage->escaped || type.code == IR_HANDLE || (unseen && !is_variable(w, storage)))
+        return;
+    const Cell *cell = known_cell(w, storage, read->address, type);
+    read->forwarded = cell != NULL;
+    read->value = cell ? cell->value : unseen ? NULL : loaded_value(w, read, type);
+}
+
+static void forget_overlapping(Storage *storage, Term address, unsigned width) {
     size_t kept = 0;
     VEC_EACH (cell, storage->cells) {
         Wide start = cell->address->constant, end = start + stored_bits(cell->type);
-        if (end <= write->address->range.lo || start >= write->address->range.hi + write->width)
+        if (end <= address->range.lo || start >= address->range.hi + width)
             storage->cells.items[kept++] = *cell;
     }
     storage->cells.count = kept;
 }
 
+void put_cell(Walk *w, Storage *storage, Cell cell, Term value) {
+    forget_overlapping(storage, cell.address, stored_bits(cell.type));
+    VEC_PUSH(w->arena, storage->cells, (Cell){cell.address, value, cell.type, here(w)});
+    w->moment++;
+}
+
+void update_cell(Walk *w, Storage *storage, Cell before, Term value) {
+    put_cell(w, storage, before, value);
+    if (before.place->loop != w->place.loop)
+        return;
+    Term condition = term_without(w->terms, w->place.path, before.place->path);
+    before.value = term_choice(w->terms, condition, value, before.value);
+    storage->cells.items[storage->cells.count - 1] = before;
+}
+
+// An unsigned one may be meant to wrap, as a hash does.
+Term variable_value_of(Walk *w, Term value, IrType type) {
+    use_value(w, value);
+    return settle(w, value, type.code == IR_INT);
+}
+
+static void store_cell(Walk *w, Storage *storage, Cell cell) {
+    if (is_integral(cell.type) && w->state.carrying && is_variable(w, storage))
+        cell.value = variable_value_of(w, cell.value, cell.type);
+    const Cell *old = known_cell(w, storage, cell.address, cell.type);
+    if (old)
+        update_cell(w, storage, *old, cell.value);
+    else
+        put_cell(w, storage, cell, cell.value);
+    if (is_integral(cell.type) && !storage->holds_integers)
+        VEC_PUSH(w->arena, w->state.tracked, storage);
+    storage->holds_integers |= is_integral(cell.type);
+}
+
 void note_store(Walk *w, const Access *write, IrType type) {
     Storage *storage = write->storage;
-    bool tracked = write->value && term_is_constant(write->address) && !ir_type_is_vector(type) &&
-                   storage->bits && storage->bits->range.hi <= LARGEST_TRACKED_BITS &&
-                   is_private(w, storage);
-    Cell cell = {write->address, write->value, type, here(w)};
-    const Cell *old = tracked ? known_cell(w, write, type) : NULL;
-    if (old && old->place->loop == w->place.loop) {
-        Term condition = term_without(w->terms, w->place.path, old->place->path);
-        cell.value = term_choice(w->terms, condition, cell.value, old->value);
-        cell.place = old->place;
-    }
     storage->writes++;
     w->moment++;
-    forget_overlapping(storage, write);
-    if (tracked)
-        VEC_PUSH(w->arena, storage->cells, cell);
+    if (write->value && term_is_constant(write->address) && !ir_type_is_vector(type) &&
+        storage->bits && storage->bits->range.hi <= LARGEST_TRACKED_BITS && is_private(w, storage))
+        store_cell(w, storage, (Cell){write->address, write->value, type});
+    else
+        forget_overlapping(storage, write->address, write->width);
 }

@@ -59,7 +59,9 @@ SolutionKind facts_find_input(Facts *facts) {
 }
 
 Term facts_at(Facts *facts, const Place *place) {
-    return term_and(facts->terms, term_and(facts->terms, facts->given, place->given), place->path);
+    Terms *terms = facts->terms;
+    Term known = term_and(terms, term_and(terms, facts->given, place->given), place->path);
+    return place->invariants ? term_and(terms, known, place->invariants) : known;
 }
 
 Term facts_small_sizes(Facts *facts, Term a, Term b) {

@@ -40,7 +40,8 @@ typedef struct {
     Term given; // what the caller promises
     Term path;  // when control gets here
     Term soft;  // the conditions of the Selects, Ands and Ors around, which may not guard anything
-    Term staying; // the part of the path which says that the thread has not returned
+    Term staying;    // the part of the path which says that the thread has not returned
+    Term invariants; // what is proved of the loops' variables; optional
     const Trail *trail;
     Loop *loop;
     Kernel *kernel;
@@ -70,7 +71,8 @@ struct Loop {
     size_t first, end;      // its accesses
     Term instance;          // tells its iterations apart, with those of the loops around
     const Loop *concurrent; // the innermost parallel or vectorized loop, itself included
-    bool ends_early;
+    bool ends_early, skips; // its last iterations, or the rest of one
+    Term phase_after;
     Term leaving;                // the path on which a break or continue cuts an iteration short
     Term phase_before, barriers; // in the enclosing iteration before it, and in one of its own
     Term phase_step;             // from one iteration to the next; NULL if it is not known
@@ -133,6 +135,7 @@ struct Storage {
     bool racy;               // some race on it is not ruled out
     bool fills_view;         // all that its own buffer can name lies in it
     bool holds_shared_total; // TVM may replace it by a cell of shared memory
+    bool holds_integers;     // in its cells, so far in the walk
     bool released;
     uint32_t writes; // so far in the walk
     VEC(Cell) cells;
@@ -339,6 +342,9 @@ typedef struct Facts {
     VEC(Storage *) storages;
     VEC(Loop *) loops;
     VEC(Kernel *) kernels;
+    VEC(const struct StateFunction *) states;
+    unsigned inductions, unrollings; // calls of a solver for invariants, and fruitless unrollings
+    Spending unrolled;               // unrolling has a budget of its own
     VEC(Use) uses;
     VEC(Barrier) barriers;
     VEC(Spot) partial_shuffles; // in a warp that may lack some lanes

@@ -4,12 +4,12 @@
 typedef struct {
     Scope scope;
     Loop *loop;
-    size_t exits;
+    size_t exits, outcomes;
 } Entered;
 
 static Entered enter_loop(Walk *w, IrRef node, IrRef var, Term count) {
     Loop *parent = w->place.loop, *loop = ARENA_NEW(w->arena, Loop);
-    Entered entered = {scope_open(w), loop, w->exits.count};
+    Entered entered = {scope_open(w), loop, w->exits.count, w->state.outcomes.count};
     bool concurrent = node->kind == IR_FOR && (node->loop.kind == IR_LOOP_PARALLEL ||
                                                node->loop.kind == IR_LOOP_VECTORIZED);
     *loop = (Loop){node,
@@ -29,11 +29,8 @@ static Entered enter_loop(Walk *w, IrRef node, IrRef var, Term count) {
                      NULL, ORIGIN_OPAQUE,
                      (Term[]){parent ? parent->instance : w->terms->zero, loop->counter.value}, 2);
     const Effects *effects = survey_effects(&w->survey, node);
-    bool ends_early = effects->breaks || effects->returns;
-    loop->ends_early = ends_early || node->kind == IR_WHILE;
-    if (ends_early)
-        guard(w, term_or(w->terms, term_eq(w->terms, loop->counter.value, w->terms->zero),
-                         term_opaque_condition(w->terms)));
+    loop->skips = effects->breaks || effects->continues || effects->returns;
+    loop->ends_early = effects->breaks || effects->returns || node->kind == IR_WHILE;
     loop->entered = w->place.path;
     VEC_PUSH(w->arena, w->facts->loops, loop);
     w->place.loop = loop;
@@ -69,7 +66,7 @@ static Term count_barriers(Walk *w, Loop *loop) {
 static void leave_loop(Walk *w, const Entered *entered) {
     Loop *loop = entered->loop;
     loop->end = w->facts->accesses.count;
-    w->phase = term_add(w->terms, loop->phase_before, count_barriers(w, loop));
+    w->phase = loop->phase_after = term_add(w->terms, loop->phase_before, count_barriers(w, loop));
     scope_close(w, &entered->scope);
     loop->leaving = w->terms->zero;
     for (size_t i = entered->exits; i < w->exits.count; i++) {
@@ -77,6 +74,7 @@ static void leave_loop(Walk *w, const Entered *entered) {
             loop->leaving = term_or(w->terms, loop->leaving, w->exits.items[i].path);
     }
     w->exits.count = entered->exits;
+    w->state.outcomes.count = entered->outcomes;
     w->moment++;
     if (survey_effects(&w->survey, loop->node)->returns)
         VEC_PUSH(w->arena, w->exits,
@@ -94,6 +92,123 @@ static Term loop_variable(Walk *w, IrRef var, Term exact) {
     return is_integral(var->type) && !ir_type_is_vector(var->type)
                ? settle(w, machine_value(w, var, exact, false), true)
                : unknown_value(w, var->type);
+}
+
+// A for or while loop, once its bounds are known.
+typedef struct {
+    IrRef node;
+    Term min, step, count; // NULL for a while loop
+} Header;
+
+// Binds the loop's variable or tests its condition, and returns that the iteration runs.
+static Term start_iteration(Walk *w, Header header, Term iteration) {
+    Terms *terms = w->terms;
+    Term runs = header.count ? term_lt(terms, iteration, header.count)
+                             : term_truth(terms, bound_value(w, header.node->repeat.condition));
+    if (!header.count || w->state.rehearsed)
+        guard(w, runs);
+    if (header.count) {
+        IrRef var = header.node->loop.var;
+        Term value = term_add(terms, header.min, term_mul(terms, iteration, header.step));
+        define_value(w, var, NULL, loop_variable(w, var, value), true);
+    }
+    return runs;
+}
+
+// The variables' cells are known from here on, so that a store does not repeat the loop's
+// condition.
+static void walk_body(Walk *w, Header header, const Recurrence *recurrence) {
+    for (size_t i = 0; recurrence && i < recurrence->carried.count; i++) {
+        const Carried *carried = &recurrence->carried.items[i];
+        Term value = cell_value(w, carried->storage, carried->before);
+        if (value)
+            put_cell(w, carried->storage, carried->before, value);
+    }
+    w->state.carrying += recurrence != NULL;
+    walk_statement(w, header.count ? header.node->loop.body : header.node->repeat.body);
+    w->state.carrying -= recurrence != NULL;
+}
+
+static Term most_iterations(Walk *w, Header header) {
+    return header.count ? header.count : term_constant(w->terms, INT64_MAX);
+}
+
+// Its counter is one variable, which also stands for the test that ends the loop.
+static void rehearse(Walk *w, Header header, Recurrence *recurrence) {
+    Term tests = term_plus(w->terms, most_iterations(w, header), 1);
+    Entered entered = enter_loop(w, header.node, NULL, tests);
+    recurrence->counter = entered.loop->counter.value;
+    rehearse_head(w, recurrence);
+    recurrence->goes_on = start_iteration(w, header, recurrence->counter);
+    walk_body(w, header, recurrence);
+    rehearse_tail(w, recurrence, entered.exits);
+    leave_loop(w, &entered);
+}
+
+static void find_invariants(Walk *w, Header header, Recurrence *recurrence) {
+    Term phase = w->phase;
+    size_t exits = w->exits.count;
+    Rehearsal *saved = rehearsal_begin(w, recurrence);
+    rehearse(w, header, recurrence);
+    rehearsal_end(w, saved);
+    w->phase = phase;
+    w->exits.count = exits;
+    guess_candidates(w->facts, recurrence);
+    keep_inductive(w->facts, recurrence);
+}
+
+// An iteration runs only if no earlier one has ended the loop.
+static void guard_against_earlier_ends(Walk *w, const Loop *loop) {
+    Term reached = term_opaque_condition(w->terms);
+    guard(w,
+          loop->node->kind == IR_WHILE
+              ? reached
+              : term_or(w->terms, term_eq(w->terms, loop->counter.value, w->terms->zero), reached));
+}
+
+// The invariants rest on the arithmetic that steers, whether or not it is shown to fit.
+static void list_assumed_arithmetic(Walk *w, size_t from) {
+    for (size_t i = from; i < w->facts->arithmetic.count; i++) {
+        const Arithmetic *arithmetic = &w->facts->arithmetic.items[i];
+        if (!arithmetic->fits)
+            facts_assume(w->facts, arithmetic->place, arithmetic_fits_text(w->arena, arithmetic));
+    }
+}
+
+static const Loop *walk_iterations(Walk *w, Header header, Recurrence *recurrence) {
+    size_t arithmetic = w->facts->arithmetic.count, promises = w->facts->preconditions.count;
+    Entered entered = enter_loop(w, header.node, header.count ? header.node->loop.var : NULL,
+                                 most_iterations(w, header));
+    Loop *loop = entered.loop;
+    if (recurrence)
+        summary_enter(w, recurrence, loop->counter.value);
+    else if (loop->ends_early)
+        guard_against_earlier_ends(w, loop);
+    loop->entered = w->place.path;
+    start_iteration(w, header, loop->counter.value);
+    walk_body(w, header, recurrence);
+    leave_loop(w, &entered);
+    if (recurrence) {
+        recurrence->may_stop = w->facts->preconditions.count > promises;
+        list_assumed_arithmetic(w, arithmetic);
+    }
+    return loop;
+}
+
+// Returns the barriers of one iteration.
+static Term walk_loop(Walk *w, Header header, bool in_order) {
+    Recurrence *recurrence = in_order ? recurrence_open(w, header.node, header.count) : NULL;
+    if (recurrence && w->state.rehearsed) {
+        rehearse(w, header, recurrence);
+        summary_leave(w, recurrence);
+        return recurrence->loop->barriers;
+    }
+    if (recurrence)
+        find_invariants(w, header, recurrence);
+    Term barriers = walk_iterations(w, header, recurrence)->barriers;
+    if (recurrence)
+        summary_leave(w, recurrence);
+    return barriers;
 }
 
 void walk_for(Walk *w, IrRef node) {
@@ -115,27 +230,17 @@ void walk_for(Walk *w, IrRef node) {
     bool may_be_empty = w->place.kernel && !w->place.kernel->explicit_barriers &&
                         !ranges_prove(w->facts->prover, facts_at(w->facts, &w->place),
                                       term_lt(terms, terms->zero, count));
+    Term written = count;
     doubt_loop(w, node, &count);
-    Entered entered = enter_loop(w, node, node->loop.var, count);
-
-    Term value = term_add(terms, min, term_mul(terms, entered.loop->counter.value, step));
-    define_value(w, node->loop.var, NULL, loop_variable(w, node->loop.var, value), true);
-    walk_statement(w, node->loop.body);
-    leave_loop(w, &entered);
+    bool in_order = loop_is_serial(&(Loop){node}) && count == written && count->range.hi > 0;
+    Term barriers = walk_loop(w, (Header){node, min, step, count}, in_order);
     if (may_be_empty)
-        close_optional(w, optional, entered.loop->barriers);
+        close_optional(w, optional, barriers);
 }
 
-// An iteration runs if its own condition holds, and all earlier ones did.
 void walk_while(Walk *w, IrRef node) {
-    Terms *terms = w->terms;
     Optional optional = open_optional(w, node->repeat.condition, w->facts->accesses.count);
-    Entered entered = enter_loop(w, node, NULL, term_constant(terms, INT64_MAX));
-    guard(w, term_opaque_condition(w->terms));
-    guard(w, term_truth(terms, bound_value(w, node->repeat.condition)));
-    walk_statement(w, node->repeat.body);
-    leave_loop(w, &entered);
-    close_optional(w, optional, entered.loop->barriers);
+    close_optional(w, optional, walk_loop(w, (Header){node}, true));
 }
 
 static void walk_reduction(Walk *w, IrRef reduce, size_t depth) {

@@ -93,7 +93,7 @@ static Term unsure_value(const Settling *settling, const Arithmetic *overflow) {
     Walk *w = settling->w;
     Interval range = interval_of_type(overflow->type);
     Term fits = term_in(w->terms, overflow->exact, range);
-    if ((fits->origins & (ORIGIN_INPUT | ORIGIN_OPAQUE)) != ORIGIN_INPUT)
+    if (!(fits->origins & ORIGIN_INPUT) || (opacity_of(w->terms, fits) & OPAQUE_OTHERWISE))
         return term_choice(w->terms, fits, overflow->exact, undefined_value(w, overflow));
     Term reached = term_and(w->terms, w->place.soft, settling->within);
     w->place.given = term_and(w->terms, w->place.given, term_implies(w->terms, reached, fits));
@@ -127,6 +127,9 @@ static Term settle_atom(const Settling *settling, Term atom, Term exact) {
                            .within = settling->within, .type = symbol.result, .step = STEP_RANGES};
     bool is_obligation = settling->steers && !symbol.detail && !w->quiet;
     w->records++;
+    // The real walk has the obligation.
+    if (w->state.rehearsed && settling->steers && !symbol.detail)
+        return exact;
     if (*settling->misfits >= MOST_MISFITS) {
         if (is_obligation)
             facts_leave_open(w->facts, &w->place, RULE_INDEX_OVERFLOW, site_of(w, w->statement),

@@ -28,6 +28,13 @@ void give_meaning(Walk *w, IrRef node, Meaning meaning) {
 
 void guard(Walk *w, Term condition) {
     w->place.path = term_and(w->terms, w->place.path, condition);
+    if (w->place.invariants)
+        w->place.invariants = term_under(w->terms, w->place.invariants, w->place.path);
+}
+
+void know(Walk *w, Term invariant) {
+    Term known = w->place.invariants ? w->place.invariants : w->terms->one;
+    w->place.invariants = term_and(w->terms, known, term_under(w->terms, invariant, w->place.path));
 }
 
 const Place *here(Walk *w) {

@@ -14,14 +14,25 @@ static void guard_against_exits(Walk *w, size_t from) {
     }
 }
 
+static void learn_outcomes(Walk *w, size_t from) {
+    for (size_t i = from; i < w->state.outcomes.count; i++) {
+        Use outcome = w->state.outcomes.items[i];
+        if (outcome.place->kernel == w->place.kernel)
+            know(w,
+                 term_implies(w->terms, term_without(w->terms, outcome.place->path, w->place.path),
+                              outcome.value));
+    }
+}
+
 static void walk_sequence(Walk *w, IrRef sequence) {
     IR_EACH (statement, sequence->items) {
-        size_t exits = w->exits.count;
+        size_t exits = w->exits.count, outcomes = w->state.outcomes.count;
         if (ir_defines(statement) || statement->kind == IR_ASSERT ||
             statement->kind == IR_EVALUATE || statement->kind == IR_STORE)
             walk_in_scope(w, statement);
         else
             walk_statement(w, statement);
+        learn_outcomes(w, outcomes);
         guard_against_exits(w, exits);
     }
 }
@@ -48,7 +59,9 @@ static void walk_exit(Walk *w, IrRef statement) {
     const Kernel *kernel = w->place.kernel;
     bool ends_thread =
         statement->kind == IR_RETURN && kernel && kernel->function == w->place.function;
-    VEC_PUSH(w->arena, w->exits, (Exit){w->place.path, ends_thread ? EXIT_THREAD : EXIT_LOCAL});
+    VEC_PUSH(w->arena, w->exits,
+             (Exit){w->place.path, ends_thread ? EXIT_THREAD : EXIT_LOCAL,
+                    statement->kind == IR_CONTINUE});
 }
 
 // An expansion counts as the one statement that it was.

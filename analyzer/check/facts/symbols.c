@@ -10,17 +10,38 @@ static IrType unpack_type(Wide packed) {
     return IR_TYPE((uint8_t)(packed >> 16), (uint16_t)packed);
 }
 
+Wide symbol_function(Symbol symbol) {
+    return (Wide)symbol.kind << 96 | (Wide)symbol.detail << 64 |
+           (Wide)pack_type(symbol.operand) << 32 | pack_type(symbol.result);
+}
+
 Term symbol_apply(Terms *terms, Symbol symbol, const char *name, Origin origin, const Term *args,
                   size_t count) {
-    Wide function = (Wide)symbol.kind << 96 | (Wide)symbol.detail << 64 |
-                    (Wide)pack_type(symbol.operand) << 32 | pack_type(symbol.result);
-    return term_apply(terms, function, name, origin, interval_of_type(symbol.result), args, count);
+    return term_apply(terms, symbol_function(symbol), name, origin, interval_of_type(symbol.result),
+                      args, count);
 }
 
 Symbol symbol_of(Term application) {
     Wide function = application->constant;
     return (Symbol){(SymbolKind)(function >> 96), (uint32_t)(function >> 64),
                     unpack_type(function >> 32), unpack_type(function)};
+}
+
+unsigned opacity_of(Terms *terms, Term term) {
+    if (!(term->origins & ORIGIN_OPAQUE))
+        return 0;
+    Arena *scratch = arena_new(terms->arena);
+    TermSet set = {0};
+    unsigned opacity = 0;
+    term_gather(scratch, &set, term);
+    VEC_EACH (part, set.list) {
+        if ((*part)->own_origin == ORIGIN_OPAQUE)
+            opacity |= (*part)->kind == TERM_APPLY && symbol_of(*part).kind == SYMBOL_STATE
+                           ? OPAQUE_BY_STATE
+                           : OPAQUE_OTHERWISE;
+    }
+    arena_free(scratch);
+    return opacity;
 }
 
 Wide symbol_from_scalar(IrType type, IrScalar value) {

@@ -10,8 +10,10 @@ typedef enum {
     SYMBOL_LOAD,      // of storage `detail`
     SYMBOL_OPERATION, // the IrOp `detail`
     SYMBOL_CAST,
-    SYMBOL_MACHINE, // an exact integer that its type may not hold
-    SYMBOL_SHUFFLE, // another thread's value, in kernel `detail`
+    SYMBOL_MACHINE,    // an exact integer that its type may not hold
+    SYMBOL_SHUFFLE,    // another thread's value, in kernel `detail`
+    SYMBOL_STATE,      // of a loop's variables: the facts' state function `detail`
+    SYMBOL_PREFIX_SUM, // of the term whose id is `detail`
 } SymbolKind;
 
 // The first arguments of a shuffle. The source is a thread's number in its block.
@@ -23,9 +25,14 @@ typedef struct {
     IrType operand, result; // of one lane
 } Symbol;
 
+Wide symbol_function(Symbol symbol);
 Term symbol_apply(Terms *terms, Symbol symbol, const char *name, Origin origin, const Term *args,
                   size_t count);
 Symbol symbol_of(Term application);
+
+// Why a term is opaque: for the variables of a loop, or for something else.
+enum { OPAQUE_BY_STATE = 1, OPAQUE_OTHERWISE = 2 };
+unsigned opacity_of(Terms *terms, Term term);
 
 // Whether terms stand for a type's values themselves, and not for their bits.
 static inline bool is_integral(IrType type) {

@@ -66,7 +66,7 @@ Pointer pointer_of(Walk *w, IrRef expr) {
 }
 
 void walk_in_scope(Walk *w, IrRef statement) {
-    if (!may_visit(w))
+    if ((w->state.rehearsed && !bears_on_variables(w, statement)) || !may_visit(w))
         return;
     IrRef outer = w->statement;
     w->statement = statement;

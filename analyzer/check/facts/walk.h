@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyzer/check/facts/facts.h"
+#include "analyzer/check/facts/state/recurrence.h"
 #include "analyzer/check/facts/survey.h"
 #include "analyzer/check/facts/symbols.h"
 
@@ -19,6 +20,7 @@ typedef struct {
 typedef struct {
     Term path;
     enum { EXIT_LOCAL, EXIT_THREAD, EXIT_PROGRAM } reach;
+    bool continues;
 } Exit;
 
 // What the host asks for when it calls a device kernel. Each may be NULL.
@@ -31,6 +33,16 @@ typedef struct {
     IrRef node;
     const Meaning *meaning;
 } Shadowed;
+
+// What the walk keeps for the variables of loops: see state/.
+typedef struct {
+    VEC(Storage *) tracked;    // that have held a known integer
+    IrVec variables;           // their pointers,
+    Map is_variable, searched; // and the functions that they were looked for in
+    Recurrence *rehearsed;     // the outermost loop of a rehearsal; optional
+    unsigned carrying;         // the loops around that carry variables
+    VEC(Use) outcomes;         // what holds after the loops that have ended in this iteration
+} LoopState;
 
 typedef struct Walk Walk;
 
@@ -55,6 +67,7 @@ struct Walk {
     Term by_lanes;   // the control, if a vectorized loop may run this statement lane by lane
     Term phase;      // see Access
     VEC(Exit) exits;
+    LoopState state;
     Map meanings;
     Map promised; // a scalar argument to the Interval that the contract gives it
     VEC(Shadowed) shadowed;
@@ -97,6 +110,7 @@ void scope_close(Walk *w, const Scope *scope);
 const Meaning *look_up(const Walk *w, IrRef node);
 void give_meaning(Walk *w, IrRef node, Meaning meaning);
 void guard(Walk *w, Term condition);
+void know(Walk *w, Term invariant);
 const Place *here(Walk *w);
 Site site_of(const Walk *w, IrRef node);
 // False once the walk has run out of nodes or depth.
@@ -144,7 +158,19 @@ void pass_on_held(Walk *w, size_t from, IrRef expr, Term result, bool exact);
 // ---- overflow.c: leaves no machine integer in the term.
 Term settle(Walk *w, Term term, bool steers);
 
+// ---- state/variables.c
+bool is_variable(Walk *w, const Storage *storage);
+bool bears_on_variables(Walk *w, IrRef statement);
+
 // ---- contents.c, touch.c
+bool is_private(const Walk *w, const Storage *storage); // so that a store to it can be tracked
+bool cell_holds(Walk *w, const Storage *storage, const Cell *cell);
+Term cell_value(Walk *w, Storage *storage, Cell cell); // at its address now, or NULL
+void put_cell(Walk *w, Storage *storage, Cell cell, Term value);
+// As a store here would, if `before` was the last one.
+void update_cell(Walk *w, Storage *storage, Cell before, Term value);
+// What a loop's variable gets. It steers, so it has no machine integers left.
+Term variable_value_of(Walk *w, Term value, IrType type);
 void look_up_contents(Walk *w, Access *read, IrType type); // sets its value, if that is known
 void note_store(Walk *w, const Access *write, IrType type);
 void touch(Walk *w, Access access);
@@ -200,6 +226,17 @@ Term load_value(Walk *w, IrRef load);
 void walk_store(Walk *w, IrRef store);
 void walk_atomic(Walk *w, IrList operands); // the first names the cells
 Pointer element_address(Walk *w, IrRef load);
+
+// ---- state/rehearsal.c, state/summary.c
+typedef struct Rehearsal Rehearsal;
+// NULL if the loop carries no variables. A while loop has no `count`.
+Recurrence *recurrence_open(Walk *w, IrRef node, Term count);
+Rehearsal *rehearsal_begin(Walk *w, Recurrence *root);
+void rehearse_head(Walk *w, Recurrence *recurrence);
+void rehearse_tail(Walk *w, Recurrence *recurrence, size_t exits); // from this exit on
+void rehearsal_end(Walk *w, const Rehearsal *saved);
+void summary_enter(Walk *w, const Recurrence *recurrence, Term iteration);
+void summary_leave(Walk *w, const Recurrence *recurrence);
 
 // ---- counter.c, kernel.c, loop_doubts.c, loops.c, blocks.c
 // Guards what follows with its bounds. `vars` are those that will be bound to it.

@@ -1,5 +1,6 @@
 // Lists the cells that writes and a read touch. It serves small tiles whose addresses are too
 // tangled to invert, such as padded ones that a block's threads fill together.
+#include "analyzer/check/facts/symbols.h"
 #include "analyzer/check/init/init.h"
 #include "analyzer/prove/enumerate.h"
 
@@ -60,8 +61,8 @@ static ListedWrite list_write(Coverage *reading, const Access *write, Term addre
             condition = term_and(terms, condition, term_conjunct(path, i));
     }
     Term context = term_without(terms, path, condition), base = term_sub(terms, address, own);
-    if ((context->origins | base->origins) & ORIGIN_OPAQUE || !has_only(terms, own, &allowed) ||
-        !has_only(terms, condition, &allowed) ||
+    if (base->origins & ORIGIN_OPAQUE || opacity_of(terms, context) & OPAQUE_OTHERWISE ||
+        !has_only(terms, own, &allowed) || !has_only(terms, condition, &allowed) ||
         !ranges_prove(facts->prover, facts_at(facts, read->place), context))
         return (ListedWrite){0};
     return (ListedWrite){base, values_of(reading, own, condition)};

@@ -18,6 +18,7 @@ typedef struct {
     Facts *facts;
     Storage *storage;
     Writers writers; // so far
+    Map latest;      // write to each address
     size_t failures;
     bool listing_helped;
     Map enumerations;

@@ -5,7 +5,7 @@
 
 enum { MOST_COMPARED = 32, MOST_UNFOLDED = 16 };
 
-void writers_add(Coverage *reading, const Access *write) {
+static void add_to_group(Coverage *reading, const Access *write) {
     Facts *facts = reading->facts;
     Term core = term_plus(facts->terms, write->address, -term_offset(write->address));
     Writer *writer = NULL;
@@ -22,6 +22,33 @@ void writers_add(Coverage *reading, const Access *write) {
         VEC_PUSH(facts->arena, reading->writers, writer);
     }
     VEC_PUSH(facts->arena, writer->offsets, term_offset(write->address));
+}
+
+// The two branches of a condition write a cell whatever that condition is. NULL if these don't.
+static const Access *in_either_branch(Facts *facts, const Access *then, const Access *otherwise) {
+    Terms *terms = facts->terms;
+    const Place *a = then->place, *b = otherwise->place;
+    if (then->address != otherwise->address || then->width != otherwise->width ||
+        a->loop != b->loop || a->kernel != b->kernel || a->path == b->path)
+        return NULL;
+    Term condition = term_without(terms, b->path, a->path);
+    if (term_not(terms, term_without(terms, a->path, b->path)) != condition)
+        return NULL;
+    Place *around = arena_copy(facts->arena, b, sizeof *b);
+    Access *either = arena_copy(facts->arena, otherwise, sizeof *otherwise);
+    around->path = term_without(terms, b->path, condition);
+    around->invariants = NULL;
+    either->place = around;
+    return either;
+}
+
+void writers_add(Coverage *reading, const Access *write) {
+    add_to_group(reading, write);
+    const Access *then = map_get(&reading->latest, write->address);
+    const Access *either = then ? in_either_branch(reading->facts, then, write) : NULL;
+    if (either)
+        add_to_group(reading, either);
+    map_put(reading->facts->arena, &reading->latest, write->address, either ? either : write);
 }
 
 static int ascending(const void *a, const void *b) {

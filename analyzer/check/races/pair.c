@@ -158,6 +158,9 @@ bool pair_up(Rivals *rivals, Group first, Group second, Pair *pair) {
                    doubt ? terms->zero : terms->one};
     if (rivals->kind != RIVALS_THREADS)
         return true;
+    pair->when = may_share_phase(rivals, a, b);
+    if (pair->when == terms->zero)
+        return false;
     bool collective = a->collective && b->collective;
     if (collective && a->storage->scope == IR_SCOPE_FRAGMENT)
         return false;
@@ -171,7 +174,7 @@ bool pair_up(Rivals *rivals, Group first, Group second, Pair *pair) {
             return false;
         if (unparted.same != rivals->kernel->loop)
             pair->rivals = rivals_agreeing(rivals, counters_around(rivals, unparted.same));
-        pair->when = unparted.when;
+        pair->when = term_and(terms, pair->when, unparted.when);
     }
     if (!rivals->kernel->explicit_barriers)
         excuse_reductions(pair, a, b);
@@ -184,7 +187,8 @@ bool pair_up(Rivals *rivals, Group first, Group second, Pair *pair) {
 
 bool accesses_interchange(const Rivals *rivals, const Access *a, const Access *b) {
     const Place *p = a->place, *q = b->place;
-    return p->path == q->path && p->given == q->given && p->loop == q->loop &&
+    return p->path == q->path && p->given == q->given && p->invariants == q->invariants &&
+           p->loop == q->loop &&
            (rivals->kind != RIVALS_THREADS || (p->block == q->block && a->phase == b->phase)) &&
            a->width == b->width && a->writes == b->writes && a->idle == b->idle &&
            a->hidden == b->hidden && a->atomic == b->atomic && a->collective == b->collective &&
@@ -280,8 +284,7 @@ static Question question_of(const Pair *pair) {
 Solution pair_solve_ranges(const Pair *pair) {
     Facts *facts = pair->rivals->facts;
     Question question = question_of(pair);
-    return prover_solve(facts->prover,
-                        &(Query){term_and(facts->terms, question.known, question.fault)});
+    return prove_with_invariants(facts, &question);
 }
 
 static Term wrapped(TermRewriter *rewriter, Term term) {

@@ -20,6 +20,7 @@ typedef struct {
     TermVec same, distinct; // as in Instances
     bool unfenced;          // barriers don't order them
     bool unsynced; // of threads in lock step: only at moments that no inserted barrier surely parts
+    enum { BARRIERS_UNASKED, BARRIERS_ALIKE, BARRIERS_MAY_DIFFER } barriers; // between the two
     TermRewriter renamer; // to the second instance
     Map phases, fences;   // of accesses
 } Rivals;
@@ -52,6 +53,10 @@ Term rivals_differ(Rivals *rivals, TermVec distinct);
 
 // The barriers that a thread has passed before the access; equal exactly if none lies between.
 Term phase_of(Rivals *rivals, const Access *access);
+
+// ---- phases.c: false only if a barrier lies between the two. It says more than their phases do
+// where a loop's barriers can't be counted.
+Term may_share_phase(Rivals *rivals, const Access *a, const Access *b);
 
 // ---- search.c: the first conflict on the storage, or else the first doubt.
 Conflict find_conflict(Rivals *rivals, const Storage *storage);

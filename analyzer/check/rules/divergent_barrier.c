@@ -115,6 +115,7 @@ static void check_loop(Facts *facts, const Loop *loop) {
         return;
     const char *reason = "TVM may insert a barrier in this loop, which threads may run unequally";
     Place place = *read->place;
+    place.invariants = NULL;
     place.loop = (Loop *)loop;
     place.path = loop->entered;
     if (is_uneven)

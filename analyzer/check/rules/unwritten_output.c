@@ -313,7 +313,7 @@ static void check_outputs(Facts *facts) {
         return;
     Facts thrifty = *facts;
     thrifty.prover = prover_new(facts->terms);
-    thrifty.prover->failures[STEP_Z3] = UINT_MAX;
+    thrifty.prover->spent.failures[STEP_Z3] = UINT_MAX;
     VEC_EACH (storage, facts->storages) {
         if (is_output(facts, *storage))
             check_output(facts, *storage, &thrifty);

@@ -1,0 +1,174 @@
+// Loops that carry variables from one iteration to the next.
+#include "tests/analyzer/check/soundness.h"
+
+#define VARIABLE(name) #name " = T.alloc_buffer((1,), 'int32', scope='local')\n"
+#define THREADS(blocks, threads)                                                                   \
+    "bx = T.launch_thread('blockIdx.x', " #blocks ")\n"                                            \
+    "tx = T.launch_thread('threadIdx.x', " #threads ")\n"
+
+// clang-format off
+Test(soundness_state, counters_and_offsets) {
+    static const Case cases[] = {
+        {RULE_OUT_OF_BOUNDS, "n=1", SCALAR(n) FLOATS(A, n),
+         VARIABLE(i)
+         "i[0] = 0\n"
+         "while i[0] `<=|<` n:\n"
+         "    A[i[0]] = 0.0\n"
+         "    i[0] = i[0] + 1"},
+        // A closed form finds a fault in any iteration.
+        {RULE_OUT_OF_BOUNDS, "n=101 k=100", SCALAR(n) FLOATS(A, n) FLOATS(B, 300),
+         VARIABLE(at)
+         "at[0] = 0\n"
+         "for k in range(`n|T.min(n, 100)`):\n"
+         "    B[at[0] + 2] = A[k]\n"
+         "    at[0] = at[0] + 3"},
+        {RULE_OUT_OF_BOUNDS, "n=1 m=1", SCALAR(n) SCALAR(m) MATRIX(A, n, m) FLOATS(B, n*m),
+         VARIABLE(at)
+         "at[0] = `1|0`\n"
+         "for r in range(n):\n"
+         "    for c in range(m):\n"
+         "        B[at[0]] = A[r, c]\n"
+         "        at[0] = at[0] + 1"},
+        {RULE_OUT_OF_BOUNDS, "n=1", SCALAR(n) FLOATS(A, n),
+         VARIABLE(i)
+         "i[0] = n\n"
+         "while i[0] > 0:\n"
+         "    i[0] = i[0] - 1\n"
+         "A[i[0]` - 1|`] = 0.0"},
+        {RULE_UNCHECKED_INPUT, "n=1", SCALAR(n) INTS(Keep, n) INTS(B, n),
+         VARIABLE(count)
+         "count[0] = 0\n"
+         "for k in range(n):\n"
+         "    if Keep[k] > 0:\n"
+         "        count[0] = count[0] + 1\n"
+         "        B[count[0]`| - 1`] = k"},
+        {RULE_UNCHECKED_INPUT, "n=2", SCALAR(n) INTS(A, n) INTS(B, 1),
+         VARIABLE(best)
+         "best[0] = 0\n"
+         "for k in range(n):\n"
+         "    if A[k] > A[best[0]]:\n"
+         "        best[0] = k` + 1|`\n"
+         "B[0] = A[best[0]]"},
+        {RULE_INDEX_OVERFLOW, "n=4", SCALAR(n) FLOATS(A, n),
+         VARIABLE(i)
+         "i[0] = 0\n"
+         "for k in range(T.min(n, 4)):\n"
+         "    i[0] = i[0] + `536870912|536870911`\n"
+         "    if 0 <= i[0] and i[0] < n:\n"
+         "        A[i[0]] = 0.0"},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+Test(soundness_state, searches) {
+    static const Case cases[] = {
+        {RULE_OUT_OF_BOUNDS, "n=1", SCALAR(n) INTS(A, n) INTS(B, n+1) SCALAR(key),
+         VARIABLE(lo) VARIABLE(hi)
+         "lo[0] = 0\n"
+         "hi[0] = n\n"
+         "while lo[0] < hi[0]:\n"
+         "    mid: T.int32 = (lo[0] + hi[0]` + 1|`) // 2\n"
+         "    if A[mid] < key:\n"
+         "        lo[0] = mid + 1\n"
+         "    else:\n"
+         "        hi[0] = mid\n"
+         "B[`0|lo[0]`] = 1"},
+        {RULE_UNCHECKED_INPUT, "n=1", SCALAR(n) INTS(A, n) INTS(B, n),
+         VARIABLE(i)
+         "i[0] = 0\n"
+         "while i[0] < n`| - 1`:\n"
+         "    if A[i[0]] == 7:\n"
+         "        break\n"
+         "    i[0] = i[0] + 1\n"
+         "B[i[0]] = 1"},
+        {RULE_UNCHECKED_INPUT, "n=1", SCALAR(n) INTS(A, n) INTS(B, n) INTS(C, 2*n),
+         VARIABLE(i) VARIABLE(j)
+         "i[0] = 0\n"
+         "j[0] = 0\n"
+         "for k in range(2 * n):\n"
+         "    if T.if_then_else(j[0] < n, T.if_then_else(i[0] < n, A[i[0]] < B[j[0]], False), `A[0] > 0|True`):\n"
+         "        C[k] = A[i[0]]\n"
+         "        i[0] = i[0] + 1\n"
+         "    else:\n"
+         "        C[k] = B[j[0]]\n"
+         "        j[0] = j[0] + 1"},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+Test(soundness_state, what_no_invariant_may_miss) {
+    static const Case cases[] = {
+        {RULE_OUT_OF_BOUNDS, UNPROVED, SCALAR(n) FLOATS(A, n),
+         VARIABLE(i)
+         "i[0] = 0\n"
+         "for k in range(n):\n"
+         "    A[i[0]] = 0.0\n"
+         "    `T.call_extern('int32', 'poke', T.address_of(i[0]))|i[0] = i[0] + 1`"},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, SCALAR(n) FLOATS(A, n) INTS(W, 1),
+         VARIABLE(i)
+         "i[0] = 0\n"
+         "for k in range(n):\n"
+         "    A[i[0]] = 0.0\n"
+         "    before: T.int32 = W[0]\n"
+         "    W[0] = k\n"
+         "    i[0] = `W[0] - before|0`"},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, SCALAR(n) FLOATS(A, n),
+         "v = T.alloc_buffer((2,), 'int32', scope='local')\n"
+         "v[0] = 0\n"
+         "for k in range(n):\n"
+         "    A[v[0]] = 0.0\n"
+         "    v[`k % 2|1`] = n"},
+        // Far beyond what is unrolled.
+        {RULE_OUT_OF_BOUNDS, UNPROVED, SCALAR(n) FLOATS(A, 50) INTS(Keep, n),
+         VARIABLE(i)
+         "i[0] = 0\n"
+         "for k in range(n):\n"
+         "    A[i[0]] = 0.0\n"
+         "    if Keep[k] > 0 and i[0] < `50|49`:\n"
+         "        i[0] = i[0] + 1"},
+        // No invariant that is guessed shows that it stays even, but it does.
+        {RULE_OUT_OF_BOUNDS, NULL, SCALAR(n) FLOATS(A, 1) INTS(Keep, n),
+         VARIABLE(i)
+         "i[0] = 0\n"
+         "for k in range(n):\n"
+         "    A[i[0] % 2] = 0.0\n"
+         "    if Keep[k] > 0:\n"
+         "        i[0] = i[0] + 2", .hard = true},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, SCALAR(n) FLOATS(A, n),
+         "i = T.alloc_buffer((1,), `'int8'|'int32'`, scope='local')\n"
+         "i[0] = `T.int8(0)|0`\n"
+         "for k in range(n):\n"
+         "    A[T.Cast('int32', i[0])] = 0.0\n"
+         "    i[0] = i[0] + `T.int8(1)|1`"},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+Test(soundness_state, threads) {
+    static const Case cases[] = {
+        {RULE_THREAD_RACE, "", SCALAR(n) FLOATS(A, n),
+         THREADS(4, 32) VARIABLE(i)
+         "i[0] = bx * 32 + tx\n"
+         "while i[0] < n:\n"
+         "    A[i[0]] = A[i[0]] + 1.0\n"
+         "    i[0] = i[0] + `96|128`"},
+        {RULE_DIVERGENT_BARRIER, "", SCALAR(n) FLOATS(A, n),
+         THREADS(1, 32) VARIABLE(i)
+         "i[0] = `tx|0` + 1\n"
+         "while i[0] < n:\n"
+         "    T.tvm_storage_sync('shared')\n"
+         "    i[0] = i[0] * 2", .barriers = BARRIERS_EXPLICIT, .assumption = "n <= 1000"},
+        {RULE_THREAD_RACE, UNPROVED, SCALAR(n) INTS(Len, n) FLOATS(A, 32) FLOATS(B, 32),
+         THREADS(1, 32) VARIABLE(b)
+         "S = T.alloc_buffer((32,), 'float32', scope='shared')\n"
+         "b[0] = 0\n"
+         "while b[0] < n:\n"
+         "    for k in range(Len[b[0]]):\n"
+         "        S[tx] = A[tx]\n"
+         "        T.tvm_storage_sync('shared')\n"
+         "        B[tx] = S[31 - tx]\n"
+         "        `B[tx] = 0.0|T.tvm_storage_sync('shared')`\n"
+         "    b[0] = b[0] + 1", .barriers = BARRIERS_EXPLICIT},
+    };
+    EXPECT_VERDICTS(cases);
+}
