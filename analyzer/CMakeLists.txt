@@ -7,7 +7,8 @@ foreach(file IN LISTS rule_files)
 endforeach()
 file(CONFIGURE OUTPUT generated/rule_list.h CONTENT "#define RULES(X)@rule_list@\n" @ONLY)
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS prove/*.c check/*.c exec/*.c lower/*.c report/*.c run/*.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS prove/*.c check/*.c propose/*.c exec/*.c lower/*.c
+     report/*.c run/*.c)
 add_library(tir_analyzer STATIC ${sources})
 target_include_directories(tir_analyzer PUBLIC ${CMAKE_CURRENT_BINARY_DIR}/generated)
 # Z3 is not linked: it is loaded on first use, because starting it costs tens of milliseconds.

@@ -4,6 +4,7 @@
 #include "analyzer/command/options.h"
 
 Command command_check;
+Command command_contract;
 Command command_lower;
 Command command_history;
 Command command_explain;

@@ -10,6 +10,7 @@ static const struct {
     const char *summary;
 } commands[] = {
     {"check", command_check, "prove kernels safe, or show how they fail (the default)"},
+    {"contract", command_contract, "propose what a kernel's caller must guarantee"},
     {"lower", command_lower, "lower to flat loops over flat memory, pass by pass"},
     {"run", command_run, "execute a function, and compare its results"},
     {"bisect", command_bisect, "find the pass that broke a kernel, from a dump after each"},
@@ -22,7 +23,7 @@ const char *commands_overview(Arena *arena) {
     Text text = {.arena = arena};
     text_add(&text, "Commands, each with its own --help:");
     for (size_t i = 0; i < COUNT_OF(commands); i++)
-        text_format(&text, "\n  %-9s%s", commands[i].name, commands[i].summary);
+        text_format(&text, "\n  %-10s%s", commands[i].name, commands[i].summary);
     return text_string(&text);
 }
 

@@ -1,5 +1,6 @@
 // tirlint run
 #include "analyzer/cli/commands.h"
+#include "analyzer/cli/idle.h"
 #include "analyzer/cli/recording.h"
 #include "analyzer/cli/running.h"
 #include "analyzer/command/files.h"
@@ -125,21 +126,6 @@ static ExitStatus make_request(Arena *arena, RunJob *job, const char *path, RunR
     return EXIT_CLEAN;
 }
 
-static bool applies_to(Arena *arena, const Runnable *kernel, const char *line) {
-    return kernel && !script_read_condition(arena, line, ir_contract_names(arena, kernel->function))
-                          .unknown_name;
-}
-
-// Of the command line's, which come before the config's.
-static void note_idle_lines(Arena *arena, const RunRequest *request, size_t count) {
-    for (size_t i = 0; i < count; i++) {
-        const char *line = request->options.assumptions.items[i].text;
-        if (!applies_to(arena, &request->kernel, line) &&
-            !applies_to(arena, request->reference, line))
-            terminal_warn(arena, "--assume '%s' applied to no function", line);
-    }
-}
-
 static ExitStatus write_outputs(Arena *arena, Assignments outputs, const Execution *execution) {
     ExitStatus status = EXIT_CLEAN;
     VEC_EACH (output, outputs) {
@@ -193,12 +179,13 @@ ExitStatus command_run(Arena *arena, Strings arguments) {
         return line.status;
     job.running.options.checks_precision = true;
     job.running.progress.activity = printable(arena, line.operands.items[0]);
-    size_t asked = job.running.options.assumptions.count;
+    IrAssumptions asked = job.running.options.assumptions; // before the config adds its own
     RunRequest request;
     if (!running_start(arena, &job.running) ||
         make_request(arena, &job, line.operands.items[0], &request) != EXIT_CLEAN)
         return EXIT_TROUBLE;
-    note_idle_lines(arena, &request, asked);
+    IrRef sides[] = {request.kernel.function, job.against ? request.reference->function : NULL};
+    note_idle_assumptions(arena, asked, (IrList){sides, job.against ? 2 : 1});
     Run run = run_kernel(arena, &request);
     running_pause(&job.running);
     if (run.error)
