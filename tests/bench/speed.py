@@ -20,6 +20,8 @@ from workloads import LONGER, WIDER
 PEER = sys.executable, Path(__file__).with_name("peer.py")
 MEGABYTE = 1_000_000
 STEPS = "syntax", "ranges", "isl", "z3", "run"
+# For a kernel that serves language models.
+MOST_SECONDS, MOST_MEDIAN_SECONDS, MOST_BYTES = 2, 0.1, 300 * MEGABYTE
 
 
 class Bench:
@@ -43,15 +45,19 @@ class Bench:
         path.write_text(text)
         return path
 
+    def unpacked(self, packed: Path) -> Path:
+        path = self.scratch / packed.stem
+        with lzma.open(packed) as source, path.open("wb") as target:
+            shutil.copyfileobj(source, target)
+        return path
+
     def one_kernel(self):
         path = self.corpus / "v0.26/operators/conv2d.gpu-lowered.json"
         ours, theirs = best(*self.command, path), best(*PEER, path, "1")
         self.speedup("one kernel, whole process", ours, theirs, 50)
 
     def large_module(self, packed):
-        path = self.scratch / packed.stem
-        with lzma.open(packed) as source, path.open("wb") as unpacked:
-            shutil.copyfileobj(source, unpacked)
+        path = self.unpacked(packed)
         ours, size = best(*self.command, path), path.stat().st_size
         runs = json.loads(once(*PEER, path, "3").output)
         theirs = least_times([Measurement(run["wall"], run["cpu"]) for run in runs])
@@ -98,6 +104,37 @@ class Bench:
         work = f"slowest of {len(files):,} files, {path.relative_to(self.corpus)}"
         self.speedup(work, ours, theirs, 1, " to import TVM")
 
+    def under_contract(self, label: dict) -> list[str | Path]:
+        """A kernel with its options: the corpus's contract, or else the proposed one."""
+        words = [self.unpacked(self.corpus / label["file"]), *label.get("args", [])]
+        lines = label.get("contract", [])
+        if label.get("propose"):
+            printed = once(self.command[0], "contract", *words).output.decode().splitlines()
+            lines = [line for line in printed if not line.startswith("#")]
+        return [*words, *(f"--assume={line}" for line in lines)]
+
+    def llm_time(self, work: str, words: list, limit: float, with_peer: bool) -> None:
+        ours = best(*self.command, *words)
+        theirs = best(*PEER, words[0], "1") if with_peer else None
+        ratio = f"{theirs.cpu / ours.cpu:.3g} times as fast, by CPU" if theirs else "no TVM"
+        work, target = f"{work}, {words[0].stem}", f"< {limit:g} s of CPU"
+        self.row(work, ours, theirs or "", ratio, target, ours.cpu < limit, ours)
+
+    def llm_kernels(self, with_peer: bool) -> None:
+        """Each is timed once, and the two that the rows name again."""
+        labels = (self.corpus / "llm/labels.jsonl").read_text().splitlines()
+        kernels = [self.under_contract(json.loads(label)) for label in labels]
+        runs = [(once(*self.command, *words), words) for words in kernels]
+        runs.sort(key=lambda run: run[0].cpu)
+        over = sum(run.cpu >= MOST_SECONDS for run, _ in runs)
+        name = f"{len(runs)} LLM kernels"
+        self.llm_time(f"median of {name}", runs[len(runs) // 2][1], MOST_MEDIAN_SECONDS, with_peer)
+        self.llm_time(f"slowest of {name} ({over} over)", runs[-1][1], MOST_SECONDS, with_peer)
+        largest, words = max(runs, key=lambda run: run[0].peak_bytes)
+        work, peak = f"peak memory of {name}, {words[0].stem}", largest.peak_bytes
+        target = f"< {MOST_BYTES // MEGABYTE} MB"
+        self.row(work, f"{peak / MEGABYTE:.0f} MB", "", "", target, peak < MOST_BYTES, largest)
+
 
 def print_steps(name, steps):
     print(f"\n| Obligations of {name} settled by | " + " | ".join(STEPS) + " |")
@@ -107,10 +144,20 @@ def print_steps(name, steps):
     print("| share | " + " | ".join(f"{steps[step] / total:.3%}" for step in STEPS) + " |")
 
 
-def run(bench):
-    with_peer = bench.corpus.is_dir() and importlib.util.find_spec("tvm")
+def run_llm(bench: Bench, with_peer: bool) -> None:
+    if (bench.corpus / "llm").is_dir():
+        bench.llm_kernels(with_peer)
+    else:
+        print(f"\nSkipped the LLM kernels, which are not in {bench.corpus}.")
+
+
+def run(bench, only_llm):
+    with_peer = bench.corpus.is_dir() and importlib.util.find_spec("tvm") is not None
     print("| Work | tirlint | Against | Ratio | Target | Met | Proved / refuted / unknown |")
     print("|---" * 7 + "|")
+    if only_llm:
+        run_llm(bench, with_peer)
+        return
     if with_peer:
         bench.one_kernel()
         modules = [bench.large_module(p) for p in sorted(bench.corpus.glob("v0.26/large/*.xz"))]
@@ -120,6 +167,8 @@ def run(bench):
         bench.wider(*workload)
     if with_peer:
         bench.slowest_file()
+    run_llm(bench, with_peer)
+    if with_peer:
         print_steps(*max(modules)[1:])
     else:
         print(f"\nSkipped the rows that need TVM and the corpus in {bench.corpus}.")
@@ -131,10 +180,11 @@ def main():
     parser.add_argument(
         "--corpus", type=Path, default=os.environ.get("TIRLINT_CORPUS", "../shared/corpus")
     )
+    parser.add_argument("--only-llm", action="store_true", help="only the LLM kernels' rows")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(options.tirlint, options.corpus, Path(scratch))
-        run(bench)
+        run(bench, options.only_llm)
     print(f"\nTargets missed: {bench.missed}")
     return 1 if bench.missed else 0
 
