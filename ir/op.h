@@ -103,6 +103,7 @@ enum {
     IR_TRAIT_STRICT = 1 << 5,       // TVM refuses other operands, so they are an error
     IR_TRAIT_PUBLISHED = 1 << 6,    // the C API and our JSON take its name as an op
     IR_TRAIT_ASSIGNS = 1 << 7,      // an operand that is a load may be its destination
+    IR_TRAIT_EXTERNAL = 1 << 8,     // calls another program's function, as call_extern does
 };
 
 enum { IR_ANY_ARITY = UINT8_MAX, IR_MOST_ROLES = 24, IR_MOST_SPELLINGS = 4 };

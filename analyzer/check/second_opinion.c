@@ -79,11 +79,14 @@ static size_t refuted_by(const Facts *facts, const ExecFinding *found) {
     size_t best = SIZE_MAX;
     for (size_t i = facts->open.count; i-- > 0;) {
         const Open *open = &facts->open.items[i];
-        bool shows = !open->beyond_running || (open->site.node == found->finding.site.node &&
-                                               races_with_itself(facts, &found->finding));
-        if (!shows || open->rule != found->finding.rule || open->function != found->function)
+        bool same_node = open->site.node == found->finding.site.node;
+        if (open->rule != found->finding.rule || open->function != found->function)
             continue;
-        if (open->site.node == found->finding.site.node)
+        if (open->beyond_running && same_node && open->rule == RULE_UNINITIALIZED_READ)
+            return SIZE_MAX;
+        if (open->beyond_running && !(same_node && races_with_itself(facts, &found->finding)))
+            continue;
+        if (same_node)
             return i;
         if (open->site.statement == found->finding.site.statement ||
             (best == SIZE_MAX &&

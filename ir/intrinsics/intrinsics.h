@@ -52,6 +52,21 @@ static inline bool ir_is_pointer_view(IrRef buffer) {
     return buffer->kind == IR_BUFFER && buffer->written;
 }
 
+// ---- runtime.c: operands of a packed call.
+
+// Of a call (list, index), which hands over one of the runtime's objects.
+bool ir_is_list_item(IrRef node);
+
+// A compact DLTensor.
+typedef struct {
+    IrRef data;
+    IrRef shape;   // a call whose operands are the extents
+    IrRef element; // only its type counts
+    IrRef offset;  // in elements
+} IrTensor;
+
+bool ir_as_tensor(IrRef node, IrTensor *tensor);
+
 // ---- attributes.c
 
 typedef enum {

@@ -27,6 +27,7 @@ enum {
     STRICT = IR_TRAIT_STRICT,
     PUBLISHED = IR_TRAIT_PUBLISHED,
     ASSIGNS = IR_TRAIT_ASSIGNS,
+    EXTERNAL = IR_TRAIT_EXTERNAL,
 };
 
 #define ROLE_COUNT(...) sizeof((uint8_t[]){__VA_ARGS__})

@@ -38,6 +38,9 @@ static IrRef advance(IrExpansion *x) {
                   x_after_operands(x, x_take(x, 1)));
 }
 
+// The operands that a packed call unwraps.
+enum { SHAPE = 1, TENSOR, LIST_ITEM };
+
 // clang-format off
 static const IrOpInfo rows[] = {
     {"TVMBackendAllocWorkspace", .symbols = {"TVMBackendAllocWorkspace"},
@@ -58,16 +61,55 @@ static const IrOpInfo rows[] = {
     {"start_profile_intrinsic", TAKES(NUMBER), .traits = PURE, .statement = x_nothing},
     {"end_profile_intrinsic", TAKES(NUMBER), .traits = PURE, .statement = x_nothing},
 
+    {"tvm_call_trace_packed", TAKES_MORE(NAME), .traits = EXTERNAL},
+    {"anylist_setitem_call_packed", TAKES_MORE(POINTER, INTEGER, NAME), .traits = EXTERNAL},
+    {"anylist_setitem_call_cpacked", TAKES_MORE(POINTER, INTEGER, NAME), .traits = EXTERNAL},
+    {"anylist_resetitem", TAKES(POINTER, INTEGER), .traits = EXTERNAL},
+    {"anylist_getitem", TAKES_ANYTHING, GIVES(HANDLE), .variant = LIST_ITEM},
+    {"tvm_stack_make_shape", TAKES_ANYTHING, GIVES(HANDLE), .variant = SHAPE},
+    {"tvm_stack_make_array", TAKES_ANYTHING, GIVES(HANDLE), .variant = TENSOR},
+
     // Only their types are known.
     {"tvm_tuple", TAKES_ANYTHING, GIVES(VOID)},
     {"tvm_call_packed_lowered", TAKES_ANYTHING, GIVES(INT)},
     {"tvm_call_cpacked_lowered", TAKES_ANYTHING, GIVES(INT)},
     {"tvm_stack_alloca", TAKES_ANYTHING, GIVES(HANDLE)},
-    {"tvm_stack_make_shape", TAKES_ANYTHING, GIVES(HANDLE)},
-    {"tvm_stack_make_array", TAKES_ANYTHING, GIVES(HANDLE)},
     {"lookup_param", TAKES_ANYTHING, GIVES(HANDLE)},
-    {"anylist_getitem", TAKES_ANYTHING, GIVES(HANDLE)},
 };
 // clang-format on
 
 FAMILY(runtime, rows);
+
+static bool is_variant(IrRef node, int variant) {
+    const IrOpInfo *row = node->kind == IR_CALL ? ir_intrinsic_of(node).row : NULL;
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        if (row == &rows[i])
+            return row->variant == variant;
+    }
+    return false;
+}
+
+static bool is_count(IrRef node) {
+    return ir_type_is_integer(node->type) && !ir_type_is_vector(node->type);
+}
+
+bool ir_is_list_item(IrRef node) {
+    return is_variant(node, LIST_ITEM) && node->call.args.count == 2 &&
+           node->call.args.items[0]->type.code == IR_HANDLE && is_count(node->call.args.items[1]);
+}
+
+// (data, shape, strides or 0, rank, a value of the element's type, offset)
+bool ir_as_tensor(IrRef node, IrTensor *tensor) {
+    if (!is_variant(node, TENSOR) || node->call.args.count != 6)
+        return false;
+    const IrRef *args = node->call.args.items;
+    if (!is_variant(args[1], SHAPE) || !ir_is_int(args[2], 0) ||
+        !ir_is_int(args[3], (int64_t)args[1]->call.args.count) || !is_count(args[5]))
+        return false;
+    IR_EACH (extent, args[1]->call.args) {
+        if (!is_count(extent))
+            return false;
+    }
+    *tensor = (IrTensor){args[0], args[1], args[4], args[5]};
+    return args[0]->type.code == IR_HANDLE && !ir_is_opaque(args[4]);
+}

@@ -83,6 +83,17 @@ static void doubt_element_size(Walk *w, const Access *access) {
         doubt_partial_bytes(w, access);
 }
 
+// A matched buffer's rows lie end to end only if they do so in its source.
+static bool is_compact(Terms *terms, const View *view) {
+    Term row = terms->one;
+    for (size_t i = view->buffer->buffer.shape.count; view->source && i-- > 0;) {
+        if (!view->shape[i] || (view->shape[i] != terms->one && view->strides[i] != row))
+            return false;
+        row = term_mul(terms, row, view->shape[i]);
+    }
+    return true;
+}
+
 // The lanes of an access run over the last index's lanes, and within those over the element's.
 static Access locate(Walk *w, IrRef node, Term *indices) {
     Terms *terms = w->terms;
@@ -113,7 +124,7 @@ static Access locate(Walk *w, IrRef node, Term *indices) {
                     .width = width,
                     .lane = lane,
                     .writes = node->kind == IR_STORE,
-                    .spans_rows = !view->source && ir_may_span_rows(node)};
+                    .spans_rows = ir_may_span_rows(node) && is_compact(terms, view)};
 }
 
 static Term *index_values(Walk *w, IrRef node) {

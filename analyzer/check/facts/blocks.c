@@ -107,8 +107,73 @@ static bool is_fed_by_threads(Walk *w, TermVec values) {
     return false;
 }
 
+typedef struct {
+    IrRef block, buffer;
+} SoleWriter;
+
+static IrWalk stop_at_other_writer(IrRef node, void *context) {
+    const SoleWriter *sought = context;
+    if (node->kind == IR_STORE && node->access.buffer == sought->buffer)
+        return IR_WALK_STOP;
+    return node == sought->block || !ir_is_stmt(node) ? IR_WALK_PRUNE : IR_WALK_INTO;
+}
+
+// TVM makes an all-reduce only of a block that is the one writer of its buffer in its scope.
+static void note_totals(Walk *w, Block *block) {
+    IrRef scope = block->parent ? block->parent->node : w->place.function->function.body;
+    IrList stores = ir_collect(w->arena, block->node->block.init, IR_STORE);
+    IR_EACH (store, stores) {
+        SoleWriter sought = {block->node, store->access.buffer};
+        if (ir_walk(w->arena, scope, stop_at_other_writer, &sought))
+            map_put(w->arena, &w->totals, sought.buffer, block);
+    }
+}
+
+// The buffers that a block declares, or that a script leaves TVM to infer.
+static IrList buffers_used(Walk *w, IrRef node, bool written) {
+    IrVec buffers = {0};
+    IrList regions = written ? node->block.writes : node->block.reads;
+    IR_EACH (region, regions)
+        VEC_PUSH(w->arena, buffers, region->region.buffer);
+    if (!(written ? node->block.infers_writes : node->block.infers_reads))
+        return ir_list_of(buffers);
+    IrList accesses = ir_collect(w->arena, node, written ? IR_STORE : IR_LOAD);
+    IR_EACH (access, accesses)
+        VEC_PUSH(w->arena, buffers, access->access.buffer);
+    return ir_list_of(buffers);
+}
+
+// TVM runs a block that reads a total and writes no local memory in the first of the threads that
+// made the total, unless the block binds their index itself.
+static Term first_thread_guard(Walk *w, IrRef node) {
+    Terms *terms = w->terms;
+    Term first = terms->one, unguarded = terms->zero;
+    if (!w->totals.count)
+        return first;
+    IrList written = buffers_used(w, node, true), read = buffers_used(w, node, false);
+    IR_EACH (buffer, written) {
+        if (ir_scope(buffer) != IR_SCOPE_LOCAL)
+            continue;
+        if (!node->block.infers_writes || look_up(w, buffer->buffer.data))
+            return first;
+        unguarded = term_opaque_condition(terms); // it counts only if it was placed here
+    }
+    IR_EACH (buffer, read) {
+        const Block *reduction = map_get(&w->totals, buffer);
+        for (IrThread index = IR_THREAD_X; reduction && index <= IR_THREAD_Z; index++) {
+            const Counter *thread = &w->place.kernel->indices[index];
+            VEC_EACH (value, reduction->reduced) {
+                if (!(w->place.bound >> index & 1) && counter_feeds(terms, thread, *value))
+                    first = term_and(terms, first, term_eq(terms, thread->value, terms->zero));
+            }
+        }
+    }
+    return term_or(terms, first, unguarded);
+}
+
 static void note_cross_thread_reduction(Walk *w, Block *block, Term runs) {
-    block->across_threads = w->place.kernel->reduces_across_threads = true;
+    block->across_threads = true;
+    note_totals(w, block);
     if (runs != w->terms->one && !guards_reduced_threads(w, block, runs) &&
         !ir_total_keeps_predicate(block->node))
         doubt(w, block->node, ACT_STORE,
@@ -117,14 +182,16 @@ static void note_cross_thread_reduction(Walk *w, Block *block, Term runs) {
         doubt(w, block->node, ACT_ACCESS, "TVM may make no all-reduce of a block with such axes");
 }
 
-static void walk_inside(Walk *w, IrRef node, Term runs) {
-    Block *block = ARENA_NEW(w->arena, Block);
-    *block = (Block){node, w->place.block};
+// Returns the guard that TVM adds to it.
+static Term walk_inside(Walk *w, Block *block, Term runs) {
+    IrRef node = block->node;
     Term first = w->terms->one;
     IR_EACH (axis, node->block.axes)
         first = term_and(w->terms, first, bind_axis(w, block, axis));
     if (node->block.init && is_fed_by_threads(w, block->reduced))
         note_cross_thread_reduction(w, block, runs);
+    Term added = block->across_threads ? w->terms->one : first_thread_guard(w, node);
+    guard(w, added);
     IR_EACH (match, node->block.matches)
         walk_in_scope(w, match);
     declare_regions(w, block);
@@ -137,6 +204,7 @@ static void walk_inside(Walk *w, IrRef node, Term runs) {
             term_add(w->terms, w->phase, term_choice(w->terms, first, barriers, w->terms->zero));
     }
     walk_statement(w, node->block.body);
+    return added;
 }
 
 void walk_block(Walk *w, IrRef node) {
@@ -150,8 +218,12 @@ void walk_block(Walk *w, IrRef node) {
         guard(w, runs);
     }
     Optional optional = open_optional(w, node->block.predicate, w->facts->accesses.count);
-    walk_inside(w, node, runs);
-    if (runs != terms->one)
+    Block *block = arena_copy(w->arena, &(Block){node, w->place.block}, sizeof *block);
+    Term added = walk_inside(w, block, runs);
+    optional.refuses_barrier |= added != terms->one;
+    runs = term_and(terms, runs, added);
+    // Under the predicate of an all-reduce, TVM leaves only each thread's own partial total.
+    if (runs != terms->one && !block->across_threads)
         close_optional(w, optional, term_sub(terms, w->phase, before));
     w->phase = term_add(terms, before,
                         term_choice(terms, runs, term_sub(terms, w->phase, before), terms->zero));

@@ -102,7 +102,6 @@ struct Kernel {
     unsigned warp_size;
     VEC(Optional) optionals; // listed only where barriers are implicit
     bool explicit_barriers;
-    bool reduces_across_threads; // in a block
     bool syncs_warps;
     bool has_void_barrier;                  // one that some back end prints nothing for
     bool may_synchronise, may_order_blocks; // by a call that is no plain barrier
@@ -129,8 +128,10 @@ struct Storage {
     Kernel *kernel;
     const Block *block;
     uint32_t number;
+    uint32_t allocated_at;   // variables before this id keep their values throughout its life
     bool escaped;            // it may be reached through a pointer that is not followed
     bool unfollowed;         // it stands for the target of a pointer that was not followed
+    bool viewed;             // by some buffer
     bool free_strides;       // the caller chooses them
     bool racy;               // some race on it is not ruled out
     bool fills_view;         // all that its own buffer can name lies in it
@@ -203,9 +204,9 @@ typedef struct {
 typedef struct {
     Site site;
     const Place *place;
-    const Storage *storage;
-    Term offset, extent;
-    unsigned width;  // of an element
+    Storage *storage;
+    Term offset, extent; // no extent for an opaque handle
+    unsigned width;      // of an element
     TermVec strides; // the call's other integers, any of which may be the length of a tile's row
 
 } Span;

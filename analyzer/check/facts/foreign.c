@@ -2,11 +2,24 @@
 #include "analyzer/check/facts/walk.h"
 #include "ir/intrinsics/intrinsics.h"
 
+enum { BYTE = 8 };
+
 static void touch_all(Walk *w, IrRef node, Storage *storage, const char *reason) {
     Access access = {site_of(w, node), .storage = storage, .vague = reason};
     touch_anywhere(w, access);
     access.writes = true;
     touch_anywhere(w, access);
+}
+
+static void touch_span(Walk *w, Span span, int64_t mask, const char *reason) {
+    RECORD(w, spans, span);
+    Access access = {span.site, .storage = span.storage, .address = span.offset, .vague = reason};
+    Term bits = span.extent ? span.extent : term_opaque(w->terms, (Interval){1, INT64_MAX});
+    if (mask & MASK_READ)
+        touch_within(w, access, bits);
+    access.writes = true;
+    if (mask & MASK_WRITE)
+        touch_within(w, access, bits);
 }
 
 // tvm_access_ptr(type, data, offset, extent, mask) says what a call may do with it.
@@ -23,36 +36,86 @@ static void pass_span(Walk *w, IrRef call, IrList siblings, const char *reason) 
             VEC_PUSH(w->arena, span.strides, stride);
         }
     }
-    RECORD(w, spans, span);
     int64_t mask = MASK_READ | MASK_WRITE;
     ir_as_int(args[4], &mask);
-    Access access = {span.site, .storage = pointer.storage, .address = pointer.offset,
-                     .vague = reason};
-    if (mask & MASK_READ)
-        touch_within(w, access, span.extent);
-    access.writes = true;
-    if (mask & MASK_WRITE)
-        touch_within(w, access, span.extent);
+    touch_span(w, span, mask, reason);
+}
+
+// A tensor bounds what its receiver may touch.
+static Storage *pass_tensor(Walk *w, IrRef operand, IrTensor tensor, const char *reason) {
+    Terms *terms = w->terms;
+    Pointer data = pointer_of(w, tensor.data);
+    unsigned width = stored_bits(tensor.element->type);
+    Term offset = term_combine(terms, data.offset, 1, steering_value(w, tensor.offset), width);
+    Term bits = term_constant(terms, width);
+    IR_EACH (extent, tensor.shape->call.args)
+        bits = term_mul(terms, bits, steering_value(w, extent));
+    value_of(w, tensor.element);
+    note_modelled(w, operand, ACT_ANY);
+    note_modelled(w, tensor.shape, ACT_ANY);
+    facts_assume(w->facts, &w->place, "a packed function stays within the tensors that it gets");
+    touch_span(w, (Span){site_of(w, operand), here(w), data.storage, offset, bits, width},
+               MASK_READ | MASK_WRITE, reason);
+    return data.storage;
+}
+
+// An untyped parameter has no bounds to leave, unless some buffer turns out to view it.
+static Storage *pass_handle(Walk *w, IrRef node, IrRef operand, const char *reason) {
+    Pointer pointer = pointer_of(w, operand);
+    Storage *storage = pointer.storage;
+    if (storage->allocation || storage->unfollowed || storage->viewed || pointer.derived ||
+        storage->pointer->var.pointee.code != IR_VOID)
+        touch_all(w, node, storage, reason);
+    else
+        touch_span(w, (Span){site_of(w, node), here(w), storage, pointer.offset},
+                   MASK_READ | MASK_WRITE, reason);
+    return storage;
+}
+
+static void pass_pointer(Walk *w, IrRef node, IrRef operand, const char *reason) {
+    IrTensor tensor;
+    if (ir_is_list_item(operand)) {
+        note_modelled(w, operand, ACT_ANY);
+        value_of(w, operand->call.args.items[1]);
+        operand = operand->call.args.items[0];
+    }
+    // TVM rounds the offset of an element that is no whole number of bytes.
+    bool is_tensor = ir_as_tensor(operand, &tensor) && !tensor.element->type.scalable &&
+                     stored_bits(tensor.element->type) &&
+                     stored_bits(tensor.element->type) % BYTE == 0;
+    Storage *storage =
+        is_tensor ? pass_tensor(w, operand, tensor, reason) : pass_handle(w, node, operand, reason);
+    // What comes back may point into it.
+    storage->escaped |= node->type.code == IR_HANDLE &&
+                        !(w->statement->kind == IR_EVALUATE && w->statement->operand == node);
+    storage->escaped |= ir_is_call(node, IR_OP_STRUCT_SET) || ir_is_call(node, IR_OP_STRUCT_GET) ||
+                        (node->kind == IR_CALL && ir_call_traits(node) & IR_TRAIT_EXTERNAL);
+}
+
+// An instruction may have a predicate of its own, or not evaluate an operand at all.
+static bool is_plain_call(IrRef node) {
+    return node->kind == IR_CALL &&
+           (node->call.op != IR_OP_UNMODELLED || ir_call_traits(node) & IR_TRAIT_EXTERNAL);
+}
+
+static bool is_null(IrRef operand) {
+    return ir_is_call(operand, IR_OP_REINTERPRET) && operand->call.args.count == 1 &&
+           ir_is_int(operand->call.args.items[0], 0);
 }
 
 static void pass_operand(Walk *w, IrRef node, IrRef operand, IrList siblings, const char *reason) {
-    bool plain_call = node->kind == IR_CALL && node->call.op != IR_OP_UNMODELLED;
     if (ir_is_call(operand, IR_OP_ACCESS_PTR) && operand->call.args.count == 5 &&
         stored_bits(operand->call.args.items[0]->type)) {
         pass_span(w, operand, siblings, reason);
-    } else if (operand->kind == IR_LOAD && !plain_call) {
+    } else if (operand->kind == IR_LOAD && !is_plain_call(node)) {
         touch_all(w, operand, element_address(w, operand).storage, reason); // it may name a tile
+    } else if (is_null(operand)) {
+        note_modelled(w, operand, ACT_ANY);
     } else if (operand->kind == IR_REGION) {
         touch_all(w, node, pointer_of(w, operand->region.buffer).storage, reason);
     } else if (operand->kind == IR_BUFFER ||
                (operand->type.code == IR_HANDLE && operand->kind != IR_STRING)) {
-        Storage *storage = pointer_of(w, operand).storage;
-        touch_all(w, node, storage, reason);
-        // What comes back may point into it.
-        storage->escaped |= node->type.code == IR_HANDLE &&
-                            !(w->statement->kind == IR_EVALUATE && w->statement->operand == node);
-        storage->escaped |=
-            ir_is_call(node, IR_OP_STRUCT_SET) || ir_is_call(node, IR_OP_STRUCT_GET);
+        pass_pointer(w, node, operand, reason);
     } else if (ir_is_expr(operand)) {
         value_of(w, operand);
     }
@@ -60,8 +123,7 @@ static void pass_operand(Walk *w, IrRef node, IrRef operand, IrList siblings, co
 
 static Term unmodelled_value(Walk *w, IrRef node, IrList operands, const char *reason) {
     Scope scope = scope_open(w);
-    // An intrinsic may have a predicate of its own, or not evaluate an operand at all.
-    if (node->kind != IR_CALL || node->call.op == IR_OP_UNMODELLED)
+    if (!is_plain_call(node))
         guard(w, term_opaque_condition(w->terms));
     IR_EACH (operand, operands)
         pass_operand(w, node, operand, operands, reason);
@@ -83,6 +145,13 @@ Term foreign_node_value(Walk *w, IrRef node) {
     return unmodelled_value(w, node, is_call ? node->call.args : node->unknown.uses, reason);
 }
 
+// A handle stands for one structure. How many follow it, nothing says.
+static bool touches_first_structure(IrRef call) {
+    return (call->call.op == IR_OP_STRUCT_GET || call->call.op == IR_OP_STRUCT_SET) &&
+           call->call.args.items[0]->type.code == IR_HANDLE &&
+           ir_is_int(call->call.args.items[1], 0);
+}
+
 // Another program's function reaches memory only through the pointers that it gets. An instruction
 // may also reach it by an integer address, or through the state of the hardware.
 Term foreign_value(Walk *w, IrRef call) {
@@ -91,7 +160,7 @@ Term foreign_value(Walk *w, IrRef call) {
                        args.items[0]->kind == IR_STRING;
     const char *reason = arena_format(w->arena, "the call to %s is not modelled",
                                       is_external ? args.items[0]->string : call->call.name);
-    if (is_external)
+    if (is_external || ir_call_traits(call) & IR_TRAIT_EXTERNAL || touches_first_structure(call))
         note_modelled(w, call, ACT_ANY);
     else
         doubt(w, call, ACT_ACCESS | ACT_BARRIER, reason);

@@ -109,6 +109,8 @@ static void bind_index(Walk *w, IrRef node) {
     define_value(w, node->loop.var, NULL, value, *ir_name(node->loop.var) != '\0');
     w->place.bound |= 1U << ir_loop_thread(node);
     Term barriers = walk_under(w, runs, node->loop.body);
+    if (ir_loop_thread(node) <= IR_BLOCK_Z)
+        w->totals = (Map){0};
     w->phase = term_add(terms, w->phase, term_choice(terms, runs, barriers, terms->zero));
 }
 
@@ -124,6 +126,7 @@ void walk_thread_binding(Walk *w, IrRef node) {
     w->phase = w->terms->zero;
     bind_index(w, node);
     kernel->end = w->facts->accesses.count;
+    w->totals = (Map){0};
     w->exits.count = exits;
     w->phase = phase;
 }

@@ -17,6 +17,7 @@ Pointer allocate(Walk *w, IrRef pointer, IrRef allocation) {
     storage->loop = w->place.loop;
     storage->kernel = w->place.kernel;
     storage->block = w->place.block;
+    storage->allocated_at = terms_mark(w->terms);
     return (Pointer){storage, w->terms->zero};
 }
 

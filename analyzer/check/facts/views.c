@@ -65,6 +65,7 @@ static View *new_view(Walk *w, IrRef buffer, Pointer base) {
         if (view->shape[i] == w->terms->zero && base.storage->escaped)
             view->shape[i] = NULL;
     }
+    base.storage->viewed = true;
     lay_out(w, view);
     place_view(w, view);
     give_meaning(w, buffer, (Meaning){.view = view, .rereads = layout_rereads(w, buffer)});

@@ -84,6 +84,7 @@ struct Walk {
     Term vscale;
     Term warp_guards; // the last that were shown to hold alike in a whole warp
     Term offset_reading;
+    Map totals;       // a buffer to the Block that has reduced into it across this launch's threads
     Block *declaring; // while its regions are evaluated
     IrVec callers;
     const LaunchRequest *launch; // of the function being walked; optional

@@ -1,14 +1,17 @@
 // Whether the values of unwritten reads go nowhere, as in a warp reduction whose idle lanes shuffle
-// what they never wrote. A value is followed through arithmetic, private scalars and shuffles; to
-// go anywhere else it must be proved written.
+// what they never wrote. A value is followed through arithmetic, allocations and shuffles; to go
+// anywhere else it must be proved written.
 #include "analyzer/check/facts/symbols.h"
 #include "analyzer/check/init/init.h"
 #include "analyzer/prove/enumerate.h"
+
+enum { MOST_SPOILT = 8 };
 
 typedef struct {
     Facts *facts;
     Map loads;    // of the storages in doubt, each to the condition under which it was written
     Map doubtful; // those storages
+    Map spoilt;   // those among them that an unwritten value may have been stored in
     Map memo;
 } ValueFlow;
 
@@ -85,19 +88,54 @@ static bool is_followed(const Facts *facts, const Access *write) {
     return storage->allocation && !storage->escaped;
 }
 
+static bool is_plain_load(const Access *read) {
+    return read->value && read->value->kind == TERM_APPLY &&
+           symbol_of(read->value).kind == SYMBOL_LOAD;
+}
+
+// From now on nothing that is loaded from the allocation counts as written.
+static bool spoil(ValueFlow *flow, const Storage *storage) {
+    Facts *facts = flow->facts;
+    if (!storage->allocation || storage->escaped)
+        return false;
+    VEC_EACH (index, storage->accesses) {
+        const Access *read = &facts->accesses.items[*index];
+        if (read->writes || read->forwarded)
+            continue;
+        if (!is_plain_load(read))
+            return false;
+        map_put(facts->arena, &flow->loads, read->value, facts->terms->zero);
+    }
+    map_add(facts->arena, &flow->doubtful, storage);
+    map_add(facts->arena, &flow->spoilt, storage);
+    flow->memo = (Map){0};
+    return true;
+}
+
+// The first store that may put an unwritten value where it is not followed, or NULL.
+static const Access *unsound_store(ValueFlow *flow) {
+    Facts *facts = flow->facts;
+    VEC_EACH (write, facts->accesses) {
+        if (write->writes && write->value && !map_get(&flow->spoilt, write->storage) &&
+            is_written(flow, write->value) != facts->terms->one && !is_followed(facts, write) &&
+            !is_sound_use(flow, write->value, write->place))
+            return write;
+    }
+    return NULL;
+}
+
 static bool all_uses_sound(ValueFlow *flow) {
     Facts *facts = flow->facts;
+    for (const Access *write; (write = unsound_store(flow));) {
+        if (flow->spoilt.count == MOST_SPOILT || !spoil(flow, write->storage))
+            return false;
+    }
     VEC_EACH (cut, facts->terms->cut) {
         if (is_written(flow, *cut) != facts->terms->one)
             return false;
     }
     VEC_EACH (use, facts->uses) {
         if (!is_sound_use(flow, use->value, use->place))
-            return false;
-    }
-    VEC_EACH (write, facts->accesses) {
-        if (write->writes && write->value && is_written(flow, write->value) != facts->terms->one &&
-            !is_followed(facts, write) && !is_sound_use(flow, write->value, write->place))
             return false;
     }
     return true;
@@ -112,8 +150,7 @@ bool values_go_nowhere(Facts *facts, UnsureReads doubts) {
     }
     VEC_EACH (doubt, doubts) {
         const Access *read = doubt->read;
-        if (!read->value || read->value->kind != TERM_APPLY || read->storage->escaped ||
-            symbol_of(read->value).kind != SYMBOL_LOAD)
+        if (!is_plain_load(read) || read->storage->escaped)
             return false;
         map_add(facts->arena, &flow.doubtful, read->storage);
     }

@@ -65,6 +65,28 @@ static void excuse_reductions(Pair *pair, const Access *a, const Access *b) {
     }
 }
 
+// The first of the threads stores their total. This says when the other access is not that
+// thread's.
+static Term apart_from_total(Rivals *rivals, const Access *total, const Access *other,
+                             bool other_is_rival) {
+    Terms *terms = rivals->facts->terms;
+    const Block *block = total->place->block;
+    if (!block || !block->across_threads || !total->writes ||
+        block_encloses(block, other->place->block) ||
+        has_other_writer(rivals->facts, block, total->storage))
+        return terms->one;
+    Term apart = terms->zero;
+    VEC_EACH (digit, rivals->distinct) {
+        Term rival = rival_term(rivals, *digit);
+        bool reduced =
+            feeds(terms, *digit, block->reduced) && !feeds(terms, *digit, block->spatial);
+        apart = term_or(terms, apart,
+                        reduced ? term_ne(terms, other_is_rival ? rival : *digit, terms->zero)
+                                : term_ne(terms, *digit, rival));
+    }
+    return apart;
+}
+
 // Code that is tensorized but not yet lowered has no threadIdx.x: its threads are the warps.
 static Term warp_of(Terms *terms, const Kernel *kernel) {
     Term thread = kernel_thread(terms, kernel);
@@ -179,6 +201,11 @@ bool pair_up(Rivals *rivals, Group first, Group second, Pair *pair) {
     if (!rivals->kernel->explicit_barriers)
         excuse_reductions(pair, a, b);
     keep_within_warp(pair, a->storage);
+    if (!rivals->kernel->explicit_barriers) {
+        Term apart = term_and(terms, apart_from_total(pair->rivals, a, b, true),
+                              apart_from_total(pair->rivals, b, a, false));
+        pair->when = term_and(terms, pair->when, apart);
+    }
     if (collective)
         pair->distinct =
             digits_in(rivals->facts, pair->distinct, warp_of(rivals->facts->terms, rivals->kernel));
@@ -321,16 +348,6 @@ static Term in_one_round(Rivals *rivals, const Access *a, const Access *b) {
                     rivals_differ(rivals, counters_around(rivals, a->place->loop)));
 }
 
-// TVM runs a block that uses the total of a reduction across threads in one thread only.
-static bool may_get_thread_guard(const Kernel *kernel, const Place *place) {
-    for (IrThread index = IR_THREAD_X; kernel->reduces_across_threads && index <= IR_THREAD_Z;
-         index++) {
-        if (place->block && kernel->indices[index].digits.count && !(place->bound >> index & 1))
-            return true;
-    }
-    return false;
-}
-
 // What a later pass or one back end may do to put the two in order.
 static void add_back_end_doubts(Pair *pair, const Access *a, const Access *b) {
     Rivals *rivals = pair->rivals;
@@ -349,9 +366,6 @@ static void add_back_end_doubts(Pair *pair, const Access *a, const Access *b) {
     if (kernel->syncs_warps)
         add_doubt(pair, "a call may order the threads of one warp",
                   term_ne(terms, warp, rival_term(rivals, warp)));
-    if (may_get_thread_guard(kernel, a->place) || may_get_thread_guard(kernel, b->place))
-        add_doubt(pair, "TVM may run what follows a reduction across threads in one thread",
-                  terms->zero);
     if (!kernel->explicit_barriers && a->storage->scope == IR_SCOPE_GLOBAL &&
         may_get_barrier(rivals->facts, kernel->first, kernel->end))
         add_doubt(pair, "a barrier that TVM inserts for shared memory may order these too",

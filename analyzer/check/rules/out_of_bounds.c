@@ -106,22 +106,55 @@ static void demand_across_rows(Facts *facts, Claim *claim, const Access *access,
                           .require = require_dimension});
 }
 
+// The indices of the cell that a lane reaches by running on from its row.
+static const Term *carried_indices(Terms *terms, const Access *access) {
+    size_t rank = access->buffer->buffer.shape.count;
+    Term *indices = arena_copy(terms->arena, access->indices, rank * sizeof *indices);
+    for (size_t i = rank - 1; i > 0; i--) {
+        Term extent = access->view->shape[i];
+        indices[i - 1] = term_add(terms, indices[i - 1], term_div(terms, indices[i], extent));
+        indices[i] = term_mod(terms, indices[i], extent);
+    }
+    return indices;
+}
+
+// CompactBufferAllocation moves a dimension's one cell to where a block's accesses all point.
+static bool may_be_recentred(const Facts *facts, const Bound *bound) {
+    const Storage *storage = bound->access->storage;
+    if (!storage->block || bound->view != storage->view || bound->extent != facts->terms->one ||
+        bound->index->origins != ORIGIN_LOOP || bound->index->newest >= storage->allocated_at)
+        return false;
+    VEC_EACH (number, storage->accesses) {
+        const Access *other = &facts->accesses.items[*number];
+        if (other->view != bound->view || other->indices[bound->dimension] != bound->index)
+            return false;
+    }
+    return true;
+}
+
 // False if some extent is not known.
 static bool demand_view(Facts *facts, Claim *claim, const Access *access, const View *view,
                         const Term *indices) {
     if (is_shifted(view))
         return false;
-    bool known = true;
+    bool known = true, spans_rows = access->spans_rows && view == access->view;
     for (size_t i = 0; i < view->buffer->buffer.shape.count; i++) {
         Term index = term_sub(facts->terms, indices[i], view->included);
         known &= view->shape[i] != NULL;
-        if (known && access->spans_rows && i + 1 == view->buffer->buffer.shape.count)
+        Bound bound = {access, view, i, index, view->shape[i]};
+        if (known && spans_rows && i + 1 == view->buffer->buffer.shape.count)
             demand_across_rows(facts, claim, access, i);
+        else if (may_be_recentred(facts, &bound) &&
+                 !ranges_prove(facts->prover, facts_at(facts, access->place),
+                               term_eq(facts->terms, index, facts->terms->zero)))
+            claim->doubt = "it leaves its dimension unless TVM makes the allocation compact";
         else if (view->shape[i])
-            demand_index(facts, claim, &(Bound){access, view, i, index, view->shape[i]});
+            demand_index(facts, claim, &bound);
     }
     if (!view->source)
         return known;
+    if (spans_rows)
+        indices = carried_indices(facts->terms, access);
     return demand_view(facts, claim, access, view->source,
                        source_indices(facts->terms, view, indices));
 }
@@ -215,7 +248,12 @@ static Term may_be_tile(Terms *terms, const Span *span) {
 static void check_span(Facts *facts, const Span *span) {
     Terms *terms = facts->terms;
     Claim claim = {RULE_OUT_OF_BOUNDS, span->site, span->place};
-    if (span->storage->bits) {
+    if (!span->extent && span->storage->viewed) {
+        claim.doubt = arena_format(facts->arena, "the call may leave the buffer that views %s",
+                                   storage_name(span->storage));
+    } else if (!span->extent) {
+        facts_assume(facts, span->place, "each opaque handle is what its receiver expects");
+    } else if (span->storage->bits) {
         Term ends =
             term_le(terms, term_add(terms, span->offset, span->extent), span->storage->bits);
         ends = term_or(terms, ends, may_be_tile(terms, span));

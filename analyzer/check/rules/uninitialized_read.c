@@ -1,3 +1,4 @@
+#include "analyzer/check/decide.h"
 #include "analyzer/check/init/init.h"
 #include "analyzer/check/rule.h"
 
@@ -68,6 +69,16 @@ static bool starts_unwritten(const Storage *storage) {
     return allocation && !(allocation->kind == IR_ALLOC && allocation->alloc.contents.count);
 }
 
+// TVM allocates such memory on the host, and hands the kernel a pointer that it may not follow.
+static bool may_see_other_launch(const Facts *facts, const Access *read) {
+    VEC_EACH (index, read->storage->accesses) {
+        const Access *write = &facts->accesses.items[*index];
+        if (write < read && write->writes && write->place->kernel != read->place->kernel)
+            return read->storage->scope != IR_SCOPE_GLOBAL;
+    }
+    return false;
+}
+
 static void check(Facts *facts) {
     UnsureReads doubts = {0};
     VEC_EACH (storage, facts->storages) {
@@ -88,7 +99,12 @@ static void check(Facts *facts) {
     facts->suspect_sizes = harmless ? NULL : facts->suspect_sizes;
     VEC_EACH (doubt, doubts) {
         const Access *read = doubt->read;
-        if (harmless || doubt - doubts.items >= MOST_FAILURES || !refute_unwritten(facts, read))
+        if (!harmless && may_see_other_launch(facts, read))
+            leave_unanswered(facts, read->place, RULE_UNINITIALIZED_READ, read->site,
+                             (Answer){.reason = "shared or local memory is used across launches",
+                                      .beyond_running = true});
+        else if (harmless || doubt - doubts.items >= MOST_FAILURES ||
+                 !refute_unwritten(facts, read))
             conclude(facts, (Spot){read->site, read->place},
                      harmless ? NULL : why_unknown(facts, read));
     }

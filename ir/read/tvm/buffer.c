@@ -36,6 +36,13 @@ static IrList unknown_shape(Converter *converter, size_t rank) {
     return ir_list_of(shape);
 }
 
+// From v0.26 it is a node of its own.
+static IrType element_type(Converter *converter, const TvmNode *tensor) {
+    const TvmField *field = tvm_find(tensor, "dtype");
+    return field && !field->text ? tvm_type(converter, tvm_child(converter->graph, tensor, "dtype"))
+                                 : tvm_dtype(converter, tensor);
+}
+
 // A tensor is one result of an operation. Only a Tensor node and a placeholder state a shape.
 static IrRef tensor_buffer(Converter *converter, const TvmNode *tensor, const char *op_field,
                            IrType type, size_t rank) {
@@ -56,7 +63,7 @@ static IrRef tensor_buffer(Converter *converter, const TvmNode *tensor, const ch
     if (value_index)
         text = arena_format(converter->scratch, "%s.v%d", text, value_index);
     IrRef buffer = ir_buffer(converter->arena, arena_strdup(converter->arena, text),
-                             has_shape ? tvm_dtype(converter, described) : type, shape,
+                             has_shape ? element_type(converter, described) : type, shape,
                              tvm_scope(converter, op->related));
     add_view(converter, op, value_index, buffer);
     return buffer;

@@ -55,8 +55,10 @@ static IrRef convert_launch(Converter *converter, const TvmNode *node) {
 }
 
 static IrRef convert_attribute(Converter *converter, const TvmNode *node) {
-    if (tvm_is_attribute(converter, node, "thread_extent") ||
-        tvm_is_attribute(converter, node, "virtual_thread"))
+    bool launches = tvm_is_attribute(converter, node, "thread_extent") ||
+                    tvm_is_attribute(converter, node, "virtual_thread");
+    // A script can put a plain variable there, which names no thread.
+    if (launches && !tvm_is(tvm_child(converter->graph, node, "node"), TVM_VAR))
         return convert_launch(converter, node);
     IrNode fields = {.kind = IR_ATTR};
     fields.attr.key = tvm_text(converter, node, "attr_key");

@@ -203,6 +203,27 @@ Test(releases, producers_are_buffers) {
     cr_assert_str_eq(ir_brief(test_arena(), only(function, IR_STORE), 80), "C[2] = C[1]");
 }
 
+Test(releases, a_tensors_type_may_be_a_node) {
+    dump_begin(26);
+    int type = dump_node("ir.PrimType", "dtype=int16");
+    int one = dump_node("ir.IntImm", "ty=%d value=1", dump_node("ir.PrimType", "dtype=int32"));
+    int op = dump_node("te.PlaceholderOp", "name=%s", dump_text("rois"));
+    int tensor =
+        dump_node("te.Tensor", "op=%d value_index=0 dtype=%d shape=%d", op, type, DUMP_ARRAY(one));
+    int load =
+        dump_node(".ProducerLoad", "ty=%d producer=%d indices=%d", type, tensor, DUMP_ARRAY(one));
+    IrRef function = dump_function(dump_node(".Evaluate", "value=%d", load));
+    cr_assert_eq(only(function, IR_BUFFER)->type.bits, 16);
+}
+
+Test(releases, a_plain_variable_launches_nothing) {
+    dump_begin(19);
+    IrRef function = dump_function(dump_node(".AttrStmt", "node=%d attr_key=%s value=%d body=%d",
+                                             dump_var("tx", "int32"), dump_text("thread_extent"),
+                                             dump_int(128), dump_evaluate(dump_int(1))));
+    cr_assert_str_eq(only(function, IR_ATTR)->attr.key, "thread_extent");
+}
+
 Test(releases, buffer_bind_scope_is_a_match) {
     dump_begin(19);
     int whole = dump_buffer("A", DUMP_ARRAY(dump_int(8)), dump_int(0));
