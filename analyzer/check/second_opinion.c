@@ -47,7 +47,7 @@ static bool is_worth_running(const Facts *facts) {
             is_checked_by_running(open) || (facts->stores_meet && open->rule == RULE_THREAD_RACE &&
                                             is_lone_store(facts, open->site.node));
         if (may_show && !facts->options->ignored[open->rule])
-            return !facts->incomplete;
+            return !facts->incomplete && !facts->runs_otherwise;
     }
     return false;
 }

@@ -25,6 +25,7 @@ static const AttributeRow attributes[] = {
     {"buffer_bind_scope", .changes_body = true},            // defines a view
     {"pragma_parallel_launch_point", .changes_body = true}, // every worker runs the body
     {"pragma_debug_skip_region", .changes_body = true},     // LLVM's back end drops the body
+    {"permuted_layout", .changes_body = true},              // swizzles the block's own accesses
     {"pragma_parallel_barrier_when_finish"},
     {"pragma_tensor_core"},
     {"coproc_*"},
@@ -87,8 +88,8 @@ bool ir_key_changes_body(const char *key) {
     return row_of(key).changes_body;
 }
 
-bool ir_pragma_changes_loop(IrRef loop) {
-    IR_EACH (pair, loop->loop.annotations) {
+bool ir_annotations_change_body(IrList annotations) {
+    IR_EACH (pair, annotations) {
         if (ir_key_changes_body(pair->pair.key))
             return true;
     }

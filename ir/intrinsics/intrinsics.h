@@ -82,7 +82,7 @@ IrAttributeMeaning ir_attribute_meaning(IrRef attr);
 
 // Known to make the body compute something else than it does when it is simply run.
 bool ir_key_changes_body(const char *key);
-bool ir_pragma_changes_loop(IrRef loop); // by an annotation that becomes such an attribute
+bool ir_annotations_change_body(IrList annotations); // of a loop or a block
 
 // TVM wraps these attributes around a fragment's allocation and uses it after them. They repeat
 // what the wmma calls state, so the readers drop them.

@@ -1,5 +1,6 @@
 // Blocks: their axes, regions, predicate and init.
 #include "analyzer/check/facts/walk.h"
+#include "ir/intrinsics/intrinsics.h"
 #include "ir/make.h"
 #include "ir/walk.h"
 
@@ -30,64 +31,13 @@ static void declare_regions(Walk *w, Block *block) {
     w->declaring = NULL;
 }
 
-// Loop variables in sums, quotients and remainders.
-static bool is_affine(Term value) {
-    if (!(value->origins & ~ORIGIN_SIZE))
-        return true;
-    if (value->kind == TERM_VAR)
-        return value->own_origin == ORIGIN_LOOP;
-    size_t varying = 0;
-    for (size_t i = 0; i < value->count; i++) {
-        varying += (value->args[i]->origins & ORIGIN_LOOP) != 0;
-        if (!is_affine(value->args[i]))
-            return false;
-    }
-    return value->kind == TERM_SUM ||
-           (value->kind >= TERM_PRODUCT && value->kind <= TERM_MOD && varying == 1);
-}
-
-// Otherwise TVM makes no all-reduce of it, and its threads race.
-static bool is_plain_reduction(Walk *w, const Block *block) {
-    IR_EACH (axis, block->node->block.axes) {
-        if ((axis->axis.kind != IR_AXIS_SPATIAL && axis->axis.kind != IR_AXIS_REDUCE) ||
-            (axis->axis.value && ir_contains_kind(w->arena, axis->axis.value, IR_CAST)))
-            return false;
-    }
-    VEC_EACH (value, block->spatial) {
-        if (!is_affine(*value))
-            return false;
-    }
-    VEC_EACH (value, block->reduced) {
-        if (!is_affine(*value) || term_stride(*value) > 1)
-            return false;
-    }
-    return true;
-}
-
-// Whether the condition tells apart threads that are reduced over, and no others.
-static bool guards_reduced_threads(Walk *w, const Block *block, Term condition) {
-    bool any = false;
-    for (IrThread index = IR_BLOCK_X; index <= IR_THREAD_Z; index++) {
-        const Counter *thread = &w->place.kernel->indices[index];
-        bool reduced = false;
-        VEC_EACH (value, block->reduced)
-            reduced |= counter_feeds(w->terms, thread, *value);
-        if (counter_feeds(w->terms, thread, condition) && !reduced)
-            return false;
-        any |= counter_feeds(w->terms, thread, condition);
-    }
-    return any;
-}
-
 // Returns the condition that this axis puts on running the init.
 static Term bind_axis(Walk *w, Block *block, IrRef axis) {
     Terms *terms = w->terms;
     IrRef domain = axis->axis.domain, var = axis->axis.var, written = axis->axis.value;
     Term value = written ? steering_value(w, written) : unknown_value(w, var->type);
     define_value(w, var, written, value, false);
-    const Reread *rereads = note_rereads(w, NULL, written);
-    if (rereads)
-        give_meaning(w, var, (Meaning){value, lane_of(w, var->type), .rereads = rereads});
+    attach_rereads(w, var, note_rereads(w, NULL, written));
     Term min = domain ? declared_value(w, domain->range.min) : NULL;
     Term extent = domain ? declared_value(w, domain->range.extent) : NULL;
     RECORD(w, axes, (AxisValue){site_of(w, axis), here(w), value, min, extent});
@@ -171,15 +121,10 @@ static Term first_thread_guard(Walk *w, IrRef node) {
     return term_or(terms, first, unguarded);
 }
 
-static void note_cross_thread_reduction(Walk *w, Block *block, Term runs) {
+static void note_cross_thread_reduction(Walk *w, Block *block, Term runs, Term first) {
     block->across_threads = true;
     note_totals(w, block);
-    if (runs != w->terms->one && !guards_reduced_threads(w, block, runs) &&
-        !ir_total_keeps_predicate(block->node))
-        doubt(w, block->node, ACT_STORE,
-              "TVM drops this predicate where it stores the total of a reduction across threads");
-    if (!is_plain_reduction(w, block))
-        doubt(w, block->node, ACT_ACCESS, "TVM may make no all-reduce of a block with such axes");
+    doubt_across_threads(w, block, runs, first);
 }
 
 // Returns the guard that TVM adds to it.
@@ -189,7 +134,7 @@ static Term walk_inside(Walk *w, Block *block, Term runs) {
     IR_EACH (axis, node->block.axes)
         first = term_and(w->terms, first, bind_axis(w, block, axis));
     if (node->block.init && is_fed_by_threads(w, block->reduced))
-        note_cross_thread_reduction(w, block, runs);
+        note_cross_thread_reduction(w, block, runs, first);
     Term added = block->across_threads ? w->terms->one : first_thread_guard(w, node);
     guard(w, added);
     IR_EACH (match, node->block.matches)
@@ -207,9 +152,43 @@ static Term walk_inside(Walk *w, Block *block, Term runs) {
     return added;
 }
 
+// Only a matched buffer whose strides are variables learns of the padding.
+static IrWalk stop_at_flat_use(IrRef node, void *context) {
+    IrRef buffer = context;
+    if (node->kind == IR_MATCH && node->match.source->region.buffer == buffer) {
+        IrList strides = node->match.buffer->buffer.strides;
+        bool has_rows = node->match.buffer->buffer.shape.count > 1;
+        return has_rows && (!strides.count || strides.items[0]->kind != IR_VAR) ? IR_WALK_STOP
+                                                                                : IR_WALK_PRUNE;
+    }
+    if (node->kind == IR_BUFFER)
+        return node != buffer && node->buffer.data == buffer->buffer.data ? IR_WALK_STOP
+                                                                          : IR_WALK_PRUNE;
+    IrRef element = ir_is_call(node, IR_OP_ADDRESS_OF) && node->call.args.count
+                        ? node->call.args.items[0]
+                        : NULL;
+    bool points = node == buffer->buffer.data ||
+                  (element && element->kind == IR_LOAD && element->access.buffer == buffer);
+    return points ? IR_WALK_STOP : IR_WALK_INTO;
+}
+
+static void doubt_annotations(Walk *w, IrRef node) {
+    if (ir_annotations_change_body(node->block.annotations))
+        doubt_meaning(w, node, "an annotation that changes what the block does is not modelled");
+    IrList padded = ir_lookup(node->block.annotations, "buffer_dim_align")
+                        ? buffers_used(w, node, true)
+                        : (IrList){0};
+    IR_EACH (buffer, padded) {
+        if (!ir_walk(w->arena, w->place.function->function.body, stop_at_flat_use, (void *)buffer))
+            doubt(w, node, ACT_ACCESS,
+                  "TVM pads the rows of a buffer that is also used as if flat");
+    }
+}
+
 void walk_block(Walk *w, IrRef node) {
     Terms *terms = w->terms;
     Term runs = terms->one, before = w->phase;
+    doubt_annotations(w, node);
     if (node->block.predicate) {
         Term value = steering_value(w, node->block.predicate);
         note_value(w, node->block.predicate, value);

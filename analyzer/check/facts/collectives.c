@@ -1,14 +1,6 @@
 // What a kernel's threads do together: barriers, all-reduces and shuffles.
 #include "analyzer/check/facts/walk.h"
 
-// Whether threads that a warp's barrier waits for may differ on the way to it.
-static bool is_guarded_by_thread(Walk *w) {
-    const Kernel *kernel = w->place.kernel;
-    Term guards = term_without(w->terms, w->place.path, kernel->launched);
-    return ir_warp_barrier_may_stop_block(ir_target(w->place.function)) &&
-           (kernel_thread_feeds(w->terms, kernel, guards) || guards->origins & ORIGIN_OPAQUE);
-}
-
 static void walk_sync(Walk *w, IrRef call) {
     Kernel *kernel = w->place.kernel;
     IrBarrier barrier = ir_barrier_of(w->place.function, call->call.args.items[0]);
@@ -24,7 +16,9 @@ static void walk_sync(Walk *w, IrRef call) {
     kernel->may_order_blocks |= barrier == IR_BARRIER_GRID;
     if (stops && w->place.soft != w->terms->one)
         doubt(w, call, ACT_BARRIER, "a barrier in an arm of a Select may or may not run");
-    if (barrier == IR_BARRIER_WARP && is_guarded_by_thread(w))
+    if (barrier == IR_BARRIER_WARP &&
+        ir_warp_barrier_may_stop_block(ir_target(w->place.function)) &&
+        differs_by_thread(w, term_without(w->terms, w->place.path, kernel->launched)))
         doubt(w, call, ACT_BARRIER, "a warp's barrier may wait for threads that skip it");
     if (stops) {
         RECORD(w, barriers, (Barrier){site_of(w, call), here(w)});
@@ -120,7 +114,10 @@ static bool walk_allreduce(Walk *w, IrRef call) {
         Storage *storage =
             deliver(w, call, args.items[n + 2 + i], type, reduced_value(w, threads, type));
         storage->holds_shared_total |= !barrier.in_warp;
-        if (barrier.place && storage->bits && !term_is(storage->bits, stored_bits(type)))
+        bool is_register = storage->scope == IR_SCOPE_LOCAL ||
+                           (storage->scope == IR_SCOPE_GLOBAL && storage->kernel);
+        if (barrier.place &&
+            !(is_register && storage->bits && term_is(storage->bits, stored_bits(type))))
             doubt(w, call, ACT_ACCESS, "TVM replaces the buffer of this result by a single cell");
     }
     return true;

@@ -84,8 +84,9 @@ enum { HARDWARE_INDICES = IR_THREAD_Z + 1 };
 // A branch or a loop that may not run, by the numbers of its accesses.
 typedef struct {
     size_t first, middle, end; // an else-branch starts in the middle
-    bool has_barrier;          // that is written out
-    bool refuses_barrier;      // TVM stops with an error where it would insert one
+    bool has_else;
+    bool has_barrier;     // that is written out
+    bool refuses_barrier; // TVM stops with an error where it would insert one
 } Optional;
 
 // One launch. Every thread runs all of it.
@@ -352,6 +353,7 @@ typedef struct Facts {
     Map likenesses;             // of kernels, for races/alike.c
     Model *suspect_sizes;       // at which some read finds its cell unwritten; optional
     bool stores_meet;           // two certainly hit one cell, with values that are not known
+    bool runs_otherwise;        // once TVM has lowered it, than in a run of it
     bool incomplete;            // part of the code was not walked
     Ledger ledger;
     VEC(Open) open;           // unknown so far; a run may settle them

@@ -4,6 +4,8 @@
 #include "ir/intrinsics/intrinsics.h"
 #include "ir/walk.h"
 
+#include <string.h>
+
 static bool reads_what_it_writes(Walk *w, IrRef loop, IrRef bound) {
     IrList loads = bound && bound->depth > 1 ? ir_collect(w->arena, bound, IR_LOAD) : (IrList){0};
     IR_EACH (load, loads) {
@@ -18,46 +20,6 @@ static bool end_may_move(Walk *w, IrRef loop) {
            (reads_what_it_writes(w, loop, loop->loop.extent) ||
             reads_what_it_writes(w, loop, loop->loop.min) ||
             reads_what_it_writes(w, loop, loop->loop.step));
-}
-
-static IrList pipeline_steps(IrRef body) {
-    if (body->kind == IR_BLOCK)
-        body = body->block.body;
-    IrList steps = body->kind == IR_SEQ ? body->items : (IrList){0};
-    while (steps.count && ir_defines(steps.items[0]))
-        steps = (IrList){steps.items + 1, steps.count - 1};
-    return steps.count == 1 ? pipeline_steps(steps.items[0]) : steps;
-}
-
-// TVM gives each stage its own version of the loop's own buffers, and of no others.
-static bool stages_share(Walk *w, IrRef writer, IrRef other) {
-    IrList buffers = ir_collect(w->arena, other, IR_BUFFER);
-    IR_EACH (buffer, buffers) {
-        const Meaning *meaning = look_up(w, buffer->buffer.data);
-        const Storage *storage = meaning ? meaning->pointer.storage : NULL;
-        bool is_versioned = !storage || (storage->allocation && !storage->accesses.count);
-        if (!is_versioned && survey_writes(&w->survey, writer, buffer->buffer.data))
-            return true;
-    }
-    return false;
-}
-
-static bool pipeline_breaks_dependence(Walk *w, IrRef loop) {
-    IrRef stages = ir_lookup(loop->loop.annotations, "software_pipeline_stage");
-    if (!stages || stages->kind != IR_TUPLE)
-        return false;
-    IrList steps = pipeline_steps(loop->loop.body);
-    bool paired = steps.count == stages->items.count;
-    for (size_t i = 0; i < steps.count; i++) {
-        for (size_t j = 0; j < steps.count; j++) {
-            int64_t stage = 0;
-            bool together = i == j || (paired && ir_as_int(stages->items.items[i], &stage) &&
-                                       ir_is_int(stages->items.items[j], stage));
-            if (!together && stages_share(w, steps.items[i], steps.items[j]))
-                return true;
-        }
-    }
-    return false;
 }
 
 // TVM counts the rounds as (extent + step - 1) / step, and a back end adds the step once too often.
@@ -78,18 +40,31 @@ static bool leaves_vector_loop(Walk *w, IrRef loop) {
     return loop->loop.kind == IR_LOOP_VECTORIZED && (effects->breaks || effects->continues);
 }
 
+static bool repeats_virtual_thread(const Walk *w, IrRef loop) {
+    if (loop->loop.kind != IR_LOOP_THREAD || ir_loop_thread(loop) != IR_VIRTUAL_THREAD)
+        return false;
+    VEC_EACH (at, w->facts->loops) {
+        IrRef other = (*at)->node;
+        if ((*at)->kernel == w->place.kernel && other != loop && other->kind == IR_FOR &&
+            other->loop.kind == IR_LOOP_THREAD &&
+            strcmp(other->loop.thread, loop->loop.thread) == 0)
+            return true;
+    }
+    return false;
+}
+
 void doubt_loop(Walk *w, IrRef loop, Term *count) {
     if (ir_loop_thread(loop) == IR_OTHER_THREAD)
         doubt(w, loop, ACT_ACCESS | ACT_BARRIER, "this kind of thread is not modelled");
-    if (ir_pragma_changes_loop(loop))
-        doubt(w, loop, ACT_ANY, "a pragma that changes what the loop does is not modelled");
+    if (ir_annotations_change_body(loop->loop.annotations))
+        doubt_meaning(w, loop, "a pragma that changes what the loop does is not modelled");
     if (step_may_overflow(w, loop))
         doubt(w, loop, ACT_ANY, "its last step may overflow the loop's variable");
     if (leaves_vector_loop(w, loop))
         doubt(w, loop, ACT_ANY, "a break or continue in a vectorized loop is not modelled");
-    if (pipeline_breaks_dependence(w, loop))
-        doubt(w, loop, ACT_ACCESS,
-              "two stages of its software pipeline share a buffer that gets no versions");
+    if (repeats_virtual_thread(w, loop))
+        doubt_meaning(w, loop, "TVM makes one loop of all that bind this virtual thread");
+    doubt_pipeline(w, loop);
     if (end_may_move(w, loop)) {
         doubt(w, loop, ACT_ANY,
               "C and CUDA read a loop's end on every round, and its body may change it");

@@ -98,6 +98,7 @@ static Term loop_variable(Walk *w, IrRef var, Term exact) {
 typedef struct {
     IrRef node;
     Term min, step, count; // NULL for a while loop
+    const Reread *rereads; // in its start and step
 } Header;
 
 // Binds the loop's variable or tests its condition, and returns that the iteration runs.
@@ -111,6 +112,7 @@ static Term start_iteration(Walk *w, Header header, Term iteration) {
         IrRef var = header.node->loop.var;
         Term value = term_add(terms, header.min, term_mul(terms, iteration, header.step));
         define_value(w, var, NULL, loop_variable(w, var, value), true);
+        attach_rereads(w, var, header.rereads);
     }
     return runs;
 }
@@ -233,7 +235,8 @@ void walk_for(Walk *w, IrRef node) {
     Term written = count;
     doubt_loop(w, node, &count);
     bool in_order = loop_is_serial(&(Loop){node}) && count == written && count->range.hi > 0;
-    Term barriers = walk_loop(w, (Header){node, min, step, count}, in_order);
+    const Reread *rereads = note_rereads(w, note_rereads(w, NULL, node->loop.min), node->loop.step);
+    Term barriers = walk_loop(w, (Header){node, min, step, count, rereads}, in_order);
     if (may_be_empty)
         close_optional(w, optional, barriers);
 }

@@ -1,5 +1,5 @@
-// TVM puts a block's axes and a view's shape, strides and offset into each use, so the loads in
-// them are made again there.
+// TVM puts a block's axes, a loop's start and step, and a view's shape, strides and offset into
+// each use, so the loads in them are made again there.
 #include "analyzer/check/facts/walk.h"
 #include "ir/walk.h"
 
@@ -25,6 +25,14 @@ const Reread *note_rereads(Walk *w, const Reread *list, IrRef expr) {
     return list;
 }
 
+void attach_rereads(Walk *w, IrRef var, const Reread *list) {
+    if (!list)
+        return;
+    Meaning meaning = *look_up(w, var);
+    meaning.rereads = list;
+    give_meaning(w, var, meaning);
+}
+
 static bool may_have_changed(Walk *w, const Reread *read) {
     for (const Loop *loop = w->place.loop; loop && loop != read->loop; loop = loop->parent) {
         if (survey_writes(&w->survey, loop->node, read->pointer))
@@ -38,5 +46,6 @@ void doubt_rereads(Walk *w, const Reread *list) {
         list = list->next;
     if (list)
         doubt(w, w->statement, ACT_ANY,
-              "TVM reads a load in an axis or a view again here, and it may have changed");
+              "TVM reads a load in an axis, a loop's start or a view again here, and it may have "
+              "changed");
 }

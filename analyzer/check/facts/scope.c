@@ -61,6 +61,18 @@ void doubt(Walk *w, IrRef node, Acts acts, const char *reason) {
     RECORD(w, doubts, (Doubt){w->place.function, site_of(w, node), acts, reason});
 }
 
+void doubt_meaning(Walk *w, IrRef node, const char *reason) {
+    doubt(w, node, ACT_ANY, reason);
+    guard(w, term_opaque_condition(w->terms));
+    w->facts->runs_otherwise = true;
+}
+
+bool differs_by_thread(Walk *w, Term condition) {
+    const Kernel *kernel = w->place.kernel;
+    return kernel_thread_feeds(w->terms, kernel, condition) ||
+           (condition->origins & ORIGIN_OPAQUE && condition->newest >= kernel->own_from);
+}
+
 void note_modelled(Walk *w, IrRef node, Acts acts) {
     RECORD(w, modelled, (Modelled){node, acts});
 }

@@ -46,6 +46,7 @@ static void walk_if(Walk *w, IrRef statement) {
     Optional optional = open_optional(w, statement->branch.condition, accesses);
     Term then = walk_under(w, holds, statement->branch.then);
     optional.middle = w->facts->accesses.count;
+    optional.has_else = statement->branch.otherwise != NULL;
     Term otherwise = statement->branch.otherwise
                          ? walk_under(w, term_not(w->terms, holds), statement->branch.otherwise)
                          : w->terms->zero;
@@ -82,10 +83,20 @@ static void doubt_attribute(Walk *w, IrRef statement) {
     IrList buffers = subject ? ir_collect(w->arena, subject, IR_BUFFER) : (IrList){0};
     IR_EACH (buffer, buffers)
         pointer_of(w, buffer).storage->escaped = true;
-    doubt(w, statement, ACT_ANY,
-          arena_format(w->arena, "the attribute %s is not modelled", statement->attr.key));
+    const char *reason =
+        arena_format(w->arena, "the attribute %s is not modelled", statement->attr.key);
     if (ir_key_changes_body(statement->attr.key))
-        guard(w, term_opaque_condition(w->terms));
+        doubt_meaning(w, statement, reason);
+    else
+        doubt(w, statement, ACT_ANY, reason);
+}
+
+static IrWalk stop_at_act(IrRef node, void *context) {
+    (void)context;
+    bool divides = node->kind == IR_BINARY && node->binary.op >= IR_OP_DIV &&
+                   node->binary.op <= IR_OP_FLOORMOD && is_integral(node->type);
+    bool calls = node->kind == IR_CALL && ir_op_info(node->call.op)->op_class == IR_CLASS_EFFECT;
+    return divides || calls || node->kind == IR_LOAD ? IR_WALK_STOP : IR_WALK_INTO;
 }
 
 static void walk_attribute(Walk *w, IrRef statement) {
@@ -94,6 +105,10 @@ static void walk_attribute(Walk *w, IrRef statement) {
         doubt_attribute(w, statement);
     else
         note_modelled(w, statement, ACT_ANY);
+    if (meaning == IR_ATTRIBUTE_REDUCER && statement->attr.node &&
+        !ir_walk(w->arena, statement->attr.node, stop_at_act, NULL))
+        doubt(w, statement, ACT_ANY,
+              "the loads, divisions and calls of a combiner are not modelled");
     if (meaning == IR_ATTRIBUTE_ASYNC)
         facts_assume(w->facts, &w->place,
                      "each asynchronous copy is awaited before the barrier that guards its use");

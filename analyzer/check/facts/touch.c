@@ -29,13 +29,27 @@ static bool differs_in_warp(Walk *w, Term term) {
     return false;
 }
 
+static bool lacks_lanes(Walk *w) {
+    const Kernel *kernel = w->place.kernel;
+    return kernel->names[IR_THREAD_X] &&
+           term_mod(w->terms, kernel_threads(w->terms, kernel),
+                    term_constant(w->terms, kernel->warp_size)) != w->terms->zero;
+}
+
+// A load of `warp` memory becomes a shuffle from the lane that holds the cell.
+static void doubt_warp_load(Walk *w, const Access *access) {
+    if (access->storage->scope == IR_SCOPE_WARP && !access->writes && w->place.kernel &&
+        differs_in_warp(w, term_without(w->terms, w->place.path, w->place.kernel->launched)))
+        doubt(w, access->site.node, ACT_LOAD, "the lane that holds this cell may skip the load");
+}
+
 // An expansion's view of a pointer means nothing to the user, and only the storage bounds it.
 static void see_through_view(Walk *w, Access *access) {
     access->buffer = NULL;
     access->view = NULL;
     access->collective = w->expansion && ir_expansion_is_collective(w->expansion);
     if (access->collective && w->place.kernel &&
-        (differs_in_warp(w, access->address) ||
+        (lacks_lanes(w) || differs_in_warp(w, access->address) ||
          differs_in_warp(w, term_without(w->terms, w->place.path, w->place.kernel->launched))))
         doubt(w, access->site.node, ACT_ACCESS | ACT_BARRIER,
               "the threads of a warp may not make this call alike");
@@ -46,6 +60,7 @@ void touch(Walk *w, Access access) {
     access.hidden = is_hidden(w, &access);
     if (access.buffer && ir_is_pointer_view(access.buffer))
         see_through_view(w, &access);
+    doubt_warp_load(w, &access);
     access.phase = w->phase;
     access.statement = w->statement_count;
     access.scalarized = w->place.scalarized;

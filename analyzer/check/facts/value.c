@@ -73,7 +73,11 @@ static Term shuffle_value(Walk *w, IrRef shuffle) {
 void bind_variable(Walk *w, IrRef binding) {
     IrRef var = binding->let.var, value = binding->let.value;
     if (var->type.code == IR_HANDLE) {
-        give_meaning(w, var, (Meaning){.pointer = pointer_of(w, value)});
+        Pointer pointer = pointer_of(w, value);
+        // TVM counts the access where the user binds the pointer, and not where it is used.
+        if (binding->kind == IR_BIND && !w->expansion)
+            pointer.mask = 0;
+        give_meaning(w, var, (Meaning){.pointer = pointer});
         note_modelled(w, binding, ACT_ACCESS);
         return;
     }

@@ -160,6 +160,8 @@ void walk_alloc(Walk *w, IrRef statement) {
     doubt_size(w, statement, storage);
     if (ir_is_dynamic_shared(buffer))
         size_pool(w, storage);
+    if (ir_is_dynamic_shared(buffer) && ir_target(w->place.function) >= IR_TARGET_OPENCL)
+        doubt(w, statement, ACT_ACCESS, "this back end may not share dynamic shared memory");
     Term exists = statement->alloc.condition
                       ? term_truth(w->terms, steering_value(w, statement->alloc.condition))
                       : w->terms->one;

@@ -119,6 +119,11 @@ bool may_visit(Walk *w);
 // The one way to say that something is not modelled. It reaches every rule that judges such acts
 // at that node, and no run can lift it.
 void doubt(Walk *w, IrRef node, Acts acts, const char *reason);
+// For code that TVM turns into something else than it says. Neither a proof nor an error can rest
+// on what follows in the scope, nor on a run.
+void doubt_meaning(Walk *w, IrRef node, const char *reason);
+// Whether the threads of a block may disagree on the condition.
+bool differs_by_thread(Walk *w, Term condition);
 // Without this, a call, an attribute or a use of a pointer stays unknown in the ledger.
 void note_modelled(Walk *w, IrRef node, Acts acts);
 
@@ -142,6 +147,7 @@ void note_call_in_lanes(Walk *w, IrRef call, size_t first_access);
 // ---- reread.c
 // The list with the loads of `expr`, which is optional.
 const Reread *note_rereads(Walk *w, const Reread *list, IrRef expr);
+void attach_rereads(Walk *w, IrRef var, const Reread *list); // to a variable just defined
 void doubt_rereads(Walk *w, const Reread *list);
 
 // ---- trail.c
@@ -239,17 +245,20 @@ void rehearsal_end(Walk *w, const Rehearsal *saved);
 void summary_enter(Walk *w, const Recurrence *recurrence, Term iteration);
 void summary_leave(Walk *w, const Recurrence *recurrence);
 
-// ---- counter.c, kernel.c, loop_doubts.c, loops.c, blocks.c
+// ---- counter.c, kernel.c, pipelines.c, loop_doubts.c, loops.c, across_threads.c, blocks.c
 // Guards what follows with its bounds. `vars` are those that will be bound to it.
 Counter new_counter(Walk *w, IrList vars, Term extent);
 // `condition` has made the accesses from `first_access` on; a for loop has none.
 Optional open_optional(Walk *w, IrRef condition, size_t first_access);
 void close_optional(Walk *w, Optional optional, Term barriers);
 void walk_thread_binding(Walk *w, IrRef node);
+void doubt_pipeline(Walk *w, IrRef loop);
 void doubt_loop(Walk *w, IrRef loop, Term *count); // which may change the count
 void walk_for(Walk *w, IrRef node);
 void walk_while(Walk *w, IrRef node);
 Term reduce_value(Walk *w, IrRef reduce);
+// `runs` is the block's predicate, and `first` the condition of its init.
+void doubt_across_threads(Walk *w, const Block *block, Term runs, Term first);
 void walk_block(Walk *w, IrRef node);
 
 // ---- callee.c, collectives.c, foreign.c, calls.c

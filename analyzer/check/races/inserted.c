@@ -1,6 +1,7 @@
 // Which barriers TVM's ThreadSync is sure to insert. It puts one before a statement that reads what
 // an earlier one wrote in shared memory, or writes what that one read, and it has blind spots.
 #include "analyzer/check/races/races.h"
+#include "ir/walk.h"
 
 static size_t number_of(const Facts *facts, const Access *access) {
     return (size_t)(access - facts->accesses.items);
@@ -19,11 +20,23 @@ const Access *may_get_barrier(const Facts *facts, size_t first, size_t end) {
     return written ? read : NULL;
 }
 
+static bool index_has_load(const Facts *facts, const Access *access) {
+    IrRef node = access->site.node;
+    IrList indices =
+        node->kind == IR_LOAD || node->kind == IR_STORE ? node->access.indices : (IrList){0};
+    IR_EACH (index, indices) {
+        if (ir_contains_kind(facts->arena, index, IR_LOAD))
+            return true;
+    }
+    return false;
+}
+
 // It takes a cell for a thread's own if two indices read the same and mention the innermost thread.
 static bool may_look_private(Rivals *rivals, const Access *a, const Access *b, bool exactly) {
     Terms *terms = rivals->facts->terms;
     const Kernel *kernel = rivals->kernel;
-    if (a->address->origins & b->address->origins & ORIGIN_OPAQUE)
+    if (a->address->origins & b->address->origins & ORIGIN_OPAQUE ||
+        (index_has_load(rivals->facts, a) && index_has_load(rivals->facts, b)))
         return !a->vague && !b->vague;
     Term gap = term_combine(terms, a->address, b->width, b->address, -(Wide)a->width);
     return term_is_constant(gap) && (!exactly || gap == terms->zero) &&
@@ -31,7 +44,7 @@ static bool may_look_private(Rivals *rivals, const Access *a, const Access *b, b
 }
 
 // It never compares a branch with its other arm, refuses to insert a barrier under a condition, and
-// counts on one in code that may not run.
+// counts on one in code that may not run, or in the other arm.
 static bool optional_code_intervenes(Rivals *rivals, const Access *a, const Access *b) {
     const Facts *facts = rivals->facts;
     size_t first = number_of(facts, a < b ? a : b), second = number_of(facts, a < b ? b : a);
@@ -48,6 +61,10 @@ static bool optional_code_intervenes(Rivals *rivals, const Access *a, const Acce
             ((first < optional->middle && second >= optional->middle) ||
              (optional->refuses_barrier && a->statement != b->statement)))
             return true;
+        if (has_first != has_second && optional->has_else &&
+            (optional->has_barrier || (!optional->refuses_barrier &&
+                                       may_get_barrier(facts, optional->first, optional->end))))
+            return true;
         if (!has_first && !has_second && optional->first >= from && optional->end <= to &&
             (optional->has_barrier || may_get_barrier(facts, optional->first, optional->end)))
             return true;
@@ -60,11 +77,18 @@ static bool is_compared(Rivals *rivals, const Access *a, const Access *b, bool e
            !may_look_private(rivals, a, b, exactly);
 }
 
-// A load that is only bound or evaluated may be dead, and gone before that pass runs.
-static bool may_be_removed(const Access *read) {
+static IrWalk stop_at_choice(IrRef node, void *context) {
+    (void)context;
+    return node->kind == IR_SELECT || ir_is_call(node, IR_OP_IF_THEN_ELSE) ? IR_WALK_STOP
+                                                                           : IR_WALK_INTO;
+}
+
+// A load that is only bound or evaluated, or stands in an arm, may be gone before that pass runs.
+static bool may_be_removed(const Facts *facts, const Access *read) {
     IrRef statement = read->site.statement;
-    return statement->kind == IR_BIND ||
-           (statement->kind == IR_EVALUATE && statement->operand->kind != IR_CALL);
+    return statement->kind == IR_BIND || read->place->path == facts->terms->zero ||
+           (statement->kind == IR_EVALUATE && statement->operand->kind != IR_CALL) ||
+           !ir_walk(facts->arena, statement, stop_at_choice, NULL);
 }
 
 // The first read that gets a barrier after the write, or NULL.
@@ -73,9 +97,9 @@ static const Access *fence_after(Rivals *rivals, const Access *write) {
     for (size_t i = 0; !known && i < write->storage->accesses.count; i++) {
         size_t number = write->storage->accesses.items[i];
         const Access *read = &rivals->facts->accesses.items[number];
-        if (number < rivals->end && read->statement > write->statement && !may_be_removed(read) &&
+        if (number < rivals->end && read->statement > write->statement &&
             is_compared(rivals, write, read, true) &&
-            !optional_code_intervenes(rivals, write, read))
+            !optional_code_intervenes(rivals, write, read) && !may_be_removed(rivals->facts, read))
             known = read;
     }
     map_put(rivals->facts->arena, &rivals->fences, write, known ? known : write);

@@ -56,6 +56,11 @@ static void excuse_reductions(Pair *pair, const Access *a, const Access *b) {
         if (block && !mixed && !has_other_writer(facts, block, a->storage))
             continue;
         VEC_PUSH(facts->arena, pair->distinct, *digit);
+        const Block *own = a->place->block;
+        if (!block && own && own == b->place->block && own->across_threads &&
+            !feeds(facts->terms, *digit, own->spatial))
+            add_doubt(pair, "several groups of threads may each store the same total",
+                      term_not(facts->terms, rivals_differ(pair->rivals, (TermVec){digit, 1})));
         if (block)
             add_doubt(pair,
                       mixed

@@ -96,7 +96,7 @@ static bool end_may_move(Compiler *c, IrRef loop) {
 void compile_for(Compiler *c, IrRef node) {
     IrThread thread = ir_loop_thread(node);
     bool is_virtual = thread == IR_VIRTUAL_THREAD;
-    if (ir_pragma_changes_loop(node))
+    if (ir_annotations_change_body(node->loop.annotations))
         emit_unsupported(c, "a pragma that changes what the loop does is not modelled");
     if (thread != IR_NO_THREAD && (!is_virtual || meaning_of(c, virtual_tag(c, node)))) {
         compile_thread_loop(c, node);

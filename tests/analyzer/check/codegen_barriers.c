@@ -151,4 +151,25 @@ Test(codegen_barriers, tvm_sees_no_dead_read_and_none_in_another_function) {
     };
     EXPECT_VERDICTS(cases);
 }
+
+Test(codegen_barriers, tvm_goes_by_the_text_once_it_is_simplified) {
+    static const Case cases[] = {
+        {RULE_THREAD_RACE, UNPROVED, ARRAYS SCALAR(n),
+         BLOCK "S[tx] = 0.0\n" SYNC("shared") "if n > 0:\n    S[tx] = A[tx]\nelse:\n"
+         "    `T.tvm_storage_sync('shared')|W[tx] = 0.0`\nB[tx] = S[63 - tx]", NOT_INSERTED},
+        {RULE_THREAD_RACE, UNPROVED, ARRAYS,
+         BLOCK LOCAL(I, int32) "I[0] = 0\nS[(I[0] + tx) % 64] = A[tx]\nI[0] = 1\n`|" SYNC("shared") "`"
+         "B[tx] = S[(I[0] + tx) % 64]", NOT_INSERTED},
+        {RULE_THREAD_RACE, UNPROVED, ARRAYS,
+         BLOCK "S[tx] = A[tx]\nB[tx] = `T.Select(tx < 64, 0.0, S[63 - tx])|S[63 - tx]`\nS[63 - tx] = 0.0", NOT_INSERTED},
+        {RULE_THREAD_RACE, UNPROVED, ARRAYS,
+         BLOCK "p = T.bind(S.access_ptr('w', offset=tx, extent=1))\n"
+         "T.call_extern('void', 'memcpy', p, T.address_of(A[tx]), 4)\n`|" SYNC("shared") "`B[tx] = S[63 - tx]",
+         NOT_INSERTED},
+        {RULE_THREAD_RACE, UNPROVED, ARRAYS,
+         TARGET("opencl") THREADS("64") "S = T.alloc_buffer((64,), 'float32', scope='shared`.dyn|`')\n"
+         "S[tx] = A[tx]\nB[tx] = S[63 - tx]", .because = "dynamic shared"},
+    };
+    EXPECT_VERDICTS(cases);
+}
 // clang-format on

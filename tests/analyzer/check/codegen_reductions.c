@@ -56,7 +56,7 @@ Test(codegen_reductions, only_some_blocks_become_an_all_reduce) {
          SUM(W, INIT(W)) IN_EACH_THREAD("T.where(j == 0)\n            `W|B`[b + 4] = 1.0"),
          .because = "another block writes"},
         {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 32) FLOATS(W, 3),
-         SUM(W, "            T.where(b < 3`| and k < 30`)\n" INIT(W)), .because = "drops this predicate"},
+         SUM(W, "            T.where(b < 3`| and k < 30`)\n" INIT(W)), .because = "or drop it"},
     };
     EXPECT_VERDICTS(cases);
 }
@@ -103,7 +103,7 @@ Test(codegen_reductions, only_a_plain_block_becomes_an_all_reduce_with_its_predi
         {RULE_THREAD_RACE, UNPROVED, MATRIX(A, 3, 32) FLOATS(B, 3),
          ROW_SUM("3", "spatial", "`T.Cast('int32', T.Cast('int64', k))|k`", ""), .because = "no all-reduce"},
         {RULE_OUT_OF_BOUNDS, UNPROVED, MATRIX(A, 3, 32) FLOATS(B, 3),
-         ROW_SUM("`4|3`", "spatial", "k", "T.where(`i < 3|k < 20`)"), .because = "drops this predicate"},
+         ROW_SUM("`4|3`", "spatial", "k", "T.where(`i < 3|k < 20`)"), .because = "or drop it"},
     };
     EXPECT_VERDICTS(cases);
 }
@@ -120,6 +120,53 @@ Test(codegen_reductions, the_operands_of_an_all_reduce_and_a_shuffle_are_taken_l
         {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 32) FLOATS(B, 32), SUM_INTO("`2|1`", "True"), .because = "single cell"},
         {RULE_UNINITIALIZED_READ, UNPROVED, FLOATS(A, 32) FLOATS(B, 32), SHUFFLED("`65535|4294967295`", "32"), .because = "mask"},
         {RULE_UNINITIALIZED_READ, UNPROVED, FLOATS(A, 32) FLOATS(B, 32), SHUFFLED("4294967295", "`3|4`"), .because = "power of two"},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+#define SUM_UNDER(loops, axis, where)                                                              \
+    "for i in T.thread_binding(3, thread='blockIdx.x'):\n " loops "\n   with T.sblock('s'):\n"     \
+    "    vi = T.axis.spatial(3, i)\n    vk = T.axis.reduce(40, " axis ")\n    " where "\n"         \
+    "    with T.init():\n     B[vi] = 0.0\n    B[vi] = B[vi] + A[vi, vk]"
+#define OVER_K "for k in T.thread_binding(32, thread='threadIdx.x'):"
+#define SUMMED MATRIX(A, 3, 40) FLOATS(B, 3)
+#define NOT_PLAIN .because = "no all-reduce"
+
+Test(codegen_reductions, tvm_recognises_few_predicates_and_nests) {
+    static const Case cases[] = {
+        {RULE_THREAD_RACE, UNPROVED, SUMMED, SUM_UNDER(OVER_K, "k", "T.where(`k % 2 == 0|k < 16`)"), NOT_PLAIN},
+        {RULE_THREAD_RACE, UNPROVED, SUMMED, SUM_UNDER(OVER_K, "k", "T.where(k <= `i * 8|8` and i < 3)"), NOT_PLAIN},
+        {RULE_THREAD_RACE, UNPROVED, SUMMED, SUM_UNDER(OVER_K, "k` + i|`", ""), NOT_PLAIN},
+        {RULE_THREAD_RACE, UNPROVED, SUMMED, SUM_UNDER("for j in range(`i + 1|1`):\n  " OVER_K, "k", ""), NOT_PLAIN},
+        {RULE_THREAD_RACE, UNPROVED, SUMMED,
+         SUM_UNDER("`with T.launch_thread('threadIdx.x', 32) as k:|" OVER_K "`", "k", ""), NOT_PLAIN},
+        {RULE_THREAD_RACE, UNPROVED, SUMMED, SUM_UNDER(OVER_K, "k", "T.where(`k > 0|k < 9`)"), NOT_PLAIN},
+        // Each row of threads stores the same total.
+        {RULE_THREAD_RACE, UNPROVED, SUMMED,
+         SUM_UNDER("for y in T.thread_binding(`2|1`, thread='threadIdx.y'):\n  " OVER_K, "k", ""),
+         .because = "the same total"},
+        {RULE_DIVERGENT_BARRIER, UNPROVED, MATRIX(A, 3, 64) FLOATS(B, 3),
+         "for y in T.thread_binding(`4|3`, thread='threadIdx.y'):\n if y < 3:\n"
+         "  for k in T.thread_binding(64, thread='threadIdx.x'):\n   with T.sblock('s'):\n"
+         "    vi = T.axis.spatial(3, y)\n    vk = T.axis.reduce(64, k)\n"
+         "    with T.init():\n     B[vi] = 0.0\n    B[vi] = B[vi] + A[vi, vk]", .because = "may skip"},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+Test(codegen_reductions, warps_need_their_lanes_and_combiners_are_not_followed) {
+    static const Case cases[] = {
+        {RULE_OUT_OF_BOUNDS, UNPROVED, INTS(A, 4) INTS(B, 32),
+         THREADS("32") LOCAL(R, int32)
+         "with T.attr(T.comm_reducer(lambda x, y: `A[x]|x` + y, [T.int32(0)]), 'reduce_scope', 0):\n"
+         "    T.tvm_thread_allreduce(T.uint32(1), tx, True, R[0], tx)\nB[tx] = R[0]", .because = "combiner"},
+        {RULE_UNINITIALIZED_READ, UNPROVED, FLOATS(A, 32) FLOATS(B, 32),
+         "W = T.alloc_buffer((32,), 'float32', scope='warp')\n" THREADS("32")
+         "W[tx] = A[tx]\nif tx < `16|32`:\n    B[tx] = W[31]", .because = "may skip the load"},
+        {RULE_THREAD_RACE, UNPROVED, MATRIX(C, 16, 16),
+         "F = T.alloc_buffer((256,), 'float32', scope='wmma.accumulator')\n" THREADS("`16|32`")
+         "T.tvm_fill_fragment(F.data, 16, 16, 16, 0, T.float32(0))\n"
+         "T.tvm_store_matrix_sync(F.data, 16, 16, 16, 0, C.access_ptr('w'), 16, 'row_major')", .because = "alike"},
     };
     EXPECT_VERDICTS(cases);
 }

@@ -60,6 +60,7 @@ void rehearsal_end(Walk *w, const Rehearsal *saved) {
     restored.given = w->facts->given;
     restored.sizes = w->facts->sizes;
     restored.bounded = w->facts->bounded;
+    restored.disagreements = w->facts->disagreements;
     *w->facts = restored;
     for (size_t i = 0; i < w->facts->storages.count; i++)
         *w->facts->storages.items[i] = saved->storages[i];

@@ -1,0 +1,182 @@
+// A block that reduces over a thread index is an all-reduce only in the plain form that TVM's
+// LowerCrossThreadReduction recognises. In any other it may be left as it is, and race.
+#include "analyzer/check/facts/walk.h"
+#include "ir/query.h"
+#include "ir/walk.h"
+
+typedef struct {
+    Walk *w;
+    const Block *block;
+    IrVec loops; // between its parent and it, innermost first
+    bool found;
+} BlockNest;
+
+static void find_nest(IrRef node, void *context) {
+    BlockNest *nest = context;
+    if (nest->found || !ir_is_stmt(node))
+        return;
+    nest->found = node == nest->block->node;
+    if (node->kind == IR_BLOCK && node != (nest->block->parent ? nest->block->parent->node : NULL))
+        return;
+    ir_each_child(node, find_nest, nest);
+    if (nest->found && node->kind == IR_FOR)
+        VEC_PUSH(nest->w->arena, nest->loops, node);
+}
+
+enum { FEEDS_SPATIAL = 1, FEEDS_REDUCTION = 2, FEEDS_BOTH = 3 };
+
+static unsigned axes_fed_by(const BlockNest *nest, IrRef loop) {
+    unsigned fed = 0;
+    IR_EACH (axis, nest->block->node->block.axes) {
+        if (axis->axis.value && ir_mentions(nest->w->arena, axis->axis.value, loop->loop.var))
+            fed |= axis->axis.kind == IR_AXIS_REDUCE ? FEEDS_REDUCTION : FEEDS_SPATIAL;
+    }
+    return fed;
+}
+
+// Which kinds of the nest's loops stand in the expression.
+static unsigned loops_in(const BlockNest *nest, IrRef expr) {
+    unsigned kinds = 0;
+    IR_EACH (loop, nest->loops) {
+        if (ir_mentions(nest->w->arena, expr, loop->loop.var))
+            kinds |= axes_fed_by(nest, loop) & FEEDS_REDUCTION ? FEEDS_REDUCTION : FEEDS_SPATIAL;
+    }
+    return kinds;
+}
+
+// Loop variables in sums, quotients and remainders.
+static bool is_affine(Term value) {
+    if (!(value->origins & ~ORIGIN_SIZE))
+        return true;
+    if (value->kind == TERM_VAR)
+        return value->own_origin == ORIGIN_LOOP;
+    size_t varying = 0;
+    for (size_t i = 0; i < value->count; i++) {
+        varying += (value->args[i]->origins & ORIGIN_LOOP) != 0;
+        if (!is_affine(value->args[i]))
+            return false;
+    }
+    return value->kind == TERM_SUM ||
+           (value->kind >= TERM_PRODUCT && value->kind <= TERM_MOD && varying == 1);
+}
+
+// Two axes may share a loop only as its quotient and its remainder.
+static bool is_independent(Terms *terms, const Block *block, const Term *value) {
+    const TermVec *lists[] = {&block->spatial, &block->reduced};
+    for (size_t i = 0; i < term_parts(*value); i++) {
+        Term part = term_part(*value, i);
+        for (size_t list = 0; part->origins & ORIGIN_LOOP && list < COUNT_OF(lists); list++) {
+            VEC_EACH (other, *lists[list]) {
+                if (other != value && part->kind == TERM_VAR && term_mentions(terms, *other, part))
+                    return false;
+            }
+        }
+    }
+    return true;
+}
+
+static bool has_plain_axes(Walk *w, const Block *block) {
+    IR_EACH (axis, block->node->block.axes) {
+        if ((axis->axis.kind != IR_AXIS_SPATIAL && axis->axis.kind != IR_AXIS_REDUCE) ||
+            !axis->axis.value || ir_contains_kind(w->arena, axis->axis.value, IR_CAST))
+            return false;
+    }
+    VEC_EACH (value, block->spatial) {
+        if (!is_affine(*value) || !is_independent(w->terms, block, value))
+            return false;
+    }
+    VEC_EACH (value, block->reduced) {
+        if (!is_affine(*value) || !is_independent(w->terms, block, value) ||
+            term_stride(*value) > 1)
+            return false;
+    }
+    return true;
+}
+
+// Each thread index that it reduces over must be bound by a loop of its own nest.
+static bool has_plain_loops(const BlockNest *nest) {
+    Walk *w = nest->w;
+    unsigned bound = 0;
+    IR_EACH (loop, nest->loops) {
+        unsigned fed = axes_fed_by(nest, loop);
+        if (fed == FEEDS_BOTH || loops_in(nest, loop->loop.min) ||
+            loops_in(nest, loop->loop.extent))
+            return false;
+        if (fed == FEEDS_REDUCTION && loop->loop.kind == IR_LOOP_THREAD)
+            bound |= 1U << ir_loop_thread(loop);
+    }
+    for (IrThread index = IR_THREAD_X; index <= IR_THREAD_Z; index++) {
+        VEC_EACH (value, nest->block->reduced) {
+            if (counter_feeds(w->terms, &w->place.kernel->indices[index], *value) &&
+                !(bound >> index & 1))
+                return false;
+        }
+    }
+    return true;
+}
+
+// Upper bounds, each on the reduction's loops or on the others. The store of the total keeps the
+// latter, but only as operands of an `and`.
+static bool is_plain_predicate(const BlockNest *nest, IrRef predicate, bool in_and) {
+    if (!predicate || predicate->kind == IR_INT_IMM)
+        return true;
+    IrOp op = predicate->kind == IR_BINARY ? predicate->binary.op : IR_OP_UNMODELLED;
+    if (op == IR_OP_AND)
+        return is_plain_predicate(nest, predicate->binary.a, true) &&
+               is_plain_predicate(nest, predicate->binary.b, true);
+    if ((op != IR_OP_LT && op != IR_OP_LE) || loops_in(nest, predicate->binary.b) ||
+        ir_contains_kind(nest->w->arena, predicate->binary.a, IR_CAST))
+        return false;
+    Term bounded = declared_value(nest->w, predicate->binary.a);
+    unsigned kinds = loops_in(nest, predicate->binary.a);
+    return (kinds == FEEDS_REDUCTION || (in_and && kinds != FEEDS_BOTH)) &&
+           (!kinds || (is_affine(bounded) && term_stride(bounded) <= 1));
+}
+
+typedef struct {
+    IrRef block, total;
+} Total;
+
+static IrWalk stop_at_total(IrRef node, void *context) {
+    const Total *sought = context;
+    if (node == sought->block)
+        return IR_WALK_PRUNE;
+    bool is_access = node->kind == IR_LOAD || node->kind == IR_STORE;
+    return is_access && node->access.buffer->buffer.data == sought->total ? IR_WALK_STOP
+                                                                          : IR_WALK_INTO;
+}
+
+// The total is stored once all the reduction's loops have ended.
+static bool hides_running_total(const BlockNest *nest) {
+    IrRef outermost = NULL, node = nest->block->node;
+    IR_EACH (loop, nest->loops)
+        outermost = axes_fed_by(nest, loop) == FEEDS_REDUCTION ? loop : outermost;
+    IrList stores = ir_collect(nest->w->arena, node->block.init, IR_STORE);
+    IR_EACH (store, stores) {
+        Total total = {node, store->access.buffer->buffer.data};
+        if (outermost && !ir_walk(nest->w->arena, outermost, stop_at_total, &total))
+            return false;
+    }
+    return true;
+}
+
+void doubt_across_threads(Walk *w, const Block *block, Term runs, Term first) {
+    Terms *terms = w->terms;
+    IrRef node = block->node;
+    BlockNest nest = {w, block};
+    find_nest(block->parent ? block->parent->node : w->place.function->function.body, &nest);
+    if (!has_plain_axes(w, block) || !has_plain_loops(&nest) || !hides_running_total(&nest))
+        doubt(w, node, ACT_ACCESS, "TVM may make no all-reduce of a block with such axes or loops");
+    else if (!is_plain_predicate(&nest, node->block.predicate, false))
+        doubt(w, node, ACT_ACCESS, "TVM may make no all-reduce with this predicate, or drop it");
+    Term around =
+        term_without(terms, term_without(terms, w->place.path, runs), w->place.kernel->launched);
+    if (differs_by_thread(w, around))
+        doubt(w, node, ACT_ACCESS | ACT_BARRIER,
+              "some threads may skip the all-reduce that TVM makes of it");
+    if (runs != terms->one &&
+        prover_prove(w->facts->prover, facts_at(w->facts, &w->place), term_not(terms, first))
+                .kind == SOLUTION_NONE)
+        doubt_meaning(w, node,
+                      "its predicate rules its init out, which an all-reduce does not need");
+}

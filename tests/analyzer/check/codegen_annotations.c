@@ -1,0 +1,57 @@
+// Annotations and bindings that TVM's passes turn into other code than is written.
+#include "tests/analyzer/check/codegen.h"
+
+// clang-format off
+#define PIPELINE(stages, order)                                                                    \
+    "for i in T.serial(8, annotations={'software_pipeline_stage': [" stages "], "                  \
+    "'software_pipeline_order': [" order "]}):\n"
+#define REORDERS .because = "reorders"
+
+Test(codegen_annotations, a_pipeline_versions_only_its_own_buffers_and_may_swap_statements) {
+    static const Case cases[] = {
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 8) FLOATS(B, 8),
+         "J = T.`alloc_buffer|sblock_alloc_buffer`((1,), 'int32', scope='local')\n"
+         PIPELINE("0, 1", "0, 1") "    J[0] = i\n    B[J[0] + 7 - i] = A[i]", .because = "no versions"},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 8) FLOATS(B, 8),
+         "J = T.sblock_alloc_buffer((1,), 'int32', scope='local')\n`J[0] = 0\n|`"
+         PIPELINE("0, 1", "0, 1") "    J[0] = i\n    B[J[0] + 7 - i] = A[i]", .because = "no versions"},
+        {RULE_UNINITIALIZED_READ, UNPROVED, FLOATS(A, 8) FLOATS(B, 8),
+         "L = T.alloc_buffer((8,), 'float32', scope='local')\n"
+         PIPELINE("0, 0", "`1, 0|0, 1`") "    `B[i] = L[i]\n    |`L[i] = A[i]`|\n    B[i] = L[i]`", REORDERS},
+        {RULE_THREAD_RACE, UNPROVED, MATRIX(A, 8, 64) MATRIX(B, 8, 64),
+         THREADS("64") PIPELINE("0, 0, 0", "`1, 0, 2|0, 1, 2`")
+         "    A[i, tx] = 0.0\n    " SYNC("shared") "    B[i, tx] = A[i, 63 - tx]", REORDERS},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+#define FILL(annotation)                                                                           \
+    "W = T.sblock_alloc_buffer((4, 16), 'float32')\nfor i, j in T.grid(4, 16):\n"                  \
+    "    with T.sblock('w'):\n        T.sblock_attr({" annotation "})\n        W[i, j] = A[i, j]\n"
+
+Test(codegen_annotations, a_block_may_be_dropped_swizzled_or_padded) {
+    static const Case cases[] = {
+        {RULE_UNINITIALIZED_READ, UNPROVED, MATRIX(A, 4, 16) FLOATS(B, 1),
+         FILL("'`pragma_debug_skip_region|pragma_unroll_explicit`': 1") "B[0] = W[1, 1]", .because = "an annotation"},
+        {RULE_UNINITIALIZED_READ, UNPROVED, MATRIX(A, 4, 16) FLOATS(B, 1),
+         FILL("'`permuted_layout|note`': 1") "B[0] = W[1, 1]", .because = "an annotation"},
+        {RULE_UNINITIALIZED_READ, UNPROVED, MATRIX(A, 4, 16) FLOATS(B, 64),
+         FILL("'buffer_dim_align': [[0, 0, 32, 8]]")
+         "`T.call_extern('void', 'memcpy', B.data, T.address_of(W[0, 0]), 256)|B[0] = W[1, 1]`", .because = "pads"},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+Test(codegen_annotations, a_loop_start_is_read_again_and_a_virtual_thread_is_one_loop) {
+    static const Case cases[] = {
+        {RULE_OUT_OF_BOUNDS, UNPROVED, INTS(P, 1) INTS(Q, 1) FLOATS(A, 16),
+         TARGET("llvm") "if 0 <= P[0] and P[0] <= 12:\n    for i in range(P[0], P[0] + 4):\n"
+         "        A[i] = 0.0\n        `P|Q`[0] = i + 1", .because = "again here"},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, "A: T.Buffer((`2|4`,), 'float32')",
+         THREADS("1") "for v in T.thread_binding(2, thread='vthread.x'):\n"
+         "    for w in T.thread_binding(2, thread='vthread.`x|y`'):\n        A[2 * v `-|+` w] = 0.0",
+         .because = "one loop"},
+    };
+    EXPECT_VERDICTS(cases);
+}
+// clang-format on
