@@ -6,6 +6,7 @@
 typedef struct {
     Arena *arena;
     IrVec loops[HARDWARE_INDICES];
+    IrVec lanes;   // the variables that hold a lane's number
     IrThread last; // to appear
 } Bindings;
 
@@ -16,6 +17,8 @@ static IrWalk note_binding(IrRef node, void *context) {
         bindings->last = bindings->loops[index].count ? bindings->last : index;
         VEC_PUSH(bindings->arena, bindings->loops[index], node);
     }
+    if (node->kind == IR_BIND && ir_is_call(node->let.value, IR_OP_WARP_LANE))
+        VEC_PUSH(bindings->arena, bindings->lanes, node->let.var);
     return ir_is_stmt(node) ? IR_WALK_INTO : IR_WALK_PRUNE;
 }
 
@@ -29,8 +32,8 @@ static Term launched_extent(Walk *w, Term asked) {
     return term_choice(w->terms, is_zero, w->terms->one, asked);
 }
 
-// The largest extent that the index is bound with.
-static Counter hardware_index(Walk *w, IrVec loops) {
+// The largest extent that the index is bound with. `parts` are other variables made of its digits.
+static Counter hardware_index(Walk *w, IrVec loops, IrVec parts) {
     Term extent = NULL;
     IrVec vars = {0};
     IR_EACH (loop, loops) {
@@ -38,6 +41,8 @@ static Counter hardware_index(Walk *w, IrVec loops) {
         extent = extent ? term_max(w->terms, extent, own) : own;
         VEC_PUSH(w->arena, vars, loop->loop.var);
     }
+    IR_EACH (part, parts)
+        VEC_PUSH(w->arena, vars, part);
     return new_counter(w, ir_list_of(vars), extent ? extent : w->terms->one);
 }
 
@@ -62,7 +67,8 @@ static Kernel *launch(Walk *w, IrRef node) {
     ir_walk(w->arena, node, note_binding, &bindings);
     for (IrThread index = IR_BLOCK_X; index <= IR_THREAD_Z; index++) {
         IrVec loops = bindings.loops[index];
-        kernel->indices[index] = hardware_index(w, loops);
+        kernel->indices[index] =
+            hardware_index(w, loops, index == IR_THREAD_X ? bindings.lanes : (IrVec){0});
         if (loops.count) {
             const char *name = ir_name(loops.items[0]->loop.var);
             kernel->names[index] = *name ? name : loops.items[0]->loop.thread;

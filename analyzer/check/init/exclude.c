@@ -6,12 +6,6 @@ typedef struct {
     const Access *write, *read;
 } Copying;
 
-// A loop inside the allocation, whose earlier iterations leave their writes to the later ones.
-static bool carries(const Loop *loop, const Access *read) {
-    return loop_is_serial(loop) && !loop_encloses(loop, read->storage->loop) &&
-           (loop->kernel == read->place->kernel || read->storage->scope == IR_SCOPE_GLOBAL);
-}
-
 static Term copy_free(TermRewriter *rewriter, Term term) {
     const Copying *copying = rewriter->context;
     if (!(term->origins & ORIGIN_LOOP))
@@ -29,7 +23,7 @@ static Term comes_first(TermRewriter *copier, const Access *write, const Access 
     Term first = write < read ? terms->one : terms->zero;
     for (const Loop *loop = loop_common(write->place->loop, read->place->loop); loop;
          loop = loop->parent) {
-        for (size_t i = loop->counter.digits.count; carries(loop, read) && i-- > 0;) {
+        for (size_t i = loop->counter.digits.count; loop_carries(loop, read) && i-- > 0;) {
             Term digit = loop->counter.digits.items[i];
             Term copy = term_var(terms, digit->name, ORIGIN_LOOP, digit->range);
             map_put(terms->arena, &copier->memo, digit, copy);

@@ -1,4 +1,4 @@
-// Whether a write comes before every read of an allocation, by four methods of growing cost.
+// Whether a write comes before every read of an allocation, by methods of growing cost.
 #pragma once
 
 #include "analyzer/check/facts/facts.h"
@@ -34,6 +34,9 @@ TermVec writer_addresses(Terms *terms, Writer *writer);
 
 // False if what the one writes never reaches the other, as from one launch's registers to the next.
 bool write_can_reach(const Access *write, const Access *read);
+
+// A loop inside the allocation, whose earlier iterations leave their writes to the later ones.
+bool loop_carries(const Loop *loop, const Access *read);
 
 // Whether a write helps a read only where both have the same value of this loop or thread variable.
 bool is_common(Terms *terms, const Access *write, const Access *read, Term var);

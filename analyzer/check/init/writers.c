@@ -103,6 +103,11 @@ bool write_can_reach(const Access *write, const Access *read) {
            (write->place->kernel == read->place->kernel || read->storage->scope == IR_SCOPE_GLOBAL);
 }
 
+bool loop_carries(const Loop *loop, const Access *read) {
+    return loop_is_serial(loop) && !loop_encloses(loop, read->storage->loop) &&
+           (loop->kernel == read->place->kernel || read->storage->scope == IR_SCOPE_GLOBAL);
+}
+
 static bool has_digit(const Counter *counter, Term var) {
     VEC_EACH (digit, counter->digits) {
         if (*digit == var)

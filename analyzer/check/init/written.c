@@ -22,6 +22,82 @@ static Term written_by_any(Coverage *reading, const Access *read) {
     return any;
 }
 
+// By the writes among the first `end` accesses, without a solver.
+static bool is_written_before(Coverage *reading, size_t end, const Access *read) {
+    Facts *facts = reading->facts;
+    Coverage earlier = {facts, reading->storage, .enumerations = reading->enumerations};
+    VEC_EACH (index, reading->storage->accesses) {
+        const Access *write = &facts->accesses.items[*index];
+        if (*index < end && write->writes && !write->vague && !write->atomic)
+            writers_add(&earlier, write);
+    }
+    bool written =
+        written_by_any(&earlier, read) == facts->terms->one || listed_cells_cover(&earlier, read);
+    reading->enumerations = earlier.enumerations;
+    return written;
+}
+
+// The read where `condition` holds, with `iteration` for the loop's counter. Opaque values belong
+// to one iteration, so what is known of them is dropped.
+static Access *in_iteration(Facts *facts, const Access *read, const Loop *loop, Term iteration,
+                            Term condition) {
+    Terms *terms = facts->terms;
+    Place *place = arena_copy(facts->arena, read->place, sizeof *place);
+    place->given = terms->one;
+    place->invariants = NULL;
+    place->path = condition;
+    for (size_t i = 0; i < term_conjuncts(read->place->path); i++) {
+        Term guard = term_conjunct(read->place->path, i);
+        if (!(guard->origins & ORIGIN_OPAQUE))
+            place->path = term_and(terms, place->path,
+                                   term_substitute(terms, guard, loop->counter.value, iteration));
+    }
+    Access *moved = arena_copy(facts->arena, read, sizeof *moved);
+    moved->place = place;
+    moved->view = NULL;
+    moved->address = term_substitute(terms, read->address, loop->counter.value, iteration);
+    return moved;
+}
+
+static bool is_written_in(const Facts *facts, const Storage *storage, const Loop *loop) {
+    VEC_EACH (index, storage->accesses) {
+        if (*index >= loop->first && *index < loop->end && facts->accesses.items[*index].writes)
+            return true;
+    }
+    return false;
+}
+
+// Whether the loop writes the storage and moves the read's address, but the extent of no inner
+// loop.
+static bool may_be_pipeline(const Facts *facts, const Loop *loop, const Access *read) {
+    Terms *terms = facts->terms;
+    bool fits = loop_carries(loop, read) && loop->counter.value->kind == TERM_VAR &&
+                counter_feeds(terms, &loop->counter, read->address) &&
+                !((read->address->origins | loop->counter.extent->origins) & ORIGIN_OPAQUE);
+    for (const Loop *inner = read->place->loop; fits && inner != loop; inner = inner->parent)
+        fits = !counter_feeds(terms, &loop->counter, inner->counter.extent);
+    return fits && is_written_in(facts, read->storage, loop);
+}
+
+// Double buffering: a loop reads what its previous iteration wrote, and at first what came before.
+static bool is_pipelined(Coverage *reading, const Access *read) {
+    Facts *facts = reading->facts;
+    Terms *terms = facts->terms;
+    for (const Loop *loop = read->place->loop; loop; loop = loop->parent) {
+        if (!may_be_pipeline(facts, loop, read))
+            continue;
+        Term next = term_plus(terms, loop->counter.value, 1);
+        Term goes_on = term_lt(terms, next, loop->counter.extent);
+        if (!is_written_before(reading, loop->end, in_iteration(facts, read, loop, next, goes_on)))
+            continue;
+        read = in_iteration(facts, read, loop, terms->zero,
+                            term_eq(terms, loop->counter.value, terms->zero));
+        if (is_written_before(reading, loop->first, read))
+            return true;
+    }
+    return false;
+}
+
 static Solution ask_solvers(Coverage *reading, const Access *read, Term written) {
     Facts *facts = reading->facts;
     Solution solution = {SOLUTION_UNKNOWN};
@@ -49,6 +125,8 @@ Solution prove_written(Coverage *reading, const Access *read, UnsureReads *doubt
         reading->listing_helped = true;
         return quick;
     }
+    if (reading->failures < MOST_FAILURES && !reading->storage->racy && is_pipelined(reading, read))
+        return quick;
     Solution solution = ask_solvers(reading, read, written);
     if (solution.kind != SOLUTION_NONE)
         VEC_PUSH(facts->arena, *doubts, (UnsureRead){read, written});

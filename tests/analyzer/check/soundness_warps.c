@@ -150,6 +150,30 @@ Test(soundness, of_packed_nibbles) {
     EXPECT_VERDICTS(cases);
 }
 
+// More writes come first than a solver is asked about, and the free size rules out a run.
+#define OTHER(n) "L[" #n "] = 0.0\n"
+#define PIPELINE(first, ahead)                                                                     \
+    "B = T.match_buffer(b, (n,), 'float32')\n" ARRAY(L, "16", "float32", "local")                  \
+    OTHER(4) OTHER(5) OTHER(6) OTHER(7) OTHER(8) OTHER(9) OTHER(10) OTHER(11) OTHER(12) OTHER(13)  \
+    OTHER(14) OTHER(15)                                                                            \
+    "L[" first "] = 1.0\n"                                                                         \
+    "for k in range(n):\n"                                                                         \
+    "    B[k] = L[k % 2]\n"                                                                        \
+    "    " ahead
+
+Test(soundness, of_double_buffers) {
+#define FREE_SIZE "n: T.int32, b: T.handle"
+    static const Case cases[] = {
+        {RULE_UNINITIALIZED_READ, UNPROVED, FREE_SIZE, PIPELINE("`1|0`", "L[(k + 1) % 2] = 2.0")},
+        {RULE_UNINITIALIZED_READ, UNPROVED, FREE_SIZE, PIPELINE("0", "L[(k + `0|1`) % 2] = 2.0")},
+        {RULE_UNINITIALIZED_READ, UNPROVED, FREE_SIZE,
+         PIPELINE("0", "if k + `2|1` < n:\n        L[(k + 1) % 2] = 2.0")},
+        {RULE_UNINITIALIZED_READ, UNPROVED, FREE_SIZE,
+         PIPELINE("0", "if `B[k] > 0.0|k >= 0`:\n        L[(k + 1) % 2] = 2.0")},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
 // The size is free, so no run settles these.
 #define SHUFFLED(call) "B[bx * 64 + tx] = A[T.cuda." call "]"
 #define SIZED(size) "n: T.int32, " FLOATS(A, size) "b: T.handle"
