@@ -127,14 +127,6 @@ static void bound_access(Draft *draft, const Access *access, Map *seen) {
         suggest_distinct(draft, access, known, subscript);
 }
 
-static void bound_divisor(Draft *draft, const Operand *divisor) {
-    Terms *terms = draft->terms;
-    Term known = known_at(draft, divisor->place), value = draft_exact(draft, divisor->value);
-    if (value->origins & ORIGIN_INPUT &&
-        !ranges_prove(draft->facts->prover, known, term_ne(terms, value, terms->zero)))
-        draft_abduce(draft, known, term_plus(terms, value, -1), false);
-}
-
 static bool is_in_extent(Draft *draft, const Counter *counter, Term input) {
     return counter->extent &&
            term_mentions(draft->terms, draft_exact(draft, counter->extent), input);
@@ -149,6 +141,20 @@ static bool is_length(Draft *draft, Term input) {
             found |= is_in_extent(draft, &(*kernel)->indices[i], input);
     }
     return found;
+}
+
+static void bound_divisor(Draft *draft, const Operand *divisor) {
+    Terms *terms = draft->terms;
+    Term known = known_at(draft, divisor->place), value = draft_exact(draft, divisor->value);
+    Term gap = term_plus(terms, value, -1);
+    TermVec inputs = draft_inputs(draft, value);
+    if (!inputs.count)
+        return;
+    if (!ranges_prove(draft->facts->prover, known, term_ne(terms, value, terms->zero)))
+        draft_abduce(draft, known, gap, false);
+    // A scalar that is zero only if nothing runs is as good as a size, and proofs need it positive.
+    else if (inputs.items[0]->kind == TERM_VAR && is_length(draft, inputs.items[0]))
+        draft_abduce(draft, draft->facts->given, gap, true);
 }
 
 // For an input that only has to keep a guard's arithmetic within its type.

@@ -73,6 +73,12 @@ Test(propose, scalars_get_ranges_and_may_have_to_differ) {
     expect_proof(I32("A", "4") "d: T.int32", " for c in range(4):\n  A[c] = c // d\n", "1 <= d\n");
 }
 
+Test(propose, a_count_that_also_divides_is_positive) {
+    expect_proof(F32("A", "4, 16") "count: T.int32",
+                 " for c in T.parallel(count * 4):\n  A[c // count, c % count] = T.float32(0)\n",
+                 "1 <= count <= 16\n");
+}
+
 Test(propose, a_page_table_gets_offsets_lengths_and_pages) {
     expect_proof(F32("Pages", "k, 16") I32("P", "n + 1") I32("V", "m") I32("L", "n") F32("B", "n"),
                  EACH "for r in range((P[t + 1] - P[t] - 1) * 16 + L[t]):\n"
