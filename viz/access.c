@@ -19,7 +19,8 @@ typedef struct {
 
 static bool is_eligible(const Scene *scene, IrRef buffer) {
     const char *name = scene->request->buffer;
-    return buffer && !ir_is_pointer_view(buffer) && (!name || strcmp(name, ir_name(buffer)) == 0);
+    return buffer && !ir_is_pointer_view(buffer) && !ir_is_scratch(buffer) &&
+           (!name || strcmp(name, ir_name(buffer)) == 0);
 }
 
 static Choice buffer_at_fault(const Scene *scene) {

@@ -78,10 +78,7 @@ static void copy_bytes(IrExpansion *x) {
     IrElements to = start_of(x, 0, unit), from = start_of(x, 1, unit);
     IrRef count = units_in(x, 2, unit);
     if (x->row->variant) {
-        IrElements moved = {
-            ir_buffer(x->arena, "what is moved", unit, IR_LIST(x->arena, count), "local"),
-            x_int(x, 0)};
-        x_do(x, ir_alloc(x->arena, moved.view));
+        IrElements moved = {x_scratch(x, unit, count), x_int(x, 0)};
         copy(x, moved, from, count);
         from = moved;
     }

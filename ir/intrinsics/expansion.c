@@ -4,6 +4,9 @@
 
 enum { MOST_HOPS = 64 };
 
+// Told by its address, which no file can spell.
+static const char scratch_name[] = "a temporary";
+
 static IrWalk note_pointer(IrRef node, void *context) {
     IrSurroundings *around = context;
     if (node->kind == IR_BUFFER && !map_get(&around->buffers, node->buffer.data))
@@ -226,6 +229,17 @@ IrRef x_sum(IrExpansion *x, IrRef init, IrRef var, int64_t count, IrRef term) {
     return IR_MAKE(
         arena, .kind = IR_REDUCE, .type = term->type,
         .reduce = {reducer, IR_LIST(arena, term), IR_LIST(arena, axis), IR_LIST(arena, init)});
+}
+
+IrRef x_scratch(IrExpansion *x, IrType type, IrRef count) {
+    IrRef array = ir_buffer(x->arena, scratch_name, type, IR_LIST(x->arena, count), "local");
+    x_do(x, ir_alloc(x->arena, array));
+    return array;
+}
+
+bool ir_is_scratch(IrRef storage) {
+    return (storage->kind == IR_BUFFER || storage->kind == IR_VAR) &&
+           ir_name(storage) == scratch_name;
 }
 
 void x_store(IrExpansion *x, IrRef view, IrRef index, IrRef value) {

@@ -89,6 +89,7 @@ IrRef x_sum(IrExpansion *x, IrRef init, IrRef var, int64_t count, IrRef term);
 // ---- Statements.
 void x_do(IrExpansion *x, IrRef statement);
 IrRef x_bind(IrExpansion *x, const char *name, IrRef value); // also in a `value` expansion
+IrRef x_scratch(IrExpansion *x, IrType type, IrRef count);   // allocates an array for the thread
 void x_store(IrExpansion *x, IrRef view, IrRef index, IrRef value);
 void x_assign(IrExpansion *x, size_t operand, IrRef value);  // to an operand that is a load
 IrRef x_for(IrExpansion *x, const char *name, IrRef extent); // returns its variable

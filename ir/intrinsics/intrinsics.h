@@ -67,6 +67,9 @@ typedef struct {
 
 bool ir_as_tensor(IrRef node, IrTensor *tensor);
 
+// A buffer that an expansion allocates for itself, or its pointer.
+bool ir_is_scratch(IrRef storage);
+
 // ---- attributes.c
 
 typedef enum {

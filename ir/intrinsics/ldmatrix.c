@@ -41,7 +41,7 @@ static void wait_for_warp(IrExpansion *x) {
 // Lane 8m + r names row r of matrix m. The lanes wait for each other, which may order them.
 static IrRef read_row(IrExpansion *x, Matrices matrices, IrElements from, IrRef lane) {
     IrType unit = from.view->type;
-    IrRef row = x_scratch(x, unit, ROW_BITS / unit.bits);
+    IrRef row = x_scratch(x, unit, x_int(x, ROW_BITS / unit.bits));
     wait_for_warp(x);
     IrRef at = x_for(x, "column", x_int(x, ROW_BITS / unit.bits));
     IrRef value = x_load(x, from.view, x_add(x, from.first, at));
@@ -58,7 +58,7 @@ static IrRef read_row(IrExpansion *x, Matrices matrices, IrElements from, IrRef 
 static void load_matrices(IrExpansion *x, Matrices matrices, IrElements from, ThreadFragment to) {
     int64_t each = REGISTER_BITS / to.type.bits;
     IrRef lane = x_lane(x, false), row = read_row(x, matrices, from, lane);
-    IrRef got = x_scratch(x, to.type, to.count);
+    IrRef got = x_scratch(x, to.type, x_int(x, to.count));
     IrRef matrix = x_for(x, "matrix", x_int(x, matrices.count));
     IrRef at = x_for(x, "element", x_int(x, each));
     IrRef first = x_times(x, matrix, MATRIX_ROWS), line = x_over(x, lane, 4);
@@ -79,7 +79,8 @@ static void gather_bytes(IrExpansion *x, Matrices matrices) {
     x->declined |= matrices.count != 4 || ir_type_is_vector(from) || ir_type_is_vector(type);
     IrRef lane = x_lane(x, true), memory = x_view(x, 5, from), stride = x_index(x, 6);
     ThreadFragment to = x_fragment_at(x, 3, type, 16);
-    IrRef got = x_scratch(x, type, to.count), at = x_for(x, "element", x_int(x, to.count));
+    IrRef got = x_scratch(x, type, x_int(x, to.count)),
+          at = x_for(x, "element", x_int(x, to.count));
     IrRef row = X_SUM(x, x_digit(x, at, 4, 2, 16), x_digit(x, lane, 1, 4, 4), x_modulo(x, at, 4));
     IrRef column = x_add(x, x_over(x, lane, 4), x_digit(x, at, 8, 2, 8));
     x_store(x, got, at, x_convert(x, type, x_load(x, memory, x_at(x, row, stride, column))));
@@ -98,7 +99,10 @@ static Matrices stated_matrices(IrExpansion *x) {
 // (..., fragment, offset, memory, offset)
 static void load_at_offsets(IrExpansion *x) {
     Matrices matrices = stated_matrices(x);
-    if (matrices.transposed && x->call->type.bits == 8) {
+    // TVM prints no type in a script, and reads one without a type as a load of bytes.
+    bool is_untyped = !x->call->type.bits;
+    x->declined |= matrices.transposed && is_untyped && x_pointee(x, x->args[3]).bits != 8;
+    if (matrices.transposed && (is_untyped || x->call->type.bits == 8)) {
         gather_bytes(x, matrices);
         return;
     }
@@ -172,7 +176,7 @@ static void fill_with_zeros(IrExpansion *x) {
     ThreadFragment fragment = x_fragment_at(x, 1, type, count);
     if (x->declined)
         return;
-    IrRef zeros = x_scratch(x, type, count), at = x_for(x, "element", x_int(x, count));
+    IrRef zeros = x_scratch(x, type, x_int(x, count)), at = x_for(x, "element", x_int(x, count));
     x_store(x, zeros, at, x_like(x, type, 0));
     x_end(x);
     x_write_fragment(x, fragment, zeros);

@@ -175,7 +175,7 @@ static void multiply(IrExpansion *x, const MmaForm *product, MmaOperands operand
     of.a = x_read_fragment(x, operands.a, wide);
     of.b = x_read_fragment(x, operands.b, wide);
     IrRef c = operands.c.count ? x_read_fragment(x, operands.c, wide) : NULL;
-    IrRef d = x_scratch(x, type, operands.d.count);
+    IrRef d = x_scratch(x, type, x_int(x, operands.d.count));
     of.element = x_for(x, "element", x_int(x, operands.d.count));
     IrRef sum = c ? x_load(x, c, of.element) : x_like(x, wide, 0);
     if (is_quartered(product)) {

@@ -38,13 +38,6 @@ IrRef x_from_lane(IrExpansion *x, IrRef value, IrRef lane) {
                   ir_int(x->arena, IR_TYPE(IR_UINT, 32), UINT32_MAX), value, lane, size, size);
 }
 
-IrRef x_scratch(IrExpansion *x, IrType type, int64_t count) {
-    IrRef array =
-        ir_buffer(x->arena, "the fragment", type, IR_LIST(x->arena, x_int(x, count)), "local");
-    x_do(x, ir_alloc(x->arena, array));
-    return array;
-}
-
 // A shuffle hands over what the giver chose, so every choice is fetched.
 IrRef x_pick(IrExpansion *x, IrRef scratch, LanePick pick) {
     IrRef value = NULL;
@@ -165,7 +158,7 @@ static IrRef bits_as(IrExpansion *x, IrType type, IrRef value) {
 }
 
 IrRef x_read_fragment(IrExpansion *x, ThreadFragment fragment, IrType type) {
-    IrRef copy = x_scratch(x, type, fragment.count);
+    IrRef copy = x_scratch(x, type, x_int(x, fragment.count));
     if (fragment.kind != FRAGMENT_REGISTERS) {
         IrRef at = x_for(x, "element", x_int(x, fragment.count));
         x_store(x, copy, at,

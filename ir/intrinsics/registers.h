@@ -23,10 +23,8 @@ IrRef x_total(IrExpansion *x, IrList terms);
 IrRef x_lane(IrExpansion *x, bool is_thread_x);
 IrRef x_from_lane(IrExpansion *x, IrRef value, IrRef lane);
 
-// A private array, to hold what other lanes will ask for.
-IrRef x_scratch(IrExpansion *x, IrType type, int64_t count);
-// Element `first + choice * step` of that lane's array, for a choice below `choices` that may
-// differ between the lanes that ask. `first` may not.
+// Element `first + choice * step` of that lane's scratch array, for a choice below `choices` that
+// may differ between the lanes that ask. `first` may not.
 typedef struct {
     IrRef lane, first, choice;
     int64_t step, choices;

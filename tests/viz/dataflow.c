@@ -13,6 +13,14 @@ Test(dataflow, stages_stand_between_buffers_grouped_by_scope) {
     cr_expect(strstr(cluster_label(&drawing, node_with(&drawing, "▤ B")), "global: outputs"));
 }
 
+Test(dataflow, the_temporaries_of_a_call_are_not_shown) {
+    VizInput fill = script(KERNEL "def main(A: T.Buffer((8,), 'float32')):\n"
+                                  "    T.mma_fill('float32', 8, A.data, 0)\n");
+    Drawing drawing = draw((VizRequest){fill, .view = VIEW_DATAFLOW});
+    cr_expect_eq(agnnodes(drawing.graph), 2);
+    cr_expect(edge_between(&drawing, "mma_fill", "▤ A"));
+}
+
 Test(dataflow, an_init_is_told_from_the_update) {
     VizInput sum =
         script(KERNEL "def main(A: T.Buffer((8,), 'int32'), B: T.Buffer((1,), 'int32')):\n"

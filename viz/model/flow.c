@@ -48,7 +48,8 @@ static void add_use(Arena *arena, Uses *uses, FlowUse use) {
 }
 
 static void use(FlowTracer *tracer, IrRef storage, unsigned modes) {
-    add_use(tracer->arena, &tracer->uses, (FlowUse){storage_of(tracer, storage), modes});
+    if (!ir_is_scratch(storage))
+        add_use(tracer->arena, &tracer->uses, (FlowUse){storage_of(tracer, storage), modes});
 }
 
 static void add_uses(Arena *arena, Uses *uses, const Uses *more) {

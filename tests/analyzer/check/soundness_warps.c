@@ -43,6 +43,10 @@ Test(soundness, of_ldmatrix) {
          "B[tx] = L[4]", ON_DEVICE},
         {RULE_THREAD_RACE, "", HALVES(A, 64), TILE(64) "`|" SYNC "`"
          LDMATRIX("4", "0", "tx * 8"), ON_DEVICE},
+        // Without its type, TVM would gather bytes.
+        {RULE_OUT_OF_BOUNDS, UNPROVED, HALVES(A, 64), TILE(32) SYNC
+         "T.ptx_legacy.ldmatrix(True, 4, '.b16', L.data, 0, S.data, tx * 8`|, dtype='float16'`)",
+         ON_DEVICE, .because = "not modelled"},
         // PTX promises no order within the warp either, though its lanes wait for each other.
         {RULE_THREAD_RACE, UNPROVED, HALVES(A, 64), TILE(32) "`|" SYNC "`"
          LDMATRIX("4", "0", "tx * 8"), ON_DEVICE},
