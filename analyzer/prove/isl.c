@@ -17,6 +17,7 @@ enum {
     MAX_OPERATIONS = 100000,
     MAX_DIMENSIONS = 96,
     EXCLUSION_SHARE = 4,
+    SPURIOUS_SHARE = 32,
     LOW_END = 64,
     LARGEST_TAME_FACTOR = 4096
 };
@@ -286,24 +287,6 @@ static isl_val *least_value(const Translation *translation, isl_set *set, unsign
     return isl_set_dim_min_val(isl_set_copy(set), (int)position);
 }
 
-// Fixes each term to minimise in turn at its least value. If the budget runs out on the way, the
-// point is a solution all the same.
-static isl_point *least_point(Translation *translation, isl_set *set) {
-    isl_point *point = isl_set_sample_point(isl_set_copy(set));
-    for (unsigned i = 0; i < translation->query->minimise.count && set; i++) {
-        isl_ctx_reset_operations(translation->ctx);
-        isl_pw_aff *objective = value_of(translation, translation->query->minimise.items[i]);
-        set = isl_set_intersect(set, isl_pw_aff_eq_set(dimension(translation, i), objective));
-        isl_val *least = least_value(translation, set, i);
-        set = isl_set_fix_val(set, isl_dim_set, i, least);
-    }
-    isl_point *least = isl_set_sample_point(set);
-    bool found = isl_point_is_void(least) == isl_bool_false;
-    isl_point_free(found ? point : least);
-    isl_ctx_reset_operations(translation->ctx);
-    return found ? least : point;
-}
-
 // Leaves come after their arguments. Nobody else can check a model against excluded conditions, so
 // there a product or the like must have the value that isl gave it.
 static bool read_leaf(const Translation *translation, isl_point *point, Term leaf, Model *model) {
@@ -326,6 +309,33 @@ static Solution solution_at(const Translation *translation, Arena *arena, isl_po
     }
     isl_point_free(point);
     return solution;
+}
+
+static bool is_spurious(const Translation *translation, isl_point *point) {
+    Model *model = solution_at(translation, translation->arena, isl_point_copy(point)).model;
+    return model && !model_value(model, translation->query->formula);
+}
+
+// Fixes each term to minimise in turn at its least value. If the budget runs out on the way, the
+// point is a solution all the same.
+static isl_point *least_point(Translation *translation, isl_set *set) {
+    isl_point *point = isl_set_sample_point(isl_set_copy(set));
+    // Small values often make such a point a real solution, but a long search seldom does.
+    if (translation->query->minimise.count && is_spurious(translation, point))
+        isl_ctx_set_max_operations(
+            translation->ctx, 1 + isl_ctx_get_max_operations(translation->ctx) / SPURIOUS_SHARE);
+    for (unsigned i = 0; i < translation->query->minimise.count && set; i++) {
+        isl_ctx_reset_operations(translation->ctx);
+        isl_pw_aff *objective = value_of(translation, translation->query->minimise.items[i]);
+        set = isl_set_intersect(set, isl_pw_aff_eq_set(dimension(translation, i), objective));
+        isl_val *least = least_value(translation, set, i);
+        set = isl_set_fix_val(set, isl_dim_set, i, least);
+    }
+    isl_point *least = isl_set_sample_point(set);
+    bool found = isl_point_is_void(least) == isl_bool_false;
+    isl_point_free(found ? point : least);
+    isl_ctx_reset_operations(translation->ctx);
+    return found ? least : point;
 }
 
 static Solution solve(Translation *translation, Arena *arena) {

@@ -92,16 +92,35 @@ static bool stands_in_a_fact(const RangeContext *context, Term atom) {
     return false;
 }
 
+// The k of a fact that may say a < k * b, as the guard of a split loop does; else 0.
+static Wide count_in_fact(Term fact, Term a, Term b) {
+    Term lead = term_part(a, term_parts(a) - 1);
+    Wide per_a = wide_mul(-term_factor_of(fact, lead), term_factor(b, 0));
+    Wide per_b = wide_mul(term_factor_of(fact, term_part(b, 0)), term_factor_of(a, lead));
+    return per_a > 0 && per_b > 0 && wide_is_finite(per_b) ? -wide_div(-per_b, per_a) : 0;
+}
+
+static bool is_below_multiple(const RangeSearch *outer, Term a, Wide count, Term b) {
+    RangeSearch search = {outer->prover, outer->context, ATOM_NODES};
+    return lower_bound(&search, term_combine(outer->prover->terms, b, count, a, -1), 1,
+                       ATOM_DEPTH) >= 1;
+}
+
 // A fused index below k * n, over n, is below k.
 static Wide largest_quotient(const RangeSearch *outer, Term a, Term b) {
     Terms *terms = outer->prover->terms;
+    if (b->range.lo < 1)
+        return WIDE_INFINITY;
     Term end = term_plus(terms, term_bound_in_sizes(terms, a, true), 1);
     Term count = term_long_division(terms, end, b).quotient;
-    if (!term_is_constant(count) || b->range.lo < 1)
-        return WIDE_INFINITY;
-    RangeSearch search = {outer->prover, outer->context, ATOM_NODES};
-    Term room = term_sub(terms, term_mul(terms, count, b), a);
-    return lower_bound(&search, room, 1, ATOM_DEPTH) >= 1 ? count->constant - 1 : WIDE_INFINITY;
+    if (term_is_constant(count) && is_below_multiple(outer, a, count->constant, b))
+        return count->constant - 1;
+    for (size_t i = 0; !term_is_constant(a) && i < outer->context->nonnegative.count; i++) {
+        Wide stated = count_in_fact(outer->context->nonnegative.items[i], a, b);
+        if (stated && is_below_multiple(outer, a, stated, b))
+            return stated - 1;
+    }
+    return WIDE_INFINITY;
 }
 
 static Interval atom_bounds(RangeSearch *search, Term atom) {

@@ -81,11 +81,32 @@ static bool add_summed(Contract *contract, const Axiom *axiom, Term condition) {
     return true;
 }
 
+// An index that may count from the end matches no load, so the case in which it doesn't is an axiom
+// of its own.
+static Axiom with_plain_addresses(Terms *terms, Axiom axiom) {
+    TermSet addresses = {0};
+    VEC_EACH (load, axiom.loads)
+        term_gather(terms->arena, &addresses, (*load)->args[0]);
+    TermRewriter plainly = {terms};
+    Term taken = terms->one;
+    VEC_EACH (part, addresses.list) {
+        if ((*part)->kind != TERM_CHOICE)
+            continue;
+        taken = term_and(terms, taken, term_rewrite(&plainly, (*part)->args[0]));
+        map_put(terms->arena, &plainly.memo, *part, term_rewrite(&plainly, (*part)->args[1]));
+    }
+    axiom.guard = term_and(terms, taken, term_rewrite(&plainly, axiom.guard));
+    axiom.body = term_rewrite(&plainly, axiom.body);
+    return axiom;
+}
+
 void contract_add(Contract *contract, Axiom axiom, bool has_floats) {
     Terms *terms = contract->prover->terms;
     add_axiom(contract, has_floats ? &contract->floating : &contract->stated, axiom);
-    if (has_floats)
+    if (has_floats || axiom.body == terms->one)
         return;
+    if (axiom.vars.count)
+        axiom = with_plain_addresses(terms, contract->stated.items[contract->stated.count - 1]);
     Axiom rest = axiom;
     rest.body = terms->one;
     for (size_t i = 0; i < term_conjuncts(axiom.body); i++) {

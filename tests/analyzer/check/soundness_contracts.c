@@ -52,6 +52,10 @@ Test(soundness_contracts, sorted_tables) {
          .assumption = "P[0] == `1|0` and all(0 <= P[b + 1] - P[b] <= 4 for b in range(99))"},
         {RULE_UNCHECKED_INPUT, "", INTS(P, 100) FLOATS(A, 100), "A[P[60] - P[10] - `51|50`] = 0",
          .assumption = "all(P[b - 1] < P[b] for b in range(1, 100)) and 0 <= P[0] and P[-1] < 120"},
+        {RULE_UNCHECKED_INPUT, "", INTS(P, 5) INTS(C, 32) FLOATS(A, 8),
+         "for b in range(4):\n  for k in range(P[b], P[b + 1]):\n    A[C[k]] = 0",
+         .assumption = "all(0 <= P[b] <= 32 for b in range(5)) and "
+                       "all(0 <= C[k] < 8 for b in range(`3|4`) for k in range(P[b], P[b + 1]))"},
         // The filter leaves a gap in the order.
         {RULE_UNCHECKED_INPUT, "", INTS(P, 9) FLOATS(A, 8), "A[P[2]] = 0",
          .assumption = "all(P[b] <= P[b + 1] for b in range(8)` if b != 5|`) and P[0] == 0 and "
