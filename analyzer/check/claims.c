@@ -30,7 +30,7 @@ static void report(Facts *facts, const Claim *claim, Rule rule, Term fault, Answ
             answer.reason ? answer.reason : "it fails only where other arithmetic overflows";
         answer.beyond_running |= claim->beyond_running;
         leave_unanswered(facts, claim->place, rule, claim->site,
- fault ? blame_back_ends(facts, fault, answer) : answer);
+                         fault ? blame_back_ends(facts, fault, answer) : answer);
         return;
     }
     bool by_input = answer.kind == ANSWER_INPUT && rule != RULE_UNGUARDED_LOAD;
@@ -41,7 +41,9 @@ static void report(Facts *facts, const Claim *claim, Rule rule, Term fault, Answ
                        .buffer = claim->buffer,
                        .cell = claim->cell ? (int64_t)model_value(answer.model, claim->cell) : 0};
     const char *condition = demand->require ? demand->require(facts->arena, demand->subject)
-                                            : term_show(facts->arena, demand->goal);
+                            : demand->goal == facts->terms->zero
+                                ? "it never runs"
+                                : term_show(facts->arena, demand->goal);
     if (by_input)
         VEC_PUSH(arena, finding.notes,
                  witness_advice(facts, demand->goal->origins & ORIGIN_INPUT ? demand->goal : fault,

@@ -84,3 +84,17 @@ Test(contracts, an_option_that_applies_to_nothing_gets_a_note_from_the_cache_too
     }
     cr_assert_str_empty(TIRLINT("--skip-foreign", "k.py").err);
 }
+
+Test(contracts, an_undeclared_read_behind_an_input_goes_with_its_rule) {
+    scratch_file("k.py", PRELUDE
+                 "@T.prim_func(s_tir=True)\n"
+                 "def main(A: T.Buffer((1,), 'int32'), C: T.Buffer((2,), 'int32'), k: T.int32):\n"
+                 "    if k > 0:\n"
+                 "        with T.sblock('b'):\n"
+                 "            T.reads()\n"
+                 "            T.writes(A[0])\n"
+                 "            A[0] = C[1]\n");
+    assert_status(TIRLINT("--strict", "k.py"), 1);
+    assert_contains(TIRLINT("k.py").out, "safe if it never runs, which is up to the caller's k");
+    assert_status(TIRLINT("--strict", "--ignore=block-region", "k.py"), 0);
+}

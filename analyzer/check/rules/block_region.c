@@ -186,7 +186,10 @@ static void check_access(Facts *facts, const Access *access) {
         ledger_claim(&facts->ledger, RULE_BLOCK_REGION, access->site.node);
 }
 
+// Its faults behind a guard on inputs are reported as unchecked-input, and must go with it.
 static void check(Facts *facts) {
+    if (facts->options->ignored[RULE_BLOCK_REGION])
+        return;
     VEC_EACH (access, facts->accesses)
         check_access(facts, access);
 }
