@@ -2,7 +2,7 @@
 #include "analyzer/check/contract/contract.h"
 #include "analyzer/prove/guess.h"
 
-const Table *contract_table(const Contract *contract, Term term) {
+const ContractTable *contract_table(const Contract *contract, Term term) {
     if (term->kind != TERM_APPLY || term->own_origin != ORIGIN_INPUT)
         return NULL;
     VEC_EACH (table, contract->tables) {
@@ -12,7 +12,7 @@ const Table *contract_table(const Contract *contract, Term term) {
     return NULL;
 }
 
-void contract_add_table(Contract *contract, Table table) {
+void contract_add_table(Contract *contract, ContractTable table) {
     if (!contract_table(contract, table.first))
         VEC_PUSH(contract->prover->terms->arena, contract->tables, table);
 }

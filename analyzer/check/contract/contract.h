@@ -10,7 +10,7 @@
 typedef struct {
     Term first; // the load of its first element
     unsigned width;
-} Table;
+} ContractTable;
 
 // Wherever the guard holds, so does the body.
 typedef struct {
@@ -26,7 +26,7 @@ typedef struct {
     Theory theory;
     Prover *prover;
     Prover *checker; // knows nothing of the contract
-    VEC(Table) tables;
+    VEC(ContractTable) tables;
     Axioms stated;   // what a witness must keep
     Axioms floating; // the same, but they compare floats, so no proof uses them
     Axioms rules;    // what proofs use: the stated ones, with steps summed over any distance
@@ -35,8 +35,8 @@ typedef struct {
 
 // ---- axioms.c
 // The contract's table that the term is a load of, or NULL.
-const Table *contract_table(const Contract *contract, Term term);
-void contract_add_table(Contract *contract, Table table);
+const ContractTable *contract_table(const Contract *contract, Term term);
+void contract_add_table(Contract *contract, ContractTable table);
 void contract_add(Contract *contract, Axiom axiom, bool has_floats);
 bool contract_mentions(const Contract *contract, Term var);
 

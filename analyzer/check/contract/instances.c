@@ -17,9 +17,9 @@ typedef struct {
     unsigned matches;
     Lemmas certain;     // the bodies whose guards follow from the facts
     Lemmas conditional; // the others, under their guards
-} Matching;
+} Instantiation;
 
-static void want_loads(Matching *m, Term term) {
+static void want_loads(Instantiation *m, Term term) {
     size_t from = m->seen.list.count;
     term_gather(m->scratch, &m->seen, term);
     for (size_t i = from; i < m->seen.list.count && m->loads.count < MOST_LOADS; i++) {
@@ -28,7 +28,7 @@ static void want_loads(Matching *m, Term term) {
     }
 }
 
-static void add_case(Matching *m, const Axiom *axiom, const Term *values) {
+static void add_case(Instantiation *m, const Axiom *axiom, const Term *values) {
     Prover *prover = m->contract->prover;
     Terms *terms = prover->terms;
     AxiomCase found = axiom_at(prover, axiom, values);
@@ -54,7 +54,7 @@ static Term address_so_far(Terms *terms, const Axiom *axiom, const Term *values,
 }
 
 // `values` with those that make the address the wanted one; NULL if there are none.
-static const Term *solved(Matching *m, const Axiom *axiom, const Term *values, Term address,
+static const Term *solved(Instantiation *m, const Axiom *axiom, const Term *values, Term address,
                           Term wanted) {
     Prover *prover = m->contract->prover;
     Guess *guess = guess_new(prover, m->facts);
@@ -68,7 +68,7 @@ static const Term *solved(Matching *m, const Axiom *axiom, const Term *values, T
 }
 
 // The axiom's loads from `next` on may give values to the variables that have none.
-static void match(Matching *m, const Axiom *axiom, const Term *values, size_t next) {
+static void match(Instantiation *m, const Axiom *axiom, const Term *values, size_t next) {
     Terms *terms = m->contract->prover->terms;
     size_t assigned = 0, wanted_count = m->loads.count;
     while (assigned < axiom->vars.count && values[assigned])
@@ -91,7 +91,7 @@ static void match(Matching *m, const Axiom *axiom, const Term *values, size_t ne
     }
 }
 
-static bool shares_a_table(const Matching *m, const Axiom *axiom) {
+static bool shares_a_table(const Instantiation *m, const Axiom *axiom) {
     VEC_EACH (load, axiom->loads) {
         VEC_EACH (wanted, m->loads) {
             if ((*load)->constant == (*wanted)->constant)
@@ -101,15 +101,15 @@ static bool shares_a_table(const Matching *m, const Axiom *axiom) {
     return false;
 }
 
-static void match_rules(Matching *m, bool quantified) {
+static void match_rules(Instantiation *m, bool quantified) {
     VEC_EACH (axiom, m->contract->rules) {
         if ((axiom->vars.count > 0) == quantified && shares_a_table(m, axiom))
             match(m, axiom, ARENA_ARRAY(m->scratch, Term, axiom->vars.count + 1), 0);
     }
 }
 
-static Matching matched(Contract *contract, Term facts, Term about, Term also) {
-    Matching m = {contract, facts, arena_new(contract->prover->terms->arena)};
+static Instantiation matched(Contract *contract, Term facts, Term about, Term also) {
+    Instantiation m = {contract, facts, arena_new(contract->prover->terms->arena)};
     want_loads(&m, about);
     want_loads(&m, also);
     size_t before = 0;
@@ -131,7 +131,7 @@ static Lemmas consequences(Theory *theory, Term facts, Term about, Term also) {
 static Refinement refine(Theory *theory, Term formula, Model *model, bool completely) {
     Contract *contract = (Contract *)theory;
     Arena *arena = contract->prover->terms->arena;
-    Matching m = matched(contract, formula, formula, formula);
+    Instantiation m = matched(contract, formula, formula, formula);
     Refinement refinement = {0};
     VEC_EACH (lemma, m.certain) {
         if (!model_value(model, lemma->fact))

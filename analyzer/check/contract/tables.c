@@ -34,7 +34,7 @@ typedef struct {
 } Filling;
 
 static Filled *filled_for(const Filling *f, Term load) {
-    const Table *table = contract_table(f->contract, load);
+    const ContractTable *table = contract_table(f->contract, load);
     return table ? &f->tables[table - f->contract->tables.items] : NULL;
 }
 

@@ -47,7 +47,7 @@ static Term read_element(ClauseReader *reader, IrRef load, Term reached) {
                         stored_bits(load->type) && load->type.code != IR_HANDLE;
     if (reader->modelled)
         contract_add_table(w->facts->contract,
-                           (Table){element_at(w, view, zeros), stored_bits(load->type)});
+                           (ContractTable){element_at(w, view, zeros), stored_bits(load->type)});
     return element_at(w, view, indices);
 }
 
