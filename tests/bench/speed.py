@@ -18,6 +18,7 @@ from measure import Measurement, best, least_times, once
 from workloads import LONGER, WIDER
 
 PEER = sys.executable, Path(__file__).with_name("peer.py")
+IMPORT_TVM = sys.executable, "-c", "import tvm; print(tvm.__version__)"
 MEGABYTE = 1_000_000
 STEPS = "syntax", "ranges", "isl", "z3", "run"
 # For a kernel that serves language models.
@@ -100,7 +101,7 @@ class Bench:
         suspects = sorted(files, key=lambda words: -once(*self.command, *words).cpu)[:3]
         timed = [(best(*self.command, *words), words[0]) for words in suspects]
         ours, path = max(timed, key=lambda pair: pair[0].wall)
-        theirs = best(sys.executable, "-c", "import tvm; print(tvm.__version__)")
+        theirs = best(*IMPORT_TVM)
         work = f"slowest of {len(files):,} files, {path.relative_to(self.corpus)}"
         self.speedup(work, ours, theirs, 1, " to import TVM")
 
@@ -113,12 +114,12 @@ class Bench:
             lines = [line for line in printed if not line.startswith("#")]
         return [*words, *(f"--assume={line}" for line in lines)]
 
-    def llm_time(self, work: str, words: list, limit: float, with_peer: bool) -> None:
+    def llm_time(self, work: str, words: list, limit: float, theirs: Measurement | None) -> None:
         ours = best(*self.command, *words)
-        theirs = best(*PEER, words[0], "1") if with_peer else None
-        ratio = f"{theirs.cpu / ours.cpu:.3g} times as fast, by CPU" if theirs else "no TVM"
+        against = f"{theirs} to import TVM" if theirs else "no TVM"
+        ratio = f"{theirs.cpu / ours.cpu:.3g} times as fast, by CPU" if theirs else ""
         work, target = f"{work}, {words[0].stem}", f"< {limit:g} s of CPU"
-        self.row(work, ours, theirs or "", ratio, target, ours.cpu < limit, ours)
+        self.row(work, ours, against, ratio, target, ours.cpu < limit, ours)
 
     def llm_kernels(self, with_peer: bool) -> None:
         """Each is timed once, and the two that the rows name again."""
@@ -127,9 +128,10 @@ class Bench:
         runs = [(once(*self.command, *words), words) for words in kernels]
         runs.sort(key=lambda run: run[0].cpu)
         over = sum(run.cpu >= MOST_SECONDS for run, _ in runs)
+        theirs = best(*IMPORT_TVM) if with_peer else None  # it is too old to load these dumps
         name = f"{len(runs)} LLM kernels"
-        self.llm_time(f"median of {name}", runs[len(runs) // 2][1], MOST_MEDIAN_SECONDS, with_peer)
-        self.llm_time(f"slowest of {name} ({over} over)", runs[-1][1], MOST_SECONDS, with_peer)
+        self.llm_time(f"median of {name}", runs[len(runs) // 2][1], MOST_MEDIAN_SECONDS, theirs)
+        self.llm_time(f"slowest of {name} ({over} over)", runs[-1][1], MOST_SECONDS, theirs)
         largest, words = max(runs, key=lambda run: run[0].peak_bytes)
         work, peak = f"peak memory of {name}, {words[0].stem}", largest.peak_bytes
         target = f"< {MOST_BYTES // MEGABYTE} MB"
