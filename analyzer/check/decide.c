@@ -2,7 +2,8 @@
 
 #include "analyzer/check/facts/symbols.h"
 
-enum { MOST_UNROLLINGS = 48 };
+// Of those that take a solver and find nothing.
+enum { MOST_UNROLLINGS = 48, COST_OF_A_PAIR = 6 };
 
 typedef struct {
     unsigned origins; // that must not matter
@@ -158,6 +159,8 @@ static Answer decide_by_unrolling(Facts *facts, const Question *question) {
     Unrolling unrolling = {facts};
     Question exact;
     while (facts->unrollings < MOST_UNROLLINGS && unroll_next(&unrolling, question, &exact)) {
+        if (opacity_of(facts->terms, exact.fault) & OPAQUE_FOR_GOOD)
+            exact.fault = regardless_of(facts->terms, exact.fault, ORIGIN_OPAQUE);
         Solution proof =
             prover_solve(facts->prover, &(Query){term_and(facts->terms, exact.known, exact.fault),
                                                  .seeks_proof = true});
@@ -167,7 +170,8 @@ static Answer decide_by_unrolling(Facts *facts, const Question *question) {
             answer.model = unrolled_model(&unrolling, answer.model);
             return answer;
         }
-        facts->unrollings += proof.step != STEP_RANGES;
+        if (proof.step != STEP_RANGES)
+            facts->unrollings += question->second.place ? COST_OF_A_PAIR : 1;
     }
     return (Answer){ANSWER_UNKNOWN};
 }
@@ -185,7 +189,8 @@ Answer decide(Facts *facts, const Question *question) {
         proof = prove_with_invariants(facts, question);
     if (proof.kind == SOLUTION_NONE)
         return (Answer){ANSWER_SAFE, proof.step};
-    if (steers || has_state(facts, question->known) || has_state(facts, question->differs)) {
+    if (!question->seeks_proof &&
+        (steers || has_state(facts, question->known) || has_state(facts, question->differs))) {
         Spending proving = facts->prover->spent;
         facts->prover->spent = facts->unrolled;
         Answer answer = decide_by_unrolling(facts, question);

@@ -15,7 +15,8 @@ typedef struct {
     Term fault;
     Term differs; // optional: a further condition, which it is enough that some input meets
     Instance first, second;
-    bool any_sizes; // the witness need not meet the function's assertions
+    bool seeks_proof; // a fault would count as unknown, so it is not worth a long search
+    bool any_sizes;   // the witness need not meet the function's assertions
 } Question;
 
 typedef enum {

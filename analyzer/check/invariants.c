@@ -80,12 +80,16 @@ static Solution refute(Facts *facts, Term formula) {
     return prover_solve(facts->prover, &(Query){formula, .seeks_proof = true});
 }
 
+static Solution refute_plainly_first(Facts *facts, Term formula) {
+    Solution solution = refute(facts, conjuncts_where(facts->terms, formula, is_certain));
+    return solution.kind == SOLUTION_NONE ? solution : refute(facts, formula);
+}
+
 // In one list the prefix sums cancel, and what is left of the addresses is loops and threads.
 static Solution refute_in_one_list(Facts *facts, Term formula, Term gap) {
     Terms *terms = facts->terms;
-    formula = with_positions_solved(terms, eliminated(terms, formula, gap));
-    Solution solution = refute(facts, conjuncts_where(terms, formula, is_certain));
-    return solution.kind == SOLUTION_NONE ? solution : refute(facts, formula);
+    return refute_plainly_first(facts,
+                                with_positions_solved(terms, eliminated(terms, formula, gap)));
 }
 
 static bool is_bound(Term condition) {
@@ -115,6 +119,19 @@ static Term bounds_on(Terms *terms, Term formula, Term sum, Term other) {
     return kept;
 }
 
+static bool relates(Terms *terms, Term condition, Term mine, Term theirs) {
+    return is_bound(condition) && term_mentions(terms, condition, term_part(mine, 0)) &&
+           term_mentions(terms, condition, term_part(theirs, 0));
+}
+
+static bool turns_on_lists(Terms *terms, Term fault, Term mine, Term theirs) {
+    for (size_t i = 0; i < term_conjuncts(fault); i++) {
+        if (relates(terms, term_conjunct(fault, i), mine, theirs))
+            return true;
+    }
+    return false;
+}
+
 // Mostly one address lies below the other, which the few bounds on their parts show.
 static Solution refute_in_two_lists(Facts *facts, Term formula, Term fault, Term early, Term late) {
     Terms *terms = facts->terms;
@@ -122,9 +139,7 @@ static Solution refute_in_two_lists(Facts *facts, Term formula, Term fault, Term
     formula = term_and(terms, formula, term_lt(terms, early, late));
     for (size_t i = 0; i < term_conjuncts(fault); i++) {
         Term part = term_conjunct(fault, i);
-        if (!is_bound(part) || !(part->origins & ORIGIN_INPUT) ||
-            !term_mentions(terms, part, term_part(early, 0)) ||
-            !term_mentions(terms, part, term_part(late, 0)))
+        if (!relates(terms, part, early, late))
             continue;
         Term near = bounds_on(terms, formula, part->args[0], lists);
         if (ranges_prove(facts->prover, term_without(terms, near, part), term_not(terms, part)))
@@ -143,8 +158,11 @@ Solution prove_with_invariants(Facts *facts, const Question *question) {
     Term brief = term_and(terms, plain, conjuncts_where(terms, invariants, has_no_sum));
     Term mine = summed_to(terms, invariants_of(terms, &question->first));
     Term theirs = summed_to(terms, invariants_of(terms, &question->second));
-    if (!mine || !theirs || term_is_constant(mine) || term_is_constant(theirs))
+    if (!question->second.place || brief == plain)
         return refute(facts, brief);
+    if (!mine || !theirs || term_is_constant(mine) || term_is_constant(theirs) ||
+        !turns_on_lists(terms, question->fault, mine, theirs))
+        return refute_plainly_first(facts, brief);
     Solution all = refute_in_one_list(facts, term_and(terms, plain, invariants),
                                       term_sub(terms, mine, theirs));
     for (int i = 0; i < 2 && all.kind == SOLUTION_NONE && mine != theirs; i++) {

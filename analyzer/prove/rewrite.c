@@ -74,15 +74,22 @@ Term term_exact(Terms *terms, Term term) {
     return term_rewrite(&(TermRewriter){terms, .replace = exact_integer}, term);
 }
 
+static bool rules_out(Terms *terms, Term known, Term condition) {
+    for (size_t i = 0; i < term_conjuncts(known); i++) {
+        if (term_includes(condition, term_not(terms, term_conjunct(known, i))))
+            return true;
+    }
+    return term_includes(known, term_not(terms, condition));
+}
+
 static Term chosen_arm(TermRewriter *rewriter, Term term) {
     Term known = *(const Term *)rewriter->context;
     if (term->kind != TERM_CHOICE)
         return NULL;
     if (term_includes(known, term->args[0]))
         return term_rewrite(rewriter, term->args[1]);
-    return term_includes(known, term_not(rewriter->terms, term->args[0]))
-               ? term_rewrite(rewriter, term->args[2])
-               : NULL;
+    return rules_out(rewriter->terms, known, term->args[0]) ? term_rewrite(rewriter, term->args[2])
+                                                            : NULL;
 }
 
 Term term_chosen(Terms *terms, Term term, Term known) {

@@ -71,14 +71,25 @@ static bool changes_unseen(Walk *w, const Storage *storage) {
                          (storage->loop && loop_encloses(rehearsed->loop, storage->loop)));
 }
 
+// Equal to no other load, but the same for the threads that share the cell.
+static Term unseen_value(Walk *w, const Access *read, IrType type) {
+    Term version[] = {read->address, w->place.loop->instance, owner_of(w, read->storage)};
+    return symbol_apply(w->terms, (Symbol){SYMBOL_UNKNOWN, ++w->symbol_count, .result = type}, NULL,
+                        ORIGIN_OPAQUE, version, COUNT_OF(version));
+}
+
 void look_up_contents(Walk *w, Access *read, IrType type) {
     Storage *storage = read->storage;
     bool unseen = changes_unseen(w, storage);
-    if (storage->escaped || type.code == IR_HANDLE || (unseen && !is_variable(w, storage)))
+    if (storage->escaped || type.code == IR_HANDLE)
         return;
-    const Cell *cell = known_cell(w, storage, read->address, type);
+    const Cell *cell =
+        unseen && !is_variable(w, storage) ? NULL : known_cell(w, storage, read->address, type);
     read->forwarded = cell != NULL;
-    read->value = cell ? cell->value : unseen ? NULL : loaded_value(w, read, type);
+    read->value = cell ? cell->value : (unseen ? unseen_value : loaded_value)(w, read, type);
+    // A branch does not see what the branch before it stored.
+    if (cell && w->state.carrying && is_variable(w, storage))
+        read->value = term_chosen(w->terms, read->value, w->place.path);
 }
 
 static void forget_overlapping(Storage *storage, Term address, unsigned width) {
@@ -113,16 +124,16 @@ Term variable_value_of(Walk *w, Term value, IrType type) {
 }
 
 static void store_cell(Walk *w, Storage *storage, Cell cell) {
-    if (is_integral(cell.type) && w->state.carrying && is_variable(w, storage))
+    if (w->state.carrying && is_variable(w, storage))
         cell.value = variable_value_of(w, cell.value, cell.type);
     const Cell *old = known_cell(w, storage, cell.address, cell.type);
     if (old)
         update_cell(w, storage, *old, cell.value);
     else
         put_cell(w, storage, cell, cell.value);
-    if (is_integral(cell.type) && !storage->holds_integers)
+    if (!storage->tracked)
         VEC_PUSH(w->arena, w->state.tracked, storage);
-    storage->holds_integers |= is_integral(cell.type);
+    storage->tracked = true;
 }
 
 void note_store(Walk *w, const Access *write, IrType type) {

@@ -137,7 +137,7 @@ struct Storage {
     bool racy;               // some race on it is not ruled out
     bool fills_view;         // all that its own buffer can name lies in it
     bool holds_shared_total; // TVM may replace it by a cell of shared memory
-    bool holds_integers;     // in its cells, so far in the walk
+    bool tracked;            // it has had a cell, so far in the walk
     bool released;
     uint32_t writes; // so far in the walk
     VEC(Cell) cells;

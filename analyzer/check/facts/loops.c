@@ -1,6 +1,8 @@
 // Loops: the body is walked once, for an iteration that is a variable.
 #include "analyzer/check/facts/walk.h"
 
+enum { MOST_PASSES = 16 };
+
 typedef struct {
     Scope scope;
     Loop *loop;
@@ -213,6 +215,26 @@ static Term walk_loop(Walk *w, Header header, bool in_order) {
     return barriers;
 }
 
+// The passes of a scan or a sort double a stride, which is a constant in each of them.
+static bool is_few_passes(Walk *w, Header header) {
+    const Effects *effects = survey_effects(&w->survey, header.node);
+    return effects->launches && effects->doubles && !effects->breaks && !effects->continues &&
+           !effects->returns && !w->place.kernel && !w->place.loop && !w->state.in_pass &&
+           !w->facts->options->advise_loops && term_is_constant(header.count) &&
+           header.count->constant <= MOST_PASSES;
+}
+
+static void walk_passes(Walk *w, Header header) {
+    w->state.in_pass = true;
+    for (Wide pass = 0; pass < header.count->constant; pass++) {
+        Scope scope = scope_open(w);
+        start_iteration(w, header, term_constant(w->terms, pass));
+        walk_statement(w, header.node->loop.body);
+        scope_close(w, &scope);
+    }
+    w->state.in_pass = false;
+}
+
 void walk_for(Walk *w, IrRef node) {
     Terms *terms = w->terms;
     IrThread thread = ir_loop_thread(node);
@@ -236,7 +258,12 @@ void walk_for(Walk *w, IrRef node) {
     doubt_loop(w, node, &count);
     bool in_order = loop_is_serial(&(Loop){node}) && count == written && count->range.hi > 0;
     const Reread *rereads = note_rereads(w, note_rereads(w, NULL, node->loop.min), node->loop.step);
-    Term barriers = walk_loop(w, (Header){node, min, step, count, rereads}, in_order);
+    Header header = {node, min, step, count, rereads};
+    if (in_order && is_few_passes(w, header)) {
+        walk_passes(w, header);
+        return;
+    }
+    Term barriers = walk_loop(w, header, in_order);
     if (may_be_empty)
         close_optional(w, optional, barriers);
 }

@@ -93,7 +93,7 @@ static Term unsure_value(const Settling *settling, const Arithmetic *overflow) {
     Walk *w = settling->w;
     Interval range = interval_of_type(overflow->type);
     Term fits = term_in(w->terms, overflow->exact, range);
-    if (!(fits->origins & ORIGIN_INPUT) || (opacity_of(w->terms, fits) & OPAQUE_OTHERWISE))
+    if (!(fits->origins & ORIGIN_INPUT) || (opacity_of(w->terms, fits) & ~OPAQUE_BY_STATE))
         return term_choice(w->terms, fits, overflow->exact, undefined_value(w, overflow));
     Term reached = term_and(w->terms, w->place.soft, settling->within);
     w->place.given = term_and(w->terms, w->place.given, term_implies(w->terms, reached, fits));

@@ -196,6 +196,8 @@ static void add_child(IrRef child, void *context) {
     effects->breaks |= inner->breaks && !contains_exits;
     effects->continues |= inner->continues && !contains_exits;
     effects->returns |= inner->returns;
+    effects->launches |= inner->launches;
+    effects->doubles |= inner->doubles;
 }
 
 const Effects *survey_effects(Survey *survey, IrRef node) {
@@ -207,6 +209,11 @@ const Effects *survey_effects(Survey *survey, IrRef node) {
     effects->breaks = node->kind == IR_BREAK;
     effects->continues = node->kind == IR_CONTINUE;
     effects->returns = node->kind == IR_RETURN;
+    effects->launches = node->kind == IR_FOR ? ir_loop_thread(node) <= IR_THREAD_Z
+                                             : node->kind == IR_CALL &&
+                                                   ir_callee(survey->module, node, &(IrList){0});
+    effects->doubles = ir_is_call(node, IR_OP_SHIFT_LEFT) && node->call.args.count == 2 &&
+                       node->call.args.items[1]->kind != IR_INT_IMM;
     if (node->kind == IR_STORE)
         note_write(survey, effects, node->access.buffer->buffer.data);
     else if (node->kind == IR_UNKNOWN_STMT || node->kind == IR_UNKNOWN_EXPR)

@@ -7,6 +7,8 @@
 typedef struct {
     uint64_t writes[4]; // a bit for each family of pointers; families may share one
     bool breaks, continues, returns;
+    bool launches; // a kernel, or calls a function
+    bool doubles;  // by a left shift whose count is no constant
 } Effects;
 
 // `divisor` times `scale` divides a loop's variable somewhere.

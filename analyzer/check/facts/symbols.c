@@ -35,10 +35,11 @@ unsigned opacity_of(Terms *terms, Term term) {
     unsigned opacity = 0;
     term_gather(scratch, &set, term);
     VEC_EACH (part, set.list) {
+        SymbolKind kind = (*part)->kind == TERM_APPLY ? symbol_of(*part).kind : SYMBOL_UNKNOWN;
         if ((*part)->own_origin == ORIGIN_OPAQUE)
-            opacity |= (*part)->kind == TERM_APPLY && symbol_of(*part).kind == SYMBOL_STATE
-                           ? OPAQUE_BY_STATE
-                           : OPAQUE_OTHERWISE;
+            opacity |= kind == SYMBOL_STATE                              ? OPAQUE_BY_STATE
+                       : kind == SYMBOL_OPERATION || kind == SYMBOL_CAST ? OPAQUE_BY_OPERATION
+                                                                         : OPAQUE_FOR_GOOD;
     }
     arena_free(scratch);
     return opacity;

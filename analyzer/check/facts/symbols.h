@@ -30,8 +30,9 @@ Term symbol_apply(Terms *terms, Symbol symbol, const char *name, Origin origin, 
                   size_t count);
 Symbol symbol_of(Term application);
 
-// Why a term is opaque: for the variables of a loop, or for something else.
-enum { OPAQUE_BY_STATE = 1, OPAQUE_OTHERWISE = 2 };
+// Why a term is opaque: for the variables of a loop, for operations that a trial can compute, or
+// for something that nothing can.
+enum { OPAQUE_BY_STATE = 1, OPAQUE_BY_OPERATION = 2, OPAQUE_FOR_GOOD = 4 };
 unsigned opacity_of(Terms *terms, Term term);
 
 // Whether terms stand for a type's values themselves, and not for their bits.

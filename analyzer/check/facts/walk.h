@@ -36,11 +36,12 @@ typedef struct {
 
 // What the walk keeps for the variables of loops: see state/.
 typedef struct {
-    VEC(Storage *) tracked;    // that have held a known integer
+    VEC(Storage *) tracked;    // that have had a cell
     IrVec variables;           // their pointers,
     Map is_variable, searched; // and the functions that they were looked for in
     Recurrence *rehearsed;     // the outermost loop of a rehearsal; optional
     unsigned carrying;         // the loops around that carry variables
+    bool in_pass;              // of a loop that is walked once for each iteration
     VEC(Use) outcomes;         // what holds after the loops that have ended in this iteration
 } LoopState;
 

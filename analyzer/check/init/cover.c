@@ -4,6 +4,8 @@
 #include "analyzer/check/init/init.h"
 #include "analyzer/prove/enumerate.h"
 
+#include <string.h>
+
 enum { LARGEST_COVER = 1 << 17 };
 
 // The scalars from `base` on that are written.
@@ -61,7 +63,7 @@ static ListedWrite list_write(Coverage *reading, const Access *write, Term addre
             condition = term_and(terms, condition, term_conjunct(path, i));
     }
     Term context = term_without(terms, path, condition), base = term_sub(terms, address, own);
-    if (base->origins & ORIGIN_OPAQUE || opacity_of(terms, context) & OPAQUE_OTHERWISE ||
+    if (base->origins & ORIGIN_OPAQUE || opacity_of(terms, context) & ~OPAQUE_BY_STATE ||
         !has_only(terms, own, &allowed) || !has_only(terms, condition, &allowed) ||
         !ranges_prove(facts->prover, facts_at(facts, read->place), context))
         return (ListedWrite){0};
@@ -120,8 +122,17 @@ Term conjuncts_on(Terms *terms, Term term, Term path) {
     return guards;
 }
 
+static bool is_whole(const Coverage *reading, const Cover *cover) {
+    return cover->base == reading->facts->terms->zero &&
+           term_is(reading->storage->bits, (Wide)cover->count * cover->width) &&
+           !memchr(cover->written, 0, (size_t)cover->count);
+}
+
 static bool is_covered(Coverage *reading, const Cover *cover, const Access *read) {
     Terms *terms = reading->facts->terms;
+    // An address that leaves the storage is another rule's fault.
+    if (opacity_of(terms, read->address) & OPAQUE_BY_STATE)
+        return is_whole(reading, cover);
     Term relative = term_sub(terms, read->address, cover->base);
     Wide offset = term_offset(relative);
     Term core = term_plus(terms, relative, -offset);

@@ -390,6 +390,7 @@ Conflict pair_decide(Pair *pair) {
     if (soft != terms->one)
         question.fault =
             term_and(terms, question.fault, term_or(terms, soft, term_opaque_condition(terms)));
+    question.seeks_proof = rivals->unsynced || pair->certain_if == terms->zero;
     Answer answer = decide(rivals->facts, &question);
     if (answer.kind != ANSWER_SAFE)
         add_back_end_doubts(pair, a, b);

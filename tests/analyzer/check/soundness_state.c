@@ -144,6 +144,47 @@ Test(soundness_state, what_no_invariant_may_miss) {
     EXPECT_VERDICTS(cases);
 }
 
+// Each block takes every second tile of 4 rows, over lists of rows that lie end to end.
+#define SCHEDULER(step, limit)                                                                     \
+    THREADS(2, 4) VARIABLE(tile) VARIABLE(b) VARIABLE(tiles)                                       \
+    "tile[0] = bx\n"                                                                               \
+    "b[0] = 0\n"                                                                                   \
+    "tiles[0] = (Start[1] - Start[0] + 3) // 4\n"                                                  \
+    "while b[0] < n:\n"                                                                            \
+    "    while tile[0] >= tiles[0] and b[0] < n:\n"                                                \
+    "        tile[0] = tile[0] - tiles[0]\n"                                                       \
+    "        b[0] = b[0] + 1\n"                                                                    \
+    "        if b[0] < n:\n"                                                                       \
+    "            tiles[0] = (Start[b[0] + 1] - Start[b[0]] + 3) // 4\n"                            \
+    "    if b[0] < n:\n"                                                                           \
+    "        row: T.int32 = Start[b[0]] + tile[0] * 4 + tx\n"                                      \
+    "        if row " limit " Start[b[0] + 1]:\n"                                                  \
+    "            A[row] = A[row] + 1.0\n"                                                          \
+    "        tile[0] = tile[0] + " step
+
+#define LISTS "Start[0] == 0 and Start[n] <= m and all(Start[i] <= Start[i + 1] for i in range(n))"
+
+Test(soundness_state, a_tile_scheduler) {
+    static const Case cases[] = {
+        {RULE_UNCHECKED_INPUT, "m=1 n=1", SCALAR(n) SCALAR(m) INTS(Start, n+1) FLOATS(A, m),
+         SCHEDULER("2", "`<=|<`"), .assumption = LISTS},
+        {RULE_THREAD_RACE, UNPROVED, SCALAR(n) SCALAR(m) INTS(Start, n+1) FLOATS(A, m),
+         SCHEDULER("`1|2`", "<"), .assumption = LISTS},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+Test(soundness_state, passes) {
+    static const Case cases[] = {
+        {RULE_THREAD_RACE, "p=3", FLOATS(A, 64),
+         "for p in range(4):\n"
+         "    tx = T.launch_thread('threadIdx.x', 64 // T.shift_left(2, p))\n"
+         "    A[tx * `T.min(T.shift_left(2, p), 8)|T.shift_left(2, p)`] += "
+         "A[tx * `T.min(T.shift_left(2, p), 8)|T.shift_left(2, p)` + T.shift_left(1, p)]"},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
 Test(soundness_state, threads) {
     static const Case cases[] = {
         {RULE_THREAD_RACE, "", SCALAR(n) FLOATS(A, n),
@@ -158,6 +199,27 @@ Test(soundness_state, threads) {
          "while i[0] < n:\n"
          "    T.tvm_storage_sync('shared')\n"
          "    i[0] = i[0] * 2", .barriers = BARRIERS_EXPLICIT, .assumption = "n <= 1000"},
+        // Threads agree on a total that they read from one cell.
+        {RULE_DIVERGENT_BARRIER, UNPROVED, FLOATS(A, 32),
+         THREADS(1, 32)
+         "S = T.alloc_buffer((32,), 'float32', scope='shared')\n"
+         "total = T.alloc_buffer((1,), 'float32', scope='local')\n"
+         "total[0] = 0.0\n"
+         "while total[0] < 1.0:\n"
+         "    S[tx] = A[tx]\n"
+         "    T.tvm_storage_sync('shared')\n"
+         "    total[0] = total[0] + S[`tx|0`]\n"
+         "    T.tvm_storage_sync('shared')", .barriers = BARRIERS_EXPLICIT},
+        {RULE_UNINITIALIZED_READ, UNPROVED, SCALAR(n) INTS(Keep, n) FLOATS(B, n),
+         VARIABLE(i)
+         "S = T.alloc_buffer((8,), 'float32')\n"
+         "for j in range(`7|8`):\n"
+         "    S[j] = 1.0\n"
+         "i[0] = 0\n"
+         "for k in range(n):\n"
+         "    B[k] = S[i[0]]\n"
+         "    if Keep[k] > 0 and i[0] < 7:\n"
+         "        i[0] = i[0] + 1"},
         {RULE_THREAD_RACE, UNPROVED, SCALAR(n) INTS(Len, n) FLOATS(A, 32) FLOATS(B, 32),
          THREADS(1, 32) VARIABLE(b)
          "S = T.alloc_buffer((32,), 'float32', scope='shared')\n"

@@ -26,6 +26,9 @@ static bool is_about_heads(const Guesser *g, Term term) {
         if ((*part)->kind == TERM_VAR && (*part)->id >= g->recurrence->own_from &&
             !is_head(g->recurrence, *part))
             return false;
+        if ((*part)->kind == TERM_APPLY && (*part)->newest >= g->recurrence->own_from &&
+            (*part)->own_origin == ORIGIN_OPAQUE && symbol_of(*part).kind != SYMBOL_PREFIX_SUM)
+            return false;
     }
     return term->newest >= g->recurrence->own_from;
 }
@@ -223,6 +226,8 @@ static void guess_conserved(const Guesser *g, Recurrence *root, const Carried *c
 
 static void guess_own(const Guesser *g, Recurrence *root) {
     VEC_EACH (carried, g->recurrence->carried) {
+        if (!is_integral(carried->before.type))
+            continue;
         guess_growth(g, carried);
         guess_from_values(g, carried);
         VEC_EACH (other, g->recurrence->carried) {

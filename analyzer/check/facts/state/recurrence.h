@@ -1,4 +1,4 @@
-// What a loop does to its variables: the small private integers that steer. It is written in
+// What a loop does to its variables: the small private numbers that steer. It is written in
 // placeholders, which are variables of the terms that no place mentions.
 #pragma once
 

@@ -12,7 +12,7 @@ struct Rehearsal {
 
 static void collect_cells(Walk *w, Recurrence *recurrence, Storage *storage) {
     VEC_EACH (cell, storage->cells) {
-        if (is_private(w, storage) && is_integral(cell->type) &&
+        if (is_private(w, storage) && cell->type.code != IR_HANDLE &&
             recurrence->carried.count < MOST_CARRIED && cell_holds(w, storage, cell) &&
             is_variable(w, storage))
             VEC_PUSH(w->arena, recurrence->carried, (Carried){storage, *cell});

@@ -1,4 +1,4 @@
-// Which allocations are variables: small integers that steer, and that only their own loads and
+// Which allocations are variables: small numbers that steer, and that only their own loads and
 // stores can reach.
 #include "analyzer/check/facts/walk.h"
 #include "ir/walk.h"
@@ -9,7 +9,7 @@ typedef struct {
     Arena *arena;
     IrVec allocated, pending; // pointers, and expressions that steer
     Map sources;              // of a variable or a pointer: an IrVec of the values that it gets
-    Map exposed, steering;
+    Map small, exposed, steering;
     IrRef parent;
 } Search;
 
@@ -70,14 +70,14 @@ static void note_allocation(Search *search, IrRef buffer) {
             return;
         elements *= extent;
     }
-    if (is_integral(buffer->type))
-        VEC_PUSH(search->arena, search->allocated, buffer->buffer.data);
+    VEC_PUSH(search->arena, search->allocated, buffer->buffer.data);
+    map_add(search->arena, &search->small, buffer->buffer.data);
 }
 
 static void note_access(Search *search, IrRef access) {
     IR_EACH (index, access->access.indices)
         steers(search, index);
-    if (access->kind == IR_STORE && is_integral(access->access.buffer->type))
+    if (access->kind == IR_STORE && map_get(&search->small, access->access.buffer->buffer.data))
         note_source(search, access->access.buffer->buffer.data, access->access.value);
 }
 
