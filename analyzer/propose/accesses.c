@@ -163,7 +163,7 @@ static void bound_arithmetic(Draft *draft, const Arithmetic *arithmetic) {
     Term exact = draft_exact(draft, arithmetic->exact);
     TermVec inputs = draft_inputs(draft, exact);
     const Storage *table = inputs.count ? draft_table(draft, inputs.items[0]) : NULL;
-    if (arithmetic->fits || inputs.count != 1 || (table && map_get(&draft->ascending, table)))
+    if (inputs.count != 1 || (table && map_get(&draft->ascending, table)))
         return;
     if (is_length(draft, inputs.items[0]))
         draft_require(draft, inputs.items[0], true);

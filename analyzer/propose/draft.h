@@ -42,8 +42,7 @@ typedef struct {
 DraftLines draft_contract(Facts *facts);
 
 // ---- inputs.c
-// Arithmetic as if it never overflowed, which the contract is to bring about, and each local that
-// is set once as its value.
+// Without what wraps, and with each local that is set once as its value.
 Term draft_exact(Draft *draft, Term term);
 // The buffer parameter that the term is an element of, or NULL.
 const Storage *draft_table(const Draft *draft, Term term);

@@ -2,16 +2,10 @@
 #include "analyzer/check/facts/symbols.h"
 #include "analyzer/propose/draft.h"
 
-static bool is_undefined(Term term) {
-    return term->kind == TERM_APPLY && symbol_of(term).kind == SYMBOL_UNKNOWN && term->count == 1;
-}
-
-// A signed wrap adds half its modulus first, and factors common to both have been taken out.
+// As a cast to a narrower type does.
 static bool wraps(Term term) {
-    Wide modulus =
-        term->kind == TERM_MOD && term_is_constant(term->args[1]) ? term->args[1]->constant : 0;
-    return modulus >= 1 << 16 && !(modulus & (modulus - 1)) &&
-           (modulus >= (Wide)1 << 32 || term_offset(term->args[0]) >= modulus / 4);
+    return term->kind == TERM_MOD &&
+           (term_is(term->args[1], (Wide)1 << 32) || term_is(term->args[1], (Wide)1 << 64));
 }
 
 // What a load that the walk lost track of reads, if its storage only ever gets one value.
@@ -30,19 +24,14 @@ static Term sole_value(const Facts *facts, Term load) {
     return value;
 }
 
-// The walk wraps a result that may overflow, or chooses between it and an undefined one.
 static Term as_meant(TermRewriter *rewriter, Term term) {
-    if (wraps(term) || is_undefined(term) || term->own_origin == ORIGIN_UNSETTLED)
+    if (wraps(term) || term->own_origin == ORIGIN_UNSETTLED)
         return term_rewrite(rewriter, term->args[0]);
     if (term->kind == TERM_APPLY && term->own_origin == ORIGIN_OPAQUE &&
         symbol_of(term).kind == SYMBOL_LOAD) {
         Term value = sole_value(rewriter->context, term);
         map_put(rewriter->terms->arena, &rewriter->memo, term, term); // the value may mention it
         return value ? term_rewrite(rewriter, value) : NULL;
-    }
-    for (size_t side = 1; term->kind == TERM_CHOICE && side <= 2; side++) {
-        if (is_undefined(term->args[side]))
-            return term_rewrite(rewriter, term->args[3 - side]);
     }
     return NULL;
 }

@@ -68,6 +68,7 @@ static void add_readable(const Proposer *proposer, Strings *lines, Strings draft
 static DraftLines draft_lines(const Proposer *proposer) {
     Facts *facts =
         function_open(proposer->arena, proposer->module, proposer->function, proposer->options);
+    facts->never_overflows = true;
     facts_gather(facts);
     DraftLines drafted = facts->error ? (DraftLines){0} : draft_contract(facts), lines = {0};
     add_readable(proposer, &lines.needed, drafted.needed);

@@ -321,6 +321,7 @@ typedef struct Facts {
     Prover *prover;
     IrRef module, entry;
     const CheckOptions *options;
+    bool never_overflows; // for drafting a contract: nothing may be proved from such facts
     const char *error;
     Term given;         // everywhere
     TermVec sizes;      // in the order of a witness

@@ -136,13 +136,14 @@ static Term settle_atom(const Settling *settling, Term atom, Term exact) {
                              "it is built on arithmetic that may overflow");
         return undefined_value(w, &overflow);
     }
-    overflow.fits = is_shown_to_fit(settling, &overflow, is_obligation);
+    overflow.fits =
+        !w->facts->never_overflows && is_shown_to_fit(settling, &overflow, is_obligation);
     if (is_obligation) {
         overflow.place = here(w);
         overflow.lane = lane_of(w, overflow.site.node->type);
         RECORD(w, arithmetic, overflow);
     }
-    if (overflow.fits)
+    if (overflow.fits || w->facts->never_overflows)
         return exact;
     ++*settling->misfits;
     Interval range = interval_of_type(symbol.result);
