@@ -52,3 +52,12 @@ Test(propose, the_manual_shows_what_it_prints) {
     assert_status(outcome, 0);
     assert_contains(file_text(SOURCE_DIR "/docs/cli.md"), outcome.out);
 }
+
+// Its length is a long sum of inputs, each step of which could overflow without a contract.
+Test(propose, a_lowered_sliding_window_is_proved_under_its_proposal) {
+    Outcome outcome = run_shell("xz -dc '%s' | tirlint contract - --strict",
+                                corpus_path("llm/decode_sliding.lowered.json.xz"));
+    assert_status(outcome, 0);
+    assert_contains(outcome.out, "\npage_table_indptr[B] <= nnz_pages\n");
+    assert_contains(outcome.out, "\nall(0 <= length_info[0, i] <= 16 for i in range(B))\n");
+}

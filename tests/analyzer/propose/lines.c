@@ -87,15 +87,6 @@ Test(propose, a_page_table_gets_offsets_lengths_and_pages) {
                  "all(0 <= L[i] <= 16 for i in range(n))\nall(0 <= V[i] < k for i in range(m))\n");
 }
 
-Test(propose, a_long_sum_of_inputs_is_followed_though_each_step_could_overflow) {
-    Proposal proposal = proposal_for(
-        F32("A", "m") I32("P", "n + 1") F32("B", "n"),
-        EACH "for r in range(P[t + 1] * 9 - P[t] * 9 - P[t + 1] * 5 + P[t] * 5 - P[t + 1] * 3 + "
-             "P[t] * 3):\n   B[t] = B[t] + A[P[t] + r]\n",
-        NULL);
-    expect_lines(proposal, "0 <= P[0]\nall(P[i] <= P[i + 1] for i in range(n))\nP[n] <= m\n");
-}
-
 Test(propose, tables_that_are_walked_together_are_related) {
     Proposal proposal = proposal_for(
         F32("A", "m") F32("B", "k") I32("P", "n + 1") I32("Q", "n + 1"),
