@@ -20,6 +20,8 @@ static const Demand *broken_demand(const Claim *claim, Model *model) {
 
 static void report(Facts *facts, const Claim *claim, Rule rule, Term fault, Answer answer) {
     Arena *arena = facts->results;
+    if (answer.kind == ANSWER_CERTAIN && claim->unless)
+        answer = (Answer){ANSWER_UNKNOWN, answer.step, .reason = claim->unless};
     const Demand *demand = answer.model ? broken_demand(claim, answer.model) : NULL;
     Instance instance = {claim->place, demand ? demand->lane : NULL};
     if (!demand ||

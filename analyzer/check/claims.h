@@ -20,6 +20,7 @@ typedef struct {
     const Place *place;
     VEC(Demand) demands;
     const char *doubt;   // why it can't be proved even if the demands hold, or NULL
+    const char *unless;  // why a certain failure may be no fault, or NULL
     bool beyond_running; // if it stays unknown, a run can't tell either
     bool traps;          // it is a fault even in the arm that a Select does not choose
     IrRef buffer;        // optional, with

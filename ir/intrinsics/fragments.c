@@ -44,6 +44,13 @@ static IrRef element(IrExpansion *x, const Tile *tile, IrRef row, IrRef column, 
 
 // The operand after `pointer` is the stride.
 static void copy_tile(IrExpansion *x, Tile tile, size_t pointer, bool by_columns) {
+    IrRef storage = x_storage(x, x->args[pointer]);
+    int64_t apart = 0, length = 0;
+    ir_as_int(by_columns ? tile.rows : tile.columns, &length);
+    // The lanes share the tile, so it can't lie in one's own memory, nor be stored over itself.
+    x->declined |=
+        (storage && ir_scope(storage) == IR_SCOPE_LOCAL) ||
+        (x->row->variant == STORES && ir_as_int(x->args[pointer + 1], &apart) && apart < length);
     IrRef memory = x_view(x, pointer, tile.view->type), stride = x_index(x, pointer + 1);
     IrRef row = x_for(x, "row", tile.rows), column = x_for(x, "column", tile.columns);
     IrRef inside = position(x, &tile, row, column);

@@ -135,10 +135,10 @@ static bool is_plain_predicate(const BlockNest *nest, IrRef predicate, bool in_a
 
 typedef struct {
     IrRef block, total;
-} Total;
+} TotalSought;
 
 static IrWalk stop_at_total(IrRef node, void *context) {
-    const Total *sought = context;
+    const TotalSought *sought = context;
     if (node == sought->block)
         return IR_WALK_PRUNE;
     bool is_access = node->kind == IR_LOAD || node->kind == IR_STORE;
@@ -153,7 +153,7 @@ static bool hides_running_total(const BlockNest *nest) {
         outermost = axes_fed_by(nest, loop) == FEEDS_REDUCTION ? loop : outermost;
     IrList stores = ir_collect(nest->w->arena, node->block.init, IR_STORE);
     IR_EACH (store, stores) {
-        Total total = {node, store->access.buffer->buffer.data};
+        TotalSought total = {node, store->access.buffer->buffer.data};
         if (outermost && !ir_walk(nest->w->arena, outermost, stop_at_total, &total))
             return false;
     }

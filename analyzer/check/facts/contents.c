@@ -120,7 +120,11 @@ void update_cell(Walk *w, Storage *storage, Cell before, Term value) {
 // An unsigned one may be meant to wrap, as a hash does.
 Term variable_value_of(Walk *w, Term value, IrType type) {
     use_value(w, value);
-    return settle(w, value, type.code == IR_INT);
+    size_t from = w->facts->arithmetic.count;
+    Term settled = settle(w, value, type.code == IR_INT);
+    for (size_t i = from; i < w->facts->arithmetic.count; i++)
+        w->facts->arithmetic.items[i].is_stored = true;
+    return settled;
 }
 
 static void store_cell(Walk *w, Storage *storage, Cell cell) {

@@ -103,7 +103,7 @@ struct Kernel {
     unsigned warp_size;
     VEC(Optional) optionals; // listed only where barriers are implicit
     bool explicit_barriers;
-    bool syncs_warps;
+    bool syncs_warps, reads_active_mask;
     bool has_void_barrier;                  // one that some back end prints nothing for
     bool may_synchronise, may_order_blocks; // by a call that is no plain barrier
     Map lanes;
@@ -219,8 +219,9 @@ typedef struct {
     Term exact, lane;
     Term within; // it matters only if this holds
     IrType type;
-    bool fits; // as the walk has shown,
-    Step step; // by this method
+    bool is_stored; // in a variable, which may never steer again
+    bool fits;      // as the walk has shown,
+    Step step;      // by this method
 } Arithmetic;
 
 // A divisor, or a condition: of an assertion that is no precondition, or one that is marked as the

@@ -35,9 +35,22 @@ static bool step_may_overflow(Walk *w, IrRef loop) {
     return settle(w, machine_value(w, var, last, true), false) != last;
 }
 
-static bool leaves_vector_loop(Walk *w, IrRef loop) {
+static IrWalk stop_at_unroll_pragma(IrRef node, void *context) {
+    (void)context;
+    const char *key = node->kind == IR_ATTR   ? node->attr.key
+                      : node->kind == IR_PAIR ? node->pair.key
+                                              : "";
+    return strcmp(key, "pragma_auto_unroll_max_step") == 0 ? IR_WALK_STOP : IR_WALK_INTO;
+}
+
+// The vectoriser and the unroller remove the loop, and leave its exits to the next one out.
+static bool may_lose_exits(Walk *w, IrRef loop, Term count) {
     const Effects *effects = survey_effects(&w->survey, loop);
-    return loop->loop.kind == IR_LOOP_VECTORIZED && (effects->breaks || effects->continues);
+    if (!effects->breaks && !effects->continues)
+        return false;
+    return loop->loop.kind == IR_LOOP_VECTORIZED || loop->loop.kind == IR_LOOP_UNROLLED ||
+           (term_is_constant(count) &&
+            !ir_walk(w->arena, w->place.function, stop_at_unroll_pragma, NULL));
 }
 
 static bool repeats_virtual_thread(const Walk *w, IrRef loop) {
@@ -60,8 +73,9 @@ void doubt_loop(Walk *w, IrRef loop, Term *count) {
         doubt_meaning(w, loop, "a pragma that changes what the loop does is not modelled");
     if (step_may_overflow(w, loop))
         doubt(w, loop, ACT_ANY, "its last step may overflow the loop's variable");
-    if (leaves_vector_loop(w, loop))
-        doubt(w, loop, ACT_ANY, "a break or continue in a vectorized loop is not modelled");
+    if (may_lose_exits(w, loop, *count))
+        doubt(w, loop, ACT_ANY,
+              "a break or continue in a vectorized or unrolled loop is not modelled");
     if (repeats_virtual_thread(w, loop))
         doubt_meaning(w, loop, "TVM makes one loop of all that bind this virtual thread");
     doubt_pipeline(w, loop);

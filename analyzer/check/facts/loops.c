@@ -101,10 +101,10 @@ typedef struct {
     IrRef node;
     Term min, step, count; // NULL for a while loop
     const Reread *rereads; // in its start and step
-} Header;
+} LoopHeader;
 
 // Binds the loop's variable or tests its condition, and returns that the iteration runs.
-static Term start_iteration(Walk *w, Header header, Term iteration) {
+static Term start_iteration(Walk *w, LoopHeader header, Term iteration) {
     Terms *terms = w->terms;
     Term runs = header.count ? term_lt(terms, iteration, header.count)
                              : term_truth(terms, bound_value(w, header.node->repeat.condition));
@@ -121,7 +121,7 @@ static Term start_iteration(Walk *w, Header header, Term iteration) {
 
 // The variables' cells are known from here on, so that a store does not repeat the loop's
 // condition.
-static void walk_body(Walk *w, Header header, const Recurrence *recurrence) {
+static void walk_body(Walk *w, LoopHeader header, const Recurrence *recurrence) {
     for (size_t i = 0; recurrence && i < recurrence->carried.count; i++) {
         const Carried *carried = &recurrence->carried.items[i];
         Term value = cell_value(w, carried->storage, carried->before);
@@ -133,12 +133,12 @@ static void walk_body(Walk *w, Header header, const Recurrence *recurrence) {
     w->state.carrying -= recurrence != NULL;
 }
 
-static Term most_iterations(Walk *w, Header header) {
+static Term most_iterations(Walk *w, LoopHeader header) {
     return header.count ? header.count : term_constant(w->terms, INT64_MAX);
 }
 
 // Its counter is one variable, which also stands for the test that ends the loop.
-static void rehearse(Walk *w, Header header, Recurrence *recurrence) {
+static void rehearse(Walk *w, LoopHeader header, Recurrence *recurrence) {
     Term tests = term_plus(w->terms, most_iterations(w, header), 1);
     Entered entered = enter_loop(w, header.node, NULL, tests);
     recurrence->counter = entered.loop->counter.value;
@@ -149,7 +149,7 @@ static void rehearse(Walk *w, Header header, Recurrence *recurrence) {
     leave_loop(w, &entered);
 }
 
-static void find_invariants(Walk *w, Header header, Recurrence *recurrence) {
+static void find_invariants(Walk *w, LoopHeader header, Recurrence *recurrence) {
     Term phase = w->phase;
     size_t exits = w->exits.count;
     Rehearsal *saved = rehearsal_begin(w, recurrence);
@@ -179,7 +179,7 @@ static void list_assumed_arithmetic(Walk *w, size_t from) {
     }
 }
 
-static const Loop *walk_iterations(Walk *w, Header header, Recurrence *recurrence) {
+static const Loop *walk_iterations(Walk *w, LoopHeader header, Recurrence *recurrence) {
     size_t arithmetic = w->facts->arithmetic.count, promises = w->facts->preconditions.count;
     Entered entered = enter_loop(w, header.node, header.count ? header.node->loop.var : NULL,
                                  most_iterations(w, header));
@@ -200,7 +200,7 @@ static const Loop *walk_iterations(Walk *w, Header header, Recurrence *recurrenc
 }
 
 // Returns the barriers of one iteration.
-static Term walk_loop(Walk *w, Header header, bool in_order) {
+static Term walk_loop(Walk *w, LoopHeader header, bool in_order) {
     Recurrence *recurrence = in_order ? recurrence_open(w, header.node, header.count) : NULL;
     if (recurrence && w->state.rehearsed) {
         rehearse(w, header, recurrence);
@@ -216,7 +216,7 @@ static Term walk_loop(Walk *w, Header header, bool in_order) {
 }
 
 // The passes of a scan or a sort double a stride, which is a constant in each of them.
-static bool is_few_passes(Walk *w, Header header) {
+static bool is_few_passes(Walk *w, LoopHeader header) {
     const Effects *effects = survey_effects(&w->survey, header.node);
     return effects->launches && effects->doubles && !effects->breaks && !effects->continues &&
            !effects->returns && !w->place.kernel && !w->place.loop && !w->state.in_pass &&
@@ -224,7 +224,7 @@ static bool is_few_passes(Walk *w, Header header) {
            header.count->constant <= MOST_PASSES;
 }
 
-static void walk_passes(Walk *w, Header header) {
+static void walk_passes(Walk *w, LoopHeader header) {
     w->state.in_pass = true;
     for (Wide pass = 0; pass < header.count->constant; pass++) {
         Scope scope = scope_open(w);
@@ -258,7 +258,7 @@ void walk_for(Walk *w, IrRef node) {
     doubt_loop(w, node, &count);
     bool in_order = loop_is_serial(&(Loop){node}) && count == written && count->range.hi > 0;
     const Reread *rereads = note_rereads(w, note_rereads(w, NULL, node->loop.min), node->loop.step);
-    Header header = {node, min, step, count, rereads};
+    LoopHeader header = {node, min, step, count, rereads};
     if (in_order && is_few_passes(w, header)) {
         walk_passes(w, header);
         return;
@@ -270,7 +270,7 @@ void walk_for(Walk *w, IrRef node) {
 
 void walk_while(Walk *w, IrRef node) {
     Optional optional = open_optional(w, node->repeat.condition, w->facts->accesses.count);
-    close_optional(w, optional, walk_loop(w, (Header){node}, true));
+    close_optional(w, optional, walk_loop(w, (LoopHeader){node}, true));
 }
 
 static void walk_reduction(Walk *w, IrRef reduce, size_t depth) {

@@ -1,6 +1,7 @@
 // Records accesses, whatever node makes them.
 #include "analyzer/check/facts/walk.h"
 #include "ir/intrinsics/intrinsics.h"
+#include "ir/query.h"
 
 // TVM's pass sees loads and stores of a buffer, and what a tvm_access_ptr says of a call. It does
 // not look into another function.
@@ -29,11 +30,32 @@ static bool differs_in_warp(Walk *w, Term term) {
     return false;
 }
 
+// A schedule may leave threadIdx.x for a later step to bind, and a device kernel may not.
 static bool lacks_lanes(Walk *w) {
     const Kernel *kernel = w->place.kernel;
-    return kernel->names[IR_THREAD_X] &&
-           term_mod(w->terms, kernel_threads(w->terms, kernel),
-                    term_constant(w->terms, kernel->warp_size)) != w->terms->zero;
+    if (kernel->names[IR_THREAD_X])
+        return term_mod(w->terms, kernel_threads(w->terms, kernel),
+                        term_constant(w->terms, kernel->warp_size)) != w->terms->zero;
+    if (ir_is_device_kernel(kernel->function))
+        return true;
+    facts_assume(w->facts, &w->place, "threadIdx.x is yet to be bound to the lanes of a warp");
+    return false;
+}
+
+static bool is_made_alike(Walk *w, const Access *access) {
+    Term guards = term_without(w->terms, w->place.path, w->place.kernel->launched);
+
+    return !lacks_lanes(w) && !differs_in_warp(w, access->address) && !differs_in_warp(w, guards);
+}
+
+// TVM gives each virtual thread a copy of an allocation only if it sees them write it differently.
+static bool may_lack_copies(const Walk *w, const Access *access) {
+    for (const Loop *loop = w->place.loop; loop; loop = loop->parent) {
+        if (loop_is_virtual(loop))
+            return access->writes && access->storage->allocation &&
+                   !(access->view->base.mask & MASK_WRITE);
+    }
+    return false;
 }
 
 // A load of `warp` memory becomes a shuffle from the lane that holds the cell.
@@ -43,14 +65,21 @@ static void doubt_warp_load(Walk *w, const Access *access) {
         doubt(w, access->site.node, ACT_LOAD, "the lane that holds this cell may skip the load");
 }
 
+void doubt_lane_operand(Walk *w, Term value) {
+    if (w->expansion && ir_expansion_is_collective(w->expansion) && differs_in_warp(w, value))
+        doubt(w, w->expansion, ACT_ACCESS | ACT_BARRIER,
+              "the threads of a warp may not make this call alike");
+}
+
 // An expansion's view of a pointer means nothing to the user, and only the storage bounds it.
 static void see_through_view(Walk *w, Access *access) {
+    if (may_lack_copies(w, access))
+        doubt(w, access->site.node, ACT_ACCESS,
+              "virtual threads may share what an intrinsic writes through a bare pointer");
     access->buffer = NULL;
     access->view = NULL;
     access->collective = w->expansion && ir_expansion_is_collective(w->expansion);
-    if (access->collective && w->place.kernel &&
-        (lacks_lanes(w) || differs_in_warp(w, access->address) ||
-         differs_in_warp(w, term_without(w->terms, w->place.path, w->place.kernel->launched))))
+    if (access->collective && w->place.kernel && !is_made_alike(w, access))
         doubt(w, access->site.node, ACT_ACCESS | ACT_BARRIER,
               "the threads of a warp may not make this call alike");
 }

@@ -82,6 +82,8 @@ void bind_variable(Walk *w, IrRef binding) {
         return;
     }
     Term term = carried_value(w, value, var->type);
+    if (term && binding->kind == IR_BIND)
+        doubt_lane_operand(w, term);
     define_value(w, var, term ? value : NULL,
                  term ? named_value(w, term) : unknown_value(w, var->type), false);
 }

@@ -182,6 +182,7 @@ Term variable_value_of(Walk *w, Term value, IrType type);
 void look_up_contents(Walk *w, Access *read, IrType type); // sets its value, if that is known
 void note_store(Walk *w, const Access *write, IrType type);
 void touch(Walk *w, Access access);
+void doubt_lane_operand(Walk *w, Term value); // that an expansion binds
 // For a vague access: any of `bits` from its address, which a span must bound.
 void touch_within(Walk *w, Access access, Term bits);
 // For a vague access: any of its storage, or beyond. That is a doubt.
@@ -262,9 +263,10 @@ Term reduce_value(Walk *w, IrRef reduce);
 void doubt_across_threads(Walk *w, const Block *block, Term runs, Term first);
 void walk_block(Walk *w, IrRef node);
 
-// ---- callee.c, collectives.c, foreign.c, calls.c
+// ---- callee.c, shuffles.c, collectives.c, foreign.c, calls.c
 // False, or NULL, if the call is not of their kind or has a form that is not modelled.
 bool walk_module_call(Walk *w, IrRef call);
+Term warp_value(Walk *w, IrRef call);
 Term collective_value(Walk *w, IrRef call);
 Term foreign_value(Walk *w, IrRef call);
 Term foreign_node_value(Walk *w, IrRef node);

@@ -6,7 +6,7 @@
 typedef struct {
     Term start, end;    // the barriers passed in that iteration, before it and after it
     Term opens, closes; // the access may have no barrier between it and that start, or that end
-} Position;
+} PhasePosition;
 
 static bool pass_barriers_alike(Rivals *rivals) {
     Facts *facts = rivals->facts;
@@ -25,21 +25,21 @@ static bool pass_barriers_alike(Rivals *rivals) {
     return rivals->barriers == BARRIERS_ALIKE;
 }
 
-static Term opens_iteration(Terms *terms, Position position) {
+static Term opens_iteration(Terms *terms, PhasePosition position) {
     return term_and(terms, position.opens, term_eq(terms, position.start, terms->zero));
 }
 
-static Term closes_iteration(Terms *terms, const Loop *loop, Position position) {
+static Term closes_iteration(Terms *terms, const Loop *loop, PhasePosition position) {
     Term is_last = loop->skips ? terms->one : term_eq(terms, position.end, loop->barriers);
     return term_and(terms, position.closes, is_last);
 }
 
-static Position position_in(Terms *terms, const Access *access, const Loop *outer) {
-    Position position = {access->phase, access->phase, terms->one, terms->one};
+static PhasePosition position_in(Terms *terms, const Access *access, const Loop *outer) {
+    PhasePosition position = {access->phase, access->phase, terms->one, terms->one};
     for (const Loop *loop = access->place->loop; loop != outer; loop = loop->parent)
         position =
-            (Position){loop->phase_before, loop->phase_after, opens_iteration(terms, position),
-                       closes_iteration(terms, loop, position)};
+            (PhasePosition){loop->phase_before, loop->phase_after, opens_iteration(terms, position),
+                            closes_iteration(terms, loop, position)};
     return position;
 }
 
@@ -48,7 +48,8 @@ static Term in_one_iteration(Rivals *rivals, const Access *early, const Access *
                              bool early_is_rival) {
     Terms *terms = rivals->facts->terms;
     const Loop *common = loop_common(early->place->loop, late->place->loop);
-    Position first = position_in(terms, early, common), second = position_in(terms, late, common);
+    PhasePosition first = position_in(terms, early, common),
+                  second = position_in(terms, late, common);
     Term closes = early_is_rival ? rival_term(rivals, first.closes) : first.closes;
     Term opens = early_is_rival ? second.opens : rival_term(rivals, second.opens);
     Term adjacent = term_le(terms, second.start, first.end);
@@ -57,7 +58,7 @@ static Term in_one_iteration(Rivals *rivals, const Access *early, const Access *
 
 static Term in_two_iterations(Rivals *rivals, const Loop *loop, const Access *a, const Access *b) {
     Terms *terms = rivals->facts->terms;
-    Position own = position_in(terms, a, loop), other = position_in(terms, b, loop);
+    PhasePosition own = position_in(terms, a, loop), other = position_in(terms, b, loop);
     Term mine = loop->counter.value, theirs = rival_term(rivals, mine);
     Term ahead = term_and(terms, closes_iteration(terms, loop, own),
                           rival_term(rivals, opens_iteration(terms, other)));

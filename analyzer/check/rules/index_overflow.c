@@ -38,7 +38,10 @@ static void check_arithmetic(Facts *facts, const Arithmetic *arithmetic) {
     }
     Interval range = interval_of_type(arithmetic->type);
     Term fits = term_in(terms, arithmetic->exact, range);
-    Claim claim = {RULE_INDEX_OVERFLOW, arithmetic->site, arithmetic->place};
+    Claim claim = {
+        RULE_INDEX_OVERFLOW, arithmetic->site, arithmetic->place,
+        .beyond_running = arithmetic->is_stored,
+        .unless = arithmetic->is_stored ? "a variable overflows, and may steer afterwards" : NULL};
     claim_demand(facts, &claim,
                  (Demand){term_implies(terms, arithmetic->within, fits), describe_overflow,
                           arithmetic, arithmetic->site.node,

@@ -54,4 +54,14 @@ Test(codegen_annotations, a_loop_start_is_read_again_and_a_virtual_thread_is_one
     };
     EXPECT_VERDICTS(cases);
 }
+
+Test(codegen_annotations, an_unrolled_loop_loses_its_break) {
+    static const Case cases[] = {
+        {RULE_OUT_OF_BOUNDS, UNPROVED, INTS(X, 4) FLOATS(A, 4),
+         "for j in T.serial(2, annotations={'`pragma_auto_unroll_max_step|note`': 64}):\n"
+         "    for i in range(4):\n        if X[i] == 0:\n            break\n        A[i] = 0.0",
+         .because = "break or continue"},
+    };
+    EXPECT_VERDICTS(cases);
+}
 // clang-format on

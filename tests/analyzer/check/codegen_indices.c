@@ -177,4 +177,13 @@ Test(codegen_indices, a_load_in_an_axis_or_a_view_is_read_at_each_use) {
     };
     EXPECT_VERDICTS(cases);
 }
+
+Test(codegen_indices, a_variable_may_overflow_once_it_has_steered_for_the_last_time) {
+    static const Case cases[] = {
+        {RULE_INDEX_OVERFLOW, UNPROVED, FLOATS(A, 4),
+         LOCAL(k, int32) "k[0] = 0\nfor i in range(`3|2`):\n    A[k[0] >> 30] = 0.0\n    k[0] = k[0] + 1073741824",
+         .because = "may steer afterwards", .hard = true},
+    };
+    EXPECT_VERDICTS(cases);
+}
 // clang-format on

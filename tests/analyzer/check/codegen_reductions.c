@@ -170,4 +170,46 @@ Test(codegen_reductions, warps_need_their_lanes_and_combiners_are_not_followed) 
     };
     EXPECT_VERDICTS(cases);
 }
+
+#define WARP FLOATS(A, 32) FLOATS(B, 32)
+#define DOWN(mask, width) "T.tvm_warp_shuffle_down(" mask ", A[tx], 1, " width ", 32)"
+#define FULL_MASK "T.uint32(4294967295)"
+
+Test(codegen_reductions, a_shuffle_is_trusted_only_in_its_plain_form) {
+    static const Case cases[] = {
+        {RULE_UNINITIALIZED_READ, UNPROVED, WARP SCALAR(k),
+         THREADS("32") "B[tx] = T.Select(`tx|k` < 16, " DOWN(FULL_MASK, "32") ", 0.0)", .because = "may skip"},
+        {RULE_UNINITIALIZED_READ, UNPROVED, WARP,
+         "`" TARGET("metal") "|" TARGET("cuda") "`" THREADS("32") "B[tx] = " DOWN(FULL_MASK, "16"), .because = "keep to the width"},
+        {RULE_UNINITIALIZED_READ, UNPROVED, WARP SCALAR(k),
+         THREADS("32") "B[tx] = " DOWN("`T.Cast('uint32', k)|T.tvm_warp_activemask()`", "32"), .because = "mask"},
+        {RULE_UNINITIALIZED_READ, UNPROVED, WARP,
+         THREADS("32") "for i in range(2):\n    B[tx] = " DOWN(FULL_MASK, "`i + 2|2`"), .because = "power of two"},
+        {RULE_UNINITIALIZED_READ, UNPROVED, WARP,
+         THREADS("32") "if tx < 16:\n    B[tx] = " DOWN("T.uint32(`4294967295|65535`)", "16") "\n" SYNC("shared"),
+         .because = "mask"},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+#define FRAGMENT "F = T.alloc_buffer((256,), 'float32', scope='wmma.accumulator'); "
+#define FILL_AND_STORE(value, target, stride)                                                      \
+    "T.tvm_fill_fragment(F.data, 16, 16, 16, 0, " value "); "                                      \
+    "T.tvm_store_matrix_sync(F.data, 16, 16, 16, 0, " target ", " stride ", 'row_major')"
+
+Test(codegen_reductions, a_fragment_belongs_to_a_whole_warp) {
+    static const Case cases[] = {
+        {RULE_THREAD_RACE, UNPROVED, FLOATS(A, 32) FLOATS(C, 256),
+         THREADS("32") FRAGMENT FILL_AND_STORE("A[`tx|0`]", "C.data", "16"), .because = "alike"},
+        {RULE_THREAD_RACE, UNPROVED, FLOATS(C, 256),
+         THREADS("32") FRAGMENT FILL_AND_STORE("T.float32(0)", "C.data", "`8|16`"), .because = "not modelled"},
+        {RULE_THREAD_RACE, UNPROVED, FLOATS(C, 256),
+         THREADS("32") "L = T.alloc_buffer((256,), 'float32', scope='`local|shared`'); "
+         FRAGMENT FILL_AND_STORE("T.float32(0)", "L.data", "16"), .because = "not modelled"},
+        {RULE_THREAD_RACE, UNPROVED, FLOATS(A, 2) FLOATS(C, 512),
+         THREADS("32") "for v in `T.thread_binding(2, thread='vthread.x')|range(2)`:\n    "
+         FRAGMENT FILL_AND_STORE("A[v]", "C.access_ptr('w', offset=v * 256, extent=256)", "16"), .because = "virtual threads"},
+    };
+    EXPECT_VERDICTS(cases);
+}
 // clang-format on

@@ -49,7 +49,7 @@ Test(soundness_state, counters_and_offsets) {
          "    if A[k] > A[best[0]]:\n"
          "        best[0] = k` + 1|`\n"
          "B[0] = A[best[0]]"},
-        {RULE_INDEX_OVERFLOW, "n=4", SCALAR(n) FLOATS(A, n),
+        {RULE_INDEX_OVERFLOW, UNPROVED, SCALAR(n) FLOATS(A, n),
          VARIABLE(i)
          "i[0] = 0\n"
          "for k in range(T.min(n, 4)):\n"

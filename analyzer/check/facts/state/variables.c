@@ -11,7 +11,7 @@ typedef struct {
     Map sources;              // of a variable or a pointer: an IrVec of the values that it gets
     Map small, exposed, steering;
     IrRef parent;
-} Search;
+} VariableSearch;
 
 static IrRef pointer_under(IrRef node) {
     IrRef buffer = node->kind == IR_LOAD     ? node->access.buffer
@@ -21,7 +21,7 @@ static IrRef pointer_under(IrRef node) {
 }
 
 static IrWalk expose(IrRef node, void *context) {
-    Search *search = context;
+    VariableSearch *search = context;
     if (node->kind == IR_VAR)
         map_add(search->arena, &search->exposed, node);
     return IR_WALK_INTO;
@@ -41,7 +41,7 @@ static bool names_buffers(IrKind kind) {
 }
 
 static void note_child(IrRef child, void *context) {
-    Search *search = context;
+    VariableSearch *search = context;
     IrKind parent = search->parent->kind;
     if ((child->kind == IR_VAR && child->type.code == IR_HANDLE && parent != IR_BUFFER) ||
         (child->kind == IR_BUFFER && !names_buffers(parent)) ||
@@ -49,7 +49,7 @@ static void note_child(IrRef child, void *context) {
         map_add(search->arena, &search->exposed, pointer_under(child));
 }
 
-static void note_source(Search *search, IrRef target, IrRef value) {
+static void note_source(VariableSearch *search, IrRef target, IrRef value) {
     IrVec *values = map_get(&search->sources, target);
     if (!values) {
         values = ARENA_NEW(search->arena, IrVec);
@@ -58,12 +58,12 @@ static void note_source(Search *search, IrRef target, IrRef value) {
     VEC_PUSH(search->arena, *values, value);
 }
 
-static void steers(Search *search, IrRef expr) {
+static void steers(VariableSearch *search, IrRef expr) {
     if (expr && expr->kind != IR_INT_IMM && map_add(search->arena, &search->steering, expr))
         VEC_PUSH(search->arena, search->pending, expr);
 }
 
-static void note_allocation(Search *search, IrRef buffer) {
+static void note_allocation(VariableSearch *search, IrRef buffer) {
     int64_t elements = 1, extent = 0;
     IR_EACH (written, buffer->buffer.shape) {
         if (!ir_as_int(written, &extent) || extent < 1 || extent > MOST_ELEMENTS / elements)
@@ -74,7 +74,7 @@ static void note_allocation(Search *search, IrRef buffer) {
     map_add(search->arena, &search->small, buffer->buffer.data);
 }
 
-static void note_access(Search *search, IrRef access) {
+static void note_access(VariableSearch *search, IrRef access) {
     IR_EACH (index, access->access.indices)
         steers(search, index);
     if (access->kind == IR_STORE && map_get(&search->small, access->access.buffer->buffer.data))
@@ -82,7 +82,7 @@ static void note_access(Search *search, IrRef access) {
 }
 
 static IrWalk note_node(IrRef node, void *context) {
-    Search *search = context;
+    VariableSearch *search = context;
     search->parent = node;
     ir_each_child(node, note_child, search);
     switch (node->kind) {
@@ -115,7 +115,7 @@ static void child_steers(IrRef child, void *context) {
 }
 
 static void find_variables(Walk *w) {
-    Search search = {arena_new(w->arena)};
+    VariableSearch search = {arena_new(w->arena)};
     ir_walk(search.arena, w->place.function, note_node, &search);
     while (search.pending.count) {
         IrRef expr = search.pending.items[--search.pending.count];
