@@ -2,8 +2,8 @@
 
 #include "analyzer/check/facts/symbols.h"
 
-// Of those that take a solver and find nothing.
-enum { MOST_UNROLLINGS = 48, COST_OF_A_PAIR = 6 };
+// What one rule may spend past the first iteration, where a case that takes a solver costs 1.
+enum { MOST_UNROLLINGS = 8, COST_OF_A_PAIR = 2, COST_OF_A_WITNESS = 3 };
 
 typedef struct {
     unsigned origins; // that must not matter
@@ -158,7 +158,11 @@ static Answer decide_with_promises(Facts *facts, const Question *question) {
 static Answer decide_by_unrolling(Facts *facts, const Question *question) {
     Unrolling unrolling = {facts};
     Question exact;
-    while (facts->unrollings < MOST_UNROLLINGS && unroll_next(&unrolling, question, &exact)) {
+    unsigned spent = 0;
+    while (unroll_next(&unrolling, question, &exact)) {
+        bool is_cheap = !unrolling.rounds && !question->second.place;
+        if (!is_cheap && facts->unrollings + spent >= MOST_UNROLLINGS)
+            break;
         if (opacity_of(facts->terms, exact.fault) & OPAQUE_FOR_GOOD)
             exact.fault = regardless_of(facts->terms, exact.fault, ORIGIN_OPAQUE);
         Solution proof =
@@ -167,12 +171,14 @@ static Answer decide_by_unrolling(Facts *facts, const Question *question) {
         Answer answer = proof.kind == SOLUTION_FOUND ? decide_with_promises(facts, &exact)
                                                      : (Answer){ANSWER_UNKNOWN};
         if (is_fault(answer)) {
+            facts->unrollings += is_cheap ? 0 : COST_OF_A_WITNESS;
             answer.model = unrolled_model(&unrolling, answer.model);
             return answer;
         }
-        if (proof.step != STEP_RANGES)
-            facts->unrollings += question->second.place ? COST_OF_A_PAIR : 1;
+        if (!is_cheap && proof.step != STEP_RANGES)
+            spent += question->second.place ? COST_OF_A_PAIR : 1;
     }
+    facts->unrollings += spent;
     return (Answer){ANSWER_UNKNOWN};
 }
 

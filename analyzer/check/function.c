@@ -23,6 +23,8 @@ void function_apply_rule(Facts *facts, Rule rule) {
         if (modelled->acts & check->judges)
             ledger_claim(&facts->ledger, rule, modelled->node);
     }
+    facts->unrollings = 0;
+    facts->unrolled = (Spending){0};
     check->prove(facts);
 }
 

@@ -347,8 +347,9 @@ typedef struct Facts {
     VEC(Loop *) loops;
     VEC(Kernel *) kernels;
     VEC(const struct StateFunction *) states;
-    unsigned inductions, unrollings; // calls of a solver for invariants, and fruitless unrollings
-    Spending unrolled;               // unrolling has a budget of its own
+    unsigned inductions,
+        unrollings;    // calls of a solver for invariants, and what this rule has unrolled
+    Spending unrolled; // unrolling has a budget of its own
     VEC(Use) uses;
     VEC(Barrier) barriers;
     VEC(Spot) partial_shuffles; // in a warp that may lack some lanes

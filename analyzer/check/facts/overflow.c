@@ -4,6 +4,8 @@
 
 // In one expression. What is built on more results than this that may not fit is left opaque.
 enum { MOST_MISFITS = 6 };
+// Under invariants, each failure takes long. After one, the budget is kept for finding the cause.
+enum { MOST_MISFITS_IN_LOOPS = 1 };
 
 typedef struct {
     Walk *w;
@@ -34,7 +36,13 @@ static const char *assumption_text(Walk *w, const Arithmetic *overflow, bool upp
 }
 
 static bool holds(const Settling *settling, Term facts, Term goal, Step *step) {
-    Solution solution = prover_prove(settling->w->facts->prover, facts, goal);
+    Walk *w = settling->w;
+    if (w->place.invariants && w->state.misfits >= MOST_MISFITS_IN_LOOPS)
+        return ranges_prove(w->facts->prover, facts, goal);
+    // With invariants, all the facts make a long formula. The rule asks about those later.
+    bool briefly = w->facts->contract && w->place.invariants && goal->origins & ORIGIN_INPUT;
+    Solution solution =
+        (briefly ? prover_prove_briefly : prover_prove)(w->facts->prover, facts, goal);
     *step = solution.step > *step ? solution.step : *step;
     return solution.kind == SOLUTION_NONE;
 }
@@ -146,6 +154,7 @@ static Term settle_atom(const Settling *settling, Term atom, Term exact) {
     if (overflow.fits || w->facts->never_overflows)
         return exact;
     ++*settling->misfits;
+    w->state.misfits += is_obligation && w->place.invariants && exact->origins & ORIGIN_INPUT;
     Interval range = interval_of_type(symbol.result);
     if (is_obligation)
         return unsure_value(settling, &overflow);

@@ -41,6 +41,7 @@ typedef struct {
     Map is_variable, searched; // and the functions that they were looked for in
     Recurrence *rehearsed;     // the outermost loop of a rehearsal; optional
     unsigned carrying;         // the loops around that carry variables
+    unsigned misfits;          // arithmetic on inputs that was not shown to fit under invariants
     bool in_pass;              // of a loop that is walked once for each iteration
     VEC(Use) outcomes;         // what holds after the loops that have ended in this iteration
 } LoopState;
