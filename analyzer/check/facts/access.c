@@ -77,7 +77,11 @@ static void doubt_element_size(Walk *w, const Access *access) {
         type.code == IR_BOOL && w->place.kernel &&
         !ir_target_is_llvm(ir_target(w->place.function)) &&
         (access->lane != w->terms->zero || (!w->place.scalarized && differs_by_lane(w, node)));
-    if (is_vector_of_bools || !is_power_of_two(stored_bits(type)))
+    const View *whole = access->storage->view;
+    if (type.code == IR_BOOL && !access->writes && whole && whole->buffer->type.code != IR_BOOL &&
+        access->storage->scope == IR_SCOPE_GLOBAL)
+        doubt(w, node, ACT_LOAD, "a byte that is read as a bool may be neither 0 nor 1");
+    else if (is_vector_of_bools || !is_power_of_two(stored_bits(type)))
         doubt(w, node, ACT_ACCESS, "back ends give this type different sizes");
     else
         doubt_partial_bytes(w, access);

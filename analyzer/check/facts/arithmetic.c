@@ -1,5 +1,7 @@
 // Operators and casts on machine values.
 #include "analyzer/check/facts/walk.h"
+#include "ir/intrinsics/intrinsics.h"
+#include "ir/walk.h"
 
 enum { MOST_OPERANDS = 3, NARROWEST_UNDEFINED = 32 };
 
@@ -15,6 +17,11 @@ Term machine_value(Walk *w, IrRef node, Term exact, bool wraps) {
     Site site = site_of(w, node);
     map_put(w->arena, &w->arithmetic, value, arena_copy(w->arena, &site, sizeof site));
     return value;
+}
+
+bool is_exact_as(Walk *w, IrRef node, Term value) {
+    value = settle(w, value, false);
+    return settle(w, machine_value(w, node, value, true), false) == value;
 }
 
 // LLVM wraps arithmetic on fewer than 32 bits, and C computes it as int until it is stored or cast.
@@ -217,10 +224,23 @@ static bool well_typed(IrRef expr, IrOp op, const IrRef *operands, size_t count)
            ir_type_equal(expr->type, tests ? ir_type_with_lanes_of(IR_BOOL_TYPE, type) : type);
 }
 
+static IrWalk stop_at_effect(IrRef node, void *context) {
+    (void)context;
+    IrOp op = node->kind == IR_CALL ? node->call.op : IR_OP_ADD;
+    bool acts = op == IR_OP_ATOMIC || op == IR_OP_CALL_EXTERN || op == IR_OP_CALL_PACKED ||
+                op == IR_OP_CALL_CPACKED ||
+                (op == IR_OP_UNMODELLED && !(ir_call_traits(node) & IR_TRAIT_PURE));
+    return acts ? IR_WALK_STOP : IR_WALK_INTO;
+}
+
 Term operation_value(Walk *w, IrRef expr, IrOp op, const IrRef *operands, size_t count) {
     Term args[MOST_OPERANDS] = {w->terms->zero, w->terms->zero, w->terms->zero};
+    size_t moment = w->moment;
     for (size_t i = 0; i < count; i++)
         args[i] = value_of(w, operands[i]);
+    if ((op == IR_OP_FLOORDIV || op == IR_OP_FLOORMOD) && w->moment != moment &&
+        !ir_walk(w->arena, expr, stop_at_effect, NULL))
+        doubt(w, w->statement, ACT_ANY, "TVM may repeat a call in the operand of a floor division");
     IrType type = operands[0]->type;
     if (!well_typed(expr, op, operands, count) || op == IR_OP_LDEXP)
         return unknown_value(w, expr->type);

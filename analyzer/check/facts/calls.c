@@ -7,7 +7,8 @@ static Term reinterpreted(Walk *w, IrRef call, IrRef operand) {
     IrType from = operand->type, to = call->type;
     if (from.lanes != to.lanes || from.bits != to.bits || from.code == IR_HANDLE)
         return unknown_value(w, to);
-    return term_wrap(w->terms, value, interval_of_type(to));
+    // C takes a whole byte for a bool.
+    return to.code == IR_BOOL ? value : term_wrap(w->terms, value, interval_of_type(to));
 }
 
 static Term active_lanes(Walk *w, IrRef call, const IrRef *args) {

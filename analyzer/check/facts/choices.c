@@ -25,10 +25,11 @@ Term branch_value(Walk *w, IrRef condition, IrRef then, IrRef otherwise, bool la
     // Arithmetic on data is no fault, even where it picks a value.
     Term tested = settle(w, raw, lazy && !(raw->origins & (ORIGIN_INPUT | ORIGIN_OPAQUE)));
     Term holds = term_truth(w->terms, tested);
-    if (lazy && !w->by_lanes && differs_by_lane(w, condition))
-        w->by_lanes = lane_control(w, condition, holds);
+
     Term first = value_under(w, condition, tested, holds, then, lazy);
     Term second = value_under(w, condition, tested, term_not(w->terms, holds), otherwise, lazy);
+    if (lazy && differs_by_lane(w, condition))
+        note_by_lanes(w, first == second ? w->terms->zero : lane_control(w, condition, holds));
     return term_choice(w->terms, lazy ? holds : term_truth(w->terms, raw), first, second);
 }
 

@@ -103,6 +103,7 @@ struct Kernel {
     unsigned warp_size;
     VEC(Optional) optionals; // listed only where barriers are implicit
     bool explicit_barriers;
+    Map passed; // each storage to the first buffer from outside through which it is reached
     bool syncs_warps, reads_active_mask;
     bool has_void_barrier;                  // one that some back end prints nothing for
     bool may_synchronise, may_order_blocks; // by a call that is no plain barrier
@@ -156,12 +157,13 @@ typedef struct {
 struct View {
     IrRef buffer;
     Pointer base;
-    Term *shape;        // NULL for an extent that is not known
-    Term *strides;      // in elements
-    Term offset;        // in elements
-    Term included;      // how much of the offset the indices hold already
-    const View *source; // of a matched buffer,
-    Term *mins;         // and where in it the view starts
+    Term *shape;          // NULL for an extent that is not known
+    Term *strides;        // in elements
+    Term offset;          // in elements
+    Term included;        // how much of the offset the indices hold already
+    const View *source;   // of a matched buffer,
+    Term *mins;           // and where in it the view starts
+    const Kernel *kernel; // that declares it; optional
 };
 
 typedef struct {

@@ -99,21 +99,3 @@ void note_control(Walk *w, IrRef expr, Term value) {
     if (!w->place.scalarized && differs_by_lane(w, expr))
         w->place.scalarized = scalarize(w, lane_control(w, expr, value));
 }
-
-static bool stores_since(const Walk *w, size_t first) {
-    for (size_t i = first; i < w->facts->accesses.count; i++) {
-        if (w->facts->accesses.items[i].writes)
-            return true;
-    }
-    return false;
-}
-
-void note_call_in_lanes(Walk *w, IrRef call, size_t first_access) {
-    if (!vectorized_loop(w) || w->place.scalarized || w->expansion || ir_is_vectorizable(call))
-        return;
-    if (differs_by_lane(w, ir_as_written(call)))
-        w->by_lanes = w->terms->one;
-    else if (stores_since(w, first_access))
-        doubt(w, call, ACT_STORE,
-              "the vectoriser may make this call once, and not once for each lane");
-}

@@ -32,7 +32,7 @@ static bool step_may_overflow(Walk *w, IrRef loop) {
         term_add(terms, declared_value(w, loop->loop.extent), declared_value(w, loop->loop.step));
     Term start = term_max(terms, declared_value(w, loop->loop.min), terms->zero);
     Term last = term_plus(terms, term_add(terms, start, span), -1);
-    return settle(w, machine_value(w, var, last, true), false) != last;
+    return !is_exact_as(w, var, last);
 }
 
 static IrWalk stop_at_unroll_pragma(IrRef node, void *context) {
@@ -66,6 +66,22 @@ static bool repeats_virtual_thread(const Walk *w, IrRef loop) {
     return false;
 }
 
+// LLVM's back end shares a parallel loop out as (extent + tasks - 1) / tasks, in the loop's type.
+static bool share_may_overflow(Walk *w, IrRef loop, Term count) {
+    enum { MOST_TASKS = 256, MOST_TASKS_IN_A_BYTE = 64 };
+    IrType type = loop->loop.var->type;
+    if (loop->loop.kind != IR_LOOP_PARALLEL || !is_integral(type))
+        return false;
+    Wide room = interval_of_type(type).hi - (type.bits > 8 ? MOST_TASKS : MOST_TASKS_IN_A_BYTE);
+    if (type.bits < 32 || term_is_constant(count))
+        return count->range.hi > room;
+    if (type.bits == 32 &&
+        ranges_bounds(w->facts->prover, facts_at(w->facts, &w->place), count).hi > room)
+        facts_assume(w->facts, &w->place,
+                     "the extent of each parallel loop plus its threads fits its type");
+    return false;
+}
+
 void doubt_loop(Walk *w, IrRef loop, Term *count) {
     if (ir_loop_thread(loop) == IR_OTHER_THREAD)
         doubt(w, loop, ACT_ACCESS | ACT_BARRIER, "this kind of thread is not modelled");
@@ -73,6 +89,8 @@ void doubt_loop(Walk *w, IrRef loop, Term *count) {
         doubt_meaning(w, loop, "a pragma that changes what the loop does is not modelled");
     if (step_may_overflow(w, loop))
         doubt(w, loop, ACT_ANY, "its last step may overflow the loop's variable");
+    if (share_may_overflow(w, loop, *count))
+        doubt(w, loop, ACT_ANY, "sharing it out among threads may overflow the loop's variable");
     if (may_lose_exits(w, loop, *count))
         doubt(w, loop, ACT_ANY,
               "a break or continue in a vectorized or unrolled loop is not modelled");

@@ -28,7 +28,10 @@ Pointer stray_pointer(Walk *w, IrRef expr) {
 }
 
 void release(Walk *w, IrRef node, IrRef pointer) {
-    Storage *storage = pointer_of(w, pointer).storage;
+    Pointer freed = pointer_of(w, pointer);
+    Storage *storage = freed.storage;
+    if (freed.offset != w->terms->zero)
+        doubt(w, node, ACT_ACCESS, "it may free a pointer into the middle of an allocation");
     storage->released = true;
     RECORD(w, releases, (Release){site_of(w, node), here(w), storage, w->facts->accesses.count});
 }

@@ -84,12 +84,30 @@ static void see_through_view(Walk *w, Access *access) {
               "the threads of a warp may not make this call alike");
 }
 
+// Each buffer from outside becomes a restrict parameter of the kernel.
+static void doubt_second_parameter(Walk *w, const Access *access) {
+    Kernel *kernel = w->place.kernel;
+    const View *view = access->view;
+    while (view && view->source)
+        view = view->source;
+    if (!kernel || !view || view->kernel || access->storage->scope != IR_SCOPE_GLOBAL)
+        return;
+    IrRef first = map_get(&kernel->passed, access->storage);
+    if (!first)
+        map_put(w->arena, &kernel->passed, access->storage, view->buffer);
+    else if (first != view->buffer &&
+             survey_writes(&w->survey, kernel->node, view->buffer->buffer.data))
+        doubt(w, access->site.node, ACT_ACCESS,
+              "TVM passes the kernel two views of this memory, and says that they don't overlap");
+}
+
 void touch(Walk *w, Access access) {
     access.place = here(w);
     access.hidden = is_hidden(w, &access);
     if (access.buffer && ir_is_pointer_view(access.buffer))
         see_through_view(w, &access);
     doubt_warp_load(w, &access);
+    doubt_second_parameter(w, &access);
     access.phase = w->phase;
     access.statement = w->statement_count;
     access.scalarized = w->place.scalarized;

@@ -31,12 +31,17 @@ static Term ramp_value(Walk *w, IrRef ramp) {
     Term base = value_of(w, ramp->ramp.base), stride = value_of(w, ramp->ramp.stride);
     if (!ir_type_is_integer(ramp->type) || ir_type_is_vector(ramp->ramp.base->type))
         return unknown_value(w, ramp->type);
+    if (differs_by_lane(w, ramp) && !term_is(vectorized_loop(w)->counter.extent, ramp->type.lanes))
+        doubt(w, ramp, ACT_ACCESS,
+              "the vectoriser may merge this ramp wrongly with the loop's own");
     Term step = term_mul(w->terms, stride, lane_of(w, ramp->type));
     return machine_value(w, ramp, term_add(w->terms, base, step), false);
 }
 
 static Term broadcast_value(Walk *w, IrRef broadcast) {
     Term value = value_of(w, broadcast->operand);
+    if (!w->quiet && !w->place.scalarized && differs_by_lane(w, broadcast->operand))
+        note_operands_in_lanes(w, (IrList){&broadcast->operand, 1});
     return ir_type_is_vector(broadcast->operand->type) ? unknown_value(w, broadcast->type) : value;
 }
 

@@ -66,6 +66,7 @@ static View *new_view(Walk *w, IrRef buffer, Pointer base) {
             view->shape[i] = NULL;
     }
     base.storage->viewed = true;
+    view->kernel = w->place.kernel;
     lay_out(w, view);
     place_view(w, view);
     give_meaning(w, buffer, (Meaning){.view = view, .rereads = layout_rereads(w, buffer)});
@@ -194,6 +195,16 @@ static void bind_if_free(Walk *w, IrRef expr, Term term) {
         define_value(w, expr, NULL, term, false);
 }
 
+// TVM casts the offset of a match to the type of the variable that takes it.
+static void doubt_narrow_offset(Walk *w, const View *view) {
+    IrRef var = view->buffer->buffer.elem_offset;
+    Term bits = view->base.storage->bits;
+    bool is_small = bits && bits->range.hi <= (Wide)INT32_MAX * stored_bits(view->buffer->type);
+    if (var && var->kind == IR_VAR && var->type.bits < 64 && !is_small &&
+        !is_exact_as(w, var, view->offset))
+        doubt(w, w->statement, ACT_ACCESS, "the offset of this match may not fit its variable");
+}
+
 static View *matched_view(Walk *w, IrRef buffer, const View *source, IrList ranges) {
     IrList shape = buffer->buffer.shape, strides = buffer->buffer.strides;
     size_t surplus = ranges.count - shape.count;
@@ -216,6 +227,7 @@ static View *matched_view(Walk *w, IrRef buffer, const View *source, IrList rang
         view->shape[i] = stated_extent(w, shape.items[i], false);
     }
     view->offset = view_position(w->terms, source, view->mins);
+    doubt_narrow_offset(w, view);
     bind_if_free(w, buffer->buffer.elem_offset, view->offset);
     return view;
 }

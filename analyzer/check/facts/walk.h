@@ -143,8 +143,6 @@ Term lane_control(Walk *w, IrRef expr, Term value);
 const Scalarized *scalarize(Walk *w, Term control);
 // A vectorized loop runs a statement whose control differs by lane one lane after another.
 void note_control(Walk *w, IrRef expr, Term value);
-// After a call that made the accesses from `first_access` on.
-void note_call_in_lanes(Walk *w, IrRef call, size_t first_access);
 
 // ---- reread.c
 // The list with the loads of `expr`, which is optional.
@@ -204,6 +202,12 @@ void walk_in_scope(Walk *w, IrRef statement);
 // Returns the barriers that the statement passes, and leaves the phase as it was.
 Term walk_under(Walk *w, Term condition, IrRef statement);
 
+// ---- by_lanes.c
+void note_by_lanes(Walk *w, Term control);             // as for Scalarized
+void note_operands_in_lanes(Walk *w, IrList operands); // of a node that can't be vectorized
+// After a call that made the accesses from `first_access` on.
+void note_call_in_lanes(Walk *w, IrRef call, size_t first_access);
+
 // ---- rounding.c: an integer that floats compute from loop variables, with the range that trying
 // them all shows.
 Term with_tried_range(Walk *w, Term cast);
@@ -215,6 +219,8 @@ Term named_value(Walk *w, Term value);          // as a binding or a parameter d
 Term cast_value(Walk *w, IrRef cast);
 // `exact` as a value of the node's type. If it `wraps` by definition, that is no fault.
 Term machine_value(Walk *w, IrRef node, Term exact, bool wraps);
+// Whether it fits the node's type, if need be by an assumption on the sizes.
+bool is_exact_as(Walk *w, IrRef node, Term value);
 Term branch_value(Walk *w, IrRef condition, IrRef then, IrRef otherwise, bool lazy);
 Term logic_value(Walk *w, IrRef expr);
 void walk_assertion(Walk *w, IrRef statement);

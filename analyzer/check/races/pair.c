@@ -154,6 +154,8 @@ bool pair_is_serial(const Pair *pair) {
 static const char *doubt_of(const Rivals *rivals, const Access *a, const Access *b) {
     if (a->vague || b->vague)
         return a->vague ? a->vague : b->vague;
+    if (a->atomic && b->atomic)
+        return "atomics of two widths may not be atomic with each other";
     if (rivals->kind == RIVALS_LANES && rivals->loop->concurrent == rivals->loop &&
         (a->place->loop->concurrent != rivals->loop || b->place->loop->concurrent != rivals->loop))
         return "it has another parallel or vectorized loop inside";
@@ -172,8 +174,9 @@ bool pair_up(Rivals *rivals, Group first, Group second, Pair *pair) {
     const Access *a = first.items[0], *b = second.items[0];
     Term before = phase_of(rivals, a), after = phase_of(rivals, b);
     Terms *terms = rivals->facts->terms;
-    if (((!a->writes || a->idle) && (!b->writes || b->idle)) || (a->atomic && b->atomic) ||
-        before->range.hi < after->range.lo || after->range.hi < before->range.lo)
+    if (((!a->writes || a->idle) && (!b->writes || b->idle)) ||
+        (a->atomic && b->atomic && a->width == b->width) || before->range.hi < after->range.lo ||
+        after->range.hi < before->range.lo)
         return false;
     const char *doubt = doubt_of(rivals, a, b);
     *pair = (Pair){rivals,

@@ -152,4 +152,22 @@ Test(codegen_memory, an_address_alone_is_no_error_and_a_returned_value_is_a_use)
     };
     EXPECT_VERDICTS(cases);
 }
+
+Test(codegen_memory, lowering_repeats_narrows_and_restricts) {
+    static const Case cases[] = {
+        {RULE_OUT_OF_BOUNDS, UNPROVED, INTS(C, 1) INTS(B, 1),
+         "B[0] = T.`floormod|truncmod`(T.call_extern('int32', 'atomicAdd', T.address_of(C[0]), 1), 3)", .because = "repeat"},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, "A: T.Buffer((T.int64(`65536|256`), T.int64(65536)), 'uint8')",
+         "for r in range(T.int64(`65536|256`)):\n    with T.sblock('b'):\n        T.reads()\n        T.writes()\n"
+         "        V = T.match_buffer(A[r, 0:16], (16,), 'uint8', offset_factor=1)\n        V[0] = T.uint8(0)",
+         .because = "may not fit"},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, INTS(A, 1) INTS(B, 1),
+         "V = T.decl_buffer((1,), 'int32', data=A.data)\n" THREADS("1") "V[0] = 1\nB[0] = `A|V`[0]", .because = "two views"},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 127),
+         "for i in T.parallel(T.int8(`127|32`)):\n    A[T.Cast('int32', i)] = 0.0", .because = "sharing it out"},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, "X: T.Buffer((1,), '`uint8|bool`'), " FLOATS(A, 2),
+         "V = T.decl_buffer((1,), 'bool', data=X.data)\nA[T.Cast('int32', V[0])] = 0.0", .because = "neither 0 nor 1"},
+    };
+    EXPECT_VERDICTS(cases);
+}
 // clang-format on

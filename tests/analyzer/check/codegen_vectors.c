@@ -119,4 +119,19 @@ Test(codegen_vectors, a_mask_stops_only_loads_and_stores) {
     };
     EXPECT_VERDICTS(cases);
 }
+
+#define SHIFTS "for i in T.vectorized(4):\n    A[i + 1] = A[i] + "
+
+Test(codegen_vectors, the_vectoriser_sees_simplified_code) {
+    static const Case cases[] = {
+        {RULE_VECTOR_DEPENDENCE, UNPROVED, FLOATS(A, 5) FLOATS(S, 4), SHIFTS "T.erf(S[i` // 4|`])"},
+        {RULE_VECTOR_DEPENDENCE, UNPROVED, FLOATS(A, 5) FLOATS(S, 4), SHIFTS "T.Select(i < `8|2`, S[0], T.erf(S[i]))"},
+        {RULE_VECTOR_DEPENDENCE, UNPROVED, FLOATS(A, 5) FLOATS(S, 4),
+         SHIFTS "T.call_pure_extern('float32', 'cbrtf', S[i` // 4|`])"},
+        {RULE_VECTOR_DEPENDENCE, NULL, "A: T.Buffer((5,), 'float32x2'), " FLOATS(S, 4), SHIFTS "T.Broadcast(S[i], 2)"},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(C, 16),
+         "for i in T.`vectorized|serial`(2):\n    C[T.Ramp(i * 4, 1, 4)] = T.Broadcast(T.float32(0), 4)", .because = "merge"},
+    };
+    EXPECT_VERDICTS(cases);
+}
 // clang-format on

@@ -1,0 +1,57 @@
+// Expressions that make the vectoriser run their statement lane by lane. It sees them only once
+// they are simplified, so an operand must really differ between lanes, and stand in an arm that is
+// live.
+#include "analyzer/check/facts/walk.h"
+#include "ir/intrinsics/intrinsics.h"
+#include "ir/walk.h"
+
+void note_by_lanes(Walk *w, Term control) {
+    Terms *terms = w->terms;
+    bool is_dead = ranges_prove(w->facts->prover, facts_at(w->facts, &w->place),
+                                term_not(terms, w->place.soft)) ||
+                   w->place.path == terms->zero;
+    control = is_dead ? terms->zero : control;
+    if (!w->by_lanes || w->by_lanes == terms->zero || control == terms->one)
+        w->by_lanes = control;
+}
+
+// A load differs by its indices, whatever the loop does to its memory.
+static IrWalk stop_at_difference(IrRef node, void *context) {
+    Walk *w = context;
+    if (!ir_is_expr(node) || !differs_by_lane(w, node))
+        return IR_WALK_PRUNE;
+    if (ir_contains_kind(w->arena, node, IR_LOAD))
+        return IR_WALK_INTO;
+    w->quiet++;
+    Term term = node->type.code == IR_HANDLE ? pointer_of(w, node).offset : declared_value(w, node);
+    w->quiet--;
+    return counter_feeds(w->terms, &vectorized_loop(w)->counter, term) ? IR_WALK_STOP
+                                                                       : IR_WALK_PRUNE;
+}
+
+void note_operands_in_lanes(Walk *w, IrList operands) {
+    bool differs = false;
+    IR_EACH (operand, operands)
+        differs = differs || !ir_walk(w->arena, operand, stop_at_difference, w);
+    note_by_lanes(w, differs ? w->terms->one : w->terms->zero);
+}
+
+static bool stores_since(const Walk *w, size_t first) {
+    for (size_t i = first; i < w->facts->accesses.count; i++) {
+        if (w->facts->accesses.items[i].writes)
+            return true;
+    }
+    return false;
+}
+
+void note_call_in_lanes(Walk *w, IrRef call, size_t first_access) {
+    if (!vectorized_loop(w) || w->place.scalarized || w->expansion || w->quiet ||
+        ir_is_vectorizable(call))
+        return;
+    IrRef written = ir_as_written(call);
+    if (written->kind == IR_CALL && differs_by_lane(w, written))
+        note_operands_in_lanes(w, written->call.args);
+    if (w->by_lanes != w->terms->one && stores_since(w, first_access))
+        doubt(w, call, ACT_STORE,
+              "the vectoriser may make this call once, and not once for each lane");
+}
