@@ -190,7 +190,9 @@ static bool has_state(Facts *facts, Term term) {
 Answer decide(Facts *facts, const Question *question) {
     Terms *terms = facts->terms;
     bool steers = has_state(facts, question->fault);
-    Solution proof = {SOLUTION_FOUND};
+    Solution proof = prove_with_stored_bounds(facts, question);
+    if (proof.kind == SOLUTION_NONE)
+        return (Answer){ANSWER_SAFE, proof.step};
     if (steers || question_invariants(terms, question) != terms->one)
         proof = prove_with_invariants(facts, question);
     if (proof.kind == SOLUTION_NONE)

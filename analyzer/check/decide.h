@@ -51,6 +51,9 @@ static inline Term instance_term(const Instance *instance, Term term) {
     return instance->renamer ? term_rewrite(instance->renamer, term) : term;
 }
 
+// ---- stored.c: the same with the bounds of the indices that the kernel has stored.
+Solution prove_with_stored_bounds(Facts *facts, const Question *question);
+
 // ---- unroll.c: the same question in the first few iterations of the loops, one case at a time.
 typedef struct {
     Facts *facts;

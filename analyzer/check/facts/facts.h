@@ -350,8 +350,9 @@ typedef struct Facts {
     VEC(Kernel *) kernels;
     VEC(const struct StateFunction *) states;
     unsigned inductions,
-        unrollings;    // calls of a solver for invariants, and what this rule has unrolled
-    Spending unrolled; // unrolling has a budget of its own
+        unrollings; // calls of a solver for invariants, and what this rule has unrolled
+    const struct StoredBounds *stored; // optional: see stored.c
+    Spending unrolled;                 // unrolling has a budget of its own
     VEC(Use) uses;
     VEC(Barrier) barriers;
     VEC(Spot) partial_shuffles; // in a warp that may lack some lanes

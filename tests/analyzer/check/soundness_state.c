@@ -174,6 +174,49 @@ Test(soundness_state, a_tile_scheduler) {
     EXPECT_VERDICTS(cases);
 }
 
+Test(soundness_state, stored_indices) {
+    static const Case cases[] = {
+        // An arg-max across threads.
+        {RULE_OUT_OF_BOUNDS, UNPROVED, SCALAR(n) FLOATS(A, n) FLOATS(B, 1),
+         THREADS(1, 2)
+         "S = T.alloc_buffer((2,), 'int32', scope='shared')\n"
+         "S[tx] = T.min(tx, n`| - 1`)\n"
+         "T.tvm_storage_sync('shared')\n"
+         "if tx == 0:\n"
+         "    if A[S[1]] > A[S[0]]:\n"
+         "        S[0] = S[1]\n"
+         "    B[0] = A[S[0]]", .barriers = BARRIERS_EXPLICIT},
+        // At n = 1 nothing is stored, and nothing is read back.
+        {RULE_OUT_OF_BOUNDS, UNPROVED, SCALAR(n) FLOATS(A, n) FLOATS(B, 1),
+         "W = T.alloc_buffer((n - 1,), 'int32')\n"
+         "for i in range(n - 1):\n"
+         "    W[i] = i\n"
+         "B[0] = A[T.if_then_else(n > 1, W[0], `1|0`)]"},
+        // A sort of positions, through a second workspace.
+        {RULE_OUT_OF_BOUNDS, UNPROVED, SCALAR(n) FLOATS(A, n) FLOATS(B, n),
+         "W = T.alloc_buffer((n,), 'int32')\n"
+         "V = T.alloc_buffer((n,), 'int32')\n"
+         "for i in range(n):\n"
+         "    W[i] = i\n"
+         "for i in range(n):\n"
+         "    V[i] = W[n - 1 - i]\n"
+         "for i in range(n - 1):\n"
+         "    if A[W[i]] > A[W[i + 1]]:\n"
+         "        W[i] = V[i]` + 1|`\n"
+         "for i in range(n):\n"
+         "    B[i] = A[W[i]]"},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, SCALAR(n) FLOATS(A, n) FLOATS(B, n),
+         "W = T.alloc_buffer((n,), 'int32')\n"
+         "V = T.decl_buffer((n,), `'int8'|'int32'`, data=W.data)\n"
+         "for i in range(n):\n"
+         "    W[i] = i\n"
+         "V[n - 1] = T.Cast(`'int8'|'int32'`, `1|0`)\n"
+         "for i in range(n):\n"
+         "    B[i] = A[W[i]]"},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
 Test(soundness_state, passes) {
     static const Case cases[] = {
         {RULE_THREAD_RACE, "p=3", FLOATS(A, 64),
