@@ -45,6 +45,7 @@ static void evaluate(Cut *cut) {
     Interval ranges[TERM_MAX_ARGS];
     Wide values[TERM_MAX_ARGS];
     bool points = true;
+    ranges[0] = cut->range; // of a term without arguments
     for (size_t i = 0; i < cut->term->count; i++) {
         ranges[i] = cut->args[i]->range;
         values[i] = ranges[i].lo;

@@ -60,7 +60,7 @@ static Term extrapolated(Terms *terms, Term a, Term b, Term round, unsigned *bud
         (!sums && count != b->count))
         return NULL;
     --*budget;
-    Term args[TERM_MAX_ARGS];
+    Term args[TERM_MAX_ARGS] = {0};
     for (size_t i = 0; i < count; i++) {
         args[i] = extrapolated(terms, sums ? term_part(a, i) : a->args[i],
                                sums ? term_part(b, i) : b->args[i], round, budget);

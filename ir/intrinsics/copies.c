@@ -41,8 +41,9 @@ static IrType common_unit(IrExpansion *x, size_t to, size_t from, size_t count) 
 // The count of bytes is a size_t, so a negative one is huge.
 static IrRef units_in(IrExpansion *x, size_t count, IrType unit) {
     IrRef bytes = x_index(x, count);
-    if (bytes->kind == IR_INT_IMM)
-        return x_int(x, bytes->int_value < 0 ? COUNTLESS : bytes->int_value / bytes_of(unit));
+    int64_t size = bytes_of(unit);
+    if (bytes->kind == IR_INT_IMM && size)
+        return x_int(x, bytes->int_value < 0 ? COUNTLESS : bytes->int_value / size);
     return ir_select(x->arena, ir_binary(x->arena, IR_OP_LT, bytes, x_int(x, 0)),
                      x_int(x, COUNTLESS),
                      ir_binary(x->arena, IR_OP_FLOORDIV, bytes, x_int(x, bytes_of(unit))));

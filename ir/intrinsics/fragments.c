@@ -157,7 +157,7 @@ static void metal_multiply(IrExpansion *x) {
     multiply_tiles(x, (ProductShape){METAL_SIDE, METAL_SIDE, METAL_SIDE});
 }
 
-#define WMMA .traits = COLLECTIVE | STRICT | PUBLISHED
+#define WMMA .traits = (COLLECTIVE | STRICT | PUBLISHED)
 #define WMMA_TILE POINTER, CONSTANT, CONSTANT, CONSTANT, INTEGER
 #define METAL .traits = COLLECTIVE
 #define TILE POINTER, INTEGER

@@ -125,7 +125,7 @@ ThreadFragment x_fragment_in(IrExpansion *x, size_t first, IrType type, int64_t 
             x->declined |= !is_plain_memory(x_storage(x, operand));
         else
             x->declined |= ir_is_opaque(operand) || operand->type.scalable ||
-                           operand->type.bits * operand->type.lanes !=
+                           (int64_t)operand->type.bits * operand->type.lanes !=
                                type.bits * (count / (int64_t)registers);
     }
     return (ThreadFragment){FRAGMENT_REGISTERS, type, count, .operand = first};

@@ -73,10 +73,9 @@ static bool is_power_of_two(unsigned number) {
 static void doubt_element_size(Walk *w, const Access *access) {
     IrRef node = access->site.node;
     IrType type = access->buffer->type;
-    bool is_vector_of_bools =
-        type.code == IR_BOOL && w->place.kernel &&
-        !ir_target_is_llvm(ir_target(w->place.function)) &&
-        (access->lane != w->terms->zero || (!w->place.scalarized && differs_by_lane(w, node)));
+    bool is_vector_of_bools = type.code == IR_BOOL && w->place.kernel &&
+                              !ir_target_is_llvm(ir_target(w->place.function)) &&
+                              (access->lane != w->terms->zero || becomes_vector(w, node));
     const View *whole = access->storage->view;
     if (type.code == IR_BOOL && !access->writes && whole && whole->buffer->type.code != IR_BOOL &&
         access->storage->scope == IR_SCOPE_GLOBAL)
@@ -131,11 +130,24 @@ static Access locate(Walk *w, IrRef node, Term *indices) {
                     .spans_rows = ir_may_span_rows(node) && is_compact(terms, view)};
 }
 
+static bool steps_by_one(Walk *w, IrRef node, Term last) {
+    const Loop *lanes = vectorized_loop(w);
+    return lanes ? !counter_feeds(w->terms, &lanes->counter,
+                                  term_sub(w->terms, last, lanes->counter.value))
+                 : ir_is_contiguous(node);
+}
+
 static Term *index_values(Walk *w, IrRef node) {
     IrList written = node->access.indices;
     Term *indices = ARENA_ARRAY(w->arena, Term, written.count);
+    size_t first = w->facts->accesses.count;
+    bool is_vector = false;
     for (size_t i = 0; i < written.count; i++)
         indices[i] = value_of(w, written.items[i]);
+    for (size_t i = 0; first < w->facts->accesses.count && i < written.count; i++)
+        is_vector |= becomes_vector(w, written.items[i]);
+    if (is_vector && !steps_by_one(w, node, settle(w, indices[written.count - 1], false)))
+        note_cached_operand(w, node, first);
     return indices;
 }
 

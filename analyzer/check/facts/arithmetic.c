@@ -96,9 +96,21 @@ static Term cast_to_odd_width(Walk *w, Term value, Term wrapped, IrType to) {
                        unknown_value(w, ir_type_with_lanes_of(IR_INT32, to)));
 }
 
+// An operator around it opens a scope of its own, which ends what the back end keeps.
+static void doubt_vector_cast(Walk *w, IrRef cast, size_t first_access) {
+    if (cast->operand->type.code == IR_BOOL && ir_target(w->place.function) == IR_TARGET_OPENCL &&
+        becomes_vector(w, cast))
+        doubt_meaning(w, w->statement, "a true lane of a vector is -1 on OpenCL");
+    if (w->statement->kind == IR_STORE && w->statement->access.value == cast &&
+        becomes_vector(w, cast))
+        note_cached_operand(w, w->statement, first_access);
+}
+
 Term cast_value(Walk *w, IrRef cast) {
     IrType from = cast->operand->type, to = cast->type;
+    size_t accesses = w->facts->accesses.count;
     Term value = value_of(w, cast->operand);
+    doubt_vector_cast(w, cast, accesses);
     if (from.lanes != to.lanes || from.code == IR_HANDLE || to.code == IR_HANDLE)
         return unknown_value(w, to);
     if (!is_integral(to))

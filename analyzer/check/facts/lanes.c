@@ -77,6 +77,10 @@ bool differs_by_lane(Walk *w, IrRef expr) {
     return vectorized_loop(w) && !ir_walk(w->arena, expr, stop_at_lane, w);
 }
 
+bool becomes_vector(Walk *w, IrRef expr) {
+    return ir_type_is_vector(expr->type) || (!w->place.scalarized && differs_by_lane(w, expr));
+}
+
 const Scalarized *scalarize(Walk *w, Term control) {
     Scalarized scalarized = {vectorized_loop(w), w->place.loop, control, w->place.path};
     return arena_copy(w->arena, &scalarized, sizeof scalarized);

@@ -11,40 +11,17 @@ static IrList pipeline_steps(IrRef body) {
     return steps.count == 1 ? pipeline_steps(steps.items[0]) : steps;
 }
 
-typedef struct {
-    IrRef loop, pointer;
-} Outside;
-
-static IrWalk stop_at_use(IrRef node, void *context) {
-    const Outside *outside = context;
-    if (node == outside->loop || node->kind == IR_BUFFER)
-        return IR_WALK_PRUNE;
-    IrRef buffer = node->kind == IR_LOAD || node->kind == IR_STORE ? node->access.buffer
-                   : node->kind == IR_MATCH ? node->match.source->region.buffer
-                                            : NULL;
-    return (buffer ? buffer->buffer.data : node) == outside->pointer ? IR_WALK_STOP : IR_WALK_INTO;
-}
-
-// Each stage gets its own version of what the loop allocates, or of a block's buffer that TVM moves
-// into the loop because nothing else uses it.
-static bool is_versioned(Walk *w, IrRef loop, IrRef buffer) {
+// Each stage gets its own version of what the loop allocates, and of nothing else.
+static bool is_versioned(const Walk *w, IrRef buffer) {
     const Meaning *meaning = look_up(w, buffer->buffer.data);
-    const Storage *storage = meaning ? meaning->pointer.storage : NULL;
-    if (!storage || !storage->block)
-        return !storage;
-    IR_EACH (own, storage->block->node->block.buffers) {
-        if (own->buffer.data == storage->pointer)
-            return ir_walk(w->arena, storage->block->node, stop_at_use,
-                           &(Outside){loop, storage->pointer});
-    }
-    return false;
+    return !meaning || !meaning->pointer.storage;
 }
 
-static bool steps_share(Walk *w, IrRef loop, IrRef writer, IrRef other, bool versions_help) {
+static bool steps_share(Walk *w, IrRef writer, IrRef other, bool versions_help) {
     IrList buffers = ir_collect(w->arena, other, IR_BUFFER);
     IR_EACH (buffer, buffers) {
         if (survey_writes(&w->survey, writer, buffer->buffer.data) &&
-            !(versions_help && is_versioned(w, loop, buffer)))
+            !(versions_help && is_versioned(w, buffer)))
             return true;
     }
     return false;
@@ -77,7 +54,7 @@ void doubt_pipeline(Walk *w, IrRef loop) {
             bool swapped = i != j && number_of(orders, steps, i) >= 0 &&
                            (i < j) != (number_of(orders, steps, i) < number_of(orders, steps, j));
             moves |= apart || swapped;
-            if ((apart || swapped) && steps_share(w, loop, steps.items[i], steps.items[j], apart))
+            if ((apart || swapped) && steps_share(w, steps.items[i], steps.items[j], apart))
                 *(apart ? &shares : &swaps) = true;
         }
     }

@@ -27,12 +27,21 @@ static Pointer announced_pointer(Walk *w, IrRef call) {
     return pointer;
 }
 
+static Pointer taken_address(Walk *w, IrRef call, IrRef load) {
+    Pointer pointer = element_address(w, load);
+    const Storage *storage = pointer.storage;
+    if (storage->block && !(storage->bits && term_is(storage->bits, stored_bits(load->type))))
+        doubt(w, call, ACT_ACCESS,
+              "TVM may shrink a block's buffer to the one cell whose address is taken");
+    return pointer;
+}
+
 // The storage is NULL if the call is not one that is followed.
 static Pointer call_pointer(Walk *w, IrRef call) {
     IrOp op = call->call.op;
     IrList args = call->call.args;
     if (op == IR_OP_ADDRESS_OF && args.count == 1 && args.items[0]->kind == IR_LOAD)
-        return element_address(w, args.items[0]);
+        return taken_address(w, call, args.items[0]);
     if (op == IR_OP_ACCESS_PTR && args.count == 5)
         return announced_pointer(w, call);
     if (op == IR_OP_HANDLE_ADD_BYTE_OFFSET && args.count == 2)

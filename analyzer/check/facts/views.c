@@ -127,12 +127,19 @@ static void doubt_strides(Walk *w, IrRef statement, const Storage *storage) {
               "TVM's pipelines give an allocation with these strides different sizes");
 }
 
-// TVM multiplies the extents in their own type.
+// TVM multiplies the extents in their own type, and reads the product as unsigned.
 static void doubt_size(Walk *w, IrRef statement, const Storage *storage) {
     IrRef buffer = statement->alloc.buffer;
     if (storage->bits && storage->bits->range.lo > (Wide)INT32_MAX * stored_bits(buffer->type) &&
         ir_flat_index_type(buffer, (IrList){0}).bits < 64)
         doubt(w, statement, ACT_ACCESS, "the size of this allocation overflows int32");
+    for (size_t i = 0; i < buffer->buffer.shape.count; i++) {
+        Term extent = storage->view->shape[i];
+        if (extent && extent->range.lo < 0 &&
+            ranges_bounds(w->facts->prover, facts_at(w->facts, &w->place), extent).lo < 0)
+            facts_assume(w->facts, &w->place,
+                         arena_format(w->arena, "no extent of %s is negative", ir_name(buffer)));
+    }
 }
 
 // The pool of dynamic shared memory has the bytes that the launch asks for, whatever it declares.

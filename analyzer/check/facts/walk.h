@@ -81,6 +81,7 @@ struct Walk {
     VEC(Use) held;  // see uses.c
     size_t unknown_count;
     Map lanes;
+    Map cached;    // see reread.c
     Map promoted;  // see arithmetic.c
     Term promotes; // whether the back end computes narrow integers as int
     Term vscale;
@@ -138,6 +139,7 @@ Term unknown_value(Walk *w, IrType type);
 const Loop *vectorized_loop(const Walk *w); // around the place, or NULL
 // As TVM's vectoriser sees it, by the variables that it mentions.
 bool differs_by_lane(Walk *w, IrRef expr);
+bool becomes_vector(Walk *w, IrRef expr); // or is one
 // For Scalarized, of an expression that differs by lane.
 Term lane_control(Walk *w, IrRef expr, Term value);
 const Scalarized *scalarize(Walk *w, Term control);
@@ -149,6 +151,8 @@ void note_control(Walk *w, IrRef expr, Term value);
 const Reread *note_rereads(Walk *w, const Reread *list, IrRef expr);
 void attach_rereads(Walk *w, IrRef var, const Reread *list); // to a variable just defined
 void doubt_rereads(Walk *w, const Reread *list);
+// After an operand of `node` that made the accesses from `first_access` on.
+void note_cached_operand(Walk *w, IrRef node, size_t first_access);
 
 // ---- trail.c
 // Binds a variable, and notes it in the trail. `expr` is optional.

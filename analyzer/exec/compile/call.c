@@ -225,7 +225,7 @@ static Lanes compile_operation(Compiler *c, IrRef call) {
 
 Lanes compile_call(Compiler *c, IrRef call) {
     Lanes result = compile_operation(c, call);
-    if (c->nest.in_vector_loop && !ir_is_vectorizable(call))
+    if (c->nest.in_vector_loop && result.count && !ir_is_vectorizable(call))
         c->branched |= info(c, lane(result, 0))->varies;
     return result;
 }

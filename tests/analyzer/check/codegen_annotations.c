@@ -64,4 +64,13 @@ Test(codegen_annotations, an_unrolled_loop_loses_its_break) {
     };
     EXPECT_VERDICTS(cases);
 }
+
+Test(codegen_annotations, compaction_takes_an_address_for_one_cell) {
+    static const Case cases[] = {
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 64),
+         "W = T.`sblock_|`alloc_buffer((64,), 'float32')\n"
+         "T.call_extern('void', 'memcpy', T.address_of(W[0]), A.data, 256)", .because = "shrink"},
+    };
+    EXPECT_VERDICTS(cases);
+}
 // clang-format on

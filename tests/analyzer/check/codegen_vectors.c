@@ -134,4 +134,18 @@ Test(codegen_vectors, the_vectoriser_sees_simplified_code) {
     };
     EXPECT_VERDICTS(cases);
 }
+
+#define STRIDED(from) "for i in T.vectorized(4):\n    B[" from " + i] = S[c[0] + i * 2 - " from " * 10]\n"
+
+Test(codegen_vectors, printed_vectors_have_traps_of_their_own) {
+    static const Case cases[] = {
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(S, 8) FLOATS(B, 8),
+         "`" TARGET("cuda") "|" TARGET("nvptx") "`" THREADS("1") LOCAL(c, int32)
+         "c[0] = 0\n" STRIDED("0") "c[0] = 40\n" STRIDED("4"), .because = "earlier value"},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(X, 4) FLOATS(A, 2) FLOATS(B, 4),
+         "`" TARGET("opencl") "|" TARGET("cuda") "`" THREADS("1")
+         "for i in T.vectorized(4):\n    B[i] = A[T.Cast('int32', X[i] > 0.0)]", .because = "-1 on OpenCL"},
+    };
+    EXPECT_VERDICTS(cases);
+}
 // clang-format on

@@ -190,8 +190,8 @@ static int compute(const Arith *node, const int *values) {
     case '+': return a + b;
     case '-': return a - b;
     case '*': return a * b;
-    case '/': return a / b - (a % b < 0);
-    case '%': return (a % b + b) % b;
+    case '/': return b ? a / b - (a % b < 0) : 0;
+    case '%': return b ? (a % b + b) % b : 0;
     case 'm': return a < b ? a : b;
     case '<': return a < b;
     case '=': return a == b;
