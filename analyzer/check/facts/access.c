@@ -70,7 +70,19 @@ static bool is_power_of_two(unsigned number) {
     return !(number & (number - 1));
 }
 
-static void doubt_element_size(Walk *w, const Access *access) {
+// TVM shrinks and pads a block's allocation, taking each index to stay in its dimension.
+static void doubt_run_on(Walk *w, const Access *access) {
+    size_t rank = access->buffer->buffer.shape.count;
+    if (!access->spans_rows || !access->storage->block || rank < 2 ||
+        !access->view->shape[rank - 1])
+        return;
+    Term stays = term_lt(w->terms, access->indices[rank - 1], access->view->shape[rank - 1]);
+    if (prover_prove(w->facts->prover, facts_at(w->facts, &w->place), stays).kind != SOLUTION_NONE)
+        doubt(w, access->site.node, ACT_ACCESS, "it runs on into the next row, which TVM may move");
+}
+
+static void doubt_layout(Walk *w, const Access *access) {
+    doubt_run_on(w, access);
     IrRef node = access->site.node;
     IrType type = access->buffer->type;
     bool is_vector_of_bools = type.code == IR_BOOL && w->place.kernel &&
@@ -130,11 +142,25 @@ static Access locate(Walk *w, IrRef node, Term *indices) {
                     .spans_rows = ir_may_span_rows(node) && is_compact(terms, view)};
 }
 
-static bool steps_by_one(Walk *w, IrRef node, Term last) {
-    const Loop *lanes = vectorized_loop(w);
-    return lanes ? !counter_feeds(w->terms, &lanes->counter,
-                                  term_sub(w->terms, last, lanes->counter.value))
-                 : ir_is_contiguous(node);
+static bool adds_load(IrRef expr) {
+    if (expr->kind == IR_CAST)
+        return adds_load(expr->operand);
+    bool sums =
+        expr->kind == IR_BINARY && (expr->binary.op == IR_OP_ADD || expr->binary.op == IR_OP_SUB);
+    return sums ? adds_load(expr->binary.a) || adds_load(expr->binary.b) : expr->kind == IR_LOAD;
+}
+
+// Any other vector is printed as a gather.
+static bool is_aligned_run(Walk *w, IrRef node, Term last) {
+    Terms *terms = w->terms;
+    const Loop *loop = vectorized_loop(w);
+    IrRef index = node->access.indices.items[node->access.indices.count - 1];
+    IrType type = index->type;
+    Term lane = loop ? loop->counter.value : lane_of(w, type);
+    Term lanes = loop ? loop->counter.extent : term_constant(terms, type.lanes);
+    // TVM knows nothing of a loaded value, so it must be scaled.
+    IrRef base = index->kind == IR_RAMP ? index->ramp.base : index;
+    return term_mod(terms, term_sub(terms, last, lane), lanes) == terms->zero && !adds_load(base);
 }
 
 static Term *index_values(Walk *w, IrRef node) {
@@ -146,8 +172,8 @@ static Term *index_values(Walk *w, IrRef node) {
         indices[i] = value_of(w, written.items[i]);
     for (size_t i = 0; first < w->facts->accesses.count && i < written.count; i++)
         is_vector |= becomes_vector(w, written.items[i]);
-    if (is_vector && !steps_by_one(w, node, settle(w, indices[written.count - 1], false)))
-        note_cached_operand(w, node, first);
+    if (is_vector && !is_aligned_run(w, node, settle(w, indices[written.count - 1], false)))
+        note_cached_operand(w, node, first, true);
     return indices;
 }
 
@@ -188,7 +214,10 @@ Term load_value(Walk *w, IrRef load) {
     Place before = w->place;
     Term on = apply_predicate(w, load, type);
     Access access = locate(w, load, indices);
-    doubt_element_size(w, &access);
+    doubt_layout(w, &access);
+    if (access.storage->holds_total && access.storage->view &&
+        !ir_type_equal(type, access.storage->view->buffer->type))
+        doubt(w, load, ACT_ANY, "TVM replaces any load of an all-reduce's result by the total");
     if (ir_type_equal(type, load->type))
         look_up_contents(w, &access, type);
     touch(w, access);
@@ -233,7 +262,7 @@ void walk_store(Walk *w, IrRef store) {
     Access access = locate(w, store, indices);
     access.value = stored_value(w, value);
     access.idle = stores_what_it_read(w, &access);
-    doubt_element_size(w, &access);
+    doubt_layout(w, &access);
     if (access.storage->holds_shared_total)
         doubt(w, store, ACT_STORE,
               "TVM may replace the result of an all-reduce by one cell that all threads share");

@@ -96,14 +96,15 @@ static Term cast_to_odd_width(Walk *w, Term value, Term wrapped, IrType to) {
                        unknown_value(w, ir_type_with_lanes_of(IR_INT32, to)));
 }
 
-// An operator around it opens a scope of its own, which ends what the back end keeps.
 static void doubt_vector_cast(Walk *w, IrRef cast, size_t first_access) {
     if (cast->operand->type.code == IR_BOOL && ir_target(w->place.function) == IR_TARGET_OPENCL &&
         becomes_vector(w, cast))
         doubt_meaning(w, w->statement, "a true lane of a vector is -1 on OpenCL");
-    if (w->statement->kind == IR_STORE && w->statement->access.value == cast &&
-        becomes_vector(w, cast))
-        note_cached_operand(w, w->statement, first_access);
+    IrRef statement = w->statement;
+    bool is_whole = (statement->kind == IR_STORE && statement->access.value == cast) ||
+                    (statement->kind == IR_BIND && statement->let.value == cast);
+    if ((is_whole || w->cached.count) && becomes_vector(w, cast))
+        note_cached_operand(w, statement, first_access, is_whole);
 }
 
 Term cast_value(Walk *w, IrRef cast) {
@@ -135,6 +136,24 @@ static Term quotient_overflows(Walk *w, IrType type, Term dividend, Term divisor
     return term_and(terms, negates, term_eq(terms, settle(w, dividend, false), least));
 }
 
+// TVM computes a division that stands twice, and loads nothing, where the two ways to it part.
+static bool may_be_lifted(Walk *w, IrRef division, Term dividend, Term divisor) {
+    Terms *terms = w->terms;
+    Term given = term_and(terms, w->facts->given, w->place.given);
+    Term nonzero = term_ne(terms, divisor, terms->zero);
+    if (w->quiet || ranges_prove(w->facts->prover, given, nonzero) ||
+        ir_contains_kind(w->arena, division, IR_LOAD))
+        return false;
+    VEC_EACH (earlier, w->divisions) {
+        if (earlier->dividend == dividend && earlier->divisor == divisor)
+            return earlier->around != w->place.path &&
+                   prover_prove(w->facts->prover, term_and(terms, given, earlier->around), nonzero)
+                           .kind != SOLUTION_NONE;
+    }
+    VEC_PUSH(w->arena, w->divisions, (GuardedDivision){dividend, divisor, w->place.path});
+    return false;
+}
+
 // Nothing after a division by zero has a meaning, so what follows may rely on there being none.
 static Term checked_divisor(Walk *w, IrRef division, IrRef operand, Term dividend, Term divisor) {
     if (operand->kind == IR_INT_IMM && divisor != w->terms->zero)
@@ -145,6 +164,8 @@ static Term checked_divisor(Walk *w, IrRef division, IrRef operand, Term dividen
     RECORD(w, divisors,
            (Operand){site_of(w, division), here(w), divisor, lane_of(w, operand->type),
                      quotient_overflows(w, operand->type, dividend, divisor)});
+    if (may_be_lifted(w, division, dividend, divisor))
+        doubt(w, division, ACT_DIVISION, "TVM may lift this repeated division out of its guards");
     if (w->place.scalarized && nonzero != w->terms->one && ir_target_may_mask(w->place.function))
         doubt(w, division, ACT_DIVISION, "a guard that becomes a mask does not stop a division");
     if (!w->quiet)
@@ -245,11 +266,35 @@ static IrWalk stop_at_effect(IrRef node, void *context) {
     return acts ? IR_WALK_STOP : IR_WALK_INTO;
 }
 
+// Whether the accesses before `middle` and those from it on share a storage that one of them
+// writes.
+static bool operands_interfere(const Walk *w, size_t first, size_t middle) {
+    const Access *accesses = w->facts->accesses.items;
+    if (ir_target_is_llvm(ir_target(w->place.function)))
+        return false;
+    for (size_t i = first; i < middle; i++) {
+        for (size_t j = middle; j < w->facts->accesses.count; j++) {
+            const Access *a = &accesses[i], *b = &accesses[j];
+            bool apart = a->address->range.hi + a->width <= b->address->range.lo ||
+                         b->address->range.hi + b->width <= a->address->range.lo;
+            if (a->storage == b->storage && (a->writes || b->writes) && !apart)
+                return true;
+        }
+    }
+    return false;
+}
+
 Term operation_value(Walk *w, IrRef expr, IrOp op, const IrRef *operands, size_t count) {
     Term args[MOST_OPERANDS] = {w->terms->zero, w->terms->zero, w->terms->zero};
-    size_t moment = w->moment;
-    for (size_t i = 0; i < count; i++)
+    size_t moment = w->moment, starts[MOST_OPERANDS + 1] = {w->facts->accesses.count};
+    for (size_t i = 0; i < count; i++) {
         args[i] = value_of(w, operands[i]);
+        starts[i + 1] = w->facts->accesses.count;
+    }
+    if (w->cached.count && becomes_vector(w, expr))
+        note_cached_operand(w, w->statement, starts[0], false);
+    if (w->moment != moment && count > 1 && operands_interfere(w, starts[0], starts[1]))
+        doubt(w, w->statement, ACT_ANY, "C does not say in which order operands are evaluated");
     if ((op == IR_OP_FLOORDIV || op == IR_OP_FLOORMOD) && w->moment != moment &&
         !ir_walk(w->arena, expr, stop_at_effect, NULL))
         doubt(w, w->statement, ACT_ANY, "TVM may repeat a call in the operand of a floor division");

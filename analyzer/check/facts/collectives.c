@@ -113,6 +113,7 @@ static bool walk_allreduce(Walk *w, IrRef call) {
         IrType type = values.items[i]->type;
         Storage *storage =
             deliver(w, call, args.items[n + 2 + i], type, reduced_value(w, threads, type));
+        storage->holds_total = true;
         storage->holds_shared_total |= !barrier.in_warp;
         bool is_register = storage->scope == IR_SCOPE_LOCAL ||
                            (storage->scope == IR_SCOPE_GLOBAL && storage->kernel);

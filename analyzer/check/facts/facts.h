@@ -125,7 +125,8 @@ struct Storage {
     IrRef function;   // that allocates it
     const View *view; // the buffer that it was allocated or passed as; optional
     IrScope scope;
-    Term bits; // its size, or NULL
+    Term bits;             // its size, or NULL
+    const Kernel *racy_in; // the first launch with a race on it that is not ruled out; optional
     Loop *loop;
     Kernel *kernel;
     const Block *block;
@@ -137,6 +138,7 @@ struct Storage {
     bool free_strides;       // the caller chooses them
     bool racy;               // some race on it is not ruled out
     bool fills_view;         // all that its own buffer can name lies in it
+    bool holds_total;        // of an all-reduce
     bool holds_shared_total; // TVM may replace it by a cell of shared memory
     bool tracked;            // it has had a cell, so far in the walk
     bool released;

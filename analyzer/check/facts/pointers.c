@@ -16,10 +16,22 @@ static Pointer advanced(Walk *w, IrRef call, IrRef pointer, IrRef count, unsigne
     return (Pointer){base.storage, term_combine(w->terms, base.offset, 1, steps, bits), true};
 }
 
+// TVM counts the offset in scalars, and adds that of an inner tvm_access_ptr, in this one's type.
+static void doubt_narrow_sum(Walk *w, IrRef call, Pointer pointer) {
+    const IrRef *args = call->call.args.items;
+    unsigned width = ir_type_storage_bits(args[0]->type);
+    bool adds = args[0]->type.lanes > 1 || ir_is_call(args[1], IR_OP_ACCESS_PTR);
+    if (adds && width && is_integral(args[2]->type) &&
+        !is_exact_as(w, args[2],
+                     term_div(w->terms, pointer.offset, term_constant(w->terms, width))))
+        doubt(w, call, ACT_ACCESS, "its offset in scalars may overflow its type");
+}
+
 // tvm_access_ptr(type, data, offset, extent, mask)
 static Pointer announced_pointer(Walk *w, IrRef call) {
     const IrRef *args = call->call.args.items;
     Pointer pointer = advanced(w, call, args[1], args[2], stored_bits(args[0]->type));
+    doubt_narrow_sum(w, call, pointer);
     int64_t mask = MASK_READ | MASK_WRITE;
     ir_as_int(args[4], &mask);
     pointer.mask = (uint8_t)mask;

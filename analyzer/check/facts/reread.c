@@ -53,7 +53,7 @@ void doubt_rereads(Walk *w, const Reread *list) {
               "changed");
 }
 
-void note_cached_operand(Walk *w, IrRef node, size_t first_access) {
+void note_cached_operand(Walk *w, IrRef node, size_t first_access, bool keeps) {
     const Loop *lanes = vectorized_loop(w), *scope = lanes ? lanes->parent : w->place.loop;
     if (!w->place.kernel || ir_target_is_llvm(ir_target(w->place.function)))
         return;
@@ -66,7 +66,8 @@ void note_cached_operand(Walk *w, IrRef node, size_t first_access) {
         const Reread *kept = map_get(&w->cached, key);
         if (!kept || !loop_encloses(kept->loop, scope)) {
             Reread first = {NULL, storage, storage->pointer, storage->writes, scope};
-            map_put(w->arena, &w->cached, key, arena_copy(w->arena, &first, sizeof first));
+            if (keeps)
+                map_put(w->arena, &w->cached, key, arena_copy(w->arena, &first, sizeof first));
         } else if (storage->pointer->kind == IR_VAR && may_have_changed(w, kept)) {
             doubt(w, node, ACT_ACCESS,
                   "the back end may reuse an earlier value of this vector operand");

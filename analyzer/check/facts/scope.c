@@ -15,6 +15,10 @@ void scope_close(Walk *w, const Scope *scope) {
         map_put(w->arena, &w->meanings, last.node, last.meaning);
     }
     w->place = scope->place;
+    VEC_EACH (division, w->divisions) {
+        if (term_includes(division->around, w->place.path))
+            division->around = w->place.path;
+    }
 }
 
 const Meaning *look_up(const Walk *w, IrRef node) {

@@ -2,6 +2,7 @@
 #include "analyzer/check/facts/walk.h"
 #include "ir/intrinsics/intrinsics.h"
 #include "ir/query.h"
+#include "ir/walk.h"
 
 // TVM's pass sees loads and stores of a buffer, and what a tvm_access_ptr says of a call. It does
 // not look into another function.
@@ -84,6 +85,27 @@ static void see_through_view(Walk *w, Access *access) {
               "the threads of a warp may not make this call alike");
 }
 
+// TVM repeats for each virtual thread only the statements that mention it, or what it wrote.
+static void doubt_virtual_atomic(Walk *w, const Access *access) {
+    for (const Loop *loop = w->place.loop; access->atomic && loop; loop = loop->parent) {
+        if (loop_is_virtual(loop) && !counter_feeds(w->terms, &loop->counter, access->address) &&
+            !ir_mentions(w->arena, w->statement, loop->node->loop.var))
+            doubt(w, access->site.node, ACT_ACCESS,
+                  "TVM may make this atomic once for all virtual threads");
+    }
+}
+
+// Until a kernel is split off, what is allocated before its launch stays on the host.
+static void doubt_host_allocation(Walk *w, const Access *access) {
+    const Storage *storage = access->storage;
+    const Kernel *kernel = w->place.kernel;
+    if (kernel && access->writes && storage->allocation && !storage->kernel && !storage->block &&
+        (storage->scope == IR_SCOPE_LOCAL || storage->scope == IR_SCOPE_SHARED) &&
+        !kernel->explicit_barriers)
+        doubt(w, storage->allocation, ACT_ACCESS,
+              "it is allocated on the host, so all threads share it");
+}
+
 // Each buffer from outside becomes a restrict parameter of the kernel.
 static void doubt_second_parameter(Walk *w, const Access *access) {
     Kernel *kernel = w->place.kernel;
@@ -108,6 +130,8 @@ void touch(Walk *w, Access access) {
         see_through_view(w, &access);
     doubt_warp_load(w, &access);
     doubt_second_parameter(w, &access);
+    doubt_virtual_atomic(w, &access);
+    doubt_host_allocation(w, &access);
     access.phase = w->phase;
     access.statement = w->statement_count;
     access.scalarized = w->place.scalarized;

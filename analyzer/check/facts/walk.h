@@ -46,6 +46,11 @@ typedef struct {
     VEC(Use) outcomes;         // what holds after the loops that have ended in this iteration
 } LoopState;
 
+typedef struct {
+    Term dividend, divisor;
+    Term around; // the path of the innermost scope around it that is still open
+} GuardedDivision;
+
 typedef struct Walk Walk;
 
 // The handlers of nodes recurse only through these, so the files of the walk form no cycle.
@@ -81,6 +86,7 @@ struct Walk {
     VEC(Use) held;  // see uses.c
     size_t unknown_count;
     Map lanes;
+    VEC(GuardedDivision) divisions;
     Map cached;    // see reread.c
     Map promoted;  // see arithmetic.c
     Term promotes; // whether the back end computes narrow integers as int
@@ -151,8 +157,9 @@ void note_control(Walk *w, IrRef expr, Term value);
 const Reread *note_rereads(Walk *w, const Reread *list, IrRef expr);
 void attach_rereads(Walk *w, IrRef var, const Reread *list); // to a variable just defined
 void doubt_rereads(Walk *w, const Reread *list);
-// After an operand of `node` that made the accesses from `first_access` on.
-void note_cached_operand(Walk *w, IrRef node, size_t first_access);
+// After an operand of `node` that made the accesses from `first_access` on. An operator only finds
+// what was kept, since it has a scope of its own.
+void note_cached_operand(Walk *w, IrRef node, size_t first_access, bool keeps);
 
 // ---- trail.c
 // Binds a variable, and notes it in the trail. `expr` is optional.

@@ -14,6 +14,8 @@ static void conclude(Rivals *rivals, Rule rule, Storage *storage, Conflict confl
     Answer answer = conflict.answer;
     IrRef function = rivals->loop ? rivals->loop->function : rivals->kernel->function;
     storage->racy |= answer.kind != ANSWER_SAFE;
+    if (answer.kind != ANSWER_SAFE && !storage->racy_in)
+        storage->racy_in = rivals->kernel;
     if (answer.kind != ANSWER_SAFE && runs_in_order(rivals))
         answer =
             (Answer){ANSWER_UNKNOWN, .beyond_running = true,
@@ -26,11 +28,26 @@ static void conclude(Rivals *rivals, Rule rule, Storage *storage, Conflict confl
         leave_unanswered(facts, conflict.first->place, rule, conflict.first->site, answer);
 }
 
+// The passes of a host loop would each spend the solvers on the same hopeless questions.
+static bool raced_in_earlier_launch(const Rivals *rivals, const Storage *storage) {
+    const Kernel *earlier = storage->racy_in, *kernel = rivals->kernel;
+    return earlier && kernel && earlier != kernel && earlier->node == kernel->node;
+}
+
 void races_check(Rivals *rivals, Rule rule, Conflict (*search)(Rivals *, const Storage *)) {
     Facts *facts = rivals->facts;
     Storages storages = contested_storages(rivals);
-    VEC_EACH (storage, storages)
-        conclude(rivals, rule, *storage, search(rivals, *storage));
+    VEC_EACH (storage, storages) {
+        if (!raced_in_earlier_launch(rivals, *storage)) {
+            conclude(rivals, rule, *storage, search(rivals, *storage));
+            continue;
+        }
+        IrRef node = rivals->kernel->node;
+        leave_unanswered(
+            facts, &(Place){.function = rivals->kernel->function}, rule, (Site){node, node},
+            (Answer){ANSWER_UNKNOWN, .beyond_running = true,
+                     .reason = "an earlier launch of this kernel may race on the same memory"});
+    }
     for (size_t i = rivals->first; i < rivals->end; i++)
         ledger_claim(&facts->ledger, rule, facts->accesses.items[i].site.node);
 }

@@ -170,4 +170,22 @@ Test(codegen_memory, lowering_repeats_narrows_and_restricts) {
     };
     EXPECT_VERDICTS(cases);
 }
+
+#define TICKET "T.call_extern('int32', 'atomicAdd', T.address_of(C[0]), 1)"
+#define GUARDED(cell, dividend) "if d != 0:\n    B[" cell "] = T.truncdiv(" dividend ", d)\n"
+
+Test(codegen_memory, lowering_moves_allocations_divisions_and_atomics) {
+    static const Case cases[] = {
+        {RULE_UNINITIALIZED_READ, UNPROVED, FLOATS(A, 32) FLOATS(B, 32),
+         "`" LOCAL(L, float32) THREADS("32") "|" THREADS("32") LOCAL(L, float32) "`L[0] = A[tx]\nB[tx] = L[0]",
+         .because = "on the host"},
+        {RULE_DIVISION_BY_ZERO, UNPROVED, INTS(B, 2) SCALAR(d), GUARDED("0", "64") GUARDED("1", "`64|32`"), .because = "lift"},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, INTS(C, 1) INTS(D, 1) INTS(B, 1), "B[0] = `C|D`[0] ^ " TICKET, .because = "which order"},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, INTS(C, 1),
+         THREADS("1") "for v in `T.thread_binding(2, thread='vthread.x')|range(2)`:\n    " TICKET, .because = "once for all"},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, "A: T.Buffer((`600000000|600`,), 'float32x4')",
+         "T.call_extern('void', 'memset', A.access_ptr('w', offset=`599999999|599`, extent=1), 0, 16)", .because = "in scalars"},
+    };
+    EXPECT_VERDICTS(cases);
+}
 // clang-format on

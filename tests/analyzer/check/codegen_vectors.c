@@ -148,4 +148,18 @@ Test(codegen_vectors, printed_vectors_have_traps_of_their_own) {
     };
     EXPECT_VERDICTS(cases);
 }
+
+#define AT_CURSOR(from, cursor) "for i in T.vectorized(4):\n    B[" from " + i] = S[" cursor " + i]\n"
+
+Test(codegen_vectors, an_unaligned_run_is_a_gather_and_rows_may_move) {
+    static const Case cases[] = {
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(S, 32) FLOATS(B, 8),
+         THREADS("1") LOCAL(c, int32) "c[0] = 0\n" AT_CURSOR("0", "c[0]`| * 4`") "c[0] = 4\n" AT_CURSOR("4", "c[0]`| * 4`"),
+         .because = "earlier value"},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(B, 1),
+         "S = T.sblock_alloc_buffer((2, 6), 'float32')\nS[0, T.Ramp(`4|2`, 1, 4)] = T.Broadcast(T.float32(0), 4)\nB[0] = S[0, 4]",
+         .because = "next row"},
+    };
+    EXPECT_VERDICTS(cases);
+}
 // clang-format on

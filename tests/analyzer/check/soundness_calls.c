@@ -151,8 +151,8 @@ Test(soundness_calls, collectives) {
          .barriers = BARRIERS_EXPLICIT},
         // Each group has a sum of its own.
         {RULE_THREAD_RACE, UNPROVED, MATRIX(A, 2, 4) FLOATS(B, 2),
-         "r = T.alloc_buffer((1,), 'float32', scope='local')\n"
          "ty = T.launch_thread('threadIdx.y', 2)\n"
+         "r = T.alloc_buffer((1,), 'float32', scope='local')\n"
          "tx = T.launch_thread('threadIdx.x', 4)\n"
          "with T.attr(T.comm_reducer(lambda x, y: x + y, [T.float32(0)]), 'reduce_scope', 0):\n"
          "    T.tvm_thread_allreduce(T.uint32(1), A[ty, tx], True, r[0], tx)\n"

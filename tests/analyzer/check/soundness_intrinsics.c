@@ -26,12 +26,12 @@ Test(soundness, of_copies) {
          "for i in T.parallel(4):\n"
          "    " EXTERN("memcpy", "T.address_of(B[i * `7|8`]), T.address_of(A[i * 8]), 32")},
         // A source that the predicate turns off may lie anywhere.
-        {RULE_OUT_OF_BOUNDS, "tx=15", FLOATS(A, 60), SHARED THREADS(16)
+        {RULE_OUT_OF_BOUNDS, "tx=15", FLOATS(A, 60), THREADS(16) SHARED
          "T.ptx_cp_async('float32', S.data, tx * 4, A.data, tx * 4, 16, tx < `16|15`)", ON_DEVICE},
-        {RULE_OUT_OF_BOUNDS, "tx=15", FLOATS(A, 60), SHARED THREADS(16)
+        {RULE_OUT_OF_BOUNDS, "tx=15", FLOATS(A, 60), THREADS(16) SHARED
          "T.ptx.cp_async(T.address_of(S[tx * 4]), T.tvm_access_ptr('float32', A.data, tx * 4, 1, 1),"
          " 16, 0, 0, -1, tx < `16|15`, 'zero')", ON_DEVICE},
-        {RULE_THREAD_RACE, "", FLOATS(A, 64) FLOATS(B, 16), SHARED THREADS(16)
+        {RULE_THREAD_RACE, "", FLOATS(A, 64) FLOATS(B, 16), THREADS(16) SHARED
          "T.ptx_cp_async('float32', S.data, tx * 4, A.data, tx * 4, 16)\n"
          "T.ptx_commit_group()\n"
          "T.ptx_wait_group(0)\n"
@@ -57,7 +57,7 @@ Test(soundness, of_simdgroup_matrices) {
 
 Test(soundness, of_cudas_own_calls) {
     static const Case cases[] = {
-        {RULE_THREAD_RACE, "", FLOATS(A, 64) FLOATS(B, 64), SHARED THREADS(64)
+        {RULE_THREAD_RACE, "", FLOATS(A, 64) FLOATS(B, 64), THREADS(64) SHARED
          "S[tx] = A[tx]\n"
          "`|" "T.call_extern('int32', '__syncthreads')\n" "`B[tx] = S[63 - tx]", ON_DEVICE},
         {RULE_DIVERGENT_BARRIER, "", FLOATS(B, 64), THREADS(64)
@@ -67,7 +67,7 @@ Test(soundness, of_cudas_own_calls) {
         {RULE_OUT_OF_BOUNDS, "tx=31", FLOATS(A, 32) FLOATS(B, 32), THREADS(32)
          "B[tx] = T.cuda.__shfl_xor_sync(T.uint32(4294967295), A[tx + `1|0`], 1, 32)", ON_DEVICE},
         // It prints and orders nothing.
-        {RULE_THREAD_RACE, "", FLOATS(A, 64) FLOATS(B, 64), SHARED THREADS(64)
+        {RULE_THREAD_RACE, "", FLOATS(A, 64) FLOATS(B, 64), THREADS(64) SHARED
          "S[tx] = A[tx]\n"
          "T.cuda.printf('%f', A[tx])\n"
          "B[tx] = S[`63 - tx|tx`]", ON_DEVICE},

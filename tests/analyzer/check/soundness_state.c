@@ -228,6 +228,16 @@ Test(soundness_state, passes) {
     EXPECT_VERDICTS(cases);
 }
 
+Test(soundness_state, a_race_is_searched_for_until_one_pass_has_it) {
+    static const Case kernel = {RULE_THREAD_RACE, "", FLOATS(A, 64),
+                                "for p in range(4):\n"
+                                "    tx = T.launch_thread('threadIdx.x', 64 // T.shift_left(2, p))\n"
+                                "    A[0] += A[tx + 1]"};
+    Verdicts verdicts = case_verdicts(&kernel, true);
+    cr_assert_eq(verdicts.findings.count, 1);
+    cr_assert_gt(verdicts.counts[RULE_THREAD_RACE][VERDICT_UNKNOWN], 0);
+}
+
 Test(soundness_state, threads) {
     static const Case cases[] = {
         {RULE_THREAD_RACE, "", SCALAR(n) FLOATS(A, n),

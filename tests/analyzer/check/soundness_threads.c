@@ -163,8 +163,8 @@ Test(soundness_threads, whose_memory_it_is) {
 Test(soundness_threads, barriers_left_to_tvm) {
     static const Case cases[] = {
         {RULE_THREAD_RACE, "", FLOATS(A, 64) FLOATS(B, 64),
-         "S = T.alloc_buffer((64,), 'float32', scope='shared')\n"
          "tx = T.launch_thread('threadIdx.x', 64)\n"
+         "S = T.alloc_buffer((64,), 'float32', scope='shared')\n"
          "S[tx` // 2|`] = A[tx]\n"
          "B[tx] = S[(63 - tx) // 2]"},
         // TVM adds none for global memory.
