@@ -104,6 +104,27 @@ static Term let_value(Walk *w, IrRef let) {
     return value;
 }
 
+static bool compares_lanes(Walk *w, IrRef condition) {
+    if (condition->kind == IR_NOT)
+        return compares_lanes(w, condition->operand);
+    if (condition->kind != IR_BINARY)
+        return false;
+    IrOpClass op_class = ir_op_info(condition->binary.op)->op_class;
+    return op_class == IR_CLASS_LOGIC
+               ? compares_lanes(w, condition->binary.a) && compares_lanes(w, condition->binary.b)
+               : op_class == IR_CLASS_COMPARISON && becomes_vector(w, condition);
+}
+
+// OpenCL selects a lane by its top bit, which only a comparison of vectors sets.
+static Term select_value(Walk *w, IrRef select) {
+    if (ir_target(w->place.function) == IR_TARGET_OPENCL && becomes_vector(w, select) &&
+        !compares_lanes(w, select->branch.condition))
+        doubt_meaning(w, w->statement,
+                      "OpenCL may take this condition of a vector Select for false");
+    return branch_value(w, select->branch.condition, select->branch.then, select->branch.otherwise,
+                        false);
+}
+
 Term compute_value(Walk *w, IrRef expr) {
     switch (expr->kind) {
     case IR_INT_IMM:
@@ -116,9 +137,7 @@ Term compute_value(Walk *w, IrRef expr) {
         return operation_value(w, expr, expr->binary.op, (IrRef[]){expr->binary.a, expr->binary.b},
                                2);
     case IR_NOT: return term_not(w->terms, term_truth(w->terms, value_of(w, expr->operand)));
-    case IR_SELECT:
-        return branch_value(w, expr->branch.condition, expr->branch.then, expr->branch.otherwise,
-                            false);
+    case IR_SELECT: return select_value(w, expr);
     case IR_RAMP: return ramp_value(w, expr);
     case IR_BROADCAST: return broadcast_value(w, expr);
     case IR_SHUFFLE: return shuffle_value(w, expr);

@@ -31,6 +31,30 @@ static bool index_has_load(const Facts *facts, const Access *access) {
     return false;
 }
 
+static bool varies_apart(Terms *terms, const Loop *loop, const Loop *common, Term gap) {
+    for (; loop != common; loop = loop->parent) {
+        if (counter_feeds(terms, &loop->counter, gap))
+            return true;
+    }
+    return false;
+}
+
+// The simplifier runs first, and uses the guards.
+static bool may_simplify_to_zero(Facts *facts, const Access *a, const Access *b, Term gap) {
+    Terms *terms = facts->terms;
+    const Loop *common = loop_common(a->place->loop, b->place->loop);
+    if (varies_apart(terms, a->place->loop, common, gap) ||
+        varies_apart(terms, b->place->loop, common, gap))
+        return false;
+    bool is_linear = true;
+    for (size_t i = 0; i < term_parts(gap); i++)
+        is_linear &= term_part(gap, i)->kind == TERM_VAR;
+    Term both = term_and(terms, facts_at(facts, a->place), b->place->path);
+    Term same = term_eq(terms, gap, terms->zero);
+    return is_linear ? ranges_prove(facts->prover, both, same)
+                     : prover_prove(facts->prover, both, same).kind != SOLUTION_FOUND;
+}
+
 // It takes a cell for a thread's own if two indices read the same and mention the innermost thread.
 static bool may_look_private(Rivals *rivals, const Access *a, const Access *b, bool exactly) {
     Terms *terms = rivals->facts->terms;
@@ -39,8 +63,9 @@ static bool may_look_private(Rivals *rivals, const Access *a, const Access *b, b
         (index_has_load(rivals->facts, a) && index_has_load(rivals->facts, b)))
         return !a->vague && !b->vague;
     Term gap = term_combine(terms, a->address, b->width, b->address, -(Wide)a->width);
-    return term_is_constant(gap) && (!exactly || gap == terms->zero) &&
-           counter_feeds(terms, &kernel->indices[kernel->innermost], a->address);
+    return counter_feeds(terms, &kernel->indices[kernel->innermost], a->address) &&
+           (term_is_constant(gap) ? !exactly || gap == terms->zero
+                                  : may_simplify_to_zero(rivals->facts, a, b, gap));
 }
 
 // It never compares a branch with its other arm, refuses to insert a barrier under a condition, and

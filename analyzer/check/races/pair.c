@@ -380,6 +380,16 @@ static void add_back_end_doubts(Pair *pair, const Access *a, const Access *b) {
                   in_one_round(rivals, a, b));
 }
 
+// A load after a store that its rivals make too, with the same value.
+static bool reads_back_equal_store(const Pair *pair, const Access *a, const Access *b) {
+    if (pair->rivals->kind == RIVALS_LANES || !a->writes || a->atomic || b->writes || a > b)
+        return false;
+    Pair stores = *pair;
+    stores.second = stores.first;
+    return pair_solve_ranges(&stores).kind == SOLUTION_FOUND &&
+           pair_decide(&stores).answer.kind == ANSWER_SAFE;
+}
+
 Conflict pair_decide(Pair *pair) {
     Rivals *rivals = pair->rivals;
     Terms *terms = rivals->facts->terms;
@@ -397,6 +407,9 @@ Conflict pair_decide(Pair *pair) {
     Answer answer = decide(rivals->facts, &question);
     if (answer.kind != ANSWER_SAFE)
         add_back_end_doubts(pair, a, b);
+    if (answer.kind != ANSWER_SAFE && reads_back_equal_store(pair, a, b))
+        add_doubt(pair, "it reads a cell that others store to, perhaps with the same value",
+                  terms->zero);
     if (answer.kind == ANSWER_SAFE || !pair->doubt)
         return (Conflict){answer, a, b, question.fault, rivals};
     question.fault = term_and(terms, question.fault, pair->certain_if);

@@ -172,4 +172,15 @@ Test(codegen_barriers, tvm_goes_by_the_text_once_it_is_simplified) {
     };
     EXPECT_VERDICTS(cases);
 }
+
+Test(codegen_barriers, guards_simplify_indices_and_equal_stores_may_be_read_back) {
+    static const Case cases[] = {
+        {RULE_THREAD_RACE, UNPROVED, ARRAYS MATRIX(C, 2, 64),
+         "ty = T.launch_thread('threadIdx.y', 2)\n" BLOCK "if ty == 0:\n    S[tx] = A[tx]\n"
+         "C[ty, tx] = T.if_then_else(tx < `32|40`, S[tx % 32], 0.0)", NOT_INSERTED},
+        {RULE_PARALLEL_RACE, UNPROVED, ARRAYS,
+         "for i in T.parallel(4):\n    W[`0|i`] = A[0]\n    B[i] = W[`0|i`]", .because = "the same value"},
+    };
+    EXPECT_VERDICTS(cases);
+}
 // clang-format on

@@ -162,4 +162,13 @@ Test(codegen_vectors, an_unaligned_run_is_a_gather_and_rows_may_move) {
     };
     EXPECT_VERDICTS(cases);
 }
+
+Test(codegen_vectors, opencl_selects_by_the_top_bit) {
+    static const Case cases[] = {
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 8) FLOATS(B, 8),
+         "`" TARGET("opencl") "|" TARGET("cuda") "`" THREADS("2")
+         "for i in T.vectorized(4):\n    B[tx * 4 + i] = A[T.Select(tx > 0, i, tx * 4 + 4 + i)]", .because = "for false"},
+    };
+    EXPECT_VERDICTS(cases);
+}
 // clang-format on
