@@ -224,7 +224,8 @@ bool accesses_interchange(const Rivals *rivals, const Access *a, const Access *b
     const Place *p = a->place, *q = b->place;
     return p->path == q->path && p->given == q->given && p->invariants == q->invariants &&
            p->loop == q->loop &&
-           (rivals->kind != RIVALS_THREADS || (p->block == q->block && a->phase == b->phase)) &&
+           (rivals->kind != RIVALS_THREADS ||
+            (p->block == q->block && (rivals->unfenced || a->phase == b->phase))) &&
            a->width == b->width && a->writes == b->writes && a->idle == b->idle &&
            a->hidden == b->hidden && a->atomic == b->atomic && a->collective == b->collective &&
            a->vague == b->vague &&
