@@ -43,12 +43,18 @@ static IrWalk stop_at_unroll_pragma(IrRef node, void *context) {
     return strcmp(key, "pragma_auto_unroll_max_step") == 0 ? IR_WALK_STOP : IR_WALK_INTO;
 }
 
-// The vectoriser and the unroller remove the loop, and leave its exits to the next one out.
+// The vectoriser and the unroller remove the loop, and leave its exits to the next one out. Virtual
+// threads share one loop, so the exit of one ends it for all.
 static bool may_lose_exits(Walk *w, IrRef loop, Term count) {
     const Effects *effects = survey_effects(&w->survey, loop);
     if (!effects->breaks && !effects->continues)
         return false;
+    for (const Loop *outer = w->place.loop; outer; outer = outer->parent) {
+        if (loop_is_virtual(outer))
+            return true;
+    }
     return loop->loop.kind == IR_LOOP_VECTORIZED || loop->loop.kind == IR_LOOP_UNROLLED ||
+           ir_loop_thread(loop) == IR_VIRTUAL_THREAD ||
            (term_is_constant(count) &&
             !ir_walk(w->arena, w->place.function, stop_at_unroll_pragma, NULL));
 }
@@ -93,7 +99,7 @@ void doubt_loop(Walk *w, IrRef loop, Term *count) {
         doubt(w, loop, ACT_ANY, "sharing it out among threads may overflow the loop's variable");
     if (may_lose_exits(w, loop, *count))
         doubt(w, loop, ACT_ANY,
-              "a break or continue in a vectorized or unrolled loop is not modelled");
+              "a break or continue in a vectorized, unrolled or virtual loop is not modelled");
     if (repeats_virtual_thread(w, loop))
         doubt_meaning(w, loop, "TVM makes one loop of all that bind this virtual thread");
     doubt_pipeline(w, loop);

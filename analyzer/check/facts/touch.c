@@ -53,8 +53,10 @@ static bool is_made_alike(Walk *w, const Access *access) {
 static bool may_lack_copies(const Walk *w, const Access *access) {
     for (const Loop *loop = w->place.loop; loop; loop = loop->parent) {
         if (loop_is_virtual(loop))
-            return access->writes && access->storage->allocation &&
-                   !(access->view->base.mask & MASK_WRITE);
+            return access->storage->allocation &&
+                   (access->writes ? !(access->view->base.mask & MASK_WRITE)
+                                   : !access->view->base.derived && access->storage->loop &&
+                                         loop_encloses(loop, access->storage->loop));
     }
     return false;
 }
@@ -76,7 +78,7 @@ void doubt_lane_operand(Walk *w, Term value) {
 static void see_through_view(Walk *w, Access *access) {
     if (may_lack_copies(w, access))
         doubt(w, access->site.node, ACT_ACCESS,
-              "virtual threads may share what an intrinsic writes through a bare pointer");
+              "virtual threads may share what an intrinsic reaches through a bare pointer");
     access->buffer = NULL;
     access->view = NULL;
     access->collective = w->expansion && ir_expansion_is_collective(w->expansion);

@@ -1,5 +1,6 @@
 #include "analyzer/check/races/races.h"
 #include "analyzer/check/rule.h"
+#include "ir/walk.h"
 
 const RulePage thread_race_page = {
     .name = "thread-race",
@@ -102,34 +103,72 @@ static Conflict between_virtual_threads(Rivals *rivals, const Storage *storage) 
                   "virtual threads share a cell, and how TVM interleaves them is not modelled");
 }
 
+static bool is_inside(const Loop *loop, const Storage *storage) {
+    return storage->allocation && storage->loop && loop_encloses(loop, storage->loop);
+}
+
+static bool is_copied(Facts *facts, const Loop *loop, const Storage *storage, int depth);
+
+// What it reads of its own storage may differ by a guard alone, and so says nothing.
+static bool stores_number(Facts *facts, const Loop *loop, const Access *write, int depth) {
+    Terms *terms = facts->terms;
+    bool updates = false;
+    for (size_t i = (size_t)(write - facts->accesses.items); i-- > 0;) {
+        const Access *read = &facts->accesses.items[i];
+        if (read->statement != write->statement)
+            break;
+        updates |= read->storage == write->storage;
+        if (read->storage != write->storage &&
+            (counter_feeds(terms, &loop->counter, read->address) ||
+             (depth && is_inside(loop, read->storage) &&
+              is_copied(facts, loop, read->storage, depth - 1))))
+            return true;
+    }
+    return counter_feeds(terms, &loop->counter, write->address) ||
+           (!updates && write->value && counter_feeds(terms, &loop->counter, write->value));
+}
+
 // TVM copies an allocation for each virtual thread only if that thread's number flows into it as
-// data. Returns a store that differs between them by its guard alone, or NULL.
-static const Access *store_to_uncopied(Facts *facts, const Loop *loop, const Storage *storage) {
-    const Access *guarded = NULL;
+// data.
+static bool is_copied(Facts *facts, const Loop *loop, const Storage *storage, int depth) {
     VEC_EACH (index, storage->accesses) {
         const Access *write = &facts->accesses.items[*index];
-        if (!write->writes)
-            continue;
-        if (counter_feeds(facts->terms, &loop->counter, write->address) ||
-            (write->value && counter_feeds(facts->terms, &loop->counter, write->value)))
-            return NULL;
-        if (counter_feeds(facts->terms, &loop->counter,
-                          term_without(facts->terms, write->place->path, loop->entered)))
-            guarded = write;
+        if (write->writes && stores_number(facts, loop, write, depth))
+            return true;
     }
-    return guarded;
+    return false;
+}
+
+// A store that differs between them by its guard alone, or that a binding makes TVM repeat for
+// each; or an access that TVM does not move to the thread's copy. NULL if there is none.
+static const Access *access_to_wrong_copy(Facts *facts, const Loop *loop, const Storage *storage) {
+    enum { DEEPEST_COPY = 2 };
+    bool copied = is_copied(facts, loop, storage, DEEPEST_COPY);
+    bool repeats = !copied && ir_contains_kind(facts->arena, loop->node, IR_BIND);
+    VEC_EACH (index, storage->accesses) {
+        const Access *access = &facts->accesses.items[*index];
+        const View *view = access->view;
+        while (view && view->source)
+            view = view->source;
+        if (view && storage->view && view->buffer != storage->view->buffer)
+            return access;
+        Term guards = term_without(facts->terms, access->place->path, loop->entered);
+        if (access->writes && !copied &&
+            (repeats || counter_feeds(facts->terms, &loop->counter, guards)))
+            return access;
+    }
+    return NULL;
 }
 
 static void check_virtual_thread(Facts *facts, const Loop *loop) {
     races_check(rivals_new(facts, RIVALS_ITERATIONS, loop, NULL), RULE_THREAD_RACE,
                 between_virtual_threads);
     VEC_EACH (storage, facts->storages) {
-        bool inside =
-            (*storage)->allocation && (*storage)->loop && loop_encloses(loop, (*storage)->loop);
-        const Access *write = inside ? store_to_uncopied(facts, loop, *storage) : NULL;
-        if (write)
+        const Access *access =
+            is_inside(loop, *storage) ? access_to_wrong_copy(facts, loop, *storage) : NULL;
+        if (access)
             leave_unanswered(
-                facts, write->place, RULE_THREAD_RACE, write->site,
+                facts, access->place, RULE_THREAD_RACE, access->site,
                 (Answer){.reason = "TVM may give the virtual threads one copy of this buffer",
                          .beyond_running = true});
     }

@@ -73,4 +73,23 @@ Test(codegen_annotations, compaction_takes_an_address_for_one_cell) {
     };
     EXPECT_VERDICTS(cases);
 }
+
+#define EACH_V "for v in `T.thread_binding(2, thread='vthread.x')|range(2)`:\n    " LOCAL(t, float32) "    "
+#define ONE_COPY .because = "one copy"
+
+Test(codegen_annotations, virtual_threads_share_loops_and_what_their_number_does_not_reach) {
+    static const Case cases[] = {
+        {RULE_THREAD_RACE, UNPROVED, FLOATS(A, 4) FLOATS(B, 2),
+         EACH_V "t[0] = 0.0\n    for k in range(v + 1):\n        t[0] = t[0] + A[k]\n    B[v] = t[0]", ONE_COPY},
+        {RULE_THREAD_RACE, UNPROVED, FLOATS(A, 4) FLOATS(B, 2),
+         EACH_V "t[0] = 0.0\n    x = T.bind(A[v])\n    t[0] = t[0] + 1.0\n    B[v] = t[0] + x", ONE_COPY},
+        {RULE_THREAD_RACE, UNPROVED, FLOATS(A, 4) FLOATS(B, 2),
+         EACH_V "W = T.decl_buffer((1,), 'float32', data=t.data, scope='local')\n    t[0] = A[v]\n    B[v] = W[0]", ONE_COPY},
+        {RULE_THREAD_RACE, UNPROVED, FLOATS(A, 4) FLOATS(B, 2),
+         EACH_V "t[0] = A[v]\n    T.call_extern('void', 'memcpy', T.address_of(B[v]), t.data, 4)", .because = "bare pointer"},
+        {RULE_THREAD_RACE, UNPROVED, FLOATS(A, 4) FLOATS(B, 2),
+         EACH_V "for k in range(2):\n        if k > v:\n            break\n        B[v] = A[k]", .because = "break or continue"},
+    };
+    EXPECT_VERDICTS(cases);
+}
 // clang-format on
