@@ -4,8 +4,6 @@
 #include "ir/layout.h"
 #include "ir/make.h"
 
-enum { BYTE = 8 };
-
 static const char *unmodelled_layout(IrRef node) {
     IrRef buffer = node->access.buffer;
     IrList indices = node->access.indices;
@@ -18,84 +16,6 @@ static const char *unmodelled_layout(IrRef node) {
         fits &= is_integral(type) && (i + 1 == indices.count || !ir_type_is_vector(type));
     }
     return fits ? NULL : "its indices do not fit its buffer";
-}
-
-// Whether the vectoriser makes a Ramp of the index: the variable is only added to the rest.
-static bool only_adds(Walk *w, IrRef index, IrRef var) {
-    if (index->kind != IR_BINARY || index->binary.op != IR_OP_ADD)
-        return index == var || !differs_by_lane(w, index);
-    return only_adds(w, index->binary.a, var) && only_adds(w, index->binary.b, var);
-}
-
-// The vectorized loop that turns the access into one of neighbouring elements, or NULL. Its whole
-// body must be a copy, which TVM never runs lane by lane.
-static const Loop *packing_loop(Walk *w, const Access *access) {
-    const Loop *loop = w->place.loop;
-    IrRef copy = w->statement;
-    if (!loop || loop != vectorized_loop(w) || loop->node->loop.body != copy ||
-        copy->kind != IR_STORE || copy->access.value->kind != IR_LOAD ||
-        !term_is_constant(loop->counter.extent) || loop->counter.extent->constant < 1 ||
-        !term_is_constant(access->lane))
-        return NULL;
-    IR_EACH (index, access->site.node->access.indices) {
-        if (!only_adds(w, index, loop->node->loop.var))
-            return NULL;
-    }
-    Term start =
-        term_combine(w->terms, access->address, 1, loop->counter.value, -(Wide)access->width);
-    return counter_feeds(w->terms, &loop->counter, start) ? NULL : loop;
-}
-
-// C stores a whole word or byte for one such element, and LLVM gives each a byte of its own.
-static void doubt_partial_bytes(Walk *w, const Access *access) {
-    IrRef node = access->site.node;
-    if (access->width % BYTE == 0 || stored_bits(access->buffer->type) % BYTE == 0 ||
-        ir_is_pointer_view(access->buffer))
-        return;
-    Term bits =
-        term_constant(w->terms, stored_bits(ir_access_type(access->buffer, node->access.indices)));
-    Term start = at_lane(w, access->address, access->lane, w->terms->zero);
-    const Loop *loop = packing_loop(w, access);
-    if (loop) {
-        bits = term_mul(w->terms, bits, loop->counter.extent);
-        start = term_combine(w->terms, start, 1, loop->counter.value, -(Wide)access->width);
-    }
-    if ((!loop && !ir_is_contiguous(node)) || bits->constant % BYTE ||
-        term_mod(w->terms, start, bits) != w->terms->zero ||
-        ir_target_is_llvm(ir_target(w->place.function)))
-        doubt(w, node, ACT_ACCESS, "back ends disagree on an access to part of a byte");
-}
-
-static bool is_power_of_two(unsigned number) {
-    return !(number & (number - 1));
-}
-
-// TVM shrinks and pads a block's allocation, taking each index to stay in its dimension.
-static void doubt_run_on(Walk *w, const Access *access) {
-    size_t rank = access->buffer->buffer.shape.count;
-    if (!access->spans_rows || !access->storage->block || rank < 2 ||
-        !access->view->shape[rank - 1])
-        return;
-    Term stays = term_lt(w->terms, access->indices[rank - 1], access->view->shape[rank - 1]);
-    if (prover_prove(w->facts->prover, facts_at(w->facts, &w->place), stays).kind != SOLUTION_NONE)
-        doubt(w, access->site.node, ACT_ACCESS, "it runs on into the next row, which TVM may move");
-}
-
-static void doubt_layout(Walk *w, const Access *access) {
-    doubt_run_on(w, access);
-    IrRef node = access->site.node;
-    IrType type = access->buffer->type;
-    bool is_vector_of_bools = type.code == IR_BOOL && w->place.kernel &&
-                              !ir_target_is_llvm(ir_target(w->place.function)) &&
-                              (access->lane != w->terms->zero || becomes_vector(w, node));
-    const View *whole = access->storage->view;
-    if (type.code == IR_BOOL && !access->writes && whole && whole->buffer->type.code != IR_BOOL &&
-        access->storage->scope == IR_SCOPE_GLOBAL)
-        doubt(w, node, ACT_LOAD, "a byte that is read as a bool may be neither 0 nor 1");
-    else if (is_vector_of_bools || !is_power_of_two(stored_bits(type)))
-        doubt(w, node, ACT_ACCESS, "back ends give this type different sizes");
-    else
-        doubt_partial_bytes(w, access);
 }
 
 // A matched buffer's rows lie end to end only if they do so in its source.

@@ -1,8 +1,6 @@
 // Records accesses, whatever node makes them.
 #include "analyzer/check/facts/walk.h"
 #include "ir/intrinsics/intrinsics.h"
-#include "ir/query.h"
-#include "ir/walk.h"
 
 // TVM's pass sees loads and stores of a buffer, and what a tvm_access_ptr says of a call. It does
 // not look into another function.
@@ -17,123 +15,20 @@ static bool is_hidden(const Walk *w, const Access *access) {
     return base.derived || access->atomic;
 }
 
-// Code that binds no threadIdx.x is not lowered yet, and its threads are the warps.
-static bool differs_in_warp(Walk *w, Term term) {
-    const Kernel *kernel = w->place.kernel;
-    if (!kernel || !kernel->names[IR_THREAD_X])
-        return false;
-    Term thread = kernel_thread(w->terms, kernel);
-    for (size_t i = 0; i < term_parts(thread); i++) {
-        if (term_factor(thread, i) % kernel->warp_size &&
-            term_mentions(w->terms, term, term_part(thread, i)))
-            return true;
-    }
-    return false;
-}
-
-// A schedule may leave threadIdx.x for a later step to bind, and a device kernel may not.
-static bool lacks_lanes(Walk *w) {
-    const Kernel *kernel = w->place.kernel;
-    if (kernel->names[IR_THREAD_X])
-        return term_mod(w->terms, kernel_threads(w->terms, kernel),
-                        term_constant(w->terms, kernel->warp_size)) != w->terms->zero;
-    if (ir_is_device_kernel(kernel->function))
-        return true;
-    facts_assume(w->facts, &w->place, "threadIdx.x is yet to be bound to the lanes of a warp");
-    return false;
-}
-
-static bool is_made_alike(Walk *w, const Access *access) {
-    Term guards = term_without(w->terms, w->place.path, w->place.kernel->launched);
-
-    return !lacks_lanes(w) && !differs_in_warp(w, access->address) && !differs_in_warp(w, guards);
-}
-
-// TVM gives each virtual thread a copy of an allocation only if it sees them write it differently.
-static bool may_lack_copies(const Walk *w, const Access *access) {
-    for (const Loop *loop = w->place.loop; loop; loop = loop->parent) {
-        if (loop_is_virtual(loop))
-            return access->storage->allocation &&
-                   (access->writes ? !(access->view->base.mask & MASK_WRITE)
-                                   : !access->view->base.derived && access->storage->loop &&
-                                         loop_encloses(loop, access->storage->loop));
-    }
-    return false;
-}
-
-// A load of `warp` memory becomes a shuffle from the lane that holds the cell.
-static void doubt_warp_load(Walk *w, const Access *access) {
-    if (access->storage->scope == IR_SCOPE_WARP && !access->writes && w->place.kernel &&
-        differs_in_warp(w, term_without(w->terms, w->place.path, w->place.kernel->launched)))
-        doubt(w, access->site.node, ACT_LOAD, "the lane that holds this cell may skip the load");
-}
-
-void doubt_lane_operand(Walk *w, Term value) {
-    if (w->expansion && ir_expansion_is_collective(w->expansion) && differs_in_warp(w, value))
-        doubt(w, w->expansion, ACT_ACCESS | ACT_BARRIER,
-              "the threads of a warp may not make this call alike");
-}
-
 // An expansion's view of a pointer means nothing to the user, and only the storage bounds it.
-static void see_through_view(Walk *w, Access *access) {
-    if (may_lack_copies(w, access))
-        doubt(w, access->site.node, ACT_ACCESS,
-              "virtual threads may share what an intrinsic reaches through a bare pointer");
+static void see_through_view(Access *access) {
     access->buffer = NULL;
     access->view = NULL;
-    access->collective = w->expansion && ir_expansion_is_collective(w->expansion);
-    if (access->collective && w->place.kernel && !is_made_alike(w, access))
-        doubt(w, access->site.node, ACT_ACCESS | ACT_BARRIER,
-              "the threads of a warp may not make this call alike");
-}
-
-// TVM repeats for each virtual thread only the statements that mention it, or what it wrote.
-static void doubt_virtual_atomic(Walk *w, const Access *access) {
-    for (const Loop *loop = w->place.loop; access->atomic && loop; loop = loop->parent) {
-        if (loop_is_virtual(loop) && !counter_feeds(w->terms, &loop->counter, access->address) &&
-            !ir_mentions(w->arena, w->statement, loop->node->loop.var))
-            doubt(w, access->site.node, ACT_ACCESS,
-                  "TVM may make this atomic once for all virtual threads");
-    }
-}
-
-// Until a kernel is split off, what is allocated before its launch stays on the host.
-static void doubt_host_allocation(Walk *w, const Access *access) {
-    const Storage *storage = access->storage;
-    const Kernel *kernel = w->place.kernel;
-    if (kernel && access->writes && storage->allocation && !storage->kernel && !storage->block &&
-        (storage->scope == IR_SCOPE_LOCAL || storage->scope == IR_SCOPE_SHARED) &&
-        !kernel->explicit_barriers)
-        doubt(w, storage->allocation, ACT_ACCESS,
-              "it is allocated on the host, so all threads share it");
-}
-
-// Each buffer from outside becomes a restrict parameter of the kernel.
-static void doubt_second_parameter(Walk *w, const Access *access) {
-    Kernel *kernel = w->place.kernel;
-    const View *view = access->view;
-    while (view && view->source)
-        view = view->source;
-    if (!kernel || !view || view->kernel || access->storage->scope != IR_SCOPE_GLOBAL)
-        return;
-    IrRef first = map_get(&kernel->passed, access->storage);
-    if (!first)
-        map_put(w->arena, &kernel->passed, access->storage, view->buffer);
-    else if (first != view->buffer &&
-             survey_writes(&w->survey, kernel->node, view->buffer->buffer.data))
-        doubt(w, access->site.node, ACT_ACCESS,
-              "TVM passes the kernel two views of this memory, and says that they don't overlap");
 }
 
 void touch(Walk *w, Access access) {
     access.place = here(w);
     access.hidden = is_hidden(w, &access);
-    if (access.buffer && ir_is_pointer_view(access.buffer))
-        see_through_view(w, &access);
-    doubt_warp_load(w, &access);
-    doubt_second_parameter(w, &access);
-    doubt_virtual_atomic(w, &access);
-    doubt_host_allocation(w, &access);
+    bool is_expanded = access.buffer && ir_is_pointer_view(access.buffer);
+    access.collective = is_expanded && w->expansion && ir_expansion_is_collective(w->expansion);
+    doubt_threads(w, &access, is_expanded);
+    if (is_expanded)
+        see_through_view(&access);
     access.phase = w->phase;
     access.statement = w->statement_count;
     access.scalarized = w->place.scalarized;

@@ -180,7 +180,7 @@ Term settle(Walk *w, Term term, bool steers);
 bool is_variable(Walk *w, const Storage *storage);
 bool bears_on_variables(Walk *w, IrRef statement);
 
-// ---- contents.c, touch.c
+// ---- contents.c, thread_doubts.c, touch.c
 bool is_private(const Walk *w, const Storage *storage); // so that a store to it can be tracked
 bool cell_holds(Walk *w, const Storage *storage, const Cell *cell);
 Term cell_value(Walk *w, Storage *storage, Cell cell); // at its address now, or NULL
@@ -191,6 +191,7 @@ void update_cell(Walk *w, Storage *storage, Cell before, Term value);
 Term variable_value_of(Walk *w, Term value, IrType type);
 void look_up_contents(Walk *w, Access *read, IrType type); // sets its value, if that is known
 void note_store(Walk *w, const Access *write, IrType type);
+void doubt_threads(Walk *w, const Access *access, bool is_expanded); // by an intrinsic
 void touch(Walk *w, Access access);
 void doubt_lane_operand(Walk *w, Term value); // that an expansion binds
 // For a vague access: any of `bits` from its address, which a span must bound.
@@ -238,7 +239,7 @@ void walk_assertion(Walk *w, IrRef statement);
 void walk_assumption(Walk *w, IrRef condition);
 void walk_trap(Walk *w);
 
-// ---- storage.c, views.c, access.c
+// ---- storage.c, views.c, layout_doubts.c, access.c
 Storage *new_storage(Walk *w, IrRef pointer);
 Pointer allocate(Walk *w, IrRef pointer, IrRef allocation);
 Pointer stray_pointer(Walk *w, IrRef expr);
@@ -249,6 +250,7 @@ void note_alignment(Walk *w, IrRef statement, const View *view);
 void walk_alloc(Walk *w, IrRef statement);
 void walk_decl(Walk *w, IrRef statement);
 void walk_match(Walk *w, IrRef statement);
+void doubt_layout(Walk *w, const Access *access);
 Term load_value(Walk *w, IrRef load);
 void walk_store(Walk *w, IrRef store);
 void walk_atomic(Walk *w, IrList operands); // the first names the cells
