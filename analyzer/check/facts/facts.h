@@ -103,7 +103,8 @@ struct Kernel {
     unsigned warp_size;
     VEC(Optional) optionals; // listed only where barriers are implicit
     bool explicit_barriers;
-    Map passed; // each storage to the first buffer from outside through which it is reached
+    bool in_pass; // one of several launches that a host loop is written out as
+    Map passed;   // each storage to the first buffer from outside through which it is reached
     bool syncs_warps, reads_active_mask;
     bool has_void_barrier;                  // one that some back end prints nothing for
     bool may_synchronise, may_order_blocks; // by a call that is no plain barrier

@@ -75,6 +75,7 @@ static Kernel *launch(Walk *w, IrRef node) {
         }
     }
     kernel->innermost = bindings.last;
+    kernel->in_pass = w->state.in_pass;
     kernel->warp_size = ir_warp_size(w->place.function);
     kernel->launched = w->place.path;
     kernel->block_instance = instance_of(w, kernel, IR_BLOCK_Z);

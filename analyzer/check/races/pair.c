@@ -408,7 +408,8 @@ Conflict pair_decide(Pair *pair) {
     Answer answer = decide(rivals->facts, &question);
     if (answer.kind != ANSWER_SAFE)
         add_back_end_doubts(pair, a, b);
-    if (answer.kind != ANSWER_SAFE && reads_back_equal_store(pair, a, b))
+    if ((answer.kind == ANSWER_CERTAIN || answer.kind == ANSWER_INPUT) &&
+        reads_back_equal_store(pair, a, b))
         add_doubt(pair, "it reads a cell that others store to, perhaps with the same value",
                   terms->zero);
     if (answer.kind == ANSWER_SAFE || !pair->doubt)

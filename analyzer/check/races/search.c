@@ -81,8 +81,11 @@ static Buckets group_accesses(const Rivals *rivals, const Storage *storage) {
     return buckets;
 }
 
+// The passes of a host loop multiply the cost of looking past a doubt.
 static bool is_over(const Search *search) {
-    return search->found.answer.kind == ANSWER_CERTAIN || search->doubts >= MOST_DOUBTS;
+    const Kernel *kernel = search->rivals->kernel;
+    return search->found.answer.kind == ANSWER_CERTAIN ||
+           search->doubts >= (kernel && kernel->in_pass ? 1 : MOST_DOUBTS);
 }
 
 static void note(Search *search, Conflict conflict) {
