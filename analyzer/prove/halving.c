@@ -43,9 +43,10 @@ static Interval range_of(Term term, const Interval *args) {
 
 static void evaluate(Cut *cut) {
     Interval ranges[TERM_MAX_ARGS];
+    // range_of names these three, however many arguments there are.
+    ranges[0] = ranges[1] = ranges[2] = cut->range;
     Wide values[TERM_MAX_ARGS];
     bool points = true;
-    ranges[0] = cut->range; // of a term without arguments
     for (size_t i = 0; i < cut->term->count; i++) {
         ranges[i] = cut->args[i]->range;
         values[i] = ranges[i].lo;
