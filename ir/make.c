@@ -165,3 +165,12 @@ IrRef ir_range(Arena *arena, IrRef min, IrRef extent) {
 IrRef ir_pair(Arena *arena, const char *key, IrRef value) {
     return IR_MAKE(arena, .kind = IR_PAIR, .pair = {key, value});
 }
+
+IrRef ir_constant(Arena *arena, IrType type, int64_t value) {
+    IrType element = ir_type_element(type);
+    IrRef scalar = ir_type_is_float(type) ? ir_float(arena, element, (double)value)
+                                          : ir_int(arena, element, value);
+    if (!ir_type_is_vector(type))
+        return scalar;
+    return IR_MAKE(arena, .kind = IR_BROADCAST, .type = type, .operand = scalar);
+}

@@ -18,6 +18,7 @@ static inline IrList ir_list_of(IrVec vec) {
 
 IrRef ir_int(Arena *arena, IrType type, int64_t value);
 IrRef ir_float(Arena *arena, IrType type, double value);
+IrRef ir_constant(Arena *arena, IrType type, int64_t value); // of any type, in every lane
 IrRef ir_string(Arena *arena, const char *text);
 IrRef ir_var(Arena *arena, const char *name, IrType type);
 IrRef ir_pointer_var(Arena *arena, const char *name, IrType pointee, const char *scope);

@@ -136,3 +136,12 @@ IrList ir_collect(Arena *arena, IrRef root, IrKind kind) {
     ir_walk(arena, root, collect, &collector);
     return ir_list_of(collector.found);
 }
+
+static IrWalk stop_at_call(IrRef node, void *op) {
+    return node->kind == IR_CALL && node->call.op == *(const IrOp *)op ? IR_WALK_STOP
+                                                                       : IR_WALK_INTO;
+}
+
+bool ir_contains_call(Arena *scratch, IrRef root, IrOp op) {
+    return !ir_walk(scratch, root, stop_at_call, &op);
+}

@@ -28,6 +28,7 @@ IrRef ir_substitute(Arena *arena, IrRef root, IrList from, IrList to);
 
 bool ir_mentions(Arena *scratch, IrRef root, IrRef node);
 bool ir_contains_kind(Arena *scratch, IrRef root, IrKind kind);
+bool ir_contains_call(Arena *scratch, IrRef root, IrOp op);
 
 // The distinct nodes of a kind, in the order of the walk.
 IrList ir_collect(Arena *arena, IrRef root, IrKind kind);

@@ -14,7 +14,7 @@ static IrRef unguarded(Lowering *lowering, IrRef guard, IrRef node) {
     IrNode fields = *node;
     fields.let.value = ir_call(
         lowering->arena, IR_OP_IF_THEN_ELSE, type,
-        IR_LIST(lowering->arena, guard, node->let.value, lower_constant(lowering, type, 0)));
+        IR_LIST(lowering->arena, guard, node->let.value, ir_constant(lowering->arena, type, 0)));
     return ir_make(lowering->arena, &fields);
 }
 

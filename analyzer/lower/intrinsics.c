@@ -28,11 +28,11 @@ static IrRef expand(IrRef node, void *context) {
         return node->call.args.items[0];
     if (!ir_is_call(node, IR_OP_RSQRT) && !ir_is_call(node, IR_OP_SIGMOID))
         return node;
-    IrRef one = lower_constant(lowering, node->type, 1), divisor;
+    IrRef one = ir_constant(lowering->arena, node->type, 1), divisor;
     if (node->call.op == IR_OP_RSQRT) {
         divisor = ir_call(arena, IR_OP_SQRT, node->type, node->call.args);
     } else {
-        IrRef negated = ir_binary(arena, IR_OP_SUB, lower_constant(lowering, node->type, 0),
+        IrRef negated = ir_binary(arena, IR_OP_SUB, ir_constant(lowering->arena, node->type, 0),
                                   node->call.args.items[0]);
         divisor = ir_binary(arena, IR_OP_ADD, one,
                             ir_call(arena, IR_OP_EXP, node->type, IR_LIST(arena, negated)));

@@ -140,15 +140,6 @@ IrRef lower_barrier(Lowering *lowering) {
     return ir_evaluate(arena, ir_call(arena, IR_OP_STORAGE_SYNC, IR_INT32, scope));
 }
 
-IrRef lower_constant(Lowering *lowering, IrType type, int64_t value) {
-    IrType element = ir_type_element(type);
-    IrRef scalar = ir_type_is_float(type) ? ir_float(lowering->arena, element, (double)value)
-                                          : ir_int(lowering->arena, element, value);
-    if (!ir_type_is_vector(type))
-        return scalar;
-    return IR_MAKE(lowering->arena, .kind = IR_BROADCAST, .type = type, .operand = scalar);
-}
-
 static bool is_progression(IrRef node) {
     return node->kind == IR_RAMP || node->kind == IR_BROADCAST;
 }
@@ -159,7 +150,7 @@ static IrRef first_lane(IrRef node) {
 
 static IrRef lane_step(Lowering *lowering, IrRef node) {
     return node->kind == IR_RAMP ? node->ramp.stride
-                                 : lower_constant(lowering, node->operand->type, 0);
+                                 : ir_constant(lowering->arena, node->operand->type, 0);
 }
 
 // NULL unless the result is a ramp or a broadcast too.

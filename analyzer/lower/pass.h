@@ -73,7 +73,6 @@ IrRef lower_with_span(Lowering *lowering, IrRef node, const IrSpan *span);
 IrRef lower_barrier(Lowering *lowering);
 
 // A number of any scalar or vector type.
-IrRef lower_constant(Lowering *lowering, IrType type, int64_t value);
 // ir_binary, except that neutral integers vanish and ramps stay ramps.
 IrRef lower_binary(Lowering *lowering, IrOp op, IrRef a, IrRef b);
 // Either may be NULL, for true.

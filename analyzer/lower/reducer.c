@@ -71,11 +71,11 @@ static IrRef identity_of(Lowering *lowering, IrOp op, IrType type, IrRef start) 
     case IR_OP_ADD:
     case IR_OP_OR:
     case IR_OP_BITWISE_OR:
-    case IR_OP_BITWISE_XOR: return lower_constant(lowering, type, 0);
+    case IR_OP_BITWISE_XOR: return ir_constant(lowering->arena, type, 0);
     case IR_OP_MUL:
-    case IR_OP_AND: return lower_constant(lowering, type, 1);
+    case IR_OP_AND: return ir_constant(lowering->arena, type, 1);
     case IR_OP_BITWISE_AND:
-        return type.code == IR_INT ? lower_constant(lowering, type, -1)
+        return type.code == IR_INT ? ir_constant(lowering->arena, type, -1)
                                    : extreme(lowering, type, true);
     // Where one operand is picked, the start may be met any number of times.
     case IR_OP_MIN:

@@ -19,7 +19,7 @@ static IrRef classify(IrExpansion *x) {
     if (!ir_type_equal(x->call->type, truth))
         return NULL;
     if (ir_type_is_integer(type))
-        return x_like(x, truth, x->row->variant == IR_OP_LT);
+        return ir_constant(x->arena, truth, x->row->variant == IR_OP_LT);
     if (type.code != IR_FLOAT && type.code != IR_BFLOAT)
         return NULL;
     IrRef infinity = ir_float(x->arena, ir_type_element(type), INFINITY);
@@ -41,7 +41,7 @@ static IrRef wide(IrExpansion *x, size_t operand) {
 
 // (value << left) * factor >> right, rounded half up.
 static IrRef scale(IrExpansion *x, IrRef value, IrRef factor, IrRef left, IrRef right) {
-    IrRef one = x_like(x, value->type, 1);
+    IrRef one = ir_constant(x->arena, value->type, 1);
     IrRef product = apply(x, IR_OP_MUL, apply(x, IR_OP_SHIFT_LEFT, value, left), factor);
     IrRef half = apply(x, IR_OP_SHIFT_LEFT, one, apply(x, IR_OP_SUB, right, one));
     return x_convert(x, IR_INT32, apply(x, IR_OP_SHIFT_RIGHT, x_add(x, product, half), right));
@@ -60,9 +60,10 @@ static IrRef scale_by_power_of_two(IrExpansion *x) {
         return NULL;
     IrRef value = x_value(x, 0);
     if (shift > 1)
-        return apply(x, IR_OP_SHIFT_LEFT, value, x_like(x, type, shift - 1));
-    return apply(x, IR_OP_SHIFT_RIGHT, x_add(x, value, x_like(x, type, INT64_C(1) << -shift)),
-                 x_like(x, type, 1 - shift));
+        return apply(x, IR_OP_SHIFT_LEFT, value, ir_constant(x->arena, type, shift - 1));
+    return apply(x, IR_OP_SHIFT_RIGHT,
+                 x_add(x, value, ir_constant(x->arena, type, INT64_C(1) << -shift)),
+                 ir_constant(x->arena, type, 1 - shift));
 }
 
 // (value, factor, fractional bits, shift). TVM needs a constant factor.
@@ -73,7 +74,7 @@ static IrRef multiply_shift(IrExpansion *x) {
     if (constant == 1 << 30)
         return scale_by_power_of_two(x);
     IrRef value = wide(x, 0), factor = wide(x, 1), fraction = wide(x, 2), shift = wide(x, 3);
-    IrRef zero = x_like(x, shift->type, 0);
+    IrRef zero = ir_constant(x->arena, shift->type, 0);
     return scale(x, value, factor, apply(x, IR_OP_MAX, shift, zero),
                  apply(x, IR_OP_SUB, fraction, apply(x, IR_OP_MIN, shift, zero)));
 }
@@ -81,7 +82,7 @@ static IrRef multiply_shift(IrExpansion *x) {
 // (value, factor, left shift, right shift, fractional bits, shifts left, shifts right)
 static IrRef multiply_shift_per_axis(IrExpansion *x) {
     IrRef value = wide(x, 0), factor = wide(x, 1), left = wide(x, 2), right = wide(x, 3);
-    IrRef fraction = wide(x, 4), zero = x_like(x, left->type, 0);
+    IrRef fraction = wide(x, 4), zero = ir_constant(x->arena, left->type, 0);
     left = ir_select(x->arena, apply(x, IR_OP_NE, wide(x, 5), zero), left, zero);
     return scale(x, value, factor, left, x_add(x, right, fraction));
 }

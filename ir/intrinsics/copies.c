@@ -104,7 +104,7 @@ static void copy_async_at_offsets(IrExpansion *x) {
     x_if(x, x_convert(x, IR_BOOL_TYPE, x_value(x, 5)));
     copy(x, to, x_elements_at(x, 2, unit), count);
     x_else(x);
-    fill(x, to, x_like(x, unit, 0), count);
+    fill(x, to, ir_constant(x->arena, unit, 0), count);
     x_end(x);
 }
 
@@ -115,14 +115,15 @@ static void copy_async(IrExpansion *x) {
     bool fills = strcmp(x->args[7]->string, "zero") == 0;
     x->declined |= !fills && *x->args[7]->string;
     IrElements to = fills ? start_of(x, 0, unit) : (IrElements){0};
-    x_if(x, fills || ir_is_int(predicate, -1)
-                ? x_convert(x, IR_BOOL_TYPE, predicate)
-                : ir_binary(x->arena, IR_OP_EQ, predicate, x_like(x, predicate->type, 1)));
+    x_if(x,
+         fills || ir_is_int(predicate, -1)
+             ? x_convert(x, IR_BOOL_TYPE, predicate)
+             : ir_binary(x->arena, IR_OP_EQ, predicate, ir_constant(x->arena, predicate->type, 1)));
     to = fills ? to : start_of(x, 0, unit);
     copy(x, to, start_of(x, 1, unit), count);
     if (fills) {
         x_else(x);
-        fill(x, to, x_like(x, unit, 0), count);
+        fill(x, to, ir_constant(x->arena, unit, 0), count);
     }
     x_end(x);
 }

@@ -190,15 +190,6 @@ IrRef x_int(IrExpansion *x, int64_t value) {
     return ir_int(x->arena, IR_INT64, value);
 }
 
-IrRef x_like(IrExpansion *x, IrType type, int64_t value) {
-    IrType element = ir_type_element(type);
-    IrRef scalar = ir_type_is_float(type) ? ir_float(x->arena, element, (double)value)
-                                          : ir_int(x->arena, element, value);
-    if (!ir_type_is_vector(type))
-        return scalar;
-    return IR_MAKE(x->arena, .kind = IR_BROADCAST, .type = type, .operand = scalar);
-}
-
 IrRef x_add(IrExpansion *x, IrRef a, IrRef b) {
     return ir_is_int(a, 0) ? b : ir_binary(x->arena, IR_OP_ADD, a, b);
 }
@@ -222,7 +213,7 @@ IrRef x_sum(IrExpansion *x, IrRef init, IrRef var, int64_t count, IrRef term) {
     IrRef reducer = IR_MAKE(arena, .kind = IR_REDUCER,
                             .reducer = {IR_LIST(arena, total), IR_LIST(arena, next),
                                         IR_LIST(arena, x_add(x, total, next)),
-                                        IR_LIST(arena, x_like(x, term->type, 0))});
+                                        IR_LIST(arena, ir_constant(x->arena, term->type, 0))});
     IrRef axis =
         IR_MAKE(arena, .kind = IR_AXIS,
                 .axis = {IR_AXIS_REDUCE, var, ir_range(arena, x_int(x, 0), x_int(x, count))});

@@ -76,7 +76,6 @@ IrRef x_buffer_of(IrExpansion *x, IrRef pointer);
 
 // ---- Expressions. Indices are int64, so an expansion adds no overflow of its own.
 IrRef x_int(IrExpansion *x, int64_t value);
-IrRef x_like(IrExpansion *x, IrType type, int64_t value);
 IrRef x_add(IrExpansion *x, IrRef a, IrRef b);
 IrRef x_at(IrExpansion *x, IrRef row, IrRef stride, IrRef column); // row * stride + column
 IrRef x_load(IrExpansion *x, IrRef view, IrRef index);

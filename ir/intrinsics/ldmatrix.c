@@ -47,7 +47,8 @@ static IrRef read_row(IrExpansion *x, Matrices matrices, IrElements from, IrRef 
     IrRef value = x_load(x, from.view, x_add(x, from.first, at));
     IrRef names_row = ir_binary(x->arena, IR_OP_LT, lane, x_int(x, matrices.count * MATRIX_ROWS));
     if (matrices.count * MATRIX_ROWS < WARP_LANES)
-        value = X_CALL(x, IR_OP_IF_THEN_ELSE, unit, names_row, value, x_like(x, unit, 0));
+        value =
+            X_CALL(x, IR_OP_IF_THEN_ELSE, unit, names_row, value, ir_constant(x->arena, unit, 0));
     x_store(x, row, at, value);
     x_end(x);
     wait_for_warp(x);
@@ -177,7 +178,7 @@ static void fill_with_zeros(IrExpansion *x) {
     if (x->declined)
         return;
     IrRef zeros = x_scratch(x, type, x_int(x, count)), at = x_for(x, "element", x_int(x, count));
-    x_store(x, zeros, at, x_like(x, type, 0));
+    x_store(x, zeros, at, ir_constant(x->arena, type, 0));
     x_end(x);
     x_write_fragment(x, fragment, zeros);
 }

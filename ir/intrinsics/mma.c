@@ -177,7 +177,7 @@ static void multiply(IrExpansion *x, const MmaForm *product, MmaOperands operand
     IrRef c = operands.c.count ? x_read_fragment(x, operands.c, wide) : NULL;
     IrRef d = x_scratch(x, type, x_int(x, operands.d.count));
     of.element = x_for(x, "element", x_int(x, operands.d.count));
-    IrRef sum = c ? x_load(x, c, of.element) : x_like(x, wide, 0);
+    IrRef sum = c ? x_load(x, c, of.element) : ir_constant(x->arena, wide, 0);
     if (is_quartered(product)) {
         for (int64_t k = 0; k < product->k; k++)
             sum = x_add(x, sum, quartered_term_at(x, &of, x_int(x, k)));

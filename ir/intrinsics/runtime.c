@@ -23,7 +23,7 @@ static void trap_unless(IrExpansion *x) {
 
 // Its status, which is success.
 static IrRef succeed(IrExpansion *x) {
-    return x_like(x, ir_is_opaque(x->call) ? IR_INT32 : x->call->type, 0);
+    return ir_constant(x->arena, ir_is_opaque(x->call) ? IR_INT32 : x->call->type, 0);
 }
 
 // A format may read or write through a pointer.

@@ -34,14 +34,14 @@ static IrRef vote(IrExpansion *x) {
     x_lane(x, false);
     IrRef holds = x_convert(x, IR_BOOL_TYPE, x_convert(x, IR_INT32, x_take(x, 1)));
     IrRef own = x_bind(x, "vote", x_convert(x, word, holds));
-    IrRef lane = ir_var(x->arena, "lane", IR_INT64), none = x_like(x, word, 0);
+    IrRef lane = ir_var(x->arena, "lane", IR_INT64), none = ir_constant(x->arena, word, 0);
     IrRef bit =
         X_CALL(x, IR_OP_SHIFT_LEFT, word, x_from_lane(x, own, lane), x_convert(x, word, lane));
     IrRef votes = x_sum(x, none, lane, WARP_LANES, bit);
     if (x->row->variant == VOTE_ANY)
         votes = ir_binary(x->arena, IR_OP_NE, votes, none);
     if (x->row->variant == VOTE_ALL)
-        votes = ir_binary(x->arena, IR_OP_EQ, votes, x_like(x, word, UINT32_MAX));
+        votes = ir_binary(x->arena, IR_OP_EQ, votes, ir_constant(x->arena, word, UINT32_MAX));
     return x_convert(x, type, votes);
 }
 

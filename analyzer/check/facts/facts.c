@@ -233,3 +233,14 @@ Term access_cell(Terms *terms, const Access *access) {
     }
     return cell;
 }
+
+bool kernel_has_full_warps(Terms *terms, const Kernel *kernel) {
+    return term_mod(terms, kernel_threads(terms, kernel),
+                    term_constant(terms, kernel->warp_size)) == terms->zero;
+}
+
+const View *view_root(const View *view) {
+    while (view && view->source)
+        view = view->source;
+    return view;
+}

@@ -397,6 +397,7 @@ bool loop_is_serial(const Loop *loop);
 bool counter_feeds(Terms *terms, const Counter *counter, Term term);
 // Whether the term depends on which thread of a block evaluates it.
 bool kernel_thread_feeds(Terms *terms, const Kernel *kernel, Term term);
+bool kernel_has_full_warps(Terms *terms, const Kernel *kernel);
 bool loop_is_virtual(const Loop *loop);
 // A thread's number in its block.
 Term kernel_thread(Terms *terms, const Kernel *kernel);
@@ -410,6 +411,8 @@ bool is_another_warps(const Kernel *kernel, const Storage *storage, IrThread ind
 // That the sizes which nothing bounds are small; 1 if the two terms mention none.
 Term facts_small_sizes(Facts *facts, Term a, Term b);
 unsigned stored_bits(IrType type);
+// What a matched buffer is part of in the end; any other view, or NULL, as it is.
+const View *view_root(const View *view);
 // In elements of the view, from its base.
 Term view_position(Terms *terms, const View *view, const Term *indices);
 // Indices into a matched buffer as indices into its source.

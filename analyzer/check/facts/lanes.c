@@ -86,14 +86,9 @@ const Scalarized *scalarize(Walk *w, Term control) {
     return arena_copy(w->arena, &scalarized, sizeof scalarized);
 }
 
-static IrWalk stop_at_likely(IrRef node, void *context) {
-    (void)context;
-    return ir_is_call(node, IR_OP_LIKELY) ? IR_WALK_STOP : IR_WALK_INTO;
-}
-
 // TVM may split the loop at a likely condition, or turn a branch into masks.
 Term lane_control(Walk *w, IrRef expr, Term value) {
-    bool may_vanish = !ir_walk(w->arena, expr, stop_at_likely, NULL) ||
+    bool may_vanish = ir_contains_call(w->arena, expr, IR_OP_LIKELY) ||
                       ir_target_may_mask(w->place.function) ||
                       !term_is_constant(vectorized_loop(w)->counter.extent);
     return may_vanish || term_is_constant(value) ? w->terms->zero : value;

@@ -35,11 +35,6 @@ static int64_t number_of(IrRef annotation, IrList steps, size_t step) {
     return number;
 }
 
-static IrWalk stop_at_barrier(IrRef node, void *context) {
-    (void)context;
-    return ir_is_call(node, IR_OP_STORAGE_SYNC) ? IR_WALK_STOP : IR_WALK_INTO;
-}
-
 void doubt_pipeline(Walk *w, IrRef loop) {
     IrRef stages = ir_lookup(loop->loop.annotations, "software_pipeline_stage");
     IrRef orders = ir_lookup(loop->loop.annotations, "software_pipeline_order");
@@ -58,7 +53,7 @@ void doubt_pipeline(Walk *w, IrRef loop) {
                 *(apart ? &shares : &swaps) = true;
         }
     }
-    if (swaps || (moves && !ir_walk(w->arena, loop, stop_at_barrier, NULL)))
+    if (swaps || (moves && ir_contains_call(w->arena, loop, IR_OP_STORAGE_SYNC)))
         doubt_meaning(w, loop,
                       "its software pipeline reorders statements that depend on each other");
     else if (shares)

@@ -1,11 +1,6 @@
 // What the lanes of a warp do together.
 #include "analyzer/check/facts/walk.h"
 
-static bool has_full_warps(Terms *terms, const Kernel *kernel) {
-    return term_mod(terms, kernel_threads(terms, kernel),
-                    term_constant(terms, kernel->warp_size)) == terms->zero;
-}
-
 static Term guards_in_kernel(Walk *w) {
     return term_and(w->terms, term_without(w->terms, w->place.path, w->place.kernel->launched),
                     w->place.soft);
@@ -35,7 +30,7 @@ static bool lanes_go_together(Walk *w, Term guards, Wide count) {
 // Whether a thread gets here only with all the others of its warp.
 static bool warp_is_together(Walk *w) {
     const Kernel *kernel = w->place.kernel;
-    return kernel && has_full_warps(w->terms, kernel) &&
+    return kernel && kernel_has_full_warps(w->terms, kernel) &&
            lanes_go_together(w, guards_in_kernel(w), kernel->warp_size);
 }
 

@@ -22,8 +22,7 @@ static bool differs_in_warp(Walk *w, Term term) {
 static bool lacks_lanes(Walk *w) {
     const Kernel *kernel = w->place.kernel;
     if (kernel->names[IR_THREAD_X])
-        return term_mod(w->terms, kernel_threads(w->terms, kernel),
-                        term_constant(w->terms, kernel->warp_size)) != w->terms->zero;
+        return !kernel_has_full_warps(w->terms, kernel);
     if (ir_is_device_kernel(kernel->function))
         return true;
     facts_assume(w->facts, &w->place, "threadIdx.x is yet to be bound to the lanes of a warp");
@@ -85,9 +84,7 @@ static void doubt_host_allocation(Walk *w, const Access *access) {
 // Each buffer from outside becomes a restrict parameter of the kernel.
 static void doubt_second_parameter(Walk *w, const Access *access) {
     Kernel *kernel = w->place.kernel;
-    const View *view = access->view;
-    while (view && view->source)
-        view = view->source;
+    const View *view = view_root(access->view);
     if (!kernel || !view || view->kernel || access->storage->scope != IR_SCOPE_GLOBAL)
         return;
     IrRef first = map_get(&kernel->passed, access->storage);

@@ -159,12 +159,6 @@ static bool demand_view(Facts *facts, Claim *claim, const Access *access, const 
                        source_indices(facts->terms, view, indices));
 }
 
-static const View *root_of(const View *view) {
-    while (view && view->source)
-        view = view->source;
-    return view;
-}
-
 static const char *why_unsized(Arena *arena, const Storage *storage) {
     return storage->unfollowed
                ? "it goes through a pointer that is not followed"
@@ -175,7 +169,7 @@ static const char *why_unsized(Arena *arena, const Storage *storage) {
 static bool is_bounded_by_view(Terms *terms, const Access *access) {
     const Storage *storage = access->storage;
     if (storage->bits)
-        return root_of(access->view) == storage->view && storage->fills_view;
+        return view_root(access->view) == storage->view && storage->fills_view;
     return !storage->unfollowed && !storage->allocation && access->view->base.offset == terms->zero;
 }
 

@@ -147,9 +147,7 @@ static const Access *access_to_wrong_copy(Facts *facts, const Loop *loop, const 
     bool repeats = !copied && ir_contains_kind(facts->arena, loop->node, IR_BIND);
     VEC_EACH (index, storage->accesses) {
         const Access *access = &facts->accesses.items[*index];
-        const View *view = access->view;
-        while (view && view->source)
-            view = view->source;
+        const View *view = view_root(access->view);
         if (view && storage->view && view->buffer != storage->view->buffer)
             return access;
         Term guards = term_without(facts->terms, access->place->path, loop->entered);
