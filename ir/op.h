@@ -46,6 +46,21 @@ typedef enum {
     // (whether it must be threadIdx.x too): yields the thread's number in its warp of 32. It is not
     // modelled unless the whole warp gets here together.
     IR_OP_WARP_LANE,
+    IR_OP_THREAD_RANK, // yields the thread's number in its block
+
+    // Synchronisation, in the words of ir/sync.h. Each is a statement. An mbarrier is named by a
+    // load of its uint64.
+    IR_OP_COMMIT, // (IrEngine): the thread's operations since its last commit become a group
+    IR_OP_AWAIT,  // (IrEngine, how many of the newest groups may stay in flight, IrAwait)
+    IR_OP_FENCE,  // (IrFence)
+    IR_OP_MEET,   // (IrMeeting, a named barrier's number, its threads or 0 for all, IR_MEET_*)
+    IR_OP_MBARRIER_INIT, // (mbarrier, the arrivals of a phase)
+    // (mbarrier, arrivals, bytes to expect first, IrEngine). With an engine the thread goes on, and
+    // the arrival comes once all that the thread has issued to that engine is complete.
+    IR_OP_MBARRIER_ARRIVE,
+    IR_OP_MBARRIER_PAY,  // (mbarrier, bytes): ends an operation, and happens once that is complete
+    IR_OP_MBARRIER_WAIT, // (mbarrier, parity): blocks while the current phase has that parity
+    IR_OP_ALIGNED,       // (pointer, the constant bytes that its address must be a multiple of)
     IR_OP_COUNT
 } IrOp;
 // clang-format on

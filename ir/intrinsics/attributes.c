@@ -1,6 +1,7 @@
 // The keys of TVM's attribute statements, from v0.6 to v0.27. The readers turn thread_extent and
 // virtual_thread into loops, and storage_scope into the scope of a pointer.
 #include "ir/intrinsics/intrinsics.h"
+#include "ir/sync.h"
 
 #include <string.h>
 
@@ -81,6 +82,8 @@ static AttributeRow row_of(const char *key) {
 }
 
 IrAttributeMeaning ir_attribute_meaning(IrRef attr) {
+    if (ir_operation_engine(attr))
+        return IR_ATTRIBUTE_OPERATION;
     return ir_expanded_statement(attr) ? IR_ATTRIBUTE_EXPANSION : row_of(attr->attr.key).meaning;
 }
 

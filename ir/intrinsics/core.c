@@ -128,6 +128,18 @@ static const IrOpInfo rows[IR_OP_COUNT] = {
     [IR_OP_RELEASE] = {PRIMITIVE("release", 0), TAKES(POINTER)},
     [IR_OP_TRAP] = {PRIMITIVE("trap", 0)},
     [IR_OP_WARP_LANE] = {PRIMITIVE("lane", COLLECTIVE), TAKES(CONSTANT)},
+    [IR_OP_THREAD_RANK] = {PRIMITIVE("thread_rank", 0)},
+
+    [IR_OP_COMMIT] = {PRIMITIVE("commit", 0), TAKES(CONSTANT)},
+    [IR_OP_AWAIT] = {PRIMITIVE("await", 0), TAKES(CONSTANT, INTEGER, CONSTANT)},
+    [IR_OP_FENCE] = {PRIMITIVE("fence", 0), TAKES(CONSTANT)},
+    [IR_OP_MEET] = {PRIMITIVE("meet", BARRIER), TAKES(CONSTANT, INTEGER, INTEGER, CONSTANT)},
+    [IR_OP_MBARRIER_INIT] = {PRIMITIVE("mbarrier_init", 0), TAKES(ELEMENT, INTEGER)},
+    [IR_OP_MBARRIER_ARRIVE] = {PRIMITIVE("mbarrier_arrive", 0),
+                               TAKES(ELEMENT, INTEGER, INTEGER, CONSTANT)},
+    [IR_OP_MBARRIER_PAY] = {PRIMITIVE("mbarrier_pay", 0), TAKES(ELEMENT, INTEGER)},
+    [IR_OP_MBARRIER_WAIT] = {PRIMITIVE("mbarrier_wait", BARRIER), TAKES(ELEMENT, INTEGER)},
+    [IR_OP_ALIGNED] = {PRIMITIVE("aligned", 0), TAKES(POINTER, CONSTANT)},
 };
 // clang-format on
 

@@ -143,6 +143,8 @@ static IrRef expand(IrRef node, void *context) {
     else if (node->kind == IR_EVALUATE && node->operand->kind == IR_CALL &&
              result->operand->kind == IR_CALL && result->operand->call.op == node->operand->call.op)
         expanded = expand_call(expander, result->operand, node);
+    else if (node->kind == IR_ATTR && ir_attribute_meaning(node) == IR_ATTRIBUTE_ASYNC)
+        expanded = ir_expand_queue_scope(expander->around.arena, result);
     result = expanded ? expanded : result;
     map_put(expander->scratch, &expander->done, node, result);
     return result;

@@ -263,14 +263,35 @@ void x_else(IrExpansion *x) {
     x->body->statements = (IrVec){0};
 }
 
+void x_operation(IrExpansion *x, IrEngine engine) {
+    open_body(x, *ir_operation(x->arena, engine, x->call));
+}
+
 void x_end(IrExpansion *x) {
     IrNode *head = &x->body->head;
     IrRef *slot = head->kind == IR_FOR ? &head->loop.body
+                  : head->kind == IR_ATTR ? &head->attr.body
                   : head->branch.then  ? &head->branch.otherwise
                                        : &head->branch.then;
     *slot = ir_seq(x->arena, ir_list_of(x->body->statements));
     x->body = x->body->outer;
     x_do(x, ir_make(x->arena, head));
+}
+
+IrRef x_mbarrier(IrExpansion *x, size_t operand) {
+    IrRef named = x->args[operand];
+    if (named->kind == IR_LOAD && !ir_is_opaque(named) && !x->values[operand])
+        x->values[operand] =
+            x_bind(x, "mbarrier", X_CALL(x, IR_OP_ADDRESS_OF, IR_HANDLE_TYPE, named));
+    return x_load(x, x_view(x, operand, IR_TYPE(IR_UINT, 64)), x_int(x, 0));
+}
+
+void x_aligned(IrExpansion *x, IrElements start, int64_t bytes) {
+    IrRef offset = ir_binary(x->arena, IR_OP_MUL, start.first,
+                             x_int(x, ir_type_storage_bits(start.view->type) / 8));
+    X_SYNC(x, IR_OP_ALIGNED,
+           X_CALL(x, IR_OP_HANDLE_ADD_BYTE_OFFSET, IR_HANDLE_TYPE, start.view->buffer.data, offset),
+           x_int(x, bytes));
 }
 
 void x_nothing(IrExpansion *x) {

@@ -9,6 +9,7 @@
 #include "ir/make.h"
 #include "ir/query.h"
 #include "ir/support/map.h"
+#include "ir/sync.h"
 
 // What the expansions of one function share.
 typedef struct {
@@ -94,10 +95,19 @@ void x_assign(IrExpansion *x, size_t operand, IrRef value);  // to an operand th
 IrRef x_for(IrExpansion *x, const char *name, IrRef extent); // returns its variable
 void x_if(IrExpansion *x, IrRef condition);
 void x_else(IrExpansion *x);
+void x_operation(IrExpansion *x, IrEngine engine); // what the engine does, up to x_end
 void x_end(IrExpansion *x);
+
+// ---- Synchronisation.
+#define X_SYNC(x, op, ...) x_do(x, ir_evaluate((x)->arena, X_CALL(x, op, IR_VOID_TYPE, __VA_ARGS__)))
+IrRef x_mbarrier(IrExpansion *x, size_t operand); // from a pointer, or a load of its cell
+void x_aligned(IrExpansion *x, IrElements start, int64_t bytes);
 
 // The expansion of a call that does nothing but evaluate its operands.
 void x_nothing(IrExpansion *x);
+
+// An attribute of TVM's queues, with its copies, commit or wait written out in its body; else NULL.
+IrRef ir_expand_queue_scope(Arena *arena, IrRef attr);
 
 // All that a `statement` expansion has added, after the operands that it left.
 IrRef x_finish(IrExpansion *x);

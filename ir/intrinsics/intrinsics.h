@@ -76,7 +76,8 @@ typedef enum {
     IR_ATTRIBUTE_UNMODELLED,    // unknown, or it changes what the body does
     IR_ATTRIBUTE_HINT,          // run the body
     IR_ATTRIBUTE_REDUCER,       // its node is the reducer of the all-reduces in the body
-    IR_ATTRIBUTE_ASYNC,         // copies in the body complete later, or are awaited here
+    IR_ATTRIBUTE_ASYNC,         // TVM's queues; once expanded, the body says all
+    IR_ATTRIBUTE_OPERATION,     // see ir_operation
     IR_ATTRIBUTE_HAND_THREADED, // TVM inserts no barriers in the body
     IR_ATTRIBUTE_EXPANSION,
 } IrAttributeMeaning;

@@ -51,7 +51,8 @@ typedef struct {
 
 // The core comes first, and its rows are in the order of IrOp.
 #define IR_FAMILIES(X)                                                                             \
-    X(core) X(arithmetic) X(atomics) X(copies) X(fragments) X(ldmatrix) X(mma) X(runtime) X(threads)
+    X(core) X(arithmetic) X(async_copies) X(atomics) X(barriers) X(copies) X(fragments) \
+    X(ldmatrix) X(mma) X(runtime) X(threads)
 
 #define X(name) extern const IrFamily ir_##name##_family;
 IR_FAMILIES(X)

@@ -1,0 +1,16 @@
+// For rows that move a number of bytes. `pointer`, `to`, `from` and `count` number operands.
+#pragma once
+
+#include "ir/intrinsics/row.h"
+
+#define BYTE IR_TYPE(IR_UINT, 8)
+
+// Whole elements where the count allows, so that the rules can follow their values.
+IrType x_unit_of(IrExpansion *x, size_t pointer, size_t count);
+// Bits go unchanged to memory of another type.
+IrType x_common_unit(IrExpansion *x, size_t to, size_t from, size_t count);
+IrRef x_units_in(IrExpansion *x, size_t count, IrType unit);
+
+IrElements x_start_of(IrExpansion *x, size_t pointer, IrType unit);
+void x_fill(IrExpansion *x, IrElements to, IrRef value, IrRef count);
+void x_copy(IrExpansion *x, IrElements to, IrElements from, IrRef count);
