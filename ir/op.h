@@ -47,6 +47,10 @@ typedef enum {
     // modelled unless the whole warp gets here together.
     IR_OP_WARP_LANE,
     IR_OP_THREAD_RANK, // yields the thread's number in its block
+    IR_OP_CLUSTER_RANK, // yields the block's number in its cluster; see ir_cluster_shape
+    // (pointer to shared memory, IR_OP_CLUSTER_RANK of a block): yields the same place in that block.
+    // A remote arrival names an mbarrier through it, and a multicast is one operation for each block.
+    IR_OP_PEER,
 
     // Synchronisation, in the words of ir/sync.h. Each is a statement. An mbarrier is named by a
     // load of its uint64.

@@ -129,6 +129,8 @@ static const IrOpInfo rows[IR_OP_COUNT] = {
     [IR_OP_TRAP] = {PRIMITIVE("trap", 0)},
     [IR_OP_WARP_LANE] = {PRIMITIVE("lane", COLLECTIVE), TAKES(CONSTANT)},
     [IR_OP_THREAD_RANK] = {PRIMITIVE("thread_rank", 0)},
+    [IR_OP_CLUSTER_RANK] = {PRIMITIVE("cluster_rank", 0)},
+    [IR_OP_PEER] = {PRIMITIVE("peer", 0), TAKES(POINTER, INTEGER)},
 
     [IR_OP_COMMIT] = {PRIMITIVE("commit", 0), TAKES(CONSTANT)},
     [IR_OP_AWAIT] = {PRIMITIVE("await", 0), TAKES(CONSTANT, INTEGER, CONSTANT)},
