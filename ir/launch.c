@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+enum { LARGEST_CLUSTER = 16 };
+
 // After its arguments comes one value for each tag that the kernel lists.
 IrLaunch ir_launch(Arena *arena, IrRef callee, IrList arguments) {
     IrRef tags = ir_lookup(callee->function.attrs, "kernel_launch_params");
@@ -37,4 +39,36 @@ IrRef ir_dynamic_shared_bytes(Arena *scratch, IrRef function, IrRef kernel) {
     ir_walk(scratch, kernel && !ir_is_device_kernel(function) ? kernel : function->function.body,
             stop_at_bytes, (void *)&bytes);
     return bytes;
+}
+
+IrThread ir_cluster_axis(IrRef loop) {
+    static const char *const tags[] = {"clusterCtaIdx.x", "clusterCtaIdx.y", "clusterCtaIdx.z"};
+    bool is_tagged = ir_loop_thread(loop) == IR_OTHER_THREAD && loop->loop.thread;
+    for (IrThread axis = IR_BLOCK_X; is_tagged && axis <= IR_BLOCK_Z; axis++) {
+        if (strcmp(loop->loop.thread, tags[axis]) == 0)
+            return axis;
+    }
+    return IR_NO_THREAD;
+}
+
+static void state_extent(IrClusterShape *shape, size_t axis, IrRef stated) {
+    int64_t extent;
+    if (axis <= IR_BLOCK_Z && ir_as_int(stated, &extent) && extent >= 1 &&
+        extent <= LARGEST_CLUSTER && (shape->extents[axis] == 1 || shape->extents[axis] == extent))
+        shape->extents[axis] = (uint32_t)extent;
+    else
+        shape->is_known = false;
+}
+
+IrClusterShape ir_cluster_shape(Arena *scratch, IrRef function, IrRef kernel) {
+    IrRef dims = ir_lookup(function->function.attrs, "cluster_dims");
+    IrClusterShape shape = {!dims || dims->kind == IR_TUPLE, {1, 1, 1}};
+    for (size_t i = 0; dims && shape.is_known && i < dims->items.count; i++)
+        state_extent(&shape, i, dims->items.items[i]);
+    IrList loops = ir_collect(scratch, kernel, IR_FOR);
+    IR_EACH (loop, loops) {
+        if (ir_cluster_axis(loop) != IR_NO_THREAD)
+            state_extent(&shape, ir_cluster_axis(loop), loop->loop.extent);
+    }
+    return shape;
 }

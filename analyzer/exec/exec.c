@@ -1,5 +1,8 @@
-// A run from start to end: compile, execute, and replay if a finding needs it.
+// A run from start to end: compile, execute, replay if a finding needs it, and try other schedules
+// if their order matters.
 #include "analyzer/exec/machine/machine.h"
+
+enum { STEPS_PAST_A_DOUBT = 1000000 };
 
 static void release_machine(void *machine) {
     release_storages(machine, 0);
@@ -31,9 +34,10 @@ static void run_machine(Machine *m, const ExecArgument *arguments) {
     release_storages(m, 0);
 }
 
-static const ExecArgument *copy_arguments(Arena *arena, const ExecRequest *request) {
+static ExecArgument *copy_arguments(Arena *arena, const ExecRequest *request,
+                                    const ExecArgument *arguments) {
     size_t count = request->function->function.params.count;
-    ExecArgument *copies = arena_copy(arena, request->arguments, count * sizeof *copies);
+    ExecArgument *copies = arena_copy(arena, arguments, count * sizeof *copies);
     for (size_t i = 0; i < count; i++) {
         if (copies[i].data)
             copies[i].data = arena_copy(arena, copies[i].data, copies[i].bytes);
@@ -51,15 +55,74 @@ static void replay(Machine *first, const ExecArgument *arguments) {
     complete_findings(first);
 }
 
-static ExecResult run_program(Arena *arena, Arena *scratch, const ExecRequest *request,
-                              const Program *program) {
-    const ExecArgument *untouched = program->needs_replay ? copy_arguments(scratch, request) : NULL;
+// `untouched` is NULL if no finding can need it, and is never changed.
+static Machine *run_once(Arena *arena, Arena *scratch, const ExecRequest *request,
+                         const Program *program, const ExecArgument *untouched) {
     Machine *m = new_machine(arena, scratch, request, program);
     run_machine(m, request->arguments);
     if (untouched && m->pending.count)
-        replay(m, untouched);
+        replay(m, copy_arguments(scratch, request, untouched));
+    m->result.schedule = request->schedule;
+    return m;
+}
+
+// A wait that may be passed too early or too late is a fault once some legal schedule shows it.
+static void try_other_schedules(Machine *first, const ExecArgument *untouched) {
+    static const ExecSchedule schedules[] = {
+        {EXEC_FIRST_WARP, EXEC_EARLY},
+        {EXEC_LAST_WARP, EXEC_EARLY},
+        {EXEC_FIRST_WARP, EXEC_EARLY, EXEC_STARVE},
+        {EXEC_LAST_WARP, EXEC_EARLY, EXEC_STARVE},
+        {EXEC_FIRST_WARP, EXEC_LATE, EXEC_RUSH},
+        {EXEC_LAST_WARP, EXEC_LATE_NEWEST_FIRST, EXEC_RUSH},
+        {EXEC_LAST_WARP, EXEC_EARLY, EXEC_RUSH},
+        {EXEC_LAST_WARP, EXEC_LATE},
+        {EXEC_FIRST_WARP, EXEC_LATE_NEWEST_FIRST},
+        {EXEC_FIRST_WARP, EXEC_LATE, EXEC_STARVE},
+    };
+    ExecRequest request = *first->request;
+    request.on_access = NULL;
+    request.on_progress = NULL;
+    request.on_fault = NULL;
+    request.on_event = NULL;
+    request.keep_going = false;
+    request.step_limit = 2 * first->doubt_step + STEPS_PAST_A_DOUBT;
+    for (size_t i = 0; i < COUNT_OF(schedules) && first->result.status != EXEC_FAULT; i++) {
+        Arena *arena = arena_new(first->arena), *scratch = arena_new(first->scratch);
+        request.schedule = schedules[i];
+        request.schedule.thread = first->doubt_thread;
+        request.arguments = copy_arguments(scratch, &request, untouched);
+        ExecResult other = run_once(arena, scratch, &request, first->program, untouched)->result;
+        arena_free(scratch);
+        if (other.status != EXEC_FAULT) {
+            arena_free(arena);
+            continue;
+        }
+        first->result.status = EXEC_FAULT;
+        first->result.reason = NULL;
+        first->result.findings = other.findings;
+        first->result.schedule = other.schedule;
+    }
+}
+
+static bool has_error(const ExecResult *result) {
+    VEC_EACH (found, result->findings) {
+        if (rule_severity(found->finding.rule) == SEVERITY_ERROR)
+            return true;
+    }
+    return false;
+}
+
+static ExecResult run_program(Arena *arena, Arena *scratch, const ExecRequest *request,
+                              const Program *program) {
+    const ExecArgument *untouched =
+        program->needs_replay ? copy_arguments(scratch, request, request->arguments) : NULL;
+    Machine *m = run_once(arena, scratch, request, program, untouched);
+    if (untouched && m->order_matters && !has_error(&m->result))
+        try_other_schedules(m, untouched);
     ExecResult result = m->result;
-    result.steered = request->track_inputs && (result.steered || m->raced);
+    result.steered = request->track_inputs && (result.steered || m->raced || m->order_matters);
+    result.races_inconclusive |= m->order_matters;
     VEC_EACH (found, result.findings)
         found->steered &= request->track_inputs;
     return result;

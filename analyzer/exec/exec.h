@@ -4,6 +4,7 @@
 #include "analyzer/exec/barriers.h"
 #include "analyzer/report/verdicts.h"
 #include "ir/scalar.h"
+#include "ir/sync.h"
 
 typedef struct {
     IrScalar value; // of a scalar parameter
@@ -29,6 +30,47 @@ typedef struct {
     const Machine *machine;
 } ExecAccess;
 
+// One legal order for the threads and engines of a pipeline. All zeros is the usual one.
+typedef struct {
+    // Who goes next: all who are earliest in the program, or the first or last warp that can.
+    enum { EXEC_TOGETHER, EXEC_FIRST_WARP, EXEC_LAST_WARP } order;
+    // When an engine signals an mbarrier: once no thread can move, or at once.
+    enum { EXEC_LATE, EXEC_LATE_NEWEST_FIRST, EXEC_EARLY } signals;
+    enum { EXEC_FAIR, EXEC_RUSH, EXEC_STARVE } bias; // for or against `thread`
+    uint32_t thread;
+} ExecSchedule;
+
+// What a pipeline does, in the order of the run. A thread's number counts through its cluster.
+typedef enum {
+    EXEC_EVENT_START,  // of the blocks that run together
+    EXEC_EVENT_ACCESS, // by the thread itself, to memory that others see, or by its engine
+    EXEC_EVENT_ISSUE,
+    EXEC_EVENT_COMMIT,
+    EXEC_EVENT_AWAIT,
+    EXEC_EVENT_FENCE,
+    EXEC_EVENT_ARRIVE, // with an engine: it will arrive or pay for the thread, at a SIGNAL
+    EXEC_EVENT_SIGNAL,
+    EXEC_EVENT_PASS,     // a wait at a barrier ends
+    EXEC_EVENT_STUCK,    // in a deadlock, for each thread that waits
+    EXEC_EVENT_CONFLICT, // the access at fault; `number` is the time of the earlier one
+} ExecEventKind;
+
+typedef struct {
+    ExecEventKind kind;
+    Site site;
+    uint32_t thread, threads; // the latter in a block
+    uint64_t time;
+    IrEngine engine;
+    IrRef buffer; // of an access
+    bool writes;
+    const char *barrier; // its name, at an address that tells it from others while it lives
+    // At a barrier, the phases that are complete. At a commit, the groups so far; at an await,
+    // those that are complete.
+    uint64_t number;
+    uint64_t signal; // the same at an engine's ARRIVE and its SIGNAL
+    const Machine *machine;
+} ExecEvent;
+
 typedef struct {
     IrRef module, function;  // from ir_prepare
     ExecArgument *arguments; // one for each parameter
@@ -43,7 +85,9 @@ typedef struct {
     void (*on_progress)(uint64_t steps, void *context);         // optional; every few milliseconds
     // Optional: every fault that has a cell, even at a site that already has its finding.
     void (*on_fault)(Rule rule, IrRef buffer, int64_t cell, void *context);
+    void (*on_event)(const ExecEvent *event, void *context); // optional
     void *context;
+    ExecSchedule schedule;
 } ExecRequest;
 
 typedef enum {
@@ -75,6 +119,7 @@ typedef struct {
     uint64_t steps;
     uint8_t **written; // for each parameter with storage, an ExecByte for each byte; else NULL
     bool followed_undefined; // an undefined value reached an address, extent or branch
+    ExecSchedule schedule;   // that shows the findings; the hooks saw the one that was asked for
 } ExecResult;
 
 ExecResult exec_run(Arena *arena, const ExecRequest *request);

@@ -108,13 +108,24 @@ typedef enum {
     OP_JUMP_UNLESS_LEADER, // the first thread of a warp
     OP_MAY_RACE,           // in ways that the run does not watch
     OP_INEXACT,            // some back end may take another path
+    OP_ALIGNED,            // the pointer a, to b bytes
+    OP_PEER,               // the pointer a, in the cluster's block b
+    OP_ISSUE,              // an operation of the engine `op` begins; a says if it pays an mbarrier
+    OP_COMMIT,             // likewise
+    OP_MBARRIER_INIT,      // `access`, for a arrivals
+    OP_PAY,                // `access`, a bytes
     OP_UNSUPPORTED,        // `reason`
     // A thread stops at these, and the scheduler runs them for all who are there.
-    OP_YIELD,
+    OP_YIELD,   // a says if it ends a loop's round
     OP_BARRIER, // in statement number a
     OP_WARP_BARRIER,
     OP_DOUBTFUL_BARRIER, // it orders the block on some back ends
     OP_GRID_BARRIER,
+    OP_FENCE,   // `op`; these five have the operands of their IrOp
+    OP_AWAIT,   // engine `op`, groups a, IrAwait b
+    OP_MEET,    // IrMeeting `op`, number a, threads b, IR_MEET_* c
+    OP_ARRIVE,  // `access`, arrivals a, bytes b, engine `op`
+    OP_WAIT,    // `access`, parity a
     OP_SHUFFLE, // value a, lane or distance b, width c
     // a of the all-reduce partner b ranks up, or of rank 0; d says if there is one; `op` is the
     // IrAllreduce
@@ -155,6 +166,7 @@ typedef struct {
     const Position *position;
     const Guard *guard;
     const AgentRegion *region;
+    IrEngine engine; // in an operation
 } InstrContext;
 
 typedef struct {
@@ -172,7 +184,6 @@ typedef struct {
 
 typedef struct {
     IrRef buffer, statement;
-    IrList contents;
     IrScope scope;
 } Allocation;
 
@@ -185,6 +196,12 @@ typedef struct {
     bool lock_step;
     bool reads_shared, writes_shared;
     bool stops; // before its end; if not, one thread can finish before the next starts
+    // Its threads run as a team (pipeline/team.h): always, or if the grid has several blocks.
+    bool is_pipeline, has_grid_barrier;
+    bool has_roles;         // some of its threads may wait while others go on
+    bool has_peers;         // a cluster's blocks meet, or see each other's memory
+    bool watches_registers; // an engine uses local memory
+    uint32_t cluster[IR_BLOCK_Z + 1];
 } Grid;
 
 typedef struct Instr {

@@ -14,6 +14,15 @@ typedef struct {
     bool spans_rows;
 } Operands;
 
+// The thread works out an address, even for an engine.
+static Lanes compile_index(Compiler *c, IrRef index) {
+    IrEngine engine = c->nest.context.engine;
+    c->nest.context.engine = IR_ENGINE_NONE;
+    Lanes lanes = compile_expr(c, index);
+    c->nest.context.engine = engine;
+    return lanes;
+}
+
 static bool compile_operands(Compiler *c, IrRef node, Operands *out) {
     IrRef buffer = node->access.buffer;
     IrList indices = node->access.indices;
@@ -32,7 +41,7 @@ static bool compile_operands(Compiler *c, IrRef node, Operands *out) {
     out->flat_type = out->view->source ? IR_INT64 : ir_flat_index_type(buffer, indices);
     out->spans_rows = !out->view->source && ir_may_span_rows(node);
     for (size_t i = 0; i < indices.count; i++) {
-        out->indices[i] = compile_expr(c, indices.items[i]);
+        out->indices[i] = compile_index(c, indices.items[i]);
         out->lanes = out->element_lanes * out->indices[i].count;
         if (ir_type_is_float(indices.items[i]->type) || out->lanes > UINT16_MAX ||
             (i + 1 < indices.count && out->indices[i].count > 1)) {
@@ -311,6 +320,11 @@ Reg advance(Compiler *c, Reg pointer, Reg elements, IrType type) {
     Reg bytes =
         apply(c, IR_OP_FLOORDIV, IR_INT64, multiply(c, elements, integer(c, bits)), integer(c, 8));
     return emit_pure(c, (Instr){OP_ADVANCE, .a = pointer, .b = bytes});
+}
+
+const Subscript *compile_cell(Compiler *c, IrRef load) {
+    Operands operands;
+    return compile_operands(c, load, &operands) ? lane_access(c, &operands, 0) : NULL;
 }
 
 Reg compile_address(Compiler *c, IrRef load) {

@@ -193,6 +193,7 @@ Lanes compile_load(Compiler *c, IrRef load);
 void compile_store(Compiler *c, IrRef access, IrType type, Lanes value);
 void compile_assignment(Compiler *c, IrRef store);
 Lanes compile_atomic(Compiler *c, IrRef call);
+const Subscript *compile_cell(Compiler *c, IrRef load); // NULL after a refusal
 Reg compile_address(Compiler *c, IrRef load);
 Reg advance(Compiler *c, Reg pointer, Reg elements, IrType type);
 
@@ -207,6 +208,10 @@ CodeLine *emit_stop(Compiler *c, Instr instr);
 Lanes compile_gpu_call(Compiler *c, IrRef call);
 Lanes compile_reduce(Compiler *c, IrRef node);
 Lanes compile_allreduce(Compiler *c, IrRef call);
+
+// sync.c
+Lanes compile_sync_call(Compiler *c, IrRef call);
+void begin_operation(Compiler *c, IrRef operation);
 
 // statement.c, block.c, loop.c
 CodeLine *branch_on(Compiler *c, IrRef condition); // the label is still to be placed

@@ -76,6 +76,10 @@ static Grid *new_kernel(Compiler *c, IrRef root) {
     for (size_t i = 0; i < HARDWARE_INDICES; i++)
         kernel->extents[i] = REG_ONE;
     compile_launch_extents(c, root, kernel);
+    IrClusterShape cluster = ir_cluster_shape(c->arena, function, root);
+    memcpy(kernel->cluster, cluster.extents, sizeof kernel->cluster);
+    if (!cluster.is_known)
+        emit_unsupported(c, "the shape of its clusters is not modelled");
     // A binding prints no guard, so the host's extents count. CUDA may refuse the launch instead.
     const Frame *frame = c->nest.frame;
     for (size_t i = 0; frame->launch.listed && i < HARDWARE_INDICES; i++)
@@ -131,14 +135,24 @@ static void bind_thread(Compiler *c, IrRef loop, IrThread thread, Reg index, Reg
     place(c, end);
 }
 
+static void bind_in_cluster(Compiler *c, IrRef loop, IrThread axis) {
+    const Grid *kernel = c->nest.kernel;
+    Reg extent = integer(c, kernel->cluster[axis]);
+    bind_thread(c, loop, IR_OTHER_THREAD,
+                apply(c, IR_OP_FLOORMOD, IR_INT64, kernel->indices[axis], extent), extent);
+}
+
 void compile_thread_loop(Compiler *c, IrRef loop) {
-    IrThread thread = ir_loop_thread(loop);
+    IrThread thread = ir_loop_thread(loop), in_cluster = ir_cluster_axis(loop);
     const Grid *kernel = c->nest.kernel;
     if (loop->loop.step && !ir_is_int(loop->loop.step, 1))
         emit_unsupported(c, "a thread binding with a step is not modelled");
     else if (thread == IR_VIRTUAL_THREAD)
         bind_thread(c, loop, thread, compile_scalar(c, virtual_tag(c, loop)), REG_UNBOUNDED);
-    else if (thread == IR_OTHER_THREAD || (kernel && !kernel->bound[thread]))
+    else if (in_cluster != IR_NO_THREAD && kernel)
+        bind_in_cluster(c, loop, in_cluster);
+    else if ((thread == IR_OTHER_THREAD && in_cluster == IR_NO_THREAD) ||
+             (kernel && !kernel->bound[thread]))
         emit_unsupported(c, arena_format(c->arena, "the thread tag \"%s\" is not modelled here",
                                          loop->loop.thread ? loop->loop.thread : ""));
     else if (kernel)
@@ -158,10 +172,11 @@ static Opcode barrier_opcode(IrBarrier barrier, IrTarget target) {
 }
 
 static Lanes compile_barrier(Compiler *c, IrRef scope) {
-    const Grid *kernel = c->nest.kernel;
+    Grid *kernel = c->nest.kernel;
     if (!kernel)
         return one_lane(c, REG_ZERO);
     IrBarrier barrier = ir_barrier_of(c->nest.context.function, scope);
+    kernel->has_grid_barrier |= barrier == IR_BARRIER_GRID;
     // TVM counts on it all the same, and inserts no other.
     if (barrier == IR_BARRIER_NOTHING && kernel->lock_step)
         emit(c, (Instr){OP_MAY_RACE});
@@ -203,6 +218,6 @@ Lanes compile_gpu_call(Compiler *c, IrRef call) {
     case IR_OP_WARP_SHUFFLE_UP:
     case IR_OP_WARP_SHUFFLE_DOWN:
     case IR_OP_WARP_SHUFFLE_XOR: return compile_warp_shuffle(c, call);
-    default: return refuse_call(c, call->call.name);
+    default: return compile_sync_call(c, call);
     }
 }

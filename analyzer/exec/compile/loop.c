@@ -33,7 +33,7 @@ void close_loop(Compiler *c, OpenLoop *loop) {
     place(c, loop->next);
     // Threads wait for each other here, so that those who meet are in the same iteration.
     if (c->nest.kernel && c->stops != loop->stops)
-        emit_stop(c, (Instr){OP_YIELD});
+        emit_stop(c, (Instr){OP_YIELD, .a = REG_ONE});
     loop->header.steps = level_steps(c);
     emit_jump(c, loop->header, loop->top);
     place(c, loop->end);

@@ -73,8 +73,6 @@ static void compile_expansion(Compiler *c, IrRef node) {
     c->nest.yield = NULL;
     c->nest.in_step = true;
     c->nest.serialized = (Varies)~0U;
-    if (ir_expansion_assumes(node))
-        emit(c, (Instr){OP_MAY_RACE});
     bool awaits_leader = ir_expansion_is_collective(node) && c->nest.kernel;
     CodeLine *end = new_label(c);
     IR_EACH (item, node->attr.body->items) {
@@ -96,6 +94,8 @@ static void compile_attr(Compiler *c, IrRef node) {
     if (ir_key_changes_body(node->attr.key))
         emit_unsupported(
             c, arena_format(c->arena, "the attribute %s is not modelled", node->attr.key));
+    if (meaning == IR_ATTRIBUTE_OPERATION)
+        begin_operation(c, node);
     if (meaning == IR_ATTRIBUTE_EXPANSION)
         compile_expansion(c, node);
     else

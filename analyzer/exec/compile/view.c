@@ -140,7 +140,7 @@ void compile_alloc(Compiler *c, IrRef statement) {
     // TVM does not widen it, so the lanes share it.
     if (c->nest.in_vector_loop)
         emit(c, (Instr){OP_MAY_RACE});
-    Allocation allocation = {buffer, statement, statement->alloc.contents, scope};
+    Allocation allocation = {buffer, statement, scope};
     Reg pointer = emit_value(
         c, (Instr){OP_ALLOC, .other_type = buffer->type, .a = count, .b = c->nest.virtual_thread,
                    .allocation = arena_copy(c->arena, &allocation, sizeof allocation)});

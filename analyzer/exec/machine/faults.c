@@ -76,8 +76,7 @@ static Rule rule_if_chosen(Machine *m, Rule rule) {
     return chosen ? rule : RULE_UNGUARDED_LOAD;
 }
 
-// NULL if the site has such a finding already.
-static Finding *begin_finding(Machine *m, Rule rule, const InstrContext *where) {
+Finding *begin_finding(Machine *m, Rule rule, const InstrContext *where) {
     if (!map_add(m->scratch, &m->reported[rule], where->site.node))
         return NULL;
     bool doubted = rule == RULE_UNINITIALIZED_READ && m->dropped_write;
@@ -173,6 +172,20 @@ void report_flat_index(Machine *m, const Target *place) {
                 m->arena, "%s %s element %" PRId64 " of %s, and that flat index does not fit %s",
                 describe_access(m->arena, m->at), touch_verb(place->kind), storage_cell(m, place),
                 ir_name(place->access->buffer), ir_type_name(place->access->flat_type).text));
+}
+
+void report_misaligned(Machine *m, IrScalar pointer, int64_t bytes) {
+    const Memory *storage = storage_at(m, pointer);
+    Finding *finding = begin_finding(m, RULE_MISALIGNED_ACCESS, m->at->context);
+    if (!finding)
+        return;
+    finding->buffer = storage->buffer;
+    finding->cell = storage_cell(m, &(Target){pointer, .type = IR_TYPE(IR_UINT, 8)});
+    end_finding(m, finding,
+                arena_format(m->arena,
+                             "%s gets byte %" PRId64 " of %s, and needs a multiple of %" PRId64,
+                             describe_access(m->arena, m->at), pointer_offset(pointer),
+                             ir_name(storage->buffer), bytes));
 }
 
 void report_division(Machine *m, Taint divisor) {

@@ -346,6 +346,8 @@ COLD const Instr *run_uncommon(Machine *m, Value *r, const Instr *in) {
     case OP_JUMP_UNLESS_LEADER: return leads_warp(m) ? in + 1 : in->target;
     case OP_MAY_RACE: m->result.races_inconclusive = true; break;
     case OP_INEXACT: m->result.steered = true; break;
+    case OP_ALIGNED: run_aligned(m); break;
+    case OP_PEER ... OP_PAY: run_in_team(m); break;
     case OP_LAUNCH: run_launch(m); return in->target;
     default: halt(m, EXEC_UNSUPPORTED, arena_strdup(m->arena, in->reason));
     }

@@ -33,6 +33,14 @@ typedef struct {
     };
 } ShadowCell;
 
+// What the threads and engines of a team did to one granule: lists of their footsteps.
+typedef struct {
+    uint64_t since : TIME_BITS;
+    uint64_t changed : 1, doubtful : 1; // as in a Touch, of the stores in `writes`
+    uint32_t writes, reads;
+    uint32_t older; // both lists as they were before those stores
+} CellHistory;
+
 // A mark is the taint of a granule below the generation that wrote it. Allocating again starts a
 // new generation, and so unwrites everything without touching it.
 enum { GENERATION_SHIFT = 57 };
@@ -53,7 +61,11 @@ typedef struct Memory {
     size_t number, parameter;
     uint64_t born, footprint;
     bool freed;
+    bool is_watched_local; // an engine may use it
+    const void *key;       // of shared memory: the same in each block
+    uint32_t block;        // likewise: whose it is
     ShadowCell *shadows[MAX_REGIONS][TOUCH_KINDS];
+    CellHistory *history;
 } Memory;
 
 // One scalar access.
@@ -65,16 +77,30 @@ typedef struct {
     const Subscript *access; // optional: without it only the storage bounds the access
 } Target;
 
+typedef struct Team Team;
+
+// A launch, and its current block. Blocks that run together have one each.
 typedef struct {
     const Grid *kernel;
+    Team *team; // optional
     uint32_t extents[HARDWARE_INDICES], block, blocks, thread, threads;
     uint32_t warp;                                // threads that share warp memory
+    uint32_t turn, turns;                         // of the blocks or teams, which nothing orders
     uint64_t began, block_began;                  // times
     uint64_t barrier, statement, warp_sync, join; // times of the latest of each
     Arena *arena;
     Map shared;       // storages
     Value *registers; // a file for each thread, or one for all if they never stop
 } Launch;
+
+typedef struct {
+    Machine *m;
+    Launch *launch;
+    const Instr **at;  // where each thread is stopped
+    uint32_t *group;   // the threads that go next, in order
+    uint32_t size;     // of the group
+    const Instr *rest; // the earliest stop of any other thread
+} BlockRun;
 
 // What an access was and where it stood.
 typedef struct {
@@ -86,13 +112,16 @@ typedef struct {
     TouchKind kind;
 } Snapshot;
 
+typedef struct Clash Clash;
+
 // A finding that names earlier accesses, which the replay fills in.
 typedef struct {
     size_t finding;
     const AgentRegion *region; // of a race
     uint64_t times[2];         // 0 if there is none
     Snapshot snapshots[2];
-    const char *use; // of an unwritten value
+    const char *use;    // of an unwritten value
+    const Clash *clash; // in a team: it says which access is the second, and `times` does not
 } Pending;
 
 typedef VEC(Pending) PendingList;
@@ -125,6 +154,11 @@ struct Machine {
     bool doomed; // by a fault that waits for the end of its region to stop the run
     bool dropped_write;
     bool raced;
+    // Another schedule might pair its waits and arrivals otherwise: first seen at this step and
+    // thread.
+    bool order_matters;
+    uint64_t doubt_step;
+    uint32_t doubt_thread;
     bool replaying;
     uint64_t next_wanted; // in a replay: the time of the next snapshot
     PendingList wanted;
@@ -150,6 +184,7 @@ void *storage_array(Machine *m, Memory *storage, size_t size); // zeroed, one a 
 void split_granules(Machine *m, Memory *storage, unsigned shift);
 void run_alloc(Machine *m);
 void run_free(Machine *m);
+Memory *storage_in_block(Machine *m, Launch *block, const Memory *own); // of shared memory
 
 // memory.c
 uint64_t read_bits(const uint8_t *data, uint64_t bit, unsigned count);
@@ -159,7 +194,9 @@ void write_place(Machine *m, const Target *place, Value value);
 int64_t place_cell(const Machine *m, const Target *place);
 int64_t storage_cell(const Machine *m, const Target *place);
 int64_t element_bits(const Machine *m, const Memory *storage);
+bool aim_access(Machine *m, TouchKind kind, Target *place); // false if the address is unwritten
 void run_access(Machine *m, TouchKind kind);
+void run_aligned(Machine *m);
 void run_atomic(Machine *m);
 
 // races.c
@@ -175,12 +212,28 @@ typedef struct {
 
 void watch(Machine *m, const Touch *touch);
 void leave_region(Machine *m);
+// Whether the end of a statement orders such memory among a block's threads, or may do.
+bool statements_order(const Launch *launch, const Memory *storage);
+void refuse_lost_lock_step(Machine *m, uint64_t other_pc);
 
 // threads.c
 void run_launch(Machine *m);
+BlockRun open_block(Machine *m, Launch *launch, const Value *host);
+void start_threads(BlockRun *block, const Instr *start); // each runs to its first stop
+void run_stop(const BlockRun *block, const Instr *in);   // for the group
+Value *switch_to(const BlockRun *block, uint32_t thread);
+void require_thread(const BlockRun *block, uint32_t absent, uint32_t present);
+uint64_t next_time(Machine *m);
 void run_store_copies(Machine *m);
 uint32_t hardware_index(const Launch *launch, uint32_t thread, IrThread axis);
 uint32_t without_axes(const Launch *launch, uint32_t thread, unsigned axes);
+
+// ../pipeline
+void run_teams(Machine *m, Launch *launch, const Instr *start);
+void run_in_team(Machine *m); // an instruction from OP_PEER to OP_PAY
+void watch_in_team(Machine *m, const Touch *touch);
+void unshare_history(Machine *m, Memory *storage, uint64_t granules); // after they were split
+void complete_clash(Arena *arena, Finding *finding, const Pending *pending);
 
 // faults.c
 typedef enum { USE_INDEX, USE_EXTENT, USE_BRANCH, USE_PARAMETER } UseKind;
@@ -190,6 +243,9 @@ bool is_chosen(Machine *m);
 bool observe(Machine *m, Taint taint, UseKind use); // false if the value is unwritten
 Taint poison(const Machine *m, Taint kind);
 void pass_time(Machine *m, const Target *place);
+// NULL if the site has such a finding already.
+Finding *begin_finding(Machine *m, Rule rule, const InstrContext *where);
+void report_misaligned(Machine *m, IrScalar pointer, int64_t bytes);
 void report_division(Machine *m, Taint divisor);
 void report_assertion(Machine *m);
 void report_dimension(Machine *m, const Target *place, const Dimension *dimension);
@@ -203,6 +259,8 @@ const char *describe_access(Arena *arena, const Instr *instr);
 const char *touch_verb(TouchKind kind);
 
 // replay.c
+Snapshot snapshot_of(Machine *m, const Target *place);
+const char *describe_touch(Arena *arena, const Snapshot *snapshot);
 void take_snapshots(Machine *m, const Target *place);
 uint64_t first_wanted(const PendingList *wanted, uint64_t after);
 void complete_findings(Machine *m);

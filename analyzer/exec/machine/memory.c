@@ -233,8 +233,7 @@ void write_place(Machine *m, const Target *place, Value value) {
         m->dropped_write = true;
 }
 
-// False if the address is unwritten.
-static bool aim(Machine *m, TouchKind kind, Target *place) {
+bool aim_access(Machine *m, TouchKind kind, Target *place) {
     const Instr *in = m->at;
     const Subscript *access = in->access;
     Value *r = m->regs;
@@ -259,11 +258,20 @@ static bool aim(Machine *m, TouchKind kind, Target *place) {
 void run_access(Machine *m, TouchKind kind) {
     Value *value = &m->regs[m->at->result];
     Target place;
-    bool usable = aim(m, kind, &place);
+    bool usable = aim_access(m, kind, &place);
     if (kind == TOUCH_READ)
         *value = usable ? read_place(m, &place) : (Value){.taint = TAINT_INPUT};
     else if (usable)
         write_place(m, &place, *value);
+}
+
+// Widening floats moves them.
+void run_aligned(Machine *m) {
+    Value pointer = m->regs[m->at->a];
+    int64_t bytes = m->regs[m->at->b].scalar.i;
+    if ((!pointer.taint || observe(m, pointer.taint, USE_INDEX)) && !m->request->in_float64 &&
+        bytes > 0 && pointer_offset(pointer.scalar) % bytes && storage_at(m, pointer.scalar))
+        report_misaligned(m, pointer.scalar, bytes);
 }
 
 // Which value stays depends on the order of the threads.
@@ -285,7 +293,7 @@ void run_atomic(Machine *m) {
     Touch touch;
     uint64_t bit;
     *result = (Value){.taint = TAINT_INPUT};
-    if (!aim(m, TOUCH_ATOMIC, &place) || !locate(m, &place, &touch, &bit)) {
+    if (!aim_access(m, TOUCH_ATOMIC, &place) || !locate(m, &place, &touch, &bit)) {
         m->dropped_write = true;
         return;
     }

@@ -13,13 +13,19 @@ typedef struct {
     Record record;
 } RegionTouch;
 
+bool statements_order(const Launch *launch, const Memory *storage) {
+    const Grid *kernel = launch->kernel;
+    if (storage->born < launch->began)
+        return kernel->lock_step && kernel->reads_shared && kernel->writes_shared;
+    return kernel->lock_step || storage->scope != IR_SCOPE_SHARED;
+}
+
 // What orders threads on some back ends only: an all-reduce, a barrier of an odd scope, any barrier
 // for global memory, and one that TVM may insert for shared memory before a statement.
 static void place_among_threads(const Launch *launch, bool global, RegionTouch *visit) {
     const Grid *kernel = launch->kernel;
-    bool together = kernel->lock_step || visit->touch->storage->scope != IR_SCOPE_SHARED;
-    bool may_get_barrier = kernel->lock_step && kernel->reads_shared && kernel->writes_shared;
-    visit->epoch = (global ? may_get_barrier : together) ? launch->statement : launch->barrier;
+    visit->epoch =
+        statements_order(launch, visit->touch->storage) ? launch->statement : launch->barrier;
     visit->sure_epoch = !global                                    ? visit->epoch
                         : ir_barriers_order_global(kernel->target) ? launch->barrier
                                                                    : launch->block_began;
@@ -34,8 +40,8 @@ static bool begin_visit(const Machine *m, RegionTouch *visit) {
     const Launch *launch = m->launch;
     if (region->kind == REGION_BLOCKS) {
         visit->epoch = launch->began;
-        visit->record.agent = launch->block;
-        return storage->born < launch->began && launch->blocks > 1;
+        visit->record.agent = launch->turn;
+        return storage->born < launch->began && launch->turns > 1;
     }
     if (region->kind == REGION_THREADS) {
         bool outside = storage->born < launch->began;
@@ -75,10 +81,9 @@ static bool may_be_ordered(const Machine *m, const Record *other) {
 }
 
 // A vectorized loop runs as one statement, so lock step within it would be lost.
-static void refuse_lost_lock_step(Machine *m, const RegionTouch *visit, const Record *other) {
-    if (visit->epoch == m->launch->statement && visit->epoch != m->launch->barrier &&
-        m->at->context->region->kind == REGION_VECTOR &&
-        m->program->code[other->pc].context->site.statement != m->at->context->site.statement)
+void refuse_lost_lock_step(Machine *m, uint64_t other_pc) {
+    if (m->at->context->region->kind == REGION_VECTOR &&
+        m->program->code[other_pc].context->site.statement != m->at->context->site.statement)
         halt(m, EXEC_UNSUPPORTED, "threads exchange values within one vectorized loop");
 }
 
@@ -101,7 +106,8 @@ static void check_unordered(Machine *m, const RegionTouch *visit, const ShadowCe
     } else if (may_be_ordered(m, other)) {
         m->result.races_inconclusive = true;
     } else {
-        refuse_lost_lock_step(m, visit, other);
+        if (visit->epoch == m->launch->statement && visit->epoch != m->launch->barrier)
+            refuse_lost_lock_step(m, other->pc);
         conflict(m, visit, other);
     }
 }
@@ -225,6 +231,10 @@ void watch(Machine *m, const Touch *touch) {
     uint64_t pc = (uint64_t)(m->at - m->program->code);
     Record record = {m->time & TIME_MASK, pc & ((1U << PC_BITS) - 1), touch->changes};
     for (const AgentRegion *region = m->at->context->region; region; region = region->outer) {
+        if (region->kind == REGION_THREADS && m->launch->team) {
+            watch_in_team(m, touch);
+            continue;
+        }
         RegionTouch visit = {touch, region, .record = record};
         if (!begin_visit(m, &visit))
             continue;

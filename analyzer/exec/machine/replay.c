@@ -15,7 +15,7 @@ uint64_t first_wanted(const PendingList *wanted, uint64_t after) {
     return first;
 }
 
-static Snapshot snapshot_of(Machine *m, const Target *place) {
+Snapshot snapshot_of(Machine *m, const Target *place) {
     Snapshot snapshot = {exec_position(m->witness_arena, m), m->at};
     if (place) {
         const Memory *storage = storage_at(m, place->pointer);
@@ -40,7 +40,7 @@ void take_snapshots(Machine *m, const Target *place) {
         halt(m, EXEC_FINISHED, NULL);
 }
 
-static const char *describe_touch(Arena *arena, const Snapshot *snapshot) {
+const char *describe_touch(Arena *arena, const Snapshot *snapshot) {
     return arena_format(arena, "%s %s element %" PRId64 " of %s",
                         describe_access(arena, snapshot->instr), touch_verb(snapshot->kind),
                         snapshot->cell, ir_name(snapshot->buffer));
@@ -105,7 +105,9 @@ void complete_findings(Machine *m) {
         finding->witness = own->position;
         finding->buffer = own->buffer;
         finding->cell = own->cell;
-        if (pending->region)
+        if (pending->clash)
+            complete_clash(m->arena, finding, pending);
+        else if (pending->region)
             complete_race(m->arena, finding, pending);
         else if (explained_by_race(m, pending))
             finding->message = NULL;

@@ -1,5 +1,6 @@
 // Storages: parameters and allocations, with the marks and shadows that go with them.
 #include "analyzer/exec/machine/machine.h"
+#include "ir/intrinsics/intrinsics.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -54,14 +55,18 @@ void split_granules(Machine *m, Memory *storage, unsigned shift) {
         for (size_t kind = 0; kind < TOUCH_KINDS; kind++)
             cells[kind] = repeated(m, storage, cells[kind], sizeof(ShadowCell), finer);
     }
+    storage->history = repeated(m, storage, storage->history, sizeof(CellHistory), finer);
     storage->shift = shift;
     storage->quick_count = 0;
+    if (storage->history)
+        unshare_history(m, storage, granules(storage));
 }
 
 static void empty(Machine *m, Memory *storage) {
     if (storage->parameter == SIZE_MAX)
         free(storage->data);
     free(storage->marks);
+    free(storage->history);
     for (size_t depth = 0; depth < MAX_REGIONS; depth++) {
         for (size_t kind = 0; kind < TOUCH_KINDS; kind++)
             free(storage->shadows[depth][kind]);
@@ -70,6 +75,7 @@ static void empty(Machine *m, Memory *storage) {
     m->footprint -= storage->footprint;
     storage->data = NULL;
     storage->marks = NULL;
+    storage->history = NULL;
     storage->footprint = storage->bits = storage->quick_count = 0;
 }
 
@@ -156,14 +162,18 @@ static void renew(Machine *m, Memory *storage, uint64_t count) {
     pass_time(m, NULL);
     storage->born = m->time;
     storage->freed = false;
-    if (m->at->allocation->contents.count)
-        fill_constant(m, storage, m->at->allocation->contents);
+    if (storage->is_watched_local)
+        storage->quick_count = 0;
+    if (storage->statement->alloc.contents.count)
+        fill_constant(m, storage, storage->statement->alloc.contents);
 }
 
 static Memory *new_allocation(Machine *m, IrScope scope) {
     Memory *storage = new_storage(m, m->at->allocation->buffer, m->at->other_type);
     storage->statement = m->at->allocation->statement;
     storage->scope = scope;
+    storage->is_watched_local = m->launch && m->launch->kernel->watches_registers &&
+                                scope == IR_SCOPE_LOCAL && !ir_is_scratch(storage->buffer);
     return storage;
 }
 
@@ -176,11 +186,30 @@ static Memory *allocate_shared(Machine *m, IrScope scope, uint64_t count) {
     Memory *storage = map_get(&launch->shared, key);
     if (!storage) {
         storage = new_allocation(m, scope);
+        storage->key = key;
         map_put(launch->arena, &launch->shared, key, storage);
     }
+    storage->block = launch->block;
     bool together = launch->kernel->lock_step || scope != IR_SCOPE_SHARED;
     if (storage->born < (together ? launch->statement : launch->block_began))
         renew(m, storage, count);
+    return storage;
+}
+
+// That block may not have come to its allocation yet.
+Memory *storage_in_block(Machine *m, Launch *block, const Memory *own) {
+    Memory *storage = map_get(&block->shared, own->key);
+    if (!storage) {
+        storage = new_storage(m, own->buffer, own->type);
+        storage->statement = own->statement;
+        storage->scope = own->scope;
+        storage->key = own->key;
+        map_put(block->arena, &block->shared, own->key, storage);
+    }
+    storage->block = block->block;
+    unsigned width = scalar_bits(m, own);
+    if (storage->born < block->block_began)
+        renew(m, storage, width ? own->bits / width : 0);
     return storage;
 }
 

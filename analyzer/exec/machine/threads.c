@@ -1,20 +1,12 @@
 // GPU launches. Blocks run one after another. Within a block the threads that are earliest in the
-// program go next, which brings them together again after every branch and loop.
+// program go next, which brings them together again after every branch and loop. A pipeline has
+// its own scheduler, in ../pipeline.
 #include "analyzer/exec/machine/machine.h"
 #include "ir/target.h"
 
 #include <string.h>
 
 enum { REGISTERS_A_STEP = 16 };
-
-typedef struct {
-    Machine *m;
-    Launch *launch;
-    const Instr **at;  // where each thread is stopped
-    uint32_t *group;   // the threads at the earliest stop, in order
-    uint32_t size;     // of the group
-    const Instr *rest; // the earliest stop of any other thread
-} BlockRun;
 
 uint32_t hardware_index(const Launch *launch, uint32_t thread, IrThread axis) {
     bool of_thread = axis >= IR_THREAD_X;
@@ -75,12 +67,13 @@ void run_store_copies(Machine *m) {
     }
 }
 
-static Value *switch_to(const BlockRun *block, uint32_t thread) {
+Value *switch_to(const BlockRun *block, uint32_t thread) {
+    block->m->launch = block->launch;
     block->launch->thread = thread;
     return block->m->regs = registers_of(block->m, thread);
 }
 
-static uint64_t now(Machine *m) {
+uint64_t next_time(Machine *m) {
     pass_time(m, NULL);
     return m->time;
 }
@@ -95,27 +88,30 @@ static uint64_t returned_at(const BlockRun *block, uint32_t thread) {
 
 // A thread that has returned counts as arrived at a barrier on CUDA, and may hang others. One that
 // returned further down may have skipped the barrier first.
-static void require_block(const BlockRun *block) {
+void require_thread(const BlockRun *block, uint32_t absent, uint32_t present) {
     Machine *m = block->m;
     const Launch *launch = block->launch;
     bool counts_returned =
         m->at->opcode != OP_PARTNER && ir_target_is_nvidia(launch->kernel->target);
-    switch_to(block, block->group[0]);
-    for (uint32_t thread = 0; block->size < launch->threads && thread < launch->threads; thread++) {
-        if (is_present(block, thread))
-            continue;
-        if (!returned_at(block, thread)) {
-            report_divergence(m, block->size, launch->threads, thread);
-            return;
-        }
+    if (returned_at(block, absent))
         m->result.steered |=
-            !counts_returned || returned_at(block, thread) > m->regs[m->at->a].scalar.u;
+            !counts_returned || returned_at(block, absent) > m->regs[m->at->a].scalar.u;
+    else
+        report_divergence(m, present, launch->threads, absent);
+}
+
+static void require_block(const BlockRun *block) {
+    uint32_t threads = block->launch->threads;
+    switch_to(block, block->group[0]);
+    for (uint32_t thread = 0; block->size < threads && thread < threads; thread++) {
+        if (!is_present(block, thread))
+            require_thread(block, thread, block->size);
     }
 }
 
 static void run_barrier(const BlockRun *block) {
     require_block(block);
-    block->launch->barrier = block->launch->statement = now(block->m);
+    block->launch->barrier = block->launch->statement = next_time(block->m);
 }
 
 static void join_allreduce(const BlockRun *block, IrAllreduce kind) {
@@ -123,7 +119,7 @@ static void join_allreduce(const BlockRun *block, IrAllreduce kind) {
     if (kind == IR_ALLREDUCE_BARRIERS)
         require_block(block);
     block->m->result.steered |= kind == IR_ALLREDUCE_EITHER && block->size < launch->threads;
-    *(kind == IR_ALLREDUCE_SHUFFLES ? &launch->warp_sync : &launch->join) = now(block->m);
+    *(kind == IR_ALLREDUCE_SHUFFLES ? &launch->warp_sync : &launch->join) = next_time(block->m);
 }
 
 // As CUDA's: a source beyond the group of `width` lanes means the thread itself.
@@ -191,20 +187,18 @@ static Value from_partner(const BlockRun *block, uint32_t thread) {
     return (Value){.taint = TAINT_UNDEFINED};
 }
 
-static void run_stop(const BlockRun *block, const Instr *in) {
+void run_stop(const BlockRun *block, const Instr *in) {
     Machine *m = block->m;
     Launch *launch = block->launch;
     m->at = in;
-    if (in->opcode == OP_GRID_BARRIER && launch->blocks > 1)
-        halt(m, EXEC_UNSUPPORTED, "a barrier across blocks is not modelled");
     if (in->opcode == OP_BARRIER || in->opcode == OP_GRID_BARRIER)
         run_barrier(block);
     else if (in->opcode == OP_YIELD)
-        launch->statement = now(m);
+        launch->statement = next_time(m);
     else if (in->opcode == OP_WARP_BARRIER)
-        launch->warp_sync = now(m);
+        launch->warp_sync = next_time(m);
     else if (in->opcode == OP_DOUBTFUL_BARRIER)
-        launch->join = now(m);
+        launch->join = next_time(m);
     else if (in->opcode == OP_PARTNER)
         join_allreduce(block, in->op);
     for (uint32_t i = 0; in->opcode >= OP_SHUFFLE && i < block->size; i++) {
@@ -246,9 +240,9 @@ static void resume_group(BlockRun *block, const Instr *from) {
         regroup(block);
 }
 
-static void run_block(BlockRun *block, const Instr *start) {
+void start_threads(BlockRun *block, const Instr *start) {
     Launch *launch = block->launch;
-    launch->block_began = launch->barrier = launch->statement = now(block->m);
+    launch->block_began = launch->barrier = launch->statement = next_time(block->m);
     for (uint32_t thread = 0; thread < launch->threads; thread++) {
         Value *r = switch_to(block, thread);
         for (IrThread axis = 0; axis <= IR_THREAD_Z; axis++)
@@ -256,6 +250,10 @@ static void run_block(BlockRun *block, const Instr *start) {
         spend(block->m, start->steps);
         block->at[thread] = interpret(block->m, r, start + 1);
     }
+}
+
+static void run_block(BlockRun *block, const Instr *start) {
+    start_threads(block, start);
     regroup(block);
     for (const Instr *in; (in = block->at[block->group[0]])->opcode != OP_EXIT;) {
         run_stop(block, in);
@@ -287,30 +285,46 @@ static bool measure(Machine *m, Launch *launch) {
     return true;
 }
 
+static size_t register_files(const Launch *launch) {
+    return launch->kernel->stops ? launch->threads : 1;
+}
+
+BlockRun open_block(Machine *m, Launch *launch, const Value *host) {
+    size_t files = register_files(launch), count = m->program->register_count;
+    reserve(m, files * count, sizeof(Value), "the registers of its threads");
+    launch->registers = ARENA_ARRAY(launch->arena, Value, files * count);
+    spend(m, files * count / REGISTERS_A_STEP);
+    for (size_t file = 0; file < files; file++)
+        memcpy(launch->registers + file * count, host, count * sizeof(Value));
+    return (BlockRun){m, launch, ARENA_ARRAY(launch->arena, const Instr *, launch->threads),
+                      ARENA_ARRAY(launch->arena, uint32_t, launch->threads)};
+}
+
+static void run_blocks(Machine *m, Launch *launch, const Instr *start) {
+    BlockRun block = open_block(m, launch, m->regs);
+    launch->turns = launch->blocks;
+    for (; launch->block < launch->blocks; launch->turn = ++launch->block)
+        run_block(&block, start);
+    m->footprint -= register_files(launch) * m->program->register_count * sizeof(Value);
+}
+
 void run_launch(Machine *m) {
     const Instr *start = m->at;
     Launch launch = {start->kernel};
     if (!measure(m, &launch))
         return;
     Value *host = m->regs;
-    size_t files = launch.kernel->stops ? launch.threads : 1, count = m->program->register_count;
     size_t storages = m->storages.count;
-    reserve(m, files * count, sizeof(Value), "the registers of its threads");
     launch.arena = arena_new(m->scratch);
-    launch.registers = ARENA_ARRAY(launch.arena, Value, files * count);
-    BlockRun block = {m, &launch, ARENA_ARRAY(launch.arena, const Instr *, launch.threads),
-                      ARENA_ARRAY(launch.arena, uint32_t, launch.threads)};
-    spend(m, files * count / REGISTERS_A_STEP);
-    for (size_t file = 0; file < files; file++)
-        memcpy(launch.registers + file * count, host, count * sizeof(Value));
     m->launch = &launch;
-    launch.began = now(m);
-    for (; launch.block < launch.blocks; launch.block++)
-        run_block(&block, start);
+    launch.began = next_time(m);
+    if (launch.kernel->is_pipeline || (launch.kernel->has_grid_barrier && launch.blocks > 1))
+        run_teams(m, &launch, start);
+    else
+        run_blocks(m, &launch, start);
     m->launch = NULL;
     m->regs = host;
     m->overwrites.count = 0;
-    m->footprint -= files * count * sizeof(Value);
     release_storages(m, storages);
     arena_free(launch.arena);
     if (m->doomed)

@@ -51,13 +51,15 @@ Test(expansions, an_operand_is_evaluated_once) {
 
 Test(expansions, a_false_predicate_fills_with_zeros_or_skips) {
 #define COPIED(call)                                                                               \
-    DEVICE(PAIR, "1", "16", SHARED " S[tx * 4] = 9.0\n " call "\n B[tx] = S[tx * 4]\n")
+    DEVICE(PAIR, "1", "16",                                                                        \
+           SHARED " S[tx * 4] = 9.0\n " call "\n T.ptx_commit_group()\n T.ptx_wait_group(0)\n"     \
+                  " B[tx] = S[tx * 4]\n")
 #define NATIVE(rest)                                                                               \
     "T.ptx.cp_async(T.address_of(S[tx * 4]), T.address_of(A[tx * 8]), 16, 0, 0, -1, " rest ")"
     Run run =
         run_clean(COPIED("T.ptx_cp_async('float32', S.data, tx * 4, A.data, tx * 8, 16, tx < 8)"));
     cr_expect(element(&run, 1, 7) == 57 && element(&run, 1, 8) == 0);
-    cr_expect(run.result.races_inconclusive);
+    cr_expect(!run.result.races_inconclusive);
     run = run_clean(COPIED(NATIVE("tx < 8, 'zero'")));
     cr_expect(element(&run, 1, 7) == 57 && element(&run, 1, 8) == 0);
     run = run_clean(COPIED(NATIVE("tx < 8, ''")));

@@ -187,13 +187,3 @@ Test(threads, tensor_cores_multiply_tiles) {
     cr_expect_eq(element(&run, 1, 1), 3673);
     assert_contains(run_faulty(WMMA("17"), RULE_OUT_OF_BOUNDS)->message, "writes element 256 of C");
 }
-
-Test(threads, an_asynchronous_copy_moves_bytes) {
-#define COPY(from)                                                                                 \
-    DEVICE(PAIR, "1", "16",                                                                        \
-           SHARED " T.ptx_cp_async('float32', S.data, tx * 4, A.data, " from ", 16)\n" SYNC        \
-                  " B[tx] = S[63 - tx]\n")
-    Run run = run_clean(COPY("tx * 4"));
-    cr_expect_eq(element(&run, 1, 1), 63);
-    run_faulty(COPY("tx * 4 + 1"), RULE_OUT_OF_BOUNDS);
-}
