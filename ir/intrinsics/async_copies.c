@@ -1,117 +1,160 @@
-// The copies of PTX that complete later, and their commits and waits.
+// cp.async, and its commits and waits.
 #include "ir/intrinsics/bytes.h"
+#include "ir/intrinsics/registers.h"
 
-#include <string.h>
+// What the operand after the size is, in TIRx.
+enum { WHOLE_SOURCE, SOURCE_SIZE, IGNORES_SOURCE };
 
-enum { BULK_ALIGNMENT = 16 };
+typedef struct {
+    size_t to, from, size; // operands
+    bool at_offsets;       // each pointer has an offset after it
+    IrType unit;
+    int64_t bytes;
+} SmallCopy;
 
-static int64_t size_of_copy(IrExpansion *x, size_t count) {
-    int64_t bytes = x->args[count]->int_value;
+static SmallCopy small_copy(IrExpansion *x, size_t from, size_t size) {
+    int64_t bytes = x_immediate(x, size);
     x->declined |= bytes != 4 && bytes != 8 && bytes != 16;
-    return bytes;
+    x_expect_pointer(x, 0, IR_SCOPE_SHARED);
+    x_expect_pointer(x, from, IR_SCOPE_GLOBAL);
+    return (SmallCopy){0, from, size, from == 2, x_common_unit(x, 0, from, size), bytes};
 }
 
-static void start_copy(IrExpansion *x, IrElements to, IrElements from, size_t count, IrType unit) {
-    IrRef units = x_units_in(x, count, unit);
-    x_aligned(x, to, size_of_copy(x, count));
-    x_aligned(x, from, size_of_copy(x, count));
+static IrElements aligned_start(IrExpansion *x, const SmallCopy *copy, size_t pointer) {
+    IrElements start = copy->at_offsets ? x_elements_at(x, pointer, copy->unit)
+                                        : x_start_of(x, pointer, copy->unit);
+    x_aligned(x, start, copy->bytes);
+    return start;
+}
+
+static void start_copy(IrExpansion *x, const SmallCopy *copy, IrElements to) {
+    IrElements from = aligned_start(x, copy, copy->from);
     x_operation(x, IR_ENGINE_COPY);
-    x_copy(x, to, from, units);
+    x_copy(x, to, from, x_units_in(x, copy->size, copy->unit));
     x_end(x);
 }
 
-static void start_fill(IrExpansion *x, IrElements to, size_t count, IrType unit) {
-    IrRef units = x_units_in(x, count, unit);
-    x_aligned(x, to, size_of_copy(x, count));
-    x_operation(x, IR_ENGINE_COPY);
-    x_fill(x, to, ir_constant(x->arena, unit, 0), units);
-    x_end(x);
+static void fill_with_zeros(IrExpansion *x, const SmallCopy *copy, IrElements to) {
+    x_fill(x, to, ir_constant(x->arena, copy->unit, 0), x_units_in(x, copy->size, copy->unit));
 }
 
-// (destination, offset, source, offset, bytes[, predicate]); a false predicate writes zeros.
-static void copy_at_offsets(IrExpansion *x) {
-    IrType unit = x_common_unit(x, 0, 2, 4);
-    IrElements to = x_elements_at(x, 0, unit);
-    if (x->count == 5) {
-        start_copy(x, to, x_elements_at(x, 2, unit), 4, unit);
-        return;
+// Unless it `reads`, which may be NULL for always, it writes zeros and its source may lie anywhere.
+static void copy_or_fill(IrExpansion *x, const SmallCopy *copy, IrRef reads) {
+    IrElements to = aligned_start(x, copy, copy->to);
+    if (reads)
+        x_if(x, reads);
+    start_copy(x, copy, to);
+    if (reads) {
+        x_else(x);
+        x_operation(x, IR_ENGINE_COPY);
+        fill_with_zeros(x, copy, to);
     }
-    x_if(x, x_convert(x, IR_BOOL_TYPE, x_value(x, 5)));
-    start_copy(x, to, x_elements_at(x, 2, unit), 4, unit);
-    x_else(x);
-    start_fill(x, to, 4, unit);
-    x_end(x);
+}
+
+// (destination, offset, source, offset, bytes[, predicate]). TVM writes the zeros by a plain store.
+static void copy_at_offsets(IrExpansion *x) {
+    SmallCopy copy = small_copy(x, 2, 4);
+    IrElements to = aligned_start(x, &copy, 0);
+    if (x->count > 5)
+        x_if(x, x_truth(x, 5));
+    start_copy(x, &copy, to);
+    if (x->count > 5) {
+        x_else(x);
+        fill_with_zeros(x, &copy, to);
+    }
 }
 
 // (destination, source, bytes, three cache hints, predicate or -1, what a false one fills with)
 static void copy_at_pointers(IrExpansion *x) {
     if (x->count < 8) { // in a script, the name stands for both forms
-        x->declined = x->count > 6 || !ir_is_opaque(x->args[2]) || x->args[4]->kind != IR_INT_IMM;
+        x->declined = x->count > 6;
         if (!x->declined)
             copy_at_offsets(x);
         return;
     }
-    x->declined = x->args[2]->kind != IR_INT_IMM || !ir_is_opaque(x->args[1]);
+    SmallCopy copy = small_copy(x, 1, 2);
+    bool fills = x_says(x, 7, "zero"), always = ir_is_int(x->args[6], -1);
+    x->declined |= !fills && !x_says(x, 7, "");
+    if (!fills && !always)
+        x_if(x, ir_binary(x->arena, IR_OP_EQ, x_convert(x, IR_INT32, x_value(x, 6)),
+                          ir_int(x->arena, IR_INT32, 1)));
+    copy_or_fill(x, &copy, fills && !always ? x_truth(x, 6) : NULL);
+}
+
+// TileLang's (destination, source, elements[, predicate])
+static void copy_elements(IrExpansion *x) {
+    IrType type = x_pointee(x, x->args[0]);
+    int64_t count = x_immediate(x, 2), bits = count % LONGEST_RUN * type.bits * type.lanes;
+    x->declined |= count >= LONGEST_RUN || bits % 8;
+    x_replace(x, 2, x_int(x, bits / 8));
+    SmallCopy copy = small_copy(x, 1, 2);
+    copy_or_fill(x, &copy, x->count > 3 ? x_truth(x, 3) : NULL);
+}
+
+// The bytes past the source's size are zeros.
+static void copy_part(IrExpansion *x, SmallCopy *copy) {
+    copy->unit = BYTE;
+    IrRef size = x_index(x, 3), zero = ir_constant(x->arena, BYTE, 0);
+    IrElements to = aligned_start(x, copy, copy->to);
+    x_if(x, x_less(x, x_int(x, 0), size));
+    IrElements from = aligned_start(x, copy, copy->from);
+    x_operation(x, IR_ENGINE_COPY);
+    IrRef at = x_for(x, "byte", x_int(x, copy->bytes));
+    x_store(x, to.view, at, x_choose(x, x_less(x, at, size), x_load(x, from.view, at), zero));
+    x_end(x);
+    x_end(x);
+    x_else(x);
+    x_operation(x, IR_ENGINE_COPY);
+    fill_with_zeros(x, copy, to);
+}
+
+// A choice between all of the bytes and none.
+static bool is_all_or_nothing(IrRef size, int64_t bytes) {
+    if (size->kind == IR_CAST && size->type.bits >= 8)
+        return is_all_or_nothing(size->operand, bytes);
+    if (size->kind == IR_SELECT)
+        return is_all_or_nothing(size->branch.then, bytes) &&
+               is_all_or_nothing(size->branch.otherwise, bytes);
+    if (ir_is_call(size, IR_OP_IF_THEN_ELSE) && size->call.args.count == 3)
+        return ir_is_int(size->call.args.items[1], bytes) && ir_is_int(size->call.args.items[2], 0);
+    return ir_is_int(size, 0) || ir_is_int(size, bytes);
+}
+
+// TIRx's (destination, source, bytes[, what the variant says][, cache policy])
+static void copy_as_in_ptx(IrExpansion *x) {
+    int form = x->row->variant;
+    x->declined |= x_instruction(x, "ca cg") < 3U + (form != WHOLE_SOURCE);
+    SmallCopy copy = small_copy(x, 1, 2);
     if (x->declined)
         return;
-    IrType unit = x_common_unit(x, 0, 1, 2);
-    IrRef predicate = x_value(x, 6);
-    bool fills = strcmp(x->args[7]->string, "zero") == 0;
-    x->declined |= !fills && *x->args[7]->string;
-    IrElements to = fills ? x_start_of(x, 0, unit) : (IrElements){0};
-    x_if(x,
-         fills || ir_is_int(predicate, -1)
-             ? x_convert(x, IR_BOOL_TYPE, predicate)
-             : ir_binary(x->arena, IR_OP_EQ, predicate, ir_constant(x->arena, predicate->type, 1)));
-    to = fills ? to : x_start_of(x, 0, unit);
-    start_copy(x, to, x_start_of(x, 1, unit), 2, unit);
-    if (fills) {
-        x_else(x);
-        start_fill(x, to, 2, unit);
-    }
-    x_end(x);
+    if (form == SOURCE_SIZE && !is_all_or_nothing(x->args[3], copy.bytes))
+        copy_part(x, &copy);
+    else
+        copy_or_fill(x, &copy,
+                     form == WHOLE_SOURCE  ? NULL
+                     : form == SOURCE_SIZE ? x_truth(x, 3)
+                                           : ir_not(x->arena, x_truth(x, 3)));
 }
 
-// (destination, source, bytes, ...). `mbarrier` is optional.
-static void bulk_copy(IrExpansion *x, IrRef mbarrier) {
-    IrType unit = x_common_unit(x, 0, 1, 2);
-    IrElements to = x_start_of(x, 0, unit), from = x_start_of(x, 1, unit);
-    IrRef units = x_units_in(x, 2, unit);
-    x_aligned(x, to, BULK_ALIGNMENT);
-    x_aligned(x, from, BULK_ALIGNMENT);
-    x_operation(x, IR_ENGINE_BULK);
-    x_copy(x, to, from, units);
-    if (mbarrier)
-        X_SYNC(x, IR_OP_MBARRIER_PAY, mbarrier, x_index(x, 2));
-    x_end(x);
+static void wait_for_all(IrExpansion *x) {
+    x_instruction(x, "wait_all");
+    x_commit(x, IR_ENGINE_COPY);
+    x_await(x, IR_ENGINE_COPY, x_int(x, 0), IR_AWAIT_ALL);
 }
 
-// (..., two counts of bytes to ignore, mbarrier, cache policy, two flags), or in a script
-// (..., mbarrier)
-static void bulk_load(IrExpansion *x) {
-    x->declined = x->count != 4 && (x->count != 9 || !ir_is_int(x->args[8], 0));
-    if (!x->declined)
-        bulk_copy(x, x_mbarrier(x, x->count == 4 ? 3 : 5));
-}
-
-// (..., byte mask, cache policy, two flags), none of which a script need give
-static void bulk_store(IrExpansion *x) {
-    x->declined = x->count != 3 && (x->count != 7 || !ir_is_int(x->args[6], 0));
-    if (!x->declined)
-        bulk_copy(x, NULL);
-}
-
-// The variant is the IrEngine.
-static void commit_group(IrExpansion *x) {
-    X_SYNC(x, IR_OP_COMMIT, x_int(x, x->row->variant));
-}
-
-// (groups that may stay in flight[, whether it waits only for the reads])
+// (groups that may stay in flight). TileLang prints wait_all for 0, and for what is no constant.
 static void wait_group(IrExpansion *x) {
-    bool reads = x->row->variant == IR_ENGINE_BULK && (x->count < 2 || !ir_is_int(x->args[1], 0));
-    X_SYNC(x, IR_OP_AWAIT, x_int(x, x->row->variant), x->count ? x_index(x, 0) : x_int(x, 0),
-           x_int(x, reads ? IR_AWAIT_READS : IR_AWAIT_ALL));
+    bool is_count = x->args[0]->kind == IR_INT_IMM && x->args[0]->int_value;
+    if (!is_count && x_is_tilelang(x)) {
+        wait_for_all(x);
+        return;
+    }
+    x->declined |= x_instruction(x, "") != 1;
+    x_await(x, IR_ENGINE_COPY, x_index(x, 0), IR_AWAIT_ALL);
 }
+
+#define AS_IN_PTX(form) TAKES_MORE(ANY, ANY, CONSTANT), .statement = copy_as_in_ptx, .variant = form
+#define COMMITS .statement = x_commit_group, .variant = IR_ENGINE_COPY
 
 // clang-format off
 static const IrOpInfo rows[] = {
@@ -120,18 +163,17 @@ static const IrOpInfo rows[] = {
      .traits = PUBLISHED, .statement = copy_at_offsets},
     {"ptx.cp_async", TAKES_FROM(5, POINTER, ANY, ANY, ANY, ANY, ANY, CONDITION, NAME),
      .statement = copy_at_pointers},
-    {"ptx_commit_group", {"ptx.cp_async_commit_group", "ptx.cp_async.commit_group"},
-     .traits = STRICT | PUBLISHED, .statement = commit_group, .variant = IR_ENGINE_COPY},
-    {"ptx_wait_group", {"ptx.cp_async_wait_group", "ptx.cp_async.wait_group"}, TAKES(NUMBER),
-     .traits = STRICT | PUBLISHED, .statement = wait_group, .variant = IR_ENGINE_COPY},
+    {"tl.ptx_cp_async", TAKES_FROM(3, POINTER, POINTER, CONSTANT, CONDITION),
+     .statement = copy_elements},
+    {"ptx.cp_async_ca", {"ptx.cp_async_cg"}, AS_IN_PTX(WHOLE_SOURCE)},
+    {"ptx.cp_async_ca_src_size", {"ptx.cp_async_cg_src_size"}, AS_IN_PTX(SOURCE_SIZE)},
+    {"ptx.cp_async_ca_ignore_src", {"ptx.cp_async_cg_ignore_src"}, AS_IN_PTX(IGNORES_SOURCE)},
 
-    {"ptx.cp_async_bulk_g2s_cta", TAKES_MORE(POINTER, POINTER, INTEGER, ANY),
-     .statement = bulk_load},
-    {"ptx.cp_async_bulk_s2g", TAKES_MORE(POINTER, POINTER, INTEGER), .statement = bulk_store},
-    {"ptx.cp_async_bulk_commit_group", {"ptx.cp_async.bulk.commit_group"},
-     .statement = commit_group, .variant = IR_ENGINE_BULK},
-    {"ptx.cp_async_bulk_wait_group", {"ptx.cp_async.bulk.wait_group"},
-     TAKES_FROM(0, CONSTANT, CONSTANT), .statement = wait_group, .variant = IR_ENGINE_BULK},
+    {"ptx_commit_group", .traits = STRICT | PUBLISHED, COMMITS},
+    {"ptx.cp_async_commit_group", TAKES_ANYTHING, COMMITS},
+    {"ptx_wait_group", TAKES(NUMBER), .traits = STRICT | PUBLISHED, .statement = wait_group},
+    {"ptx.cp_async_wait_group", TAKES_MORE(INTEGER), .statement = wait_group},
+    {"ptx.cp_async_wait_all", TAKES_ANYTHING, .statement = wait_for_all},
 };
 // clang-format on
 

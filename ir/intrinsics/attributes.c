@@ -64,6 +64,9 @@ static const AttributeRow attributes[] = {
     HINT("dyn_smem_bytes"),
     HINT("disable_unroll"),
     HINT("tirx_hint"),
+    HINT("lexical_alloc_scope"),
+    HINT("kWarpSpecializationScope"),
+    HINT("warp_specialize"),
 };
 
 static bool matches(const char *pattern, const char *key) {

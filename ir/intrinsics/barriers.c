@@ -1,50 +1,146 @@
-// mbarriers, named barriers and fences.
-#include "ir/intrinsics/row.h"
+// Named barriers and those of a cluster, elections, and fences.
+#include "ir/intrinsics/registers.h"
+#include "ir/walk.h"
 
-// (mbarrier, arrivals)
-static void initialise(IrExpansion *x) {
-    X_SYNC(x, IR_OP_MBARRIER_INIT, x_mbarrier(x, 0), x_index(x, 1));
+static void meet(IrExpansion *x, IrMeeting who, IrRef number, IrRef threads, int mode) {
+    X_SYNC(x, IR_OP_MEET, x_int(x, who), number, threads, x_int(x, mode));
 }
 
-// (mbarrier[, bytes to expect], three modifiers, flags for further operands). The variant counts
-// the operands before the modifiers, which are all that a script need give.
-static void arrive(IrExpansion *x) {
-    size_t plain = (size_t)x->row->variant;
-    x->declined = x->count != plain && x->count != 7;
-    X_SYNC(x, IR_OP_MBARRIER_ARRIVE, x_mbarrier(x, 0), x_int(x, 1),
-           plain == 2 ? x_index(x, 1) : x_int(x, 0), x_int(x, IR_ENGINE_NONE));
-}
-
-// (mbarrier, parity)
-static void wait_parity(IrExpansion *x) {
-    X_SYNC(x, IR_OP_MBARRIER_WAIT, x_mbarrier(x, 0), x_index(x, 1));
-}
-
-// (number, threads). The variant is an IR_MEET_*.
+// (number[, threads]). The variant is an IR_MEET_*.
 static void named_barrier(IrExpansion *x) {
-    X_SYNC(x, IR_OP_MEET, x_int(x, IR_MEETING_NAMED), x_index(x, 0), x_index(x, 1),
-           x_int(x, x->row->variant));
+    size_t operands = x_instruction(x, "arrive");
+    x->declined |= operands > 2 || operands < (x->row->variant == IR_MEET_BOTH ? 1U : 2U);
+    if (!x->declined)
+        meet(x, IR_MEETING_NAMED, x_index(x, 0), operands == 2 ? x_index(x, 1) : x_int(x, 0),
+             x->row->variant);
 }
 
-static void proxy_fence(IrExpansion *x) {
-    X_SYNC(x, IR_OP_FENCE, x_int(x, IR_FENCE_PROXY));
+// (number)
+static void warpgroup_barrier(IrExpansion *x) {
+    meet(x, IR_MEETING_NAMED, x_index(x, 0), x_int(x, IR_WARPGROUP), IR_MEET_BOTH);
 }
+
+// The variant is an IR_MEET_*. A relaxed arrival orders no memory, and is declined.
+static void cluster_barrier(IrExpansion *x) {
+    x->declined |= x_instruction(x, "arrive wait") != 0 && x_ends_in_words(x);
+    meet(x, IR_MEETING_CLUSTER, x_int(x, 0), x_int(x, 0), x->row->variant);
+}
+
+// TileLang's (scope, number[, threads]) and ("cluster"). TVM ignores what follows a shared scope.
+void x_other_storage_sync(IrExpansion *x) {
+    bool is_named = x->count > 1 && (x_says(x, 0, "shared") || x_says(x, 0, "shared.dyn"));
+    x->declined = !(is_named || x_says(x, 0, "cluster")) || !x_is_tilelang(x);
+    if (!x->declined)
+        meet(x, is_named ? IR_MEETING_NAMED : IR_MEETING_CLUSTER,
+             is_named ? x_index(x, 1) : x_int(x, 0), x->count > 2 ? x_index(x, 2) : x_int(x, 0),
+             IR_MEET_BOTH);
+}
+
+static IrRef is_zero(IrExpansion *x, IrRef value) {
+    return ir_binary(x->arena, IR_OP_EQ, value, x_int(x, 0));
+}
+
+IrRef x_elected(IrExpansion *x) {
+    IrRef lane = x_lane(x, false);
+    x_bind(x, "meeting",
+           X_CALL(x, IR_OP_MEET, IR_INT32, x_int(x, IR_MEETING_WARP), x_int(x, 0), x_int(x, 0),
+                  x_int(x, IR_MEET_BOTH)));
+    return is_zero(x, lane);
+}
+
+static IrRef as_result(IrExpansion *x, IrRef truth) {
+    return ir_is_opaque(x->call) ? truth : x_convert(x, x->call->type, truth);
+}
+
+static IrRef elect(IrExpansion *x) {
+    return x->count ? NULL : as_result(x, x_elected(x));
+}
+
+// TIRx's (the leader's lane, whether this is it, mask); only the whole warp is modelled.
+static void elect_to_cells(IrExpansion *x) {
+    x->declined |= x->count != 4 || !x_says(x, 3, "") || (uint32_t)x_immediate(x, 2) != UINT32_MAX;
+    if (x->declined)
+        return;
+    x_assign(x, 1, x_convert(x, x->args[1]->type, x_elected(x)));
+    x_assign(x, 0, ir_constant(x->arena, x->args[0]->type, 0));
+}
+
+static IrWalk stop_at_rows_of_threads(IrRef node, void *context) {
+    (void)context;
+    IrThread index = node->kind == IR_FOR ? ir_loop_thread(node) : IR_NO_THREAD;
+    if ((index == IR_THREAD_Y || index == IR_THREAD_Z) && !ir_is_int(node->loop.extent, 1))
+        return IR_WALK_STOP;
+    return ir_is_expr(node) ? IR_WALK_PRUNE : IR_WALK_INTO;
+}
+
+// (n): in the first warp of each n threads, or of the block if n is 0. TileLang counts warps by
+// threadIdx.x alone.
+static IrRef elect_among(IrExpansion *x) {
+    static const char question[] = "has it rows of threads";
+    int64_t threads = x_immediate(x, 0);
+    if (threads < 0 || threads % WARP_LANES || threads > INT32_MAX ||
+        x_function_has(x, question, stop_at_rows_of_threads))
+        return NULL;
+    x_elected(x);
+    IrRef rank = x_thread_rank(x);
+    return as_result(x, is_zero(x, threads ? x_modulo(x, rank, threads) : rank));
+}
+
+// The order of the two proxies is checked in shared memory only.
+static void proxy_fence(IrExpansion *x) {
+    x->declined |= x_instruction(x, "proxy") != 0;
+    if (!x_has_word(x, "global"))
+        X_SYNC(x, IR_OP_FENCE, x_int(x, IR_FENCE_PROXY));
+}
+
+static IrWalk stop_at_flag(IrRef node, void *context) {
+    bool may_signal = node->kind == IR_WHILE ||
+                      (node->kind == IR_CALL &&
+                       (ir_call_traits(node) & ATOMIC || ir_callee(context, node, &(IrList){0})));
+    return may_signal ? IR_WALK_STOP : IR_WALK_INTO;
+}
+
+// It orders other threads' accesses only through an atomic or a flag that a loop waits for.
+static void memory_fence(IrExpansion *x) {
+    static const char question[] = "may it signal through memory";
+    x->declined |= x_instruction(x, "sc acq_rel") != 0 ||
+                   x_function_has(x, question, stop_at_flag) ||
+                   (x->around->module->module.functions.count > 1 &&
+                    !ir_is_device_kernel(x->around->function));
+}
+
+static void no_effect(IrExpansion *x) {
+    x_instruction(x, "mbarrier_init fence::* inc dec u32");
+}
+
+#define NAMED(mode) TAKES_MORE(INTEGER), .statement = named_barrier, .variant = IR_MEET_##mode
+#define CLUSTER(mode) TAKES_ANYTHING, .statement = cluster_barrier, .variant = IR_MEET_##mode
 
 // clang-format off
 static const IrOpInfo rows[] = {
-    {"ptx.mbarrier_init", {"ptx.mbarrier.init"}, TAKES(POINTER, INTEGER), .statement = initialise},
-    {"ptx.mbarrier_arrive", {"ptx.mbarrier.arrive"}, TAKES_MORE(POINTER), .statement = arrive,
-     .variant = 1},
-    {"ptx.mbarrier_arrive_expect_tx", {"ptx.mbarrier.arrive.expect_tx"},
-     TAKES_MORE(POINTER, INTEGER), .statement = arrive, .variant = 2},
-    {"ptx.mbarrier_try_wait", {"ptx.mbarrier.try_wait"}, TAKES(POINTER, INTEGER),
-     .statement = wait_parity},
-    {"ptx.bar_sync", {"ptx.bar.sync"}, TAKES(INTEGER, INTEGER), .statement = named_barrier,
-     .variant = IR_MEET_BOTH},
-    {"ptx.bar_arrive", {"ptx.bar.arrive"}, TAKES(INTEGER, INTEGER), .statement = named_barrier,
-     .variant = IR_MEET_ARRIVES},
-    {"ptx.fence_proxy_async", {"ptx.fence.proxy_async"}, TAKES_FROM(0, NAME),
+    {"ptx.bar_sync", {"ptx.barrier_sync", "ptx.bar_sync_count", "ptx.barrier_sync_count"},
+     NAMED(BOTH)},
+    {"ptx.bar_arrive", {"ptx.barrier_arrive", "tl.named_barrier_arrive"}, NAMED(ARRIVES)},
+    {"cuda.warpgroup_sync", TAKES(INTEGER), .statement = warpgroup_barrier},
+    {"cuda.cluster_sync", {"tl.cluster_sync"}, CLUSTER(BOTH)},
+    {"ptx.barrier_cluster_arrive", {"tl.cluster_arrive"}, CLUSTER(ARRIVES)},
+    {"ptx.barrier_cluster_wait", {"tl.cluster_wait"}, CLUSTER(WAITS)},
+
+    {"cuda.elect_sync", GIVES(UINT), .value = elect},
+    {"ptx.elect_sync", TAKES_ANYTHING, GIVES(UINT), .statement = elect_to_cells, .value = elect},
+    {"tl.tl_shuffle_elect", TAKES(CONSTANT), GIVES(BOOL), .value = elect_among},
+
+    {"ptx.fence_proxy_async", {"ptx.fence_proxy", "tl.fence_proxy_async"}, TAKES_ANYTHING,
      .statement = proxy_fence},
+    {"ptx.fence", {"cuda.thread_fence"}, TAKES_ANYTHING, .statement = memory_fence},
+    {"ptx.fence_mbarrier_init", {"tl.ptx_fence_barrier_init"}, TAKES_ANYTHING,
+     .statement = no_effect},
+    {"ptx.tcgen05_fence",
+     {"ptx.tcgen05_fence_before_thread_sync", "ptx.tcgen05_fence_after_thread_sync",
+      "tl.tcgen05_before_thread_sync", "tl.tcgen05_after_thread_sync"},
+     TAKES_ANYTHING, .statement = no_effect},
+    {"ptx.setmaxnreg", {"tl.set_max_nreg", "tl.no_set_max_nreg"}, TAKES_ANYTHING,
+     .statement = no_effect},
 };
 // clang-format on
 

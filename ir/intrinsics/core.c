@@ -1,5 +1,5 @@
-// The core operations. They have no expansion: the checker and the executor know each by its IrOp.
-#include "ir/intrinsics/row.h"
+// The core operations. The checker and the executor know each by its IrOp.
+#include "ir/intrinsics/instructions.h"
 
 #define CORE(class, more) .op_class = IR_CLASS_##class, .traits = STRICT | PUBLISHED | (more)
 #define BINARY(name, class)                                                                        \
@@ -84,7 +84,7 @@ static const IrOpInfo rows[IR_OP_COUNT] = {
                             TAKES(CONDITION, SAME, SAME)},
     [IR_OP_LIKELY] = {"likely", CORE(VALUE, PURE | VECTORIZABLE), TAKES(ANY), GIVES(FIRST)},
     [IR_OP_REINTERPRET] = {"reinterpret", CORE(VALUE, PURE | VECTORIZABLE), TAKES(ANY),
-                           GIVES(STATED)},
+                           GIVES(STATED), .value = x_pointer_of_bits},
     [IR_OP_UNDEF] = {"undef", CORE(VALUE, PURE), GIVES(INT)},
     [IR_OP_VSCALE] = {"vscale", CORE(VALUE, PURE), GIVES(INT)},
     [IR_OP_TYPE_ANNOTATION] = {"type_annotation", CORE(VALUE, PURE), TAKES_FROM(0, ANY),
@@ -110,7 +110,7 @@ static const IrOpInfo rows[IR_OP_COUNT] = {
     [IR_OP_STRUCT_SET] = {"tvm_struct_set", CORE(EFFECT, 0), TAKES(ANY, ANY, ANY, ANY),
                           GIVES(INT)},
     [IR_OP_STORAGE_SYNC] = {"tvm_storage_sync", CORE(EFFECT, BARRIER),
-                            TAKES_FROM(1, NAME, ANY, ANY)},
+                            TAKES_FROM(1, NAME, ANY, ANY), .statement = x_other_storage_sync},
     [IR_OP_THREAD_ALLREDUCE] = {"tvm_thread_allreduce", CORE(EFFECT, 0),
                                 TAKES_MORE(ANY, ANY, ANY, ANY)},
     [IR_OP_THREAD_INVARIANT] = {"tvm_thread_invariant", CORE(EFFECT, PURE), TAKES(ANY),

@@ -1,6 +1,5 @@
 // Replaces the calls that rows cover by their expansions.
-#include "ir/intrinsics/expansion.h"
-#include "ir/walk.h"
+#include "ir/intrinsics/tensor_maps.h"
 
 // Calls inside each other's operands must not multiply the depth that walks recurse to.
 enum { MOST_DEEPENING = 200 };
@@ -10,7 +9,6 @@ static const char expansion_key[] = "tirlint.expansion";
 
 typedef struct {
     IrSurroundings around;
-    IrRef module;
     Arena *scratch;
     Map done;
 } IntrinsicExpander;
@@ -104,7 +102,7 @@ static IrRef statement_of(IrExpansion *x, IrRef statement) {
 static IrRef expand_call(IntrinsicExpander *expander, IrRef call, IrRef written) {
     Arena *arena = expander->around.arena;
     bool is_statement = written->kind == IR_EVALUATE;
-    const IrOpInfo *row = covering_row(expander->module, call);
+    const IrOpInfo *row = covering_row(expander->around.module, call);
     if (!row || (is_statement ? !row->statement : !row->value) ||
         call->depth > written->depth + MOST_DEEPENING)
         return NULL;
@@ -128,6 +126,17 @@ static IrRef expand_call(IntrinsicExpander *expander, IrRef call, IrRef written)
     return result;
 }
 
+static IrRef with_block_storage(const IrSurroundings *around, IrRef written, IrRef kernel) {
+    IrNode loop = *kernel;
+    IrNode alloc = {IR_ALLOC, .span = written->span, .written = written,
+                    .alloc = {around->block_storage}};
+    loop.loop.body =
+        IR_MAKE(around->arena, .kind = IR_SEQ, .span = written->span, .written = written->loop.body,
+                .items = IR_LIST(around->arena, ir_make(around->arena, &alloc), kernel->loop.body));
+    loop.written = written;
+    return ir_make(around->arena, &loop);
+}
+
 static IrRef expand(IrRef node, void *context) {
     IntrinsicExpander *expander = context;
     if (node->kind <= IR_ANY || node->kind == IR_BUFFER || node->kind == IR_PAIR)
@@ -138,7 +147,10 @@ static IrRef expand(IrRef node, void *context) {
     result = ir_map_children(expander->around.arena, node, expand, expander);
     if (result != node)
         ((IrNode *)result)->written = node;
-    if (node->kind == IR_CALL)
+    result = ir_pass_tensor_maps(expander->around.tensor_maps, node, result);
+    if (expander->around.block_storage && node == expander->around.kernels.items[0])
+        expanded = with_block_storage(&expander->around, node, result);
+    else if (node->kind == IR_CALL)
         expanded = expand_call(expander, result, node);
     else if (node->kind == IR_EVALUATE && node->operand->kind == IR_CALL &&
              result->operand->kind == IR_CALL && result->operand->call.op == node->operand->call.op)
@@ -150,11 +162,18 @@ static IrRef expand(IrRef node, void *context) {
     return result;
 }
 
-IrRef ir_expand_intrinsics(Arena *arena, IrRef module, IrRef function) {
-    IntrinsicExpander expander = {{arena, function}, module, arena_new(arena)};
+static IrRef expand_function(IrRef function, void *context) {
+    IntrinsicExpander expander = {*(const IrSurroundings *)context};
+    expander.around.function = function;
+    expander.scratch = arena_new(expander.around.arena);
     IrRef result = expand(function, &expander);
     arena_free(expander.scratch);
     return result;
+}
+
+IrRef ir_expand_intrinsics(Arena *arena, IrRef module) {
+    IrSurroundings around = {arena, module, .tensor_maps = ir_find_tensor_maps(arena, module)};
+    return ir_map_children(arena, module, expand_function, &around);
 }
 
 IrRef ir_expanded_statement(IrRef node) {

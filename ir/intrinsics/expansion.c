@@ -1,7 +1,5 @@
 #include "ir/intrinsics/expansion.h"
 
-#include "ir/walk.h"
-
 enum { MOST_HOPS = 64 };
 
 // Told by its address, which no file can spell.
@@ -16,7 +14,19 @@ static IrWalk note_pointer(IrRef node, void *context) {
                 node->match.source->region.buffer->buffer.data);
     else if (node->kind == IR_BIND && node->let.var->type.code == IR_HANDLE)
         map_put(around->arena, &around->sources, node->let.var, node->let.value);
+    if (node->kind == IR_MATCH)
+        map_add(around->arena, &around->matched, node->match.buffer->buffer.data);
+    else if (node->kind == IR_ALLOC)
+        map_add(around->arena, &around->allocated, node->alloc.buffer->buffer.data);
     return IR_WALK_INTO;
+}
+
+static IrWalk note_kernel(IrRef node, void *context) {
+    IrSurroundings *around = context;
+    if (node->kind != IR_FOR || ir_loop_thread(node) > IR_THREAD_Z)
+        return ir_is_expr(node) ? IR_WALK_PRUNE : IR_WALK_INTO;
+    VEC_PUSH(around->arena, around->kernels, node);
+    return IR_WALK_PRUNE;
 }
 
 static IrSurroundings *surveyed(IrExpansion *x) {
@@ -24,6 +34,21 @@ static IrSurroundings *surveyed(IrExpansion *x) {
         ir_walk(x->arena, x->around->function, note_pointer, x->around);
     x->around->is_surveyed = true;
     return x->around;
+}
+
+IrRef x_only_kernel(IrExpansion *x) {
+    if (!x->around->kernels.count)
+        ir_walk(x->arena, x->around->function, note_kernel, x->around);
+    return x->around->kernels.count == 1 ? x->around->kernels.items[0] : NULL;
+}
+
+bool x_function_has(IrExpansion *x, const char *question, IrWalk (*visit)(IrRef, void *)) {
+    IrSurroundings *around = x->around;
+    if (!map_get(&around->notes, question)) {
+        bool has = !ir_walk(x->arena, around->function, visit, (void *)around->module);
+        map_put(x->arena, &around->notes, question, x_int(x, has));
+    }
+    return ir_is_int(map_get(&around->notes, question), 1);
 }
 
 // The element whose address this is, or NULL.
@@ -43,7 +68,8 @@ static IrRef base_of(IrRef pointer) {
         return addressed(pointer)->access.buffer->buffer.data;
     if (is_access_ptr(pointer))
         return pointer->call.args.items[1];
-    if (ir_is_call(pointer, IR_OP_HANDLE_ADD_BYTE_OFFSET) && pointer->call.args.count == 2)
+    if ((ir_is_call(pointer, IR_OP_HANDLE_ADD_BYTE_OFFSET) || ir_is_call(pointer, IR_OP_PEER)) &&
+        pointer->call.args.count == 2)
         return pointer->call.args.items[0];
     return NULL;
 }
@@ -98,6 +124,12 @@ IrRef x_value(IrExpansion *x, size_t operand) {
 
 IrRef x_take(IrExpansion *x, size_t operand) {
     return x->values[operand] = x->args[operand];
+}
+
+void x_replace(IrExpansion *x, size_t operand, IrRef other) {
+    IrRef *args = arena_copy(x->arena, x->args, x->count * sizeof *args);
+    args[operand] = other;
+    x->args = args;
 }
 
 IrRef x_index(IrExpansion *x, size_t operand) {
@@ -183,6 +215,8 @@ IrRef x_after_operands(IrExpansion *x, IrRef value) {
 }
 
 IrRef x_finish(IrExpansion *x) {
+    while (x->body->outer)
+        x_end(x);
     return IR_MAKE(x->arena, .kind = IR_SEQ, .items = take_statements(x));
 }
 
@@ -205,6 +239,18 @@ IrRef x_load(IrExpansion *x, IrRef view, IrRef index) {
 
 IrRef x_convert(IrExpansion *x, IrType element, IrRef value) {
     return ir_cast(x->arena, ir_type_with_lanes_of(element, value->type), value);
+}
+
+IrRef x_less(IrExpansion *x, IrRef a, IrRef b) {
+    return ir_binary(x->arena, IR_OP_LT, a, b);
+}
+
+IrRef x_both(IrExpansion *x, IrRef a, IrRef b) {
+    return ir_binary(x->arena, IR_OP_AND, a, b);
+}
+
+IrRef x_choose(IrExpansion *x, IrRef condition, IrRef then, IrRef otherwise) {
+    return X_CALL(x, IR_OP_IF_THEN_ELSE, then->type, condition, then, otherwise);
 }
 
 IrRef x_sum(IrExpansion *x, IrRef init, IrRef var, int64_t count, IrRef term) {
@@ -269,21 +315,13 @@ void x_operation(IrExpansion *x, IrEngine engine) {
 
 void x_end(IrExpansion *x) {
     IrNode *head = &x->body->head;
-    IrRef *slot = head->kind == IR_FOR ? &head->loop.body
+    IrRef *slot = head->kind == IR_FOR    ? &head->loop.body
                   : head->kind == IR_ATTR ? &head->attr.body
-                  : head->branch.then  ? &head->branch.otherwise
-                                       : &head->branch.then;
+                  : head->branch.then     ? &head->branch.otherwise
+                                          : &head->branch.then;
     *slot = ir_seq(x->arena, ir_list_of(x->body->statements));
     x->body = x->body->outer;
     x_do(x, ir_make(x->arena, head));
-}
-
-IrRef x_mbarrier(IrExpansion *x, size_t operand) {
-    IrRef named = x->args[operand];
-    if (named->kind == IR_LOAD && !ir_is_opaque(named) && !x->values[operand])
-        x->values[operand] =
-            x_bind(x, "mbarrier", X_CALL(x, IR_OP_ADDRESS_OF, IR_HANDLE_TYPE, named));
-    return x_load(x, x_view(x, operand, IR_TYPE(IR_UINT, 64)), x_int(x, 0));
 }
 
 void x_aligned(IrExpansion *x, IrElements start, int64_t bytes) {

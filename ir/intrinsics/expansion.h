@@ -10,16 +10,23 @@
 #include "ir/query.h"
 #include "ir/support/map.h"
 #include "ir/sync.h"
+#include "ir/walk.h"
+
+typedef struct IrTensorMaps IrTensorMaps;
 
 // What the expansions of one function share.
 typedef struct {
     Arena *arena;
-    IrRef function;
+    IrRef module, function;
+    const IrTensorMaps *tensor_maps;
     bool is_surveyed;
-    Map buffers; // a pointer to the buffer that it is the data of
-    Map sources; // a pointer to the one that it is matched or bound to
-    Map runs;    // a storage to its warp_memory_run
-    Map notes;   // for families to keep what they have worked out
+    Map buffers;            // a pointer to the buffer that it is the data of
+    Map sources;            // a pointer to the one that it is matched or bound to
+    Map matched, allocated; // sets of pointers
+    IrVec kernels;          // the outermost bindings of a hardware index
+    IrRef block_storage;    // optional: a buffer to allocate in the only kernel
+    Map runs;               // a storage to its warp_memory_run
+    Map notes;              // for families to keep what they have worked out
 } IrSurroundings;
 
 // A loop or branch that is still open, or the expansion itself.
@@ -63,6 +70,10 @@ IrElements x_elements_at(IrExpansion *x, size_t pointer, IrType type);
 // A `value` expansion that uses an operand once, and before any other, needs no variable for it.
 IrRef x_take(IrExpansion *x, size_t operand);
 
+// Puts another expression with the same effects in the place of an operand that is not yet
+// evaluated.
+void x_replace(IrExpansion *x, size_t operand, IrRef other);
+
 // Evaluates the operands that are left, and then `value`.
 IrRef x_after_operands(IrExpansion *x, IrRef value);
 
@@ -75,18 +86,28 @@ IrRef x_storage(IrExpansion *x, IrRef pointer);
 // The buffer whose data a pointer variable is, or NULL.
 IrRef x_buffer_of(IrExpansion *x, IrRef pointer);
 
+// The function's kernel, or NULL unless it has exactly one.
+IrRef x_only_kernel(IrExpansion *x);
+
+// Whether a walk of the function stops. The visitor gets the module, and `question` names the
+// answer.
+bool x_function_has(IrExpansion *x, const char *question, IrWalk (*visit)(IrRef, void *));
+
 // ---- Expressions. Indices are int64, so an expansion adds no overflow of its own.
 IrRef x_int(IrExpansion *x, int64_t value);
 IrRef x_add(IrExpansion *x, IrRef a, IrRef b);
 IrRef x_at(IrExpansion *x, IrRef row, IrRef stride, IrRef column); // row * stride + column
 IrRef x_load(IrExpansion *x, IrRef view, IrRef index);
 IrRef x_convert(IrExpansion *x, IrType element, IrRef value); // keeps its lanes
+IrRef x_less(IrExpansion *x, IrRef a, IrRef b);
+IrRef x_both(IrExpansion *x, IrRef a, IrRef b);
+IrRef x_choose(IrExpansion *x, IrRef condition, IrRef then, IrRef otherwise); // evaluates only one
 #define X_CALL(x, op, type, ...) ir_call((x)->arena, op, type, IR_LIST((x)->arena, __VA_ARGS__))
 
 // `init` plus the sum of `term` over `var` from 0 below `count`, in that order.
 IrRef x_sum(IrExpansion *x, IrRef init, IrRef var, int64_t count, IrRef term);
 
-// ---- Statements.
+// ---- Statements. What is still open when the expansion returns is closed for it.
 void x_do(IrExpansion *x, IrRef statement);
 IrRef x_bind(IrExpansion *x, const char *name, IrRef value); // also in a `value` expansion
 IrRef x_scratch(IrExpansion *x, IrType type, IrRef count);   // allocates an array for the thread
@@ -99,8 +120,8 @@ void x_operation(IrExpansion *x, IrEngine engine); // what the engine does, up t
 void x_end(IrExpansion *x);
 
 // ---- Synchronisation.
-#define X_SYNC(x, op, ...) x_do(x, ir_evaluate((x)->arena, X_CALL(x, op, IR_VOID_TYPE, __VA_ARGS__)))
-IrRef x_mbarrier(IrExpansion *x, size_t operand); // from a pointer, or a load of its cell
+#define X_SYNC(x, op, ...)                                                                         \
+    x_do(x, ir_evaluate((x)->arena, X_CALL(x, op, IR_VOID_TYPE, __VA_ARGS__)))
 void x_aligned(IrExpansion *x, IrElements start, int64_t bytes);
 
 // The expansion of a call that does nothing but evaluate its operands.

@@ -34,7 +34,7 @@ bool ir_is_vectorizable(IrRef call);
 
 // Replaces each call that a row covers by its meaning in the core IR. Each node that this makes or
 // rebuilds has `written` set. A function without such calls is returned as it is.
-IrRef ir_expand_intrinsics(Arena *arena, IrRef module, IrRef function);
+IrRef ir_expand_intrinsics(Arena *arena, IrRef module);
 
 // A call that was a statement becomes an attribute, whose node is that statement and whose body is
 // the expansion. The body's leading binds evaluate the operands. NULL for any other node.

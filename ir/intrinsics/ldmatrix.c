@@ -1,7 +1,6 @@
 // The calls that bring matrices into the registers of mma, and out of them.
+#include "ir/intrinsics/bytes.h"
 #include "ir/intrinsics/registers.h"
-
-#include <string.h>
 
 enum { MATRIX_ROWS = 8, ROW_BITS = 128 };
 
@@ -113,45 +112,101 @@ static void load_at_offsets(IrExpansion *x) {
     load_matrices(x, matrices, from, x_fragment_at(x, 3, unit, elements_of(matrices, unit)));
 }
 
-static void load_registers(IrExpansion *x, Matrices matrices, IrRef pointer, size_t first) {
-    IrType unit = moved_unit(matrices, x_pointee(x, pointer), x_pointee(x, pointer));
-    expect_shared(x, pointer);
-    IrElements from = {x_view_of(x, pointer, unit), x_int(x, 0)};
+// `address` is an operand, and the registers are those from `first` on.
+static void load_registers(IrExpansion *x, Matrices matrices, size_t address, size_t first) {
+    x_expect_pointer(x, address, IR_SCOPE_SHARED);
+    IrType held = x_pointee(x, x->args[address]), unit = moved_unit(matrices, held, held);
+    IrElements from = x_start_of(x, address, unit);
     load_matrices(x, matrices, from, x_fragment_in(x, first, unit, elements_of(matrices, unit)));
 }
 
-// (registers, address in shared memory, "sync", "aligned", "m8n8", count, "trans", space, "b16",
-// "")
-static void load_as_in_ptx(IrExpansion *x, size_t count) {
-    static const char *const counts[] = {"", "x1", "x2", "", "x4"};
-    IrRef address = x_take(x, count);
-    bool transposed = x_says(x, count + 5, "trans");
-    Matrices matrices = checked(x, (int64_t)count, transposed);
-    x->declined = x->declined || !ir_is_call(address, IR_OP_UNMODELLED) ||
-                  strcmp(address->call.name, "cuda.cvta_generic_to_shared") != 0 ||
-                  address->call.args.count != 1 || !x_says(x, count + 3, "m8n8") ||
-                  !x_says(x, count + 4, counts[count]) ||
-                  !(transposed || x_says(x, count + 5, "")) || !x_says(x, count + 7, "b16") ||
-                  !x_says(x, count + 8, "");
-    if (!x->declined)
-        load_registers(x, matrices, address->call.args.items[0], 0);
+// TIRx has an operand for the address and for each register, and then the words.
+static Matrices matrices_in_words(IrExpansion *x) {
+    size_t operands = x_instruction(x, "m8n8 x1 x2 x4 trans b16");
+    x->declined |= !x_has_word(x, arena_format(x->arena, "x%zu", operands - 1));
+    return checked(x, (int64_t)operands - 1, x_has_word(x, "trans"));
 }
 
-// In v0.26 it takes (..., memory, a pointer to each register), and in v0.27 PTX's own operands.
+// In v0.26 it takes (..., memory, a pointer to each register), and in v0.27 (registers, memory).
 static void load_in_any_form(IrExpansion *x) {
-    size_t words = 0;
-    while (words < x->count && x->args[words]->kind != IR_STRING)
-        words++;
-    if (words && x_says(x, words, "sync")) {
-        load_as_in_ptx(x, words - 1);
-        return;
-    }
-    Matrices matrices = stated_matrices(x);
-    x->declined |= x->count != 4 + (size_t)matrices.count;
-    for (size_t i = 3; i < x->count; i++)
+    bool is_tirx = x_has_word(x, "sync");
+    Matrices matrices = is_tirx ? matrices_in_words(x) : stated_matrices(x);
+    x->declined |= !is_tirx && x->count != 4 + (size_t)matrices.count;
+    for (size_t i = 3; !is_tirx && i < x->count; i++)
         x->declined |= !ir_is_opaque(x->args[i]);
     if (!x->declined)
-        load_registers(x, matrices, x_take(x, 3), 4);
+        load_registers(x, matrices, is_tirx ? (size_t)matrices.count : 3, is_tirx ? 0 : 4);
+}
+
+// TileLang's (transposed, count, memory, registers)
+static void load_at_pointers(IrExpansion *x) {
+    Matrices matrices = checked(x, x_immediate(x, 1), x_immediate(x, 0) == 1);
+    IrType unit = moved_unit(matrices, x_pointee(x, x->args[2]), x_pointee(x, x->args[3]));
+    x_expect_pointer(x, 2, IR_SCOPE_SHARED);
+    x_expect_pointer(x, 3, IR_SCOPE_LOCAL);
+    IrElements from = x_start_of(x, 2, unit), to = x_start_of(x, 3, unit);
+    load_matrices(x, matrices, from,
+                  (ThreadFragment){FRAGMENT_PLAIN, unit, elements_of(matrices, unit),
+                                   .view = to.view, to.first});
+}
+
+// The reverse of load_matrices.
+static void store_matrices(IrExpansion *x, Matrices matrices, size_t address, size_t first) {
+    x_expect_pointer(x, address, IR_SCOPE_SHARED);
+    IrType held = x_pointee(x, x->args[address]), unit = moved_unit(matrices, held, held);
+    ThreadFragment from = x_fragment_in(x, first, unit, elements_of(matrices, unit));
+    if (x->declined)
+        return;
+    int64_t each = REGISTER_BITS / unit.bits;
+    IrElements to = x_start_of(x, address, unit);
+    IrRef lane = x_lane(x, false), own = x_read_fragment(x, from, unit);
+    IrRef columns = x_int(x, ROW_BITS / unit.bits), row = x_scratch(x, unit, columns);
+    IrRef at = x_for(x, "column", columns);
+    IrRef matrix = x_over(x, lane, MATRIX_ROWS), line = x_modulo(x, lane, MATRIX_ROWS);
+    LanePick pick = {x_add(x, x_times(x, line, 4), x_over(x, at, each)), x_modulo(x, at, each),
+                     matrix, each, matrices.count};
+    if (matrices.transposed)
+        pick = (LanePick){x_add(x, x_times(x, at, 4), x_over(x, line, 2)), x_int(x, 0),
+                          x_add(x, x_times(x, matrix, 2), x_modulo(x, line, 2)), 1, from.count};
+    x_store(x, row, at, x_pick(x, own, pick));
+    x_end(x);
+    wait_for_warp(x);
+    x_if(x, x_less(x, lane, x_int(x, matrices.count * MATRIX_ROWS)));
+    x_aligned(x, to, ROW_BITS / 8);
+    x_copy(x, to, (IrElements){row, x_int(x, 0)}, columns);
+    x_end(x);
+    wait_for_warp(x);
+}
+
+// In v0.26 it takes (..., shape, space, memory, a pointer to each register), and in v0.27 (memory,
+// registers).
+static void store_in_any_form(IrExpansion *x) {
+    bool is_tirx = x_has_word(x, "sync");
+    Matrices matrices = is_tirx ? matrices_in_words(x) : stated_matrices(x);
+    x->declined |= !is_tirx && (x->count != 6 + (size_t)matrices.count || !x_says(x, 3, "m8n8"));
+    if (!x->declined)
+        store_matrices(x, matrices, is_tirx ? 0 : 5, is_tirx ? 1 : 6);
+}
+
+// TileLang's (transposed, count, memory, registers[, shape])
+static void store_values(IrExpansion *x) {
+    Matrices matrices = checked(x, x_immediate(x, 1), x_immediate(x, 0) == 1);
+    size_t end = 3 + (size_t)matrices.count;
+    x->declined |= x->count != end + x_says(x, end, "m8n8");
+    if (!x->declined)
+        store_matrices(x, matrices, 2, 3);
+}
+
+// (low half, high half)
+static IrRef pack_halves(IrExpansion *x) {
+    IrType half = x->args[0]->type;
+    if (half.bits != 16 || !ir_type_is_float(half) || ir_type_is_vector(half) ||
+        !ir_type_equal(half, x->args[1]->type) || x->call->type.bits * x->call->type.lanes != 32)
+        return NULL;
+    IrRef pair = IR_MAKE(x->arena, .kind = IR_SHUFFLE, .type = ir_type_with_lanes(half, 2),
+                         .shuffle = {IR_LIST(x->arena, x_take(x, 0), x_take(x, 1)),
+                                     IR_LIST(x->arena, x_int(x, 0), x_int(x, 1))});
+    return X_CALL(x, IR_OP_REINTERPRET, x->call->type, pair);
 }
 
 // (16, 16, memory, fragment, offset, stride). The tile is two results of mma, side by side.
@@ -190,6 +245,10 @@ static const IrOpInfo rows[] = {
      .statement = load_at_offsets},
     {"ptx.ldmatrix", TAKES_MORE(ANY, ANY, ANY, ANY), .traits = ASSIGNS,
      .statement = load_in_any_form},
+    {"tl.ptx_ldmatrix", TAKES(CONSTANT, CONSTANT, POINTER, POINTER), .statement = load_at_pointers},
+    {"ptx.stmatrix", TAKES_MORE(ANY, ANY, ANY, ANY), .statement = store_in_any_form},
+    {"tl.ptx_stmatrix", TAKES_MORE(CONSTANT, CONSTANT, POINTER, NUMBER), .statement = store_values},
+    {"tl.pack_b16", TAKES(NUMBER, NUMBER), GIVES(UINT), .value = pack_halves},
     {"mma_store", {"mma_store_legacy", "cuda.mma_store", "cuda.mma_store_legacy"},
      TAKES(CONSTANT, CONSTANT, POINTER, POINTER, INTEGER, INTEGER), .statement = store_tile},
     {"mma_fill", {"mma_fill_legacy", "cuda.mma_fill", "cuda.mma_fill_legacy"},

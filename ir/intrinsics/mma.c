@@ -1,12 +1,9 @@
 // PTX's mma: D = A B + C, where A is m by k, B is k by 8, and each lane holds a part of all four.
 #include "ir/intrinsics/registers.h"
 
-#include <string.h>
-
 enum { COLUMNS = 8, GROUP = 4 };
 
 #define FLOAT16 IR_TYPE(IR_FLOAT, 16)
-#define WORD IR_TYPE(IR_UINT, 32)
 
 typedef struct {
     int64_t m, k;
@@ -14,37 +11,6 @@ typedef struct {
     bool a_by_rows, b_by_columns, saturates;
     IrOp bit_op; // if A and B are bits, which are taken a word at a time; else 0
 } MmaForm;
-
-// Void if it names none. A word stands for 32 single bits.
-static IrType named_type(const IrExpansion *x, size_t operand) {
-    static const struct {
-        const char *names[4];
-        IrType type;
-    } types[] = {
-        {{"float16", "fp16", "f16"}, {IR_FLOAT, false, 16, 1}},
-        {{"bfloat16", "bf16"}, {IR_BFLOAT, false, 16, 1}},
-        {{"float32", "fp32", "f32", "tf32"}, {IR_FLOAT, false, 32, 1}},
-        {{"float64", "fp64", "f64"}, {IR_FLOAT, false, 64, 1}},
-        {{"float8_e4m3fn", "e4m3"}, {IR_FLOAT8_E4M3FN, false, 8, 1}},
-        {{"float8_e5m2", "e5m2"}, {IR_FLOAT8_E5M2, false, 8, 1}},
-        {{"int32", "s32"}, {IR_INT, false, 32, 1}},
-        {{"int8", "s8"}, {IR_INT, false, 8, 1}},
-        {{"uint8", "u8"}, {IR_UINT, false, 8, 1}},
-        {{"int4", "s4"}, {IR_INT, false, 4, 1}},
-        {{"uint4", "u4"}, {IR_UINT, false, 4, 1}},
-        {{"int1", "b1"}, {IR_UINT, false, 32, 1}},
-    };
-    const char *name =
-        operand < x->count && x->args[operand]->kind == IR_STRING ? x->args[operand]->string : "";
-    name += *name == '.';
-    for (size_t i = 0; i < COUNT_OF(types); i++) {
-        for (size_t j = 0; j < COUNT_OF(types[i].names) && types[i].names[j]; j++) {
-            if (strcmp(name, types[i].names[j]) == 0)
-                return types[i].type;
-        }
-    }
-    return IR_VOID_TYPE;
-}
 
 // The shape and the two layouts stand in a row.
 static MmaForm shaped_product(IrExpansion *x, size_t shape) {
@@ -186,8 +152,7 @@ static void multiply(IrExpansion *x, const MmaForm *product, MmaOperands operand
         sum = x_sum(x, sum, k, product->k, term_at(x, &of, k));
     }
     if (product->saturates)
-        sum = ir_binary(x->arena, IR_OP_MAX, x_int(x, INT32_MIN),
-                        ir_binary(x->arena, IR_OP_MIN, x_int(x, INT32_MAX), sum));
+        sum = x_saturated(x, sum);
     x_store(x, d, of.element, x_convert(x, type, sum));
     x_end(x);
     x_write_fragment(x, operands.d, d);
@@ -205,9 +170,9 @@ static void read_options(IrExpansion *x, MmaForm *product, size_t operand) {
 // (shape, 2 layouts, types of A, B and C, then A, B and C as a pointer and an offset, options)
 static void multiply_at_offsets(IrExpansion *x) {
     MmaForm p = shaped_product(x, 0);
-    p.a = named_type(x, 3);
-    p.b = named_type(x, 4);
-    p.d = p.c = named_type(x, 5);
+    p.a = x_named_type(x, 3);
+    p.b = x_named_type(x, 4);
+    p.d = p.c = x_named_type(x, 5);
     read_options(x, &p, 12);
     x->declined |= !is_known(&p);
     if (x->declined)
@@ -239,10 +204,10 @@ static void multiply_registers(IrExpansion *x, MmaForm p, size_t first, size_t e
 
 // The types of D, A, B and C stand in a row.
 static void read_types(IrExpansion *x, MmaForm *product, size_t first) {
-    product->d = named_type(x, first);
-    product->a = named_type(x, first + 1);
-    product->b = named_type(x, first + 2);
-    product->c = named_type(x, first + 3);
+    product->d = x_named_type(x, first);
+    product->a = x_named_type(x, first + 1);
+    product->b = x_named_type(x, first + 2);
+    product->c = x_named_type(x, first + 3);
 }
 
 // (shape, 2 layouts, 4 types, 4 counts of registers, C is zero, a pointer to each register,

@@ -77,7 +77,8 @@ IrRef ir_expand_queue_scope(Arena *arena, IrRef attr) {
                has_key(body, "async_wait_inflight_count") && body->attr.value &&
                ir_type_is_integer(body->attr.value->type)) {
         IrRef kind = ir_int(arena, IR_INT32, IR_AWAIT_THEN_BLOCK);
-        IrRef wait = event(arena, body, IR_OP_AWAIT, IR_LIST(arena, engine, body->attr.value, kind));
+        IrRef wait =
+            event(arena, body, IR_OP_AWAIT, IR_LIST(arena, engine, body->attr.value, kind));
         made.attr.body = standing_for(ir_seq(arena, IR_LIST(arena, wait, body)), attr);
     } else {
         return NULL;

@@ -1,5 +1,7 @@
 #include "ir/intrinsics/registers.h"
 
+#include "ir/equal.h"
+
 #include <string.h>
 
 enum { TILE_ROWS = 16, TILE_COLUMNS = 8 };
@@ -28,6 +30,11 @@ IrRef x_total(IrExpansion *x, IrList terms) {
     return total;
 }
 
+IrRef x_saturated(IrExpansion *x, IrRef sum) {
+    return ir_binary(x->arena, IR_OP_MAX, x_int(x, INT32_MIN),
+                     ir_binary(x->arena, IR_OP_MIN, x_int(x, INT32_MAX), sum));
+}
+
 IrRef x_lane(IrExpansion *x, bool is_thread_x) {
     return x_bind(x, "lane", X_CALL(x, IR_OP_WARP_LANE, IR_INT64, x_int(x, is_thread_x)));
 }
@@ -49,11 +56,6 @@ IrRef x_pick(IrExpansion *x, IrRef scratch, LanePick pick) {
                       : other;
     }
     return value;
-}
-
-bool x_says(const IrExpansion *x, size_t operand, const char *word) {
-    return operand < x->count && x->args[operand]->kind == IR_STRING &&
-           strcmp(x->args[operand]->string, word) == 0;
 }
 
 // Of the matrix that an m16n8k8.matrixC storage is declared as; 0 if TVM can't lay it out.
@@ -129,6 +131,50 @@ ThreadFragment x_fragment_in(IrExpansion *x, size_t first, IrType type, int64_t 
                                type.bits * (count / (int64_t)registers);
     }
     return (ThreadFragment){FRAGMENT_REGISTERS, type, count, .operand = first};
+}
+
+// An index without the constants that are added to it, which go to `sum`. NULL if it is a constant.
+static IrRef variable_part(IrRef index, uint64_t *sum) {
+    for (; index->kind == IR_BINARY && index->binary.op == IR_OP_ADD &&
+           index->binary.b->kind == IR_INT_IMM;
+         index = index->binary.a)
+        *sum += (uint64_t)index->binary.b->int_value;
+    *sum += index->kind == IR_INT_IMM ? (uint64_t)index->int_value : 0;
+    return index->kind == IR_INT_IMM ? NULL : index;
+}
+
+static bool lies_after(IrExpansion *x, IrRef first, IrRef other, uint64_t distance) {
+    IrList own = first->access.indices;
+    if (other->kind != IR_LOAD || other->access.buffer != first->access.buffer ||
+        other->access.indices.count != own.count || !ir_type_equal(other->type, first->type))
+        return false;
+    for (size_t i = 0; i < own.count; i++) {
+        uint64_t from = 0, to = 0;
+        IrRef a = variable_part(own.items[i], &from);
+        IrRef b = variable_part(other->access.indices.items[i], &to);
+        if (to - from != (i + 1 == own.count ? distance : 0) ||
+            (a && b ? !ir_equal(x->arena, a, b) : a != b))
+            return false;
+    }
+    return true;
+}
+
+ThreadFragment x_fragment_of(IrExpansion *x, size_t first, IrType type, int64_t count) {
+    ThreadFragment fragment = x_fragment_in(x, first, type, count);
+    size_t registers = fragment_registers(type, count);
+    IrRef start = x->declined ? NULL : x->args[first];
+    bool is_run = start && start->kind == IR_LOAD && start->access.indices.count &&
+                  !start->access.buffer->buffer.strides.count &&
+                  ir_type_equal(start->type, start->access.buffer->type) &&
+                  ir_scope(start->access.buffer) == IR_SCOPE_LOCAL;
+    for (size_t i = 1; is_run && i < registers; i++)
+        is_run = lies_after(x, start, x->args[first + i], i);
+    if (!is_run)
+        return fragment;
+    for (size_t i = 0; i < registers; i++)
+        x_take(x, first + i);
+    IrRef view = x_view_of(x, X_CALL(x, IR_OP_ADDRESS_OF, IR_HANDLE_TYPE, start), type);
+    return (ThreadFragment){FRAGMENT_PLAIN, type, count, .view = view, x_int(x, 0)};
 }
 
 // Where the thread's element lies in the fragment's view.

@@ -2,7 +2,7 @@
 // what one thread does: it touches its own operands, and gets those of other lanes by shuffles.
 #pragma once
 
-#include "ir/intrinsics/row.h"
+#include "ir/intrinsics/instructions.h"
 #include "ir/target.h"
 
 enum { WARP_LANES = IR_CUDA_WARP_SIZE, REGISTER_BITS = 32, LONGEST_RUN = 1 << 16 };
@@ -15,6 +15,9 @@ IrRef x_modulo(IrExpansion *x, IrRef index, int64_t divisor);
 IrRef x_digit(IrExpansion *x, IrRef index, int64_t weight, int64_t count, int64_t factor);
 #define X_SUM(x, ...) x_total(x, IR_LIST((x)->arena, __VA_ARGS__))
 IrRef x_total(IrExpansion *x, IrList terms);
+
+// Clamps an int64 to the range of an int32.
+IrRef x_saturated(IrExpansion *x, IrRef sum);
 
 // ---- Lanes.
 
@@ -51,6 +54,8 @@ typedef struct {
 // `pointer` is an operand, and the next one is its offset.
 ThreadFragment x_fragment_at(IrExpansion *x, size_t pointer, IrType type, int64_t count);
 ThreadFragment x_fragment_in(IrExpansion *x, size_t first, IrType type, int64_t count);
+// Likewise, but registers that are neighbours in one array become a plain fragment.
+ThreadFragment x_fragment_of(IrExpansion *x, size_t first, IrType type, int64_t count);
 size_t fragment_registers(IrType type, int64_t count);
 
 // A copy in a scratch array, converted to `type`.
@@ -59,6 +64,3 @@ void x_write_fragment(IrExpansion *x, ThreadFragment fragment, IrRef scratch);
 
 // How many neighbouring elements of a `warp` storage belong to one lane; 0 if that is not known.
 int64_t warp_memory_run(IrExpansion *x, IrRef storage);
-
-// ---- Operands that are words.
-bool x_says(const IrExpansion *x, size_t operand, const char *word);

@@ -50,9 +50,12 @@ typedef struct {
 #define FAMILY(name, rows) const IrFamily ir_##name##_family = {rows, COUNT_OF(rows)}
 
 // The core comes first, and its rows are in the order of IrOp.
-#define IR_FAMILIES(X)                                                                             \
-    X(core) X(arithmetic) X(async_copies) X(atomics) X(barriers) X(copies) X(fragments) \
-    X(ldmatrix) X(mma) X(runtime) X(threads)
+// clang-format off
+#define IR_FAMILIES(X) \
+    X(core) X(addresses) X(arithmetic) X(async_copies) X(atomics) X(barriers) X(bulk_copies) \
+    X(copies) X(descriptors) X(fragments) X(ldmatrix) X(mbarriers) X(mma) X(runtime) X(tcgen05) \
+    X(tensor_maps) X(tensor_memory) X(threads) X(wgmma)
+// clang-format on
 
 #define X(name) extern const IrFamily ir_##name##_family;
 IR_FAMILIES(X)

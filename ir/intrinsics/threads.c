@@ -11,6 +11,14 @@ static IrRef block_barrier(IrExpansion *x) {
     return barrier(x, "shared");
 }
 
+static IrRef grid_barrier(IrExpansion *x) {
+    return barrier(x, "global");
+}
+
+static IrRef thread_rank(IrExpansion *x) {
+    return ir_type_is_integer(x->call->type) ? x_convert(x, x->call->type, x_thread_rank(x)) : NULL;
+}
+
 // ([mask]); only the whole warp is modelled.
 static IrRef warp_barrier(IrExpansion *x) {
     return x->count && (uint32_t)x->args[0]->int_value != UINT32_MAX ? NULL : barrier(x, "warp");
@@ -54,7 +62,9 @@ static IrRef vote(IrExpansion *x) {
 // clang-format off
 static const IrOpInfo rows[] = {
     {"cuda.cta_sync", .symbols = {"__syncthreads"}, .traits = BARRIER, .value = block_barrier},
-    {"cuda.warp_sync", .symbols = {"__syncwarp"}, TAKES_FROM(0, CONSTANT), .traits = COLLECTIVE,
+    {"cuda.grid_sync", {"tl.sync_grid"}, .traits = BARRIER, .value = grid_barrier},
+    {"cuda.thread_rank", GIVES(INT), .value = thread_rank},
+    {"cuda.warp_sync", {"tl.sync_warp"}, .symbols = {"__syncwarp"}, TAKES_FROM(0, CONSTANT), .traits = COLLECTIVE,
      .value = warp_barrier},
     {"cuda.__shfl_sync", .symbols = {"__shfl_sync"}, SHUFFLES(WARP_SHUFFLE)},
     {"cuda.__shfl_up_sync", .symbols = {"__shfl_up_sync"}, SHUFFLES(WARP_SHUFFLE_UP)},

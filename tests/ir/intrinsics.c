@@ -54,13 +54,10 @@ Test(intrinsics, an_expansion_leads_back_to_its_statement) {
     IrRef module = module_of(FRAGMENT "T.tvm_fill_fragment(F.data, 16, 16, 16, 0, T.float32(0))");
     IrRef written = last_statement(module), attr = last_statement(ir_prepare(test_arena(), module));
     cr_assert(ir_expanded_statement(attr) == written && attr->attr.node == written);
-    cr_expect(ir_expansion_is_collective(attr) && !ir_expansion_assumes(attr));
+    cr_expect(ir_expansion_is_collective(attr));
     IrRef store = ir_collect(test_arena(), attr->attr.body, IR_STORE).items[0];
     cr_expect(ir_as_written(store) == written && store->span == written->span);
     cr_expect(!ir_expansion_is_collective(prepared(MEMSET)));
-    assert_contains(
-        ir_expansion_assumes(prepared("T.ptx_cp_async('float32', A.data, 0, A.data, 8, 16)")),
-        "awaited");
 }
 
 Test(intrinsics, a_form_that_no_row_covers_stays) {

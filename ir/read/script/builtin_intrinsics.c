@@ -2,6 +2,7 @@
 #include "ir/read/script/builtin.h"
 
 #include "ir/intrinsics/intrinsics.h"
+#include "ir/intrinsics/signatures.h"
 
 #include <string.h>
 
@@ -106,7 +107,8 @@ static ScriptValue address_of(ScriptCall *call) {
         call->args.items[0] =
             script_node(script_placed(t, ir_load(t->arena, buffer, ir_list_of(zeros))));
     }
-    if (call->args.count == 1 && script_is(call->args.items[0], IR_VAR))
+    if (call->args.count == 1 && script_is(call->args.items[0], IR_VAR) &&
+        call->args.items[0].node->type.code != IR_HANDLE) // a tensor map
         script_give_up(t, "the address of a variable");
     return typed(call);
 }
@@ -123,14 +125,33 @@ static bool takes_only_expressions(const ScriptCall *call, bool has_type) {
     return true;
 }
 
+static ScriptValue opaque_call(const ScriptCall *call) {
+    return (ScriptValue){VALUE_OPAQUE,
+                         arena_format(call->t->scratch, "the call of T.%s", call->name)};
+}
+
+static ScriptValue by_signature(ScriptCall *call, const ScriptSignature *signature) {
+    Translator *t = call->t;
+    IrVec keywords = {0};
+    if (!takes_only_expressions(call, false))
+        return opaque_call(call);
+    VEC_EACH (keyword, call->keywords) {
+        keyword->taken = true;
+        if (keyword->value.kind != VALUE_NONE && strcmp(keyword->name, "dtype") != 0)
+            VEC_PUSH(t->arena, keywords,
+                     ir_pair(t->arena, keyword->name, argument(t, keyword->value)));
+    }
+    IrRef made = ir_signature_call(t->arena, signature, arguments(call, 0), ir_list_of(keywords));
+    return made && (made->type.bits || call->is_statement) ? script_node(made) : opaque_call(call);
+}
+
 // A call whose type the script states, if it has one. `row` is optional.
 static ScriptValue untyped(ScriptCall *call, const IrOpInfo *row, bool has_type) {
     Translator *t = call->t;
     IrType type = IR_VOID_TYPE;
     // Only as a statement is the type of no account, and tile operations write their arguments.
     if ((!has_type && !call->is_statement) || !takes_only_expressions(call, has_type))
-        return (ScriptValue){VALUE_OPAQUE,
-                             arena_format(t->scratch, "the call of T.%s", call->name)};
+        return opaque_call(call);
     VEC_EACH (keyword, call->keywords) {
         if (strcmp(keyword->name, "dtype") != 0)
             VEC_PUSH(t->scratch, call->args, script_arg(call, BY_NAME, keyword->name));
@@ -158,6 +179,10 @@ ScriptValue script_call_intrinsic(ScriptCall *call) {
         return kernel_launch(call);
     bool has_type = script_arg(call, BY_NAME, "dtype").kind != VALUE_NONE ||
                     script_as_type(call->t, script_arg(call, 0, "dtype"), &(IrType){0});
+    // The older form of a function that has both states a type.
+    const ScriptSignature *signature = ir_signature_named(call->name);
+    if (signature && !(row && has_type))
+        return by_signature(call, signature);
     bool is_typed = row && row->result && (row->result != IR_RESULT_STATED || has_type);
     return is_typed ? typed(call) : untyped(call, row, has_type);
 }

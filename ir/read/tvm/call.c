@@ -76,6 +76,33 @@ static IrRef call_in_disguise(Converter *converter, const TvmNode *node, const c
     return NULL;
 }
 
+// The IR has no attributes on a call, so those that change its meaning follow its operands: the
+// options of TIRx's tensor maps, and TileLang's mark on what a pair of blocks does together.
+static IrList with_attributes(Converter *converter, const TvmNode *node, IrList args) {
+    static const char *const options[] = {"rank",         "interleave", "swizzle",
+                                          "l2_promotion", "oob_fill",   "force_cu_dtype"};
+    const TvmGraph *graph = converter->graph;
+    Arena *arena = converter->arena;
+    const TvmNode *attrs = tvm_optional(graph, node, "attrs");
+    bool is_map = attrs && tvm_find(attrs, "descriptor_dtype");
+    IrRef pair = tvm_find(node, "annotations")
+                     ? ir_lookup(tvm_pairs(converter, node, "annotations"), "use_2cta")
+                     : NULL;
+    bool is_for_pair = pair && !ir_is_int(pair, 0);
+    IrVec all = {0};
+    for (size_t i = 0; (is_map || is_for_pair) && i < args.count; i++)
+        VEC_PUSH(arena, all, args.items[i]);
+    if (is_for_pair)
+        VEC_PUSH(arena, all, ir_string(arena, "cta_group::2"));
+    if (is_map)
+        VEC_PUSH(arena, all,
+                 ir_string(arena,
+                           arena_strdup(arena, tvm_inline_text(graph, attrs, "descriptor_dtype"))));
+    for (size_t i = 0; is_map && i < COUNT_OF(options); i++)
+        VEC_PUSH(arena, all, ir_int(arena, IR_INT64, tvm_int(graph, attrs, options[i])));
+    return all.count ? ir_list_of(all) : args;
+}
+
 IrRef tvm_call(Converter *converter, TvmNode *node) {
     const char *name = tvm_op_name(converter, node);
     TvmNode *callee = tvm_optional(converter->graph, node, "op");
@@ -88,7 +115,8 @@ IrRef tvm_call(Converter *converter, TvmNode *node) {
     if (!*name)
         return old_call(converter, node, args);
     IrNode call =
-        ir_spelled_call(name, tvm_expr_type(converter, node), args, converter->rounds_to_even);
+        ir_spelled_call(name, tvm_expr_type(converter, node),
+                        with_attributes(converter, node, args), converter->rounds_to_even);
     IrRef other =
         call.call.op == IR_OP_UNMODELLED ? call_in_disguise(converter, node, name, args) : NULL;
     return other ? other : tvm_make(converter, node, &call);

@@ -1,0 +1,271 @@
+// Addresses in shared memory, the block's own and those of its cluster. Where one is held in bits,
+// its storage is found from the text. The bits hold the offset in that storage and, above it, the
+// rank.
+#include "ir/intrinsics/origins.h"
+#include "ir/intrinsics/registers.h"
+#include "ir/launch.h"
+#include "ir/layout.h"
+#include "ir/walk.h"
+
+#include <string.h>
+
+enum { RANK_WEIGHT = 1 << 24, LARGEST_CLUSTER = 16, MOST_HOPS = 64 };
+
+static IrRef peer(IrExpansion *x, IrRef pointer, IrRef rank) {
+    return X_CALL(x, IR_OP_PEER, IR_HANDLE_TYPE, pointer, rank);
+}
+
+static IrRef wide(IrExpansion *x, IrRef value) {
+    x->declined |= !ir_type_is_integer(value->type) || ir_type_is_vector(value->type);
+    return value->kind == IR_INT_IMM ? x_int(x, value->int_value) : x_convert(x, IR_INT64, value);
+}
+
+static IrRef advanced(IrExpansion *x, IrRef pointer, IrRef bytes) {
+    return X_CALL(x, IR_OP_HANDLE_ADD_BYTE_OFFSET, IR_HANDLE_TYPE, pointer, wide(x, bytes));
+}
+
+// What this converts from one kind of address to another, or NULL.
+static IrRef converted(IrRef address) {
+    if (address->kind == IR_CAST)
+        return address->type.bits >= 32 ? address->operand : NULL;
+    bool converts = address->kind == IR_CALL && address->call.args.count == 1 &&
+                    (address->call.op == IR_OP_REINTERPRET ||
+                     strcmp(address->call.name, "cuda.cvta_generic_to_shared") == 0 ||
+                     strcmp(address->call.name, "cuda.smem_addr_from_uint64") == 0);
+    return converts ? address->call.args.items[0] : NULL;
+}
+
+static IrRef without_conversions(IrRef address) {
+    while (converted(address))
+        address = converted(address);
+    return address;
+}
+
+// In TIRx mapa is a statement, whose first operand is its destination.
+static IrRef mapped_address(IrRef call) {
+    IrList args = call->call.args;
+    size_t at = args.count > 2 && args.items[2]->kind != IR_STRING;
+    return args.count ? without_conversions(args.items[at]) : call;
+}
+
+static IrRef mapped_pointer(IrExpansion *x, IrRef bits) {
+    IrList origins = x_origins(x, bits);
+    IrRef storage = NULL;
+    IR_EACH (origin, origins) {
+        IrRef own =
+            cell_writer(origin) == WRITES_PEER ? x_storage(x, mapped_address(origin)) : NULL;
+        if (!own || (storage && own != storage))
+            return NULL;
+        storage = own;
+    }
+    if (!storage)
+        return NULL;
+    IrRef number = wide(x, bits);
+    return peer(x, advanced(x, storage, x_modulo(x, number, RANK_WEIGHT)),
+                x_over(x, number, RANK_WEIGHT));
+}
+
+// NULL if the address is not followed.
+static IrRef pointer_in(IrExpansion *x, IrRef address) {
+    address = without_conversions(address);
+    IrRef base = NULL, offset = NULL;
+    if (ir_is_call(address, IR_OP_UNMODELLED) && address->call.args.count == 2 &&
+        strcmp(address->call.name, "ptx.addr") == 0) {
+        base = address->call.args.items[0];
+        offset = address->call.args.items[1];
+    } else if (ir_is_opaque(address)) {
+        return address;
+    } else if (address->kind != IR_BINARY || !split_offset(address, &base, &offset)) {
+        return mapped_pointer(x, address);
+    }
+    base = pointer_in(x, base);
+    return base ? advanced(x, base, offset) : mapped_pointer(x, address);
+}
+
+void x_expect_pointer(IrExpansion *x, size_t operand, IrScope scope) {
+    IrRef pointer = pointer_in(x, x->args[operand]);
+    IrRef storage = pointer ? x_storage(x, pointer) : NULL;
+    x->declined |= !storage || ir_scope(storage) != scope;
+    if (storage)
+        x_replace(x, operand, pointer);
+}
+
+IrRef x_mbarrier(IrExpansion *x, size_t operand) {
+    IrRef named = x->args[operand];
+    if (named->kind == IR_LOAD && named->type.bits == 64 && !ir_is_opaque(named) &&
+        ir_scope(named->access.buffer) == IR_SCOPE_SHARED)
+        x_replace(x, operand, X_CALL(x, IR_OP_ADDRESS_OF, IR_HANDLE_TYPE, named));
+    x_expect_pointer(x, operand, IR_SCOPE_SHARED);
+    return x_load(x, x_view(x, operand, IR_TYPE(IR_UINT, 64)), x_int(x, 0));
+}
+
+IrRef x_in_block(IrExpansion *x, IrRef view_or_mbarrier, IrRef rank) {
+    IrRef own = view_or_mbarrier;
+    if (!rank)
+        return own;
+    if (own->kind == IR_LOAD)
+        return x_load(x, x_in_block(x, own->access.buffer, rank), x_int(x, 0));
+    return x_view_of(x, peer(x, own->buffer.data, rank), own->type);
+}
+
+static int64_t blocks_in_cluster(IrExpansion *x) {
+    IrRef function = x->around->function;
+    IrClusterShape shape = ir_cluster_shape(x->arena, function, function->function.body);
+    int64_t blocks = (int64_t)shape.extents[0] * shape.extents[1] * shape.extents[2];
+    x->declined |= !shape.is_known || blocks > LARGEST_CLUSTER || !x_only_kernel(x);
+    return x->declined ? 1 : blocks;
+}
+
+bool names_several_blocks(IrRef mask) {
+    return mask->kind != IR_INT_IMM || __builtin_popcountll((uint64_t)mask->int_value) > 1;
+}
+
+bool x_next_receiver(IrExpansion *x, Receivers *receivers) {
+    IrRef mask = receivers->mask;
+    if (!mask)
+        return !receivers->next++;
+    bool is_known = mask->kind == IR_INT_IMM;
+    int64_t end = is_known ? LARGEST_CLUSTER : blocks_in_cluster(x);
+    if (!is_known && receivers->next)
+        x_end(x);
+    while (is_known && receivers->next < end && !(mask->int_value >> receivers->next & 1))
+        receivers->next++;
+    if (receivers->next >= end)
+        return false;
+    if (!is_known)
+        x_if(x, ir_binary(x->arena, IR_OP_EQ, x_digit(x, mask, INT64_C(1) << receivers->next, 2, 1),
+                          x_int(x, 1)));
+    receivers->rank = x_int(x, receivers->next++);
+    return true;
+}
+
+// ---- Offsets.
+
+static IrWalk stop_at_effect(IrRef node, void *context) {
+    (void)context;
+    bool acts = node->kind == IR_CALL && ir_op_info(node->call.op)->op_class == IR_CLASS_EFFECT &&
+                node->call.op != IR_OP_THREAD_RANK && node->call.op != IR_OP_CLUSTER_RANK;
+    return acts ? IR_WALK_STOP : IR_WALK_INTO;
+}
+
+// The value of a part of a pointer, once more. A part of the call's own operand may load.
+static IrRef again(IrExpansion *x, IrRef part, bool is_own) {
+    IrRef same = !is_own                                         ? x_timeless_copy(x, part)
+                 : ir_walk(x->arena, part, stop_at_effect, NULL) ? part
+                                                                 : NULL;
+    x->declined |= !same;
+    return same ? wide(x, same) : x_int(x, 0);
+}
+
+static IrRef position_of(IrExpansion *x, IrRef load, bool is_own) {
+    IrRef buffer = load->access.buffer, position = x_int(x, 0);
+    IrList indices = load->access.indices, shape = buffer->buffer.shape;
+    IrList strides = buffer->buffer.strides;
+    x->declined |= indices.count != shape.count ||
+                   (strides.count && strides.count != shape.count) ||
+                   buffer->buffer.layout == IR_LAYOUT_UNMODELLED ||
+                   (buffer->buffer.layout != IR_LAYOUT_STRIDED && ir_has_offset(buffer));
+    for (size_t i = 0; !x->declined && i < indices.count; i++) {
+        IrRef index = again(x, indices.items[i], is_own);
+        position = strides.count ? x_at(x, index, again(x, strides.items[i], false), position)
+                   : i           ? x_at(x, position, again(x, shape.items[i], false), index)
+                                 : index;
+    }
+    return ir_has_offset(buffer) ? x_add(x, position, again(x, buffer->buffer.elem_offset, false))
+                                 : position;
+}
+
+static IrRef in_bytes(IrExpansion *x, IrRef count, IrType type) {
+    int64_t bits = (int64_t)ir_type_storage_bits(type) * type.lanes;
+    x->declined |= !bits || type.scalable;
+    return bits % 8 ? x_over(x, x_times(x, count, bits), 8) : x_times(x, count, bits / 8);
+}
+
+IrRef x_shared_offset(IrExpansion *x, IrRef pointer) {
+    IrRef bytes = x_int(x, 0), storage = x_storage(x, pointer);
+    bool is_own = true;
+    for (int hop = 0; storage && pointer != storage && hop < MOST_HOPS; hop++) {
+        const IrRef *args = pointer->kind == IR_CALL ? pointer->call.args.items : NULL;
+        IrRef step = NULL;
+        if (!args) {
+            is_own = false;
+            x->declined |= map_get(&x->around->matched, pointer) != NULL;
+            pointer = map_get(&x->around->sources, pointer);
+        } else if (pointer->call.op == IR_OP_ADDRESS_OF) {
+            step = in_bytes(x, position_of(x, args[0], is_own), args[0]->access.buffer->type);
+            pointer = args[0]->access.buffer->buffer.data;
+        } else if (pointer->call.op == IR_OP_ACCESS_PTR) {
+            step = in_bytes(x, again(x, args[2], is_own), args[0]->type);
+            pointer = args[1];
+        } else {
+            step = pointer->call.op == IR_OP_PEER ? NULL : again(x, args[1], is_own);
+            pointer = args[0];
+        }
+        bytes = step ? x_add(x, bytes, step) : bytes;
+    }
+    x->declined |= !storage || !map_get(&x->around->allocated, storage);
+    return bytes;
+}
+
+IrRef x_swizzled(IrExpansion *x, IrRef chunk, IrRef position, int64_t row) {
+    return X_CALL(x, IR_OP_BITWISE_XOR, IR_INT64, chunk,
+                  x_digit(x, position, SWIZZLE_ROWS, row, 1));
+}
+
+// ---- The rows.
+
+static IrRef mapped_bits(IrExpansion *x, size_t address, IrType type) {
+    x_expect_pointer(x, address, IR_SCOPE_SHARED);
+    x->declined |= ir_contains_call(x->arena, x->args[address], IR_OP_PEER) ||
+                   !ir_type_is_integer(type) || type.bits < 32 || ir_type_is_vector(type);
+    IrRef offset = x_shared_offset(x, x_take(x, address));
+    return x_convert(x, type,
+                     x_add(x, x_times(x, wide(x, x_take(x, address + 1)), RANK_WEIGHT), offset));
+}
+
+// (address, rank, space, two types)
+static IrRef map_address(IrExpansion *x) {
+    if (x->count != 5 || x->args[2]->kind != IR_STRING)
+        return NULL;
+    if (x->call->type.code != IR_HANDLE)
+        return mapped_bits(x, 0, x->call->type);
+    x_expect_pointer(x, 0, IR_SCOPE_SHARED);
+    return peer(x, x_take(x, 0), wide(x, x_take(x, 1)));
+}
+
+// (destination, address, rank)
+static void map_to_cell(IrExpansion *x) {
+    x->declined |= !x_ends_in_words(x) || x_instruction(x, "u32 u64") != 3;
+    if (!x->declined)
+        x_assign(x, 0, mapped_bits(x, 1, x->args[0]->type));
+}
+
+IrRef x_pointer_of_bits(IrExpansion *x) {
+    bool may_be = x->call->type.code == IR_HANDLE && x->args[0]->type.bits == 64 &&
+                  ir_type_is_integer(x->args[0]->type) && x->args[0]->kind != IR_INT_IMM;
+    return may_be ? mapped_pointer(x, x_take(x, 0)) : NULL;
+}
+
+// ([bits, the register's name])
+static IrRef rank_in_cluster(IrExpansion *x) {
+    if (!ir_type_is_integer(x->call->type) || (x->count && !x_says(x, 1, "cluster_ctarank")))
+        return NULL;
+    return x_convert(x, x->call->type,
+                     ir_call(x->arena, IR_OP_CLUSTER_RANK, IR_INT64, (IrList){0}));
+}
+
+// clang-format off
+static const IrOpInfo rows[] = {
+    {"ptx.mapa", {"ptx.mapa_u32", "ptx.mapa_u64_raw", "ptx.mapa_u64_shared"},
+     TAKES_MORE(ANY, ANY, ANY), .statement = map_to_cell, .value = map_address,
+     .variant = WRITES_PEER},
+    {"tl.block_rank_in_cluster", GIVES(INT), .value = rank_in_cluster},
+    {"ptx.fetch_register", TAKES(CONSTANT, NAME), .value = rank_in_cluster},
+
+    // These are followed only as an instruction's operand.
+    {"cuda.cvta_generic_to_shared", {"cuda.smem_addr_from_uint64"}, TAKES(ANY), GIVES(UINT)},
+    {"ptx.addr", TAKES(ANY, INTEGER), GIVES(FIRST)},
+};
+// clang-format on
+
+FAMILY(addresses, rows);

@@ -1,0 +1,380 @@
+// Bulk copies: of a run of bytes, and of a tensor's box (TMA).
+#include "ir/intrinsics/bytes.h"
+#include "ir/intrinsics/registers.h"
+#include "ir/intrinsics/tensor_maps.h"
+
+#include <math.h>
+
+enum { BOX_ALIGNMENT = 128 };
+
+#define LOAD_WORDS "multicast::cluster* 1d 2d 3d 4d 5d"
+#define STORE_WORDS "reduce add min max and or xor noftz f16 bf16 f32 f64 s32 1d 2d 3d 4d 5d"
+
+// Where a copy into shared memory reports. Without an mbarrier it joins the thread's next group.
+typedef struct {
+    IrRef mbarrier;
+    Receivers receivers;
+} Delivery;
+
+// `mask` is an operand, or 0 for no multicast.
+static Delivery delivery(IrExpansion *x, size_t mbarrier, size_t mask) {
+    return (Delivery){x_mbarrier(x, mbarrier), {mask ? x_index(x, mask) : NULL}};
+}
+
+static void pay(IrExpansion *x, const Delivery *to, IrRef bytes) {
+    if (to->mbarrier)
+        X_SYNC(x, IR_OP_MBARRIER_PAY, x_in_block(x, to->mbarrier, to->receivers.rank), bytes);
+}
+
+// IR_OP_UNMODELLED for a plain store.
+static IrOp named_reduction(const IrExpansion *x) {
+    static const struct {
+        const char *word;
+        IrOp op;
+    } reductions[] = {{"add", IR_OP_ADD},       {"min", IR_OP_MIN},
+                      {"max", IR_OP_MAX},       {"and", IR_OP_BITWISE_AND},
+                      {"or", IR_OP_BITWISE_OR}, {"xor", IR_OP_BITWISE_XOR}};
+    for (size_t i = 0; i < COUNT_OF(reductions); i++) {
+        if (x_has_word(x, reductions[i].word))
+            return reductions[i].op;
+    }
+    return IR_OP_UNMODELLED;
+}
+
+static void combine(IrExpansion *x, IrOp reduction, IrRef view, IrRef index, IrRef value) {
+    x->declined |=
+        ir_op_info(reduction)->op_class == IR_CLASS_BITS && !ir_type_is_integer(view->type);
+    if (reduction == IR_OP_UNMODELLED)
+        x_store(x, view, index, value);
+    else
+        x_do(x, ir_evaluate(x->arena, X_CALL(x, IR_OP_ATOMIC, view->type, x_load(x, view, index),
+                                             value, ir_int(x->arena, IR_INT32, reduction))));
+}
+
+// ---- Runs of bytes.
+
+// A reduction's type is its last word.
+static IrType reduced_type(IrExpansion *x) {
+    size_t last = x->count - 2;
+    IrType type = x_says(x, last, "b32") ? WORD : x_named_type(x, last);
+    x->declined |= !type.bits;
+    return type.bits ? type : BYTE;
+}
+
+// From operand 1 to operand 0. The size must be a multiple of 16 too.
+static void copy_run(IrExpansion *x, size_t size, Delivery to) {
+    IrOp reduction = named_reduction(x);
+    IrType unit = reduction ? reduced_type(x) : x_common_unit(x, 0, 1, size);
+    IrElements own = x_start_of(x, 0, unit), from = x_start_of(x, 1, unit);
+    IrRef units = x_units_in(x, size, unit), bytes = x_index(x, size);
+    x_aligned(x, own, CHUNK_BYTES);
+    x_aligned(x, from, CHUNK_BYTES);
+    if (bytes->kind != IR_INT_IMM || bytes->int_value % CHUNK_BYTES)
+        x_aligned(x, (IrElements){x_view(x, 0, BYTE), bytes}, CHUNK_BYTES);
+    while (x_next_receiver(x, &to.receivers)) {
+        IrRef view = x_in_block(x, own.view, to.receivers.rank);
+        x_operation(x, IR_ENGINE_BULK);
+        IrRef at = x_for(x, "element", units);
+        combine(x, reduction, view, at, x_load(x, from.view, at));
+        x_end(x);
+        pay(x, &to, bytes);
+        x_end(x);
+    }
+}
+
+static void load_run(IrExpansion *x, IrScope from, size_t size, size_t mbarrier, size_t mask) {
+    if (x->declined)
+        return;
+    x_expect_pointer(x, 0, IR_SCOPE_SHARED);
+    x_expect_pointer(x, 1, from);
+    copy_run(x, size, delivery(x, mbarrier, mask));
+}
+
+static bool is_multicast(const IrExpansion *x) {
+    return x_has_word(x, "multicast::cluster") || x_has_word(x, "multicast::cluster::16b") ||
+           x_has_word(x, "multicast::cluster::32b");
+}
+
+// TIRx's (destination, source, bytes, mbarrier[, mask][, cache policy]). The variant is the scope
+// of the source.
+static void load_bytes(IrExpansion *x) {
+    x->declined |= x_instruction(x, LOAD_WORDS " " STORE_WORDS) < 4U + is_multicast(x);
+    load_run(x, (IrScope)x->row->variant, 2, 3, is_multicast(x) ? 4 : 0);
+}
+
+// v0.26's (..., bytes, two counts of bytes to ignore, mbarrier, cache policy, flag, ignores)
+static void load_bytes_to_block(IrExpansion *x) {
+    if (x_ends_in_words(x)) {
+        load_bytes(x);
+        return;
+    }
+    x->declined |= x->count != 9 || x_immediate(x, 8);
+    load_run(x, IR_SCOPE_GLOBAL, 2, 5, 0);
+}
+
+// v0.26's (..., bytes, mbarrier, mask, cache policy, flag, is a multicast)
+static void load_bytes_to_cluster(IrExpansion *x) {
+    if (x_ends_in_words(x)) {
+        load_bytes(x);
+        return;
+    }
+    x->declined |= x->count != 8;
+    load_run(x, IR_SCOPE_GLOBAL, 2, 3, x_immediate(x, 7) ? 4 : 0);
+}
+
+// TileLang's (destination, source, rank, bytes, mbarrier)
+static void send_bytes(IrExpansion *x) {
+    x_expect_pointer(x, 0, IR_SCOPE_SHARED);
+    x_expect_pointer(x, 1, IR_SCOPE_SHARED);
+    Delivery to = delivery(x, 4, 0);
+    to.receivers.rank = x_index(x, 2);
+    copy_run(x, 3, to);
+}
+
+static void store_run(IrExpansion *x) {
+    x_expect_pointer(x, 0, IR_SCOPE_GLOBAL);
+    x_expect_pointer(x, 1, IR_SCOPE_SHARED);
+    copy_run(x, 2, (Delivery){0});
+}
+
+// (destination, source, bytes, ...), and in v0.26 (byte mask, cache policy, flag, is masked)
+static void store_bytes(IrExpansion *x) {
+    x->declined |=
+        x_ends_in_words(x) ? x_instruction(x, STORE_WORDS) < 3 : x->count != 7 || x_immediate(x, 6);
+    store_run(x);
+}
+
+// ---- Boxes. In shared memory the rows of a box lie end to end.
+
+typedef struct {
+    const TensorMap *map;
+    IrRef tensor, tile;
+    IrRef corner[MOST_TENSOR_AXES];
+    IrRef first_chunk; // of the tile, in its storage
+    int64_t elements;
+} TensorBox;
+
+// The three are operands, and there are `rank` coordinates. Its map is NULL if it declines.
+static TensorBox tensor_box(IrExpansion *x, size_t map, size_t tile, size_t corner, size_t rank,
+                            IrOp reduction) {
+    TensorBox box = {x->declined ? NULL : x_tensor_map(x, map), .elements = 1};
+    x->declined |= !box.map || box.map->rank != rank;
+    if (!box.map || x->declined)
+        return (TensorBox){0};
+    x_expect_pointer(x, tile, IR_SCOPE_SHARED);
+    IrType type = box.map->type, held = x_pointee(x, x->args[tile]);
+    if (!reduction && !box.map->fills_with_nan && held.bits == type.bits && held.lanes == 1 &&
+        (ir_type_is_integer(held) || (ir_type_is_float(held) && held.code != IR_FLOAT8_E8M0FNU)))
+        type = held;
+    box.tensor = x_view(x, map, type);
+    box.tile = x_view(x, tile, type);
+    if (box.map->swizzle > 1)
+        box.first_chunk =
+            x_bind(x, "chunk", x_over(x, x_shared_offset(x, x->args[tile]), CHUNK_BYTES));
+    for (size_t i = 0; i < rank; i++) {
+        box.corner[i] = x_index(x, corner + i);
+        box.elements *= box.map->box[i];
+    }
+    x_aligned(x, (IrElements){box.tile, x_int(x, 0)}, BOX_ALIGNMENT);
+    return box;
+}
+
+// One element of a box, within loops that are open.
+typedef struct {
+    IrRef in_tile, in_tensor, is_inside;
+    size_t loops;
+} BoxElement;
+
+// The loops follow the tile, or else the tensor, and the other index gets the swizzle.
+static BoxElement open_box(IrExpansion *x, const TensorBox *box, bool follows_tile) {
+    const TensorMap *map = box->map;
+    int64_t size = map->type.bits / 8, each = CHUNK_BYTES / size;
+    IrRef row = x_int(x, 0), steps[MOST_TENSOR_AXES] = {0};
+    for (size_t i = map->rank; i-- > 1;) {
+        steps[i] = x_for(x, "row", x_int(x, map->box[i]));
+        row = x_at(x, row, x_int(x, map->box[i]), steps[i]);
+    }
+    IrRef column = x_for(x, "column", x_int(x, map->box[0])), other = column;
+    if (map->swizzle > 1) {
+        IrRef first = x_add(x, x_modulo(x, box->first_chunk, map->swizzle * SWIZZLE_ROWS),
+                            x_times(x, row, map->swizzle));
+        IrRef chunk = x_swizzled(x, x_over(x, column, each), first, map->swizzle);
+        other = x_add(x, x_times(x, chunk, each), x_modulo(x, column, each));
+    }
+    steps[0] = follows_tile ? other : column;
+    BoxElement element = {x_at(x, row, x_int(x, map->box[0]), follows_tile ? column : other),
+                          x_int(x, 0), NULL, map->rank};
+    for (size_t i = 0; i < map->rank; i++) {
+        IrRef at = x_bind(x, "coordinate", x_add(x, box->corner[i], steps[i]));
+        IrRef stride = map->strides[i]->kind == IR_INT_IMM
+                           ? x_int(x, map->strides[i]->int_value / size)
+                           : x_over(x, map->strides[i], size);
+        IrRef fits = x_both(x, x_less(x, x_int(x, -1), at), x_less(x, at, map->sizes[i]));
+        element.in_tensor = i ? x_at(x, at, stride, element.in_tensor) : at;
+        element.is_inside = i ? x_both(x, element.is_inside, fits) : fits;
+    }
+    return element;
+}
+
+static void close_box(IrExpansion *x, const BoxElement *element) {
+    for (size_t i = 0; i < element->loops; i++)
+        x_end(x);
+}
+
+static void load_box(IrExpansion *x, TensorBox box, size_t mbarrier, size_t mask) {
+    if (!box.map)
+        return;
+    IrType type = box.tile->type;
+    IrRef outside =
+        box.map->fills_with_nan ? ir_float(x->arena, type, NAN) : ir_constant(x->arena, type, 0);
+    for (Delivery to = delivery(x, mbarrier, mask); x_next_receiver(x, &to.receivers);) {
+        IrRef tile = x_in_block(x, box.tile, to.receivers.rank);
+        x_operation(x, IR_ENGINE_BULK);
+        BoxElement at = open_box(x, &box, true);
+        x_store(x, tile, at.in_tile,
+                x_choose(x, at.is_inside, x_load(x, box.tensor, at.in_tensor), outside));
+        close_box(x, &at);
+        pay(x, &to, x_int(x, box.elements * type.bits / 8));
+        x_end(x);
+    }
+}
+
+// A swizzled tile goes through a scratch array, so that both memories have plain addresses.
+static void store_box(IrExpansion *x, TensorBox box, IrOp reduction) {
+    if (!box.map)
+        return;
+    x_operation(x, IR_ENGINE_BULK);
+    IrRef source = box.tile, count = x_int(x, box.elements);
+    if (box.map->swizzle > 1) {
+        source = x_scratch(x, box.tile->type, count);
+        x_copy(x, (IrElements){source, x_int(x, 0)}, (IrElements){box.tile, x_int(x, 0)}, count);
+    }
+    BoxElement at = open_box(x, &box, false);
+    x_if(x, at.is_inside);
+    combine(x, reduction, box.tensor, at.in_tensor, x_load(x, source, at.in_tile));
+}
+
+static size_t stated_rank(IrExpansion *x) {
+    static const char *const words[] = {"1d", "2d", "3d", "4d", "5d"};
+    for (size_t i = 0; i < COUNT_OF(words); i++) {
+        if (x_has_word(x, words[i]))
+            return i + 1;
+    }
+    x->declined = true;
+    return 0;
+}
+
+// TIRx's (tile, map, coordinates, mbarrier[, mask][, cache policy]), or v0.26's (rank, tile,
+// mbarrier, map[, mask], CTA group, cache policy, flag, mode, flag[, is a multicast], coordinates).
+// The variant says whether there is a mask. A script may leave it to the mask, with -1.
+static void load_tensor(IrExpansion *x) {
+    if (x_ends_in_words(x)) {
+        size_t rank = stated_rank(x);
+        x->declined |= x_instruction(x, LOAD_WORDS) < 3 + rank + is_multicast(x);
+        load_box(x, tensor_box(x, 1, 0, 2, rank, 0), 2 + rank, is_multicast(x) ? 3 + rank : 0);
+        return;
+    }
+    size_t masks = (size_t)x->row->variant, rank = (size_t)x_immediate(x, 0);
+    size_t corner = 9 + 2 * masks;
+    x->declined |= x->count <= corner || x->count - corner != rank ||
+                   x_immediate(x, 4 + masks) == 2 || !x_says(x, 7 + masks, "tile");
+    int64_t multicast = masks ? x_immediate(x, corner - 1) : 0;
+    bool is_sent = !x->declined && (multicast < 0 ? names_several_blocks(x->args[4]) : multicast);
+    load_box(x, tensor_box(x, 3, 1, corner, rank, 0), 2, is_sent ? 4 : 0);
+}
+
+// TIRx's (map, coordinates, tile[, cache policy]), or v0.26's (rank, tile, map, cache policy,
+// flag[, reduction], coordinates)
+static void store_tensor(IrExpansion *x) {
+    IrOp reduction = named_reduction(x);
+    if (x_ends_in_words(x)) {
+        size_t rank = stated_rank(x);
+        x->declined |= x_instruction(x, STORE_WORDS) < 2 + rank;
+        store_box(x, tensor_box(x, 0, 1 + rank, 1, rank, reduction), reduction);
+        return;
+    }
+    size_t rank = (size_t)x_immediate(x, 0), corner = reduction ? 6 : 5;
+    x->declined |= x->count <= corner || x->count - corner != rank;
+    store_box(x, tensor_box(x, 2, 1, corner, rank, reduction), reduction);
+}
+
+// TileLang's (map, mbarrier, tile[, mask], coordinates, hint), or (destination, source, mbarrier,
+// bytes, hint). The variant says whether there is a mask.
+static void load_in_tilelang(IrExpansion *x) {
+    size_t masks = (size_t)x->row->variant;
+    x->declined |= x->args[x->count - 1]->kind != IR_INT_IMM || x->count < 5 + masks;
+    if (ir_is_opaque(x->args[2])) {
+        load_box(x, tensor_box(x, 0, 2, 3 + masks, x->count - 4 - masks, 0), 1, masks ? 3 : 0);
+        return;
+    }
+    x->declined |= x->count != 5 || masks;
+    load_run(x, IR_SCOPE_GLOBAL, 3, 2, 0);
+}
+
+// TileLang's (map, tile, coordinates, adds, hint), or (destination, source, bytes, adds, hint)
+static void store_in_tilelang(IrExpansion *x) {
+    IrOp reduction = x_immediate(x, x->count - 2) ? IR_OP_ADD : IR_OP_UNMODELLED;
+    if (tensor_map_variable(x->args[0])) {
+        store_box(x, tensor_box(x, 0, 1, 2, x->count - 4, reduction), reduction);
+        return;
+    }
+    x->declined |= x->count != 5 || reduction;
+    store_run(x);
+}
+
+// (groups that may stay in flight[, whether it waits only for the reads]), or TIRx's word for that
+static void wait_group(IrExpansion *x) {
+    size_t operands = x_instruction(x, "read");
+    bool reads = x_ends_in_words(x) ? x_has_word(x, "read") : operands < 2 || x_immediate(x, 1);
+    x_await(x, IR_ENGINE_BULK, x_index(x, 0), reads ? IR_AWAIT_READS : IR_AWAIT_ALL);
+}
+
+// It follows no address.
+static void prefetch(IrExpansion *x) {
+    for (size_t i = 0; i < x->count; i++) {
+        if (tensor_map_variable(x->args[i]))
+            x_take(x, i);
+    }
+}
+
+#define RUN TAKES_MORE(ANY, ANY, INTEGER)
+#define BOX TAKES_MORE(ANY, ANY, ANY, ANY, ANY)
+
+// clang-format off
+static const IrOpInfo rows[] = {
+    {"ptx.cp_async_bulk_g2s_cta", RUN, .statement = load_bytes_to_block},
+    {"ptx.cp_async_bulk_g2s_cluster",
+     {"ptx.cp_async_bulk_g2s_cluster_multicast16", "ptx.cp_async_bulk_g2s_cluster_multicast32"},
+     RUN, .statement = load_bytes_to_cluster},
+    {"ptx.cp_async_bulk_s2c",
+     {"ptx.cp_async_bulk_s2s_cluster", "ptx.cp_async_bulk_shared_to_cluster",
+      "ptx.cp_reduce_async_bulk_s2c"}, RUN, .statement = load_bytes, .variant = IR_SCOPE_SHARED},
+    {"tl.tma_store_cluster", TAKES(POINTER, POINTER, INTEGER, INTEGER, ANY),
+     .statement = send_bytes},
+    {"ptx.cp_async_bulk_s2g", {"ptx.cp_reduce_async_bulk_s2g"}, RUN, .statement = store_bytes},
+
+    {"ptx.cp_async_bulk_tensor_g2s_cta", BOX, .statement = load_tensor},
+    {"ptx.cp_async_bulk_tensor_g2s_cluster",
+     {"ptx.cp_async_bulk_tensor_g2s_cluster_multicast16",
+      "ptx.cp_async_bulk_tensor_g2s_cluster_multicast32"},
+     BOX, .statement = load_tensor, .variant = true},
+    {"ptx.cp_async_bulk_tensor_s2g",
+     {"ptx.cp_reduce_async_bulk_tensor", "ptx.cp_async_bulk_tensor_shared_to_global",
+      "ptx.cp_async_bulk_tensor_shared_to_global_reduce"}, BOX, .statement = store_tensor},
+    {"tl.tma_load", BOX, .statement = load_in_tilelang},
+    {"tl.tma_load_multicast", BOX, .statement = load_in_tilelang, .variant = true},
+    {"tl.tma_store", BOX, .statement = store_in_tilelang},
+
+    {"ptx.cp_async_bulk_commit_group", {"tl.tma_store_arrive"}, TAKES_ANYTHING,
+     .statement = x_commit_group, .variant = IR_ENGINE_BULK},
+    {"ptx.cp_async_bulk_wait_group", {"tl.tma_store_wait"}, TAKES_MORE(CONSTANT),
+     .statement = wait_group},
+    {"ptx.prefetch", {"ptx.prefetchu", "ptx.prefetch_tensormap", "tl.prefetch_tma_descriptor"},
+     TAKES_ANYTHING, .statement = prefetch},
+    {"ptx.cp_async_bulk_prefetch",
+     {"ptx.cp_async_bulk_prefetch_evict_last", "ptx.cp_async_bulk_tensor_prefetch",
+      "ptx.cp_async_bulk_tensor_prefetch_evict_last"}, TAKES_ANYTHING, .statement = prefetch},
+};
+// clang-format on
+
+FAMILY(bulk_copies, rows);

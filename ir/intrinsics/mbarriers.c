@@ -1,0 +1,90 @@
+// mbarriers: their arrivals, the bytes that they expect, and the waits for a phase.
+#include "ir/intrinsics/instructions.h"
+
+// What an arrival's operand after the mbarrier counts.
+enum { COUNTS_ARRIVALS, COUNTS_BYTES, ONLY_EXPECTS };
+
+// (mbarrier, arrivals)
+static void initialise(IrExpansion *x) {
+    x->declined |= x_instruction(x, "init layout::v0") != 2;
+    X_SYNC(x, IR_OP_MBARRIER_INIT, x_mbarrier(x, 0), x_index(x, 1));
+}
+
+// (mbarrier[, count][, rank][, predicate]), of which there are `operands`.
+static void arrive_with(IrExpansion *x, size_t operands, bool is_remote, bool has_predicate) {
+    size_t counts = operands - 1 - is_remote - has_predicate;
+    int counted = x->row->variant;
+    x->declined |= counts > 1 || (!counts && counted != COUNTS_ARRIVALS);
+    if (x->declined)
+        return;
+    if (has_predicate)
+        x_if(x, x_truth(x, operands - 1));
+    IrRef mbarrier = x_in_block(x, x_mbarrier(x, 0), is_remote ? x_index(x, 1 + counts) : NULL);
+    IrRef count = counts ? x_index(x, 1) : x_int(x, 1);
+    if (counted == COUNTS_ARRIVALS)
+        x_arrive(x, mbarrier, count, x_int(x, 0), IR_ENGINE_NONE);
+    else
+        x_arrive(x, mbarrier, x_int(x, counted == COUNTS_BYTES), count, IR_ENGINE_NONE);
+}
+
+// In v0.26 the words are followed by flags, whose last two are for the rank and the predicate.
+// Only an arrival orders memory, so only there does it matter that it is relaxed.
+static void arrive(IrExpansion *x) {
+    size_t operands = x_instruction(
+        x, x->row->variant == ONLY_EXPECTS ? "expect_tx relaxed" : "arrive expect_tx noComplete");
+    size_t flags = 0;
+    while (operands < x->count && x->args[x->count - 1 - flags]->kind != IR_STRING)
+        flags++;
+    arrive_with(x, operands, flags > 1 && x_immediate(x, x->count - 2),
+                flags && x_immediate(x, x->count - 1));
+}
+
+// TileLang's (mbarrier[, rank]), or (mbarrier, bytes[, rank, predicate])
+static void arrive_at_cell(IrExpansion *x) {
+    bool has_bytes = x->row->variant == COUNTS_BYTES;
+    x->declined |= has_bytes && x->count == 3;
+    arrive_with(x, x->count, x->count > 1U + has_bytes, x->count == 4);
+}
+
+// (mbarrier, parity)
+static void wait_parity(IrExpansion *x) {
+    X_SYNC(x, IR_OP_MBARRIER_WAIT, x_mbarrier(x, 0), x_index(x, 1));
+}
+
+// (mbarrier[, noinc]). Without noinc the phase first needs one more arrival, which is this one.
+static void arrive_after_copies(IrExpansion *x) {
+    size_t operands = x_instruction(x, "arrive noinc");
+    bool counts = x->row->variant || x_has_word(x, "noinc") || (operands > 1 && x_immediate(x, 1));
+    IrRef mbarrier = x_mbarrier(x, 0);
+    if (!counts)
+        x_arrive(x, mbarrier, x_int(x, -1), x_int(x, 0), IR_ENGINE_NONE);
+    x_arrive(x, mbarrier, x_int(x, 1), x_int(x, 0), IR_ENGINE_COPY);
+}
+
+// clang-format off
+static const IrOpInfo rows[] = {
+    {"ptx.mbarrier_init", {"ptx_init_barrier_thread_count"}, TAKES_MORE(ANY, INTEGER),
+     .statement = initialise},
+    {"ptx.mbarrier_arrive",
+     {"ptx.mbarrier_arrive_nocount", "ptx.mbarrier_arrive_no_complete",
+      "ptx.mbarrier_arrive_no_complete_sink"}, TAKES_MORE(ANY), .statement = arrive},
+    {"ptx.mbarrier_arrive_expect_tx", TAKES_MORE(ANY, INTEGER), .statement = arrive,
+     .variant = COUNTS_BYTES},
+    {"ptx.mbarrier_expect_tx", {"tl.mbarrier_expect_tx"}, TAKES_MORE(ANY, INTEGER),
+     .statement = arrive, .variant = ONLY_EXPECTS},
+    {"ptx_arrive_barrier", {"tl.ptx_arrive_cluster_barrier"}, TAKES_FROM(1, ELEMENT, INTEGER),
+     .statement = arrive_at_cell},
+    {"ptx_arrive_barrier_expect_tx", TAKES_FROM(2, ELEMENT, INTEGER, INTEGER, CONDITION),
+     .statement = arrive_at_cell, .variant = COUNTS_BYTES},
+    {"ptx.mbarrier_try_wait", TAKES(POINTER, INTEGER), .statement = wait_parity},
+    {"cuda.mbarrier_wait",
+     {"cuda.mbarrier_wait_acquire_cluster", "ptx.mbarrier_try_wait_acquire_cluster",
+      "tl.mbarrier_wait_parity"}, TAKES(ANY, INTEGER), .statement = wait_parity},
+    {"ptx.cp_async_mbarrier_arrive", {"ptx_cp_async_barrier"}, TAKES_MORE(ANY),
+     .statement = arrive_after_copies},
+    {"tl.ptx_cp_async_barrier_noinc", TAKES(ANY), .statement = arrive_after_copies,
+     .variant = true},
+};
+// clang-format on
+
+FAMILY(mbarriers, rows);

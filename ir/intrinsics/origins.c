@@ -1,0 +1,320 @@
+#include "ir/intrinsics/origins.h"
+
+#include "ir/scalar.h"
+#include "ir/walk.h"
+
+#include <string.h>
+
+// Bounds each search, since the IR is a DAG.
+enum { MOST_STEPS = 256 };
+
+typedef struct {
+    IrExpansion *x;
+    Map values;  // of a variable
+    Map writers; // of a storage: an IrVec of the stores, and the calls that may write it
+    IrVec calls; // those with a CellWriter
+} CellDefinitions;
+
+CellWriter cell_writer(IrRef node) {
+    const IrOpInfo *row = node->kind == IR_CALL ? ir_intrinsic_of(node).row : NULL;
+    return row ? (CellWriter)(row->variant & ~UINT8_MAX) : 0;
+}
+
+static bool is_called(IrRef node, const char *name, size_t operands) {
+    return ir_is_call(node, IR_OP_UNMODELLED) && node->call.args.count == operands &&
+           strcmp(node->call.name, name) == 0;
+}
+
+IrRef x_named_cell(IrExpansion *x, IrRef operand) {
+    if (is_called(operand, "cuda.cvta_generic_to_shared", 1))
+        operand = operand->call.args.items[0];
+    IrList parts = operand->kind == IR_CALL ? operand->call.args : (IrList){0};
+    if (ir_is_call(operand, IR_OP_ADDRESS_OF) && parts.count == 1)
+        return parts.items[0]->kind == IR_LOAD ? parts.items[0] : NULL;
+    if (ir_is_call(operand, IR_OP_ACCESS_PTR) && parts.count == 5 && ir_is_int(parts.items[2], 0))
+        operand = parts.items[1];
+    IrRef buffer = operand->kind == IR_VAR ? x_buffer_of(x, operand) : NULL;
+    if (buffer && buffer->buffer.shape.count == 1 && !buffer->buffer.elem_offset)
+        return x_load(x, buffer, x_int(x, 0));
+    return operand->kind == IR_LOAD && !operand->access.predicate ? operand : NULL;
+}
+
+static void note_writer(CellDefinitions *all, IrRef pointer, IrRef writer) {
+    IrRef storage = x_storage(all->x, pointer);
+    if (storage && !map_get(&all->writers, storage))
+        map_put(all->x->arena, &all->writers, storage, ARENA_NEW(all->x->arena, IrVec));
+    if (storage)
+        VEC_PUSH(all->x->arena, *(IrVec *)map_get(&all->writers, storage), writer);
+}
+
+// Any other call may write a thread's cell that it gets a pointer to, except one of TileLang's
+// descriptors, which it takes so. One that we don't know may also write an operand that is a load.
+static void note_call(CellDefinitions *all, IrRef call) {
+    IrIntrinsic found = ir_intrinsic_of(call);
+    IrRef cell = cell_writer(call) && found.operands.count
+                     ? x_named_cell(all->x, found.operands.items[0])
+                     : NULL;
+    if (cell_writer(call))
+        VEC_PUSH(all->x->arena, all->calls, call);
+    if (cell) {
+        note_writer(all, cell->access.buffer->buffer.data, call);
+        return;
+    }
+    if (ir_op_info(call->call.op)->op_class != IR_CLASS_EFFECT)
+        return;
+    bool may_assign = found.row ? found.row->traits & ASSIGNS : !strncmp(call->call.name, "ptx", 3);
+    IR_EACH (operand, found.operands) {
+        IrRef pointer =
+            operand->kind == IR_LOAD && may_assign ? operand->access.buffer->buffer.data : operand;
+        IrRef storage = ir_is_opaque(pointer) ? x_storage(all->x, pointer) : NULL;
+        if (storage && ir_scope(storage) == IR_SCOPE_LOCAL &&
+            !strstr(storage->var.scope, ".descriptor."))
+            note_writer(all, storage, call);
+    }
+}
+
+static IrWalk note_definition(IrRef node, void *context) {
+    CellDefinitions *all = context;
+    if (node->kind == IR_BIND && node->let.var->type.code != IR_HANDLE)
+        map_put(all->x->arena, &all->values, node->let.var, node->let.value);
+    else if (node->kind == IR_STORE)
+        note_writer(all, node->access.buffer->buffer.data, node);
+    else if (node->kind == IR_CALL)
+        note_call(all, node);
+    return IR_WALK_INTO;
+}
+
+static const CellDefinitions *definitions(IrExpansion *x) {
+    static const char key[] = "definitions";
+    CellDefinitions *all = map_get(&x->around->notes, key);
+    if (!all) {
+        all = arena_copy(x->arena, &(CellDefinitions){x}, sizeof *all);
+        map_put(x->arena, &x->around->notes, key, all);
+        ir_walk(x->arena, x->around->function, note_definition, all);
+    }
+    return all;
+}
+
+IrList x_cell_writers(IrExpansion *x, CellWriter kind) {
+    IrVec calls = {0};
+    IR_EACH (call, definitions(x)->calls) {
+        if (cell_writer(call) == kind)
+            VEC_PUSH(x->arena, calls, call);
+    }
+    return ir_list_of(calls);
+}
+
+// The byte at which an access starts in its buffer's pointer, or -1.
+static int64_t constant_place(IrRef access) {
+    IrRef buffer = access->access.buffer;
+    int64_t index, first = 0;
+    bool is_known = access->access.indices.count == 1 && !buffer->buffer.strides.count &&
+                    ir_as_int(access->access.indices.items[0], &index) &&
+                    (!buffer->buffer.elem_offset || ir_as_int(buffer->buffer.elem_offset, &first));
+    return is_known && (uint64_t)index <= INT32_MAX && (uint64_t)first <= INT32_MAX
+               ? (first + index) * buffer->type.bits * buffer->type.lanes / 8
+               : -1;
+}
+
+static IrRef written_cell(IrExpansion *x, IrRef writer) {
+    return writer->kind == IR_STORE ? writer
+           : cell_writer(writer)    ? x_named_cell(x, ir_intrinsic_of(writer).operands.items[0])
+                                    : NULL;
+}
+
+static bool is_comparable(IrRef cell, IrRef load) {
+    return cell && cell->access.buffer->buffer.data == load->access.buffer->buffer.data &&
+           ir_type_equal(ir_access_type(cell->access.buffer, cell->access.indices), load->type);
+}
+
+// A pool of shared memory holds tiles too, so there only the writers of the very cell count.
+static IrList writers_of(IrExpansion *x, IrRef load) {
+    IrRef storage = x_storage(x, load->access.buffer->buffer.data);
+    const IrVec *all = map_get(&definitions(x)->writers, storage);
+    IrVec writers = {0};
+    for (size_t i = 0; all && i < all->count; i++) {
+        IrRef cell = written_cell(x, all->items[i]);
+        bool both_placed =
+            is_comparable(cell, load) && constant_place(cell) >= 0 && constant_place(load) >= 0;
+        if (both_placed ? constant_place(cell) == constant_place(load)
+                        : ir_scope(storage) != IR_SCOPE_SHARED ||
+                              (cell && cell->access.buffer == load->access.buffer))
+            VEC_PUSH(x->arena, writers, all->items[i]);
+    }
+    return ir_list_of(writers);
+}
+
+static bool is_own_cell(IrExpansion *x, IrRef load) {
+    return ir_scope(x_storage(x, load->access.buffer->buffer.data)) == IR_SCOPE_LOCAL;
+}
+
+IrRef x_definition(IrExpansion *x, IrRef var_or_load) {
+    if (var_or_load->kind != IR_LOAD)
+        return map_get(&definitions(x)->values, var_or_load);
+    IrList writers = writers_of(x, var_or_load);
+    IrRef writer = writers.count == 1 ? writers.items[0] : NULL;
+    if (!writer || !is_comparable(written_cell(x, writer), var_or_load))
+        return NULL;
+    return is_own_cell(x, var_or_load) || cell_writer(writer) == WRITES_COLUMNS ? writer : NULL;
+}
+
+// Of Shuffle([reinterpret(uint32x2, bits)], [half]), the bits; else NULL.
+static IrRef halved(IrRef node, int64_t half) {
+    bool picks = node->kind == IR_SHUFFLE && node->shuffle.vectors.count == 1 &&
+                 node->shuffle.indices.count == 1 &&
+                 ir_is_int(node->shuffle.indices.items[0], half) && node->type.bits == 32;
+    IrRef pair = picks ? node->shuffle.vectors.items[0] : node;
+    return picks && ir_is_call(pair, IR_OP_REINTERPRET) && pair->call.args.count == 1
+               ? pair->call.args.items[0]
+               : NULL;
+}
+
+static bool is_sum(IrRef node) {
+    return node->kind == IR_BINARY && node->binary.op == IR_OP_ADD;
+}
+
+// TIRx takes the two words apart, adds to the low one, and joins them again.
+static bool split_words(IrRef joined, IrRef *base, IrRef *offset) {
+    IrList words = joined->shuffle.vectors, order = joined->shuffle.indices;
+    if (words.count != 2 || order.count != 2 || !ir_is_int(order.items[0], 0) ||
+        !ir_is_int(order.items[1], 1))
+        return false;
+    IrRef low = words.items[0], high = halved(words.items[1], 1);
+    *base = halved(is_sum(low) ? low->binary.a : low, 0);
+    *offset = is_sum(low) ? low->binary.b : NULL;
+    return high && *base &&
+           (high == *base ||
+            (high->kind == IR_LOAD && (*base)->kind == IR_LOAD &&
+             high->access.buffer == (*base)->access.buffer && constant_place(high) >= 0 &&
+             constant_place(high) == constant_place(*base)));
+}
+
+bool split_offset(IrRef bits, IrRef *base, IrRef *offset) {
+    if (is_sum(bits)) {
+        *base = bits->binary.a;
+        *offset = bits->binary.b;
+        return true;
+    }
+    if (bits->kind != IR_CALL)
+        return false;
+    const IrRef *args = bits->call.args.items;
+    // (name, descriptor, offset, source text): the helper of v0.26's tile operations
+    if (is_called(bits, "cuda.func_call", 4) && args[3]->kind == IR_STRING &&
+        strstr(args[3]->string, "tvm_builtin_smem_desc_add_16B_offset(uint64_t desc_base")) {
+        *base = args[1];
+        *offset = args[2];
+        return true;
+    }
+    return ir_is_call(bits, IR_OP_REINTERPRET) && bits->call.args.count == 1 &&
+           args[0]->kind == IR_SHUFFLE && split_words(args[0], base, offset);
+}
+
+typedef struct {
+    IrExpansion *x;
+    Map seen;
+    IrVec origins;
+} OriginSearch;
+
+// A descriptor's other fields start at bit 16.
+static bool changes_layout(IrRef offset) {
+    int64_t value;
+    return ir_as_int(offset, &value) && (value > UINT16_MAX || value < -UINT16_MAX);
+}
+
+static bool follow_bits(OriginSearch *search, IrRef node) {
+    IrExpansion *x = search->x;
+    IrRef base, offset;
+    if (!map_add(x->arena, &search->seen, node) || cell_writer(node) == WRITES_OFFSET)
+        return true;
+    if (search->seen.count > MOST_STEPS)
+        return false;
+    if (cell_writer(node)) {
+        VEC_PUSH(x->arena, search->origins, node);
+        return true;
+    }
+    if (split_offset(node, &base, &offset))
+        return !changes_layout(offset) && follow_bits(search, base);
+    if (node->kind == IR_CAST)
+        return node->type.bits >= 32 && follow_bits(search, node->operand);
+    if (node->kind == IR_STORE)
+        return follow_bits(search, node->access.value);
+    if (node->kind == IR_VAR)
+        return x_definition(x, node) && follow_bits(search, x_definition(x, node));
+    if (node->kind != IR_LOAD || !is_own_cell(x, node))
+        return false;
+    IrList writers = writers_of(x, node);
+    IR_EACH (writer, writers) {
+        if (!is_comparable(written_cell(x, writer), node) || !follow_bits(search, writer))
+            return false;
+    }
+    return true;
+}
+
+IrList x_origins(IrExpansion *x, IrRef bits) {
+    OriginSearch search = {x};
+    return follow_bits(&search, ir_as_written(bits)) ? ir_list_of(search.origins) : (IrList){0};
+}
+
+static bool fold(IrExpansion *x, IrRef expr, IrScalar *value, int *steps) {
+    IrScalar parts[2];
+    bool is_bits = expr->kind == IR_CALL && expr->call.args.count == 2 &&
+                   ir_op_info(expr->call.op)->op_class == IR_CLASS_BITS;
+    if (++*steps > MOST_STEPS || ir_type_is_vector(expr->type))
+        return false;
+    if (expr->kind == IR_VAR || expr->kind == IR_LOAD)
+        return x_definition(x, expr) && fold(x, x_definition(x, expr), value, steps);
+    if (expr->kind == IR_STORE)
+        return fold(x, expr->access.value, value, steps);
+    if (expr->kind == IR_CAST)
+        return fold(x, expr->operand, parts, steps) &&
+               ir_scalar_cast(expr->operand->type, expr->type, parts[0], value) <= IR_EVAL_WRAPPED;
+    if (expr->kind != IR_BINARY && !is_bits)
+        return ir_as_int(expr, &value->i);
+    IrRef a = is_bits ? expr->call.args.items[0] : expr->binary.a;
+    IrRef b = is_bits ? expr->call.args.items[1] : expr->binary.b;
+    return fold(x, a, &parts[0], steps) && fold(x, b, &parts[1], steps) &&
+           ir_scalar_apply(is_bits ? expr->call.op : expr->binary.op, a->type, parts, value) ==
+               IR_EVAL_OK;
+}
+
+bool x_is_constant(IrExpansion *x, IrRef expr, int64_t *value) {
+    IrScalar folded = {0};
+    bool is_constant = !ir_type_is_float(expr->type) && fold(x, expr, &folded, &(int){0});
+    *value = folded.i;
+    return is_constant;
+}
+
+typedef struct {
+    Arena *arena;
+    int steps;
+} TimelessCopy;
+
+static IrRef copy_node(IrRef node, void *context) {
+    TimelessCopy *copy = context;
+    if (node->kind <= IR_VAR)
+        return node;
+    bool is_pure = (node->kind >= IR_CAST && node->kind <= IR_SELECT) ||
+                   (node->kind == IR_CALL && ir_op_info(node->call.op)->op_class == IR_CLASS_BITS);
+    copy->steps += is_pure ? 1 : MOST_STEPS + 1;
+    if (copy->steps > MOST_STEPS)
+        return node;
+    return ir_make(copy->arena, ir_map_children(copy->arena, node, copy_node, copy));
+}
+
+IrRef x_timeless_copy(IrExpansion *x, IrRef expr) {
+    TimelessCopy copy = {x->arena};
+    IrRef made = copy_node(expr, &copy);
+    return copy.steps > MOST_STEPS ? NULL : made;
+}
+
+IrExpansion x_looking_at(const IrExpansion *x, IrRef call) {
+    IrIntrinsic found = ir_intrinsic_of(call);
+    return (IrExpansion){x->arena,
+                         x->around,
+                         call,
+                         found.row,
+                         found.operands.items,
+                         found.operands.count,
+                         ARENA_ARRAY(x->arena, IrRef, found.operands.count),
+                         ARENA_NEW(x->arena, IrOpenBody)};
+}

@@ -1,0 +1,333 @@
+// Allocates tensor memory, and moves words between it and registers.
+#include "ir/intrinsics/tensor_memory.h"
+
+#include "ir/intrinsics/registers.h"
+#include "ir/walk.h"
+
+enum { LANE_WEIGHT = 1 << 16, MOST_COLUMNS = 512, FEWEST_COLUMNS = 32, MOST_STEPS = 256 };
+
+// 0 if it is not modelled.
+static int64_t columns_of(IrExpansion *x, IrRef allocation) {
+    IrList operands = ir_intrinsic_of(allocation).operands;
+    int64_t count = 0;
+    bool is_legal = operands.count > 1 && x_is_constant(x, operands.items[1], &count) &&
+                    count >= FEWEST_COLUMNS && count <= MOST_COLUMNS && !(count & (count - 1));
+    return is_legal ? count : 0;
+}
+
+// The columns of the allocations before this one, or of them all for NULL.
+static int64_t columns_before(IrExpansion *x, IrRef allocation) {
+    IrList all = x_cell_writers(x, WRITES_COLUMNS);
+    int64_t columns = 0;
+    for (size_t i = 0; i < all.count && all.items[i] != allocation; i++) {
+        x->declined |= !columns_of(x, all.items[i]);
+        columns += columns_of(x, all.items[i]);
+    }
+    return columns;
+}
+
+static IrRef tensor_memory(IrExpansion *x) {
+    int64_t columns = columns_before(x, NULL);
+    x->declined |= !columns || columns > MOST_COLUMNS || !x_only_kernel(x);
+    if (!x->declined && !x->around->block_storage)
+        x->around->block_storage =
+            ir_buffer(x->arena, "tensor memory", WORD,
+                      IR_LIST(x->arena, x_int(x, TENSOR_LANES), x_int(x, columns)), "shared.tmem");
+    return x->around->block_storage;
+}
+
+IrRef x_source_of(IrExpansion *x, IrRef expr) {
+    for (int step = 0; step < MOST_STEPS; step++) {
+        IrRef next = expr->kind == IR_VAR || expr->kind == IR_LOAD    ? x_definition(x, expr)
+                     : expr->kind == IR_STORE                         ? expr->access.value
+                     : expr->kind == IR_CAST && expr->type.bits >= 32 ? expr->operand
+                                                                      : NULL;
+        if (!next)
+            break;
+        expr = next;
+    }
+    return expr;
+}
+
+typedef struct {
+    IrExpansion *x;
+    int steps;
+} AddressSearch;
+
+// An allocation's address comes through shared memory, where the rules follow no values.
+static IrRef with_known_addresses(IrRef node, void *context) {
+    AddressSearch *search = context;
+    IrExpansion *x = search->x;
+    if (node->kind < IR_VAR || !ir_type_is_integer(node->type) || ++search->steps > MOST_STEPS)
+        return node;
+    if (node->kind != IR_VAR && node->kind != IR_LOAD)
+        return node->kind == IR_LET ? node
+                                    : ir_map_children(x->arena, node, with_known_addresses, search);
+    IrRef source = x_source_of(x, node);
+    if (cell_writer(source) == WRITES_COLUMNS)
+        return ir_int(x->arena, node->type, columns_before(x, source));
+    IrRef value = node->kind == IR_VAR ? x_definition(x, node) : NULL;
+    IrRef known = value ? with_known_addresses(value, search) : NULL;
+    known = known != value ? x_timeless_copy(x, known) : NULL;
+    return known ? known : node;
+}
+
+TensorAddress x_tensor_address(IrExpansion *x, size_t operand, IrRef rows, IrRef columns) {
+    IrRef read = x_index(x, operand);
+    IrRef known = with_known_addresses(x->args[operand], &(AddressSearch){x});
+    IrRef bits =
+        known == x->args[operand] ? read : x_bind(x, "address", x_convert(x, IR_INT64, known));
+    IrRef lane = x_over(x, bits, LANE_WEIGHT), column = x_modulo(x, bits, LANE_WEIGHT);
+    return (TensorAddress){tensor_memory(x), x_bind(x, "lane", rows ? x_add(x, rows, lane) : lane),
+                           x_bind(x, "column", columns ? x_add(x, columns, column) : column)};
+}
+
+void x_load_tensor_address(IrExpansion *x, size_t operand) {
+    IrRef cell = x_named_cell(x, x->args[operand]);
+    x->declined |= !cell || !ir_type_equal(cell->type, WORD);
+    if (!x->declined)
+        x_replace(x, operand, cell);
+}
+
+static IrList place_of(IrExpansion *x, const TensorAddress *at, IrRef lane, IrRef column) {
+    return IR_LIST(x->arena, x_add(x, at->lane, lane), x_add(x, at->column, column));
+}
+
+IrRef x_tensor_load(IrExpansion *x, const TensorAddress *at, IrRef lane, IrRef column) {
+    return ir_load(x->arena, at->memory, place_of(x, at, lane, column));
+}
+
+void x_tensor_store(IrExpansion *x, const TensorAddress *at, IrRef lane, IrRef column, IrRef word) {
+    x_do(x, ir_store(x->arena, at->memory, place_of(x, at, lane, column), word));
+}
+
+// ---- Allocation, by one warp. Each call has (address, columns[, CTA group]).
+
+static void expect_one_block(IrExpansion *x, size_t operands, const char *word) {
+    size_t given = x_instruction(x, word);
+    x->declined |= given < operands || (given > operands && x_immediate(x, operands) != 1) ||
+                   (given < x->count && !x_ends_in_words(x));
+}
+
+static void allocate(IrExpansion *x) {
+    expect_one_block(x, 2, "alloc");
+    x_expect_pointer(x, 0, IR_SCOPE_SHARED);
+    tensor_memory(x);
+    IrRef slot = x_view(x, 0, WORD);
+    x_if(x, x_elected(x));
+    x_store(x, slot, x_int(x, 0), ir_int(x->arena, WORD, columns_before(x, x->call)));
+    x_end(x);
+    x_meet_warp(x);
+}
+
+// Another block may get the columns at once, so this counts as a write of them.
+static void release(IrExpansion *x) {
+    expect_one_block(x, 2, "dealloc");
+    if (ir_is_opaque(x->args[0]))
+        x_load_tensor_address(x, 0);
+    TensorAddress at = x_tensor_address(x, 0, NULL, NULL);
+    if (x->declined)
+        return;
+    IrRef columns = x_index(x, 1);
+    x_if(x, x_elected(x));
+    IrRef lane = x_for(x, "lane", x_int(x, TENSOR_LANES)), column = x_for(x, "column", columns);
+    x_tensor_store(x, &at, lane, column, ir_constant(x->arena, WORD, 0));
+}
+
+static void relinquish(IrExpansion *x) {
+    expect_one_block(x, 0, "relinquish_alloc_permit");
+}
+
+// (address, rows, columns)
+static IrRef moved_address(IrExpansion *x) {
+    IrRef parts[3];
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        parts[i] = x_convert(x, IR_INT64, x_take(x, i));
+    return x_convert(x, WORD, X_SUM(x, parts[0], x_times(x, parts[1], LANE_WEIGHT), parts[2]));
+}
+
+// ---- Loads and stores. The rows' variant is the IrEngine.
+
+typedef enum { MOVES_32X32, MOVES_16X64, MOVES_16X128, MOVES_16X256, MOVES_16X32_TWICE } MovedShape;
+
+typedef struct {
+    MovedShape shape;
+    int64_t registers;
+    bool packs;  // a register holds the low halves of two columns
+    IrRef split; // the columns between the two parts of 16x32bx2
+    TensorAddress at;
+} TensorMove;
+
+static TensorMove named_move(IrExpansion *x, int64_t repeats, bool packs) {
+    static const char *const names[] = {"32x32b", "16x64b", "16x128b", "16x256b", "16x32bx2"};
+    static const int64_t registers[] = {1, 1, 2, 4, 1};
+    for (MovedShape shape = 0; shape < COUNT_OF(names); shape++) {
+        if (x_has_word(x, names[shape]) && repeats > 0 && repeats <= TENSOR_LANES)
+            return (TensorMove){shape, repeats * registers[shape], packs};
+    }
+    x->declined = true;
+    return (TensorMove){0};
+}
+
+// The lane and the column of a thread's register, from the address.
+static void locate(IrExpansion *x, const TensorMove *move, IrRef lane, IrRef number, IrRef *place) {
+    IrRef group = x_over(x, lane, 4);
+    switch (move->shape) {
+    case MOVES_16X64:
+        place[0] = x_add(x, x_digit(x, lane, 1, 2, 8), group);
+        place[1] = x_add(x, x_digit(x, lane, 2, 2, 1), x_times(x, number, 2));
+        break;
+    case MOVES_16X128:
+        place[0] = x_add(x, x_digit(x, number, 1, 2, 8), group);
+        place[1] = x_add(x, x_modulo(x, lane, 4), x_times(x, x_over(x, number, 2), 4));
+        break;
+    case MOVES_16X256:
+        place[0] = x_add(x, x_digit(x, number, 2, 2, 8), group);
+        place[1] = X_SUM(x, x_digit(x, lane, 1, 4, 2), x_modulo(x, number, 2),
+                         x_times(x, x_over(x, number, 4), 8));
+        break;
+    default:
+        place[0] = move->shape == MOVES_32X32 ? lane : x_modulo(x, lane, 16);
+        place[1] = number;
+    }
+    place[1] = x_times(x, place[1], move->packs ? 2 : 1);
+    if (move->shape == MOVES_16X32_TWICE)
+        place[1] = x_at(x, x_over(x, lane, 16), move->split, place[1]);
+}
+
+// A warp reaches only its own quarter of the lanes, whichever the address names. A use of a loaded
+// register waits for it, so only tensor memory is in flight.
+static void move_words(IrExpansion *x, TensorMove move, ThreadFragment registers) {
+    if (x->declined)
+        return;
+    bool loads = x->row->variant == IR_ENGINE_TENSOR_LOAD;
+    IrType unit = registers.type;
+    IrRef lane = x_lane(x, false), place[2];
+    move.at.lane = x_add(x, x_digit(x, x_thread_rank(x), WARP_LANES, 4, WARP_LANES),
+                         x_modulo(x, move.at.lane, WARP_LANES));
+    IrRef own =
+        loads ? x_scratch(x, unit, x_int(x, registers.count)) : x_read_fragment(x, registers, unit);
+    x_operation(x, (IrEngine)x->row->variant);
+    IrRef at = x_for(x, "element", x_int(x, registers.count));
+    locate(x, &move, lane, x_over(x, at, move.packs ? 2 : 1), place);
+    IrRef column = move.packs ? x_add(x, place[1], x_modulo(x, at, 2)) : place[1];
+    if (loads)
+        x_store(x, own, at, x_convert(x, unit, x_tensor_load(x, &move.at, place[0], column)));
+    else
+        x_tensor_store(x, &move.at, place[0], column, x_convert(x, WORD, x_load(x, own, at)));
+    x_end(x);
+    x_end(x);
+    if (loads)
+        x_write_fragment(x, registers, own);
+}
+
+static IrType moved_unit(const TensorMove *move) {
+    return IR_TYPE(IR_UINT, move->packs ? 16 : 32);
+}
+
+static void move_registers(IrExpansion *x, TensorMove move, size_t first) {
+    if (!x->declined)
+        move_words(x, move,
+                   x_fragment_of(x, first, moved_unit(&move), move.registers << move.packs));
+}
+
+// TIRx's (registers, address[, split]) or (address[, split], registers)
+static void move_as_in_ptx(IrExpansion *x) {
+    size_t operands = x_instruction(x, "ld st 16x* 32x32b x* pack::16b unpack::16b");
+    int64_t repeats = TENSOR_LANES;
+    while (repeats && !x_has_word(x, arena_format(x->arena, "x%d", (int)repeats)))
+        repeats /= 2;
+    TensorMove move =
+        named_move(x, repeats, x_has_word(x, "pack::16b") || x_has_word(x, "unpack::16b"));
+    bool loads = x->row->variant == IR_ENGINE_TENSOR_LOAD, splits = move.shape == MOVES_16X32_TWICE;
+    size_t address = loads ? (size_t)move.registers : 0;
+    x->declined |= operands != (size_t)move.registers + 1 + splits;
+    if (x->declined)
+        return;
+    move.split = splits ? x_index(x, address + 1) : NULL;
+    move.at = x_tensor_address(x, address, NULL, NULL);
+    move_registers(x, move, loads ? 0 : 1U + splits);
+}
+
+// v0.26's (address, rows, columns, shape, repeats, packs, registers)
+static void move_in_any_form(IrExpansion *x) {
+    enum { FIRST_REGISTER = 6 };
+    if (x_ends_in_words(x)) {
+        move_as_in_ptx(x);
+        return;
+    }
+    TensorMove move = named_move(x, x_immediate(x, 4), x_immediate(x, 5));
+    x->declined |= x->count != FIRST_REGISTER + (size_t)move.registers;
+    if (x->declined)
+        return;
+    move.split = x_int(x, move.registers << move.packs);
+    move.at = x_tensor_address(x, 0, x_index(x, 1), x_index(x, 2));
+    move_registers(x, move, FIRST_REGISTER);
+}
+
+static void wait_for(IrExpansion *x, IrEngine engine) {
+    x_commit(x, engine);
+    x_await(x, engine, x_int(x, 0), IR_AWAIT_ALL);
+    x_meet_warp(x);
+}
+
+static void wait_for_moves(IrExpansion *x) {
+    x_instruction(x, "wait::ld wait::st");
+    wait_for(x, x_has_word(x, "wait::st") ? IR_ENGINE_TENSOR_STORE : (IrEngine)x->row->variant);
+}
+
+// TileLang's (bits, repeats, packs, address, columns[, lanes], pointer), which waits too. It makes
+// 32 lanes of a wider shape in two parts of 16.
+static void move_in_tilelang(IrExpansion *x) {
+    int64_t bits = x_immediate(x, 0), repeats = x_immediate(x, 1);
+    int64_t lanes = x->count == 7 ? x_immediate(x, 5) : WARP_LANES;
+    TensorMove move = {bits == 64    ? MOVES_16X64
+                       : bits == 128 ? MOVES_16X128
+                       : bits == 256 ? MOVES_16X256
+                                     : MOVES_32X32,
+                       .packs = x_immediate(x, 2)};
+    bool is_plain = bits == 32 && !move.packs; // only then are its pieces put together rightly
+    x->declined |= (bits == 32 ? lanes != WARP_LANES : move.shape == MOVES_32X32) ||
+                   (lanes != 16 && lanes != WARP_LANES) || repeats < 1 || repeats > MOST_COLUMNS ||
+                   (!is_plain && (repeats & (repeats - 1) || repeats * bits / 64 > TENSOR_LANES));
+    x_expect_pointer(x, x->count - 1, IR_SCOPE_LOCAL);
+    if (x->declined)
+        return;
+    move.registers = bits == 32 ? repeats : repeats * bits / 64;
+    move.at = x_tensor_address(x, 3, NULL, NULL);
+    IrRef offset = x_index(x, 4), view = x_view(x, x->count - 1, moved_unit(&move));
+    move.at.lane = x_add(x, move.at.lane, x_over(x, offset, LANE_WEIGHT));
+    move.at.column = x_add(x, move.at.column, x_modulo(x, offset, LANE_WEIGHT));
+    int64_t count = move.registers << move.packs;
+    for (int64_t part = 0; part < (bits == 32 ? 1 : lanes / 16); part++) {
+        move_words(x, move,
+                   (ThreadFragment){FRAGMENT_PLAIN, view->type, count, .view = view,
+                                    x_int(x, part * count)});
+        move.at.lane = x_add(x, move.at.lane, x_int(x, 16));
+    }
+    wait_for(x, (IrEngine)x->row->variant);
+}
+
+#define LOADS(function) .statement = (function), .variant = IR_ENGINE_TENSOR_LOAD
+#define STORES(function) .statement = (function), .variant = IR_ENGINE_TENSOR_STORE
+#define IN_TILELANG TAKES_FROM(6, CONSTANT, CONSTANT, CONSTANT, INTEGER, INTEGER, ANY, ANY)
+
+// clang-format off
+static const IrOpInfo rows[] = {
+    {"ptx.tcgen05_alloc", {"tl.ptx_init_tensor_memory"}, TAKES_MORE(ANY, INTEGER),
+     .statement = allocate, .variant = WRITES_COLUMNS},
+    {"ptx.tcgen05_dealloc", {"tl.ptx_deallocate_tensor_memory"}, TAKES_MORE(ANY, INTEGER),
+     .statement = release},
+    {"ptx.tcgen05_relinquish_alloc_permit", TAKES_ANYTHING, .statement = relinquish},
+    {"cuda.get_tmem_addr", TAKES(INTEGER, INTEGER, INTEGER), GIVES(UINT), .value = moved_address},
+
+    {"ptx.tcgen05_ld", {"ptx.tcgen05_ld_split"}, TAKES_MORE(ANY, ANY), LOADS(move_in_any_form)},
+    {"ptx.tcgen05_st", {"ptx.tcgen05_st_split"}, TAKES_MORE(ANY, ANY), STORES(move_in_any_form)},
+    {"tl.tcgen05_ld", IN_TILELANG, LOADS(move_in_tilelang)},
+    {"tl.tcgen05_st", IN_TILELANG, STORES(move_in_tilelang)},
+    {"ptx.tcgen05_wait_ld", {"ptx.tcgen05_wait"}, TAKES_ANYTHING, LOADS(wait_for_moves)},
+    {"ptx.tcgen05_wait_st", STORES(wait_for_moves)},
+};
+// clang-format on
+
+FAMILY(tensor_memory, rows);

@@ -1,0 +1,25 @@
+// Blackwell's tensor memory: 128 lanes of 32-bit columns for each block. It is one storage, in
+// which each allocation of the kernel has columns of its own, in the order of the text.
+#pragma once
+
+#include "ir/intrinsics/origins.h"
+
+enum { TENSOR_LANES = 128 };
+
+typedef struct {
+    IrRef memory, lane, column;
+} TensorAddress;
+
+// From an operand with the lane in its upper half. `rows` and `columns` are optional, and are
+// added.
+TensorAddress x_tensor_address(IrExpansion *x, size_t operand, IrRef rows, IrRef columns);
+
+// TileLang passes a pointer to the address. This makes the operand the address.
+void x_load_tensor_address(IrExpansion *x, size_t operand);
+
+// So many lanes and columns from the address.
+IrRef x_tensor_load(IrExpansion *x, const TensorAddress *at, IrRef lane, IrRef column);
+void x_tensor_store(IrExpansion *x, const TensorAddress *at, IrRef lane, IrRef column, IrRef word);
+
+// The call or the expression that a variable or a cell always gets its value from.
+IrRef x_source_of(IrExpansion *x, IrRef expr);

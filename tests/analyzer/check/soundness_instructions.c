@@ -1,0 +1,120 @@
+// PTX's copies, barriers and tensor cores, each with one fault and without it.
+#include "tests/analyzer/check/soundness.h"
+#include "tests/support/instructions.h"
+
+#define ON_DEVICE .barriers = BARRIERS_EXPLICIT
+#define PAIR FLOATS(A, 256) FLOATS(B, 256)
+#define TILE ALLOC(S, 256, "float32", "shared")
+#define REGISTERS ALLOC(R, 4, "float32", "local")
+
+// clang-format off
+Test(soundness, of_small_copies) {
+#define COPY LAUNCH(32) TILE "T.ptx.cp_async(" AT("S[tx * 4]") ", " AT("A[tx * 4]") ", 16)\n"
+    static const Case cases[] = {
+        {RULE_ASYNC_HAZARD, "", PAIR, COPY
+         "`T.ptx.cp_async.wait_group(0)|T.ptx.cp_async_wait_all('async', 'wait_all', '')`\n"
+         "B[tx] = S[tx * 4]", ON_DEVICE},
+        {RULE_ASYNC_HAZARD, UNPROVED, PAIR, COPY NEW_MBARRIER(32)
+         "T.ptx.`mbarrier.arrive|cp_async.mbarrier.arrive.noinc`(" MBARRIER ")\n" FIRST_PHASE
+         "B[tx] = S[127 - tx]", ON_DEVICE},
+        {RULE_DEADLOCK, UNPROVED, PAIR, COPY NEW_MBARRIER(32)
+         "T.ptx.cp_async.mbarrier.arrive(" MBARRIER ")\n"
+         "`|T.ptx.mbarrier.arrive(" MBARRIER ")\n`" FIRST_PHASE
+         "B[tx] = S[127 - tx]", ON_DEVICE, .hard = true},
+        {RULE_MISALIGNED_ACCESS, "", PAIR, LAUNCH(32) TILE
+         "T.tl.ptx_cp_async(" AT("S[tx * 4]") ", " AT("A[tx * `3|4`]") ", 2, tx < 9)\n"
+         "T.ptx_wait_group(0)", ON_DEVICE},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+Test(soundness, of_barriers) {
+#define SWAP(threads, between) LAUNCH(threads) TILE "S[tx] = A[tx]\n" between "B[tx] = S[" #threads " - 1 - tx]"
+    static const Case cases[] = {
+        {RULE_THREAD_RACE, "", PAIR, SWAP(32, "`|T.cuda.warp_sync()\n`"), ON_DEVICE},
+        {RULE_THREAD_RACE, "", PAIR, SWAP(64, "T.cuda.`warp|cta`_sync()\n"), ON_DEVICE},
+        {RULE_THREAD_RACE, "", PAIR, SWAP(64, "T.`ptx.fence('sc', 'cta')|cuda.cluster_sync()`\n"), ON_DEVICE},
+        {RULE_THREAD_RACE, UNPROVED, PAIR, SWAP(256, "`T.cuda.warpgroup_sync(1 + tx // 128)|T.ptx.bar.sync(1, 256)`\n"),
+         ON_DEVICE},
+        {RULE_DEADLOCK, "", PAIR,
+         SWAP(32, NEW_MBARRIER(4) "T.ptx.mbarrier.arrive(" MBARRIER ", count=2, pred=tx < `1|2`)\n" FIRST_PHASE),
+         ON_DEVICE},
+        {RULE_THREAD_RACE, "", PAIR, LAUNCH(64)
+         "if T.ptx.elect_sync() != 0:\n"
+         "    B[`0|tx // 32`] = A[tx]", ON_DEVICE},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+Test(soundness, of_matrix_rows) {
+#define HALVES LAUNCH(32) ALLOC(S, 512, "float16", "shared") ALLOC(R, 2, "float16", "local")
+    static const Case cases[] = {
+        // Only the first 8 lanes name a row.
+        {RULE_MISALIGNED_ACCESS, "", "", HALVES
+         "for i in range(16):\n"
+         "    S[tx * 16 + i] = T.float16(0)\n" BLOCK_BARRIER
+         "T.tl.ptx_ldmatrix(0, 1, " AT("S[tx * 8 + tx // `7|8`]") ", R.data)", ON_DEVICE},
+        {RULE_OUT_OF_BOUNDS, "", "", HALVES
+         "R[0] = T.float16(0)\nR[1] = T.float16(0)\n"
+         "T.ptx.stmatrix(False, 1, '.b16', " AT("S[`456|448` + tx % 8 * 8]") ", R.data)", ON_DEVICE},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+Test(soundness, of_tensor_copies) {
+#define LOADED(rows, bytes, to, wait) TENSOR_MAP("A", "32, " rows, "128", "32, 4", "3") LAUNCH(32) TILE \
+    NEW_MBARRIER(1) "if tx == 0:\n    " EXPECT(bytes) "    " LOAD_BOX("S[" to "]", "0, 6") wait \
+    "B[tx] = S[" to " + tx]"
+#define STORED(fence, corner, after) TENSOR_MAP("B", "32, 8", "128", "32, 4", "3") \
+    "bx = T.launch_thread('blockIdx.x', 2)\n" LAUNCH(128) TILE \
+    "S[tx] = A[bx * 128 + tx]\n" fence BLOCK_BARRIER "if tx == 0:\n    " STORE_BOX("S[0]", corner) \
+    "    T.ptx.cp_async.bulk.commit_group()\n" after "    T.ptx.cp_async.bulk.wait_group(0)\n"
+#define FENCE "T.ptx.fence.proxy_async()\n"
+    static const Case cases[] = {
+        {RULE_OUT_OF_BOUNDS, "", PAIR, LOADED("`9|8`", "512", "0", FIRST_PHASE), ON_DEVICE},
+        {RULE_OUT_OF_BOUNDS, "", PAIR, LOADED("8", "512", "`160|128`", FIRST_PHASE), ON_DEVICE},
+        {RULE_MISALIGNED_ACCESS, "", PAIR, LOADED("8", "512", "`16|32`", FIRST_PHASE), ON_DEVICE},
+        {RULE_DEADLOCK, "", PAIR, LOADED("8", "`1024|512`", "0", FIRST_PHASE), ON_DEVICE},
+        {RULE_ASYNC_HAZARD, "", PAIR, LOADED("8", "512", "0", "`|" FIRST_PHASE "`"), ON_DEVICE},
+        {RULE_ASYNC_HAZARD, "", PAIR, STORED("`|" FENCE "`", "0, bx * 4", ""), ON_DEVICE},
+        {RULE_ASYNC_HAZARD, "", PAIR, STORED(FENCE, "0, bx * 4", "    S[`0|128`] = 0.0\n"), ON_DEVICE},
+        {RULE_THREAD_RACE, UNPROVED, PAIR, STORED(FENCE, "0, bx * `3|4`", ""), ON_DEVICE},
+        {RULE_UNWRITTEN_OUTPUT, "", PAIR, STORED(FENCE, "0, bx * `5|4`", ""), ON_DEVICE},
+        {RULE_MISALIGNED_ACCESS, "", PAIR, LAUNCH(1) TILE NEW_MBARRIER(1) EXPECT("`24|32`")
+         "T.ptx.cp_async_bulk_g2s_cta(S.data, A.data, `24|32`, " MBARRIER ")\n" FIRST_PHASE, ON_DEVICE},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+Test(soundness, of_wgmma) {
+#define MULTIPLIED(before, b, keeps, after) LAUNCH(128) PLAIN_MATRICES("wgmma") REGISTERS before \
+    SMALL_WGMMA(b, keeps) after "B[tx] = R[3]"
+#define FENCED "T.ptx.wgmma.fence()\n"
+    static const Case cases[] = {
+        {RULE_ASYNC_HAZARD, "", PAIR, MULTIPLIED(FENCED, "D[1]", "False", "`|" AWAIT_WGMMA "`"), ON_DEVICE},
+        {RULE_ASYNC_HAZARD, "", PAIR,
+         MULTIPLIED("for i in range(4):\n    R[i] = 0.0\n`|" FENCED "`", "D[1]", "True", AWAIT_WGMMA), ON_DEVICE},
+        {RULE_UNINITIALIZED_READ, "", PAIR, MULTIPLIED(FENCED, "D[1]", "`True|False`", AWAIT_WGMMA), ON_DEVICE},
+        {RULE_OUT_OF_BOUNDS, "", PAIR,
+         MULTIPLIED(FENCED, "D[1] + T.uint64(`113|112`)", "False", AWAIT_WGMMA), ON_DEVICE},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+Test(soundness, of_tcgen05) {
+#define ACCUMULATED(d, keeps, wait, column, before_release) LAUNCH(128) NEW_MBARRIER(1) \
+    PLAIN_MATRICES("tcgen05") TENSOR_MEMORY REGISTERS INSTRUCTION("128", "16", "False") \
+    "if tx == 0:\n    " TCGEN_MMA(d, "D[0]", "False", keeps) "    " TCGEN_COMMIT wait \
+    LOAD_COLUMN(column) "B[tx] = R[0]\n" before_release \
+    "if tx < 32:\n    T.ptx.tcgen05.dealloc(P[0], 32)"
+    static const Case cases[] = {
+        {RULE_OUT_OF_BOUNDS, "", PAIR,
+         ACCUMULATED("P[0] + T.uint32(`17|16`)", "0", FIRST_PHASE, "20", BLOCK_BARRIER), ON_DEVICE},
+        {RULE_UNINITIALIZED_READ, "", PAIR, ACCUMULATED("P[0]", "`1|0`", FIRST_PHASE, "0", BLOCK_BARRIER), ON_DEVICE},
+        {RULE_UNINITIALIZED_READ, "", PAIR, ACCUMULATED("P[0]", "0", FIRST_PHASE, "`16|15`", BLOCK_BARRIER), ON_DEVICE},
+        {RULE_ASYNC_HAZARD, "", PAIR, ACCUMULATED("P[0]", "0", "`|" FIRST_PHASE "`", "0", BLOCK_BARRIER), ON_DEVICE},
+        {RULE_ASYNC_HAZARD, UNPROVED, PAIR, ACCUMULATED("P[0]", "0", FIRST_PHASE, "0", "`|" BLOCK_BARRIER "`"), ON_DEVICE},
+    };
+    EXPECT_VERDICTS(cases);
+}
+// clang-format on

@@ -1,0 +1,270 @@
+// What PTX's copies and tensor cores compute, against plain loops.
+#include "tests/support/instructions.h"
+#include "ir/support/text.h"
+#include "tests/analyzer/exec/harness.h"
+
+static const char *kernel(const char *params, const char *body) {
+    Text text = {test_arena()};
+    text_format(&text, SCRIPT("%s", " T.func_attr({'calling_conv': 2})\n "), params);
+    for (; *body; body++)
+        text_format(&text, *body == '\n' ? "%c " : "%c", *body);
+    return text_string(&text);
+}
+
+#define FORMAT(...) arena_format(test_arena(), __VA_ARGS__)
+#define PAIR F32("A", "256") "," F32("B", "256")
+
+// clang-format off
+Test(instructions, a_short_source_is_filled_up_with_zeros) {
+    Run run = run_clean(kernel(PAIR, LAUNCH(4) ALLOC(S, 16, "float32", "shared")
+        "T.ptx.cp_async_cg_src_size(" AT("S[tx * 4]") ", " AT("A[tx * 4]") ", 16, tx * 4, 'async',"
+        " 'cg', 'shared', 'global', '', '', '')\n"
+        "T.ptx.cp_async_wait_all('async', 'wait_all', '')\n"
+        "for i in range(4):\n"
+        "    B[tx * 4 + i] = S[tx * 4 + i]\n"));
+    for (size_t i = 0; i < 16; i++)
+        cr_expect_eq(element(&run, 1, i), i % 4 < i / 4 ? i + 1 : 0);
+}
+
+Test(instructions, one_lane_is_elected) {
+    Run run = run_clean(kernel(PAIR, LAUNCH(256)
+        "B[tx] = T.Cast('float32', T.ptx.elect_sync()) + T.Select(T.tl.tl_shuffle_elect(128), 2.0, 0.0)\n"));
+    for (size_t i = 0; i < 256; i++)
+        cr_expect_eq(element(&run, 1, i), (i % 32 == 0) + 2 * (i % 128 == 0));
+}
+
+Test(instructions, stmatrix_puts_back_what_ldmatrix_took) {
+    for (int transposed = 0; transposed < 2; transposed++) {
+        Run run = run_clean(kernel(PAIR, FORMAT(LAUNCH(32) ALLOC(S, 512, "float16", "shared")
+            ALLOC(R, 8, "float16", "local")
+            "for i in range(8):\n"
+            "    S[tx * 8 + i] = T.Cast('float16', A[tx * 8 + i])\n" BLOCK_BARRIER
+            "T.tl.ptx_ldmatrix(0, 4, " AT("S[tx * 8]") ", " AT("R[0]") ")\n"
+            "T.ptx.stmatrix(%d, 4, '.b16', " AT("S[256 + tx * 8]") ", *[" AT("R[2 * i]")
+            " for i in range(4)])\n" BLOCK_BARRIER
+            "for i in range(8):\n"
+            "    B[tx * 8 + i] = T.Cast('float32', S[256 + tx * 8 + i])\n", transposed)));
+        for (size_t i = 0; i < 256; i++)
+            cr_expect_eq(element(&run, 1, i), 1 + (transposed ? i / 64 * 64 + i % 8 * 8 + i / 8 % 8 : i));
+    }
+}
+
+// ---- Boxes. The matrix has 7 rows of 32, 30 columns of which are in the map.
+
+static size_t swizzled(size_t byte, int mode) {
+    return byte ^ (byte >> 7 & ((1U << mode) - 1)) << 4;
+}
+
+Test(instructions, a_loaded_box_is_swizzled_and_has_zeros_outside) {
+    for (int mode = 0; mode < 4; mode++) {
+        int width = 4 << mode;
+        Run run = run_clean(kernel(PAIR, FORMAT(TENSOR_MAP("A", "30, 7", "128", "%d, 8", "%d")
+            LAUNCH(1) ALLOC(S, 512, "float32", "shared") NEW_MBARRIER(1)
+            EXPECT("%d") LOAD_BOX("S[96]", "32 - %d, 1") FIRST_PHASE
+            "for i in range(%d):\n"
+            "    B[i] = S[96 + i]\n", width, mode, width * 32, width, width * 8)));
+        for (size_t i = 0; i < (size_t)width * 8; i++) {
+            size_t row = 1 + i / (size_t)width, column = 32 - (size_t)width + i % (size_t)width;
+            cr_expect_eq(element(&run, 1, swizzled((96 + i) * 4, mode) / 4 - 96),
+                         row < 7 && column < 30 ? row * 32 + column + 1 : 0, "%d %zu", mode, i);
+        }
+    }
+}
+
+Test(instructions, a_stored_box_is_clipped_and_may_be_added) {
+    for (int mode = 0; mode < 8; mode++) {
+        int width = 4 << mode / 2;
+        Run run = run_clean(kernel(PAIR, FORMAT(TENSOR_MAP("B", "30, 7", "128", "%d, 8", "%d")
+            LAUNCH(1) ALLOC(S, 256, "float32", "shared")
+            "for i in range(256):\n"
+            "    S[i] = A[i]\n"
+            "T.ptx.fence.proxy_async()\n"
+            "T.tl.tma_store(map, " AT("S[0]") ", 32 - %d, 1, %d, 0)\n" AWAIT_STORES,
+            width, mode / 2, width, mode % 2)));
+        for (size_t i = 0; i < 256; i++) {
+            size_t first = 32 - (size_t)width, in_box = (i / 32 - 1) * (size_t)width + i % 32 - first;
+            bool is_stored = i >= 32 && i < 224 && i % 32 >= first && i % 32 < 30;
+            cr_expect_eq(element(&run, 1, i), (is_stored ? swizzled(in_box * 4, mode / 2) / 4 + 1 : 0) +
+                                              (!is_stored || mode % 2 ? i + 1 : 0), "%d %zu", mode, i);
+        }
+    }
+}
+
+Test(instructions, a_kernel_gets_the_sizes_of_each_launchs_map) {
+#define LAUNCHED(name, rows) \
+    "  " name " = T.tvm_stack_alloca('tensormap', 1)\n" \
+    "  T.call_packed('__tvm_tensormap_create_tiled', " name ", 7, 2, A.data, 4, " rows \
+    ", 4, 16, 4, 8, 1, 1, 0, 0, 0, 0)\n" \
+    "  T.call_packed('add', " name ", 1)\n"
+    Run run = run_clean(
+        "from tvm.script import ir as I, tirx as T\n@I.ir_module\nclass M:\n @T.prim_func(s_tir=True)\n"
+        " def main(" F32("A", "32") ", n: T.int32):\n" LAUNCHED("first", "n") LAUNCHED("second", "1")
+        " @T.prim_func(s_tir=True)\n def add(map: T.handle):\n"
+        "  T.func_attr({'calling_conv': 2, 'kernel_launch_params': ['threadIdx.x']})\n"
+        "  " LAUNCH(1) "  " ALLOC(S, 32, "float32", "shared")
+        "  for i in range(32):\n"
+        "      S[i] = 100.0\n"
+        "  T.tl.fence_proxy_async()\n"
+        "  T.tl.tma_store(map, " AT("S[0]") ", 0, 0, 1, 0)\n"
+        "  T.tl.tma_store_arrive()\n"
+        "  T.tl.tma_store_wait(0)\n");
+    for (size_t i = 0; i < 32; i++)
+        cr_expect_eq(element(&run, 0, i), i + 1 + (i < 4 ? 200 : i < 12 ? 100 : 0));
+}
+
+// ---- Products. A has 64 rows and B as many columns, in the layouts of the PTX manual.
+
+#define VALUE_OF_A(m, k) "T.Cast('float16', ((" m ") * 3 + (" k ") * 5) %% 7 - 3)"
+#define PRODUCT F32("C", "64, 64")
+
+typedef struct {
+    const char *byte; // of (m, k)
+    int leading, stride;
+} Layout;
+
+static Layout layout_of(int mode, bool transposed) {
+    int row = 16 << mode;
+    if (!mode)
+        return (Layout){transposed ? "m % 8 * 2 + m // 8 * 256 + k % 8 * 16 + k // 8 * 128"
+                                   : "m % 8 * 16 + m // 8 * 256 + k % 8 * 2 + k // 8 * 128", 8, 16};
+    if (!transposed) // the second 32 bytes of each row, where it has them
+        return (Layout){FORMAT("m * %d + k * 2 + %d", row, mode > 1 ? 32 : 0), 1, row / 2};
+    return (Layout){FORMAT("m * 2 %% %d + m * 2 // %d * %d + k * %d", row, row, 16 * row, row), row, row / 2};
+}
+
+static const char *matrices(const char *engine, int mode, bool transposed) {
+    Layout layout = layout_of(mode, transposed);
+    int first = mode > 1 && !transposed ? 16 : 0;
+    return FORMAT(LAUNCH(128) ALLOC(S, 8192, "float16", "shared") ALLOC(D, 2, "uint64", "local")
+        ALLOC(R, 32, "float32", "local")
+        "for i in range(8):\n"
+        "    m: T.let = tx // 2\n"
+        "    k: T.let = tx %% 2 * 8 + i\n"
+        "    byte: T.let = %s\n"
+        "    at: T.let = (byte ^ (byte // 128 %% %d * 16)) // 2\n"
+        "    S[at] = " VALUE_OF_A("m", "k") "\n"
+        "    S[4096 + at] = T.Cast('float16', (m * 5 + k * 3) %% 11 - 5)\n"
+        "T.ptx.fence.proxy_async()\n" BLOCK_BARRIER
+        "for i in range(2):\n"
+        "    T.ptx.%s.encode_matrix_descriptor(" AT("D[i]") ", " AT("S[i * 4096 + %d]") ", %d, %d, %d)\n",
+        layout.byte, 1 << mode, engine, first, layout.leading, layout.stride, mode);
+}
+
+// As wgmma leaves it, and as tcgen05.ld of 16x256b does.
+#define STORE_FRAGMENT \
+    "for i in range(32):\n" \
+    "    C[tx // 32 * 16 + i // 2 %% 2 * 8 + tx %% 32 // 4, i // 4 * 8 + tx %% 4 * 2 + i %% 2] = R[i]\n"
+#define ALL_REGISTERS(count) "*[R[i] for i in range(" #count ")]"
+
+static void expect_product(const char *body, int times) {
+    Run run = run_clean(kernel(PRODUCT, body));
+    for (int i = 0; i < 64 * 64; i++) {
+        int sum = 0;
+        for (int k = 0; k < 16; k++)
+            sum += ((i / 64 * 3 + k * 5) % 7 - 3) * ((i % 64 * 5 + k * 3) % 11 - 5);
+        cr_assert_eq(element(&run, 0, (size_t)i), times * sum, "at %d of\n%s", i, body);
+    }
+}
+
+Test(instructions, wgmma_reads_every_layout) {
+    for (int form = 0; form < 8; form++) {
+        const char *transposed = form % 2 ? "True" : "False";
+        expect_product(FORMAT("%sT.ptx.wgmma.fence()\n"
+            "T.ptx.wgmma.mma_async.ss(D[0], D[1], " ALL_REGISTERS(32) ", " WGMMA_KEYWORDS("64", "%s", "False") ")\n"
+            AWAIT_WGMMA STORE_FRAGMENT, matrices("wgmma", form / 2, form % 2), transposed, transposed), 1);
+    }
+}
+
+Test(instructions, wgmma_takes_registers_in_any_order_and_adds) {
+    expect_product(FORMAT("%s" ALLOC(F, 8, "float16", "local")
+        "W = T.decl_buffer((4,), 'uint32', data=F.data, scope='local')\n"
+        "for i in range(8):\n"
+        "    F[(i + 2) %% 8] = " VALUE_OF_A("tx // 32 * 16 + i // 2 %% 2 * 8 + tx %% 32 // 4",
+                                          "i // 4 * 8 + tx %% 4 * 2 + i %% 2") "\n"
+        "T.ptx.wgmma.fence()\n"
+        "for j in range(2):\n"
+        "    T.ptx.wgmma_f16_rs(" ALL_REGISTERS(32) ", W[1], W[2], W[3], W[0], D[1], j > 0, -1, 1, 0,"
+        " 'mma_async', 'sync', 'aligned', 'm64n64k16', 'f32', 'f16', 'f16', 'p37')\n"
+        AWAIT_WGMMA STORE_FRAGMENT, matrices("wgmma", 3, false)), -2);
+}
+
+#define TWO_ALLOCATIONS ALLOC(P, 2, "uint32", "shared") NEW_MBARRIER(1) \
+    "if tx < 32:\n" \
+    "    T.ptx.tcgen05.alloc(" AT("P[0]") ", 64)\n" \
+    "    T.ptx.tcgen05.alloc(" AT("P[1]") ", 32)\n" BLOCK_BARRIER
+#define STORE_PRODUCT "    " TCGEN_COMMIT FIRST_PHASE \
+    "T.ptx.tcgen05.ld(P[0], " ALL_REGISTERS(32) ", shape='16x256b', num=8)\n" \
+    "T.ptx.tcgen05.wait.ld()\n" STORE_FRAGMENT
+
+Test(instructions, tcgen05_multiplies_from_shared_memory) {
+    for (int transposed = 0; transposed < 2; transposed++)
+        expect_product(FORMAT("%s" TWO_ALLOCATIONS INSTRUCTION("64", "64", "%d")
+            "if tx == 0:\n"
+            "    for j in range(2):\n"
+            "        " TCGEN_MMA("P[0]", "D[0]", "False", "j") STORE_PRODUCT,
+            matrices("tcgen05", 3, transposed), transposed, transposed), 2);
+}
+
+Test(instructions, tcgen05_multiplies_from_tensor_memory) {
+    expect_product(FORMAT("%s" TWO_ALLOCATIONS INSTRUCTION("64", "64", "False")
+        "F = T.decl_buffer((16,), 'float16', data=R.data, scope='local')\n"
+        "for i in range(16):\n"
+        "    F[i] = " VALUE_OF_A("tx // 32 * 16 + tx %% 16", "i") "\n"
+        "T.ptx.tcgen05.st(P[1], " ALL_REGISTERS(8) ", shape='32x32b', num=8)\n"
+        "T.ptx.tcgen05.wait.st()\n" BLOCK_BARRIER
+        "if tx == 0:\n"
+        "    " TCGEN_MMA("P[0]", "P[1]", "True", "0") STORE_PRODUCT, matrices("tcgen05", 1, false)), 1);
+}
+
+// Each word of tensor memory holds 100 times its lane, plus its column.
+static Run loaded_words(const char *fill, const char *shape) {
+    return run_clean(kernel(I32("B", "128, 4"), FORMAT(LAUNCH(128) TENSOR_MEMORY
+        ALLOC(R, 8, "int32", "local") "%s"
+        "T.ptx.tcgen05.ld(P[0], " ALL_REGISTERS(4) ", %s)\n"
+        "T.ptx.tcgen05.wait.ld()\n"
+        "for i in range(4):\n"
+        "    B[tx, i] = R[i]\n", fill, shape)));
+}
+
+Test(instructions, tcgen05_ld_deals_out_each_shape) {
+    const struct {
+        const char *shape;
+        double of_thread_55[4];
+    } cases[] = {{"shape='32x32b', num=4, col=1", {5501, 5502, 5503, 5504}},
+                 {"shape='16x64b', num=4", {4501, 4503, 4505, 4507}},
+                 {"shape='16x128b', num=2, row=16", {5303, 6103, 5307, 6107}},
+                 {"shape='16x256b', num=1", {3706, 3707, 4506, 4507}},
+                 {"shape='16x32bx2', num=4", {3904, 3905, 3906, 3907}},
+                 {"shape='32x32b', num=4, pack=True",
+                  {5501 << 16 | 5500, 5503 << 16 | 5502, 5505 << 16 | 5504, 5507 << 16 | 5506}}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        Run run = loaded_words("for i in range(8):\n"
+                               "    R[i] = tx * 100 + i\n"
+                               "T.ptx.tcgen05.st(P[0], " ALL_REGISTERS(8) ", shape='32x32b', num=8)\n"
+                               "T.ptx.tcgen05.wait.st()\n", cases[i].shape);
+        for (size_t at = 0; at < 4; at++)
+            cr_expect_eq(element(&run, 0, 220 + at), cases[i].of_thread_55[at], "%s", cases[i].shape);
+    }
+}
+
+Test(instructions, tcgen05_cp_gives_rows_to_lanes) {
+    const struct {
+        const char *shape;
+        int row_of_lane_100;
+    } cases[] = {{"'128x128b'", 100}, {"'64x128b', multicast='warpx2::02_13'", 36},
+                 {"'64x128b', multicast='warpx2::01_23'", 36}, {"'32x128b', multicast='warpx4'", 4}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        Run run = loaded_words(FORMAT(NEW_MBARRIER(1) ALLOC(S, 512, "int32", "shared")
+            ALLOC(D, 1, "uint64", "local")
+            "for i in range(4):\n"
+            "    S[tx * 4 + i] = tx * 100 + i\n"
+            "T.ptx.fence.proxy_async()\n" BLOCK_BARRIER
+            "if tx == 0:\n"
+            "    T.ptx.tcgen05.encode_matrix_descriptor(D.data, S.data, 0, 8, 0)\n"
+            "    T.ptx.tcgen05.cp(P[0], D[0], shape=%s)\n"
+            "    " TCGEN_COMMIT FIRST_PHASE, cases[i].shape), "shape='32x32b', num=4");
+        cr_expect_eq(element(&run, 0, 403), cases[i].row_of_lane_100 * 100 + 3);
+        cr_expect_eq(element(&run, 0, 160), (i < 2 ? 40 : 8) * 100);
+    }
+}
+// clang-format on
