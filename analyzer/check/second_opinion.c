@@ -13,6 +13,10 @@ static bool is_checked_by_running(const Open *open) {
     return rule_check(open->rule)->run_checks_it && !open->beyond_running;
 }
 
+static bool turns_on_schedule(Rule rule) {
+    return rule_is_race(rule) || rule == RULE_DEADLOCK;
+}
+
 static bool is_fixed(const Access *access) {
     unsigned origins = access->address->origins | access->place->path->origins;
     return !(origins & (ORIGIN_INPUT | ORIGIN_OPAQUE));
@@ -90,7 +94,7 @@ static size_t refuted_by(const Facts *facts, const ExecFinding *found) {
             return i;
         if (open->site.statement == found->finding.site.statement ||
             (best == SIZE_MAX &&
-             (rule_is_race(open->rule) || open->rule == RULE_UNINITIALIZED_READ)))
+             (turns_on_schedule(open->rule) || open->rule == RULE_UNINITIALIZED_READ)))
             best = i;
     }
     return best;
@@ -107,6 +111,10 @@ static bool happens_for_any_data(const Facts *facts, const Finding *finding) {
     }
     VEC_EACH (barrier, facts->barriers) {
         if (barrier->place->path->origins & (ORIGIN_INPUT | ORIGIN_OPAQUE))
+            return false;
+    }
+    VEC_EACH (kernel, facts->kernels) {
+        if ((*kernel)->is_asynchronous)
             return false;
     }
     return rule_is_race(finding->rule) || finding->rule == RULE_UNINITIALIZED_READ;
@@ -136,7 +144,7 @@ static void take_proofs(Facts *facts, const ExecResult *result) {
     size_t kept = 0;
     VEC_EACH (open, facts->open) {
         if (is_checked_by_running(open) && !failed[open->rule] &&
-            !(rule_is_race(open->rule) && result->races_inconclusive))
+            !(turns_on_schedule(open->rule) && result->races_inconclusive))
             verdicts_prove(facts_verdicts(facts, open->function), open->rule, STEP_RUN, 1);
         else
             facts->open.items[kept++] = *open;
@@ -179,7 +187,7 @@ static bool run_at(Facts *facts, Model *sizes) {
         VEC_PUSH(facts->arena, settings,
                  (NamedValue){(*size)->name, (int64_t)model_value(sizes, *size)});
     Arena *arena = arena_new(facts->results);
-    bool suspect = facts->suspect_sizes || facts->stores_meet;
+    bool suspect = facts->suspect_sizes || facts->stores_meet || facts->order_is_suspect;
     Arguments arguments = arguments_choose(
         arena,
         &(ArgumentsRequest){facts->module, facts->entry, settings,

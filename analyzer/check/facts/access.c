@@ -207,6 +207,26 @@ void walk_atomic(Walk *w, IrList operands) {
     note_store(w, &access, element->type);
 }
 
+Access touch_mbarrier(Walk *w, IrRef element, bool writes) {
+    Term *indices = index_values(w, element);
+    if (!is_modelled(w, element))
+        return (Access){0};
+    Operation *operation = w->operation;
+    Access access = locate(w, element, indices);
+    access.writes = writes;
+    if (writes) {
+        access.value = w->terms->zero; // its count is compared elsewhere
+        note_store(w, &access, element->type);
+    } else {
+        look_up_contents(w, &access, element->type);
+        use_value(w, access.value ? access.value : unknown_value(w, element->type));
+    }
+    w->operation = NULL;
+    touch(w, access);
+    w->operation = operation;
+    return access;
+}
+
 Pointer element_address(Walk *w, IrRef load) {
     Term *indices = index_values(w, load);
     const char *reason = unmodelled_layout(load);

@@ -46,6 +46,8 @@ static Term primitive_value(Walk *w, IrRef call) {
     case IR_OP_EXCHANGE: walk_atomic(w, args); break;
     case IR_OP_RELEASE: release(w, call, args.items[0]); break;
     case IR_OP_TRAP: walk_trap(w); break;
+    case IR_OP_THREAD_RANK:
+        return w->place.kernel ? kernel_thread(w->terms, w->place.kernel) : NULL;
     default:
         if (walk_module_call(w, call))
             break;
@@ -64,9 +66,11 @@ static bool is_collective(IrOp op) {
 
 static Term effect_value(Walk *w, IrRef call) {
     size_t accesses = w->facts->accesses.count;
-    Term value =
-        is_collective(call->call.op) ? collective_value(w, call) : primitive_value(w, call);
-    if (value && !is_collective(call->call.op))
+    bool is_event = walk_event(w, call);
+    Term value = is_event                       ? w->terms->zero
+                 : is_collective(call->call.op) ? collective_value(w, call)
+                                                : primitive_value(w, call);
+    if (value && !is_event && !is_collective(call->call.op))
         note_modelled(w, call, ACT_ANY);
     if (!value)
         value = foreign_value(w, call);

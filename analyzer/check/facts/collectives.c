@@ -1,6 +1,14 @@
 // What a kernel's threads do together: barriers and all-reduces.
 #include "analyzer/check/facts/walk.h"
 
+void walk_block_barrier(Walk *w, IrRef call) {
+    Event event = {IR_OP_STORAGE_SYNC, site_of(w, call), next_instant(w)};
+    RECORD(w, barriers, (Barrier){event.site, event.at.place});
+    if (!w->quiet)
+        VEC_PUSH(w->arena, w->place.kernel->events, arena_copy(w->arena, &event, sizeof event));
+    w->phase = term_plus(w->terms, w->phase, 1);
+}
+
 static void walk_sync(Walk *w, IrRef call) {
     Kernel *kernel = w->place.kernel;
     IrBarrier barrier = ir_barrier_of(w->place.function, call->call.args.items[0]);
@@ -20,10 +28,8 @@ static void walk_sync(Walk *w, IrRef call) {
         ir_warp_barrier_may_stop_block(ir_target(w->place.function)) &&
         differs_by_thread(w, term_without(w->terms, w->place.path, kernel->launched)))
         doubt(w, call, ACT_BARRIER, "a warp's barrier may wait for threads that skip it");
-    if (stops) {
-        RECORD(w, barriers, (Barrier){site_of(w, call), here(w)});
-        w->phase = term_plus(w->terms, w->phase, 1);
-    }
+    if (stops)
+        walk_block_barrier(w, call);
 }
 
 static bool is_reduced_over(Walk *w, IrList threads, IrThread index) {

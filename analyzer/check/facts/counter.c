@@ -43,10 +43,10 @@ static TermVec weights_of(Walk *w, IrList vars, Term extent) {
     return weights;
 }
 
-Counter new_counter(Walk *w, IrList vars, Term extent) {
+Counter new_counter(Walk *w, IrList vars, Term extent, bool split) {
     Terms *terms = w->terms;
     Counter counter = {terms->zero, extent};
-    TermVec weights = weights_of(w, vars, extent);
+    TermVec weights = weights_of(w, split ? vars : (IrList){0}, extent);
     for (size_t i = 1; i < weights.count; i++) {
         Term count =
             weights.count == 2 ? extent : exact_quotient(w, weights.items[i - 1], weights.items[i]);

@@ -8,6 +8,7 @@
 #include "analyzer/check/contract/contract.h"
 #include "analyzer/check/ledger.h"
 #include "analyzer/prove/prover.h"
+#include "ir/sync.h"
 #include "ir/target.h"
 
 typedef struct Loop Loop;
@@ -52,6 +53,35 @@ typedef struct {
     uint32_t hand_threaded; // TVM inserts no barriers here
 } Place;
 
+// A point in the run of one thread.
+typedef struct {
+    const Place *place;
+    size_t rank; // in the text, among all accesses, operations and events
+    Term phase;  // the block's barriers passed in this iteration of the innermost loop
+} Instant;
+
+// What a thread hands to an engine.
+typedef struct {
+    IrEngine engine;
+    Site site;
+    Instant at;
+    bool pays; // an mbarrier, and so belongs to no group
+} Operation;
+
+// A synchronising operation of ir/op.h, or IR_OP_STORAGE_SYNC for any barrier of a whole block.
+typedef struct {
+    IrOp op;
+    Site site;
+    Instant at;
+    int kind;                   // its IrEngine, IrFence or IrMeeting
+    int mode;                   // its IrAwait or IR_MEET_*
+    Storage *storage;           // of an mbarrier
+    Term address;               // of an mbarrier, in bits; or a named barrier's number
+    Term count;                 // of arrivals, threads or groups in flight; or a parity
+    Term bytes;                 // expected or paid
+    const Operation *operation; // that pays
+} Event;
+
 // Counts from 0. It may be a sum of digits, so that the parts of a fused index are variables.
 typedef struct {
     Term value, extent;
@@ -69,6 +99,7 @@ struct Loop {
     uint32_t own_from;      // variables from this id on belong to one iteration
     Term entered;           // the path of every iteration
     size_t first, end;      // its accesses
+    Term tested;            // the condition of a while loop; optional
     Term instance;          // tells its iterations apart, with those of the loops around
     const Loop *concurrent; // the innermost parallel or vectorized loop, itself included
     bool ends_early, skips; // its last iterations, or the rest of one
@@ -102,6 +133,8 @@ struct Kernel {
     IrThread innermost; // the index that is bound last
     unsigned warp_size;
     VEC(Optional) optionals; // listed only where barriers are implicit
+    VEC(const Event *) events;
+    bool is_asynchronous; // it has an operation, or an event other than the block's barrier
     bool explicit_barriers;
     bool in_pass; // one of several launches that a host loop is written out as
     Map passed;   // each storage to the first buffer from outside through which it is reached
@@ -194,7 +227,10 @@ typedef struct {
     unsigned width;
     Term value;                   // that is written or read; NULL if it is not known
     Term lane;                    // of a vector access
-    Term phase;                   // the barriers passed in this iteration of the innermost loop
+    Term phase;                   // as in a Instant,
+    size_t rank;                  // likewise
+    size_t events;                // of its kernel, before it in the text
+    const Operation *operation;   // whose engine makes it; optional
     size_t statement;             // numbers the statements as they are walked
     const Scalarized *scalarized; // optional
     bool writes, atomic;
@@ -250,6 +286,14 @@ typedef struct {
     const Place *place;
     const View *view;
 } Alignment;
+
+// An address that an instruction needs to be a multiple of `bytes`.
+typedef struct {
+    Site site;
+    const Place *place;
+    Pointer pointer;
+    int64_t bytes;
+} AlignedAddress;
 
 typedef struct {
     Site site;
@@ -344,6 +388,7 @@ typedef struct Facts {
     VEC(Operand) divisors, assertions, uniforms;
     VEC(AxisValue) axes;
     VEC(Alignment) alignments;
+    VEC(AlignedAddress) aligned_addresses;
     VEC(Release) releases;
     VEC(Modelled) modelled;
     VEC(Doubt) doubts;
@@ -360,6 +405,8 @@ typedef struct Facts {
     VEC(Barrier) barriers;
     VEC(Spot) partial_shuffles; // in a warp that may lack some lanes
     Map likenesses;             // of kernels, for races/alike.c
+    Map orders;                 // of kernels, for order/
+    bool order_is_suspect;      // some kernel's waits and arrivals do not fit together
     Model *suspect_sizes;       // at which some read finds its cell unwritten; optional
     bool stores_meet;           // two certainly hit one cell, with values that are not known
     bool runs_otherwise;        // once TVM has lowered it, than in a run of it

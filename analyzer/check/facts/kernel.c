@@ -43,7 +43,7 @@ static Counter hardware_index(Walk *w, IrVec loops, IrVec parts) {
     }
     IR_EACH (part, parts)
         VEC_PUSH(w->arena, vars, part);
-    return new_counter(w, ir_list_of(vars), extent ? extent : w->terms->one);
+    return new_counter(w, ir_list_of(vars), extent ? extent : w->terms->one, true);
 }
 
 static Term instance_of(Walk *w, const Kernel *kernel, IrThread last) {

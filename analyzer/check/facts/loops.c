@@ -25,12 +25,12 @@ static Entered enter_loop(Walk *w, IrRef node, IrRef var, Term count) {
                                  : parent   ? parent->concurrent
                                             : NULL,
                    .phase_before = w->phase};
-    loop->counter = new_counter(w, (IrList){&var, var != NULL}, count);
+    const Effects *effects = survey_effects(&w->survey, node);
+    loop->counter = new_counter(w, (IrList){&var, var != NULL}, count, !effects->signals);
     loop->instance =
         symbol_apply(w->terms, (Symbol){SYMBOL_UNKNOWN, ++w->symbol_count, .result = IR_INT64},
                      NULL, ORIGIN_OPAQUE,
                      (Term[]){parent ? parent->instance : w->terms->zero, loop->counter.value}, 2);
-    const Effects *effects = survey_effects(&w->survey, node);
     loop->skips = effects->breaks || effects->continues || effects->returns;
     loop->ends_early = effects->breaks || effects->returns || node->kind == IR_WHILE;
     loop->entered = w->place.path;
@@ -189,7 +189,8 @@ static const Loop *walk_iterations(Walk *w, LoopHeader header, Recurrence *recur
     else if (loop->ends_early)
         guard_against_earlier_ends(w, loop);
     loop->entered = w->place.path;
-    start_iteration(w, header, loop->counter.value);
+    Term runs = start_iteration(w, header, loop->counter.value);
+    loop->tested = header.count ? NULL : runs;
     walk_body(w, header, recurrence);
     leave_loop(w, &entered);
     if (recurrence) {

@@ -47,6 +47,10 @@ const Place *here(Walk *w) {
     return w->kept;
 }
 
+Instant next_instant(Walk *w) {
+    return (Instant){here(w), w->rank++, w->phase};
+}
+
 Site site_of(const Walk *w, IrRef node) {
     return (Site){node, w->statement ? w->statement : node};
 }

@@ -27,8 +27,7 @@ static bool lanes_go_together(Walk *w, Term guards, Wide count) {
     return true;
 }
 
-// Whether a thread gets here only with all the others of its warp.
-static bool warp_is_together(Walk *w) {
+bool warp_is_together(Walk *w) {
     const Kernel *kernel = w->place.kernel;
     return kernel && kernel_has_full_warps(w->terms, kernel) &&
            lanes_go_together(w, guards_in_kernel(w), kernel->warp_size);

@@ -109,12 +109,11 @@ static void walk_attribute(Walk *w, IrRef statement) {
         !ir_walk(w->arena, statement->attr.node, stop_at_act, NULL))
         doubt(w, statement, ACT_ANY,
               "the loads, divisions and calls of a combiner are not modelled");
-    if (meaning == IR_ATTRIBUTE_ASYNC)
-        facts_assume(w->facts, &w->place,
-                     "each asynchronous copy is awaited before the barrier that guards its use");
     w->place.hand_threaded |= meaning == IR_ATTRIBUTE_HAND_THREADED;
     if (meaning == IR_ATTRIBUTE_EXPANSION)
         walk_expansion(w, statement);
+    else if (meaning == IR_ATTRIBUTE_OPERATION)
+        walk_operation(w, statement);
     else
         walk_statement(w, statement->attr.body);
 }

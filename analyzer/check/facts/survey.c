@@ -197,6 +197,7 @@ static void add_child(IrRef child, void *context) {
     effects->continues |= inner->continues && !contains_exits;
     effects->returns |= inner->returns;
     effects->launches |= inner->launches;
+    effects->signals |= inner->signals;
     effects->doubles |= inner->doubles;
 }
 
@@ -212,6 +213,8 @@ const Effects *survey_effects(Survey *survey, IrRef node) {
     effects->launches = node->kind == IR_FOR ? ir_loop_thread(node) <= IR_THREAD_Z
                                              : node->kind == IR_CALL &&
                                                    ir_callee(survey->module, node, &(IrList){0});
+    effects->signals = node->kind == IR_CALL && node->call.op >= IR_OP_COMMIT &&
+                       node->call.op <= IR_OP_MBARRIER_WAIT;
     effects->doubles = ir_is_call(node, IR_OP_SHIFT_LEFT) && node->call.args.count == 2 &&
                        node->call.args.items[1]->kind != IR_INT_IMM;
     if (node->kind == IR_STORE)

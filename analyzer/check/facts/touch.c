@@ -30,6 +30,11 @@ void touch(Walk *w, Access access) {
     if (is_expanded)
         see_through_view(&access);
     access.phase = w->phase;
+    access.rank = w->rank++;
+    access.events = w->place.kernel ? w->place.kernel->events.count : 0;
+    if (w->operation && !ir_is_scratch(access.storage->pointer) &&
+        ir_engine_makes(w->operation->engine, access.storage->scope, access.writes))
+        access.operation = w->operation;
     access.statement = w->statement_count;
     access.scalarized = w->place.scalarized;
     if (!w->quiet)

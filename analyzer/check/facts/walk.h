@@ -70,9 +70,11 @@ struct Walk {
     const Place *kept; // the last copy of the place
     IrRef statement;
     size_t statement_count;
-    IrRef expansion; // the one being walked
-    Term by_lanes;   // the control, if a vectorized loop may run this statement lane by lane
-    Term phase;      // see Access
+    IrRef expansion;      // the one being walked
+    Term by_lanes;        // the control, if a vectorized loop may run this statement lane by lane
+    Term phase;           // see Instant
+    size_t rank;          // likewise
+    Operation *operation; // being walked; optional
     VEC(Exit) exits;
     LoopState state;
     Map meanings;
@@ -122,6 +124,7 @@ void give_meaning(Walk *w, IrRef node, Meaning meaning);
 void guard(Walk *w, Term condition);
 void know(Walk *w, Term invariant);
 const Place *here(Walk *w);
+Instant next_instant(Walk *w);
 Site site_of(const Walk *w, IrRef node);
 // False once the walk has run out of nodes or depth.
 bool may_visit(Walk *w);
@@ -254,6 +257,8 @@ void doubt_layout(Walk *w, const Access *access);
 Term load_value(Walk *w, IrRef load);
 void walk_store(Walk *w, IrRef store);
 void walk_atomic(Walk *w, IrList operands); // the first names the cells
+// The thread's own use of an mbarrier. Its storage is NULL if that is not modelled.
+Access touch_mbarrier(Walk *w, IrRef element, bool writes);
 Pointer element_address(Walk *w, IrRef load);
 
 // ---- state/rehearsal.c, state/summary.c
@@ -268,8 +273,9 @@ void summary_enter(Walk *w, const Recurrence *recurrence, Term iteration);
 void summary_leave(Walk *w, const Recurrence *recurrence);
 
 // ---- counter.c, kernel.c, pipelines.c, loop_doubts.c, loops.c, across_threads.c, blocks.c
-// Guards what follows with its bounds. `vars` are those that will be bound to it.
-Counter new_counter(Walk *w, IrList vars, Term extent);
+// Guards what follows with its bounds. `vars` are those that will be bound to it. The rounds of
+// a pipeline are counted, which takes a counter that is not `split` into digits.
+Counter new_counter(Walk *w, IrList vars, Term extent, bool split);
 // `condition` has made the accesses from `first_access` on; a for loop has none.
 Optional open_optional(Walk *w, IrRef condition, size_t first_access);
 void close_optional(Walk *w, Optional optional, Term barriers);
@@ -283,7 +289,11 @@ Term reduce_value(Walk *w, IrRef reduce);
 void doubt_across_threads(Walk *w, const Block *block, Term runs, Term first);
 void walk_block(Walk *w, IrRef node);
 
-// ---- callee.c, shuffles.c, collectives.c, foreign.c, calls.c
+// ---- callee.c, shuffles.c, collectives.c, events.c, foreign.c, calls.c
+bool warp_is_together(Walk *w); // a thread gets here only with all the others of its warp
+void walk_block_barrier(Walk *w, IrRef call);
+bool walk_event(Walk *w, IrRef call);
+void walk_operation(Walk *w, IrRef attr);
 // False, or NULL, if the call is not of their kind or has a form that is not modelled.
 bool walk_module_call(Walk *w, IrRef call);
 Term warp_value(Walk *w, IrRef call);

@@ -3,6 +3,7 @@
 #include "analyzer/check/init/init.h"
 
 typedef struct {
+    Facts *facts;
     const Access *write, *read;
 } Copying;
 
@@ -12,7 +13,7 @@ static Term copy_free(TermRewriter *rewriter, Term term) {
         return term;
     if (term->kind != TERM_VAR)
         return NULL;
-    return is_common(rewriter->terms, copying->write, copying->read, term)
+    return is_common(copying->facts, copying->write, copying->read, term)
                ? term
                : term_var(rewriter->terms, term->name, ORIGIN_LOOP, term->range);
 }
@@ -36,7 +37,7 @@ static Term comes_first(TermRewriter *copier, const Access *write, const Access 
 
 static Term precedes(Facts *facts, const Access *write, const Access *read) {
     Terms *terms = facts->terms;
-    TermRewriter copier = {terms, .replace = copy_free, .context = &(Copying){write, read}};
+    TermRewriter copier = {terms, .replace = copy_free, .context = &(Copying){facts, write, read}};
     Term first = comes_first(&copier, write, read);
     Term gap = term_sub(terms, read->address, term_rewrite(&copier, write->address));
     Term hits = term_in(terms, gap, (Interval){0, (Wide)write->width - read->width});

@@ -1,7 +1,7 @@
 // Whether a write comes before every read of an allocation, by methods of growing cost.
 #pragma once
 
-#include "analyzer/check/facts/facts.h"
+#include "analyzer/check/order/order.h"
 
 // Writes that differ only by a constant in their addresses.
 typedef struct {
@@ -39,7 +39,7 @@ bool write_can_reach(const Access *write, const Access *read);
 bool loop_carries(const Loop *loop, const Access *read);
 
 // Whether a write helps a read only where both have the same value of this loop or thread variable.
-bool is_common(Terms *terms, const Access *write, const Access *read, Term var);
+bool is_common(Facts *facts, const Access *write, const Access *read, Term var);
 TermVec free_variables(Facts *facts, const Access *write, const Access *read, Term address);
 
 // ---- invert.c: a condition under which the writer, solved for the read's address, has written it.
@@ -53,6 +53,10 @@ Term conjuncts_on(Terms *terms, Term term, Term path);
 
 // ---- exclude.c: by isl, with writes of earlier iterations too.
 Solution find_unwritten(Facts *facts, const Access *read);
+
+// ---- handed.c: by the writes of other roles, which come first wherever they stand in the text.
+bool is_handed_over(Facts *facts, const Access *read); // it may rest on such a write
+Solution find_unhanded(Facts *facts, const Access *read);
 
 // ---- flow.c
 typedef struct {

@@ -104,7 +104,7 @@ static Term as_in(Facts *facts, Model *model, const Access *write, const Access 
         Term var = *at;
         if (var->kind == TERM_VAR &&
             (var->own_origin == ORIGIN_SIZE ||
-             (var->own_origin == ORIGIN_LOOP && (all || is_common(terms, write, other, var)))))
+             (var->own_origin == ORIGIN_LOOP && (all || is_common(facts, write, other, var)))))
             same = term_and(terms, same,
                             term_eq(terms, var, term_constant(terms, model_value(model, var))));
     }
@@ -216,8 +216,9 @@ static void report(Facts *facts, const Access *read, Model *model, Sink sink) {
 }
 
 bool refute_unwritten(Facts *facts, const Access *read) {
-    if (!read->view || !is_certain(read) || !is_fully_known(facts, read) ||
-        !has_no_unseen_writer(facts, read) || facts_at(facts, read->place)->origins & ORIGIN_OPAQUE)
+    if (!read->view || !is_certain(read) || is_handed_over(facts, read) ||
+        !is_fully_known(facts, read) || !has_no_unseen_writer(facts, read) ||
+        facts_at(facts, read->place)->origins & ORIGIN_OPAQUE)
         return false;
     Solution found = find_unwritten(facts, read);
     if (found.kind != SOLUTION_FOUND || !sizes_are_legal(facts, found.model) ||

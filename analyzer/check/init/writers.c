@@ -134,12 +134,14 @@ static bool totals_over(Terms *terms, const Access *write, Term var) {
     return false;
 }
 
-bool is_common(Terms *terms, const Access *write, const Access *read, Term var) {
+bool is_common(Facts *facts, const Access *write, const Access *read, Term var) {
+    Terms *terms = facts->terms;
     const Kernel *kernel = write->place->kernel;
     for (IrThread index = IR_BLOCK_X;
          kernel && kernel == read->place->kernel && index <= IR_THREAD_Z; index++) {
         if (has_digit(&kernel->indices[index], var))
             return index <= IR_BLOCK_Z || is_another_warps(kernel, read->storage, index) ||
+                   order_parts_roles(facts, write, read) ||
                    !(threads_help(read->storage) || totals_over(terms, write, var));
     }
     for (const Loop *loop = loop_common(write->place->loop, read->place->loop); loop;
@@ -157,7 +159,7 @@ TermVec free_variables(Facts *facts, const Access *write, const Access *read, Te
     term_gather(facts->arena, &set, write->place->path);
     VEC_EACH (term, set.list) {
         if ((*term)->kind == TERM_VAR && (*term)->own_origin == ORIGIN_LOOP &&
-            !is_common(facts->terms, write, read, *term))
+            !is_common(facts, write, read, *term))
             VEC_PUSH(facts->arena, free, *term);
     }
     return free;

@@ -103,7 +103,9 @@ static Solution ask_solvers(Coverage *reading, const Access *read, Term written)
     Solution solution = {SOLUTION_UNKNOWN};
     if (reading->failures >= MOST_FAILURES || reading->storage->racy)
         return solution;
-    if (written != facts->terms->zero)
+    if (is_handed_over(facts, read))
+        solution = find_unhanded(facts, read);
+    if (solution.kind != SOLUTION_NONE && written != facts->terms->zero)
         solution = prover_prove(facts->prover, facts_at(facts, read->place), written);
     if (solution.kind != SOLUTION_NONE)
         solution = find_unwritten(facts, read);

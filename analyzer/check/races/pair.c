@@ -3,7 +3,7 @@
 #include "analyzer/check/races/races.h"
 
 static bool in_lock_step(const Rivals *rivals, const Storage *storage) {
-    return rivals->kind == RIVALS_THREADS && !rivals->unsynced &&
+    return rivals->kind == RIVALS_THREADS && !rivals->unsynced && !rivals->in_flight &&
            storage->scope != IR_SCOPE_GLOBAL &&
            (!rivals->kernel->explicit_barriers || storage->scope != IR_SCOPE_SHARED);
 }
@@ -163,11 +163,39 @@ static const char *doubt_of(const Rivals *rivals, const Access *a, const Access 
         return "two stores change places, and a later one may hide that";
     if (rivals->loop)
         return NULL;
-    if (a->storage->scope != IR_SCOPE_GLOBAL && a->storage->scope != IR_SCOPE_SHARED)
+    if (a->storage->scope != IR_SCOPE_GLOBAL && a->storage->scope != IR_SCOPE_SHARED &&
+        !(rivals->in_flight && a->storage->scope == IR_SCOPE_LOCAL))
         return "which threads share this kind of memory is not modelled";
     bool ordered = rivals->kind == RIVALS_BLOCKS ? rivals->kernel->may_order_blocks
                                                  : rivals->kernel->may_synchronise;
     return ordered ? "the kernel has a call that may order its threads" : NULL;
+}
+
+static bool is_one_operation(Group group, const Operation *operation) {
+    for (size_t i = 0; i < group.count; i++) {
+        if (group.items[i]->operation != operation)
+            return false;
+    }
+    return true;
+}
+
+// Any two accesses may conflict, even in one thread, but for those of one operation.
+static bool pair_up_in_flight(Pair *pair) {
+    Facts *facts = pair->rivals->facts;
+    const Access *a = pair->first.items[0], *b = pair->second.items[0];
+    if (!a->operation && !b->operation)
+        return false;
+    pair->distinct = (TermVec){0};
+    if (is_one_operation(pair->first, b->operation) &&
+        is_one_operation(pair->second, a->operation)) {
+        pair->distinct = counters_around(pair->rivals, a->operation->at.place->loop);
+        VEC_EACH (digit, pair->rivals->distinct)
+            VEC_PUSH(facts->arena, pair->distinct, *digit);
+    } else {
+        Term either = term_var(facts->terms, NULL, ORIGIN_LOOP, (Interval){0, 1});
+        VEC_PUSH(facts->arena, pair->distinct, either);
+    }
+    return pair->distinct.count > 0;
 }
 
 bool pair_up(Rivals *rivals, Group first, Group second, Pair *pair) {
@@ -188,6 +216,10 @@ bool pair_up(Rivals *rivals, Group first, Group second, Pair *pair) {
                    doubt ? terms->zero : terms->one};
     if (rivals->kind != RIVALS_THREADS)
         return true;
+    if (rivals->in_flight)
+        return pair_up_in_flight(pair);
+    if (rivals->kernel->explicit_barriers && (a->operation || b->operation))
+        return false;
     pair->when = may_share_phase(rivals, a, b);
     if (pair->when == terms->zero)
         return false;
@@ -220,6 +252,17 @@ bool pair_up(Rivals *rivals, Group first, Group second, Pair *pair) {
     return pair->distinct.count > 0;
 }
 
+// Whether synchronisation treats the two alike.
+static bool keep_company(const Rivals *rivals, const Access *a, const Access *b) {
+    if (rivals->kind != RIVALS_THREADS || !rivals->kernel->is_asynchronous)
+        return true;
+    const Operation *first = a->operation, *second = b->operation;
+    return a->events == b->events &&
+           (first == second ||
+            (first && second && first->engine == second->engine &&
+             first->at.place->loop == second->at.place->loop && !first->pays && !second->pays));
+}
+
 bool accesses_interchange(const Rivals *rivals, const Access *a, const Access *b) {
     const Place *p = a->place, *q = b->place;
     return p->path == q->path && p->given == q->given && p->invariants == q->invariants &&
@@ -228,7 +271,7 @@ bool accesses_interchange(const Rivals *rivals, const Access *a, const Access *b
             (p->block == q->block && (rivals->unfenced || a->phase == b->phase))) &&
            a->width == b->width && a->writes == b->writes && a->idle == b->idle &&
            a->hidden == b->hidden && a->atomic == b->atomic && a->collective == b->collective &&
-           a->vague == b->vague &&
+           a->vague == b->vague && keep_company(rivals, a, b) &&
            (rivals->kind != RIVALS_LANES || a->scalarized == b->scalarized) &&
            !a->storage->free_strides &&
            (!(in_lock_step(rivals, a->storage) || rivals->unsynced) ||
@@ -320,6 +363,12 @@ static Question question_of(const Pair *pair) {
 Solution pair_solve_ranges(const Pair *pair) {
     Facts *facts = pair->rivals->facts;
     Question question = question_of(pair);
+    if (pair_needs_order(pair)) {
+        question.seeks_proof = true;
+        Answer answer = pair_ask_order(pair, &question);
+        return (Solution){answer.kind == ANSWER_SAFE ? SOLUTION_NONE : SOLUTION_UNKNOWN,
+                          answer.step};
+    }
     return prove_with_invariants(facts, &question);
 }
 
@@ -387,8 +436,32 @@ static bool reads_back_equal_store(const Pair *pair, const Access *a, const Acce
         return false;
     Pair stores = *pair;
     stores.second = stores.first;
-    return pair_solve_ranges(&stores).kind == SOLUTION_FOUND &&
+    if (pair->rivals->in_flight && !pair_up(pair->rivals, pair->first, pair->first, &stores))
+        return false;
+    SolutionKind meet = pair_solve_ranges(&stores).kind;
+    return (meet == SOLUTION_FOUND || (meet == SOLUTION_UNKNOWN && pair_needs_order(pair))) &&
            pair_decide(&stores).answer.kind == ANSWER_SAFE;
+}
+
+// That one unordered instance is harmless says nothing of the others.
+static Answer decide_in_order(Pair *pair, Question *question) {
+    Facts *facts = pair->rivals->facts;
+    if (!pair_needs_order(pair))
+        return decide(facts, question);
+    Question wide = *question;
+    Answer unordered = pair_ask_order(pair, question);
+    if (unordered.kind == ANSWER_SAFE)
+        return unordered;
+    Answer answer = unordered.kind == ANSWER_UNKNOWN ? unordered : decide(facts, question);
+    if (answer.kind == ANSWER_CERTAIN || answer.kind == ANSWER_INPUT)
+        return answer;
+    wide.seeks_proof = true;
+    if (wide.differs && decide(facts, &wide).kind == ANSWER_SAFE)
+        return (Answer){ANSWER_SAFE, STEP_ISL};
+    return answer.kind == ANSWER_UNKNOWN
+               ? answer
+               : (Answer){ANSWER_UNKNOWN,
+                          .reason = "two stores to one cell may or may not be equal"};
 }
 
 Conflict pair_decide(Pair *pair) {
@@ -405,7 +478,7 @@ Conflict pair_decide(Pair *pair) {
         question.fault =
             term_and(terms, question.fault, term_or(terms, soft, term_opaque_condition(terms)));
     question.seeks_proof = rivals->unsynced || pair->certain_if == terms->zero;
-    Answer answer = decide(rivals->facts, &question);
+    Answer answer = decide_in_order(pair, &question);
     if (answer.kind != ANSWER_SAFE)
         add_back_end_doubts(pair, a, b);
     if ((answer.kind == ANSWER_CERTAIN || answer.kind == ANSWER_INPUT) &&

@@ -1,7 +1,7 @@
 // Two instances of one piece of code, and whether their accesses to a storage can meet.
 #pragma once
 
-#include "analyzer/check/decide.h"
+#include "analyzer/check/order/order.h"
 
 typedef enum {
     RIVALS_ITERATIONS, // of a parallel loop
@@ -18,11 +18,12 @@ typedef struct {
     size_t first, end;    // their accesses
     uint32_t own_from;
     TermVec same, distinct; // as in Instances
-    bool unfenced;          // barriers don't order them
+    bool in_flight; // of threads, the same one too: only where an engine makes one of the accesses
+    bool unfenced;  // barriers don't order them
     bool unsynced; // of threads in lock step: only at moments that no inserted barrier surely parts
     enum { BARRIERS_UNASKED, BARRIERS_ALIKE, BARRIERS_MAY_DIFFER } barriers; // between the two
     TermRewriter renamer; // to the second instance
-    Map phases, fences;   // of accesses
+    Map fences;           // of accesses
 } Rivals;
 
 // Accesses that differ only by a constant in their addresses, in the order of those constants.
@@ -107,6 +108,19 @@ Solution pair_solve_ranges(const Pair *pair);
 bool pair_is_serial(const Pair *pair);
 // For two single accesses.
 Conflict pair_decide(Pair *pair);
+
+// ---- handshakes.c: what the ordering relation says of a pair, beyond the block's barriers.
+bool pair_needs_order(const Pair *pair);
+IrFence fence_between(const Access *first, const Access *second);
+// Narrows the question's fault to where the two are unordered. Unless the answer is safe or
+// unknown, that is one instance of each.
+Answer pair_ask_order(const Pair *pair, Question *question);
+
+// ---- words.c, hazard_story.c
+const char *cell_text(Arena *arena, const Access *access, Model *model);
+const char *access_verb(const Access *access);
+const char *hazard_text(const Conflict *conflict);
+const char *hazard_remedy(const Conflict *conflict);
 
 // ---- alike.c: whether a pair is one store, whose value is the same wherever two threads meet.
 typedef struct Likeness Likeness;

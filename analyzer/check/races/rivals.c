@@ -43,7 +43,6 @@ Rivals *rivals_new(Facts *facts, RivalKind kind, const Loop *loop, const Kernel 
 Rivals *rivals_agreeing(const Rivals *rivals, TermVec same) {
     Rivals narrower = *rivals;
     narrower.same = (TermVec){0};
-    narrower.phases = (Map){0};
     append(rivals->facts->arena, &narrower.same, rivals->same);
     append(rivals->facts->arena, &narrower.same, same);
     return kept(narrower);
@@ -71,7 +70,18 @@ TermVec counters_around(const Rivals *rivals, const Loop *loop) {
     return digits;
 }
 
+static bool meets_engine(const Rivals *rivals, const Storage *storage) {
+    VEC_EACH (index, storage->accesses) {
+        const Access *access = &rivals->facts->accesses.items[*index];
+        if (access->operation && access->place->kernel == rivals->kernel)
+            return true;
+    }
+    return false;
+}
+
 bool rivals_share(const Rivals *rivals, const Storage *storage) {
+    if (rivals->in_flight)
+        return meets_engine(rivals, storage);
     // TVM does not widen what a vectorized loop allocates, so its lanes share that too.
     if (rivals->kind == RIVALS_LANES)
         return true;
@@ -95,30 +105,8 @@ Term rivals_differ(Rivals *rivals, TermVec distinct) {
     return differ;
 }
 
-// After an iteration's last barrier comes the phase in which the next iteration starts.
-static Term phase_outside(Terms *terms, const Loop *loop, Term inside) {
-    if (loop->barriers == terms->zero)
-        return loop->phase_before;
-    if (!loop->phase_step)
-        return term_add(terms, term_add(terms, loop->phase_before, inside),
-                        term_opaque(terms, (Interval){0, WIDE_INFINITY}));
-    if (loop->phase_step != loop->barriers)
-        inside =
-            term_choice(terms, term_eq(terms, inside, loop->barriers), loop->phase_step, inside);
-    return term_add(terms, term_add(terms, loop->phase_before, inside),
-                    term_mul(terms, loop->counter.value, loop->phase_step));
-}
-
 Term phase_of(Rivals *rivals, const Access *access) {
-    Terms *terms = rivals->facts->terms;
-    if (rivals->kind != RIVALS_THREADS || rivals->unfenced)
-        return terms->zero;
-    Term phase = map_get(&rivals->phases, access);
-    if (phase)
-        return phase;
-    phase = access->phase;
-    for (const Loop *loop = access->place->loop; loop != rivals->kernel->loop; loop = loop->parent)
-        phase = phase_outside(terms, loop, phase);
-    map_put(rivals->facts->arena, &rivals->phases, access, phase);
-    return phase;
+    if (rivals->kind != RIVALS_THREADS || rivals->unfenced || rivals->in_flight)
+        return rivals->facts->terms->zero;
+    return barriers_before(order_of(rivals->facts, rivals->kernel), instant_of(access));
 }

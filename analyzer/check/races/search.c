@@ -156,7 +156,7 @@ static void search_groups(Search *search, Group first, Group second, bool stride
     if (pair_strides_apart(&pair) || pair_is_serial(&pair))
         return;
     if (single) {
-        if (!pair_stores_alike(&pair))
+        if (pair.rivals->in_flight || !pair_stores_alike(&pair))
             note(search, pair_decide(&pair));
         return;
     }
@@ -207,7 +207,8 @@ static void search_write(Search *search, Buckets buckets, size_t at) {
 
 Conflict find_conflict(Rivals *rivals, const Storage *storage) {
     Search search = {rivals, {{ANSWER_SAFE, STEP_RANGES}}};
-    Buckets buckets = rivals->distinct.count ? group_accesses(rivals, storage) : (Buckets){0};
+    bool has_pairs = rivals->distinct.count || rivals->in_flight;
+    Buckets buckets = has_pairs ? group_accesses(rivals, storage) : (Buckets){0};
     if (storage->escaped && buckets.count)
         give_up(&search, buckets.items[0]->accesses.items[0],
                 "its memory is reached through a pointer that is not followed");

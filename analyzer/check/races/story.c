@@ -1,29 +1,8 @@
 // A conflict in words: who touches which cell, and what to do about it.
 #include "analyzer/check/races/races.h"
-#include "ir/support/text.h"
-
-static const char *cell_text(Arena *arena, const Access *access, Model *model) {
-    Text text = {arena};
-    if (!access->view) {
-        text_format(&text, "element %s of %s",
-                    wide_text(wide_div(model_value(model, access->address), access->width)).text,
-                    storage_name(access->storage));
-        return text_string(&text);
-    }
-    text_format(&text, "%s[", ir_name(access->buffer));
-    for (size_t i = 0; i < access->buffer->buffer.shape.count; i++)
-        text_format(&text, "%s%s", i ? ", " : "",
-                    wide_text(model_value(model, access->indices[i])).text);
-    text_add(&text, "]");
-    return text_string(&text);
-}
 
 static const char *loop_name(const Loop *loop) {
     return ir_name(loop->node->loop.var);
-}
-
-static const char *verb_of(const Access *access) {
-    return access->atomic ? "updates" : access->writes ? "writes" : "reads";
 }
 
 const char *conflict_text(const Conflict *conflict) {
@@ -31,12 +10,14 @@ const char *conflict_text(const Conflict *conflict) {
     Arena *arena = rivals->facts->results;
     const Access *a = conflict->first, *b = conflict->second;
     const char *cell = cell_text(arena, a, conflict->answer.model);
-    const char *second = a->writes && b->writes ? "writes a different value to" : verb_of(b);
+    const char *second = a->writes && b->writes ? "writes a different value to" : access_verb(b);
+    if (rivals->in_flight)
+        return hazard_text(conflict);
     if (rivals->loop)
         return arena_format(arena, "one iteration of %s %s %s and another %s it%s",
-                            loop_name(rivals->loop), verb_of(a), cell, second,
+                            loop_name(rivals->loop), access_verb(a), cell, second,
                             rivals->kind == RIVALS_LANES ? ", and vectorizing swaps the two" : "");
-    return arena_format(arena, "one thread %s %s and %s %s it%s", verb_of(a), cell,
+    return arena_format(arena, "one thread %s %s and %s %s it%s", access_verb(a), cell,
                         rivals->kind == RIVALS_BLOCKS ? "one in another block" : "another", second,
                         rivals->kind == RIVALS_BLOCKS ? "" : ", with no barrier between");
 }
@@ -68,6 +49,13 @@ static const char *barrier_remedy(Arena *arena, const Conflict *conflict) {
 
 static const char *remedy(Arena *arena, const Conflict *conflict) {
     const Rivals *rivals = conflict->rivals;
+    if (rivals->in_flight)
+        return hazard_remedy(conflict);
+    if (rivals->kind == RIVALS_THREADS &&
+        order_parts_roles(rivals->facts, conflict->first, conflict->second))
+        return "each must reach the other through a barrier: arrive only after the access, and "
+               "wait "
+               "for that arrival before the other";
     if (rivals->kind == RIVALS_THREADS)
         return barrier_remedy(arena, conflict);
     if (rivals->kind == RIVALS_BLOCKS)

@@ -1,3 +1,4 @@
+#include "analyzer/check/races/races.h"
 #include "analyzer/check/rule.h"
 
 const RulePage async_hazard_page = {
@@ -16,4 +17,24 @@ const RulePage async_hazard_page = {
     .is_race = true,
 };
 
-const RuleCheck async_hazard_check = {0};
+static Conflict in_flight(Rivals *threads, const Storage *storage) {
+    if (storage->scope != IR_SCOPE_LOCAL)
+        return find_conflict(threads, storage);
+    return find_conflict(rivals_agreeing(threads, threads->distinct), storage);
+}
+
+static void check(Facts *facts) {
+    VEC_EACH (kernel, facts->kernels) {
+        Rivals *threads = rivals_new(facts, RIVALS_THREADS, NULL, *kernel);
+        threads->in_flight = true;
+        races_check(threads, RULE_ASYNC_HAZARD, in_flight);
+    }
+}
+
+const RuleCheck async_hazard_check = {
+    .prove = check,
+    .stage = STAGE_ORDER,
+    .judges = ACT_ACCESS,
+    .within = WITHIN_THREADS,
+    .run_checks_it = true,
+};

@@ -73,7 +73,7 @@ static Absence worst_absence(Facts *facts, const Barrier *barrier) {
         absence =
             unsure(find_absent(facts, place, all, place->staying),
                    "some groups skip this all-reduce, which is safe only if it becomes shuffles");
-    bool is_plain = barrier->site.node->call.op == IR_OP_STORAGE_SYNC;
+    bool is_plain = !ir_is_call(barrier->site.node, IR_OP_THREAD_ALLREDUCE);
     if (absence.answer.kind == ANSWER_SAFE && place->staying != facts->terms->one &&
         !(is_plain && ir_target_is_nvidia(ir_target(place->kernel->function))))
         absence =

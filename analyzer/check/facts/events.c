@@ -1,0 +1,145 @@
+// Operations that engines complete later, and the events that synchronise with them.
+#include "analyzer/check/facts/walk.h"
+
+static int constant_at(IrRef call, size_t operand) {
+    return (int)call->call.args.items[operand]->int_value;
+}
+
+static Term value_at(Walk *w, IrRef call, size_t operand) {
+    return steering_value(w, call->call.args.items[operand]);
+}
+
+static bool is_in_concurrent_loop(const Walk *w) {
+    for (const Loop *loop = w->place.loop; loop != w->place.kernel->loop; loop = loop->parent) {
+        if (!loop_is_serial(loop))
+            return true;
+    }
+    return false;
+}
+
+static void record(Walk *w, IrRef call, Event event) {
+    Kernel *kernel = w->place.kernel;
+    event.op = call->call.op;
+    event.site = site_of(w, call);
+    event.at = next_instant(w);
+    bool is_handshake = event.storage || (event.op == IR_OP_MEET && event.kind != IR_MEETING_WARP);
+    if (is_in_concurrent_loop(w))
+        doubt(w, call, ACT_ACCESS | ACT_BARRIER,
+              "TVM rearranges the waits in a vectorized loop or a virtual thread");
+    else if (is_handshake && !kernel->explicit_barriers)
+        doubt(w, call, ACT_ACCESS | ACT_BARRIER,
+              "TVM may yet insert barriers among these; if it won't, say --barriers=explicit");
+    kernel->may_synchronise |=
+        is_in_concurrent_loop(w) || (is_handshake && !kernel->explicit_barriers);
+    kernel->is_asynchronous = true;
+    if (!w->quiet)
+        VEC_PUSH(w->arena, kernel->events, arena_copy(w->arena, &event, sizeof event));
+}
+
+static void walk_mbarrier(Walk *w, IrRef call) {
+    IrOp op = call->call.op;
+    Access cell = touch_mbarrier(w, call->call.args.items[0], op == IR_OP_MBARRIER_INIT);
+    Event event = {.storage = cell.storage,
+                   .address = cell.address,
+                   .count = value_at(w, call, 1),
+                   .bytes = w->terms->zero};
+    if (op == IR_OP_MBARRIER_ARRIVE) {
+        event.bytes = value_at(w, call, 2);
+        event.kind = constant_at(call, 3);
+    } else if (op == IR_OP_MBARRIER_PAY) {
+        event.bytes = event.count;
+        event.count = w->terms->zero;
+        event.operation = w->operation;
+    }
+    if (cell.storage && cell.storage->scope == IR_SCOPE_SHARED &&
+        (op != IR_OP_MBARRIER_PAY || w->operation)) {
+        record(w, call, event);
+    } else {
+        doubt(w, call, ACT_ANY, "an mbarrier outside the block's shared memory is not modelled");
+        w->place.kernel->may_synchronise = true;
+    }
+    if (op == IR_OP_MBARRIER_PAY && w->operation)
+        w->operation->pays = true;
+}
+
+static bool differs_by_block(Walk *w) {
+    const Kernel *kernel = w->place.kernel;
+    Term guards = term_without(w->terms, w->place.path, kernel->launched);
+    for (IrThread index = IR_BLOCK_X; index <= IR_BLOCK_Z; index++) {
+        if (counter_feeds(w->terms, &kernel->indices[index], guards))
+            return true;
+    }
+    return guards->origins & ORIGIN_OPAQUE;
+}
+
+// Under lock step a warp's barrier adds nothing, and TVM's passes see none.
+static void walk_warp_meeting(Walk *w, IrRef call, Event event) {
+    Kernel *kernel = w->place.kernel;
+    bool together = warp_is_together(w);
+    kernel->syncs_warps |= !together || !kernel->explicit_barriers;
+    if (!together)
+        doubt(w, call, ACT_BARRIER, "some lanes of a warp may not come to its barrier");
+    else if (kernel->explicit_barriers)
+        record(w, call, event);
+}
+
+static void walk_meeting(Walk *w, IrRef call) {
+    Kernel *kernel = w->place.kernel;
+    Event event = {.kind = constant_at(call, 0), .mode = constant_at(call, 3)};
+    event.address = value_at(w, call, 1);
+    event.count = value_at(w, call, 2);
+    Term all = kernel_threads(w->terms, kernel);
+    event.count = event.count == w->terms->zero ? all : event.count;
+    bool is_blocks =
+        event.kind == IR_MEETING_CLUSTER || (event.address == w->terms->zero && event.count == all);
+    kernel->may_order_blocks |= event.kind == IR_MEETING_CLUSTER;
+    if (event.kind == IR_MEETING_CLUSTER && differs_by_block(w))
+        doubt(w, call, ACT_BARRIER, "some blocks of a cluster may not come to its barrier");
+    if (event.kind == IR_MEETING_WARP)
+        walk_warp_meeting(w, call, event);
+    else if (is_blocks && event.mode == IR_MEET_BOTH)
+        walk_block_barrier(w, call);
+    else
+        record(w, call, event);
+}
+
+static void walk_aligned(Walk *w, IrRef call) {
+    Pointer pointer = pointer_of(w, call->call.args.items[0]);
+    RECORD(w, aligned_addresses,
+           (AlignedAddress){site_of(w, call), here(w), pointer, constant_at(call, 1)});
+}
+
+bool walk_event(Walk *w, IrRef call) {
+    if (!w->place.kernel)
+        return false;
+    switch (call->call.op) {
+    case IR_OP_COMMIT:
+    case IR_OP_FENCE: record(w, call, (Event){.kind = constant_at(call, 0)}); break;
+    case IR_OP_AWAIT:
+        record(w, call,
+               (Event){.kind = constant_at(call, 0),
+                       .mode = constant_at(call, 2),
+                       .count = value_at(w, call, 1)});
+        break;
+    case IR_OP_MEET: walk_meeting(w, call); break;
+    case IR_OP_MBARRIER_INIT:
+    case IR_OP_MBARRIER_ARRIVE:
+    case IR_OP_MBARRIER_PAY:
+    case IR_OP_MBARRIER_WAIT: walk_mbarrier(w, call); break;
+    case IR_OP_ALIGNED: walk_aligned(w, call); break;
+    default: return false;
+    }
+    note_modelled(w, call, ACT_ANY);
+    return true;
+}
+
+void walk_operation(Walk *w, IrRef attr) {
+    Operation operation = {ir_operation_engine(attr), site_of(w, attr), next_instant(w)};
+    if (w->place.kernel)
+        w->place.kernel->is_asynchronous = true;
+    else
+        doubt(w, attr, ACT_ACCESS, "an asynchronous operation outside a kernel is not modelled");
+    w->operation = w->place.kernel ? arena_copy(w->arena, &operation, sizeof operation) : NULL;
+    walk_statement(w, attr->attr.body);
+    w->operation = NULL;
+}

@@ -1,0 +1,297 @@
+// The edges of the relation, as formulas.
+#include "analyzer/check/order/channel.h"
+
+#define LAST_GENERATION ((Wide)1 << 70)
+
+static Term thread_of(Order *order, const Party *party) {
+    return party_term(party, kernel_thread(order->terms, order->kernel));
+}
+
+static Term group_among(Order *order, unsigned width, const Party *party) {
+    return width
+               ? term_div(order->terms, thread_of(order, party), term_constant(order->terms, width))
+               : order->terms->zero;
+}
+
+Term group_of(Order *order, const Channel *channel, const Party *party) {
+    return group_among(order, channel->width, party);
+}
+
+// Zero, one, or the condition under which the party's thread is among the station's.
+static Term is_member(Order *order, const Station *station, const Party *party) {
+    ThreadSet own = threads_at(order, party->at.place);
+    if (threads_include(station->threads, own))
+        return order->terms->one;
+    return threads_meet(station->threads, own) ? party_term(party, station->member)
+                                               : order->terms->zero;
+}
+
+static Entry passed(Order *order, const Channel *channel, Stream *stream, const Party *party) {
+    Term when =
+        stream->per_thread ? order->terms->one : is_member(order, stream->stations.items[0], party);
+    if (when == order->terms->zero)
+        return (Entry){when, when};
+    return (Entry){when, party_term(party, channel->kind == CHANNEL_BLOCK
+                                               ? barriers_before(order, party->at)
+                                               : count_before(order, stream, party->at))};
+}
+
+// A thread's own acts go with all its arrivals, and an engine's with those that await the engine.
+static bool carries(const Channel *channel, const Stream *stream, const Operation *operation) {
+    if (!operation)
+        return channel->kind != CHANNEL_QUEUE;
+    if (channel->kind == CHANNEL_QUEUE)
+        return !operation->pays && channel->variant == (int)operation->engine;
+    return channel->kind == CHANNEL_MBARRIER && !operation->pays &&
+           stream->stations.items[0]->event->kind == (int)operation->engine;
+}
+
+Entries entries_into(Order *order, const Channel *channel, const Party *party) {
+    Arena *arena = order->facts->arena;
+    Entries entries = {0};
+    if (party->channel) {
+        if (party->channel == channel)
+            VEC_PUSH(arena, entries, (Entry){order->terms->one, party->generation});
+        return entries;
+    }
+    VEC_EACH (stream, channel->arrivals) {
+        Entry entry = carries(channel, *stream, party->operation)
+                          ? passed(order, channel, *stream, party)
+                          : (Entry){order->terms->zero};
+        if (entry.when != order->terms->zero)
+            VEC_PUSH(arena, entries, entry);
+    }
+    VEC_EACH (payment, channel->payments) {
+        if (party->operation && (*payment)->event->operation == party->operation)
+            VEC_PUSH(arena, entries,
+                     (Entry){is_member(order, *payment, party),
+                             party_term(party, (*payment)->generation)});
+    }
+    return entries;
+}
+
+static Term holds_up(Order *order, const Party *party, Front front) {
+    Terms *terms = order->terms;
+    Term holds = terms->zero;
+    Entries entries = entries_into(order, front.channel, party);
+    VEC_EACH (entry, entries)
+        holds =
+            term_or(terms, holds,
+                    term_and(terms, entry->when, term_le(terms, entry->number, front.generation)));
+    return term_and(terms, holds,
+                    term_eq(terms, front.group, group_of(order, front.channel, party)));
+}
+
+static bool serves(const Station *wait, const Precedence *claim) {
+    return wait->event->op != IR_OP_AWAIT || wait->event->mode != IR_AWAIT_READS ||
+           claim->from.only_reads;
+}
+
+// That the relay passes this wait, behind the front.
+static Term is_behind(Order *order, Front front, const Station *wait, const Party *relay) {
+    Terms *terms = order->terms;
+    Term runs = party_term(relay, term_and(terms, wait->event->at.place->path, wait->member));
+    Term late = term_le(terms, front.generation, party_term(relay, wait->generation));
+    return term_and(terms, term_and(terms, runs, late),
+                    term_eq(terms, front.group, group_of(order, front.channel, relay)));
+}
+
+Term front_leads_to(Order *order, const Precedence *claim, Front front, Front next) {
+    Terms *terms = order->terms;
+    TermRewriter *renamer = another_thread(order);
+    Term leads = terms->zero;
+    VEC_EACH (stream, front.channel->waits) {
+        VEC_EACH (wait, (*stream)->stations) {
+            Party relay = {instant_after(order, (*wait)->event), renamer};
+            Term holds = serves(*wait, claim) ? holds_up(order, &relay, next) : terms->zero;
+            if (holds != terms->zero)
+                leads = term_or(terms, leads,
+                                term_and(terms, holds, is_behind(order, front, *wait, &relay)));
+        }
+    }
+    return leads;
+}
+
+// Whom the wait tells. Until TVM has inserted barriers, it may put one after any.
+static Term tells(Order *order, const Event *wait, const Party *relay, const Party *to,
+                  bool generous) {
+    bool tells_all =
+        !order->kernel->explicit_barriers && (generous || wait->mode == IR_AWAIT_THEN_BLOCK);
+    return tells_all ? order->terms->one
+                     : term_eq(order->terms, thread_of(order, relay), thread_of(order, to));
+}
+
+// How many groups are complete is no count of waits, so a wait is named.
+static Term queue_reaches(Order *order, const Precedence *claim, Front front, bool generous) {
+    Terms *terms = order->terms;
+    TermRewriter *renamer = another_thread(order);
+    Term reaches = terms->zero;
+    VEC_EACH (wait, front.channel->waits.items[0]->stations) {
+        const Event *event = (*wait)->event;
+        Party relay = {event->at, renamer};
+        Term told = term_and(terms, comes_before(order, &relay, &claim->to),
+                             tells(order, event, &relay, &claim->to, generous));
+        if (serves(*wait, claim) && told != terms->zero)
+            reaches = term_or(terms, reaches,
+                              term_and(terms, told, is_behind(order, front, *wait, &relay)));
+    }
+    return reaches;
+}
+
+Term front_reaches(Order *order, const Precedence *claim, Front front, bool generous) {
+    Terms *terms = order->terms;
+    if (front.channel->kind == CHANNEL_QUEUE)
+        return queue_reaches(order, claim, front, generous);
+    Term reaches = terms->zero;
+    VEC_EACH (stream, front.channel->waits) {
+        Entry waits = passed(order, front.channel, *stream, &claim->to);
+        Term heard =
+            term_lt(terms, front.generation, term_plus(terms, waits.number, -(*stream)->lag));
+        reaches = term_or(terms, reaches, term_and(terms, waits.when, heard));
+    }
+    return term_and(terms, reaches,
+                    term_eq(terms, front.group, group_of(order, front.channel, &claim->to)));
+}
+
+bool is_usable(const Order *order, const Channel *channel, const Precedence *claim) {
+    if (channel->kind == CHANNEL_FENCE)
+        return channel->variant == (int)claim->fence;
+    return !(is_handshake(channel) && order->doubt);
+}
+
+Term is_supplied(Order *order, const Party *party) {
+    Terms *terms = order->terms;
+    Term supplied = terms->one;
+    VEC_EACH (at, order->channels) {
+        const Channel *channel = *at;
+        for (size_t i = 0; is_handshake(channel) && !order->doubt && i < channel->waits.count;
+             i++) {
+            Entry waits = passed(order, channel, channel->waits.items[i], party);
+            Term heard = term_plus(terms, waits.number, -channel->waits.items[i]->lag);
+            VEC_EACH (arrivals, channel->arrivals) {
+                Term enough = term_le(terms, heard, count_before(order, *arrivals, (Instant){0}));
+                if (waits.when != terms->zero &&
+                    !ranges_prove(order->facts->prover, party_term(party, party->at.place->path),
+                                  enough))
+                    supplied = term_and(terms, supplied, term_implies(terms, waits.when, enough));
+            }
+        }
+    }
+    return supplied;
+}
+
+static Term through(Order *order, const Precedence *claim, const Channel *channel) {
+    Terms *terms = order->terms;
+    Term reaches = terms->zero;
+    Entries entries = entries_into(order, channel, &claim->from);
+    VEC_EACH (entry, entries) {
+        Front front = {channel, entry->number, group_of(order, channel, &claim->from)};
+        reaches = term_or(terms, reaches,
+                          term_and(terms, entry->when, front_reaches(order, claim, front, false)));
+    }
+    return reaches;
+}
+
+// Under lock step the text orders all threads; thread-race sees to the barriers that this takes.
+static Term in_program_order(Order *order, const Precedence *claim) {
+    Terms *terms = order->terms;
+    const Party *from = &claim->from, *to = &claim->to;
+    if (from->channel || claim->fence)
+        return terms->zero;
+    if (from->operation) {
+        const IrEngineInfo *info = ir_engine_info(from->operation->engine);
+        bool queued = to->operation && to->operation->engine == from->operation->engine;
+        return queued && info->in_order ? term_eq(terms, group_among(order, info->threads, from),
+                                                  group_among(order, info->threads, to))
+                                        : terms->zero;
+    }
+    Party first = *from, second = *to;
+    if (claim->as_group && from->at.place->loop == to->at.place->loop)
+        first.at.rank = second.at.rank;
+    Term before = comes_before(order, &first, &second);
+    if (claim->as_group && from->at.place->loop != to->at.place->loop)
+        before = terms->zero;
+    return order->kernel->explicit_barriers
+               ? term_and(terms, before,
+                          term_eq(terms, thread_of(order, from), thread_of(order, to)))
+               : before;
+}
+
+// Whether a thread that gets to the first moment goes on to the event, in the same round.
+static bool surely_follows(const Event *event, Instant first) {
+    const Place *place = event->at.place;
+    return event->at.rank > first.rank && loop_encloses(place->loop, first.place->loop) &&
+           term_includes(first.place->path, place->path);
+}
+
+// A wait in the operation's own round needs no count, so this serves in any loop.
+static const Event *wait_in_same_round(Order *order, const Precedence *claim) {
+    const Operation *operation = claim->from.operation;
+    Wide commits = 0;
+    VEC_EACH (at, order->kernel->events) {
+        const Event *event = *at;
+        if ((event->op != IR_OP_COMMIT && event->op != IR_OP_AWAIT) || operation->pays ||
+            event->kind != (int)operation->engine || !surely_follows(event, operation->at))
+            continue;
+        if (event->op == IR_OP_COMMIT)
+            commits++;
+        else if (commits > wide_max(event->count->range.hi, 0) && serves(&(Station){event}, claim))
+            return event;
+    }
+    return NULL;
+}
+
+static bool may_leave_between(const Order *order, const Event *wait, const Operation *operation) {
+    for (const Loop *loop = operation->at.place->loop; loop != order->kernel->loop;
+         loop = loop->parent) {
+        if (loop->skips)
+            return true;
+    }
+    return wait->at.place->staying != operation->at.place->staying;
+}
+
+static Term after_own_wait(Order *order, const Precedence *claim) {
+    const Event *wait = claim->from.operation ? wait_in_same_round(order, claim) : NULL;
+    if (!wait || may_leave_between(order, wait, claim->from.operation))
+        return order->terms->zero;
+    Precedence onward = *claim;
+    onward.from = (Party){wait->at, claim->from.renamer};
+    Term told = term_and(order->terms, comes_before(order, &onward.from, &claim->to),
+                         tells(order, wait, &onward.from, &claim->to, false));
+    onward.as_group = false;
+    VEC_EACH (channel, order->channels) {
+        if ((*channel)->kind != CHANNEL_QUEUE && is_usable(order, *channel, claim))
+            told = term_or(order->terms, told, through(order, &onward, *channel));
+    }
+    return told;
+}
+
+Term precedes_at_once(Order *order, const Precedence *claim) {
+    Term precedes =
+        term_or(order->terms, in_program_order(order, claim), after_own_wait(order, claim));
+    VEC_EACH (at, order->channels) {
+        const Channel *channel = *at;
+        if (channel->kind != CHANNEL_QUEUE && is_usable(order, channel, claim) &&
+            (!claim->fence || channel->kind == CHANNEL_FENCE))
+            precedes = term_or(order->terms, precedes, through(order, claim, channel));
+    }
+    return precedes;
+}
+
+static Front any_front(Order *order, const Channel *channel) {
+    Terms *terms = order->terms;
+    return (Front){channel, term_var(terms, NULL, ORIGIN_LOOP, (Interval){0, LAST_GENERATION}),
+                   channel->width ? term_var(terms, NULL, ORIGIN_LOOP, (Interval){0, INT32_MAX})
+                                  : terms->zero};
+}
+
+Term precedes_by(Order *order, const Precedence *claim, const Chain *chain) {
+    Front front = any_front(order, chain->links[0]);
+    Term precedes = holds_up(order, &claim->from, front);
+    for (size_t i = 1; i < chain->count; i++) {
+        Front next = any_front(order, chain->links[i]);
+        precedes = term_and(order->terms, precedes, front_leads_to(order, claim, front, next));
+        front = next;
+    }
+    return term_and(order->terms, precedes, front_reaches(order, claim, front, false));
+}
