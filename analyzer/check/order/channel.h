@@ -4,7 +4,7 @@
 
 #include "analyzer/check/order/order.h"
 
-enum { MOST_THREADS = 1024, MOST_CHANNELS = 48, LONGEST_CHAIN = 8, MBARRIER_BITS = 64 };
+enum { MOST_THREADS = 1024, MOST_CHANNELS = 48, LONGEST_CHAIN = 12, MBARRIER_BITS = 64 };
 
 typedef struct {
     uint64_t words[MOST_THREADS / 64];
@@ -142,6 +142,7 @@ typedef struct {
     const Channel *channel;
     Term generation, group;
 } Front;
+Front any_front(Order *order, const Channel *channel); // of new variables
 // Some thread behind the first front holds up the second. The thread and its round are new
 // variables.
 Term front_leads_to(Order *order, const Precedence *claim, Front front, Front next);

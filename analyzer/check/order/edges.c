@@ -278,7 +278,7 @@ Term precedes_at_once(Order *order, const Precedence *claim) {
     return precedes;
 }
 
-static Front any_front(Order *order, const Channel *channel) {
+Front any_front(Order *order, const Channel *channel) {
     Terms *terms = order->terms;
     return (Front){channel, term_var(terms, NULL, ORIGIN_LOOP, (Interval){0, LAST_GENERATION}),
                    channel->width ? term_var(terms, NULL, ORIGIN_LOOP, (Interval){0, INT32_MAX})

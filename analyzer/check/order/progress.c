@@ -120,7 +120,9 @@ static Term stands_at(const Cast *cast, const Role *role, Instant at) {
 
 static Term lacks_arrival_of(const Cast *cast, const Role *waiter, Stop stop, const Role *holder) {
     Terms *terms = cast->order->terms;
-    Term lacks = terms->zero, generation = term_rewrite(waiter->renamer, stop.station->generation);
+    Term generation = term_rewrite(waiter->renamer, stop.station->generation);
+    Term lacks =
+        stop.channel->arrivals.count ? terms->zero : term_le(terms, terms->zero, generation);
     VEC_EACH (stream, stop.channel->arrivals) {
         Term arrived = map_get(&holder->arrived, *stream);
         lacks = arrived ? term_or(terms, lacks, term_le(terms, arrived, generation)) : lacks;
@@ -209,7 +211,7 @@ static Standstill tell(const Cast *cast, Term formula, Model *model) {
     bool is_sure = !order->kernel->may_synchronise;
     VEC_EACH (role, cast->roles) {
         const Stop *stop = stop_in(role, model);
-        is_sure &= holds_whole_role(cast, role, model);
+        is_sure &= holds_whole_role(cast, role, model) && (!stop || stop->channel->arrivals.count);
         for (size_t i = 0; stop && i < cast->roles.count; i++) {
             const Role *holder = &cast->roles.items[i];
             bool is_plainer =

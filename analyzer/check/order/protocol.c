@@ -55,7 +55,7 @@ static bool precedes_next_lap(Order *order, const Channel *channel, const Statio
         if (precedes_stream(order, wait, next, *arrivals))
             return true;
     }
-    return false;
+    return !channel->arrivals.count;
 }
 
 // One thread that ends each generation by itself can't come early.

@@ -263,6 +263,14 @@ static bool counts_whole_warps(const Channel *channel) {
     return true;
 }
 
+static bool has_arrival(const Channel *channel) {
+    VEC_EACH (station, channel->stations) {
+        if (is_arrival(*station))
+            return true;
+    }
+    return false;
+}
+
 void sort_into_streams(Order *order, Channel *channel) {
     const Event *first = channel->stations.items[0]->event;
     Term needed = needed_count(order, channel);
@@ -275,8 +283,9 @@ void sort_into_streams(Order *order, Channel *channel) {
     channel->arrivals = streams_of(order, channel, false, true);
     if (arrivals_of(channel->arrivals) != needed->constant)
         channel->arrivals = streams_of(order, channel, false, false);
-    if (!channel->arrivals.count || arrivals_of(channel->arrivals) != needed->constant ||
-        !counts_whole_warps(channel)) {
+    if (has_arrival(channel) &&
+        (!channel->arrivals.count || arrivals_of(channel->arrivals) != needed->constant ||
+         !counts_whole_warps(channel))) {
         order_doubt(order, first, "the arrivals at a barrier may not be those that it counts");
         return;
     }

@@ -4,15 +4,11 @@
 
 enum { MOST_STEPS = 96 };
 
-// The groups of a channel that are not the source's or the target's count as one, which can only
-// make the news spread further.
-typedef enum { SIDE_SOURCE, SIDE_TARGET, SIDE_OTHER, SIDE_COUNT } Side;
-
 typedef struct {
-    Chain chain; // ends in its channel
-    Side side;
+    Chain chain; // ends in the front's channel
     bool fenced;
     Wide generation;
+    Term group;
 } Reached;
 
 typedef struct {
@@ -20,6 +16,7 @@ typedef struct {
     const Precedence *claim;
     Model *model;
     Term *pinned;
+    VEC(Chain) detours;
     VEC(Reached) reached;
     bool failed;
 } Spreading;
@@ -57,35 +54,6 @@ static const Channel *channel_of(const Reached *reached) {
     return reached->chain.links[reached->chain.count - 1];
 }
 
-// The group on that side, or for the others a new variable. `condition` keeps it apart from both.
-static Term group_on(const Spreading *spreading, const Channel *channel, Side side,
-                     Term *condition) {
-    Order *order = spreading->order;
-    Terms *terms = order->terms;
-    if (!channel->width) {
-        *condition = side == SIDE_SOURCE ? *condition : terms->zero;
-        return terms->zero;
-    }
-    const Party *from =
-        spreading->claim->from.channel ? &spreading->claim->to : &spreading->claim->from;
-    Term source = term_constant(terms, value_of(spreading, group_of(order, channel, from)));
-    Term target =
-        term_constant(terms, value_of(spreading, group_of(order, channel, &spreading->claim->to)));
-    if (side == SIDE_SOURCE)
-        return source;
-    Term group =
-        side == SIDE_TARGET ? target : term_var(terms, NULL, ORIGIN_LOOP, (Interval){0, INT32_MAX});
-    *condition = term_and(terms, *condition, term_ne(terms, group, source));
-    if (side == SIDE_OTHER)
-        *condition = term_and(terms, *condition, term_ne(terms, group, target));
-    return group;
-}
-
-static Front front_of(const Spreading *spreading, const Reached *reached, Term *condition) {
-    return (Front){channel_of(reached), term_constant(spreading->order->terms, reached->generation),
-                   group_on(spreading, channel_of(reached), reached->side, condition)};
-}
-
 // The variables from `own_from` on are to be solved for, and `least` is optional.
 static Solution solve(Spreading *spreading, Term formula, uint32_t own_from, Term least) {
     Order *order = spreading->order;
@@ -102,42 +70,95 @@ static Solution solve(Spreading *spreading, Term formula, uint32_t own_from, Ter
 static const Reached *earliest(const Spreading *spreading, const Reached *like) {
     const Reached *best = NULL;
     VEC_EACH (reached, spreading->reached) {
-        if (channel_of(reached) == channel_of(like) && reached->side == like->side &&
-            reached->fenced >= like->fenced && (!best || reached->generation < best->generation))
+        if (channel_of(reached) == channel_of(like) && reached->fenced >= like->fenced &&
+            (!best || reached->generation < best->generation))
             best = reached;
     }
     return best;
 }
 
-static void start(Spreading *spreading, const Channel *channel) {
-    Entries entries = entries_into(spreading->order, channel, &spreading->claim->from);
-    VEC_EACH (entry, entries) {
-        if (value_of(spreading, entry->when))
-            VEC_PUSH(spreading->order->facts->arena, spreading->reached,
-                     (Reached){{{channel}, 1},
-                               SIDE_SOURCE,
-                               channel->kind == CHANNEL_FENCE,
-                               value_of(spreading, entry->number)});
+// A warp's barriers and a thread's fences have a count for each group, so there is no earliest of
+// all. They are passed on the way from one of the block's channels to the next.
+static void list_detours(Spreading *spreading) {
+    const Channel *warp = NULL, *fence = NULL;
+    VEC_EACH (channel, spreading->order->channels) {
+        warp = (*channel)->kind == CHANNEL_WARP ? *channel : warp;
+        if ((*channel)->kind == CHANNEL_FENCE &&
+            is_usable(spreading->order, *channel, spreading->claim))
+            fence = *channel;
+    }
+    const Chain all[] = {{{0}, 0},           {{warp}, 1},        {{fence}, 1},
+                         {{fence, warp}, 2}, {{warp, fence}, 2}, {{warp, fence, warp}, 3}};
+    for (size_t i = 0; i < COUNT_OF(all); i++) {
+        bool exists = true;
+        for (size_t j = 0; j < all[i].count; j++)
+            exists &= all[i].links[j] != NULL;
+        if (exists)
+            VEC_PUSH(spreading->order->facts->arena, spreading->detours, all[i]);
     }
 }
 
-static void relay(Spreading *spreading, Reached from, const Channel *channel, Side side) {
+static void start(Spreading *spreading, const Channel *channel) {
+    Order *order = spreading->order;
+    const Party *from = &spreading->claim->from;
+    Entries entries = entries_into(order, channel, from);
+    VEC_EACH (entry, entries) {
+        Term group =
+            term_constant(order->terms, value_of(spreading, group_of(order, channel, from)));
+        if (value_of(spreading, entry->when))
+            VEC_PUSH(order->facts->arena, spreading->reached,
+                     (Reached){{{channel}, 1},
+                               channel->kind == CHANNEL_FENCE,
+                               value_of(spreading, entry->number),
+                               group});
+    }
+}
+
+// The news at the end of a detour, and what it takes to get there.
+typedef struct {
+    Reached reached;
+    Front front;
+    Term formula;
+    uint32_t own_from;
+} Trip;
+
+static Trip take_detour(Spreading *spreading, const Reached *from, const Chain *detour) {
     Order *order = spreading->order;
     Terms *terms = order->terms;
-    Reached next = {from.chain, side, from.fenced || channel->kind == CHANNEL_FENCE};
+    Trip trip = {*from,
+                 {channel_of(from), term_constant(terms, from->generation), from->group},
+                 terms->one,
+                 terms_mark(terms)};
+    spreading->failed |= from->chain.count + detour->count >= LONGEST_CHAIN;
+    for (size_t i = 0; i < detour->count && !spreading->failed; i++) {
+        const Channel *channel = detour->links[i];
+        if (channel == trip.front.channel ||
+            (trip.reached.fenced && channel->kind == CHANNEL_FENCE))
+            return (Trip){.formula = terms->zero};
+        Front next = any_front(order, channel);
+        trip.formula = term_and(terms, trip.formula,
+                                front_leads_to(order, spreading->claim, trip.front, next));
+        trip.front = next;
+        trip.reached.fenced |= channel->kind == CHANNEL_FENCE;
+        trip.reached.chain.links[trip.reached.chain.count++] = channel;
+    }
+    return spreading->failed ? (Trip){.formula = terms->zero} : trip;
+}
+
+static void relay(Spreading *spreading, const Trip *trip, const Channel *channel) {
+    Order *order = spreading->order;
+    Terms *terms = order->terms;
+    Reached next = {trip->reached.chain, trip->reached.fenced, .group = terms->zero};
     next.chain.links[next.chain.count++] = channel;
     const Reached *known = earliest(spreading, &next);
     if (known && !known->generation)
         return;
-    uint32_t own_from = terms_mark(terms);
     Term generation = term_var(terms, NULL, ORIGIN_LOOP,
                                (Interval){0, known ? known->generation - 1 : INT64_MAX});
-    Term formula = terms->one;
-    Front first = front_of(spreading, &from, &formula);
-    Front second = {channel, generation, group_on(spreading, channel, side, &formula)};
-    if (formula != terms->zero)
-        formula = term_and(terms, formula, front_leads_to(order, spreading->claim, first, second));
-    Solution solution = solve(spreading, formula, own_from, generation);
+    Term leads = front_leads_to(order, spreading->claim, trip->front,
+                                (Front){channel, generation, terms->zero});
+    Solution solution =
+        solve(spreading, term_and(terms, trip->formula, leads), trip->own_from, generation);
     if (solution.kind != SOLUTION_FOUND)
         return;
     next.generation = model_value(solution.model, generation);
@@ -145,27 +166,31 @@ static void relay(Spreading *spreading, Reached from, const Channel *channel, Si
 }
 
 static void relay_everywhere(Spreading *spreading, Reached from) {
-    VEC_EACH (at, spreading->order->channels) {
-        const Channel *channel = *at;
-        if (channel == channel_of(&from) || channel->kind == CHANNEL_QUEUE ||
-            !is_usable(spreading->order, channel, spreading->claim) ||
-            (from.fenced && channel->kind == CHANNEL_FENCE))
-            continue;
-        spreading->failed |= from.chain.count == LONGEST_CHAIN;
-        for (Side side = 0; side < (channel->width ? SIDE_COUNT : 1) && !spreading->failed; side++)
-            relay(spreading, from, channel, side);
+    Order *order = spreading->order;
+    VEC_EACH (detour, spreading->detours) {
+        Trip trip = take_detour(spreading, &from, detour);
+        for (size_t i = 0; trip.formula != order->terms->zero && i < order->channels.count; i++) {
+            const Channel *channel = order->channels.items[i];
+            if (!channel->width && channel != trip.front.channel &&
+                is_usable(order, channel, spreading->claim))
+                relay(spreading, &trip, channel);
+        }
     }
 }
 
-static bool reaches_target(Spreading *spreading, const Reached *reached) {
+// An empty chain if it does not.
+static Chain reach_target(Spreading *spreading, const Reached *from) {
     Order *order = spreading->order;
-    if (spreading->claim->fence && !reached->fenced)
-        return false;
-    uint32_t own_from = terms_mark(order->terms);
-    Term formula = order->terms->one;
-    Front front = front_of(spreading, reached, &formula);
-    formula = term_and(order->terms, formula, front_reaches(order, spreading->claim, front, true));
-    return solve(spreading, formula, own_from, NULL).kind == SOLUTION_FOUND;
+    VEC_EACH (detour, spreading->detours) {
+        Trip trip = take_detour(spreading, from, detour);
+        if (trip.formula == order->terms->zero || (spreading->claim->fence && !trip.reached.fenced))
+            continue;
+        Term formula = term_and(order->terms, trip.formula,
+                                front_reaches(order, spreading->claim, trip.front, true));
+        if (solve(spreading, formula, trip.own_from, NULL).kind == SOLUTION_FOUND)
+            return trip.reached.chain;
+    }
+    return (Chain){0};
 }
 
 // A renamer makes its variables when it first meets them, and none may pass for a relay's.
@@ -185,14 +210,16 @@ Spread spread_in(Order *order, const Precedence *claim, Model *model, Term *pinn
     meet_variables(order, &claim->to);
     if (value_of(&spreading, precedes_at_once(order, claim)))
         return (Spread){SPREAD_REACHES};
+    list_detours(&spreading);
     VEC_EACH (channel, order->channels) {
         if (is_usable(order, *channel, claim))
             start(&spreading, *channel);
     }
     for (size_t next = 0, tried = 0; next < spreading.reached.count; next++) {
         for (; tried < spreading.reached.count; tried++) {
-            if (reaches_target(&spreading, &spreading.reached.items[tried]))
-                return (Spread){SPREAD_REACHES, spreading.reached.items[tried].chain};
+            Chain chain = reach_target(&spreading, &spreading.reached.items[tried]);
+            if (chain.count)
+                return (Spread){SPREAD_REACHES, chain};
         }
         Reached from = spreading.reached.items[next];
         if (spreading.failed || next >= MOST_STEPS)
