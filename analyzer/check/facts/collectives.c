@@ -2,7 +2,7 @@
 #include "analyzer/check/facts/walk.h"
 
 void walk_block_barrier(Walk *w, IrRef call) {
-    Event event = {IR_OP_STORAGE_SYNC, site_of(w, call), next_instant(w)};
+    SyncEvent event = {IR_OP_STORAGE_SYNC, site_of(w, call), next_instant(w)};
     RECORD(w, barriers, (Barrier){event.site, event.at.place});
     if (!w->quiet)
         VEC_PUSH(w->arena, w->place.kernel->events, arena_copy(w->arena, &event, sizeof event));

@@ -17,7 +17,7 @@ static bool is_in_concurrent_loop(const Walk *w) {
     return false;
 }
 
-static void record(Walk *w, IrRef call, Event event) {
+static void record(Walk *w, IrRef call, SyncEvent event) {
     Kernel *kernel = w->place.kernel;
     event.op = call->call.op;
     event.site = site_of(w, call);
@@ -39,10 +39,10 @@ static void record(Walk *w, IrRef call, Event event) {
 static void walk_mbarrier(Walk *w, IrRef call) {
     IrOp op = call->call.op;
     Access cell = touch_mbarrier(w, call->call.args.items[0], op == IR_OP_MBARRIER_INIT);
-    Event event = {.storage = cell.storage,
-                   .address = cell.address,
-                   .count = value_at(w, call, 1),
-                   .bytes = w->terms->zero};
+    SyncEvent event = {.storage = cell.storage,
+                       .address = cell.address,
+                       .count = value_at(w, call, 1),
+                       .bytes = w->terms->zero};
     if (op == IR_OP_MBARRIER_ARRIVE) {
         event.bytes = value_at(w, call, 2);
         event.kind = constant_at(call, 3);
@@ -73,7 +73,7 @@ static bool differs_by_block(Walk *w) {
 }
 
 // Under lock step a warp's barrier adds nothing, and TVM's passes see none.
-static void walk_warp_meeting(Walk *w, IrRef call, Event event) {
+static void walk_warp_meeting(Walk *w, IrRef call, SyncEvent event) {
     Kernel *kernel = w->place.kernel;
     bool together = warp_is_together(w);
     kernel->syncs_warps |= !together || !kernel->explicit_barriers;
@@ -85,7 +85,7 @@ static void walk_warp_meeting(Walk *w, IrRef call, Event event) {
 
 static void walk_meeting(Walk *w, IrRef call) {
     Kernel *kernel = w->place.kernel;
-    Event event = {.kind = constant_at(call, 0), .mode = constant_at(call, 3)};
+    SyncEvent event = {.kind = constant_at(call, 0), .mode = constant_at(call, 3)};
     event.address = value_at(w, call, 1);
     event.count = value_at(w, call, 2);
     Term all = kernel_threads(w->terms, kernel);
@@ -114,12 +114,12 @@ bool walk_event(Walk *w, IrRef call) {
         return false;
     switch (call->call.op) {
     case IR_OP_COMMIT:
-    case IR_OP_FENCE: record(w, call, (Event){.kind = constant_at(call, 0)}); break;
+    case IR_OP_FENCE: record(w, call, (SyncEvent){.kind = constant_at(call, 0)}); break;
     case IR_OP_AWAIT:
         record(w, call,
-               (Event){.kind = constant_at(call, 0),
-                       .mode = constant_at(call, 2),
-                       .count = value_at(w, call, 1)});
+               (SyncEvent){.kind = constant_at(call, 0),
+                           .mode = constant_at(call, 2),
+                           .count = value_at(w, call, 1)});
         break;
     case IR_OP_MEET: walk_meeting(w, call); break;
     case IR_OP_MBARRIER_INIT:

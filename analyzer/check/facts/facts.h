@@ -80,7 +80,7 @@ typedef struct {
     Term count;                 // of arrivals, threads or groups in flight; or a parity
     Term bytes;                 // expected or paid
     const Operation *operation; // that pays
-} Event;
+} SyncEvent;
 
 // Counts from 0. It may be a sum of digits, so that the parts of a fused index are variables.
 typedef struct {
@@ -133,7 +133,7 @@ struct Kernel {
     IrThread innermost; // the index that is bound last
     unsigned warp_size;
     VEC(Optional) optionals; // listed only where barriers are implicit
-    VEC(const Event *) events;
+    VEC(const SyncEvent *) events;
     bool is_asynchronous; // it has an operation, or an event other than the block's barrier
     bool explicit_barriers;
     bool in_pass; // one of several launches that a host loop is written out as

@@ -15,7 +15,7 @@ bool is_handed_over(Facts *facts, const Access *read) {
 static void exclude_write(Facts *facts, Query *query, const Access *write, const Access *read) {
     Terms *terms = facts->terms;
     Order *order = order_of(facts, read->place->kernel);
-    Precedence claim = {party_of(write, another_thread(order)), party_of(read, NULL)};
+    Succession claim = {party_of(write, another_thread(order)), party_of(read, NULL)};
     Term gap = term_sub(terms, read->address, term_rewrite(claim.from.renamer, write->address));
     Term hits =
         term_and(terms, term_in(terms, gap, (Interval){0, (Wide)write->width - read->width}),

@@ -21,12 +21,12 @@ typedef struct {
     Term threads;       // the conditions on the thread's number alone
     Term guard;         // the others that no loop changes
     VEC(Rounds) rounds; // outermost first
-} Occurrence;
+} Recurring;
 
 // An event, in those of its threads that agree on its barrier.
 typedef struct {
-    const Event *event;
-    const Occurrence *occurrence; // NULL for the block's barrier
+    const SyncEvent *event;
+    const Recurring *occurrence; // NULL for the block's barrier
     ThreadSet threads;
     Term member; // the same as a condition
     Term address;
@@ -85,10 +85,11 @@ struct Order {
     bool is_surveyed;
     VEC(Channel *) channels;
     VEC(KnownChain) chains;
-    const Event *handshake; // the first wait or arrival at a named barrier or an mbarrier; optional
-    const char *doubt;      // why those order nothing, as far as is known,
-    const Event *doubted;   // and where
-    bool is_partial;        // some other event was left out
+    const SyncEvent
+        *handshake;    // the first wait or arrival at a named barrier or an mbarrier; optional
+    const char *doubt; // why those order nothing, as far as is known,
+    const SyncEvent *doubted;     // and where
+    bool is_partial;              // some other event was left out
     const Standstill *standstill; // once it has been looked for
     unsigned failures;
 };
@@ -116,15 +117,15 @@ unsigned threads_first(ThreadSet set);
 
 // ---- count.c
 // NULL if the event's rounds are no box.
-const Occurrence *occurrence_of(Order *order, const Event *event);
+const Recurring *occurrence_of(Order *order, const SyncEvent *event);
 // How often a member has passed the stream's stations. Without a place, by its end.
 Term count_before(Order *order, Stream *stream, Instant at);
-Instant instant_after(Order *order, const Event *event);
+Instant instant_after(Order *order, const SyncEvent *event);
 // That the first comes before the second in the run of one thread.
 Term comes_before(Order *order, const Party *first, const Party *second);
 
 // ---- rings.c, channels.c
-void order_doubt(Order *order, const Event *event, const char *reason);
+void order_doubt(Order *order, const SyncEvent *event, const char *reason);
 void sort_into_streams(Order *order, Channel *channel);
 void find_channels(Order *order);
 
@@ -132,9 +133,9 @@ void find_channels(Order *order);
 // Where `when` holds, generation `number` and those after it wait for a party.
 typedef struct {
     Term when, number;
-} Entry;
-typedef VEC(Entry) Entries;
-Entries entries_into(Order *order, const Channel *channel, const Party *party);
+} Entrance;
+typedef VEC(Entrance) Entrances;
+Entrances entries_into(Order *order, const Channel *channel, const Party *party);
 Term group_of(Order *order, const Channel *channel, const Party *party);
 
 // All that waits for one of a group's generations, from this one on.
@@ -145,14 +146,14 @@ typedef struct {
 Front any_front(Order *order, const Channel *channel); // of new variables
 // Some thread behind the first front holds up the second. The thread and its round are new
 // variables.
-Term front_leads_to(Order *order, const Precedence *claim, Front front, Front next);
+Term front_leads_to(Order *order, const Succession *claim, Front front, Front next);
 // Likewise for the target. If `generous`, it holds wherever TVM's barriers may make it so.
-Term front_reaches(Order *order, const Precedence *claim, Front front, bool generous);
-Term precedes_at_once(Order *order, const Precedence *claim); // without new variables
-Term precedes_by(Order *order, const Precedence *claim, const Chain *chain);
+Term front_reaches(Order *order, const Succession *claim, Front front, bool generous);
+Term precedes_at_once(Order *order, const Succession *claim); // without new variables
+Term precedes_by(Order *order, const Succession *claim, const Chain *chain);
 // That the waits before the party are for generations that all their arrivals come to.
 Term is_supplied(Order *order, const Party *party);
-bool is_usable(const Order *order, const Channel *channel, const Precedence *claim);
+bool is_usable(const Order *order, const Channel *channel, const Succession *claim);
 
 // ---- spread.c: follows one instance's source through the channels.
 typedef struct {
@@ -160,11 +161,11 @@ typedef struct {
     Chain chain; // by which it reaches the target; empty for the order of the text
 } Spread;
 // `pinned` gets the values of the model that the answer rests on.
-Spread spread_in(Order *order, const Precedence *claim, Model *model, Term *pinned);
+Spread spread_in(Order *order, const Succession *claim, Model *model, Term *pinned);
 Term pin_to_model(Order *order, Term term, Model *model, uint32_t below, Term *pinned);
 
 // ---- refute.c
-Answer refute_precedences(Order *order, Question *question, const Precedence *claims, size_t count);
+Answer refute_precedences(Order *order, Question *question, const Succession *claims, size_t count);
 
 // ---- protocol.c: doubts the handshakes unless each stays in its own generation.
 void check_protocol(Order *order);

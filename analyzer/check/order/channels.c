@@ -9,7 +9,7 @@ static Channel *add_channel(Order *order, Channel channel) {
     return added;
 }
 
-static Station *new_station(Order *order, const Event *event, const Occurrence *occurrence) {
+static Station *new_station(Order *order, const SyncEvent *event, const Recurring *occurrence) {
     Term member = occurrence ? occurrence->threads : order->terms->one;
     Station station = {event, occurrence, threads_where(order, member), member, event->address};
     return arena_copy(order->facts->arena, &station, sizeof station);
@@ -26,10 +26,10 @@ static Stream *add_stream(Order *order, Streams *streams, Stations stations) {
 static Stations stations_of(Order *order, IrOp op, int kind, bool counted) {
     Stations stations = {0};
     VEC_EACH (at, order->kernel->events) {
-        const Event *event = *at;
+        const SyncEvent *event = *at;
         if (event->op != op || event->kind != kind)
             continue;
-        const Occurrence *occurrence = counted ? occurrence_of(order, event) : NULL;
+        const Recurring *occurrence = counted ? occurrence_of(order, event) : NULL;
         if (counted && !occurrence)
             order->is_partial = true;
         else
@@ -62,7 +62,7 @@ static void add_queue(Order *order, IrEngine engine) {
         add_stream(order, &queue->arrivals, stations_of(order, IR_OP_COMMIT, (int)engine, true));
     add_stream(order, &queue->waits, waits);
     VEC_EACH (wait, waits) {
-        const Event *event = (*wait)->event;
+        const SyncEvent *event = (*wait)->event;
         Term pending = term_max(order->terms, event->count, order->terms->zero);
         (*wait)->generation =
             term_plus(order->terms,
@@ -82,7 +82,7 @@ static Term thread_part(Order *order, Term address) {
 
 static bool differs_among_members(Order *order, const Station *station) {
     Terms *terms = order->terms;
-    const Event *event = station->event;
+    const SyncEvent *event = station->event;
     bool differs = kernel_thread_feeds(terms, order->kernel, station->occurrence->guard) ||
                    kernel_thread_feeds(terms, order->kernel, station->address) ||
                    (event->op != IR_OP_MBARRIER_WAIT && !term_is_constant(event->count));
@@ -118,12 +118,12 @@ static void split_by_address(Order *order, const Station *whole, Stations *stati
 static Stations handshake_stations(Order *order) {
     Stations stations = {0};
     VEC_EACH (at, order->kernel->events) {
-        const Event *event = *at;
+        const SyncEvent *event = *at;
         if (event->op == IR_OP_MEET ? event->kind == IR_MEETING_WARP
                                     : !event->storage || event->op == IR_OP_MBARRIER_INIT)
             continue;
         order->handshake = order->handshake ? order->handshake : event;
-        const Occurrence *occurrence = occurrence_of(order, event);
+        const Recurring *occurrence = occurrence_of(order, event);
         if (!order->threads)
             order_doubt(order, event, "the number of threads in a block is not a constant");
         else if (event->op == IR_OP_MEET &&
@@ -203,7 +203,7 @@ static void add_rings(Order *order) {
     Stations stations = handshake_stations(order);
     Map sorted = {0};
     for (size_t i = 0; i < stations.count && !order->doubt; i++) {
-        const Event *event = stations.items[i]->event;
+        const SyncEvent *event = stations.items[i]->event;
         if (map_get(&sorted, stations.items[i]))
             continue;
         Interval ring = ring_around(order, stations, stations.items[i]);

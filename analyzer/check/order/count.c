@@ -37,7 +37,7 @@ Term barriers_before(Order *order, Instant at) {
     return phase;
 }
 
-Instant instant_after(Order *order, const Event *event) {
+Instant instant_after(Order *order, const SyncEvent *event) {
     return (Instant){event->at.place, event->at.rank + 1,
                      term_plus(order->terms, event->at.phase, event->op == IR_OP_STORAGE_SYNC)};
 }
@@ -67,7 +67,7 @@ static bool narrow(Terms *terms, Rounds *rounds, Term test, uint32_t own_from) {
     return true;
 }
 
-static bool list_rounds(Order *order, Occurrence *occurrence, const Loop *loop) {
+static bool list_rounds(Order *order, Recurring *occurrence, const Loop *loop) {
     if (loop == order->kernel->loop)
         return true;
     if (!list_rounds(order, occurrence, loop->parent))
@@ -78,7 +78,7 @@ static bool list_rounds(Order *order, Occurrence *occurrence, const Loop *loop) 
            loop->counter.extent->newest < occurrence->rounds.items[0].loop->own_from;
 }
 
-static bool sort_test(Order *order, Occurrence *occurrence, Term test) {
+static bool sort_test(Order *order, Recurring *occurrence, Term test) {
     Terms *terms = order->terms;
     uint32_t own_from =
         occurrence->rounds.count ? occurrence->rounds.items[0].loop->own_from : UINT32_MAX;
@@ -95,10 +95,10 @@ static bool sort_test(Order *order, Occurrence *occurrence, Term test) {
     return false;
 }
 
-const Occurrence *occurrence_of(Order *order, const Event *event) {
+const Recurring *occurrence_of(Order *order, const SyncEvent *event) {
     Terms *terms = order->terms;
     const Place *place = event->at.place;
-    Occurrence occurrence = {terms->one, terms->one};
+    Recurring occurrence = {terms->one, terms->one};
     Term tests = term_without(terms, place->path, order->kernel->launched);
     if (tests->origins & ORIGIN_OPAQUE || !list_rounds(order, &occurrence, place->loop))
         return NULL;
@@ -114,13 +114,13 @@ typedef struct {
     Prover *prover;
     Terms *terms;
     Term known;
-} Tally;
+} Counting;
 
-static bool is_sure(const Tally *tally, Term condition) {
+static bool is_sure(const Counting *tally, Term condition) {
     return ranges_prove(tally->prover, tally->known, condition);
 }
 
-static Term only_if(const Tally *tally, Term condition, Term count) {
+static Term only_if(const Counting *tally, Term condition, Term count) {
     Terms *terms = tally->terms;
     if (count == terms->zero || is_sure(tally, condition))
         return count;
@@ -129,14 +129,14 @@ static Term only_if(const Tally *tally, Term condition, Term count) {
                : term_choice(terms, condition, count, terms->zero);
 }
 
-static Term lesser(const Tally *tally, Term a, Term b) {
+static Term lesser(const Counting *tally, Term a, Term b) {
     Terms *terms = tally->terms;
     return is_sure(tally, term_le(terms, a, b))   ? a
            : is_sure(tally, term_le(terms, b, a)) ? b
                                                   : term_min(terms, a, b);
 }
 
-static Term rounds_below(const Tally *tally, const Rounds *rounds, Term limit) {
+static Term rounds_below(const Counting *tally, const Rounds *rounds, Term limit) {
     Terms *terms = tally->terms;
     Term count = term_sub(terms, lesser(tally, limit, rounds->below), rounds->from);
     return is_sure(tally, term_le(terms, terms->zero, count)) ? count
@@ -145,9 +145,9 @@ static Term rounds_below(const Tally *tally, const Rounds *rounds, Term limit) {
                : term_max(terms, count, terms->zero);
 }
 
-static Term count_station(const Tally *tally, const Station *station, Instant at) {
+static Term count_station(const Counting *tally, const Station *station, Instant at) {
     Terms *terms = tally->terms;
-    const Occurrence *occurrence = station->occurrence;
+    const Recurring *occurrence = station->occurrence;
     Term each = terms->one; // in one round of the loop at hand
     Term count = !at.place || station->event->at.rank < at.rank ? terms->one : terms->zero;
     for (size_t i = occurrence->rounds.count; i-- > 0;) {
@@ -172,8 +172,9 @@ Term count_before(Order *order, Stream *stream, Instant at) {
     Term total = map_get(&stream->counts, key);
     if (total)
         return total;
-    Tally tally = {facts->prover, order->terms,
-                   at.place ? term_and(order->terms, facts->given, at.place->path) : facts->given};
+    Counting tally = {facts->prover, order->terms,
+                      at.place ? term_and(order->terms, facts->given, at.place->path)
+                               : facts->given};
     total = order->terms->zero;
     VEC_EACH (station, stream->stations) {
         Term count = count_station(&tally, *station, at);

@@ -26,14 +26,14 @@ static Term is_member(Order *order, const Station *station, const Party *party) 
                                                : order->terms->zero;
 }
 
-static Entry passed(Order *order, const Channel *channel, Stream *stream, const Party *party) {
+static Entrance passed(Order *order, const Channel *channel, Stream *stream, const Party *party) {
     Term when =
         stream->per_thread ? order->terms->one : is_member(order, stream->stations.items[0], party);
     if (when == order->terms->zero)
-        return (Entry){when, when};
-    return (Entry){when, party_term(party, channel->kind == CHANNEL_BLOCK
-                                               ? barriers_before(order, party->at)
-                                               : count_before(order, stream, party->at))};
+        return (Entrance){when, when};
+    return (Entrance){when, party_term(party, channel->kind == CHANNEL_BLOCK
+                                                  ? barriers_before(order, party->at)
+                                                  : count_before(order, stream, party->at))};
 }
 
 // A thread's own acts go with all its arrivals, and an engine's with those that await the engine.
@@ -46,26 +46,26 @@ static bool carries(const Channel *channel, const Stream *stream, const Operatio
            stream->stations.items[0]->event->kind == (int)operation->engine;
 }
 
-Entries entries_into(Order *order, const Channel *channel, const Party *party) {
+Entrances entries_into(Order *order, const Channel *channel, const Party *party) {
     Arena *arena = order->facts->arena;
-    Entries entries = {0};
+    Entrances entries = {0};
     if (party->channel) {
         if (party->channel == channel)
-            VEC_PUSH(arena, entries, (Entry){order->terms->one, party->generation});
+            VEC_PUSH(arena, entries, (Entrance){order->terms->one, party->generation});
         return entries;
     }
     VEC_EACH (stream, channel->arrivals) {
-        Entry entry = carries(channel, *stream, party->operation)
-                          ? passed(order, channel, *stream, party)
-                          : (Entry){order->terms->zero};
+        Entrance entry = carries(channel, *stream, party->operation)
+                             ? passed(order, channel, *stream, party)
+                             : (Entrance){order->terms->zero};
         if (entry.when != order->terms->zero)
             VEC_PUSH(arena, entries, entry);
     }
     VEC_EACH (payment, channel->payments) {
         if (party->operation && (*payment)->event->operation == party->operation)
             VEC_PUSH(arena, entries,
-                     (Entry){is_member(order, *payment, party),
-                             party_term(party, (*payment)->generation)});
+                     (Entrance){is_member(order, *payment, party),
+                                party_term(party, (*payment)->generation)});
     }
     return entries;
 }
@@ -73,7 +73,7 @@ Entries entries_into(Order *order, const Channel *channel, const Party *party) {
 static Term holds_up(Order *order, const Party *party, Front front) {
     Terms *terms = order->terms;
     Term holds = terms->zero;
-    Entries entries = entries_into(order, front.channel, party);
+    Entrances entries = entries_into(order, front.channel, party);
     VEC_EACH (entry, entries)
         holds =
             term_or(terms, holds,
@@ -82,7 +82,7 @@ static Term holds_up(Order *order, const Party *party, Front front) {
                     term_eq(terms, front.group, group_of(order, front.channel, party)));
 }
 
-static bool serves(const Station *wait, const Precedence *claim) {
+static bool serves(const Station *wait, const Succession *claim) {
     return wait->event->op != IR_OP_AWAIT || wait->event->mode != IR_AWAIT_READS ||
            claim->from.only_reads;
 }
@@ -96,7 +96,7 @@ static Term is_behind(Order *order, Front front, const Station *wait, const Part
                     term_eq(terms, front.group, group_of(order, front.channel, relay)));
 }
 
-Term front_leads_to(Order *order, const Precedence *claim, Front front, Front next) {
+Term front_leads_to(Order *order, const Succession *claim, Front front, Front next) {
     Terms *terms = order->terms;
     TermRewriter *renamer = another_thread(order);
     Term leads = terms->zero;
@@ -113,7 +113,7 @@ Term front_leads_to(Order *order, const Precedence *claim, Front front, Front ne
 }
 
 // Whom the wait tells. Until TVM has inserted barriers, it may put one after any.
-static Term tells(Order *order, const Event *wait, const Party *relay, const Party *to,
+static Term tells(Order *order, const SyncEvent *wait, const Party *relay, const Party *to,
                   bool generous) {
     bool tells_all =
         !order->kernel->explicit_barriers && (generous || wait->mode == IR_AWAIT_THEN_BLOCK);
@@ -122,12 +122,12 @@ static Term tells(Order *order, const Event *wait, const Party *relay, const Par
 }
 
 // How many groups are complete is no count of waits, so a wait is named.
-static Term queue_reaches(Order *order, const Precedence *claim, Front front, bool generous) {
+static Term queue_reaches(Order *order, const Succession *claim, Front front, bool generous) {
     Terms *terms = order->terms;
     TermRewriter *renamer = another_thread(order);
     Term reaches = terms->zero;
     VEC_EACH (wait, front.channel->waits.items[0]->stations) {
-        const Event *event = (*wait)->event;
+        const SyncEvent *event = (*wait)->event;
         Party relay = {event->at, renamer};
         Term told = term_and(terms, comes_before(order, &relay, &claim->to),
                              tells(order, event, &relay, &claim->to, generous));
@@ -138,13 +138,13 @@ static Term queue_reaches(Order *order, const Precedence *claim, Front front, bo
     return reaches;
 }
 
-Term front_reaches(Order *order, const Precedence *claim, Front front, bool generous) {
+Term front_reaches(Order *order, const Succession *claim, Front front, bool generous) {
     Terms *terms = order->terms;
     if (front.channel->kind == CHANNEL_QUEUE)
         return queue_reaches(order, claim, front, generous);
     Term reaches = terms->zero;
     VEC_EACH (stream, front.channel->waits) {
-        Entry waits = passed(order, front.channel, *stream, &claim->to);
+        Entrance waits = passed(order, front.channel, *stream, &claim->to);
         Term heard =
             term_lt(terms, front.generation, term_plus(terms, waits.number, -(*stream)->lag));
         reaches = term_or(terms, reaches, term_and(terms, waits.when, heard));
@@ -153,7 +153,7 @@ Term front_reaches(Order *order, const Precedence *claim, Front front, bool gene
                     term_eq(terms, front.group, group_of(order, front.channel, &claim->to)));
 }
 
-bool is_usable(const Order *order, const Channel *channel, const Precedence *claim) {
+bool is_usable(const Order *order, const Channel *channel, const Succession *claim) {
     if (channel->kind == CHANNEL_FENCE)
         return channel->variant == (int)claim->fence;
     return !(is_handshake(channel) && order->doubt);
@@ -166,7 +166,7 @@ Term is_supplied(Order *order, const Party *party) {
         const Channel *channel = *at;
         for (size_t i = 0; is_handshake(channel) && !order->doubt && i < channel->waits.count;
              i++) {
-            Entry waits = passed(order, channel, channel->waits.items[i], party);
+            Entrance waits = passed(order, channel, channel->waits.items[i], party);
             Term heard = term_plus(terms, waits.number, -channel->waits.items[i]->lag);
             VEC_EACH (arrivals, channel->arrivals) {
                 Term enough = term_le(terms, heard, count_before(order, *arrivals, (Instant){0}));
@@ -180,10 +180,10 @@ Term is_supplied(Order *order, const Party *party) {
     return supplied;
 }
 
-static Term through(Order *order, const Precedence *claim, const Channel *channel) {
+static Term through(Order *order, const Succession *claim, const Channel *channel) {
     Terms *terms = order->terms;
     Term reaches = terms->zero;
-    Entries entries = entries_into(order, channel, &claim->from);
+    Entrances entries = entries_into(order, channel, &claim->from);
     VEC_EACH (entry, entries) {
         Front front = {channel, entry->number, group_of(order, channel, &claim->from)};
         reaches = term_or(terms, reaches,
@@ -193,7 +193,7 @@ static Term through(Order *order, const Precedence *claim, const Channel *channe
 }
 
 // Under lock step the text orders all threads; thread-race sees to the barriers that this takes.
-static Term in_program_order(Order *order, const Precedence *claim) {
+static Term in_program_order(Order *order, const Succession *claim) {
     Terms *terms = order->terms;
     const Party *from = &claim->from, *to = &claim->to;
     if (from->channel || claim->fence)
@@ -218,18 +218,18 @@ static Term in_program_order(Order *order, const Precedence *claim) {
 }
 
 // Whether a thread that gets to the first moment goes on to the event, in the same round.
-static bool surely_follows(const Event *event, Instant first) {
+static bool surely_follows(const SyncEvent *event, Instant first) {
     const Place *place = event->at.place;
     return event->at.rank > first.rank && loop_encloses(place->loop, first.place->loop) &&
            term_includes(first.place->path, place->path);
 }
 
 // A wait in the operation's own round needs no count, so this serves in any loop.
-static const Event *wait_in_same_round(Order *order, const Precedence *claim) {
+static const SyncEvent *wait_in_same_round(Order *order, const Succession *claim) {
     const Operation *operation = claim->from.operation;
     Wide commits = 0;
     VEC_EACH (at, order->kernel->events) {
-        const Event *event = *at;
+        const SyncEvent *event = *at;
         if ((event->op != IR_OP_COMMIT && event->op != IR_OP_AWAIT) || operation->pays ||
             event->kind != (int)operation->engine || !surely_follows(event, operation->at))
             continue;
@@ -241,7 +241,8 @@ static const Event *wait_in_same_round(Order *order, const Precedence *claim) {
     return NULL;
 }
 
-static bool may_leave_between(const Order *order, const Event *wait, const Operation *operation) {
+static bool may_leave_between(const Order *order, const SyncEvent *wait,
+                              const Operation *operation) {
     for (const Loop *loop = operation->at.place->loop; loop != order->kernel->loop;
          loop = loop->parent) {
         if (loop->skips)
@@ -250,11 +251,11 @@ static bool may_leave_between(const Order *order, const Event *wait, const Opera
     return wait->at.place->staying != operation->at.place->staying;
 }
 
-static Term after_own_wait(Order *order, const Precedence *claim) {
-    const Event *wait = claim->from.operation ? wait_in_same_round(order, claim) : NULL;
+static Term after_own_wait(Order *order, const Succession *claim) {
+    const SyncEvent *wait = claim->from.operation ? wait_in_same_round(order, claim) : NULL;
     if (!wait || may_leave_between(order, wait, claim->from.operation))
         return order->terms->zero;
-    Precedence onward = *claim;
+    Succession onward = *claim;
     onward.from = (Party){wait->at, claim->from.renamer};
     Term told = term_and(order->terms, comes_before(order, &onward.from, &claim->to),
                          tells(order, wait, &onward.from, &claim->to, false));
@@ -266,7 +267,7 @@ static Term after_own_wait(Order *order, const Precedence *claim) {
     return told;
 }
 
-Term precedes_at_once(Order *order, const Precedence *claim) {
+Term precedes_at_once(Order *order, const Succession *claim) {
     Term precedes =
         term_or(order->terms, in_program_order(order, claim), after_own_wait(order, claim));
     VEC_EACH (at, order->channels) {
@@ -285,7 +286,7 @@ Front any_front(Order *order, const Channel *channel) {
                                   : terms->zero};
 }
 
-Term precedes_by(Order *order, const Precedence *claim, const Chain *chain) {
+Term precedes_by(Order *order, const Succession *claim, const Chain *chain) {
     Front front = any_front(order, chain->links[0]);
     Term precedes = holds_up(order, &claim->from, front);
     for (size_t i = 1; i < chain->count; i++) {

@@ -32,7 +32,7 @@ Standstill find_standstill(Order *order) {
     return *order->standstill;
 }
 
-Answer order_refute(Order *order, Question *question, const Precedence *claims, size_t count) {
+Answer order_refute(Order *order, Question *question, const Succession *claims, size_t count) {
     survey_order(order);
     Answer answer = refute_precedences(order, question, claims, count);
     if (answer.kind == ANSWER_CERTAIN && find_standstill(order).answer.kind != ANSWER_SAFE)
@@ -41,12 +41,12 @@ Answer order_refute(Order *order, Question *question, const Precedence *claims, 
     return answer;
 }
 
-bool order_holds_in(Order *order, const Precedence *claim, Model *model) {
+bool order_holds_in(Order *order, const Succession *claim, Model *model) {
     Term pinned = order->terms->one;
     return spread_in(order, claim, model, &pinned).kind == SPREAD_REACHES;
 }
 
-TermVec order_known_ways(Order *order, const Precedence *claim) {
+TermVec order_known_ways(Order *order, const Succession *claim) {
     Arena *arena = order->facts->arena;
     TermVec ways = {0};
     survey_order(order);
@@ -87,8 +87,8 @@ bool order_parts_roles(Facts *facts, const Access *first, const Access *second) 
 }
 
 // The instance of a wait with the most commits before it is the latest, or as good.
-static LastWait latest_at(Order *order, const Precedence *claim, Model *model, const Station *wait,
-                          Entry own) {
+static LastWait latest_at(Order *order, const Succession *claim, Model *model, const Station *wait,
+                          Entrance own) {
     Terms *terms = order->terms;
     uint32_t own_from = terms_mark(terms);
     Party relay = {wait->event->at, another_thread(order)};
@@ -114,10 +114,10 @@ static LastWait latest_at(Order *order, const Precedence *claim, Model *model, c
         model_value(found.model, newer)};
 }
 
-LastWait order_last_wait(Order *order, const Precedence *claim, Model *model) {
+LastWait order_last_wait(Order *order, const Succession *claim, Model *model) {
     LastWait last = {0};
     VEC_EACH (channel, order->channels) {
-        Entries own = entries_into(order, *channel, &claim->from);
+        Entrances own = entries_into(order, *channel, &claim->from);
         if ((*channel)->kind != CHANNEL_QUEUE || !own.count)
             continue;
         VEC_EACH (wait, (*channel)->waits.items[0]->stations) {

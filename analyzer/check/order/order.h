@@ -27,7 +27,7 @@ typedef struct {
     Party from, to;
     IrFence fence;
     bool as_group; // each stands for several accesses, whose order in the text is not known
-} Precedence;
+} Succession;
 
 static inline Instant instant_of(const Access *access) {
     return (Instant){access->place, access->rank, access->phase};
@@ -45,23 +45,23 @@ Order *order_of(Facts *facts, const Kernel *kernel);
 // Looks for a case of the question's fault in which none of the precedences holds. If the answer is
 // certain, the fault has been narrowed to the threads and rounds of one, and is still to be
 // decided.
-Answer order_refute(Order *order, Question *question, const Precedence *claims, size_t count);
-bool order_holds_in(Order *order, const Precedence *claim, Model *model);
+Answer order_refute(Order *order, Question *question, const Succession *claims, size_t count);
+bool order_holds_in(Order *order, const Succession *claim, Model *model);
 
 // Conditions that each imply the precedence, for some values of their variables from `bound_from`
 // on. The source is renamed by the caller, who has made its variables after `bound_from` too.
-TermVec order_known_ways(Order *order, const Precedence *claim);
+TermVec order_known_ways(Order *order, const Succession *claim);
 
 // Whether handshakes may put the second access before the first, against the order of the text.
 bool order_parts_roles(Facts *facts, const Access *first, const Access *second);
 
 // The latest wait for the operation's engine that its thread passes before the target.
 typedef struct {
-    const Event *event; // NULL if there is none
-    Wide allowed;       // the groups that it leaves in flight
+    const SyncEvent *event; // NULL if there is none
+    Wide allowed;           // the groups that it leaves in flight
     Wide newer; // the groups committed after the operation's; -1 if that is not yet committed
 } LastWait;
-LastWait order_last_wait(Order *order, const Precedence *claim, Model *model);
+LastWait order_last_wait(Order *order, const Succession *claim, Model *model);
 
 // ---- threads.c
 // Gives the thread and its rounds new variables, and keeps the block.
@@ -75,7 +75,7 @@ Term barriers_before(Order *order, Instant at);
 // ---- order.c
 // The threads of one role, and where they stand for ever.
 typedef struct {
-    const Event *event; // NULL if they have finished
+    const SyncEvent *event; // NULL if they have finished
     Instance instance;
     unsigned first_thread, threads;
     const char *awaited;

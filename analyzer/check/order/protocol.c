@@ -8,7 +8,7 @@ static Term runs(Order *order, const Station *station, TermRewriter *renamer) {
                       term_and(order->terms, station->event->at.place->path, station->member));
 }
 
-static bool always_holds(Order *order, Term when, const Precedence *claim) {
+static bool always_holds(Order *order, Term when, const Succession *claim) {
     Facts *facts = order->facts;
     Question question = {facts->given, when, .first = {claim->to.at.place, NULL, claim->to.renamer},
                          .seeks_proof = true};
@@ -18,7 +18,7 @@ static bool always_holds(Order *order, Term when, const Precedence *claim) {
 static bool follows_last_lap(Order *order, const Channel *channel, const Station *station) {
     Terms *terms = order->terms;
     Term last = term_plus(terms, station->generation, -channel->depth);
-    Precedence claim = {{.channel = channel, .generation = last}, {station->event->at}};
+    Succession claim = {{.channel = channel, .generation = last}, {station->event->at}};
     return always_holds(
         order, term_and(terms, runs(order, station, NULL), term_le(terms, terms->zero, last)),
         &claim);
@@ -27,7 +27,7 @@ static bool follows_last_lap(Order *order, const Channel *channel, const Station
 static bool precedes_stream(Order *order, const Station *wait, Term next, const Stream *arrivals) {
     Terms *terms = order->terms;
     VEC_EACH (arrival, arrivals->stations) {
-        Precedence claim = {{wait->event->at}, {(*arrival)->event->at, another_thread(order)}};
+        Succession claim = {{wait->event->at}, {(*arrival)->event->at, another_thread(order)}};
         Term when =
             term_and(terms, runs(order, wait, NULL), runs(order, *arrival, claim.to.renamer));
         when = term_and(terms, when,
@@ -42,7 +42,7 @@ static bool precedes_stream(Order *order, const Station *wait, Term next, const 
 static bool precedes_next_lap(Order *order, const Channel *channel, const Station *wait) {
     Facts *facts = order->facts;
     Term next = term_plus(order->terms, wait->generation, channel->depth);
-    Entries own = entries_into(order, channel, &(Party){wait->event->at});
+    Entrances own = entries_into(order, channel, &(Party){wait->event->at});
     VEC_EACH (entry, own) {
         Term holds_up =
             term_and(order->terms, entry->when, term_le(order->terms, entry->number, next));

@@ -7,14 +7,14 @@
 enum { MOST_CHAINS = 10, MOST_FAILURES = 6 };
 
 typedef struct {
-    const Precedence *claim;
+    const Succession *claim;
     Chain chain;
 } Way;
 
 typedef struct {
     Order *order;
     Question *question;
-    const Precedence *claims;
+    const Succession *claims;
     size_t count;
     Term unordered; // the fault, where no single step orders it
     VEC(Way) ways;
@@ -26,7 +26,7 @@ static bool is_same_chain(const Chain *a, const Chain *b) {
                                           a->count * sizeof(Channel *)) == 0;
 }
 
-static bool add_way(Refutation *refutation, const Precedence *claim, Chain chain) {
+static bool add_way(Refutation *refutation, const Succession *claim, Chain chain) {
     VEC_EACH (way, refutation->ways) {
         if (way->claim == claim && is_same_chain(&way->chain, &chain))
             return false;
@@ -97,7 +97,7 @@ static CaseKind judge_case(Refutation *refutation, Model *model, Term *pinned) {
     CaseKind kind = CASE_UNORDERED;
     *pinned = pin_rounds(refutation, model);
     for (size_t i = 0; i < refutation->count; i++) {
-        const Precedence *claim = &refutation->claims[i];
+        const Succession *claim = &refutation->claims[i];
         Spread spread = spread_in(refutation->order, claim, model, pinned);
         if (spread.kind == SPREAD_REACHES && add_way(refutation, claim, spread.chain))
             return CASE_ORDERED;
@@ -145,7 +145,7 @@ static Answer refine(Refutation *refutation) {
     }
 }
 
-Answer refute_precedences(Order *order, Question *question, const Precedence *claims,
+Answer refute_precedences(Order *order, Question *question, const Succession *claims,
                           size_t count) {
     Prover *prover = order->facts->prover;
     Refutation refutation = {order, question, claims, count, question->fault};

@@ -2,7 +2,7 @@
 // round the ring, and the arrivals and bytes of a generation must add up.
 #include "analyzer/check/order/channel.h"
 
-void order_doubt(Order *order, const Event *event, const char *reason) {
+void order_doubt(Order *order, const SyncEvent *event, const char *reason) {
     if (order->doubt)
         return;
     order->doubt = reason;
@@ -15,7 +15,7 @@ static bool is_wait(const Station *station) {
 }
 
 static bool is_arrival(const Station *station) {
-    const Event *event = station->event;
+    const SyncEvent *event = station->event;
     return event->op == IR_OP_MEET ||
            (event->op == IR_OP_MBARRIER_ARRIVE && !term_is(event->count, 0));
 }
@@ -70,7 +70,7 @@ static Stream *try_stream(Order *order, const Channel *channel, Stations station
 }
 
 static bool are_alike(const Station *a, const Station *b) {
-    const Event *x = a->event, *y = b->event;
+    const SyncEvent *x = a->event, *y = b->event;
     return x->op == y->op && x->kind == y->kind && x->mode == y->mode &&
            (is_wait(a) || x->count == y->count) && threads_include(a->threads, b->threads) &&
            threads_include(b->threads, a->threads);
@@ -111,7 +111,7 @@ static Streams streams_of(Order *order, const Channel *channel, bool of_waits, b
     return streams;
 }
 
-static bool covers(const Event *init, const Channel *channel, Prover *prover) {
+static bool covers(const SyncEvent *init, const Channel *channel, Prover *prover) {
     Interval cells = ranges_bounds(prover, init->at.place->path, init->address);
     return init->op == IR_OP_MBARRIER_INIT && init->storage == channel->storage &&
            cells.hi > channel->first - MBARRIER_BITS &&
@@ -122,7 +122,7 @@ static bool covers(const Event *init, const Channel *channel, Prover *prover) {
 static Term initial_count(Order *order, const Channel *channel) {
     Term count = NULL;
     VEC_EACH (at, order->kernel->events) {
-        const Event *init = *at;
+        const SyncEvent *init = *at;
         if (init->op != IR_OP_MBARRIER_INIT || !covers(init, channel, order->facts->prover))
             continue;
         if (count && count != init->count)
@@ -155,7 +155,7 @@ typedef struct {
 
 // The times that a station is passed for each time that the arrival is; NULL if that varies.
 static Term times_per(Terms *terms, const Station *station, const Station *arrival) {
-    const Occurrence *own = station->occurrence, *outer = arrival->occurrence;
+    const Recurring *own = station->occurrence, *outer = arrival->occurrence;
     if (own->guard != outer->guard || own->rounds.count < outer->rounds.count ||
         station->address != arrival->address)
         return NULL;
@@ -178,7 +178,7 @@ static Term balance_of(Terms *terms, const Bundle *bundle) {
     Term balance = bundle->arrival ? terms->zero : NULL;
     for (size_t i = 0; balance && i < bundle->stations.count; i++) {
         const Station *station = bundle->stations.items[i];
-        const Event *event = station->event;
+        const SyncEvent *event = station->event;
         bool pays = event->op == IR_OP_MBARRIER_PAY;
         Term times = times_per(terms, station, bundle->arrival);
         if (!times || event->bytes->origins & ~ORIGIN_SIZE ||
@@ -234,7 +234,7 @@ static void match_bytes(Order *order, Channel *channel) {
 
 static void sort_waits(Order *order, Channel *channel) {
     VEC_EACH (stream, channel->arrivals) {
-        const Event *event = (*stream)->stations.items[0]->event;
+        const SyncEvent *event = (*stream)->stations.items[0]->event;
         if (event->op == IR_OP_MEET && event->mode & IR_MEET_WAITS)
             VEC_PUSH(order->facts->arena, channel->waits, *stream);
     }
@@ -272,7 +272,7 @@ static bool has_arrival(const Channel *channel) {
 }
 
 void sort_into_streams(Order *order, Channel *channel) {
-    const Event *first = channel->stations.items[0]->event;
+    const SyncEvent *first = channel->stations.items[0]->event;
     Term needed = needed_count(order, channel);
     if (!needed || !term_is_constant(needed)) {
         order_doubt(order, first,

@@ -13,7 +13,7 @@ typedef struct {
 
 typedef struct {
     Order *order;
-    const Precedence *claim;
+    const Succession *claim;
     Model *model;
     Term *pinned;
     VEC(Chain) detours;
@@ -25,10 +25,10 @@ typedef struct {
     Model *model;
     uint32_t below;
     Term *pinned;
-} Pinning;
+} ModelPinning;
 
 static Term pin_leaf(TermRewriter *rewriter, Term term) {
-    const Pinning *pinning = rewriter->context;
+    const ModelPinning *pinning = rewriter->context;
     Terms *terms = rewriter->terms;
     if ((term->kind != TERM_VAR && term->kind != TERM_APPLY) || term->newest >= pinning->below)
         return NULL;
@@ -41,7 +41,7 @@ static Term pin_leaf(TermRewriter *rewriter, Term term) {
 
 Term pin_to_model(Order *order, Term term, Model *model, uint32_t below, Term *pinned) {
     return term_rewrite(&(TermRewriter){order->terms, .replace = pin_leaf,
-                                        .context = &(Pinning){model, below, pinned}},
+                                        .context = &(ModelPinning){model, below, pinned}},
                         term);
 }
 
@@ -101,7 +101,7 @@ static void list_detours(Spreading *spreading) {
 static void start(Spreading *spreading, const Channel *channel) {
     Order *order = spreading->order;
     const Party *from = &spreading->claim->from;
-    Entries entries = entries_into(order, channel, from);
+    Entrances entries = entries_into(order, channel, from);
     VEC_EACH (entry, entries) {
         Term group =
             term_constant(order->terms, value_of(spreading, group_of(order, channel, from)));
@@ -204,7 +204,7 @@ static void meet_variables(Order *order, const Party *party) {
         party_term(party, loop->counter.value);
 }
 
-Spread spread_in(Order *order, const Precedence *claim, Model *model, Term *pinned) {
+Spread spread_in(Order *order, const Succession *claim, Model *model, Term *pinned) {
     Spreading spreading = {order, claim, model, pinned};
     meet_variables(order, &claim->from);
     meet_variables(order, &claim->to);

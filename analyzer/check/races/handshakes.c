@@ -26,12 +26,12 @@ Answer pair_ask_order(const Pair *pair, Question *question) {
     const Access *a = pair->first.items[0], *b = pair->second.items[0];
     Party first = party_of(a, NULL), second = party_of(b, &rivals->renamer);
     bool as_group = pair->first.count > 1 || pair->second.count > 1;
-    Precedence claims[] = {{first, second, fence_between(a, b), as_group},
+    Succession claims[] = {{first, second, fence_between(a, b), as_group},
                            {second, first, fence_between(b, a), as_group}};
     Order *order = order_of(rivals->facts, rivals->kernel);
     Answer answer = order_refute(order, question, claims, COUNT_OF(claims));
     for (size_t i = 0; answer.kind == ANSWER_CERTAIN && i < COUNT_OF(claims); i++) {
-        Precedence unfenced = {claims[i].from, claims[i].to};
+        Succession unfenced = {claims[i].from, claims[i].to};
         if (claims[i].fence == IR_FENCE_PROXY && !claims[i].to.only_reads &&
             order_holds_in(order, &unfenced, answer.model))
             return (Answer){ANSWER_UNKNOWN, answer.step,

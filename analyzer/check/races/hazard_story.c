@@ -4,7 +4,7 @@
 // The access that is meant to come first, and the other.
 typedef struct {
     const Access *early, *late;
-    Precedence claim;
+    Succession claim;
     Order *order;
     Model *model;
     Arena *arena;
@@ -28,7 +28,7 @@ static Wide value_for(const Hazard *hazard, const Party *party, Term term) {
 }
 
 static bool starts_first(const Hazard *hazard) {
-    Precedence starts = hazard->claim;
+    Succession starts = hazard->claim;
     starts.from.operation = NULL;
     return order_holds_in(hazard->order, &starts, hazard->model);
 }

@@ -29,6 +29,11 @@ static void check(Facts *facts) {
         threads->in_flight = true;
         races_check(threads, RULE_ASYNC_HAZARD, in_flight);
     }
+    // Outside a kernel nothing is in flight.
+    VEC_EACH (access, facts->accesses) {
+        if (!access->place->kernel)
+            ledger_claim(&facts->ledger, RULE_ASYNC_HAZARD, access->site.node);
+    }
 }
 
 const RuleCheck async_hazard_check = {

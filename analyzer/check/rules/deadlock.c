@@ -61,7 +61,7 @@ static void report(Facts *facts, const Standstill *standstill) {
 
 static void check_kernel(Facts *facts, const Kernel *kernel) {
     Standstill standstill = find_standstill(order_of(facts, kernel));
-    const Event *event = standstill.stall.event;
+    const SyncEvent *event = standstill.stall.event;
     if (!event)
         return;
     if (standstill.answer.kind == ANSWER_SAFE)

@@ -34,6 +34,6 @@
 // Rings of three `full` and three `empty` mbarriers.
 #define RINGS(producers, consumers)                                                                \
     MBARRIERS(full, 3)                                                                             \
-    MBARRIERS(empty, 3) "if tx == 0:\n    for s in range(3):\n"                                    \
-                        "        " INIT("full[s]", producers) "        " INIT("empty[s]",          \
-                                                                              consumers) BARRIER
+    MBARRIERS(empty, 3)                                                                            \
+    "if tx == 0:\n    for s in range(3):\n"                                                        \
+    "        " INIT("full[s]", producers) "        " INIT("empty[s]", consumers) BARRIER

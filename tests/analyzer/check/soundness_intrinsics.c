@@ -31,7 +31,7 @@ Test(soundness, of_copies) {
         {RULE_OUT_OF_BOUNDS, "tx=15", FLOATS(A, 60), THREADS(16) SHARED
          "T.ptx.cp_async(T.address_of(S[tx * 4]), T.tvm_access_ptr('float32', A.data, tx * 4, 1, 1),"
          " 16, 0, 0, -1, tx < `16|15`, 'zero')", ON_DEVICE},
-        {RULE_THREAD_RACE, "", FLOATS(A, 64) FLOATS(B, 16), THREADS(16) SHARED
+        {RULE_ASYNC_HAZARD, "", FLOATS(A, 64) FLOATS(B, 16), THREADS(16) SHARED
          "T.ptx_cp_async('float32', S.data, tx * 4, A.data, tx * 4, 16)\n"
          "T.ptx_commit_group()\n"
          "T.ptx_wait_group(0)\n"
