@@ -46,15 +46,26 @@ static bool varies_in(const Loop *loop, Term term) {
     return term->newest >= loop->own_from;
 }
 
+static Wide power_of_two_from(Wide least) {
+    Wide power = 1;
+    while (power < least)
+        power *= 2;
+    return power;
+}
+
 // Phases only have to be equal exactly where no barrier lies between. So if every iteration has a
-// barrier, each may count as having the most that any has.
+// barrier, each may count as having the most that any has, or more. That keeps them affine.
 static Term count_barriers(Walk *w, Loop *loop) {
     Terms *terms = w->terms;
     Term each = loop->barriers = w->phase;
     if (each == terms->zero)
         return each;
-    if (survey_effects(&w->survey, loop->node)->continues)
+    const Effects *effects = survey_effects(&w->survey, loop->node);
+    if (effects->continues)
         each = NULL;
+    else if (effects->signals && !term_is_constant(each) && each->range.lo >= 1 &&
+             wide_is_finite(each->range.hi))
+        each = term_constant(terms, power_of_two_from(each->range.hi));
     else if (varies_in(loop, each))
         each = each->range.lo >= 1 && wide_is_finite(each->range.hi)
                    ? term_constant(terms, each->range.hi)

@@ -215,10 +215,16 @@ static void report(Facts *facts, const Access *read, Model *model, Sink sink) {
     verdicts_refute(facts_verdicts(facts, read->place->function), STEP_ISL, &finding);
 }
 
+static bool may_hang_before(Facts *facts, const Access *read) {
+    const Kernel *kernel = read->place->kernel;
+    return kernel && kernel->is_asynchronous &&
+           find_standstill(order_of(facts, kernel)).answer.kind != ANSWER_SAFE;
+}
+
 bool refute_unwritten(Facts *facts, const Access *read) {
     if (!read->view || !is_certain(read) || is_handed_over(facts, read) ||
-        !is_fully_known(facts, read) || !has_no_unseen_writer(facts, read) ||
-        facts_at(facts, read->place)->origins & ORIGIN_OPAQUE)
+        may_hang_before(facts, read) || !is_fully_known(facts, read) ||
+        !has_no_unseen_writer(facts, read) || facts_at(facts, read->place)->origins & ORIGIN_OPAQUE)
         return false;
     Solution found = find_unwritten(facts, read);
     if (found.kind != SOLUTION_FOUND || !sizes_are_legal(facts, found.model) ||

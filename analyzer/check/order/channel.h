@@ -10,9 +10,11 @@ typedef struct {
     uint64_t words[MOST_THREADS / 64];
 } ThreadSet;
 
-// The rounds of a loop in which an event happens.
+// The rounds of a loop in which an event happens. Loops of constant extent that a guard ties to it
+// count as part of it.
 typedef struct {
-    const Loop *loop;
+    const Loop *loop, *innermost;
+    Term counter;
     Term from, below;
 } Rounds;
 
@@ -58,6 +60,7 @@ struct Channel {
     ChannelKind kind;
     int variant;            // its IrEngine or IrFence
     unsigned width;         // that many neighbours share one; 0 for the whole block
+    const Loop *scope;      // of a queue: it counts within one round of this loop; optional
     const Storage *storage; // of mbarriers
     Wide first, depth;      // the address of the first barrier, and the barriers of the ring
     Stations stations;      // all, in the order of the text
@@ -116,8 +119,9 @@ unsigned threads_count(ThreadSet set);
 unsigned threads_first(ThreadSet set);
 
 // ---- count.c
-// NULL if the event's rounds are no box.
-const Recurring *occurrence_of(Order *order, const SyncEvent *event);
+// Within one round of `scope`, which is optional. NULL if the event's rounds are no box.
+const Recurring *occurrence_of(Order *order, const SyncEvent *event, const Loop *scope);
+bool is_affine(const Recurring *occurrence); // so are its counts, in the loops' counters
 // How often a member has passed the stream's stations. Without a place, by its end.
 Term count_before(Order *order, Stream *stream, Instant at);
 Instant instant_after(Order *order, const SyncEvent *event);

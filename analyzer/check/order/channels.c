@@ -22,16 +22,31 @@ static Stream *add_stream(Order *order, Streams *streams, Stations stations) {
     return streams->items[streams->count - 1];
 }
 
+static bool is_dead(const Order *order, const SyncEvent *event) {
+    return event->at.place->path == order->terms->zero;
+}
+
+// Which events of one kind to make stations of.
+typedef struct {
+    IrOp op;
+    int kind;
+    bool counted;
+    const Loop *scope; // optional
+    bool is_partial;   // a result: some could not be counted
+} EventChoice;
+
 // To leave out a commit, a fence or a warp's barrier only loses edges.
-static Stations stations_of(Order *order, IrOp op, int kind, bool counted) {
+static Stations stations_of(Order *order, EventChoice *choice) {
     Stations stations = {0};
     VEC_EACH (at, order->kernel->events) {
         const SyncEvent *event = *at;
-        if (event->op != op || event->kind != kind)
+        if (event->op != choice->op || event->kind != choice->kind || is_dead(order, event) ||
+            !loop_encloses(choice->scope, event->at.place->loop))
             continue;
-        const Recurring *occurrence = counted ? occurrence_of(order, event) : NULL;
-        if (counted && !occurrence)
-            order->is_partial = true;
+        const Recurring *occurrence =
+            choice->counted ? occurrence_of(order, event, choice->scope) : NULL;
+        if (choice->counted && (!occurrence || !is_affine(occurrence)))
+            choice->is_partial = order->is_partial = true;
         else
             VEC_PUSH(order->facts->arena, stations, new_station(order, event, occurrence));
     }
@@ -52,14 +67,18 @@ static void add_meeting(Order *order, Channel channel, Stations stations) {
     }
 }
 
-static void add_queue(Order *order, IrEngine engine) {
-    Stations waits = stations_of(order, IR_OP_AWAIT, (int)engine, false);
-    if (!waits.count)
-        return;
-    Channel *queue =
-        add_channel(order, (Channel){CHANNEL_QUEUE, (int)engine, ir_engine_info(engine)->threads});
-    Stream *commits =
-        add_stream(order, &queue->arrivals, stations_of(order, IR_OP_COMMIT, (int)engine, true));
+// False if some commits can't be counted.
+static bool add_queue(Order *order, IrEngine engine, const Loop *scope) {
+    Stations waits = stations_of(order, &(EventChoice){IR_OP_AWAIT, (int)engine, false, scope});
+    if (!waits.count || order->channels.count >= MOST_CHANNELS / 2)
+        return true;
+    EventChoice choice = {IR_OP_COMMIT, (int)engine, true, scope};
+    Stations counted = stations_of(order, &choice);
+    if (!counted.count)
+        return !choice.is_partial;
+    Channel *queue = add_channel(
+        order, (Channel){CHANNEL_QUEUE, (int)engine, ir_engine_info(engine)->threads, scope});
+    Stream *commits = add_stream(order, &queue->arrivals, counted);
     add_stream(order, &queue->waits, waits);
     VEC_EACH (wait, waits) {
         const SyncEvent *event = (*wait)->event;
@@ -67,6 +86,18 @@ static void add_queue(Order *order, IrEngine engine) {
         (*wait)->generation =
             term_plus(order->terms,
                       term_sub(order->terms, count_before(order, commits, event->at), pending), -1);
+    }
+    return !choice.is_partial;
+}
+
+// A pipeline that drains in each round of a loop needs no count of that loop's earlier rounds.
+static void add_queues(Order *order, IrEngine engine, const Loop *scope) {
+    if (add_queue(order, engine, scope))
+        return;
+    VEC_EACH (loop, order->facts->loops) {
+        if ((*loop)->kernel == order->kernel &&
+            (*loop)->parent == (scope ? scope : order->kernel->loop) && loop_is_serial(*loop))
+            add_queues(order, engine, *loop);
     }
 }
 
@@ -122,8 +153,10 @@ static Stations handshake_stations(Order *order) {
         if (event->op == IR_OP_MEET ? event->kind == IR_MEETING_WARP
                                     : !event->storage || event->op == IR_OP_MBARRIER_INIT)
             continue;
+        if (is_dead(order, event))
+            continue;
         order->handshake = order->handshake ? order->handshake : event;
-        const Recurring *occurrence = occurrence_of(order, event);
+        const Recurring *occurrence = occurrence_of(order, event, NULL);
         if (!order->threads)
             order_doubt(order, event, "the number of threads in a block is not a constant");
         else if (event->op == IR_OP_MEET &&
@@ -228,13 +261,14 @@ static void add_rings(Order *order) {
 }
 
 void find_channels(Order *order) {
-    add_meeting(order, (Channel){CHANNEL_BLOCK}, stations_of(order, IR_OP_STORAGE_SYNC, 0, false));
+    add_meeting(order, (Channel){CHANNEL_BLOCK},
+                stations_of(order, &(EventChoice){IR_OP_STORAGE_SYNC}));
     for (IrEngine engine = IR_ENGINE_COPY; engine < IR_ENGINE_COUNT; engine++)
-        add_queue(order, engine);
+        add_queues(order, engine, NULL);
     for (IrFence fence = IR_FENCE_PROXY; fence < IR_FENCE_COUNT; fence++)
         add_meeting(order, (Channel){CHANNEL_FENCE, (int)fence, 1},
-                    stations_of(order, IR_OP_FENCE, (int)fence, true));
+                    stations_of(order, &(EventChoice){IR_OP_FENCE, (int)fence, true}));
     add_meeting(order, (Channel){CHANNEL_WARP, .width = IR_CUDA_WARP_SIZE},
-                stations_of(order, IR_OP_MEET, IR_MEETING_WARP, true));
+                stations_of(order, &(EventChoice){IR_OP_MEET, IR_MEETING_WARP, true}));
     add_rings(order);
 }

@@ -42,13 +42,13 @@ Instant instant_after(Order *order, const SyncEvent *event) {
                      term_plus(order->terms, event->at.phase, event->op == IR_OP_STORAGE_SYNC)};
 }
 
-// False unless the test compares the loop's counter with something that no loop changes.
+// False unless the test compares the counter with something that no loop changes.
 static bool narrow(Terms *terms, Rounds *rounds, Term test, uint32_t own_from) {
-    Term counter = rounds->loop->counter.value;
-    if (counter->kind != TERM_VAR || (test->kind != TERM_NONNEGATIVE && test->kind != TERM_ZERO))
+    Term lowest = rounds->innermost->counter.value;
+    if (lowest->kind != TERM_VAR || (test->kind != TERM_NONNEGATIVE && test->kind != TERM_ZERO))
         return false;
-    Wide slope = term_factor_of(test->args[0], counter);
-    Term rest = term_combine(terms, test->args[0], 1, counter, -slope);
+    Wide slope = term_factor_of(test->args[0], lowest);
+    Term rest = term_combine(terms, test->args[0], 1, rounds->counter, -slope);
     if (!slope || rest->newest >= own_from)
         return false;
     // A while loop ends at the first test that fails, even if a later one would hold.
@@ -67,46 +67,100 @@ static bool narrow(Terms *terms, Rounds *rounds, Term test, uint32_t own_from) {
     return true;
 }
 
-static bool list_rounds(Order *order, Recurring *occurrence, const Loop *loop) {
-    if (loop == order->kernel->loop)
+static bool list_rounds(Order *order, Recurring *occurrence, const Loop *loop, const Loop *scope) {
+    if (loop == scope)
         return true;
-    if (!list_rounds(order, occurrence, loop->parent))
+    if (!list_rounds(order, occurrence, loop->parent, scope))
         return false;
     VEC_PUSH(order->facts->arena, occurrence->rounds,
-             (Rounds){loop, order->terms->zero, loop->counter.extent});
-    return loop_is_serial(loop) && !loop->skips && !(loop->entered->origins & ORIGIN_OPAQUE) &&
+             (Rounds){loop, loop, loop->counter.value, order->terms->zero, loop->counter.extent});
+    return loop_is_serial(loop) && !loop->skips &&
            loop->counter.extent->newest < occurrence->rounds.items[0].loop->own_from;
 }
 
-static bool sort_test(Order *order, Recurring *occurrence, Term test) {
-    Terms *terms = order->terms;
-    uint32_t own_from =
-        occurrence->rounds.count ? occurrence->rounds.items[0].loop->own_from : UINT32_MAX;
-    if (test->newest < own_from) {
-        Term *part = is_of_thread(order, test) ? &occurrence->threads : &occurrence->guard;
-        *part = term_and(terms, *part, test);
-        return true;
-    }
-    VEC_EACH (rounds, occurrence->rounds) {
-        const Loop *loop = rounds->loop;
+// Makes one of the rounds at this position and the next, if those are all of a constant extent.
+static bool fuse(Terms *terms, Recurring *occurrence, size_t at) {
+    Rounds *outer = &occurrence->rounds.items[at], inner = outer[1];
+    Term extent = inner.loop->counter.extent;
+    if (inner.loop != inner.innermost || inner.from != terms->zero || inner.below != extent ||
+        !term_is_constant(extent) || extent->constant < 1)
+        return false;
+    *outer = (Rounds){outer->loop, inner.loop,
+                      term_combine(terms, outer->counter, extent->constant, inner.counter, 1),
+                      term_scale(terms, outer->from, extent->constant),
+                      term_scale(terms, outer->below, extent->constant)};
+    occurrence->rounds.count--;
+    for (size_t i = at + 1; i < occurrence->rounds.count; i++)
+        occurrence->rounds.items[i] = occurrence->rounds.items[i + 1];
+    return true;
+}
+
+static bool moves(Terms *terms, const Rounds *rounds, Term test) {
+    for (const Loop *loop = rounds->innermost; loop != rounds->loop->parent; loop = loop->parent) {
         if (counter_feeds(terms, &loop->counter, test))
-            return term_includes(loop->entered, test) || narrow(terms, rounds, test, own_from);
+            return true;
     }
     return false;
 }
 
-const Recurring *occurrence_of(Order *order, const SyncEvent *event) {
+typedef enum { TEST_SORTED, TEST_TIES_LOOPS, TEST_IRREGULAR } TestFate;
+
+static TestFate sort_test(Order *order, Recurring *occurrence, Term test, bool may_fuse) {
+    Terms *terms = order->terms;
+    size_t count = occurrence->rounds.count, first = count, last = 0;
+    uint32_t own_from = count ? occurrence->rounds.items[0].loop->own_from : UINT32_MAX;
+    if (test->newest < own_from) {
+        Term *part = is_of_thread(order, test) ? &occurrence->threads : &occurrence->guard;
+        *part = term_and(terms, *part, test);
+        return TEST_SORTED;
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (moves(terms, &occurrence->rounds.items[i], test)) {
+            first = first < i ? first : i;
+            last = i;
+        }
+    }
+    if (first == count || test->origins & ORIGIN_OPAQUE)
+        return TEST_IRREGULAR;
+    if (first < last && !may_fuse)
+        return TEST_TIES_LOOPS;
+    for (size_t i = first; i < last; i++) {
+        if (!fuse(terms, occurrence, first))
+            return TEST_IRREGULAR;
+    }
+    Rounds *rounds = &occurrence->rounds.items[first];
+    bool is_bound = first == last && term_includes(rounds->loop->entered, test);
+    return is_bound || narrow(terms, rounds, test, own_from) ? TEST_SORTED : TEST_IRREGULAR;
+}
+
+const Recurring *occurrence_of(Order *order, const SyncEvent *event, const Loop *scope) {
     Terms *terms = order->terms;
     const Place *place = event->at.place;
     Recurring occurrence = {terms->one, terms->one};
-    Term tests = term_without(terms, place->path, order->kernel->launched);
-    if (tests->origins & ORIGIN_OPAQUE || !list_rounds(order, &occurrence, place->loop))
+    Term tests = term_without(terms, place->path, scope ? scope->entered : order->kernel->launched);
+    if ((!scope && tests->origins & ORIGIN_OPAQUE) ||
+        !list_rounds(order, &occurrence, place->loop, scope ? scope : order->kernel->loop))
         return NULL;
-    for (size_t i = 0; i < term_conjuncts(tests); i++) {
-        if (!sort_test(order, &occurrence, term_conjunct(tests, i)))
-            return NULL;
+    for (int may_fuse = 0; may_fuse < 2; may_fuse++) {
+        Term left = terms->one;
+        for (size_t i = 0; i < term_conjuncts(tests); i++) {
+            TestFate fate = sort_test(order, &occurrence, term_conjunct(tests, i), may_fuse);
+            if (fate == TEST_IRREGULAR)
+                return NULL;
+            left = fate == TEST_SORTED ? left : term_and(terms, left, term_conjunct(tests, i));
+        }
+        tests = left;
     }
     return arena_copy(order->facts->arena, &occurrence, sizeof occurrence);
+}
+
+bool is_affine(const Recurring *occurrence) {
+    for (size_t i = 1; i < occurrence->rounds.count; i++) {
+        const Rounds *rounds = &occurrence->rounds.items[i];
+        if (!term_is_constant(rounds->from) || !term_is_constant(rounds->below))
+            return false;
+    }
+    return true;
 }
 
 // Builds terms without the cases that what is known rules out.
@@ -145,6 +199,17 @@ static Term rounds_below(const Counting *tally, const Rounds *rounds, Term limit
                : term_max(terms, count, terms->zero);
 }
 
+// The fused counter's value at an instant that lies outside the inner loops.
+static Term counter_between(Terms *terms, const Rounds *rounds, const Loop *around, bool is_after) {
+    Term counter = rounds->counter;
+    Wide skipped = 1;
+    for (const Loop *loop = rounds->innermost; !loop_encloses(loop, around); loop = loop->parent) {
+        counter = term_combine(terms, counter, 1, loop->counter.value, -skipped);
+        skipped *= loop->counter.extent->constant;
+    }
+    return term_plus(terms, counter, is_after ? skipped : 0);
+}
+
 static Term count_station(const Counting *tally, const Station *station, Instant at) {
     Terms *terms = tally->terms;
     const Recurring *occurrence = station->occurrence;
@@ -152,12 +217,15 @@ static Term count_station(const Counting *tally, const Station *station, Instant
     Term count = !at.place || station->event->at.rank < at.rank ? terms->one : terms->zero;
     for (size_t i = occurrence->rounds.count; i-- > 0;) {
         const Rounds *rounds = &occurrence->rounds.items[i];
-        Term all = rounds_below(tally, rounds, rounds->below), now = rounds->loop->counter.value;
-        if (at.place && loop_encloses(rounds->loop, at.place->loop)) {
+        Term all = rounds_below(tally, rounds, rounds->below), now = rounds->counter;
+        if (at.place && loop_encloses(rounds->innermost, at.place->loop)) {
             Term within = term_and(terms, term_le(terms, rounds->from, now),
                                    term_lt(terms, now, rounds->below));
             count = term_add(terms, term_mul(terms, rounds_below(tally, rounds, now), each),
                              only_if(tally, within, count));
+        } else if (at.place && loop_encloses(rounds->loop, at.place->loop)) {
+            now = counter_between(terms, rounds, at.place->loop, station->event->at.rank < at.rank);
+            count = term_mul(terms, rounds_below(tally, rounds, now), each);
         } else {
             count = term_mul(terms, count, all);
         }

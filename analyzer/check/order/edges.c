@@ -41,7 +41,8 @@ static bool carries(const Channel *channel, const Stream *stream, const Operatio
     if (!operation)
         return channel->kind != CHANNEL_QUEUE;
     if (channel->kind == CHANNEL_QUEUE)
-        return !operation->pays && channel->variant == (int)operation->engine;
+        return !operation->pays && channel->variant == (int)operation->engine &&
+               loop_encloses(channel->scope, operation->at.place->loop);
     return channel->kind == CHANNEL_MBARRIER && !operation->pays &&
            stream->stations.items[0]->event->kind == (int)operation->engine;
 }
@@ -87,6 +88,23 @@ static bool serves(const Station *wait, const Succession *claim) {
            claim->from.only_reads;
 }
 
+// A queue is the source's own, and so is the round of its scope.
+static TermRewriter *relay_at(Order *order, const Succession *claim, const Channel *channel) {
+    Arena *arena = order->facts->arena;
+    TermRewriter *renamer = another_thread(order);
+    for (IrThread index = IR_THREAD_X;
+         channel->kind == CHANNEL_QUEUE && channel->width == 1 && index <= IR_THREAD_Z; index++) {
+        VEC_EACH (digit, order->kernel->indices[index].digits)
+            map_put(arena, &renamer->memo, *digit, party_term(&claim->from, *digit));
+    }
+    for (const Loop *loop = channel->scope; loop && loop != order->kernel->loop;
+         loop = loop->parent) {
+        VEC_EACH (digit, loop->counter.digits)
+            map_put(arena, &renamer->memo, *digit, party_term(&claim->from, *digit));
+    }
+    return renamer;
+}
+
 // That the relay passes this wait, behind the front.
 static Term is_behind(Order *order, Front front, const Station *wait, const Party *relay) {
     Terms *terms = order->terms;
@@ -98,7 +116,7 @@ static Term is_behind(Order *order, Front front, const Station *wait, const Part
 
 Term front_leads_to(Order *order, const Succession *claim, Front front, Front next) {
     Terms *terms = order->terms;
-    TermRewriter *renamer = another_thread(order);
+    TermRewriter *renamer = relay_at(order, claim, front.channel);
     Term leads = terms->zero;
     VEC_EACH (stream, front.channel->waits) {
         VEC_EACH (wait, (*stream)->stations) {
@@ -124,7 +142,7 @@ static Term tells(Order *order, const SyncEvent *wait, const Party *relay, const
 // How many groups are complete is no count of waits, so a wait is named.
 static Term queue_reaches(Order *order, const Succession *claim, Front front, bool generous) {
     Terms *terms = order->terms;
-    TermRewriter *renamer = another_thread(order);
+    TermRewriter *renamer = relay_at(order, claim, front.channel);
     Term reaches = terms->zero;
     VEC_EACH (wait, front.channel->waits.items[0]->stations) {
         const SyncEvent *event = (*wait)->event;

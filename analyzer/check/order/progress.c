@@ -43,21 +43,21 @@ static bool pass_same_stations(const Order *order, ThreadSet a, ThreadSet b) {
     return true;
 }
 
-// To run a warp's lanes together is one legal schedule, and it passes the warp's own barriers.
-static void cast_roles(Cast *cast) {
+// `width` neighbours are taken to run together.
+static void cast_roles(Cast *cast, unsigned width) {
     Order *order = cast->order;
-    for (unsigned first = 0; first < order->threads; first += IR_CUDA_WARP_SIZE) {
-        ThreadSet warp = {0};
-        for (unsigned thread = first; thread < first + IR_CUDA_WARP_SIZE && thread < order->threads;
-             thread++)
-            warp.words[thread / 64] |= UINT64_C(1) << thread % 64;
+    for (unsigned first = 0; first < order->threads && cast->roles.count <= MOST_ROLES;
+         first += width) {
+        ThreadSet some = {0};
+        for (unsigned thread = first; thread < first + width && thread < order->threads; thread++)
+            some.words[thread / 64] |= UINT64_C(1) << thread % 64;
         size_t at = 0;
         while (at < cast->roles.count &&
-               !pass_same_stations(order, cast->roles.items[at].threads, warp))
+               !pass_same_stations(order, cast->roles.items[at].threads, some))
             at++;
         if (at == cast->roles.count)
             VEC_PUSH(order->facts->arena, cast->roles, (Role){.renamer = another_thread(order)});
-        cast->roles.items[at].threads.words[first / 64] |= warp.words[first / 64];
+        cast->roles.items[at].threads.words[first / 64] |= some.words[first / 64];
     }
 }
 
@@ -276,18 +276,12 @@ static Standstill search(const Cast *cast) {
                         {order->handshake}};
 }
 
-Standstill search_standstill(Order *order) {
-    if (!order->handshake)
-        return (Standstill){0};
+static Standstill search_with(Order *order, unsigned width) {
     Cast cast = {order};
-    cast_roles(&cast);
-    const char *doubt = order->doubt                    ? order->doubt
-                        : cast.roles.count > MOST_ROLES ? "its warps have too many roles"
-                        : !all_pass_barriers(order) ? "some threads may skip the block's barrier"
-                                                    : NULL;
-    if (doubt)
-        return (Standstill){{ANSWER_UNKNOWN, .reason = doubt},
-                            {order->doubt ? order->doubted : order->handshake}};
+    cast_roles(&cast, width);
+    if (cast.roles.count > MOST_ROLES)
+        return (Standstill){{ANSWER_UNKNOWN, .reason = "its warps have too many roles"},
+                            {order->handshake}};
     VEC_EACH (role, cast.roles)
         list_stops(&cast, role);
     Prover *prover = order->facts->prover;
@@ -295,5 +289,28 @@ Standstill search_standstill(Order *order) {
     prover->spent = (Spending){0};
     Standstill standstill = search(&cast);
     prover->spent = spent;
+    return standstill;
+}
+
+static bool has_warp_barriers(const Order *order) {
+    VEC_EACH (event, order->kernel->events) {
+        if ((*event)->op == IR_OP_MEET && (*event)->kind == IR_MEETING_WARP)
+            return true;
+    }
+    return order->kernel->syncs_warps;
+}
+
+// To run a warp's lanes together is one legal schedule, and it passes the warp's own barriers.
+Standstill search_standstill(Order *order) {
+    if (!order->handshake)
+        return (Standstill){0};
+    if (order->doubt)
+        return (Standstill){{ANSWER_UNKNOWN, .reason = order->doubt}, {order->doubted}};
+    if (!all_pass_barriers(order))
+        return (Standstill){{ANSWER_UNKNOWN, .reason = "some threads may skip the block's barrier"},
+                            {order->handshake}};
+    Standstill standstill = search_with(order, IR_CUDA_WARP_SIZE);
+    if (standstill.answer.kind == ANSWER_UNKNOWN && !has_warp_barriers(order))
+        return search_with(order, 1);
     return standstill;
 }

@@ -166,6 +166,7 @@ static Term times_per(Terms *terms, const Station *station, const Station *arriv
             times = term_mul(terms, times,
                              term_max(terms, term_sub(terms, mine.below, mine.from), terms->zero));
         else if (mine.loop != outer->rounds.items[i].loop ||
+                 mine.innermost != outer->rounds.items[i].innermost ||
                  mine.from != outer->rounds.items[i].from ||
                  mine.below != outer->rounds.items[i].below)
             return NULL;

@@ -60,3 +60,6 @@ Term recurrence_outcome(Terms *terms, const Recurrence *recurrence);
 // ---- candidates.c, induction.c: for an outermost recurrence and its nest.
 void guess_candidates(Facts *facts, Recurrence *root);
 void keep_inductive(Facts *facts, Recurrence *root);
+
+// ---- cycles.c: gives closed forms to a stage that wraps and a parity that flips with it.
+void solve_cycles(Terms *terms, Recurrence *recurrence, bool is_nested);

@@ -114,5 +114,7 @@ void rehearse_tail(Walk *w, Recurrence *recurrence, size_t exits) {
                             : term_opaque(terms, (Interval){0, INT64_MAX});
     VEC_EACH (carried, recurrence->carried)
         solve_cell(w, recurrence, carried);
+    if (survey_effects(&w->survey, recurrence->node)->signals)
+        solve_cycles(terms, recurrence, recurrence != w->state.rehearsed);
     VEC_PUSH(w->arena, w->state.rehearsed->nest, recurrence);
 }
