@@ -8,7 +8,7 @@ PACKAGES = build-essential cmake pkg-config $(shell cut -d ' ' -f 1 packaging/li
 TEST_PACKAGES = $(PACKAGES) libcriterion-dev libxml2-dev
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all packages demo test lint test-python test-install install deb pictures fuzz campaign mutation bench tvm-tests clean
+.PHONY: all packages demo test lint test-python test-install install deb pictures fuzz campaign pipelines mutation bench tvm-tests clean
 
 all:
 	cmake -B $(BUILD) $(CMAKE_FLAGS)
@@ -72,6 +72,11 @@ campaign: all $(TOOLS)/ready
 	$(TOOLS)/bin/python tests/campaign/campaign.py --seeds $(SEEDS) --jobs $(JOBS) \
 	    --tirlint $(BUILD)/tirlint --kernels $(BUILD)/campaign
 
+# Random asynchronous pipelines and their mutants: verdicts against every schedule.
+pipelines: all
+	python3 tests/pipelines/oracle.py --jobs $(JOBS) --tirlint $(BUILD)/tirlint \
+	    --kernels $(BUILD)/pipelines
+
 # Breaks the checker on purpose, and shows that the tests notice. BREAKS picks some by name.
 mutation:
 	@packaging/apt-install $(TEST_PACKAGES) git python3
@@ -90,6 +95,7 @@ venv_of = $(patsubst %/bin/python,%/ready,$(filter build/peer/% $(TOOLS)/%,$(1))
 
 bench: all $(call venv_of,$(PEER_PYTHON))
 	$(PEER_PYTHON) tests/bench/speed.py --tirlint $(BUILD)/tirlint
+	python3 tests/bench/rounds.py --tirlint $(BUILD)/tirlint
 
 # The kernels that TVM's own tests build. TVM_REPOSITORY may also be a local clone.
 TVM_REPOSITORY ?= https://github.com/apache/tvm
