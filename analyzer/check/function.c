@@ -39,8 +39,10 @@ static void apply_stage(Facts *facts, RuleStage stage) {
 
 static void apply_rules(Facts *facts) {
     for (RuleStage stage = 0; stage < (facts->incomplete ? STAGE_ORDER : STAGE_COUNT); stage++) {
-        if (stage == STAGE_LAST)
+        if (stage == STAGE_LAST) {
             settle_by_running(facts);
+            refute_by_flooding(facts);
+        }
         apply_stage(facts, stage);
     }
     if (facts->options->advise_loops && !facts->incomplete)

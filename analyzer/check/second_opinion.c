@@ -72,7 +72,7 @@ static Wide estimated_steps(const Facts *facts) {
     return total;
 }
 
-static void close_open(Facts *facts, size_t index) {
+void close_open(Facts *facts, size_t index) {
     facts->open.count--;
     for (size_t i = index; i < facts->open.count; i++)
         facts->open.items[i] = facts->open.items[i + 1];
@@ -152,8 +152,7 @@ static void take_proofs(Facts *facts, const ExecResult *result) {
     facts->open.count = kept;
 }
 
-// A run picks a size for a bare pointer, and free strides, which say nothing about the caller's.
-static bool has_sized_storage(const Facts *facts) {
+bool has_sized_storage(const Facts *facts) {
     VEC_EACH (storage, facts->storages) {
         bool used = (*storage)->accesses.count || (*storage)->escaped;
         if ((*storage)->free_strides ||
@@ -161,6 +160,16 @@ static bool has_sized_storage(const Facts *facts) {
             return false;
     }
     return true;
+}
+
+NamedValues run_settings(Facts *facts, Model *sizes) {
+    NamedValues settings = {0};
+    VEC_EACH (setting, facts->options->settings)
+        VEC_PUSH(facts->arena, settings, *setting);
+    VEC_EACH (size, facts->sizes)
+        VEC_PUSH(facts->arena, settings,
+                 (NamedValue){(*size)->name, (int64_t)model_value(sizes, *size)});
+    return settings;
 }
 
 // The least sizes from `least` on that the function and the options allow, or NULL.
@@ -178,14 +187,9 @@ static Model *least_sizes(Facts *facts, Wide least) {
 
 // False if there is no point in trying larger sizes.
 static bool run_at(Facts *facts, Model *sizes) {
-    NamedValues settings = {0};
-    VEC_EACH (setting, facts->options->settings)
-        VEC_PUSH(facts->arena, settings, *setting);
     if (facts->sizes.count && (!sizes || !sizes_are_legal(facts, sizes)))
         return true;
-    VEC_EACH (size, facts->sizes)
-        VEC_PUSH(facts->arena, settings,
-                 (NamedValue){(*size)->name, (int64_t)model_value(sizes, *size)});
+    NamedValues settings = run_settings(facts, sizes);
     Arena *arena = arena_new(facts->results);
     bool suspect = facts->suspect_sizes || facts->stores_meet || facts->order_is_suspect;
     Arguments arguments = arguments_choose(

@@ -4,3 +4,11 @@
 #include "analyzer/check/facts/facts.h"
 
 void settle_by_running(Facts *facts);
+
+// A run picks a size for a bare pointer, and free strides, which say nothing about the caller's.
+bool has_sized_storage(const Facts *facts);
+void close_open(Facts *facts, size_t index);
+NamedValues run_settings(Facts *facts, Model *sizes);
+
+// flood.c: warns of an index that is counted up past its end when the data always passes a test.
+void refute_by_flooding(Facts *facts);

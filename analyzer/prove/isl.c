@@ -210,7 +210,8 @@ static isl_set *without_excluded(Translation *translation, isl_set *set) {
                 excluded =
                     isl_set_eliminate(excluded, isl_dim_set, dimension_of(translation, *leaf), 1);
         }
-        set = isl_set_subtract(set, excluded);
+        set = isl_set_subtract(set, translation->query->is_last_resort ? isl_set_coalesce(excluded)
+                                                                       : excluded);
     }
     return set;
 }
@@ -240,9 +241,10 @@ static bool lay_out(Translation *translation) {
     VEC_EACH (term, query->excluded)
         term_gather(arena, &set, *term);
     // Subtracting sets has the dearest operations, and a run can often answer in its place.
-    isl_ctx_set_max_operations(translation->ctx,
-                               1 + budget_for(&set.list) /
-                                       (query->excluded.count ? EXCLUSION_SHARE : 1));
+    isl_ctx_set_max_operations(
+        translation->ctx,
+        1 + budget_for(&set.list) /
+                (query->excluded.count && !query->is_last_resort ? EXCLUSION_SHARE : 1));
     unsigned position = (unsigned)query->minimise.count;
     VEC_EACH (term, set.list) {
         if (!is_leaf(*term))

@@ -63,7 +63,8 @@ typedef struct {
     // Only isl can use these.
     TermVec excluded;
     uint32_t bound_from;
-    bool seeks_proof; // a model is of no use, so it need not keep the whole theory
+    bool is_last_resort; // no run could answer in its place, so exclusions get the whole budget
+    bool seeks_proof;    // a model is of no use, so it need not keep the whole theory
 } Query;
 
 // It lives and ends with the arena of the terms.

@@ -1,4 +1,4 @@
-// C's calls that copy or fill bytes.
+// Calls that copy or fill bytes.
 #include "ir/intrinsics/bytes.h"
 
 // (destination, byte, count)
@@ -7,6 +7,15 @@ static void set_bytes(IrExpansion *x) {
     IrElements to = x_start_of(x, 0, unit);
     IrRef value = x_convert(x, unit, x_value(x, 1));
     x_fill(x, to, value, x_units_in(x, 2, unit));
+}
+
+// (destination, count, two modifiers): st.bulk is an ordinary store of zeros.
+static void clear_bytes(IrExpansion *x) {
+    enum { ALIGNMENT = 8 };
+    IrType unit = x_unit_of(x, 0, 1);
+    IrElements to = x_start_of(x, 0, unit);
+    x_aligned(x, to, ALIGNMENT);
+    x_fill(x, to, ir_constant(x->arena, unit, 0), x_units_in(x, 1, unit));
 }
 
 // (destination, source, count). The variant says that the two may overlap.
@@ -28,6 +37,7 @@ static const IrOpInfo rows[] = {
     {.symbols = {"memcpy"}, TAKES(POINTER, POINTER, INTEGER), .statement = copy_bytes},
     {.symbols = {"memmove"}, TAKES(POINTER, POINTER, INTEGER), .statement = copy_bytes,
      .variant = true},
+    {"ptx.st_bulk", TAKES_FROM(2, POINTER, INTEGER, CONSTANT, NAME), .statement = clear_bytes},
 };
 // clang-format on
 

@@ -48,7 +48,7 @@ static Access part_of(Facts *facts, const Access *read) {
 Solution find_unhanded(Facts *facts, const Access *read) {
     Access part = part_of(facts, read);
     Query query = {facts_at(facts, read->place), .bound_from = terms_mark(facts->terms),
-                   .seeks_proof = true};
+                   .is_last_resort = true, .seeks_proof = true};
     VEC_EACH (index, read->storage->accesses) {
         const Access *write = &facts->accesses.items[*index];
         if (write->writes && write_can_reach(write, read) &&

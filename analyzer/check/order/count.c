@@ -221,8 +221,10 @@ static Term count_station(const Counting *tally, const Station *station, Instant
         if (at.place && loop_encloses(rounds->innermost, at.place->loop)) {
             Term within = term_and(terms, term_le(terms, rounds->from, now),
                                    term_lt(terms, now, rounds->below));
-            count = term_add(terms, term_mul(terms, rounds_below(tally, rounds, now), each),
-                             only_if(tally, within, count));
+            bool is_after = count == each;
+            Term past = rounds_below(tally, rounds, term_plus(terms, now, is_after));
+            count = term_add(terms, term_mul(terms, past, each),
+                             only_if(tally, within, is_after ? terms->zero : count));
         } else if (at.place && loop_encloses(rounds->loop, at.place->loop)) {
             now = counter_between(terms, rounds, at.place->loop, station->event->at.rank < at.rank);
             count = term_mul(terms, rounds_below(tally, rounds, now), each);

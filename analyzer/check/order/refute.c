@@ -41,7 +41,7 @@ static Solution find_case(Refutation *refutation, Term formula, bool least) {
     Order *order = refutation->order;
     Facts *facts = order->facts;
     Query query = {term_and(order->terms, refutation->question->known, formula),
-                   .seeks_proof = !least};
+                   .seeks_proof = !least, .is_last_resort = true};
     query.formula = term_and(order->terms, query.formula,
                              question_invariants(order->terms, refutation->question));
     if (least)
@@ -115,6 +115,20 @@ static void remember_ways(const Refutation *refutation) {
     }
 }
 
+// A case that lies behind a wait which nobody answers is none. Few do, so this is said late.
+static bool rule_out_unsupplied(Refutation *refutation, Model *model, Term *outline) {
+    Terms *terms = refutation->order->terms;
+    for (size_t i = 0; i < refutation->count; i++) {
+        Term supplied = is_supplied(refutation->order, &refutation->claims[i].to);
+        if (model_value(model, supplied) || term_includes(*outline, supplied))
+            continue;
+        *outline = term_and(terms, *outline, supplied);
+        refutation->unordered = term_and(terms, refutation->unordered, supplied);
+        return true;
+    }
+    return false;
+}
+
 static Answer refine(Refutation *refutation) {
     Order *order = refutation->order;
     Term outline = term_outline(order->terms, refutation->unordered);
@@ -132,7 +146,7 @@ static Answer refine(Refutation *refutation) {
                                                          : "its arithmetic is beyond the solvers");
         Term pinned = NULL;
         CaseKind kind = judge_case(refutation, model, &pinned);
-        if (kind == CASE_ORDERED)
+        if (kind == CASE_ORDERED || rule_out_unsupplied(refutation, model, &outline))
             continue;
         if (kind == CASE_UNKNOWN || order->doubt || order->is_partial ||
             refutation->question->seeks_proof)
@@ -149,11 +163,10 @@ Answer refute_precedences(Order *order, Question *question, const Succession *cl
                           size_t count) {
     Prover *prover = order->facts->prover;
     Refutation refutation = {order, question, claims, count, question->fault};
-    for (size_t i = 0; i < count; i++) {
-        Term open = term_not(order->terms, precedes_at_once(order, &claims[i]));
-        open = term_and(order->terms, open, is_supplied(order, &claims[i].to));
-        refutation.unordered = term_and(order->terms, refutation.unordered, open);
-    }
+    for (size_t i = 0; i < count; i++)
+        refutation.unordered =
+            term_and(order->terms, refutation.unordered,
+                     term_not(order->terms, precedes_at_once(order, &claims[i])));
     if (order->failures >= MOST_FAILURES)
         return unsettled(&refutation, "the solvers' budget for this function ran out");
     // Its many small questions have a budget of their own.

@@ -194,6 +194,7 @@ static bool pair_up_in_flight(Pair *pair) {
     } else {
         Term either = term_var(facts->terms, NULL, ORIGIN_LOOP, (Interval){0, 1});
         VEC_PUSH(facts->arena, pair->distinct, either);
+        pair->may_be_one_thread = true;
     }
     return pair->distinct.count > 0;
 }
@@ -355,8 +356,9 @@ static Question question_of(const Pair *pair) {
         Term warp = warp_of(terms, rivals->kernel);
         fault = term_and(terms, fault, term_ne(terms, warp, rival_term(rivals, warp)));
     }
-    return (Question){known, term_and(terms, fault, rivals_differ(rivals, pair->distinct)),
-                      .first = {a->place, a->lane},
+    if (!pair->may_be_one_thread)
+        fault = term_and(terms, fault, rivals_differ(rivals, pair->distinct));
+    return (Question){known, fault, .first = {a->place, a->lane},
                       .second = {b->place, b->lane, &rivals->renamer}};
 }
 

@@ -86,6 +86,7 @@ typedef struct {
     const char *doubt;
     Term certain_if;
     bool beyond_running;
+    bool may_be_one_thread; // and one round: `distinct` is then a variable that nothing mentions
 } Pair;
 
 // False if nothing in one group can conflict with anything in the other, by their kinds alone.

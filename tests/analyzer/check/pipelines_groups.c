@@ -102,4 +102,23 @@ Test(pipelines_groups, an_instruction_needs_its_alignment) {
     };
     EXPECT_VERDICTS(cases);
 }
+
+Test(pipelines_groups, a_bulk_clear_is_its_threads_own_store) {
+    static const Case cases[] = {
+        {RULE_THREAD_RACE, "tx=0", ARRAYS,
+         BLOCK "if tx == 0:\n    T.ptx.st_bulk(T.address_of(S[0]), 256)\n`|" BARRIER "`if tx < 40:\n    S[tx] = A[tx]\n"
+         BARRIER REVERSED, ON_DEVICE},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+Test(pipelines_groups, a_list_overflows_when_every_element_passes_its_test) {
+    static const Case cases[] = {
+        {RULE_UNCHECKED_INPUT, "", INTS(X, 64) INTS(kept, 16) INTS(count, 1),
+         THREADS("64") "N = T.alloc_buffer((1,), 'int32', scope='shared')\nif tx == 0:\n    N[0] = 0\n" BARRIER
+         "if X[tx] == 12345:\n    slot = T.bind(T.call_extern('int32', 'atomicAdd', T.address_of(N[0]), 1))\n"
+         "    if slot < `64|16`:\n        kept[slot] = tx", ON_DEVICE, .hard = true},
+    };
+    EXPECT_VERDICTS(cases);
+}
 // clang-format on

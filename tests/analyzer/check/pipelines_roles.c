@@ -111,4 +111,32 @@ Test(pipelines_roles, each_warpgroup_may_have_a_named_barrier_of_its_own) {
     };
     EXPECT_VERDICTS(cases);
 }
+
+#define STEP(depth) \
+    "stage[0] = stage[0] + 1\n            if stage[0] == " depth ":\n                stage[0] = 0\n" \
+    "                phase[0] = T.bitwise_xor(phase[0], 1)\n"
+#define COUNTED(depth) \
+    ROWS(128) THREADS("64") TILES("3, 32") LOCAL(stage, int32) LOCAL(phase, int32) RINGS("32", "32") \
+    "stage[0] = 0\nphase[0] = 0\nif tx < 32:\n    for t in range(n):\n        for k in range(4):\n" \
+    "            " WAIT("empty[stage[0]]", "T.bitwise_xor(phase[0], 1)") "            S[stage[0], tx] = A[t, k * 32 + tx]\n" \
+    "            " ARRIVE("full[stage[0]]") "            " STEP("3") \
+    "else:\n    for u in range(n):\n        for j in range(4):\n            " WAIT("full[stage[0]]", "phase[0]") \
+    "            B[u, j * 32 + tx - 32] = S[stage[0], 63 - tx]\n            " ARRIVE("empty[stage[0]]") "            " STEP(depth)
+
+Test(pipelines_roles, a_stage_and_a_parity_may_be_kept_in_variables) {
+    static const Case cases[] = {{RULE_DEADLOCK, UNPROVED, HANDLES, COUNTED("`2|3`"), ON_DEVICE}};
+    EXPECT_VERDICTS(cases);
+}
+
+#define FROM_SECOND_LAP(first) \
+    ROWS(64) THREADS("64") TILES("3, 32") RINGS("32", "32") "if tx < 32:\n    for t in range(n):\n        for k in range(2):\n" \
+    "            if t * 2 + k >= " first ":\n                " WAIT("empty[(t * 2 + k) % 3]", "((t * 2 + k) // 3 + 1) % 2") \
+    "            S[(t * 2 + k) % 3, tx] = A[t, k * 32 + tx]\n            " ARRIVE("full[(t * 2 + k) % 3]") \
+    "else:\n    for j in range(2 * n):\n        " WAIT("full[j % 3]", "j // 3 % 2") \
+    "        B[j // 2, j % 2 * 32 + tx - 32] = S[j % 3, 63 - tx]\n" RELEASE
+
+Test(pipelines_roles, the_first_lap_needs_no_wait) {
+    static const Case cases[] = {{RULE_THREAD_RACE, UNPROVED, HANDLES, FROM_SECOND_LAP("`4|3`"), ON_DEVICE}};
+    EXPECT_VERDICTS(cases);
+}
 // clang-format on
