@@ -34,7 +34,7 @@ static void read_and_run(Arena *arena, const char *bytes, size_t size) {
         return;
     require_round_trip(arena, &keyed.array);
     IrRef module = ir_read_bytes(arena, "kernel.py", script, strlen(script), NULL).module;
-    Kernel kernel = kernel_prepare(arena, "kernel.py", module, module->module.functions.items[0]);
+    Runnable kernel = kernel_prepare(arena, "kernel.py", module, module->module.functions.items[0]);
     IR_EACH (param, kernel.function->function.params) {
         keyed.key = ir_name(param);
         RunRequest as_input = {kernel}, as_expected = {kernel};
