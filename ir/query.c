@@ -94,6 +94,12 @@ bool ir_is_device_kernel(IrRef function) {
            ir_is_int(ir_lookup(attrs, "is_global_func"), 1);
 }
 
+bool ir_awaits_lowering(IrRef function) {
+    IrList attrs = function->function.attrs;
+    return ir_is_int(ir_lookup(attrs, "s_tir"), 1) && !ir_lookup(attrs, "is_entry_func") &&
+           !ir_lookup(attrs, "calling_conv") && !ir_is_device_kernel(function);
+}
+
 bool ir_target_int(IrRef function, const char *key, int64_t *value) {
     IrRef target = ir_lookup(function->function.attrs, "target");
     return target && target->kind == IR_TUPLE && ir_as_int(ir_lookup(target->items, key), value);

@@ -49,6 +49,9 @@ IrThread ir_loop_thread(IrRef loop);
 // A kernel that was split off its host: its barriers are written out.
 bool ir_is_device_kernel(IrRef function);
 
+// Whether the passes that lower a schedule are yet to run on it.
+bool ir_awaits_lowering(IrRef function);
+
 // An integer property of the function's target, such as "max_num_threads".
 bool ir_target_int(IrRef function, const char *key, int64_t *value);
 

@@ -17,6 +17,9 @@ typedef struct {
 static const AttributeRow attributes[] = {
     {"reduce_scope", IR_ATTRIBUTE_REDUCER},
     {"hand_threaded", IR_ATTRIBUTE_HAND_THREADED},
+    {"target", IR_ATTRIBUTE_DEVICE},
+    {"device_scope", IR_ATTRIBUTE_DEVICE},
+    {"compute_scope", IR_ATTRIBUTE_OUTLINED},
     {"async_scope", IR_ATTRIBUTE_ASYNC},
     {"async_commit_queue_scope", IR_ATTRIBUTE_ASYNC},
     {"async_wait_queue_scope", IR_ATTRIBUTE_ASYNC},
@@ -36,7 +39,6 @@ static const AttributeRow attributes[] = {
     {"device_entry"},
 
     HINT("pragma_*"),
-    HINT("compute_scope"),
     HINT("extern_scope"),
     HINT("realize_scope"),
     HINT("loop_scope"),
@@ -53,8 +55,6 @@ static const AttributeRow attributes[] = {
     HINT("buffer_bound"),
     HINT("fragment_shape"),
     HINT("fragment_layout"),
-    HINT("target"),
-    HINT("device_scope"),
     HINT("device_id"),
     HINT("device_type"),
     HINT("device_context_id"),

@@ -78,6 +78,8 @@ typedef enum {
     IR_ATTRIBUTE_REDUCER,       // its node is the reducer of the all-reduces in the body
     IR_ATTRIBUTE_ASYNC,         // copies in the body complete later, or are awaited here
     IR_ATTRIBUTE_HAND_THREADED, // TVM inserts no barriers in the body
+    IR_ATTRIBUTE_DEVICE,        // the body becomes one kernel
+    IR_ATTRIBUTE_OUTLINED,      // LLVM's back end makes a function of the body
     IR_ATTRIBUTE_EXPANSION,
 } IrAttributeMeaning;
 

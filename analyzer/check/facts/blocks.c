@@ -144,7 +144,10 @@ static Term walk_inside(Walk *w, Block *block, Term runs) {
     IR_EACH (buffer, node->block.buffers)
         walk_alloc(w, ir_alloc(w->arena, buffer));
     if (node->block.init) {
+        Optional optional = open_optional(w, NULL, 0);
         Term barriers = walk_under(w, first, node->block.init);
+        if (barriers != w->terms->zero)
+            close_optional(w, optional, barriers);
         w->phase =
             term_add(w->terms, w->phase, term_choice(w->terms, first, barriers, w->terms->zero));
     }
@@ -194,6 +197,7 @@ void walk_block(Walk *w, IrRef node) {
         note_value(w, node->block.predicate, value);
         runs = term_truth(terms, value);
         note_control(w, node->block.predicate, runs);
+        doubt_mask(w, node->block.predicate);
         guard(w, runs);
     }
     Optional optional = open_optional(w, node->block.predicate, w->facts->accesses.count);

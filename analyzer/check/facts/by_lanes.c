@@ -55,3 +55,25 @@ void note_call_in_lanes(Walk *w, IrRef call, size_t first_access) {
         doubt(w, call, ACT_STORE,
               "the vectoriser may make this call once, and not once for each lane");
 }
+
+void doubt_mask_bounds(Walk *w, IrRef node, Term base, Term limit) {
+    Terms *terms = w->terms;
+    Term natural = term_and(terms, term_le(terms, terms->zero, settle(w, base, false)),
+                            term_le(terms, terms->zero, settle(w, limit, false)));
+    if (prover_prove(w->facts->prover, facts_at(w->facts, &w->place), natural).kind !=
+        SOLUTION_NONE)
+        doubt(w, node, ACT_ANY, "a mask of lanes reads a negative base or limit as unsigned");
+}
+
+void doubt_mask(Walk *w, IrRef condition) {
+    if (!ir_target_may_mask(w->place.function) || !differs_by_lane(w, condition))
+        return;
+    IrList operations = ir_collect(w->arena, condition, IR_BINARY);
+    IR_EACH (test, operations) {
+        IrOp op = test->binary.op;
+        bool orders = op == IR_OP_LT || op == IR_OP_LE || op == IR_OP_GT || op == IR_OP_GE;
+        if (orders && is_integral(test->binary.a->type) && differs_by_lane(w, test))
+            doubt_mask_bounds(w, w->statement, declared_value(w, test->binary.a),
+                              declared_value(w, test->binary.b));
+    }
+}

@@ -13,6 +13,7 @@ static Term reinterpreted(Walk *w, IrRef call, IrRef operand) {
 
 static Term active_lanes(Walk *w, IrRef call, const IrRef *args) {
     Term base = value_of(w, args[0]), limit = value_of(w, args[1]);
+    doubt_mask_bounds(w, call, base, limit);
     return term_lt(w->terms, term_add(w->terms, base, lane_of(w, call->type)), limit);
 }
 

@@ -85,7 +85,7 @@ enum { HARDWARE_INDICES = IR_THREAD_Z + 1 };
 typedef struct {
     size_t first, middle, end; // an else-branch starts in the middle
     bool has_else;
-    bool has_barrier;     // that is written out
+    bool has_barrier;     // that is written out, or may be inserted for an access outside
     bool refuses_barrier; // TVM stops with an error where it would insert one
 } Optional;
 
@@ -99,7 +99,7 @@ struct Kernel {
     size_t first, end;
     Term launched; // the path of every thread
     Term block_instance, thread_instance;
-    IrThread innermost; // the index that is bound last
+    uint32_t innermost; // a bit for each index that TVM may bind last
     unsigned warp_size;
     VEC(Optional) optionals; // listed only where barriers are implicit
     bool explicit_barriers;
@@ -154,7 +154,9 @@ typedef struct {
     Storage *storage;
     Term offset;  // in bits
     bool derived; // it is not the storage's own variable
-    uint8_t mask; // of a tvm_access_ptr
+    uint8_t mask; // of a tvm_access_ptr,
+    bool single;  // and whether its extent is 1
+    bool taken;   // by address_of
 } Pointer;
 
 struct View {

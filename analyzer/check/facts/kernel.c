@@ -54,6 +54,15 @@ static Term instance_of(Walk *w, const Kernel *kernel, IrThread last) {
                         NULL, ORIGIN_OPAQUE, args, last + 2);
 }
 
+// TVM lifts an index that is bound twice to a common loop, where their order is a hash table's.
+static uint32_t innermost_indices(const Bindings *bindings) {
+    for (IrThread index = IR_BLOCK_X; index <= IR_THREAD_Z; index++) {
+        if (bindings->loops[index].count > 1)
+            return (1U << HARDWARE_INDICES) - 1;
+    }
+    return 1U << bindings->last;
+}
+
 static Kernel *launch(Walk *w, IrRef node) {
     Kernel *kernel = ARENA_NEW(w->arena, Kernel);
     *kernel = (Kernel){node,
@@ -74,7 +83,7 @@ static Kernel *launch(Walk *w, IrRef node) {
             kernel->names[index] = *name ? name : loops.items[0]->loop.thread;
         }
     }
-    kernel->innermost = bindings.last;
+    kernel->innermost = innermost_indices(&bindings);
     kernel->in_pass = w->state.in_pass;
     kernel->warp_size = ir_warp_size(w->place.function);
     kernel->launched = w->place.path;
@@ -128,6 +137,8 @@ void walk_thread_binding(Walk *w, IrRef node) {
     }
     Term phase = w->phase;
     size_t exits = w->exits.count;
+    if (ir_is_device_kernel(w->place.function))
+        doubt_device_region(w, w->place.function->function.body);
     Kernel *kernel = w->place.kernel = launch(w, node);
     compare_with_launch(w, kernel);
     w->phase = w->terms->zero;
@@ -149,7 +160,7 @@ Optional open_optional(Walk *w, IrRef condition, size_t first_access) {
 void close_optional(Walk *w, Optional optional, Term barriers) {
     optional.end = w->facts->accesses.count;
     optional.middle = optional.middle ? optional.middle : optional.end;
-    optional.has_barrier = barriers != w->terms->zero;
+    optional.has_barrier |= barriers != w->terms->zero;
     if (w->place.kernel && !w->place.kernel->explicit_barriers)
         VEC_PUSH(w->arena, w->place.kernel->optionals, optional);
 }

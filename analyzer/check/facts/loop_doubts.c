@@ -48,7 +48,8 @@ static IrWalk stop_at_unroll_pragma(IrRef node, void *context) {
 static bool may_lose_exits(Walk *w, IrRef loop, Term count) {
     const Effects *effects = survey_effects(&w->survey, loop);
     if (!effects->breaks && !effects->continues)
-        return false;
+        return effects->returns &&
+               (loop->loop.kind == IR_LOOP_VECTORIZED || ir_loop_thread(loop) == IR_VIRTUAL_THREAD);
     for (const Loop *outer = w->place.loop; outer; outer = outer->parent) {
         if (loop_is_virtual(outer))
             return true;
@@ -88,6 +89,34 @@ static bool share_may_overflow(Walk *w, IrRef loop, Term count) {
     return false;
 }
 
+static bool is_canonical(IrRef loop) {
+    return ir_is_int(loop->loop.min, 0) && (!loop->loop.step || ir_is_int(loop->loop.step, 1));
+}
+
+typedef struct {
+    Arena *arena;
+    IrRef var;
+} Sought;
+
+static IrWalk stop_at_dependent_bounds(IrRef node, void *context) {
+    const Sought *sought = context;
+    if (node->kind == IR_FOR && !is_canonical(node) &&
+        (ir_mentions(sought->arena, node->loop.min, sought->var) ||
+         ir_mentions(sought->arena, node->loop.extent, sought->var) ||
+         (node->loop.step && ir_mentions(sought->arena, node->loop.step, sought->var))))
+        return IR_WALK_STOP;
+    return ir_is_stmt(node) ? IR_WALK_INTO : IR_WALK_PRUNE;
+}
+
+// CanonicalizeLoop makes each loop count from 0 by 1. It rewrites the variable's uses, but not
+// those in the bounds of another loop that it changes.
+void doubt_inner_bounds(Walk *w, IrRef loop) {
+    if (!is_canonical(loop) && !ir_walk(w->arena, loop->loop.body, stop_at_dependent_bounds,
+                                        &(Sought){w->arena, loop->loop.var}))
+        doubt(w, loop, ACT_ANY,
+              "TVM makes this loop count from 0, and does not adjust the bounds of one inside it");
+}
+
 void doubt_loop(Walk *w, IrRef loop, Term *count) {
     if (ir_loop_thread(loop) == IR_OTHER_THREAD)
         doubt(w, loop, ACT_ACCESS | ACT_BARRIER, "this kind of thread is not modelled");
@@ -99,9 +128,16 @@ void doubt_loop(Walk *w, IrRef loop, Term *count) {
         doubt(w, loop, ACT_ANY, "sharing it out among threads may overflow the loop's variable");
     if (may_lose_exits(w, loop, *count))
         doubt(w, loop, ACT_ANY,
-              "a break or continue in a vectorized, unrolled or virtual loop is not modelled");
+              "a return, break or continue in a vectorized, unrolled or virtual loop is not "
+              "modelled");
     if (repeats_virtual_thread(w, loop))
         doubt_meaning(w, loop, "TVM makes one loop of all that bind this virtual thread");
+    if (ir_loop_thread(loop) == IR_VIRTUAL_THREAD) {
+        doubt_device_region(w, loop->loop.body);
+        if ((*count)->range.lo < 1)
+            doubt(w, loop, ACT_ANY,
+                  "TVM runs some of this once even if there is no virtual thread");
+    }
     doubt_pipeline(w, loop);
     if (end_may_move(w, loop)) {
         doubt(w, loop, ACT_ANY,

@@ -13,7 +13,8 @@ static Pointer advanced(Walk *w, IrRef call, IrRef pointer, IrRef count, unsigne
                  w->facts->prover, facts_at(w->facts, &w->place),
                  term_in(w->terms, steps, interval_of_type(IR_TYPE(IR_INT, count->type.bits)))))
         doubt(w, call, ACT_ACCESS, "LLVM reads an unsigned offset as a signed one, and C does not");
-    return (Pointer){base.storage, term_combine(w->terms, base.offset, 1, steps, bits), true};
+    return (Pointer){base.storage, term_combine(w->terms, base.offset, 1, steps, bits), true,
+                     .taken = base.taken};
 }
 
 // TVM counts the offset in scalars, and adds that of an inner tvm_access_ptr, in this one's type.
@@ -35,7 +36,7 @@ static Pointer announced_pointer(Walk *w, IrRef call) {
     int64_t mask = MASK_READ | MASK_WRITE;
     ir_as_int(args[4], &mask);
     pointer.mask = (uint8_t)mask;
-    value_of(w, args[3]);
+    pointer.single = term_is(value_of(w, args[3]), 1);
     return pointer;
 }
 
@@ -45,6 +46,7 @@ static Pointer taken_address(Walk *w, IrRef call, IrRef load) {
     if (storage->block && !(storage->bits && term_is(storage->bits, stored_bits(load->type))))
         doubt(w, call, ACT_ACCESS,
               "TVM may shrink a block's buffer to the one cell whose address is taken");
+    pointer.taken = true;
     return pointer;
 }
 

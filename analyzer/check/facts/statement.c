@@ -24,7 +24,28 @@ static void learn_outcomes(Walk *w, size_t from) {
     }
 }
 
+// What follows a break or a continue may not run.
+typedef struct {
+    size_t first; // of its accesses
+    Term phase;
+} Remainder;
+
+// TVM may insert a barrier there for any access to shared memory, and counts on it.
+static void close_remainder(Walk *w, Remainder remainder) {
+    Optional optional = {remainder.first};
+    for (size_t i = remainder.first; i < w->facts->accesses.count; i++)
+        optional.has_barrier |= w->facts->accesses.items[i].storage->scope == IR_SCOPE_SHARED;
+    close_optional(w, optional, term_sub(w->terms, w->phase, remainder.phase));
+}
+
+static bool leaves_locally(const Walk *w, size_t from) {
+    while (from < w->exits.count && w->exits.items[from].reach != EXIT_LOCAL)
+        from++;
+    return from < w->exits.count;
+}
+
 static void walk_sequence(Walk *w, IrRef sequence) {
+    VEC(Remainder) remainders = {0};
     IR_EACH (statement, sequence->items) {
         size_t exits = w->exits.count, outcomes = w->state.outcomes.count;
         if (ir_defines(statement) || statement->kind == IR_ASSERT ||
@@ -34,7 +55,11 @@ static void walk_sequence(Walk *w, IrRef sequence) {
             walk_statement(w, statement);
         learn_outcomes(w, outcomes);
         guard_against_exits(w, exits);
+        if (w->place.kernel && leaves_locally(w, exits))
+            VEC_PUSH(w->arena, remainders, (Remainder){w->facts->accesses.count, w->phase});
     }
+    VEC_EACH (remainder, remainders)
+        close_remainder(w, *remainder);
 }
 
 static void walk_if(Walk *w, IrRef statement) {
@@ -43,6 +68,7 @@ static void walk_if(Walk *w, IrRef statement) {
     Term holds = term_truth(w->terms, value);
     note_value(w, statement->branch.condition, value);
     note_control(w, statement->branch.condition, holds);
+    doubt_mask(w, statement->branch.condition);
     Optional optional = open_optional(w, statement->branch.condition, accesses);
     Term then = walk_under(w, holds, statement->branch.then);
     optional.middle = w->facts->accesses.count;
@@ -99,6 +125,16 @@ static IrWalk stop_at_act(IrRef node, void *context) {
     return divides || calls || node->kind == IR_LOAD ? IR_WALK_STOP : IR_WALK_INTO;
 }
 
+static void confine_returns(Walk *w, size_t from) {
+    for (size_t i = from; i < w->exits.count; i++) {
+        Exit *exit = &w->exits.items[i];
+        if (exit->reach == EXIT_LOCAL)
+            exit->path = term_and(
+                w->terms, exit->path,
+                facts_disagreement(w->facts, "on LLVM a return leaves only its compute_scope"));
+    }
+}
+
 static void walk_attribute(Walk *w, IrRef statement) {
     IrAttributeMeaning meaning = ir_attribute_meaning(statement);
     if (meaning == IR_ATTRIBUTE_UNMODELLED)
@@ -113,10 +149,15 @@ static void walk_attribute(Walk *w, IrRef statement) {
         facts_assume(w->facts, &w->place,
                      "each asynchronous copy is awaited before the barrier that guards its use");
     w->place.hand_threaded |= meaning == IR_ATTRIBUTE_HAND_THREADED;
+    if (meaning == IR_ATTRIBUTE_DEVICE)
+        doubt_device_region(w, statement->attr.body);
+    size_t exits = w->exits.count;
     if (meaning == IR_ATTRIBUTE_EXPANSION)
         walk_expansion(w, statement);
     else
         walk_statement(w, statement->attr.body);
+    if (meaning == IR_ATTRIBUTE_OUTLINED)
+        confine_returns(w, exits);
 }
 
 static void walk_unknown(Walk *w, IrRef statement) {

@@ -109,3 +109,30 @@ void doubt_threads(Walk *w, const Access *access, bool is_expanded) {
     doubt_virtual_atomic(w, access);
     doubt_host_allocation(w, access);
 }
+
+typedef struct {
+    unsigned launches;
+    bool acts; // outside them
+} DeviceRegion;
+
+static IrWalk survey_region(IrRef node, void *context) {
+    DeviceRegion *region = context;
+    IrThread thread = node->kind == IR_FOR ? ir_loop_thread(node) : IR_NO_THREAD;
+    region->launches += thread <= IR_THREAD_Z;
+    region->acts |= node->kind == IR_STORE || node->kind == IR_WHILE ||
+                    (node->kind == IR_FOR && thread == IR_NO_THREAD) ||
+                    (node->kind == IR_EVALUATE && node->operand->kind == IR_CALL &&
+                     !ir_is_call(node->operand, IR_OP_ASSUME));
+    return thread > IR_THREAD_Z && ir_is_stmt(node) ? IR_WALK_INTO : IR_WALK_PRUNE;
+}
+
+void doubt_device_region(Walk *w, IrRef body) {
+    DeviceRegion region = {0};
+    if (w->place.kernel)
+        return;
+    ir_walk(w->arena, body, survey_region, &region);
+    if (region.launches + (region.launches && region.acts) > 1)
+        doubt(
+            w, body, ACT_ANY,
+            "TVM makes one kernel of this code and its launches, and every thread runs all of it");
+}

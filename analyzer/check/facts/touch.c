@@ -2,16 +2,34 @@
 #include "analyzer/check/facts/walk.h"
 #include "ir/intrinsics/intrinsics.h"
 
+#include <string.h>
+
+// TVM takes an extent of 1 for an index, which it compares with those of the buffer's elements.
+static bool is_other_than_announced(const Access *access) {
+    Pointer base = access->view->base;
+    const View *whole = access->storage->view;
+    return base.single && (access->address != base.offset || !whole ||
+                           access->width != stored_bits(whole->buffer->type));
+}
+
+static bool has_unknown_tag(const Storage *storage) {
+    const char *scope = storage->pointer->kind == IR_VAR ? storage->pointer->var.scope : NULL;
+    return storage->scope == IR_SCOPE_SHARED && scope && strcmp(scope, "shared") != 0 &&
+           strcmp(scope, "shared.dyn") != 0;
+}
+
 // TVM's pass sees loads and stores of a buffer, and what a tvm_access_ptr says of a call. It does
 // not look into another function.
 static bool is_hidden(const Walk *w, const Access *access) {
-    if (w->place.kernel && w->place.kernel->function != w->place.function)
+    if (w->place.kernel &&
+        (w->place.kernel->function != w->place.function || has_unknown_tag(access->storage)))
         return true;
     if (w->place.hand_threaded || !access->view)
         return w->place.hand_threaded || !ir_is_call(access->site.node, IR_OP_ACCESS_PTR);
     Pointer base = access->view->base;
     if (ir_is_pointer_view(access->buffer))
-        return !(base.mask & (access->writes ? MASK_WRITE : MASK_READ));
+        return !(base.mask & (access->writes ? MASK_WRITE : MASK_READ)) ||
+               is_other_than_announced(access);
     return base.derived || access->atomic;
 }
 
@@ -21,12 +39,25 @@ static void see_through_view(Access *access) {
     access->view = NULL;
 }
 
+// TVM shrinks an allocation to the cells that are named, unless its bare pointer is used.
+static void doubt_compaction(Walk *w, const Access *access) {
+    const Storage *storage = access->storage;
+    if (access->view && access->view->base.taken && access->address != access->view->base.offset &&
+        storage->allocation && storage->allocation->kind == IR_ALLOC && storage->view &&
+        ir_awaits_lowering(storage->function) &&
+        !term_is(storage->bits ? storage->bits : w->terms->zero,
+                 stored_bits(storage->view->buffer->type)))
+        doubt(w, access->site.node, ACT_ACCESS,
+              "TVM may shrink an allocation to the cells that are named, and this goes past one");
+}
+
 void touch(Walk *w, Access access) {
     access.place = here(w);
     access.hidden = is_hidden(w, &access);
     bool is_expanded = access.buffer && ir_is_pointer_view(access.buffer);
     access.collective = is_expanded && w->expansion && ir_expansion_is_collective(w->expansion);
     doubt_threads(w, &access, is_expanded);
+    doubt_compaction(w, &access);
     if (is_expanded)
         see_through_view(&access);
     access.phase = w->phase;

@@ -192,6 +192,7 @@ Term variable_value_of(Walk *w, Term value, IrType type);
 void look_up_contents(Walk *w, Access *read, IrType type); // sets its value, if that is known
 void note_store(Walk *w, const Access *write, IrType type);
 void doubt_threads(Walk *w, const Access *access, bool is_expanded); // by an intrinsic
+void doubt_device_region(Walk *w, IrRef body);                       // which becomes one kernel
 void touch(Walk *w, Access access);
 void doubt_lane_operand(Walk *w, Term value); // that an expansion binds
 // For a vague access: any of `bits` from its address, which a span must bound.
@@ -217,6 +218,8 @@ Term walk_under(Walk *w, Term condition, IrRef statement);
 // ---- by_lanes.c
 void note_by_lanes(Walk *w, Term control);             // as for Scalarized
 void note_operands_in_lanes(Walk *w, IrList operands); // of a node that can't be vectorized
+void doubt_mask_bounds(Walk *w, IrRef node, Term base, Term limit);
+void doubt_mask(Walk *w, IrRef condition); // of a branch
 // After a call that made the accesses from `first_access` on.
 void note_call_in_lanes(Walk *w, IrRef call, size_t first_access);
 
@@ -274,6 +277,7 @@ Counter new_counter(Walk *w, IrList vars, Term extent);
 Optional open_optional(Walk *w, IrRef condition, size_t first_access);
 void close_optional(Walk *w, Optional optional, Term barriers);
 void walk_thread_binding(Walk *w, IrRef node);
+void doubt_inner_bounds(Walk *w, IrRef loop);
 void doubt_pipeline(Walk *w, IrRef loop);
 void doubt_loop(Walk *w, IrRef loop, Term *count); // which may change the count
 void walk_for(Walk *w, IrRef node);

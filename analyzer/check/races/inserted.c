@@ -55,6 +55,15 @@ static bool may_simplify_to_zero(Facts *facts, const Access *a, const Access *b,
                      : prover_prove(facts->prover, both, same).kind != SOLUTION_FOUND;
 }
 
+static bool mentions_innermost(Terms *terms, const Kernel *kernel, Term address) {
+    for (IrThread index = IR_BLOCK_X; index <= IR_THREAD_Z; index++) {
+        if (kernel->innermost >> index & 1 &&
+            counter_feeds(terms, &kernel->indices[index], address))
+            return true;
+    }
+    return false;
+}
+
 // It takes a cell for a thread's own if two indices read the same and mention the innermost thread.
 static bool may_look_private(Rivals *rivals, const Access *a, const Access *b, bool exactly) {
     Terms *terms = rivals->facts->terms;
@@ -63,7 +72,7 @@ static bool may_look_private(Rivals *rivals, const Access *a, const Access *b, b
         (index_has_load(rivals->facts, a) && index_has_load(rivals->facts, b)))
         return !a->vague && !b->vague;
     Term gap = term_combine(terms, a->address, b->width, b->address, -(Wide)a->width);
-    return counter_feeds(terms, &kernel->indices[kernel->innermost], a->address) &&
+    return mentions_innermost(terms, kernel, a->address) &&
            (term_is_constant(gap) ? !exactly || gap == terms->zero
                                   : may_simplify_to_zero(rivals->facts, a, b, gap));
 }
@@ -108,12 +117,68 @@ static IrWalk stop_at_choice(IrRef node, void *context) {
                                                                            : IR_WALK_INTO;
 }
 
-// A load that is only bound or evaluated, or stands in an arm, may be gone before that pass runs.
+static bool may_be_zero(Arena *arena, IrRef factor) {
+    if (factor->kind == IR_FLOAT_IMM)
+        return factor->float_value == 0;
+    return factor->kind == IR_INT_IMM ? !factor->int_value
+                                      : !ir_contains_kind(arena, factor, IR_LOAD);
+}
+
+// Whether only operations that keep their operand lie between the expression and the load.
+static bool needs(Arena *arena, IrRef expr, IrRef load) {
+    enum { DEEPEST = 12 };
+    if (expr == load || expr->depth > load->depth + DEEPEST)
+        return expr == load;
+    if (expr->kind == IR_CAST || expr->kind == IR_BROADCAST)
+        return needs(arena, expr->operand, load);
+    bool is_float = ir_type_is_float(expr->type);
+    if (expr->kind == IR_CALL && is_float && ir_op_info(expr->call.op)->op_class == IR_CLASS_MATH)
+        return expr->call.args.count && needs(arena, expr->call.args.items[0], load);
+    if (expr->kind != IR_BINARY)
+        return false;
+    IrRef a = expr->binary.a, b = expr->binary.b;
+    IrOp op = expr->binary.op;
+    if (op == IR_OP_MUL)
+        return (!may_be_zero(arena, b) && needs(arena, a, load)) ||
+               (!may_be_zero(arena, a) && needs(arena, b, load));
+    return (op == IR_OP_ADD || op == IR_OP_SUB || is_float) &&
+           (needs(arena, a, load) || needs(arena, b, load));
+}
+
+static IrWalk stop_at_difference(IrRef node, void *context) {
+    (void)context;
+    if (node->kind == IR_LOAD)
+        return IR_WALK_PRUNE;
+    return node->kind == IR_BINARY && node->binary.op == IR_OP_SUB ? IR_WALK_STOP : IR_WALK_INTO;
+}
+
+// By another load of its cell, or because the statement stores the cell's own value.
+static bool may_cancel(const Facts *facts, const Access *read) {
+    IrRef value = read->site.statement->access.value;
+    unsigned loads = 0;
+    bool stores = false;
+    VEC_EACH (number, read->storage->accesses) {
+        const Access *other = &facts->accesses.items[*number];
+        if (other->statement == read->statement && other->address == read->address) {
+            loads += !other->writes;
+            stores |= other->writes;
+        }
+    }
+    return (stores && ir_collect(facts->arena, value, IR_LOAD).count == loads) ||
+           (loads > 1 && !ir_walk(facts->arena, value, stop_at_difference, NULL));
+}
+
+// The simplifier runs before that pass, so only a load that a store or a call plainly uses counts.
 static bool may_be_removed(const Facts *facts, const Access *read) {
     IrRef statement = read->site.statement;
-    return statement->kind == IR_BIND || read->place->path == facts->terms->zero ||
-           (statement->kind == IR_EVALUATE && statement->operand->kind != IR_CALL) ||
-           !ir_walk(facts->arena, statement, stop_at_choice, NULL);
+    if (read->place->path == facts->terms->zero ||
+        !ir_walk(facts->arena, statement, stop_at_choice, NULL))
+        return true;
+    if (statement->kind == IR_STORE && read->view)
+        return !needs(facts->arena, statement->access.value, read->site.node) ||
+               may_cancel(facts, read);
+    return statement->kind == IR_BIND ||
+           (statement->kind == IR_EVALUATE && statement->operand->kind != IR_CALL);
 }
 
 // The first read that gets a barrier after the write, or NULL.

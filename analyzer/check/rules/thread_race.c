@@ -140,7 +140,8 @@ static bool is_copied(Facts *facts, const Loop *loop, const Storage *storage, in
 }
 
 // A store that differs between them by its guard alone, or that a binding makes TVM repeat for
-// each; or an access that TVM does not move to the thread's copy. NULL if there is none.
+// each; an access that TVM does not move to the thread's copy; or a store by a call, which it may
+// not see. NULL if there is none.
 static const Access *access_to_wrong_copy(Facts *facts, const Loop *loop, const Storage *storage) {
     enum { DEEPEST_COPY = 2 };
     bool copied = is_copied(facts, loop, storage, DEEPEST_COPY);
@@ -149,6 +150,8 @@ static const Access *access_to_wrong_copy(Facts *facts, const Loop *loop, const 
         const Access *access = &facts->accesses.items[*index];
         const View *view = view_root(access->view);
         if (view && storage->view && view->buffer != storage->view->buffer)
+            return access;
+        if (access->atomic || (access->vague && access->site.statement->kind != IR_EVALUATE))
             return access;
         Term guards = term_without(facts->terms, access->place->path, loop->entered);
         if (access->writes && !copied &&

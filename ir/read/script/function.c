@@ -107,6 +107,8 @@ static IrList attributes(Translator *t) {
     if (!t->kernel->is_private && !ir_lookup(ir_list_of(attrs), "global_symbol"))
         VEC_PUSH(t->arena, attrs,
                  ir_pair(t->arena, "global_symbol", ir_string(t->arena, t->kernel->name)));
+    if (t->kernel->is_s_tir && !ir_lookup(ir_list_of(attrs), "s_tir"))
+        VEC_PUSH(t->arena, attrs, ir_pair(t->arena, "s_tir", ir_int(t->arena, IR_BOOL_TYPE, 1)));
     return ir_list_of(attrs);
 }
 

@@ -186,9 +186,9 @@ static const char *path_of(const Outliner *survey, const PyScope *scope, PyRef n
     return path ? path : "";
 }
 
-static bool is_private(PyRef decorator) {
+static bool is_set(PyRef decorator, const char *flag) {
     VEC_EACH (argument, decorator->items) {
-        if ((*argument)->kind == PY_NAMED && strcmp((*argument)->text, "private") == 0)
+        if ((*argument)->kind == PY_NAMED && strcmp((*argument)->text, flag) == 0)
             return (*argument)->a->kind == PY_KEYWORD && strcmp((*argument)->a->text, "True") == 0;
     }
     return false;
@@ -202,7 +202,8 @@ static void classify(Outliner *survey, Decorated function) {
     ScriptKernel kernel = {function.def, function.scope, function.def->text};
     if (member && (strcmp(member, "prim_func") == 0 || strcmp(member, "jit") == 0)) {
         kernel.dialect = strstr(path, ".tirx.") ? DIALECT_TIRX : DIALECT_TIR;
-        kernel.is_private = is_private(decorator);
+        kernel.is_private = is_set(decorator, "private");
+        kernel.is_s_tir = is_set(decorator, "s_tir");
     } else if (strcmp(path, "tvm.hybrid.script") == 0 ||
                strcmp(path, "tvm.te.hybrid.script") == 0) {
         kernel.dialect = DIALECT_HYBRID;

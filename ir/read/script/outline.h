@@ -29,7 +29,7 @@ typedef struct {
     const PyScope *scope; // in which it is defined
     const char *name;     // unique in the file
     Dialect dialect;
-    bool is_private;
+    bool is_private, is_s_tir;
 } ScriptKernel;
 
 typedef struct {

@@ -68,8 +68,11 @@ Test(codegen_annotations, an_unrolled_loop_loses_its_break) {
 Test(codegen_annotations, compaction_takes_an_address_for_one_cell) {
     static const Case cases[] = {
         {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 64),
-         "W = T.`sblock_|`alloc_buffer((64,), 'float32')\n"
-         "T.call_extern('void', 'memcpy', T.address_of(W[0]), A.data, 256)", .because = "shrink"},
+         "W = T.sblock_alloc_buffer((64,), 'float32')\n"
+         "T.call_extern('void', 'memcpy', `T.address_of(W[0])|W.data`, A.data, 256)", .because = "shrink"},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 64),
+         "W = T.alloc_buffer((64,), 'float32')\n"
+         "T.call_extern('void', 'memcpy', `T.address_of(W[0])|W.data`, A.data, 256)", .because = "shrink"},
     };
     EXPECT_VERDICTS(cases);
 }
@@ -89,6 +92,59 @@ Test(codegen_annotations, virtual_threads_share_loops_and_what_their_number_does
          EACH_V "t[0] = A[v]\n    T.call_extern('void', 'memcpy', T.address_of(B[v]), t.data, 4)", .because = "bare pointer"},
         {RULE_THREAD_RACE, UNPROVED, FLOATS(A, 4) FLOATS(B, 2),
          EACH_V "for k in range(2):\n        if k > v:\n            break\n        B[v] = A[k]", .because = "break or continue"},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+#define KEEPS_BOUNDS .because = "count from 0"
+
+Test(codegen_annotations, a_loop_that_is_made_to_count_from_0_keeps_its_old_variable_in_inner_bounds) {
+    static const Case cases[] = {
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 5),
+         "for i in range(4, 8):\n    for j in range(`1, |`9 - i):\n        A[j] = 0.0", KEEPS_BOUNDS},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 8),
+         "for i in range(0, 8`, 2|`):\n    for j in range(i, 8):\n        A[j - i] = 0.0", KEEPS_BOUNDS},
+        {RULE_DIVISION_BY_ZERO, UNPROVED, INTS(A, 8),
+         "for i in range(1, 4):\n    k = T.bind(i)\n    for j in range(`i|k`, 8):\n        A[j] = 100 // j", KEEPS_BOUNDS},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+#define EACH_BLOCK "    for bx in T.thread_binding(64, thread='blockIdx.x'):\n        "
+#define TWO_LAUNCHES EACH_BLOCK "W[bx] = A[bx]\n" EACH_BLOCK "B[bx] = W[63 - bx]"
+#define THREE FLOATS(A, 64) FLOATS(W, 64) FLOATS(B, 64)
+#define ONE_KERNEL .because = "one kernel"
+
+Test(codegen_annotations, launches_in_one_device_region_are_one_kernel) {
+    static const Case cases[] = {
+        {RULE_THREAD_RACE, UNPROVED, THREE, "with T.attr(0, '`device_scope|pragma_note`', 0):\n" TWO_LAUNCHES, ONE_KERNEL},
+        {RULE_THREAD_RACE, UNPROVED, THREE,
+         "for v in `T.thread_binding(1, thread='vthread.x')|range(1)`:\n" TWO_LAUNCHES, ONE_KERNEL},
+        {RULE_THREAD_RACE, UNPROVED, THREE,
+         "`T.func_attr({'calling_conv': 2})\n|`with T.attr(0, 'pragma_note', 0):\n" TWO_LAUNCHES, ONE_KERNEL},
+        {RULE_THREAD_RACE, UNPROVED, THREE,
+         "with T.attr(T.target('cuda'), 'target', 0):\n`    W[0] = W[0] + 1.0\n|`" EACH_BLOCK "B[bx] = 0.0", ONE_KERNEL},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+Test(codegen_annotations, a_return_may_leave_less_than_it_says) {
+    static const Case cases[] = {
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 4) SCALAR(n),
+         "with T.attr(0, '`compute_scope|pragma_note`', 'part'):\n    if n < 0 or n > 3:\n        return 0\nA[n] = 0.0",
+         .because = "compute_scope"},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 4),
+         "for i in `T.vectorized|range`(8):\n    A[i] = 0.0\n    if i == 3:\n        return 0", .because = "a return"},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+Test(codegen_annotations, virtual_threads_share_what_a_call_writes_and_run_once_at_least) {
+    static const Case cases[] = {
+        {RULE_THREAD_RACE, UNPROVED, FLOATS(A, 4) FLOATS(B, 2),
+         EACH_V "t[0] = 0.0\n    B[v] = " ATOMIC_ADD("t.access_ptr('rw')", "A[v]"), ONE_COPY},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 2),
+         "for v in `T.thread_binding(0, thread='vthread.x')|range(0)`:\n    A[5] = 0.0", .because = "no virtual thread"},
     };
     EXPECT_VERDICTS(cases);
 }

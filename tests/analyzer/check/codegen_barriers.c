@@ -183,4 +183,47 @@ Test(codegen_barriers, guards_simplify_indices_and_equal_stores_may_be_read_back
     };
     EXPECT_VERDICTS(cases);
 }
+
+Test(codegen_barriers, tvm_counts_on_barriers_that_an_exit_or_an_init_skips) {
+    static const Case cases[] = {
+        {RULE_THREAD_RACE, UNPROVED, ARRAYS SCALAR(n),
+         BLOCK SHARED(U) "S[tx] = A[tx]\nfor k in range(2):\n`    if n > k:\n        continue\n|`"
+         "    U[tx] = A[tx]\n    W[tx] = U[63 - tx]\nB[tx] = S[63 - tx]", NOT_INSERTED},
+        {RULE_THREAD_RACE, UNPROVED, ARRAYS SCALAR(n),
+         BLOCK "for k in range(4):\n" MIRROR "`    if n == k:\n        continue\n|`    " SYNC("shared"), NOT_INSERTED},
+        {RULE_THREAD_RACE, UNPROVED, ARRAYS,
+         BLOCK "for k in range(2):\n    S[tx] = A[tx]\n    with T.sblock('r'):\n"
+         "        i = T.axis.spatial(64, tx)\n        r = T.axis.reduce(2, k)\n        with T.init():\n"
+         "`            " SYNC("shared") "|`            W[i] = 0.0\n        W[i] = W[i] + 1.0\n    B[tx] = S[63 - tx]",
+         NOT_INSERTED},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+#define BOTH_AXES "    for tx in T.thread_binding(32, thread='threadIdx.x'):\n"                    \
+                  "        for ty in T.thread_binding(2, thread='threadIdx.y'):\n"
+
+Test(codegen_barriers, tvm_may_bind_any_index_last_and_sees_only_plain_reads) {
+    static const Case cases[] = {
+        {RULE_THREAD_RACE, UNPROVED, ARRAYS,
+         "for bx in T.thread_binding(1, thread='blockIdx.x'):\n    " SHARED(S)
+         BOTH_AXES "            if ty == 0:\n                S[tx] = A[tx]\n"
+         BOTH_AXES "            B[ty * 32 + tx] = S[`|31 - `tx]", NOT_INSERTED},
+        {RULE_THREAD_RACE, UNPROVED, ARRAYS,
+         BLOCK "S[tx] = A[tx]\nB[tx] = A[tx] + (S[63 - tx] - `S[63 - tx]|W[tx]`)\nS[63 - tx] = 0.0", NOT_INSERTED},
+        {RULE_THREAD_RACE, UNPROVED, ARRAYS,
+         BLOCK "S[tx] = A[tx]\nS[63 - tx] = S[63 - tx]`| + A[tx]`\nS[63 - tx] = 0.0", NOT_INSERTED},
+        {RULE_THREAD_RACE, UNPROVED, ARRAYS,
+         BLOCK "S[tx] = A[tx]\nB[tx] = `T.Cast('float32', tx < 64 or S[63 - tx] > 0.0)|T.exp(S[63 - tx]) * 2.0`\n"
+         "S[63 - tx] = 0.0", NOT_INSERTED},
+        {RULE_THREAD_RACE, UNPROVED, ARRAYS MATRIX(C, 64, 2),
+         THREADS("64") "S = T.alloc_buffer((65,), 'float32', scope='shared')\nS[64] = 0.0\n" SYNC("shared") "S[tx] = A[tx]\n"
+         "T.call_extern('void', 'memcpy', T.address_of(C[tx, 0]), S.access_ptr('r', offset=tx, extent=`1|2`), 8)",
+         NOT_INSERTED},
+        {RULE_THREAD_RACE, UNPROVED, ARRAYS,
+         THREADS("64") "S = T.alloc_buffer((64,), 'float32', scope='shared`.tile|`')\nS[tx] = A[tx]\nB[tx] = S[63 - tx]",
+         NOT_INSERTED},
+    };
+    EXPECT_VERDICTS(cases);
+}
 // clang-format on

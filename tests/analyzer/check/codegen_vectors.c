@@ -171,4 +171,18 @@ Test(codegen_vectors, opencl_selects_by_the_top_bit) {
     };
     EXPECT_VERDICTS(cases);
 }
+
+#define ON_SVE "T.func_attr({'target': T.target({'kind': 'llvm', 'mtriple': 'aarch64-linux-gnu', 'mattr': ['+sve']})})\n"
+
+Test(codegen_vectors, a_mask_of_lanes_compares_without_a_sign) {
+    static const Case cases[] = {
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 2) SCALAR(n),
+         "if `|0 <= n and `n <= 2:\n    A.vstore([T.Ramp(0, 1, 4)], T.Broadcast(T.float32(0), 4), "
+         "predicate=T.get_active_lane_mask('uint1x4', 0, n))", .because = "unsigned"},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 2) SCALAR(n),
+         ON_SVE "if `|0 <= n and `n <= 2:\n    for i in T.vectorized(4):\n        if i < n:\n            A[i] = 0.0",
+         .because = "unsigned"},
+    };
+    EXPECT_VERDICTS(cases);
+}
 // clang-format on
