@@ -94,10 +94,14 @@ bool ir_is_device_kernel(IrRef function) {
            ir_is_int(ir_lookup(attrs, "is_global_func"), 1);
 }
 
-bool ir_awaits_lowering(IrRef function) {
+bool ir_is_lowered(IrRef function) {
     IrList attrs = function->function.attrs;
-    return ir_is_int(ir_lookup(attrs, "s_tir"), 1) && !ir_lookup(attrs, "is_entry_func") &&
-           !ir_lookup(attrs, "calling_conv") && !ir_is_device_kernel(function);
+    return ir_lookup(attrs, "is_entry_func") || ir_lookup(attrs, "calling_conv") ||
+           ir_is_device_kernel(function);
+}
+
+bool ir_awaits_lowering(IrRef function) {
+    return ir_is_int(ir_lookup(function->function.attrs, "s_tir"), 1) && !ir_is_lowered(function);
 }
 
 bool ir_target_int(IrRef function, const char *key, int64_t *value) {

@@ -49,6 +49,7 @@ IrThread ir_loop_thread(IrRef loop);
 // A kernel that was split off its host: its barriers are written out.
 bool ir_is_device_kernel(IrRef function);
 
+bool ir_is_lowered(IrRef function); // as the attributes that late passes add show
 // Whether the passes that lower a schedule are yet to run on it.
 bool ir_awaits_lowering(IrRef function);
 

@@ -47,6 +47,11 @@ bool ir_target_may_mask(IrRef function) {
            (strstr(triple, "aarch64") || strstr(triple, "arm64") || strstr(triple, "riscv"));
 }
 
+bool ir_may_drop_returns(IrRef function) {
+    IrTarget target = ir_target(function);
+    return target > IR_TARGET_CUDA && !ir_lookup(function->function.attrs, "calling_conv");
+}
+
 IrBarrier ir_barrier_of(IrRef function, IrRef scope) {
     const char *name = scope->kind == IR_STRING ? scope->string : "";
     IrTarget target = ir_target(function);

@@ -33,6 +33,9 @@ unsigned ir_warp_size(IrRef function);
 // Whether the vectoriser may turn a branch that differs by lane into masks.
 bool ir_target_may_mask(IrRef function);
 
+// Whether the returns of its kernels are yet to be removed, when they get their launches.
+bool ir_may_drop_returns(IrRef function);
+
 // What a barrier of this scope does on the target.
 typedef enum {
     IR_BARRIER_NOTHING, // on some back end at least

@@ -78,7 +78,9 @@ static bool is_aligned_run(Walk *w, IrRef node, Term last) {
     IrType type = index->type;
     Term lane = loop ? loop->counter.value : lane_of(w, type);
     Term lanes = loop ? loop->counter.extent : term_constant(terms, type.lanes);
-    // TVM knows nothing of a loaded value, so it must be scaled.
+    // TVM knows nothing of a loaded value, so it must be scaled. WebGPU keeps the base of any.
+    if (ir_target(w->place.function) == IR_TARGET_WEBGPU)
+        return false;
     IrRef base = index->kind == IR_RAMP ? index->ramp.base : index;
     return term_mod(terms, term_sub(terms, last, lane), lanes) == terms->zero && !adds_load(base);
 }

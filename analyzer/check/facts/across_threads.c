@@ -160,6 +160,16 @@ static bool hides_running_total(const BlockNest *nest) {
     return true;
 }
 
+// The total's buffer lies around the reduction's loops, and shuffles work in it.
+static bool leaves_total_on_host(const BlockNest *nest) {
+    const Kernel *kernel = nest->w->place.kernel;
+    IR_EACH (loop, nest->loops) {
+        if (loop == kernel->node && axes_fed_by(nest, loop) == FEEDS_REDUCTION)
+            return kernel_threads(nest->w->terms, kernel)->range.lo <= kernel->warp_size;
+    }
+    return false;
+}
+
 void doubt_across_threads(Walk *w, const Block *block, Term runs, Term first) {
     Terms *terms = w->terms;
     IrRef node = block->node;
@@ -169,6 +179,9 @@ void doubt_across_threads(Walk *w, const Block *block, Term runs, Term first) {
         doubt(w, node, ACT_ACCESS, "TVM may make no all-reduce of a block with such axes or loops");
     else if (!is_plain_predicate(&nest, node->block.predicate, false))
         doubt(w, node, ACT_ACCESS, "TVM may make no all-reduce with this predicate, or drop it");
+    else if (leaves_total_on_host(&nest))
+        doubt(w, node, ACT_ACCESS,
+              "TVM allocates its total outside the kernel, where all threads share it");
     Term around =
         term_without(terms, term_without(terms, w->place.path, runs), w->place.kernel->launched);
     if (differs_by_thread(w, around))

@@ -8,6 +8,7 @@ enum { MOST_OPERANDS = 3, NARROWEST_UNDEFINED = 32 };
 Term machine_value(Walk *w, IrRef node, Term exact, bool wraps) {
     IrType type = ir_type_element(node->type);
     Interval range = interval_of_type(type);
+    doubt_webgpu_integer(w, node, exact);
     if (interval_within(exact->range, range))
         return exact;
     if (type.bits < NARROWEST_UNDEFINED || (wraps && term_is_constant(exact)))

@@ -203,6 +203,7 @@ void walk_block(Walk *w, IrRef node) {
     Optional optional = open_optional(w, node->block.predicate, w->facts->accesses.count);
     Block *block = arena_copy(w->arena, &(Block){node, w->place.block}, sizeof *block);
     Term added = walk_inside(w, block, runs);
+    doubt_staged_copy(w, node, optional.first);
     optional.refuses_barrier |= added != terms->one;
     runs = term_and(terms, runs, added);
     // Under the predicate of an all-reduce, TVM leaves only each thread's own partial total.

@@ -44,6 +44,12 @@ static bool stores_since(const Walk *w, size_t first) {
     return false;
 }
 
+void doubt_repeated_operand(Walk *w, size_t first_access) {
+    if (stores_since(w, first_access))
+        doubt(w, w->statement, ACT_ANY,
+              "a back end may repeat this call for each lane of a vector");
+}
+
 void note_call_in_lanes(Walk *w, IrRef call, size_t first_access) {
     if (!vectorized_loop(w) || w->place.scalarized || w->expansion || w->quiet ||
         ir_is_vectorizable(call))

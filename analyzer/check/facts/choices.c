@@ -11,7 +11,9 @@ static Term value_under(Walk *w, IrRef test, Term tested, Term condition, IrRef 
         guard(w, condition);
     else
         w->place.soft = term_and(w->terms, w->place.soft, condition);
+    w->arms += lazy;
     Term value = value_of(w, arm);
+    w->arms -= lazy;
     scope_close(w, &scope);
     return value;
 }

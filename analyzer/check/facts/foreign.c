@@ -164,5 +164,9 @@ Term foreign_value(Walk *w, IrRef call) {
         note_modelled(w, call, ACT_ANY);
     else
         doubt(w, call, ACT_ACCESS | ACT_BARRIER, reason);
+    bool is_packed = call->call.op == IR_OP_CALL_PACKED || call->call.op == IR_OP_CALL_CPACKED;
+    if (is_packed && args.count > 1 && (w->arms || w->statement->kind == IR_WHILE))
+        doubt(w, w->statement, ACT_ANY,
+              "TVM evaluates the arguments of a packed call once, before its whole statement");
     return unmodelled_value(w, call, args, reason);
 }

@@ -141,6 +141,7 @@ void walk_thread_binding(Walk *w, IrRef node) {
         doubt_device_region(w, w->place.function->function.body);
     Kernel *kernel = w->place.kernel = launch(w, node);
     compare_with_launch(w, kernel);
+    doubt_webgpu_grid(w);
     w->phase = w->terms->zero;
     bind_index(w, node);
     kernel->end = w->facts->accesses.count;

@@ -3,6 +3,7 @@
 #include "ir/intrinsics/intrinsics.h"
 #include "ir/layout.h"
 #include "ir/make.h"
+#include "ir/walk.h"
 
 enum { BYTE = 8 };
 
@@ -33,11 +34,11 @@ static const Loop *packing_loop(Walk *w, const Access *access) {
 }
 
 // C stores a whole word or byte for one such element, and LLVM gives each a byte of its own.
-static void doubt_partial_bytes(Walk *w, const Access *access) {
+static bool doubt_partial_bytes(Walk *w, const Access *access) {
     IrRef node = access->site.node;
     if (access->width % BYTE == 0 || stored_bits(access->buffer->type) % BYTE == 0 ||
         ir_is_pointer_view(access->buffer))
-        return;
+        return false;
     Term bits =
         term_constant(w->terms, stored_bits(ir_access_type(access->buffer, node->access.indices)));
     Term start = at_lane(w, access->address, access->lane, w->terms->zero);
@@ -46,10 +47,32 @@ static void doubt_partial_bytes(Walk *w, const Access *access) {
         bits = term_mul(w->terms, bits, loop->counter.extent);
         start = term_combine(w->terms, start, 1, loop->counter.value, -(Wide)access->width);
     }
-    if ((!loop && !ir_is_contiguous(node)) || bits->constant % BYTE ||
-        term_mod(w->terms, start, bits) != w->terms->zero ||
-        ir_target_is_llvm(ir_target(w->place.function)))
+    bool is_partial = (!loop && !ir_is_contiguous(node)) || bits->constant % BYTE ||
+                      term_mod(w->terms, start, bits) != w->terms->zero ||
+                      ir_target_is_llvm(ir_target(w->place.function));
+    if (is_partial)
         doubt(w, node, ACT_ACCESS, "back ends disagree on an access to part of a byte");
+    return is_partial;
+}
+
+// C finds the word of an index only for int4, uint4 and int1, and takes every index to count
+// scalars. That is so no longer once TVM gives an allocation a vector type.
+static bool is_misaddressed(Walk *w, const Access *access) {
+    IrType type = access->buffer->type;
+    IrList indices = access->site.node->access.indices;
+    if (ir_is_pointer_view(access->buffer) || ir_target_is_llvm(ir_target(w->place.function)))
+        return false;
+    if (type.bits >= BYTE || type.code == IR_BOOL)
+        return type.lanes > 1 && w->place.kernel && indices.count &&
+               becomes_vector(w, indices.items[indices.count - 1]);
+    bool is_divided =
+        ir_type_is_integer(type) && (type.bits == 4 || (type.bits == 1 && type.code == IR_INT));
+    if (type.lanes > 1)
+        return is_divided;
+    return !is_divided || (access->storage->allocation &&
+                           !ir_contains_kind(w->arena, w->place.function, IR_MATCH) &&
+                           !ir_contains_call(w->arena, w->place.function, IR_OP_ACCESS_PTR) &&
+                           !ir_is_device_kernel(w->place.function));
 }
 
 static bool is_power_of_two(unsigned number) {
@@ -80,6 +103,6 @@ void doubt_layout(Walk *w, const Access *access) {
         doubt(w, node, ACT_LOAD, "a byte that is read as a bool may be neither 0 nor 1");
     else if (is_vector_of_bools || !is_power_of_two(stored_bits(type)))
         doubt(w, node, ACT_ACCESS, "back ends give this type different sizes");
-    else
-        doubt_partial_bytes(w, access);
+    else if (!doubt_partial_bytes(w, access) && is_misaddressed(w, access))
+        doubt(w, node, ACT_ACCESS, "C computes another address for an element of this type");
 }

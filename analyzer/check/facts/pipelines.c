@@ -1,4 +1,5 @@
-// Loops that TVM turns into software pipelines, by giving each statement a stage and a place.
+// Loops that TVM turns into software pipelines, by giving each statement a stage and a place, and
+// the copies that it rewrites for them.
 #include "analyzer/check/facts/walk.h"
 #include "ir/walk.h"
 
@@ -41,6 +42,9 @@ void doubt_pipeline(Walk *w, IrRef loop) {
     if (!stages)
         return;
     IrList steps = pipeline_steps(loop->loop.body);
+    if (loop->loop.body->kind == IR_BLOCK && loop->loop.body->block.predicate &&
+        !ir_is_int(loop->loop.body->block.predicate, 1))
+        doubt(w, loop, ACT_ANY, "its software pipeline drops the predicate of its body");
     bool moves = false, swaps = false, shares = false;
     for (size_t i = 0; i < steps.count; i++) {
         for (size_t j = 0; j < steps.count; j++) {
@@ -59,4 +63,40 @@ void doubt_pipeline(Walk *w, IrRef loop) {
     else if (shares)
         doubt(w, loop, ACT_ACCESS,
               "two stages of its software pipeline share a buffer that gets no versions");
+}
+
+typedef struct {
+    Arena *arena;
+    IrRef block;
+} BranchSought;
+
+static IrWalk stop_at_branch_around(IrRef node, void *context) {
+    const BranchSought *sought = context;
+    if (node->kind == IR_IF || node->kind == IR_WHILE)
+        return ir_mentions(sought->arena, node, sought->block) ? IR_WALK_STOP : IR_WALK_PRUNE;
+    return ir_is_stmt(node) ? IR_WALK_INTO : IR_WALK_PRUNE;
+}
+
+// A local stage loads all before it stores any, and does so outside the branches around it. An
+// automatic copy is shared out among the threads, so each must reach it and mean the same.
+void doubt_staged_copy(Walk *w, IrRef block, size_t first_access) {
+    IrList annotations = block->block.annotations;
+    const Kernel *kernel = w->place.kernel;
+    bool is_shared_out = ir_lookup(annotations, "auto_copy") != NULL;
+    if (!kernel ||
+        (!is_shared_out && !ir_lookup(annotations, "manifest_shared_memory_local_stage")))
+        return;
+    bool is_plain =
+        ir_walk(w->arena, kernel->node, stop_at_branch_around, &(BranchSought){w->arena, block});
+    for (size_t i = first_access; i < w->facts->accesses.count; i++) {
+        const Access *access = &w->facts->accesses.items[i];
+        const Counter *lane = &kernel->indices[IR_THREAD_X];
+        is_plain &= access->writes || !survey_writes(&w->survey, block, access->storage->pointer);
+        is_plain &= !is_shared_out ||
+                    (!counter_feeds(w->terms, lane, access->address) &&
+                     !counter_feeds(w->terms, lane,
+                                    term_without(w->terms, access->place->path, kernel->launched)));
+    }
+    if (!is_plain)
+        doubt(w, block, ACT_ANY, "TVM rewrites this copy, and it is not a plain one");
 }

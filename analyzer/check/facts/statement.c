@@ -86,9 +86,12 @@ static void walk_exit(Walk *w, IrRef statement) {
     const Kernel *kernel = w->place.kernel;
     bool ends_thread =
         statement->kind == IR_RETURN && kernel && kernel->function == w->place.function;
+    Term path = w->place.path;
+    if (ends_thread && ir_may_drop_returns(kernel->function))
+        path = term_and(w->terms, path,
+                        facts_disagreement(w->facts, "TVM keeps a kernel's return only for CUDA"));
     VEC_PUSH(w->arena, w->exits,
-             (Exit){w->place.path, ends_thread ? EXIT_THREAD : EXIT_LOCAL,
-                    statement->kind == IR_CONTINUE});
+             (Exit){path, ends_thread ? EXIT_THREAD : EXIT_LOCAL, statement->kind == IR_CONTINUE});
 }
 
 // An expansion counts as the one statement that it was.
@@ -131,7 +134,8 @@ static void confine_returns(Walk *w, size_t from) {
         if (exit->reach == EXIT_LOCAL)
             exit->path = term_and(
                 w->terms, exit->path,
-                facts_disagreement(w->facts, "on LLVM a return leaves only its compute_scope"));
+                facts_disagreement(w->facts,
+                                   "a return may leave only its compute_scope or device_scope"));
     }
 }
 
@@ -156,7 +160,7 @@ static void walk_attribute(Walk *w, IrRef statement) {
         walk_expansion(w, statement);
     else
         walk_statement(w, statement->attr.body);
-    if (meaning == IR_ATTRIBUTE_OUTLINED)
+    if (meaning == IR_ATTRIBUTE_OUTLINED || meaning == IR_ATTRIBUTE_DEVICE)
         confine_returns(w, exits);
 }
 

@@ -39,25 +39,14 @@ static void see_through_view(Access *access) {
     access->view = NULL;
 }
 
-// TVM shrinks an allocation to the cells that are named, unless its bare pointer is used.
-static void doubt_compaction(Walk *w, const Access *access) {
-    const Storage *storage = access->storage;
-    if (access->view && access->view->base.taken && access->address != access->view->base.offset &&
-        storage->allocation && storage->allocation->kind == IR_ALLOC && storage->view &&
-        ir_awaits_lowering(storage->function) &&
-        !term_is(storage->bits ? storage->bits : w->terms->zero,
-                 stored_bits(storage->view->buffer->type)))
-        doubt(w, access->site.node, ACT_ACCESS,
-              "TVM may shrink an allocation to the cells that are named, and this goes past one");
-}
-
 void touch(Walk *w, Access access) {
     access.place = here(w);
     access.hidden = is_hidden(w, &access);
     bool is_expanded = access.buffer && ir_is_pointer_view(access.buffer);
     access.collective = is_expanded && w->expansion && ir_expansion_is_collective(w->expansion);
     doubt_threads(w, &access, is_expanded);
-    doubt_compaction(w, &access);
+    doubt_allocation(w, &access, is_expanded);
+    doubt_webgpu_access(w, &access);
     if (is_expanded)
         see_through_view(&access);
     access.phase = w->phase;

@@ -28,7 +28,9 @@ static Term immediate_value(Walk *w, IrRef immediate) {
 }
 
 static Term ramp_value(Walk *w, IrRef ramp) {
+    size_t accesses = w->facts->accesses.count;
     Term base = value_of(w, ramp->ramp.base), stride = value_of(w, ramp->ramp.stride);
+    doubt_repeated_operand(w, accesses);
     if (!ir_type_is_integer(ramp->type) || ir_type_is_vector(ramp->ramp.base->type))
         return unknown_value(w, ramp->type);
     if (differs_by_lane(w, ramp) && !term_is(vectorized_loop(w)->counter.extent, ramp->type.lanes))
@@ -39,7 +41,9 @@ static Term ramp_value(Walk *w, IrRef ramp) {
 }
 
 static Term broadcast_value(Walk *w, IrRef broadcast) {
+    size_t accesses = w->facts->accesses.count;
     Term value = value_of(w, broadcast->operand);
+    doubt_repeated_operand(w, accesses);
     if (!w->quiet && !w->place.scalarized && differs_by_lane(w, broadcast->operand))
         note_operands_in_lanes(w, (IrList){&broadcast->operand, 1});
     return ir_type_is_vector(broadcast->operand->type) ? unknown_value(w, broadcast->type) : value;

@@ -98,6 +98,7 @@ struct Walk {
     IrVec callers;
     const LaunchRequest *launch; // of the function being walked; optional
     size_t budget;               // nodes left to visit
+    unsigned arms;               // of if_then_else, around what is being evaluated
     unsigned depth;              // of the recursion
     unsigned quiet; // positive while evaluating what does not run, such as a declared region
     uint32_t symbol_count;
@@ -180,6 +181,12 @@ Term settle(Walk *w, Term term, bool steers);
 bool is_variable(Walk *w, const Storage *storage);
 bool bears_on_variables(Walk *w, IrRef statement);
 
+// ---- webgpu_doubts.c, allocation_doubts.c
+void doubt_webgpu_access(Walk *w, const Access *access);
+void doubt_webgpu_integer(Walk *w, IrRef node, Term value);
+void doubt_webgpu_grid(Walk *w); // of the kernel that was just launched
+void doubt_allocation(Walk *w, const Access *access, bool is_expanded); // by an intrinsic
+
 // ---- contents.c, thread_doubts.c, touch.c
 bool is_private(const Walk *w, const Storage *storage); // so that a store to it can be tracked
 bool cell_holds(Walk *w, const Storage *storage, const Cell *cell);
@@ -221,6 +228,7 @@ void note_operands_in_lanes(Walk *w, IrList operands); // of a node that can't b
 void doubt_mask_bounds(Walk *w, IrRef node, Term base, Term limit);
 void doubt_mask(Walk *w, IrRef condition); // of a branch
 // After a call that made the accesses from `first_access` on.
+void doubt_repeated_operand(Walk *w, size_t first_access); // of a ramp or a broadcast
 void note_call_in_lanes(Walk *w, IrRef call, size_t first_access);
 
 // ---- rounding.c: an integer that floats compute from loop variables, with the range that trying
@@ -279,7 +287,8 @@ void close_optional(Walk *w, Optional optional, Term barriers);
 void walk_thread_binding(Walk *w, IrRef node);
 void doubt_inner_bounds(Walk *w, IrRef loop);
 void doubt_pipeline(Walk *w, IrRef loop);
-void doubt_loop(Walk *w, IrRef loop, Term *count); // which may change the count
+void doubt_staged_copy(Walk *w, IrRef block, size_t first_access); // after its accesses
+void doubt_loop(Walk *w, IrRef loop, Term *count);                 // which may change the count
 void walk_for(Walk *w, IrRef node);
 void walk_while(Walk *w, IrRef node);
 Term reduce_value(Walk *w, IrRef reduce);

@@ -132,6 +132,19 @@ static bool may_be_recentred(const Facts *facts, const Bound *bound) {
     return true;
 }
 
+// FlattenBuffer moves a view's offset into its indices, and leaves its shape as it was.
+static bool may_hold_offset(Facts *facts, const Bound *bound) {
+    const View *view = bound->view;
+    const Storage *storage = view->base.storage;
+    Term bits = term_scale(facts->terms, bound->extent, stored_bits(view->buffer->type));
+    return view->buffer->buffer.shape.count == 1 && storage->view && view != storage->view &&
+           !view->source && storage->bits && bits->range.hi < storage->bits->range.lo &&
+           ir_is_lowered(bound->access->place->function) &&
+           prover_prove(facts->prover, facts_at(facts, bound->access->place),
+                        term_below(facts->terms, bound->index, bound->extent))
+                   .kind != SOLUTION_NONE;
+}
+
 // False if some extent is not known.
 static bool demand_view(Facts *facts, Claim *claim, const Access *access, const View *view,
                         const Term *indices) {
@@ -148,6 +161,8 @@ static bool demand_view(Facts *facts, Claim *claim, const Access *access, const 
                  !ranges_prove(facts->prover, facts_at(facts, access->place),
                                term_eq(facts->terms, index, facts->terms->zero)))
             claim->doubt = "it leaves its dimension unless TVM makes the allocation compact";
+        else if (known && may_hold_offset(facts, &bound))
+            claim->doubt = "it leaves its view, unless TVM has moved the view's offset into it";
         else if (view->shape[i])
             demand_index(facts, claim, &bound);
     }

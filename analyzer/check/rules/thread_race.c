@@ -161,18 +161,44 @@ static const Access *access_to_wrong_copy(Facts *facts, const Loop *loop, const 
     return NULL;
 }
 
+// TVM lifts a virtual thread to the top of its kernel. So it copies what the kernel allocates
+// outside the loop too, and repeats all that follows a binding. NULL if neither shows.
+static const Access *access_beyond_loop(Facts *facts, const Loop *loop) {
+    const Kernel *kernel = loop->kernel;
+    bool binds = kernel && ir_contains_kind(facts->arena, loop->node, IR_BIND);
+    Map written = {0};
+    for (size_t i = loop->first; kernel && i < loop->end; i++) {
+        const Access *access = &facts->accesses.items[i];
+        if (access->writes && access->storage->kernel == kernel)
+            map_add(facts->arena, &written, access->storage);
+    }
+    for (size_t i = kernel ? kernel->first : 0; kernel && i < kernel->end; i++) {
+        const Access *access = &facts->accesses.items[i];
+        bool is_outside = i < loop->first || i >= loop->end;
+        if (access->writes ? binds && i >= loop->end
+                           : is_outside && map_get(&written, access->storage))
+            return access;
+    }
+    return NULL;
+}
+
+static void doubt_access(Facts *facts, const Access *access, const char *reason) {
+    if (access)
+        leave_unanswered(facts, access->place, RULE_THREAD_RACE, access->site,
+                         (Answer){.reason = reason, .beyond_running = true});
+}
+
 static void check_virtual_thread(Facts *facts, const Loop *loop) {
     races_check(rivals_new(facts, RIVALS_ITERATIONS, loop, NULL), RULE_THREAD_RACE,
                 between_virtual_threads);
     VEC_EACH (storage, facts->storages) {
-        const Access *access =
-            is_inside(loop, *storage) ? access_to_wrong_copy(facts, loop, *storage) : NULL;
-        if (access)
-            leave_unanswered(
-                facts, access->place, RULE_THREAD_RACE, access->site,
-                (Answer){.reason = "TVM may give the virtual threads one copy of this buffer",
-                         .beyond_running = true});
+        if (is_inside(loop, *storage))
+            doubt_access(facts, access_to_wrong_copy(facts, loop, *storage),
+                         "TVM may give the virtual threads one copy of this buffer");
     }
+    doubt_access(
+        facts, access_beyond_loop(facts, loop),
+        "TVM extends a virtual thread over its whole kernel, and may repeat this for each");
 }
 
 static void check(Facts *facts) {

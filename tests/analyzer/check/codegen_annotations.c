@@ -148,4 +148,37 @@ Test(codegen_annotations, virtual_threads_share_what_a_call_writes_and_run_once_
     };
     EXPECT_VERDICTS(cases);
 }
+
+#define STAGED(annotation, indent)                                                                 \
+    indent "with T.sblock('copy'):\n" indent "    T.sblock_attr({'`" annotation "|note`': 1})\n" indent "    "
+#define LOCAL_STAGE "tirx.manifest_shared_memory_local_stage"
+#define NOT_PLAIN .because = "rewrites this copy"
+
+Test(codegen_annotations, only_a_plain_copy_survives_staging_and_a_pipeline_drops_its_predicate) {
+    static const Case cases[] = {
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 4) SCALAR(n),
+         THREADS("1") SHARED(S) "if 0 <= n and n < 4:\n" STAGED(LOCAL_STAGE, "    ") "S[0] = A[n]", NOT_PLAIN},
+        {RULE_UNINITIALIZED_READ, UNPROVED, FLOATS(A, 4),
+         THREADS("1") SHARED(S) "S[0] = A[0]\nfor k in range(7):\n" STAGED(LOCAL_STAGE, "    ") "S[k + 1] = S[k]\nA[1] = S[7]",
+         NOT_PLAIN},
+        {RULE_UNINITIALIZED_READ, UNPROVED, FLOATS(A, 64),
+         THREADS("32") SHARED(S) STAGED("auto_copy", "") "for k in range(2):\n        S[tx * 2 + k] = A[tx * 2 + k]", NOT_PLAIN},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, "A: T.Buffer((`4|8`,), 'float32'), B: T.Buffer((8,), 'float32')",
+         PIPELINE("0, 1", "0, 1") "    with T.sblock('body'):\n`        T.where(i < 4)\n|`        A[i] = 0.0\n        B[i] = 0.0",
+         .because = "drops the predicate"},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+Test(codegen_annotations, a_pointer_does_not_follow_its_allocation_when_that_changes) {
+    static const Case cases[] = {
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 8),
+         "W = T.sblock_alloc_buffer((16,), 'float32')\nwith T.sblock('copy'):\n    T.reads(A[0:8])\n    T.writes(W[`8|0`:16])\n"
+         "    T.call_extern('void', 'memcpy', W.access_ptr('w', offset=8, extent=8), A.data, 32)", .because = "declared"},
+        {RULE_UNINITIALIZED_READ, UNPROVED, FLOATS(A, 1),
+         "W = T.alloc_buffer((1,), '`bfloat16|float16`')\nT.call_extern('void', 'memset', T.address_of(W[0]), 0, 2)\n"
+         "A[0] = T.Cast('float32', W[0])", .because = "widen"},
+    };
+    EXPECT_VERDICTS(cases);
+}
 // clang-format on

@@ -188,4 +188,44 @@ Test(codegen_memory, lowering_moves_allocations_divisions_and_atomics) {
     };
     EXPECT_VERDICTS(cases);
 }
+
+#define COPY_OF(type) "A: T.Buffer((16,), '" type "'), B: T.Buffer((16,), '" type "')"
+#define MISADDRESSED .because = "another address"
+
+Test(codegen_memory, c_finds_only_some_elements_of_less_than_a_byte) {
+    static const Case cases[] = {
+        {RULE_OUT_OF_BOUNDS, UNPROVED, COPY_OF("`float4_e2m1fn|int4`"),
+         THREADS("2") "B[T.Ramp(tx * 8, 1, 8)] = A[T.Ramp(tx * 8, 1, 8)]", MISADDRESSED},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, COPY_OF("`uint1|int1`"),
+         THREADS("2") "B[T.Ramp(tx * 8, 1, 8)] = A[T.Ramp(tx * 8, 1, 8)]", MISADDRESSED},
+        {RULE_THREAD_RACE, UNPROVED, COPY_OF("`int4x8|int8x4`"), THREADS("16") "B[tx] = A[tx]", MISADDRESSED},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, COPY_OF("float32x2"),
+         TARGET("`cuda|nvptx`") THREADS("1") "B[T.Ramp(2, 1, 2)] = A[T.Ramp(2, 1, 2)]", MISADDRESSED},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+Test(codegen_memory, operands_are_evaluated_early_or_more_than_once) {
+    static const Case cases[] = {
+        {RULE_OUT_OF_BOUNDS, UNPROVED, INTS(A, 4) INTS(B, 8),
+         "for i in range(8):\n    B[i] = T.if_then_else(i < 4, `T.call_packed(|T.call_extern('int32', `'f', A[i]), 0)",
+         .because = "packed call"},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 4) FLOATS(N, 1),
+         THREADS("1") "A[`T.Ramp(0, 1, 4)|0`] = `T.Broadcast(|`" ATOMIC_ADD("T.address_of(N[0])", "1.0") "`, 4)|`",
+         .because = "repeat this call"},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+Test(codegen_memory, a_flattened_view_keeps_its_shape_and_loses_its_offset) {
+    static const Case cases[] = {
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 8),
+         "T.func_attr({'tirx.is_entry_func': True})\nV = T.decl_buffer((`4|8`,), 'float32', data=A.data)\n"
+         "for i in range(4):\n    V[i + 4] = 0.0", .because = "offset"},
+        {RULE_OUT_OF_BOUNDS, "i=3", FLOATS(A, 8),
+         "T.func_attr({'tirx.is_entry_func': True})\nV = T.decl_buffer((4,), 'float32', data=A.data)\n"
+         "for i in range(4):\n    V[i`+ 5|`] = 0.0"},
+    };
+    EXPECT_VERDICTS(cases);
+}
 // clang-format on

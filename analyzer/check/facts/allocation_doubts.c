@@ -1,0 +1,56 @@
+// Pointers into an allocation that TVM's lowering shrinks, shifts or gives another type. It
+// rewrites the loads and stores, and leaves the pointers as they are.
+#include "analyzer/check/facts/walk.h"
+
+static bool is_whole(Terms *terms, const Region *region) {
+    for (size_t i = 0; region->mins && i < region->view->buffer->buffer.shape.count; i++) {
+        if (region->mins[i] != terms->zero ||
+            term_plus(terms, region->lasts[i], 1) != region->view->shape[i])
+            return false;
+    }
+    return true;
+}
+
+// A bare pointer stands for the regions that the innermost block declares, and a match for its own.
+static bool is_declared_in_part(Walk *w, const Storage *storage) {
+    for (const Block *block = w->place.block; block; block = block->parent) {
+        bool declared = false;
+        IR_EACH (match, block->node->block.matches) {
+            if (pointer_of(w, match->match.buffer).storage == storage)
+                return false;
+        }
+        VEC_EACH (region, block->regions) {
+            if (region->view->base.storage == storage && is_whole(w->terms, region))
+                return false;
+            declared |= region->view->base.storage == storage;
+        }
+        if (declared)
+            return true;
+    }
+    return false;
+}
+
+static bool may_become_float32(IrType type) {
+    return ir_type_is_float(type) && type.code != IR_FLOAT;
+}
+
+void doubt_allocation(Walk *w, const Access *access, bool is_expanded) {
+    const Storage *storage = access->storage;
+    if (!storage->allocation || storage->allocation->kind != IR_ALLOC || !storage->view ||
+        !storage->bits || !ir_awaits_lowering(storage->function) ||
+        (w->place.kernel && w->place.kernel->explicit_barriers))
+        return;
+    IrRef node = access->site.node;
+    IrType type = storage->view->buffer->type;
+    bool taken = access->view && access->view->base.taken;
+    if (taken && may_become_float32(type))
+        doubt(w, node, ACT_ACCESS, "TVM may widen the elements of this allocation to float32");
+    else if (taken && access->address != access->view->base.offset &&
+             !term_is(storage->bits, stored_bits(type)))
+        doubt(w, node, ACT_ACCESS,
+              "TVM may shrink an allocation to the cells that are named, and this goes past one");
+    else if (!taken && (is_expanded || access->vague) && is_declared_in_part(w, storage))
+        doubt(w, node, ACT_ACCESS,
+              "TVM may shrink an allocation to the regions that are declared, and not move a "
+              "pointer");
+}

@@ -1,0 +1,58 @@
+// What becomes of a kernel when it is split off its host, and when WebGPU prints it.
+#include "tests/analyzer/check/codegen.h"
+
+// clang-format off
+Test(codegen_kernels, a_return_is_kept_for_cuda_and_leaves_only_its_kernel) {
+    static const Case cases[] = {
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 32),
+         TARGET("`opencl|cuda`") THREADS("64") "if tx >= 32:\n    return 0\nA[tx] = 0.0", .because = "only for CUDA"},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 4) SCALAR(n),
+         "with T.attr(0, '`device_scope|pragma_note`', 0):\n    if n < 0 or n > 3:\n        return 0\nA[n] = 0.0",
+         .because = "device_scope"},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+Test(codegen_kernels, a_total_of_the_outermost_loop_stays_on_the_host) {
+    static const Case cases[] = {
+        {RULE_THREAD_RACE, UNPROVED, MATRIX(A, 4, 32) FLOATS(B, 4),
+         "for i in `range(4)|T.thread_binding(4, thread='blockIdx.x')`:\n"
+         "    for tx in T.thread_binding(32, thread='threadIdx.x'):\n        with T.sblock('r'):\n"
+         "            v, k = T.axis.remap('SR', [i, tx])\n            with T.init():\n                B[v] = 0.0\n"
+         "            B[v] = B[v] + A[v, k]", .because = "outside the kernel"},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+#define EACH_V "for v in `T.thread_binding(2, thread='vthread.x')|range(2)`:\n    "
+
+Test(codegen_kernels, a_virtual_thread_extends_over_its_whole_kernel) {
+    static const Case cases[] = {
+        {RULE_THREAD_RACE, UNPROVED, FLOATS(A, 2) FLOATS(B, 1),
+         THREADS("1") "L = T.alloc_buffer((2,), 'float32', scope='local')\n" EACH_V "L[v] = A[v]\nB[0] = L[0] + L[1]",
+         .because = "whole kernel"},
+        {RULE_THREAD_RACE, UNPROVED, FLOATS(A, 2) FLOATS(B, 2) FLOATS(C, 1),
+         THREADS("1") EACH_V "x = T.bind(A[v])\n    B[v] = x + x\nC[0] = C[0] + 1.0", .because = "whole kernel"},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+#define ON_WEBGPU TARGET("`webgpu|cuda`")
+
+Test(codegen_kernels, webgpu_has_no_casts_of_pointers_no_int64_and_stores_lane_by_lane) {
+    static const Case cases[] = {
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 70001),
+         ON_WEBGPU "bx = T.launch_thread('blockIdx.x', 70001)\nA[bx] = 0.0", .because = "65535"},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 4) ARRAY(B, "8", float16),
+         ON_WEBGPU THREADS("8") "V = T.decl_buffer((8,), 'float16', data=A.data)\nB[tx] = V[tx]", .because = "type of its storage"},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 4),
+         ON_WEBGPU THREADS("T.int64(4)") "A[tx * T.int64(1073741824) // T.int64(1073741824)] = 0.0", .because = "narrows"},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, INTS(J, 8),
+         ON_WEBGPU THREADS("1") "J[T.Ramp(1, 1, 4)] = J[T.Ramp(0, 1, 4)]", .because = "each lane"},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 8) FLOATS(B, 64) FLOATS(C, 8),
+         ON_WEBGPU THREADS("1") LOCAL(J, int32) "J[0] = 15\nC[T.Ramp(0, 1, 4)] = B[T.Ramp(J[0] * 4, 1, 4)]\n"
+         "J[0] = 1\nC[T.Ramp(4, 1, 4)] = A[T.Ramp(J[0] * 4, 1, 4)]", .because = "reuse"},
+    };
+    EXPECT_VERDICTS(cases);
+}
+// clang-format on
