@@ -71,6 +71,12 @@ bool ir_is_dynamic_shared(IrRef buffer) {
     return scope && strcmp(scope, "shared.dyn") == 0;
 }
 
+bool ir_has_tagged_scope(IrRef pointer) {
+    const char *scope = pointer->kind == IR_VAR ? pointer->var.scope : NULL;
+    return scope && (starts_with(scope, "shared.") || starts_with(scope, "local.")) &&
+           strcmp(scope, "shared.dyn") != 0;
+}
+
 IrThread ir_thread_tagged(const char *tag) {
     static const char *const hardware[] = {"blockIdx.x",  "blockIdx.y",  "blockIdx.z",
                                            "threadIdx.x", "threadIdx.y", "threadIdx.z"};

@@ -29,6 +29,8 @@ typedef enum {
 // Of a buffer or a pointer variable.
 IrScope ir_scope(IrRef storage);
 bool ir_is_dynamic_shared(IrRef buffer);
+// Whether a pointer is to shared or local memory under a name that TVM's passes don't look for.
+bool ir_has_tagged_scope(IrRef pointer);
 
 // Hardware indices come in the order x, y, z.
 typedef enum {

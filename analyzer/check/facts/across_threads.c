@@ -75,6 +75,53 @@ static bool is_independent(Terms *terms, const Block *block, const Term *value) 
     return true;
 }
 
+// TVM wants the loops of an axis to fill a range: they count up, each in steps that the smaller
+// ones reach. Only a predicate lets it split a range unevenly.
+static bool is_dense(const Block *block, Term value) {
+    IrRef predicate = block->node->block.predicate;
+    for (size_t i = 0; i < term_parts(value); i++) {
+        Term part = term_part(value, i);
+        Wide step = term_factor(value, i), reach = 1;
+        if (!(part->origins & ORIGIN_LOOP) || part->origins & ORIGIN_SIZE)
+            continue;
+        for (size_t j = 0; j < term_parts(value); j++) {
+            Term other = term_part(value, j);
+            if (term_factor(value, j) < step && other->origins & ORIGIN_LOOP)
+                reach += term_factor(value, j) * wide_min(other->range.hi, INT32_MAX);
+        }
+        bool is_uneven = part->kind == TERM_DIV || part->kind == TERM_MOD;
+        if (step < 0 || step > reach || (is_uneven && (!predicate || ir_is_int(predicate, 1))))
+            return false;
+    }
+    return true;
+}
+
+typedef struct {
+    IrRef scope, buffer;
+    size_t count;
+} WriterCount;
+
+static IrWalk count_writers(IrRef node, void *context) {
+    WriterCount *writers = context;
+    if (node->kind != IR_BLOCK || node == writers->scope)
+        return ir_is_stmt(node) ? IR_WALK_INTO : IR_WALK_PRUNE;
+    IR_EACH (region, node->block.writes)
+        writers->count += region->region.buffer == writers->buffer;
+    return IR_WALK_PRUNE;
+}
+
+// TVM counts the regions that blocks declare, and knows a thread's own total by the scope "local".
+static bool has_plain_totals(const BlockNest *nest, IrRef scope) {
+    IrList stores = ir_collect(nest->w->arena, nest->block->node->block.init, IR_STORE);
+    IR_EACH (store, stores) {
+        WriterCount writers = {scope, store->access.buffer};
+        ir_walk(nest->w->arena, scope, count_writers, &writers);
+        if (writers.count > 1 || ir_has_tagged_scope(store->access.buffer->buffer.data))
+            return false;
+    }
+    return true;
+}
+
 static bool has_plain_axes(Walk *w, const Block *block) {
     IR_EACH (axis, block->node->block.axes) {
         if ((axis->axis.kind != IR_AXIS_SPATIAL && axis->axis.kind != IR_AXIS_REDUCE) ||
@@ -82,12 +129,13 @@ static bool has_plain_axes(Walk *w, const Block *block) {
             return false;
     }
     VEC_EACH (value, block->spatial) {
-        if (!is_affine(*value) || !is_independent(w->terms, block, value))
+        if (!is_affine(*value) || !is_independent(w->terms, block, value) ||
+            !is_dense(block, *value))
             return false;
     }
     VEC_EACH (value, block->reduced) {
         if (!is_affine(*value) || !is_independent(w->terms, block, value) ||
-            term_stride(*value) > 1)
+            term_stride(*value) > 1 || !is_dense(block, *value))
             return false;
     }
     return true;
@@ -174,11 +222,16 @@ void doubt_across_threads(Walk *w, const Block *block, Term runs, Term first) {
     Terms *terms = w->terms;
     IrRef node = block->node;
     BlockNest nest = {w, block};
-    find_nest(block->parent ? block->parent->node : w->place.function->function.body, &nest);
+    IrRef scope = block->parent ? block->parent->node : w->place.function->function.body;
+    find_nest(scope, &nest);
     if (!has_plain_axes(w, block) || !has_plain_loops(&nest) || !hides_running_total(&nest))
         doubt(w, node, ACT_ACCESS, "TVM may make no all-reduce of a block with such axes or loops");
     else if (!is_plain_predicate(&nest, node->block.predicate, false))
         doubt(w, node, ACT_ACCESS, "TVM may make no all-reduce with this predicate, or drop it");
+    else if (!has_plain_totals(&nest, scope))
+        doubt(w, node, ACT_ACCESS,
+              "TVM may make no all-reduce of a total that another block writes, or whose scope has "
+              "a tag");
     else if (leaves_total_on_host(&nest))
         doubt(w, node, ACT_ACCESS,
               "TVM allocates its total outside the kernel, where all threads share it");

@@ -34,6 +34,14 @@ static bool may_become_float32(IrType type) {
     return ir_type_is_float(type) && type.code != IR_FLOAT;
 }
 
+static bool has_falling_ramp(IrRef node) {
+    IrList indices =
+        node->kind == IR_LOAD || node->kind == IR_STORE ? node->access.indices : (IrList){0};
+    IrRef last = indices.count ? indices.items[indices.count - 1] : NULL;
+    int64_t stride = 0;
+    return last && last->kind == IR_RAMP && !(ir_as_int(last->ramp.stride, &stride) && stride >= 0);
+}
+
 void doubt_allocation(Walk *w, const Access *access, bool is_expanded) {
     const Storage *storage = access->storage;
     if (!storage->allocation || storage->allocation->kind != IR_ALLOC || !storage->view ||
@@ -49,6 +57,8 @@ void doubt_allocation(Walk *w, const Access *access, bool is_expanded) {
              !term_is(storage->bits, stored_bits(type)))
         doubt(w, node, ACT_ACCESS,
               "TVM may shrink an allocation to the cells that are named, and this goes past one");
+    else if (has_falling_ramp(node))
+        doubt(w, node, ACT_ACCESS, "TVM may shrink an allocation as if this ramp had no lanes");
     else if (!taken && (is_expanded || access->vague) && is_declared_in_part(w, storage))
         doubt(w, node, ACT_ACCESS,
               "TVM may shrink an allocation to the regions that are declared, and not move a "

@@ -167,7 +167,7 @@ static Term checked_divisor(Walk *w, IrRef division, IrRef operand, Term dividen
                      quotient_overflows(w, operand->type, dividend, divisor)});
     if (may_be_lifted(w, division, dividend, divisor))
         doubt(w, division, ACT_DIVISION, "TVM may lift this repeated division out of its guards");
-    if (w->place.scalarized && nonzero != w->terms->one && ir_target_may_mask(w->place.function))
+    if (w->place.scalarized && nonzero != w->terms->one && may_mask(w))
         doubt(w, division, ACT_DIVISION, "a guard that becomes a mask does not stop a division");
     if (!w->quiet)
         w->place.given =

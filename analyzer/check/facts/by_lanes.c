@@ -72,7 +72,7 @@ void doubt_mask_bounds(Walk *w, IrRef node, Term base, Term limit) {
 }
 
 void doubt_mask(Walk *w, IrRef condition) {
-    if (!ir_target_may_mask(w->place.function) || !differs_by_lane(w, condition))
+    if (!may_mask(w) || !differs_by_lane(w, condition))
         return;
     IrList operations = ir_collect(w->arena, condition, IR_BINARY);
     IR_EACH (test, operations) {

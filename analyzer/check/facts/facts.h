@@ -48,7 +48,7 @@ typedef struct {
     const Block *block;
     const Scalarized *scalarized; // optional
     IrRef function;
-    uint32_t bound;         // a bit for each hardware index that is bound around it
+    uint32_t bound;         // a bit for each hardware index that a loop binds around it
     uint32_t hand_threaded; // TVM inserts no barriers here
 } Place;
 

@@ -6,8 +6,9 @@
 typedef struct {
     Arena *arena;
     IrVec loops[HARDWARE_INDICES];
-    IrVec lanes;   // the variables that hold a lane's number
-    IrThread last; // to appear
+    IrVec lanes;    // the variables that hold a lane's number
+    IrThread last;  // to appear
+    uint32_t inner; // a bit for each index from the first of a thread on
 } Bindings;
 
 static IrWalk note_binding(IrRef node, void *context) {
@@ -15,6 +16,8 @@ static IrWalk note_binding(IrRef node, void *context) {
     IrThread index = node->kind == IR_FOR ? ir_loop_thread(node) : IR_NO_THREAD;
     if (index <= IR_THREAD_Z) {
         bindings->last = bindings->loops[index].count ? bindings->last : index;
+        if (bindings->inner || index >= IR_THREAD_X)
+            bindings->inner |= 1U << index;
         VEC_PUSH(bindings->arena, bindings->loops[index], node);
     }
     if (node->kind == IR_BIND && ir_is_call(node->let.value, IR_OP_WARP_LANE))
@@ -58,7 +61,7 @@ static Term instance_of(Walk *w, const Kernel *kernel, IrThread last) {
 static uint32_t innermost_indices(const Bindings *bindings) {
     for (IrThread index = IR_BLOCK_X; index <= IR_THREAD_Z; index++) {
         if (bindings->loops[index].count > 1)
-            return (1U << HARDWARE_INDICES) - 1;
+            return bindings->inner | 1U << bindings->last;
     }
     return 1U << bindings->last;
 }
@@ -123,7 +126,8 @@ static void bind_index(Walk *w, IrRef node) {
         value = unknown_value(w, node->loop.var->type);
     }
     define_value(w, node->loop.var, NULL, value, *ir_name(node->loop.var) != '\0');
-    w->place.bound |= 1U << ir_loop_thread(node);
+    if (node->loop.kind != IR_LOOP_LAUNCH)
+        w->place.bound |= 1U << ir_loop_thread(node);
     Term barriers = walk_under(w, runs, node->loop.body);
     if (ir_loop_thread(node) <= IR_BLOCK_Z)
         w->totals = (Map){0};

@@ -86,10 +86,13 @@ const Scalarized *scalarize(Walk *w, Term control) {
     return arena_copy(w->arena, &scalarized, sizeof scalarized);
 }
 
+bool may_mask(const Walk *w) {
+    return ir_target_may_mask(w->place.function) || ir_target_may_mask(w->facts->entry);
+}
+
 // TVM may split the loop at a likely condition, or turn a branch into masks.
 Term lane_control(Walk *w, IrRef expr, Term value) {
-    bool may_vanish = ir_contains_call(w->arena, expr, IR_OP_LIKELY) ||
-                      ir_target_may_mask(w->place.function) ||
+    bool may_vanish = ir_contains_call(w->arena, expr, IR_OP_LIKELY) || may_mask(w) ||
                       !term_is_constant(vectorized_loop(w)->counter.extent);
     return may_vanish || term_is_constant(value) ? w->terms->zero : value;
 }

@@ -110,18 +110,22 @@ static IrWalk stop_at_dependent_bounds(IrRef node, void *context) {
 
 // CanonicalizeLoop makes each loop count from 0 by 1. It rewrites the variable's uses, but not
 // those in the bounds of another loop that it changes.
-void doubt_inner_bounds(Walk *w, IrRef loop) {
+static void doubt_inner_bounds(Walk *w, IrRef loop) {
     if (!is_canonical(loop) && !ir_walk(w->arena, loop->loop.body, stop_at_dependent_bounds,
                                         &(Sought){w->arena, loop->loop.var}))
         doubt(w, loop, ACT_ANY,
               "TVM makes this loop count from 0, and does not adjust the bounds of one inside it");
 }
 
+void doubt_loop_or_binding(Walk *w, IrRef loop) {
+    if (ir_annotations_change_body(loop->loop.annotations))
+        doubt_meaning(w, loop, "a pragma that changes what the loop does is not modelled");
+    doubt_inner_bounds(w, loop);
+}
+
 void doubt_loop(Walk *w, IrRef loop, Term *count) {
     if (ir_loop_thread(loop) == IR_OTHER_THREAD)
         doubt(w, loop, ACT_ACCESS | ACT_BARRIER, "this kind of thread is not modelled");
-    if (ir_annotations_change_body(loop->loop.annotations))
-        doubt_meaning(w, loop, "a pragma that changes what the loop does is not modelled");
     if (step_may_overflow(w, loop))
         doubt(w, loop, ACT_ANY, "its last step may overflow the loop's variable");
     if (share_may_overflow(w, loop, *count))

@@ -238,7 +238,7 @@ static void walk_passes(Walk *w, LoopHeader header) {
 void walk_for(Walk *w, IrRef node) {
     Terms *terms = w->terms;
     IrThread thread = ir_loop_thread(node);
-    doubt_inner_bounds(w, node);
+    doubt_loop_or_binding(w, node);
     if (thread <= IR_THREAD_Z) {
         walk_thread_binding(w, node);
         return;

@@ -12,7 +12,8 @@ static IrList pipeline_steps(IrRef body) {
     return steps.count == 1 ? pipeline_steps(steps.items[0]) : steps;
 }
 
-// Each stage gets its own version of what the loop allocates, and of nothing else.
+// Each iteration gets its own version of what the loop allocates, and of nothing else. That helps
+// only where one step writes it and a later one reads it.
 static bool is_versioned(const Walk *w, IrRef buffer) {
     const Meaning *meaning = look_up(w, buffer->buffer.data);
     return !meaning || !meaning->pointer.storage;
@@ -22,7 +23,8 @@ static bool steps_share(Walk *w, IrRef writer, IrRef other, bool versions_help) 
     IrList buffers = ir_collect(w->arena, other, IR_BUFFER);
     IR_EACH (buffer, buffers) {
         if (survey_writes(&w->survey, writer, buffer->buffer.data) &&
-            !(versions_help && is_versioned(w, buffer)))
+            !(versions_help && is_versioned(w, buffer) &&
+              !survey_writes(&w->survey, other, buffer->buffer.data)))
             return true;
     }
     return false;
@@ -45,6 +47,8 @@ void doubt_pipeline(Walk *w, IrRef loop) {
     if (loop->loop.body->kind == IR_BLOCK && loop->loop.body->block.predicate &&
         !ir_is_int(loop->loop.body->block.predicate, 1))
         doubt(w, loop, ACT_ANY, "its software pipeline drops the predicate of its body");
+    if (loop->loop.kind == IR_LOOP_PARALLEL || loop->loop.kind == IR_LOOP_VECTORIZED)
+        doubt(w, loop, ACT_ANY, "its software pipeline makes its iterations depend on each other");
     bool moves = false, swaps = false, shares = false;
     for (size_t i = 0; i < steps.count; i++) {
         for (size_t j = 0; j < steps.count; j++) {
@@ -53,7 +57,8 @@ void doubt_pipeline(Walk *w, IrRef loop) {
             bool swapped = i != j && number_of(orders, steps, i) >= 0 &&
                            (i < j) != (number_of(orders, steps, i) < number_of(orders, steps, j));
             moves |= apart || swapped;
-            if ((apart || swapped) && steps_share(w, steps.items[i], steps.items[j], apart))
+            if ((apart || swapped) &&
+                steps_share(w, steps.items[i], steps.items[j], apart && i < j))
                 *(apart ? &shares : &swaps) = true;
         }
     }

@@ -94,12 +94,25 @@ static void walk_exit(Walk *w, IrRef statement) {
              (Exit){path, ends_thread ? EXIT_THREAD : EXIT_LOCAL, statement->kind == IR_CONTINUE});
 }
 
+// For a call that has a row, and whose value is not used.
+static void doubt_pure_call(Walk *w, IrRef call) {
+    if (ir_is_call(call, IR_OP_CALL_PURE_EXTERN))
+        doubt_meaning(w, w->statement, "TVM removes a call that is said to be pure");
+}
+
+static void walk_evaluation(Walk *w, IrRef value) {
+    if (ir_as_written(value) != value)
+        doubt_pure_call(w, ir_as_written(value));
+    value_of(w, value);
+}
+
 // An expansion counts as the one statement that it was.
 static void walk_expansion(Walk *w, IrRef statement) {
     size_t accesses = w->facts->accesses.count;
     IrRef outer = w->expansion;
     if (ir_expansion_assumes(statement))
         facts_assume(w->facts, &w->place, ir_expansion_assumes(statement));
+    doubt_pure_call(w, ir_expanded_statement(statement)->operand);
     w->expansion = statement;
     walk_statement(w, statement->attr.body);
     w->expansion = outer;
@@ -181,7 +194,7 @@ void dispatch_statement(Walk *w, IrRef statement) {
     case IR_MATCH: walk_match(w, statement); break;
     case IR_FREE: release(w, statement, statement->operand); break;
     case IR_STORE: walk_store(w, statement); break;
-    case IR_EVALUATE: value_of(w, statement->operand); break;
+    case IR_EVALUATE: walk_evaluation(w, statement->operand); break;
     case IR_ASSERT: walk_assertion(w, statement); break;
     case IR_IF: walk_if(w, statement); break;
     case IR_FOR: walk_for(w, statement); break;

@@ -70,14 +70,29 @@ static void doubt_virtual_atomic(Walk *w, const Access *access) {
     }
 }
 
-// Until a kernel is split off, what is allocated before its launch stays on the host.
+static IrWalk stop_at_grid(IrRef node, void *context) {
+    (void)context;
+    if (node->kind == IR_FOR && ir_loop_thread(node) <= IR_BLOCK_Z)
+        return IR_WALK_STOP;
+    return ir_is_stmt(node) ? IR_WALK_INTO : IR_WALK_PRUNE;
+}
+
+// Until a kernel is split off, what is allocated before its launch stays on the host, as a
+// parameter does. TVM also lifts a block's global buffer out of every grid in the function.
+static bool is_on_host(Walk *w, const Storage *storage) {
+    if (storage->scope == IR_SCOPE_GLOBAL)
+        return storage->kernel && storage->block && ir_awaits_lowering(w->place.function) &&
+               ir_walk(w->arena, storage->kernel->node, stop_at_grid, NULL) &&
+               !ir_walk(w->arena, w->place.function->function.body, stop_at_grid, NULL);
+    return !storage->kernel && !storage->unfollowed &&
+           (storage->scope == IR_SCOPE_LOCAL || storage->scope == IR_SCOPE_SHARED);
+}
+
 static void doubt_host_allocation(Walk *w, const Access *access) {
     const Storage *storage = access->storage;
     const Kernel *kernel = w->place.kernel;
-    if (kernel && access->writes && storage->allocation && !storage->kernel && !storage->block &&
-        (storage->scope == IR_SCOPE_LOCAL || storage->scope == IR_SCOPE_SHARED) &&
-        !kernel->explicit_barriers)
-        doubt(w, storage->allocation, ACT_ACCESS,
+    if (kernel && access->writes && !kernel->explicit_barriers && is_on_host(w, storage))
+        doubt(w, storage->allocation ? storage->allocation : access->site.node, ACT_ACCESS,
               "it is allocated on the host, so all threads share it");
 }
 

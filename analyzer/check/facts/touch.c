@@ -2,8 +2,6 @@
 #include "analyzer/check/facts/walk.h"
 #include "ir/intrinsics/intrinsics.h"
 
-#include <string.h>
-
 // TVM takes an extent of 1 for an index, which it compares with those of the buffer's elements.
 static bool is_other_than_announced(const Access *access) {
     Pointer base = access->view->base;
@@ -12,17 +10,11 @@ static bool is_other_than_announced(const Access *access) {
                            access->width != stored_bits(whole->buffer->type));
 }
 
-static bool has_unknown_tag(const Storage *storage) {
-    const char *scope = storage->pointer->kind == IR_VAR ? storage->pointer->var.scope : NULL;
-    return storage->scope == IR_SCOPE_SHARED && scope && strcmp(scope, "shared") != 0 &&
-           strcmp(scope, "shared.dyn") != 0;
-}
-
 // TVM's pass sees loads and stores of a buffer, and what a tvm_access_ptr says of a call. It does
 // not look into another function.
 static bool is_hidden(const Walk *w, const Access *access) {
-    if (w->place.kernel &&
-        (w->place.kernel->function != w->place.function || has_unknown_tag(access->storage)))
+    if (w->place.kernel && (w->place.kernel->function != w->place.function ||
+                            ir_has_tagged_scope(access->storage->pointer)))
         return true;
     if (w->place.hand_threaded || !access->view)
         return w->place.hand_threaded || !ir_is_call(access->site.node, IR_OP_ACCESS_PTR);

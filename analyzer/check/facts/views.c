@@ -163,7 +163,11 @@ static void size_pool(Walk *w, Storage *storage) {
 void walk_alloc(Walk *w, IrRef statement) {
     IrRef buffer = statement->alloc.buffer;
     Storage *storage = allocate(w, buffer->buffer.data, statement).storage;
+    size_t divisors = w->facts->divisors.count;
     size_storage(w, storage, buffer);
+    if (w->facts->divisors.count > divisors && w->place.path != w->terms->one)
+        doubt(w, statement, ACT_DIVISION,
+              "TVM may lift this allocation, and its division, out of its guards");
     doubt_strides(w, statement, storage);
     doubt_size(w, statement, storage);
     if (ir_is_dynamic_shared(buffer))

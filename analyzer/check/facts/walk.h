@@ -142,6 +142,7 @@ void note_modelled(Walk *w, IrRef node, Acts acts);
 Term lane_of(Walk *w, IrType type);
 Term at_lane(Walk *w, Term term, Term lane, Term wanted);
 Term vscale_of(Walk *w);
+bool may_mask(const Walk *w); // as ir_target_may_mask; a callee may get its caller's target
 Term unknown_value(Walk *w, IrType type);
 const Loop *vectorized_loop(const Walk *w); // around the place, or NULL
 // As TVM's vectoriser sees it, by the variables that it mentions.
@@ -285,7 +286,7 @@ Counter new_counter(Walk *w, IrList vars, Term extent);
 Optional open_optional(Walk *w, IrRef condition, size_t first_access);
 void close_optional(Walk *w, Optional optional, Term barriers);
 void walk_thread_binding(Walk *w, IrRef node);
-void doubt_inner_bounds(Walk *w, IrRef loop);
+void doubt_loop_or_binding(Walk *w, IrRef loop);
 void doubt_pipeline(Walk *w, IrRef loop);
 void doubt_staged_copy(Walk *w, IrRef block, size_t first_access); // after its accesses
 void doubt_loop(Walk *w, IrRef loop, Term *count);                 // which may change the count

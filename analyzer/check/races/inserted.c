@@ -31,20 +31,34 @@ static bool index_has_load(const Facts *facts, const Access *access) {
     return false;
 }
 
-static bool varies_apart(Terms *terms, const Loop *loop, const Loop *common, Term gap) {
-    for (; loop != common; loop = loop->parent) {
-        if (counter_feeds(terms, &loop->counter, gap))
+// Once unrolled, a loop whose guards leave it one iteration is gone.
+static bool varies_apart(Facts *facts, const Access *access, const Loop *common, Term gap) {
+    for (const Loop *loop = access->place->loop; loop != common; loop = loop->parent) {
+        if (!counter_feeds(facts->terms, &loop->counter, gap))
+            continue;
+        Interval passes =
+            ranges_bounds(facts->prover, facts_at(facts, access->place), loop->counter.value);
+        if (passes.lo < passes.hi)
             return true;
     }
     return false;
+}
+
+// An allocation that only vectors reach gets vectors for elements, and an index that has no lanes.
+static Term first_lane(Terms *terms, const Access *access) {
+    const Loop *loop = access->place->loop ? access->place->loop->concurrent : NULL;
+    Term address = access->address;
+    for (size_t i = 0;
+         loop && loop->node->loop.kind == IR_LOOP_VECTORIZED && i < loop->counter.digits.count; i++)
+        address = term_substitute(terms, address, loop->counter.digits.items[i], terms->zero);
+    return address;
 }
 
 // The simplifier runs first, and uses the guards.
 static bool may_simplify_to_zero(Facts *facts, const Access *a, const Access *b, Term gap) {
     Terms *terms = facts->terms;
     const Loop *common = loop_common(a->place->loop, b->place->loop);
-    if (varies_apart(terms, a->place->loop, common, gap) ||
-        varies_apart(terms, b->place->loop, common, gap))
+    if (varies_apart(facts, a, common, gap) || varies_apart(facts, b, common, gap))
         return false;
     bool is_linear = true;
     for (size_t i = 0; i < term_parts(gap); i++)
@@ -71,7 +85,8 @@ static bool may_look_private(Rivals *rivals, const Access *a, const Access *b, b
     if (a->address->origins & b->address->origins & ORIGIN_OPAQUE ||
         (index_has_load(rivals->facts, a) && index_has_load(rivals->facts, b)))
         return !a->vague && !b->vague;
-    Term gap = term_combine(terms, a->address, b->width, b->address, -(Wide)a->width);
+    Term gap =
+        term_combine(terms, first_lane(terms, a), b->width, first_lane(terms, b), -(Wide)a->width);
     return mentions_innermost(terms, kernel, a->address) &&
            (term_is_constant(gap) ? !exactly || gap == terms->zero
                                   : may_simplify_to_zero(rivals->facts, a, b, gap));

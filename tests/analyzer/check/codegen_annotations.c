@@ -181,4 +181,19 @@ Test(codegen_annotations, a_pointer_does_not_follow_its_allocation_when_that_cha
     };
     EXPECT_VERDICTS(cases);
 }
+
+#define OWN_J "J = T.sblock_alloc_buffer((1,), 'int32', scope='local')\n"
+
+Test(codegen_annotations, versions_help_only_one_writer_in_a_serial_loop) {
+    static const Case cases[] = {
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 8) FLOATS(B, 8),
+         OWN_J PIPELINE("`1|0`, 0, 1", "0, 1, 2") "    J[0] = 100\n    J[0] = i\n    B[J[0]] = A[i]", .because = "no versions"},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 8) FLOATS(B, 8),
+         OWN_J PIPELINE("0, 1, 0", "0, 1, 2") "    J[0] = i\n    B[J[0]] = A[i]\n    `J[0] = 100|T.evaluate(0)`", .because = "no versions"},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 8) FLOATS(B, 8),
+         OWN_J "for i in T.`parallel|serial`(8, annotations={'software_pipeline_stage': [0, 1], 'software_pipeline_order': [0, 1]}):\n"
+         "    J[0] = i\n    B[J[0]] = A[i]", .because = "depend on each other"},
+    };
+    EXPECT_VERDICTS(cases);
+}
 // clang-format on

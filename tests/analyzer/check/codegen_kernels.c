@@ -55,4 +55,26 @@ Test(codegen_kernels, webgpu_has_no_casts_of_pointers_no_int64_and_stores_lane_b
     };
     EXPECT_VERDICTS(cases);
 }
+
+#define ON_HOST .because = "on the host"
+#define THROUGH_L "L[0] = A[tx]\nB[tx] = L[0]"
+
+Test(codegen_kernels, private_memory_that_lies_before_the_launch_is_shared) {
+    static const Case cases[] = {
+        {RULE_THREAD_RACE, UNPROVED, FLOATS(A, 64) FLOATS(B, 64) "`L: T.Buffer((1,), 'float32', scope='local')|`",
+         THREADS("64") "`|" LOCAL(L, float32) "`" THROUGH_L, ON_HOST},
+        {RULE_THREAD_RACE, UNPROVED, FLOATS(A, 64) FLOATS(B, 64),
+         "L = T.sblock_alloc_buffer((1,), 'float32', scope='local')\n"
+         "`with T.launch_thread('threadIdx.x', 64) as tx|for tx in T.thread_binding(64, thread='threadIdx.x')`:\n"
+         "    L[0] = A[tx]\n    B[tx] = L[0]", ON_HOST},
+        {RULE_THREAD_RACE, UNPROVED, FLOATS(A, 64) FLOATS(B, 64),
+         "L = T.sblock_alloc_buffer((1,), 'float32'`|, scope='local'`)\n"
+         "for tx in T.thread_binding(64, thread='threadIdx.x'):\n    L[0] = A[tx]\n    B[tx] = L[0]\n"
+         "for bx in T.thread_binding(64, thread='blockIdx.x'):\n    A[bx] = 0.0", ON_HOST},
+        {RULE_UNINITIALIZED_READ, UNPROVED, FLOATS(A, 64),
+         "for tx in T.thread_binding(64, thread='threadIdx.x', annotations={'`pragma_debug_skip_region|note`': 1}):\n"
+         "    A[tx] = 0.0", .because = "a pragma"},
+    };
+    EXPECT_VERDICTS(cases);
+}
 // clang-format on

@@ -228,4 +228,20 @@ Test(codegen_memory, a_flattened_view_keeps_its_shape_and_loses_its_offset) {
     };
     EXPECT_VERDICTS(cases);
 }
+
+Test(codegen_memory, lowering_shrinks_and_lifts_allocations_and_drops_pure_calls) {
+    static const Case cases[] = {
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 4),
+         "W = T.alloc_buffer((16,), 'float32')\nW[T.Ramp(`12, -2|6, 2`, 4)] = A[T.Ramp(0, 1, 4)]", .because = "ramp"},
+        {RULE_DIVISION_BY_ZERO, UNPROVED, FLOATS(A, 4) SCALAR(n),
+         "if 0 < n and n < 50:\n    W = T.alloc_buffer((`100 // |`n,), 'float32')\n    W[0] = 0.0", .because = "lift"},
+        {RULE_UNINITIALIZED_READ, UNPROVED, FLOATS(A, 4),
+         "W = T.alloc_buffer((1,), 'float32')\nT.evaluate(T.call`_pure|`_extern('int32', 'memset', W.data, 0, 4))\nA[0] = W[0]",
+         .because = "pure"},
+        {RULE_THREAD_RACE, UNPROVED, FLOATS(A, 64),
+         THREADS("64") SHARED(S) "S[tx] = 0.0\nT.evaluate(T.call`_pure|`_extern('int32', '__syncthreads'))\nS[63 - tx] = A[tx]",
+         .because = "pure"},
+    };
+    EXPECT_VERDICTS(cases);
+}
 // clang-format on

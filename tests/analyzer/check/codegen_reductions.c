@@ -212,4 +212,38 @@ Test(codegen_reductions, a_fragment_belongs_to_a_whole_warp) {
     };
     EXPECT_VERDICTS(cases);
 }
+
+#define TOTAL_OF(loops, axes)                                                                      \
+    "for b in T.thread_binding(4, thread='blockIdx.x'):\n    for t in T.thread_binding(32, thread='threadIdx.x'):\n" \
+    "        for j in range(" loops "):\n            with T.sblock('sum'):\n                " axes "\n"  \
+    "                with T.init():\n                    W[v] = 0.0\n                W[v] = W[v] + A[k]\n"
+#define AXES(spatial, reduced) "v = T.axis.spatial(8, " spatial ")\n                k = T.axis.reduce(128, " reduced ")"
+#define NO_ALL_REDUCE .because = "no all-reduce"
+
+Test(codegen_reductions, only_axes_that_fill_a_range_and_a_sole_declared_writer_make_an_all_reduce) {
+    static const Case cases[] = {
+        {RULE_THREAD_RACE, UNPROVED, FLOATS(A, 128) FLOATS(W, 8), TOTAL_OF("1", AXES("b", "`31 - |`t")), NO_ALL_REDUCE},
+        {RULE_THREAD_RACE, UNPROVED, FLOATS(A, 128) FLOATS(W, 8), TOTAL_OF("2", AXES("b", "t * `4|2` + j")), NO_ALL_REDUCE},
+        {RULE_THREAD_RACE, UNPROVED, FLOATS(A, 128) FLOATS(W, 8), TOTAL_OF("1", AXES("b` * 2|`", "t")), NO_ALL_REDUCE},
+        {RULE_THREAD_RACE, UNPROVED, FLOATS(A, 128) FLOATS(W, 8),
+         TOTAL_OF("1", AXES("b", "t // `3|4`") "\n                m = T.axis.reduce(4, t % `3|4`)"), NO_ALL_REDUCE},
+        {RULE_THREAD_RACE, UNPROVED, FLOATS(A, 128) FLOATS(W, 8),
+         TOTAL_OF("1", AXES("b", "t") "\n                T.reads(A[k])\n                T.writes(W[v]`, W[v]|`)"), NO_ALL_REDUCE},
+        {RULE_UNINITIALIZED_READ, UNPROVED, FLOATS(A, 128),
+         "W = T.sblock_alloc_buffer((8,), 'float32', scope='local`.tile|`')\n" TOTAL_OF("1", AXES("b", "t")), NO_ALL_REDUCE},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+Test(codegen_reductions, a_launch_does_not_keep_the_user_of_a_total_in_every_thread) {
+    static const Case cases[] = {
+        {RULE_UNINITIALIZED_READ, UNPROVED, FLOATS(A, 128) MATRIX(B, 4, 32),
+         "W = T.sblock_alloc_buffer((8,), 'float32', scope='shared')\nU = T.sblock_alloc_buffer((32,), 'float32', scope='shared')\n"
+         TOTAL_OF("1", AXES("b", "t"))
+         "    `with T.launch_thread('threadIdx.x', 32) as u|for u in T.thread_binding(32, thread='threadIdx.x')`:\n"
+         "        with T.sblock('use'):\n            U[u] = W[b]\n"
+         "    for u in T.thread_binding(32, thread='threadIdx.x'):\n        B[b, u] = U[u]"},
+    };
+    EXPECT_VERDICTS(cases);
+}
 // clang-format on

@@ -182,6 +182,10 @@ Test(codegen_vectors, a_mask_of_lanes_compares_without_a_sign) {
         {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 2) SCALAR(n),
          ON_SVE "if `|0 <= n and `n <= 2:\n    for i in T.vectorized(4):\n        if i < n:\n            A[i] = 0.0",
          .because = "unsigned"},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 2) SCALAR(n), "`" ON_SVE "|`M.helper(A.data, n)",
+         .helper = "def helper(p: T.handle('float32'), m: T.int32):\n    V = T.decl_buffer((2,), 'float32', data=p)\n"
+                   "    for i in T.vectorized(4):\n        if i < T.min(m, 2):\n            V[i] = 0.0",
+         .because = "unsigned"},
     };
     EXPECT_VERDICTS(cases);
 }
