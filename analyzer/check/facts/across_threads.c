@@ -89,7 +89,10 @@ static bool is_dense(const Block *block, Term value) {
             if (term_factor(value, j) < step && other->origins & ORIGIN_LOOP)
                 reach += term_factor(value, j) * wide_min(other->range.hi, INT32_MAX);
         }
-        bool is_uneven = part->kind == TERM_DIV || part->kind == TERM_MOD;
+        bool is_uneven = (part->kind == TERM_DIV || part->kind == TERM_MOD) &&
+                         (part->args[0]->range.lo || !term_is_constant(part->args[1]) ||
+                          part->args[1]->constant < 1 ||
+                          (part->args[0]->range.hi + 1) % part->args[1]->constant);
         if (step < 0 || step > reach || (is_uneven && (!predicate || ir_is_int(predicate, 1))))
             return false;
     }

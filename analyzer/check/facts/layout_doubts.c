@@ -69,7 +69,8 @@ static bool is_misaddressed(Walk *w, const Access *access) {
         ir_type_is_integer(type) && (type.bits == 4 || (type.bits == 1 && type.code == IR_INT));
     if (type.lanes > 1)
         return is_divided;
-    return !is_divided || (access->storage->allocation &&
+    enum { WORD = 32 };
+    return !is_divided || (access->storage->allocation && access->address->range.hi >= WORD &&
                            !ir_contains_kind(w->arena, w->place.function, IR_MATCH) &&
                            !ir_contains_call(w->arena, w->place.function, IR_OP_ACCESS_PTR) &&
                            !ir_is_device_kernel(w->place.function));

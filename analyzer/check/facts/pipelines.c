@@ -19,12 +19,32 @@ static bool is_versioned(const Walk *w, IrRef buffer) {
     return !meaning || !meaning->pointer.storage;
 }
 
-static bool steps_share(Walk *w, IrRef writer, IrRef other, bool versions_help) {
-    IrList buffers = ir_collect(w->arena, other, IR_BUFFER);
+// As TVM sees it: by a store, a declared region or the mask of a pointer.
+static IrWalk stop_at_write(IrRef node, void *data) {
+    IrList regions = node->kind == IR_BLOCK ? node->block.writes : (IrList){0};
+    IR_EACH (region, regions) {
+        if (region->region.buffer->buffer.data == data)
+            return IR_WALK_STOP;
+    }
+    bool announces = ir_is_call(node, IR_OP_ACCESS_PTR) && node->call.args.count == 5 &&
+                     node->call.args.items[1] == data &&
+                     !ir_is_int(node->call.args.items[4], MASK_READ);
+    return announces || (node->kind == IR_STORE && node->access.buffer->buffer.data == data)
+               ? IR_WALK_STOP
+               : IR_WALK_INTO;
+}
+
+static bool writes_openly(Walk *w, IrRef step, IrRef buffer) {
+    return !ir_walk(w->arena, step, stop_at_write, (void *)buffer->buffer.data);
+}
+
+static bool steps_share(Walk *w, IrList steps, size_t writer, size_t other, bool apart) {
+    IrList buffers = ir_collect(w->arena, steps.items[other], IR_BUFFER);
     IR_EACH (buffer, buffers) {
-        if (survey_writes(&w->survey, writer, buffer->buffer.data) &&
-            !(versions_help && is_versioned(w, buffer) &&
-              !survey_writes(&w->survey, other, buffer->buffer.data)))
+        if (!survey_writes(&w->survey, steps.items[writer], buffer->buffer.data))
+            continue;
+        if (!apart || !is_versioned(w, buffer) ||
+            (writer > other && writes_openly(w, steps.items[writer], buffer)))
             return true;
     }
     return false;
@@ -57,8 +77,7 @@ void doubt_pipeline(Walk *w, IrRef loop) {
             bool swapped = i != j && number_of(orders, steps, i) >= 0 &&
                            (i < j) != (number_of(orders, steps, i) < number_of(orders, steps, j));
             moves |= apart || swapped;
-            if ((apart || swapped) &&
-                steps_share(w, steps.items[i], steps.items[j], apart && i < j))
+            if ((apart || swapped) && steps_share(w, steps, i, j, apart))
                 *(apart ? &shares : &swaps) = true;
         }
     }
@@ -82,6 +101,15 @@ static IrWalk stop_at_branch_around(IrRef node, void *context) {
     return ir_is_stmt(node) ? IR_WALK_INTO : IR_WALK_PRUNE;
 }
 
+static bool binds_threads(Walk *w, IrRef block) {
+    IrList loops = ir_collect(w->arena, block, IR_FOR);
+    IR_EACH (loop, loops) {
+        if (ir_loop_thread(loop) == IR_THREAD_X)
+            return true;
+    }
+    return false;
+}
+
 // A local stage loads all before it stores any, and does so outside the branches around it. An
 // automatic copy is shared out among the threads, so each must reach it and mean the same.
 void doubt_staged_copy(Walk *w, IrRef block, size_t first_access) {
@@ -91,6 +119,7 @@ void doubt_staged_copy(Walk *w, IrRef block, size_t first_access) {
     if (!kernel ||
         (!is_shared_out && !ir_lookup(annotations, "manifest_shared_memory_local_stage")))
         return;
+    is_shared_out &= !binds_threads(w, block);
     bool is_plain =
         ir_walk(w->arena, kernel->node, stop_at_branch_around, &(BranchSought){w->arena, block});
     for (size_t i = first_access; i < w->facts->accesses.count; i++) {
