@@ -71,6 +71,12 @@ bool ir_is_dynamic_shared(IrRef buffer) {
     return scope && strcmp(scope, "shared.dyn") == 0;
 }
 
+bool ir_has_tagged_scope(IrRef pointer) {
+    const char *scope = pointer->kind == IR_VAR ? pointer->var.scope : NULL;
+    return scope && (starts_with(scope, "shared.") || starts_with(scope, "local.")) &&
+           strcmp(scope, "shared.dyn") != 0;
+}
+
 IrThread ir_thread_tagged(const char *tag) {
     static const char *const hardware[] = {"blockIdx.x",  "blockIdx.y",  "blockIdx.z",
                                            "threadIdx.x", "threadIdx.y", "threadIdx.z"};
@@ -92,6 +98,16 @@ bool ir_is_device_kernel(IrRef function) {
     IrList attrs = function->function.attrs;
     return ir_is_int(ir_lookup(attrs, "calling_conv"), DEVICE_KERNEL_CONVENTION) ||
            ir_is_int(ir_lookup(attrs, "is_global_func"), 1);
+}
+
+bool ir_is_lowered(IrRef function) {
+    IrList attrs = function->function.attrs;
+    return ir_lookup(attrs, "is_entry_func") || ir_lookup(attrs, "calling_conv") ||
+           ir_is_device_kernel(function);
+}
+
+bool ir_awaits_lowering(IrRef function) {
+    return ir_is_int(ir_lookup(function->function.attrs, "s_tir"), 1) && !ir_is_lowered(function);
 }
 
 bool ir_target_int(IrRef function, const char *key, int64_t *value) {

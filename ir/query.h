@@ -29,6 +29,8 @@ typedef enum {
 // Of a buffer or a pointer variable.
 IrScope ir_scope(IrRef storage);
 bool ir_is_dynamic_shared(IrRef buffer);
+// Whether a pointer is to shared or local memory under a name that TVM's passes don't look for.
+bool ir_has_tagged_scope(IrRef pointer);
 
 // Hardware indices come in the order x, y, z.
 typedef enum {
@@ -48,6 +50,10 @@ IrThread ir_loop_thread(IrRef loop);
 
 // A kernel that was split off its host: its barriers are written out.
 bool ir_is_device_kernel(IrRef function);
+
+bool ir_is_lowered(IrRef function); // as the attributes that late passes add show
+// Whether the passes that lower a schedule are yet to run on it.
+bool ir_awaits_lowering(IrRef function);
 
 // An integer property of the function's target, such as "max_num_threads".
 bool ir_target_int(IrRef function, const char *key, int64_t *value);

@@ -79,6 +79,8 @@ typedef enum {
     IR_ATTRIBUTE_ASYNC,         // TVM's queues; once expanded, the body says all
     IR_ATTRIBUTE_OPERATION,     // see ir_operation
     IR_ATTRIBUTE_HAND_THREADED, // TVM inserts no barriers in the body
+    IR_ATTRIBUTE_DEVICE,        // the body becomes one kernel
+    IR_ATTRIBUTE_OUTLINED,      // LLVM's back end makes a function of the body
     IR_ATTRIBUTE_EXPANSION,
 } IrAttributeMeaning;
 

@@ -8,6 +8,7 @@ enum { MOST_OPERANDS = 3, NARROWEST_UNDEFINED = 32 };
 Term machine_value(Walk *w, IrRef node, Term exact, bool wraps) {
     IrType type = ir_type_element(node->type);
     Interval range = interval_of_type(type);
+    doubt_webgpu_integer(w, node, exact);
     if (interval_within(exact->range, range))
         return exact;
     if (type.bits < NARROWEST_UNDEFINED || (wraps && term_is_constant(exact)))
@@ -166,7 +167,7 @@ static Term checked_divisor(Walk *w, IrRef division, IrRef operand, Term dividen
                      quotient_overflows(w, operand->type, dividend, divisor)});
     if (may_be_lifted(w, division, dividend, divisor))
         doubt(w, division, ACT_DIVISION, "TVM may lift this repeated division out of its guards");
-    if (w->place.scalarized && nonzero != w->terms->one && ir_target_may_mask(w->place.function))
+    if (w->place.scalarized && nonzero != w->terms->one && may_mask(w))
         doubt(w, division, ACT_DIVISION, "a guard that becomes a mask does not stop a division");
     if (!w->quiet)
         w->place.given =

@@ -144,7 +144,10 @@ static Term walk_inside(Walk *w, Block *block, Term runs) {
     IR_EACH (buffer, node->block.buffers)
         walk_alloc(w, ir_alloc(w->arena, buffer));
     if (node->block.init) {
+        Optional optional = open_optional(w, NULL, 0);
         Term barriers = walk_under(w, first, node->block.init);
+        if (barriers != w->terms->zero)
+            close_optional(w, optional, barriers);
         w->phase =
             term_add(w->terms, w->phase, term_choice(w->terms, first, barriers, w->terms->zero));
     }
@@ -194,11 +197,13 @@ void walk_block(Walk *w, IrRef node) {
         note_value(w, node->block.predicate, value);
         runs = term_truth(terms, value);
         note_control(w, node->block.predicate, runs);
+        doubt_mask(w, node->block.predicate);
         guard(w, runs);
     }
     Optional optional = open_optional(w, node->block.predicate, w->facts->accesses.count);
     Block *block = arena_copy(w->arena, &(Block){node, w->place.block}, sizeof *block);
     Term added = walk_inside(w, block, runs);
+    doubt_staged_copy(w, node, optional.first);
     optional.refuses_barrier |= added != terms->one;
     runs = term_and(terms, runs, added);
     // Under the predicate of an all-reduce, TVM leaves only each thread's own partial total.

@@ -49,7 +49,7 @@ typedef struct {
     const Block *block;
     const Scalarized *scalarized; // optional
     IrRef function;
-    uint32_t bound;         // a bit for each hardware index that is bound around it
+    uint32_t bound;         // a bit for each hardware index that a loop binds around it
     uint32_t hand_threaded; // TVM inserts no barriers here
 } Place;
 
@@ -116,7 +116,7 @@ enum { HARDWARE_INDICES = IR_THREAD_Z + 1 };
 typedef struct {
     size_t first, middle, end; // an else-branch starts in the middle
     bool has_else;
-    bool has_barrier;     // that is written out
+    bool has_barrier;     // that is written out, or may be inserted for an access outside
     bool refuses_barrier; // TVM stops with an error where it would insert one
 } Optional;
 
@@ -130,7 +130,7 @@ struct Kernel {
     size_t first, end;
     Term launched; // the path of every thread
     Term block_instance, thread_instance;
-    IrThread innermost; // the index that is bound last
+    uint32_t innermost; // a bit for each index that TVM may bind last
     unsigned warp_size;
     VEC(Optional) optionals; // listed only where barriers are implicit
     VEC(const SyncEvent *) events;
@@ -187,7 +187,9 @@ typedef struct {
     Storage *storage;
     Term offset;  // in bits
     bool derived; // it is not the storage's own variable
-    uint8_t mask; // of a tvm_access_ptr
+    uint8_t mask; // of a tvm_access_ptr,
+    bool single;  // and whether its extent is 1
+    bool taken;   // by address_of
 } Pointer;
 
 struct View {

@@ -6,8 +6,9 @@
 typedef struct {
     Arena *arena;
     IrVec loops[HARDWARE_INDICES];
-    IrVec lanes;   // the variables that hold a lane's number
-    IrThread last; // to appear
+    IrVec lanes;    // the variables that hold a lane's number
+    IrThread last;  // to appear
+    uint32_t inner; // a bit for each index from the first of a thread on
 } Bindings;
 
 static IrWalk note_binding(IrRef node, void *context) {
@@ -15,6 +16,8 @@ static IrWalk note_binding(IrRef node, void *context) {
     IrThread index = node->kind == IR_FOR ? ir_loop_thread(node) : IR_NO_THREAD;
     if (index <= IR_THREAD_Z) {
         bindings->last = bindings->loops[index].count ? bindings->last : index;
+        if (bindings->inner || index >= IR_THREAD_X)
+            bindings->inner |= 1U << index;
         VEC_PUSH(bindings->arena, bindings->loops[index], node);
     }
     if (node->kind == IR_BIND && ir_is_call(node->let.value, IR_OP_WARP_LANE))
@@ -54,6 +57,15 @@ static Term instance_of(Walk *w, const Kernel *kernel, IrThread last) {
                         NULL, ORIGIN_OPAQUE, args, last + 2);
 }
 
+// TVM lifts an index that is bound twice to a common loop, where their order is a hash table's.
+static uint32_t innermost_indices(const Bindings *bindings) {
+    for (IrThread index = IR_BLOCK_X; index <= IR_THREAD_Z; index++) {
+        if (bindings->loops[index].count > 1)
+            return bindings->inner | 1U << bindings->last;
+    }
+    return 1U << bindings->last;
+}
+
 static Kernel *launch(Walk *w, IrRef node) {
     Kernel *kernel = ARENA_NEW(w->arena, Kernel);
     *kernel = (Kernel){node,
@@ -74,7 +86,7 @@ static Kernel *launch(Walk *w, IrRef node) {
             kernel->names[index] = *name ? name : loops.items[0]->loop.thread;
         }
     }
-    kernel->innermost = bindings.last;
+    kernel->innermost = innermost_indices(&bindings);
     kernel->in_pass = w->state.in_pass;
     kernel->warp_size = ir_warp_size(w->place.function);
     kernel->launched = w->place.path;
@@ -114,7 +126,8 @@ static void bind_index(Walk *w, IrRef node) {
         value = unknown_value(w, node->loop.var->type);
     }
     define_value(w, node->loop.var, NULL, value, *ir_name(node->loop.var) != '\0');
-    w->place.bound |= 1U << ir_loop_thread(node);
+    if (node->loop.kind != IR_LOOP_LAUNCH)
+        w->place.bound |= 1U << ir_loop_thread(node);
     Term barriers = walk_under(w, runs, node->loop.body);
     if (ir_loop_thread(node) <= IR_BLOCK_Z)
         w->totals = (Map){0};
@@ -128,8 +141,11 @@ void walk_thread_binding(Walk *w, IrRef node) {
     }
     Term phase = w->phase;
     size_t exits = w->exits.count;
+    if (ir_is_device_kernel(w->place.function))
+        doubt_device_region(w, w->place.function->function.body);
     Kernel *kernel = w->place.kernel = launch(w, node);
     compare_with_launch(w, kernel);
+    doubt_webgpu_grid(w);
     w->phase = w->terms->zero;
     bind_index(w, node);
     kernel->end = w->facts->accesses.count;
@@ -149,7 +165,7 @@ Optional open_optional(Walk *w, IrRef condition, size_t first_access) {
 void close_optional(Walk *w, Optional optional, Term barriers) {
     optional.end = w->facts->accesses.count;
     optional.middle = optional.middle ? optional.middle : optional.end;
-    optional.has_barrier = barriers != w->terms->zero;
+    optional.has_barrier |= barriers != w->terms->zero;
     if (w->place.kernel && !w->place.kernel->explicit_barriers)
         VEC_PUSH(w->arena, w->place.kernel->optionals, optional);
 }

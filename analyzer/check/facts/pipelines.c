@@ -1,4 +1,5 @@
-// Loops that TVM turns into software pipelines, by giving each statement a stage and a place.
+// Loops that TVM turns into software pipelines, by giving each statement a stage and a place, and
+// the copies that it rewrites for them.
 #include "analyzer/check/facts/walk.h"
 #include "ir/walk.h"
 
@@ -11,17 +12,39 @@ static IrList pipeline_steps(IrRef body) {
     return steps.count == 1 ? pipeline_steps(steps.items[0]) : steps;
 }
 
-// Each stage gets its own version of what the loop allocates, and of nothing else.
+// Each iteration gets its own version of what the loop allocates, and of nothing else. That helps
+// only where one step writes it and a later one reads it.
 static bool is_versioned(const Walk *w, IrRef buffer) {
     const Meaning *meaning = look_up(w, buffer->buffer.data);
     return !meaning || !meaning->pointer.storage;
 }
 
-static bool steps_share(Walk *w, IrRef writer, IrRef other, bool versions_help) {
-    IrList buffers = ir_collect(w->arena, other, IR_BUFFER);
+// As TVM sees it: by a store, a declared region or the mask of a pointer.
+static IrWalk stop_at_write(IrRef node, void *data) {
+    IrList regions = node->kind == IR_BLOCK ? node->block.writes : (IrList){0};
+    IR_EACH (region, regions) {
+        if (region->region.buffer->buffer.data == data)
+            return IR_WALK_STOP;
+    }
+    bool announces = ir_is_call(node, IR_OP_ACCESS_PTR) && node->call.args.count == 5 &&
+                     node->call.args.items[1] == data &&
+                     !ir_is_int(node->call.args.items[4], MASK_READ);
+    return announces || (node->kind == IR_STORE && node->access.buffer->buffer.data == data)
+               ? IR_WALK_STOP
+               : IR_WALK_INTO;
+}
+
+static bool writes_openly(Walk *w, IrRef step, IrRef buffer) {
+    return !ir_walk(w->arena, step, stop_at_write, (void *)buffer->buffer.data);
+}
+
+static bool steps_share(Walk *w, IrList steps, size_t writer, size_t other, bool apart) {
+    IrList buffers = ir_collect(w->arena, steps.items[other], IR_BUFFER);
     IR_EACH (buffer, buffers) {
-        if (survey_writes(&w->survey, writer, buffer->buffer.data) &&
-            !(versions_help && is_versioned(w, buffer)))
+        if (!survey_writes(&w->survey, steps.items[writer], buffer->buffer.data))
+            continue;
+        if (!apart || !is_versioned(w, buffer) ||
+            (writer > other && writes_openly(w, steps.items[writer], buffer)))
             return true;
     }
     return false;
@@ -41,6 +64,11 @@ void doubt_pipeline(Walk *w, IrRef loop) {
     if (!stages)
         return;
     IrList steps = pipeline_steps(loop->loop.body);
+    if (loop->loop.body->kind == IR_BLOCK && loop->loop.body->block.predicate &&
+        !ir_is_int(loop->loop.body->block.predicate, 1))
+        doubt(w, loop, ACT_ANY, "its software pipeline drops the predicate of its body");
+    if (loop->loop.kind == IR_LOOP_PARALLEL || loop->loop.kind == IR_LOOP_VECTORIZED)
+        doubt(w, loop, ACT_ANY, "its software pipeline makes its iterations depend on each other");
     bool moves = false, swaps = false, shares = false;
     for (size_t i = 0; i < steps.count; i++) {
         for (size_t j = 0; j < steps.count; j++) {
@@ -49,7 +77,7 @@ void doubt_pipeline(Walk *w, IrRef loop) {
             bool swapped = i != j && number_of(orders, steps, i) >= 0 &&
                            (i < j) != (number_of(orders, steps, i) < number_of(orders, steps, j));
             moves |= apart || swapped;
-            if ((apart || swapped) && steps_share(w, steps.items[i], steps.items[j], apart))
+            if ((apart || swapped) && steps_share(w, steps, i, j, apart))
                 *(apart ? &shares : &swaps) = true;
         }
     }
@@ -59,4 +87,50 @@ void doubt_pipeline(Walk *w, IrRef loop) {
     else if (shares)
         doubt(w, loop, ACT_ACCESS,
               "two stages of its software pipeline share a buffer that gets no versions");
+}
+
+typedef struct {
+    Arena *arena;
+    IrRef block;
+} BranchSought;
+
+static IrWalk stop_at_branch_around(IrRef node, void *context) {
+    const BranchSought *sought = context;
+    if (node->kind == IR_IF || node->kind == IR_WHILE)
+        return ir_mentions(sought->arena, node, sought->block) ? IR_WALK_STOP : IR_WALK_PRUNE;
+    return ir_is_stmt(node) ? IR_WALK_INTO : IR_WALK_PRUNE;
+}
+
+static bool binds_threads(Walk *w, IrRef block) {
+    IrList loops = ir_collect(w->arena, block, IR_FOR);
+    IR_EACH (loop, loops) {
+        if (ir_loop_thread(loop) == IR_THREAD_X)
+            return true;
+    }
+    return false;
+}
+
+// A local stage loads all before it stores any, and does so outside the branches around it. An
+// automatic copy is shared out among the threads, so each must reach it and mean the same.
+void doubt_staged_copy(Walk *w, IrRef block, size_t first_access) {
+    IrList annotations = block->block.annotations;
+    const Kernel *kernel = w->place.kernel;
+    bool is_shared_out = ir_lookup(annotations, "auto_copy") != NULL;
+    if (!kernel ||
+        (!is_shared_out && !ir_lookup(annotations, "manifest_shared_memory_local_stage")))
+        return;
+    is_shared_out &= !binds_threads(w, block);
+    bool is_plain =
+        ir_walk(w->arena, kernel->node, stop_at_branch_around, &(BranchSought){w->arena, block});
+    for (size_t i = first_access; i < w->facts->accesses.count; i++) {
+        const Access *access = &w->facts->accesses.items[i];
+        const Counter *lane = &kernel->indices[IR_THREAD_X];
+        is_plain &= access->writes || !survey_writes(&w->survey, block, access->storage->pointer);
+        is_plain &= !is_shared_out ||
+                    (!counter_feeds(w->terms, lane, access->address) &&
+                     !counter_feeds(w->terms, lane,
+                                    term_without(w->terms, access->place->path, kernel->launched)));
+    }
+    if (!is_plain)
+        doubt(w, block, ACT_ANY, "TVM rewrites this copy, and it is not a plain one");
 }

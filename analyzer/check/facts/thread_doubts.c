@@ -70,14 +70,29 @@ static void doubt_virtual_atomic(Walk *w, const Access *access) {
     }
 }
 
-// Until a kernel is split off, what is allocated before its launch stays on the host.
+static IrWalk stop_at_grid(IrRef node, void *context) {
+    (void)context;
+    if (node->kind == IR_FOR && ir_loop_thread(node) <= IR_BLOCK_Z)
+        return IR_WALK_STOP;
+    return ir_is_stmt(node) ? IR_WALK_INTO : IR_WALK_PRUNE;
+}
+
+// Until a kernel is split off, what is allocated before its launch stays on the host, as a
+// parameter does. TVM also lifts a block's global buffer out of every grid in the function.
+static bool is_on_host(Walk *w, const Storage *storage) {
+    if (storage->scope == IR_SCOPE_GLOBAL)
+        return storage->kernel && storage->block && ir_awaits_lowering(w->place.function) &&
+               ir_walk(w->arena, storage->kernel->node, stop_at_grid, NULL) &&
+               !ir_walk(w->arena, w->place.function->function.body, stop_at_grid, NULL);
+    return !storage->kernel && !storage->unfollowed &&
+           (storage->scope == IR_SCOPE_LOCAL || storage->scope == IR_SCOPE_SHARED);
+}
+
 static void doubt_host_allocation(Walk *w, const Access *access) {
     const Storage *storage = access->storage;
     const Kernel *kernel = w->place.kernel;
-    if (kernel && access->writes && storage->allocation && !storage->kernel && !storage->block &&
-        (storage->scope == IR_SCOPE_LOCAL || storage->scope == IR_SCOPE_SHARED) &&
-        !kernel->explicit_barriers)
-        doubt(w, storage->allocation, ACT_ACCESS,
+    if (kernel && access->writes && !kernel->explicit_barriers && is_on_host(w, storage))
+        doubt(w, storage->allocation ? storage->allocation : access->site.node, ACT_ACCESS,
               "it is allocated on the host, so all threads share it");
 }
 
@@ -108,4 +123,31 @@ void doubt_threads(Walk *w, const Access *access, bool is_expanded) {
     doubt_warp_load(w, access);
     doubt_virtual_atomic(w, access);
     doubt_host_allocation(w, access);
+}
+
+typedef struct {
+    unsigned launches;
+    bool acts; // outside them
+} DeviceRegion;
+
+static IrWalk survey_region(IrRef node, void *context) {
+    DeviceRegion *region = context;
+    IrThread thread = node->kind == IR_FOR ? ir_loop_thread(node) : IR_NO_THREAD;
+    region->launches += thread <= IR_THREAD_Z;
+    region->acts |= node->kind == IR_STORE || node->kind == IR_WHILE ||
+                    (node->kind == IR_FOR && thread == IR_NO_THREAD) ||
+                    (node->kind == IR_EVALUATE && node->operand->kind == IR_CALL &&
+                     !ir_is_call(node->operand, IR_OP_ASSUME));
+    return thread > IR_THREAD_Z && ir_is_stmt(node) ? IR_WALK_INTO : IR_WALK_PRUNE;
+}
+
+void doubt_device_region(Walk *w, IrRef body) {
+    DeviceRegion region = {0};
+    if (w->place.kernel)
+        return;
+    ir_walk(w->arena, body, survey_region, &region);
+    if (region.launches + (region.launches && region.acts) > 1)
+        doubt(
+            w, body, ACT_ANY,
+            "TVM makes one kernel of this code and its launches, and every thread runs all of it");
 }

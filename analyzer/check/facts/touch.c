@@ -2,16 +2,26 @@
 #include "analyzer/check/facts/walk.h"
 #include "ir/intrinsics/intrinsics.h"
 
+// TVM takes an extent of 1 for an index, which it compares with those of the buffer's elements.
+static bool is_other_than_announced(const Access *access) {
+    Pointer base = access->view->base;
+    const View *whole = access->storage->view;
+    return base.single && (access->address != base.offset || !whole ||
+                           access->width != stored_bits(whole->buffer->type));
+}
+
 // TVM's pass sees loads and stores of a buffer, and what a tvm_access_ptr says of a call. It does
 // not look into another function.
 static bool is_hidden(const Walk *w, const Access *access) {
-    if (w->place.kernel && w->place.kernel->function != w->place.function)
+    if (w->place.kernel && (w->place.kernel->function != w->place.function ||
+                            ir_has_tagged_scope(access->storage->pointer)))
         return true;
     if (w->place.hand_threaded || !access->view)
         return w->place.hand_threaded || !ir_is_call(access->site.node, IR_OP_ACCESS_PTR);
     Pointer base = access->view->base;
     if (ir_is_pointer_view(access->buffer))
-        return !(base.mask & (access->writes ? MASK_WRITE : MASK_READ));
+        return !(base.mask & (access->writes ? MASK_WRITE : MASK_READ)) ||
+               is_other_than_announced(access);
     return base.derived || access->atomic;
 }
 
@@ -27,6 +37,8 @@ void touch(Walk *w, Access access) {
     bool is_expanded = access.buffer && ir_is_pointer_view(access.buffer);
     access.collective = is_expanded && w->expansion && ir_expansion_is_collective(w->expansion);
     doubt_threads(w, &access, is_expanded);
+    doubt_allocation(w, &access, is_expanded);
+    doubt_webgpu_access(w, &access);
     if (is_expanded)
         see_through_view(&access);
     access.phase = w->phase;

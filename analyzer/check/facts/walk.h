@@ -100,6 +100,7 @@ struct Walk {
     IrVec callers;
     const LaunchRequest *launch; // of the function being walked; optional
     size_t budget;               // nodes left to visit
+    unsigned arms;               // of if_then_else, around what is being evaluated
     unsigned depth;              // of the recursion
     unsigned quiet; // positive while evaluating what does not run, such as a declared region
     uint32_t symbol_count;
@@ -144,6 +145,7 @@ void note_modelled(Walk *w, IrRef node, Acts acts);
 Term lane_of(Walk *w, IrType type);
 Term at_lane(Walk *w, Term term, Term lane, Term wanted);
 Term vscale_of(Walk *w);
+bool may_mask(const Walk *w); // as ir_target_may_mask; a callee may get its caller's target
 Term unknown_value(Walk *w, IrType type);
 const Loop *vectorized_loop(const Walk *w); // around the place, or NULL
 // As TVM's vectoriser sees it, by the variables that it mentions.
@@ -183,6 +185,12 @@ Term settle(Walk *w, Term term, bool steers);
 bool is_variable(Walk *w, const Storage *storage);
 bool bears_on_variables(Walk *w, IrRef statement);
 
+// ---- webgpu_doubts.c, allocation_doubts.c
+void doubt_webgpu_access(Walk *w, const Access *access);
+void doubt_webgpu_integer(Walk *w, IrRef node, Term value);
+void doubt_webgpu_grid(Walk *w); // of the kernel that was just launched
+void doubt_allocation(Walk *w, const Access *access, bool is_expanded); // by an intrinsic
+
 // ---- contents.c, thread_doubts.c, touch.c
 bool is_private(const Walk *w, const Storage *storage); // so that a store to it can be tracked
 bool cell_holds(Walk *w, const Storage *storage, const Cell *cell);
@@ -195,6 +203,7 @@ Term variable_value_of(Walk *w, Term value, IrType type);
 void look_up_contents(Walk *w, Access *read, IrType type); // sets its value, if that is known
 void note_store(Walk *w, const Access *write, IrType type);
 void doubt_threads(Walk *w, const Access *access, bool is_expanded); // by an intrinsic
+void doubt_device_region(Walk *w, IrRef body);                       // which becomes one kernel
 void touch(Walk *w, Access access);
 void doubt_lane_operand(Walk *w, Term value); // that an expansion binds
 // For a vague access: any of `bits` from its address, which a span must bound.
@@ -220,7 +229,10 @@ Term walk_under(Walk *w, Term condition, IrRef statement);
 // ---- by_lanes.c
 void note_by_lanes(Walk *w, Term control);             // as for Scalarized
 void note_operands_in_lanes(Walk *w, IrList operands); // of a node that can't be vectorized
+void doubt_mask_bounds(Walk *w, IrRef node, Term base, Term limit);
+void doubt_mask(Walk *w, IrRef condition); // of a branch
 // After a call that made the accesses from `first_access` on.
+void doubt_repeated_operand(Walk *w, size_t first_access); // of a ramp or a broadcast
 void note_call_in_lanes(Walk *w, IrRef call, size_t first_access);
 
 // ---- rounding.c: an integer that floats compute from loop variables, with the range that trying
@@ -280,8 +292,10 @@ Counter new_counter(Walk *w, IrList vars, Term extent, bool split);
 Optional open_optional(Walk *w, IrRef condition, size_t first_access);
 void close_optional(Walk *w, Optional optional, Term barriers);
 void walk_thread_binding(Walk *w, IrRef node);
+void doubt_loop_or_binding(Walk *w, IrRef loop);
 void doubt_pipeline(Walk *w, IrRef loop);
-void doubt_loop(Walk *w, IrRef loop, Term *count); // which may change the count
+void doubt_staged_copy(Walk *w, IrRef block, size_t first_access); // after its accesses
+void doubt_loop(Walk *w, IrRef loop, Term *count);                 // which may change the count
 void walk_for(Walk *w, IrRef node);
 void walk_while(Walk *w, IrRef node);
 Term reduce_value(Walk *w, IrRef reduce);
