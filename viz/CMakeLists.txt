@@ -10,7 +10,9 @@ target_link_libraries(tirviz PRIVATE tir_viz tir_command)
 
 # The pictures in the README and the manual.
 set(script ${PROJECT_SOURCE_DIR}/fixtures/pictures/missing_barrier.py)
+set(pipeline ${PROJECT_SOURCE_DIR}/fixtures/pictures/released_too_soon.py)
 set(images ${PROJECT_SOURCE_DIR}/docs/images)
 add_custom_target(pictures
   COMMAND tirviz ${script} -o ${images}/nest.png
-  COMMAND tirviz ${script} --view access -o ${images}/access.png)
+  COMMAND tirviz ${script} --view access -o ${images}/access.png
+  COMMAND tirviz ${pipeline} --view timeline -o ${images}/timeline.png)

@@ -26,8 +26,8 @@ static CommandLine parse(Arena *arena, Strings arguments, DrawJob *job) {
         {"-o, --output", "FILE", "write here: .svg, .png, .pdf or .dot", option_text, &job->output},
         {"-T, --format", "dot|svg|png|pdf", "the format, whatever the extension", option_text,
          &job->format},
-        {"--view", "nest|dataflow|ast|access", "what to draw; nest by default", option_choice,
-         &request->view},
+        {"--view", "nest|dataflow|ast|access|timeline", "what to draw; nest by default",
+         option_choice, &request->view},
         {"--diff", "OTHER", "what was added, removed and changed from FILE to OTHER", option_text,
          &job->other},
         OPTION_FUNC(&request->check.function),
@@ -73,6 +73,8 @@ static const char *find_conflict(const DrawJob *job) {
         return "--buffer needs --view access";
     if (request->view == VIEW_ACCESS && (request->focus || job->depth))
         return "the access view takes --buffer, not --focus or --depth";
+    if (request->view == VIEW_TIMELINE && request->focus)
+        return "the timeline takes --depth, not --focus";
     return NULL;
 }
 

@@ -27,6 +27,7 @@ void draw_nest(Scene *scene);
 void draw_dataflow(Scene *scene);
 void draw_ast(Scene *scene);
 void draw_access(Scene *scene);
+void draw_timeline(Scene *scene);
 void draw_diff(Scene *scene);
 void draw_overview(Scene *scene);
 

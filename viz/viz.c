@@ -13,6 +13,7 @@ static const struct {
     [VIEW_DATAFLOW] = {"where the data goes", draw_dataflow},
     [VIEW_AST] = {"the nodes and their types", draw_ast},
     [VIEW_ACCESS] = {"who touches which cell", draw_access},
+    [VIEW_TIMELINE] = {"who waits for what", draw_timeline},
 };
 
 static const char *focus_name(IrRef node) {
@@ -114,7 +115,7 @@ static const char *draw_view(Scene *scene) {
         draw_diff(scene);
         return arena_format(scene->arena, "%s → %s", file_name(request->before), file);
     }
-    if (scene->subjects.count > MAX_SUBJECTS && request->view != VIEW_ACCESS) {
+    if (scene->subjects.count > MAX_SUBJECTS && request->view < VIEW_ACCESS) {
         draw_overview(scene);
         return arena_format(scene->arena, "%s: overview", file);
     }

@@ -4,7 +4,14 @@
 #include "analyzer/check/check.h"
 #include "viz/draw/picture.h"
 
-typedef enum { VIEW_NEST, VIEW_DATAFLOW, VIEW_AST, VIEW_ACCESS, VIEW_COUNT } PictureView;
+typedef enum {
+    VIEW_NEST,
+    VIEW_DATAFLOW,
+    VIEW_AST,
+    VIEW_ACCESS,
+    VIEW_TIMELINE,
+    VIEW_COUNT
+} PictureView;
 
 typedef struct {
     IrRef module; // as it was read

@@ -86,7 +86,9 @@ static void try_other_schedules(Machine *first, const ExecArgument *untouched) {
     request.on_fault = NULL;
     request.on_event = NULL;
     request.keep_going = false;
-    request.step_limit = 2 * first->doubt_step + STEPS_PAST_A_DOUBT;
+    uint64_t enough = 2 * first->doubt_step + STEPS_PAST_A_DOUBT;
+    if (!request.step_limit || request.step_limit > enough)
+        request.step_limit = enough;
     for (size_t i = 0; i < COUNT_OF(schedules) && first->result.status != EXEC_FAULT; i++) {
         Arena *arena = arena_new(first->arena), *scratch = arena_new(first->scratch);
         request.schedule = schedules[i];

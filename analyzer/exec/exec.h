@@ -40,34 +40,39 @@ typedef struct {
     uint32_t thread;
 } ExecSchedule;
 
-// What a pipeline does, in the order of the run. A thread's number counts through its cluster.
+// What a pipeline does, in the order of the run.
 typedef enum {
-    EXEC_EVENT_START,  // of the blocks that run together
-    EXEC_EVENT_ACCESS, // by the thread itself, to memory that others see, or by its engine
+    EXEC_EVENT_START,  // of the blocks that run together; `number` counts their threads
+    EXEC_EVENT_ACCESS, // to memory that another thread or an engine may see
     EXEC_EVENT_ISSUE,
-    EXEC_EVENT_COMMIT,
-    EXEC_EVENT_AWAIT,
+    EXEC_EVENT_COMMIT, // `number` counts the groups so far
+    EXEC_EVENT_AWAIT,  // `number` counts those that are complete
     EXEC_EVENT_FENCE,
-    EXEC_EVENT_ARRIVE, // with an engine: it will arrive or pay for the thread, at a SIGNAL
-    EXEC_EVENT_SIGNAL,
+    EXEC_EVENT_ARRIVE,
+    EXEC_EVENT_PROMISE,  // that the engine will arrive
+    EXEC_EVENT_PAY,      // that it will bring bytes
+    EXEC_EVENT_SIGNAL,   // it does either
     EXEC_EVENT_PASS,     // a wait at a barrier ends
-    EXEC_EVENT_STUCK,    // in a deadlock, for each thread that waits
-    EXEC_EVENT_CONFLICT, // the access at fault; `number` is the time of the earlier one
+    EXEC_EVENT_STUCK,    // it never will
+    EXEC_EVENT_CONFLICT, // an access at fault; `number` is the time of the earlier one
 } ExecEventKind;
 
 typedef struct {
     ExecEventKind kind;
     Site site;
-    uint32_t thread, threads; // the latter in a block
-    uint64_t time;
+    uint32_t thread, threads; // the former counts through the blocks, each of which has the latter
+    uint64_t time, move;      // a move takes some threads from one wait to the next
     IrEngine engine;
-    IrRef buffer; // of an access
+    uint64_t number;     // at a barrier: the phases that are complete
+    uint64_t phase;      // the same since it was last initialised
+    const char *barrier; // its name, at an address of its own until the next start
+    const char *lack;    // of a barrier that is stuck
+    uint64_t signal;     // tells which promise a signal keeps
+    IrRef buffer;
+    int64_t cell;
     bool writes;
-    const char *barrier; // its name, at an address that tells it from others while it lives
-    // At a barrier, the phases that are complete. At a commit, the groups so far; at an await,
-    // those that are complete.
-    uint64_t number;
-    uint64_t signal; // the same at an engine's ARRIVE and its SIGNAL
+    uint32_t other_thread; // in a conflict
+    IrEngine other_engine;
     const Machine *machine;
 } ExecEvent;
 

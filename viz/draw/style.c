@@ -17,6 +17,9 @@ static const Look looks[STYLE_COUNT] = {
     [STYLE_BLOCK] = {"#fdfbe0", "#a89f2e", INK, "", "TIR block"},
     [STYLE_BRANCH] = {"#fafafa", "#bbbbbb", INK, ""},
     [STYLE_BARRIER] = {"#404040", "#404040", "#ffffff", "══ ", "barrier"},
+    [STYLE_IN_FLIGHT] = {"#f8f2ae", "#a89f2e", INK, "» ", "in flight"},
+    [STYLE_ARRIVAL] = {"#c6dff0", "#0072b2", INK, "▲ ", "arrival"},
+    [STYLE_WAIT] = {"#d5f0e8", "#009e73", INK, "▼ ", "wait"},
     [STYLE_STAGE] = {"#ffffff", "#555555", INK, "", "stage"},
     [STYLE_GLOBAL] = {"#dcdcf0", "#5a5a9e", INK, "▤ ", "global memory"},
     [STYLE_SHARED] = {"#bfe6da", "#009e73", INK, "▥ ", "shared memory"},
@@ -36,6 +39,7 @@ static const Look looks[STYLE_COUNT] = {
     [STYLE_CELL_RACED] = {"#f0b035", "#b84a00", INK, "↯ ", "raced"},
     [STYLE_CELL_FAULTY] = {"#404040", "#404040", "#ffffff", "! ", "at fault"},
     [STYLE_CELL_UNWRITTEN] = {"#e4e4e4", "#999999", "#595959", "∅ ", "never written"},
+    [STYLE_NEVER] = {"#ffffff", "#b84a00", "#b84a00", "∅ ", "never comes"},
     [STYLE_FOLDED] = {"#ffffff", "#999999", "#595959", "… ", "folded"},
 };
 

@@ -2,6 +2,7 @@
 
 #include "analyzer/exec/arguments/arguments.h"
 #include "analyzer/exec/arguments/sizes.h"
+#include "ir/make.h"
 #include "ir/walk.h"
 #include "viz/model/narrow.h"
 #include "viz/model/phrase.h"
@@ -34,22 +35,27 @@ static size_t position_in(IrList list, IrRef node) {
     return SIZE_MAX;
 }
 
-// A kernel is run through its host, which knows the real sizes.
-static Outline choose_entry(Tracer *tracer) {
-    IrRef module = tracer->request->module, buffer = tracer->request->buffer;
-    IrList candidates[] = {ir_entry_points(tracer->arena, module), module->module.functions};
-    Outline outline = {0};
+IrRef trace_entry(Arena *arena, IrRef module, IrRef node) {
+    IrList candidates[] = {ir_entry_points(arena, module), module->module.functions};
+    IrRef entry = NULL;
     for (size_t i = 0; i < COUNT_OF(candidates); i++) {
         IR_EACH (function, candidates[i]) {
-            outline = outline_function(tracer->arena, module, function);
-            tracer->entry = position_in(module->module.functions, function);
-            tracer->parameter = position_in(function->function.params, buffer);
-            if (tracer->parameter != SIZE_MAX ||
-                position_in((IrList){outline.nodes.items, outline.nodes.count}, buffer) != SIZE_MAX)
-                return outline;
+            entry = function;
+            if (position_in(function->function.params, node) != SIZE_MAX ||
+                position_in(ir_list_of(outline_function(arena, module, function).nodes), node) !=
+                    SIZE_MAX)
+                return entry;
         }
     }
-    return outline;
+    return entry;
+}
+
+static Outline choose_entry(Tracer *tracer) {
+    IrRef module = tracer->request->module, buffer = tracer->request->buffer;
+    IrRef entry = trace_entry(tracer->arena, module, buffer);
+    tracer->entry = position_in(module->module.functions, entry);
+    tracer->parameter = position_in(entry->function.params, buffer);
+    return outline_function(tracer->arena, module, entry);
 }
 
 static const char *thread_tag(const Tracer *tracer, const char *name) {
@@ -138,14 +144,12 @@ static const Finding *first_finding(const Tracer *tracer) {
     return tracer->request->findings.count ? tracer->request->findings.items[0] : NULL;
 }
 
-// The sizes of the witness, unless the user has set others.
-static NamedValues choose_settings(const Tracer *tracer) {
+NamedValues trace_settings(Arena *arena, const Finding *finding, NamedValues set) {
     NamedValues settings = {0};
-    const Finding *finding = first_finding(tracer);
     for (size_t i = 0; finding && i < finding->witness.count; i++)
-        VEC_PUSH(tracer->arena, settings, finding->witness.items[i]);
-    VEC_EACH (setting, tracer->request->settings)
-        VEC_PUSH(tracer->arena, settings, *setting);
+        VEC_PUSH(arena, settings, finding->witness.items[i]);
+    VEC_EACH (setting, set)
+        VEC_PUSH(arena, settings, *setting);
     return settings;
 }
 
@@ -276,8 +280,8 @@ Trace trace_buffer(Arena *arena, const TraceRequest *request) {
     tracer.outline = choose_entry(&tracer);
     find_threads(&tracer);
     ArgumentsRequest wanted = {request->module, entry_of(&tracer, request->module),
-                               choose_settings(&tracer), .byte_limit = BYTE_LIMIT,
-                               .barriers = request->barriers};
+                               trace_settings(arena, first_finding(&tracer), request->settings),
+                               .byte_limit = BYTE_LIMIT, .barriers = request->barriers};
     const char *error = sizes_choose(&tracer.outline, &wanted, 0, &(Map){0});
     if (error)
         return (Trace){error};

@@ -22,3 +22,10 @@ typedef struct {
 } Trace;
 
 Trace trace_buffer(Arena *arena, const TraceRequest *request);
+
+// The function whose run gets to a node. A kernel is run through its host, which knows the real
+// sizes.
+IrRef trace_entry(Arena *arena, IrRef module, IrRef node);
+
+// The sizes of a finding's witness, unless the user has set others. `finding` may be NULL.
+NamedValues trace_settings(Arena *arena, const Finding *finding, NamedValues set);

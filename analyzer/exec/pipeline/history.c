@@ -256,19 +256,30 @@ static void note_visitor(const TeamTouch *visit) {
         has_started = clock_at(visit->member->knows.known.others,
                                team->members[hosts->first + i].components[IR_ENGINE_NONE]);
     team->m->result.races_inconclusive |= !has_started;
-    remember(visit, &team->visitors[host]);
+    if (!team->visitors[host])
+        team->visitors[host] = ARENA_ARRAY(team->arena, uint32_t, team->size);
+    remember(visit, &team->visitors[host][visit->member->number]);
+}
+
+static void check_visits(Team *team, const Crew *host, const Outlook *at_exit, uint32_t list) {
+    for (; list; list = footstep(team, list)->next) {
+        const Footstep *step = footstep(team, list);
+        if (!unfinished(team, &team->members[host->first], at_exit, step))
+            continue;
+        if (!team->kernel->lock_step && !team->is_broken)
+            report_late_visit(team, step, host);
+        team->m->result.races_inconclusive = true;
+    }
 }
 
 void check_visitors(Team *team) {
     for (uint32_t block = 0; block < team->block_count; block++) {
-        const Crew *hosts = &team->whole_blocks[block];
-        Member *members = &team->members[hosts->first];
+        const Crew *host = &team->whole_blocks[block];
         Tidings at_exit = {0};
-        for (uint32_t i = 0; team->visitors[block] && i < hosts->size; i++)
-            release_to(team, &members[i], &at_exit);
-        for (uint32_t at = team->visitors[block]; at; at = footstep(team, at)->next)
-            team->m->result.races_inconclusive |=
-                unfinished(team, members, &(Outlook){at_exit.known}, footstep(team, at)) != 0;
+        for (uint32_t i = 0; team->visitors[block] && i < host->size; i++)
+            release_to(team, &team->members[host->first + i], &at_exit);
+        for (uint32_t i = 0; team->visitors[block] && i < team->size; i++)
+            check_visits(team, host, &(Outlook){at_exit.known}, team->visitors[block][i]);
     }
 }
 
@@ -304,11 +315,6 @@ void watch_in_team(Machine *m, const Touch *touch) {
         visit.horizon = launch->statement;
     if (m->replaying)
         look_for_clash(m, &visit);
-    else if (m->request->on_event && m->at->opcode < OP_MBARRIER_INIT)
-        announce_event(visit.team, member,
-                       (ExecEvent){EXEC_EVENT_ACCESS, .engine = visit.own.engine,
-                                   .buffer = storage->buffer,
-                                   .writes = visit.own.kind != TOUCH_READ});
     if (storage->key && storage->block != launch->block)
         note_visitor(&visit);
     if (!storage->history)
@@ -317,4 +323,7 @@ void watch_in_team(Machine *m, const Touch *touch) {
         visit.bit = granule << storage->shift;
         visit_cell(&visit, &storage->history[granule]);
     }
+    if (m->request->on_event && m->at->opcode <= OP_MBARRIER_INIT)
+        announce_access(visit.team, member, touch,
+                        (ExecEvent){EXEC_EVENT_ACCESS, .engine = visit.own.engine});
 }

@@ -105,9 +105,9 @@ static Knowledge *send(Team *team, Signal signal) {
     assign_knowledge(team, &signal.knows, &member->knows);
     member->knows.known.own[IR_ENGINE_NONE]++;
     VEC_PUSH(team->arena, team->signals, signal);
-    announce_event(team, member,
-                   (ExecEvent){EXEC_EVENT_ARRIVE, .engine = signal.engine,
-                               .barrier = signal.gate->name, .signal = signal.serial});
+    announce_at_gate(team, member, signal.gate,
+                     (ExecEvent){signal.payment ? EXEC_EVENT_PAY : EXEC_EVENT_PROMISE,
+                                 .engine = signal.engine, .signal = signal.serial});
     return &team->signals.items[team->signals.count - 1].knows;
 }
 
@@ -126,9 +126,7 @@ void run_arrive(Team *team, Member *member) {
                                               .batch = batch, .arrivals = arrivals});
         told->known.own[in->op] = told->known.own[track_of(in->op, TOUCH_READ)] = batch.tick;
     } else if (arrivals) {
-        announce_event(
-            team, member,
-            (ExecEvent){EXEC_EVENT_ARRIVE, .barrier = gate->name, .number = gate->phase});
+        announce_at_gate(team, member, gate, (ExecEvent){EXEC_EVENT_ARRIVE});
         arrive(team, gate, &member->knows,
                (GateVisit){member->number, present_moment(team, member)}, arrivals);
         member->knows.known.own[IR_ENGINE_NONE]++;
@@ -153,10 +151,9 @@ void run_pay(Team *team, Member *member) {
 static void deliver(Team *team, Signal *signal) {
     Gate *gate = signal->gate;
     uint32_t member = signal->member->number;
-    announce_event(team, signal->member,
-                   (ExecEvent){EXEC_EVENT_SIGNAL, signal->instr->context->site,
-                               .engine = signal->engine, .barrier = gate->name,
-                               .number = gate->phase, .signal = signal->serial});
+    announce_at_gate(team, signal->member, gate,
+                     (ExecEvent){EXEC_EVENT_SIGNAL, signal->instr->context->site,
+                                 .engine = signal->engine, .signal = signal->serial});
     gate->in_flight--;
     if (signal->payment) {
         Moment paid = {gate->component, gate->phase + 1};

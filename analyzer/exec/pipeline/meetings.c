@@ -103,8 +103,11 @@ void settle_meetings(Team *team) {
             continue;
         }
         for (uint32_t i = 0; i < gate->size; i++) {
-            if (gate->came_to[i] <= gate->phase)
-                release_to(team, &team->members[gate->first + i], &gate->gathered);
+            if (gate->came_to[i] > gate->phase)
+                continue;
+            release_to(team, &team->members[gate->first + i], &gate->gathered);
+            if (gate->is_mixed)
+                doubt_order(team, gate->first + i);
         }
         end_meeting(team, gate);
     }
@@ -115,6 +118,7 @@ void settle_meetings(Team *team) {
 static void come(Team *team, Member *member, Gate *gate, int64_t count) {
     if (!gate->arrivals[gate->phase % REMEMBERED_PHASES].count) {
         gate->awaits_all = !count;
+        gate->is_mixed = false;
         gate->pending = gate->count = count ? count : gate->size;
         if (gate->awaits_all)
             VEC_PUSH(team->arena, team->meetings, gate);
@@ -122,9 +126,9 @@ static void come(Team *team, Member *member, Gate *gate, int64_t count) {
     uint32_t *came_to = &gate->came_to[member->number - gate->first];
     if ((count ? count : gate->size) != gate->count || *came_to > gate->phase)
         doubt_order(team, member->number);
+    gate->is_mixed |= gate->awaits_all != !count;
     *came_to = gate->phase + 1;
-    announce_event(team, member,
-                   (ExecEvent){EXEC_EVENT_ARRIVE, .barrier = gate->name, .number = gate->phase});
+    announce_at_gate(team, member, gate, (ExecEvent){EXEC_EVENT_ARRIVE});
     note_arrival(team, gate, &member->knows,
                  (GateVisit){member->number, present_moment(team, member)});
     member->knows.known.own[IR_ENGINE_NONE]++;

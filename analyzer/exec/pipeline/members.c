@@ -122,6 +122,22 @@ void announce_event(const Team *team, const Member *member, ExecEvent event) {
     event.thread = member->number;
     event.threads = member->block->launch->threads;
     event.time = m->time;
+    event.move = team->moves;
     event.machine = m;
     m->request->on_event(&event, m->request->context);
+}
+
+void announce_at_gate(const Team *team, const Member *member, const Gate *gate, ExecEvent event) {
+    event.barrier = gate->name;
+    event.number =
+        event.kind == EXEC_EVENT_PASS && gate->came_to ? member->awaited + 1 : gate->phase;
+    event.phase = event.number - gate->first_phase;
+    announce_event(team, member, event);
+}
+
+void announce_access(const Team *team, const Member *member, const Touch *touch, ExecEvent event) {
+    event.buffer = touch->storage->buffer;
+    event.cell = storage_cell(team->m, touch->place);
+    event.writes = touch->place->kind != TOUCH_READ;
+    announce_event(team, member, event);
 }

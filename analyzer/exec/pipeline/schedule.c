@@ -170,6 +170,8 @@ static void run_group(Team *team, const Member *leader) {
     case OP_BARRIER:
     case OP_GRID_BARRIER:
     case OP_MEET:
+        if (in->opcode != OP_MEET && !team->has_roles && !leader->gate)
+            run_stop(block, in); // whoever is not here now has passed it by
         run_for_each(team, leader, enter_meeting);
         settle_meetings(team);
         break;
@@ -187,9 +189,7 @@ static bool passes(Team *team, Member *member) {
     if (!gate || !is_gate_open(member))
         return !gate;
     become_member(member);
-    announce_event(team, member,
-                   (ExecEvent){EXEC_EVENT_PASS, .barrier = gate->name,
-                               .number = gate->came_to ? member->awaited + 1 : gate->phase});
+    announce_at_gate(team, member, gate, (ExecEvent){EXEC_EVENT_PASS});
     if (!gate->came_to)
         end_wait(team, member);
     spread_in_lock_step(team, member);
@@ -266,8 +266,11 @@ static bool move_someone(Team *team) {
     }
     if (!leader)
         return false;
+    team->moves++;
     form_group(team, leader, kind);
     run_group(team, leader);
+    if (team->m->raced && !team->is_broken) // what the barriers order from here on means nothing
+        halt(team->m, EXEC_FAULT, NULL);
     resume_group(team, leader);
     charge(team, leader->block->size);
     return true;
@@ -279,7 +282,7 @@ static void enlist(Team *team) {
     team->members = ARENA_ARRAY(team->arena, Member, team->size);
     team->warps = ARENA_ARRAY(team->arena, Crew, (size_t)team->block_count * team->warps_in_block);
     team->whole_blocks = ARENA_ARRAY(team->arena, Crew, team->block_count);
-    team->visitors = ARENA_ARRAY(team->arena, uint32_t, team->block_count);
+    team->visitors = ARENA_ARRAY(team->arena, uint32_t *, team->block_count);
     team->window_of = ARENA_ARRAY(team->arena, uint32_t,
                                   (size_t)TRACKS * team->block_count * (threads / WINDOW + 1));
     new_window(team, 0);
@@ -304,7 +307,7 @@ static void run_team(Team *team, const Instr *start) {
     Machine *m = team->m;
     enlist(team);
     m->at = start;
-    announce_event(team, team->members, (ExecEvent){EXEC_EVENT_START});
+    announce_event(team, team->members, (ExecEvent){EXEC_EVENT_START, .number = team->size});
     for (uint32_t i = 0; i < team->block_count; i++)
         start_threads(&team->blocks[i], start);
     for (uint32_t i = 0; i < team->block_count * team->warps_in_block; i++)

@@ -17,6 +17,11 @@ static const char *thread_name(const Team *team, const Member *member) {
                                  : arena_format(arena, "thread %u", member->rank);
 }
 
+// The first of those who made a footstep.
+static const Member *walker(const Team *team, const Footstep *step) {
+    return &team->members[team->windows.items[step->window] + (uint32_t)__builtin_ctz(step->lanes)];
+}
+
 static const char *why_unpaid(const Team *team, const Member *member, const Payment *payment) {
     Arena *arena = team->m->arena;
     const Gate *gate = payment->gate;
@@ -62,17 +67,19 @@ static const char *why_not_awaited(const Team *team, const Member *issuer, const
 static const char *remedy(const Team *team, const Member *member, const Clash *clash) {
     Arena *arena = team->m->arena;
     const Footstep *step = &clash->step;
-    const Member *other =
-        &team->members[team->windows.items[step->window] + (uint32_t)__builtin_ctz(step->lanes)];
+    const Member *other = walker(team, step);
     if (clash->missing)
         return arena_format(arena, "put %s after the store, and before %s",
                             ir_fence_name(clash->missing),
                             other == member ? "the operation" : "the barrier that follows it");
+    if (team->m->program->code[step->pc].opcode == OP_MBARRIER_INIT ||
+        team->m->at->opcode == OP_MBARRIER_INIT)
+        return "put a barrier between an mbarrier's init and its other uses";
     if (!step->engine && !team->has_roles)
         return "put a barrier between the two accesses";
     if (!step->engine)
         return arena_format(arena,
-                            "%s must first wait for an arrival that %s makes after its access",
+                            "%s must first wait at a barrier where %s arrives after its access",
                             thread_name(team, member), thread_name(team, other));
     if (step->payment)
         return why_unpaid(team, member, &team->payments.items[step->payment]);
@@ -95,10 +102,11 @@ void report_clash(Team *team, const Touch *touch, Clash clash) {
     Machine *m = team->m;
     const Member *member = running_member(m);
     Rule rule = clash.engine || clash.step.engine ? RULE_ASYNC_HAZARD : RULE_THREAD_RACE;
-    announce_event(
-        team, member,
-        (ExecEvent){EXEC_EVENT_CONFLICT, .engine = clash.engine, .buffer = touch->storage->buffer,
-                    .writes = touch->place->kind != TOUCH_READ, .number = clash.step.time});
+    announce_access(team, member, touch,
+                    (ExecEvent){EXEC_EVENT_CONFLICT, .engine = clash.engine,
+                                .number = clash.step.time,
+                                .other_thread = walker(team, &clash.step)->number,
+                                .other_engine = clash.step.engine});
     if (m->request->on_fault && !m->replaying)
         m->request->on_fault(rule, place_buffer(m, touch->place), place_cell(m, touch->place),
                              m->request->context);
@@ -117,12 +125,31 @@ void report_clash(Team *team, const Touch *touch, Clash clash) {
     halt(m, EXEC_FAULT, NULL);
 }
 
+void report_late_visit(Team *team, const Footstep *step, const Crew *host) {
+    Machine *m = team->m;
+    become_member(walker(team, step));
+    Finding *finding = begin_finding(m, RULE_USE_AFTER_FREE, m->program->code[step->pc].context);
+    if (finding) {
+        finding->message = "a block may have finished while another uses its memory";
+        VEC_PUSH(m->arena, finding->notes, "end the kernel with the cluster's barrier");
+        Clash clash = {.host = arena_format(m->scratch, "block %u",
+                                            team->members[host->first].block->launch->block)};
+        Pending pending = {m->result.findings.count - 1, .times = {step->time},
+                           .clash = arena_copy(m->scratch, &clash, sizeof clash)};
+        VEC_PUSH(m->scratch, m->pending, pending);
+    }
+    halt(m, EXEC_FAULT, NULL);
+}
+
 void complete_clash(Arena *arena, Finding *finding, const Pending *pending) {
     const Clash *clash = pending->clash;
     const Snapshot *other = &pending->snapshots[1];
+    const char *own = describe_touch(arena, &pending->snapshots[0]);
+    if (clash->host)
+        finding->message =
+            arena_format(arena, "%s in %s, which may have finished", own, clash->host);
     if (!other->instr)
         return;
-    const char *own = describe_touch(arena, &pending->snapshots[0]);
     const char *theirs = describe_access(arena, other->instr), *verb = touch_verb(other->kind);
     if (clash->missing)
         finding->message = arena_format(arena, "%s, which %s %s, with no %s between them", own,
@@ -175,9 +202,10 @@ static const char *shortfall(const Team *team, const Gate *gate) {
     int64_t pending = gate->pending;
     for (uint32_t i = 0; gate->awaits_all && i < gate->size; i++)
         pending -= gate->came_to[i] <= gate->phase && has_exited(&team->members[gate->first + i]);
-    if (pending > 0)
-        text_format(&text, "lacks %" PRId64 " of its %" PRId64 " arrival%s", pending, gate->count,
-                    plural(gate->count));
+    if (pending == 1 && gate->count == 1)
+        text_add(&text, "lacks its one arrival");
+    else if (pending > 0)
+        text_format(&text, "lacks %" PRId64 " of its %" PRId64 " arrivals", pending, gate->count);
     else if (pending < 0)
         text_format(&text, "got %" PRId64 " arrival%s too many", -pending, plural(-pending));
     if (gate->bytes)
@@ -246,9 +274,9 @@ void report_deadlock(Team *team) {
         if (member == team->members || member[-1].gate != member->gate)
             refuse_partial_warps(team, member->gate);
         become_member(member);
-        announce_event(team, member,
-                       (ExecEvent){EXEC_EVENT_STUCK, .barrier = member->gate->name,
-                                   .number = member->gate->phase});
+        if (m->request->on_event)
+            announce_at_gate(team, member, member->gate,
+                             (ExecEvent){EXEC_EVENT_STUCK, .lack = shortfall(team, member->gate)});
     }
     become_member(victim);
     Finding *finding = begin_finding(m, RULE_DEADLOCK, m->at->context);

@@ -59,6 +59,7 @@ typedef struct {
     uint32_t first, size; // of the members who may come
     uint32_t *came_to;    // for each, one more than the phase of its latest arrival
     bool awaits_all;      // in this phase
+    bool is_mixed;        // some came to it with a count, and some without
 } Gate;
 
 // A warp or a block.
@@ -128,7 +129,8 @@ struct Team {
     bool has_roles;
     bool is_broken; // by a fault that has been reported, so that a deadlock would be no news
     uint64_t began, fenced_at; // times
-    uint64_t charged;          // bytes
+    uint64_t moves;
+    uint64_t charged; // bytes
     BlockRun *blocks;
     uint32_t block_count, size;
     Member *members;
@@ -146,8 +148,8 @@ struct Team {
     VEC(Payment) payments;
     VEC(Footstep) footsteps;
     uint32_t unused_footstep;
-    uint32_t *visitors; // for each block, a list of the others' accesses to its memory
-    Tidings spread;     // in lock step: what some thread has waited for
+    uint32_t **visitors; // by block and member: a list of accesses to another block's memory
+    Tidings spread;      // in lock step: what some thread has waited for
 };
 
 // Two accesses that nothing orders.
@@ -156,8 +158,9 @@ struct Clash {
     size_t storage;
     uint64_t bit;
     Footstep step;
-    IrEngine engine; // of the later one
-    IrFence missing; // optional: all that is lacking
+    IrEngine engine;  // of the later one
+    IrFence missing;  // optional: all that is lacking
+    const char *host; // optional: there is no second access, but this block may have finished
 };
 
 static inline const Instr *member_at(const Member *member) {
@@ -189,6 +192,8 @@ void spread_in_lock_step(Team *team, Member *member);
 int64_t steering_operand(Team *team, Reg reg);
 void doubt_order(Team *team, uint32_t member);
 void announce_event(const Team *team, const Member *member, ExecEvent event);
+void announce_at_gate(const Team *team, const Member *member, const Gate *gate, ExecEvent event);
+void announce_access(const Team *team, const Member *member, const Touch *touch, ExecEvent event);
 
 // engines.c
 void run_fence(Team *team, Member *member);
@@ -226,4 +231,5 @@ void check_visitors(Team *team);
 
 // stories.c
 _Noreturn void report_clash(Team *team, const Touch *touch, Clash clash);
+_Noreturn void report_late_visit(Team *team, const Footstep *step, const Crew *host);
 _Noreturn void report_deadlock(Team *team);

@@ -10,6 +10,7 @@
 static const Rule found_by_running[] = {
     RULE_OUT_OF_BOUNDS, RULE_PARALLEL_RACE,     RULE_VECTOR_DEPENDENCE,
     RULE_THREAD_RACE,   RULE_DIVERGENT_BARRIER, RULE_UNINITIALIZED_READ,
+    RULE_ASYNC_HAZARD,  RULE_DEADLOCK,          RULE_MISALIGNED_ACCESS,
 };
 
 static ExecResult run_file(Arena *arena, const char *file) {
@@ -50,8 +51,8 @@ static bool check_label(Arena *arena, const cJSON *label) {
     return true;
 }
 
-Test(corpus, findings_agree_with_the_labels) {
-    char *lines = arena_strdup(test_arena(), file_text(corpus_path("v0.26/operators.jsonl")));
+static size_t check_labels(const char *labels) {
+    char *lines = arena_strdup(test_arena(), file_text(corpus_path(labels)));
     size_t checked = 0;
     for (char *rest, *line = strtok_r(lines, "\n", &rest); line;
          line = strtok_r(NULL, "\n", &rest)) {
@@ -61,5 +62,13 @@ Test(corpus, findings_agree_with_the_labels) {
         cJSON_Delete(label);
         arena_free(arena);
     }
-    cr_expect_gt(checked, 100);
+    return checked;
+}
+
+Test(corpus, findings_agree_with_the_labels) {
+    cr_expect_gt(check_labels("v0.26/operators.jsonl"), 100);
+}
+
+Test(corpus, findings_in_pipelines_agree_with_the_labels) {
+    cr_expect_geq(check_labels("sync/labels.jsonl"), 34);
 }
