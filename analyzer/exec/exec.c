@@ -66,6 +66,16 @@ static Machine *run_once(Arena *arena, Arena *scratch, const ExecRequest *reques
     return m;
 }
 
+static ExecRequest quietly(const ExecRequest *asked) {
+    ExecRequest request = *asked;
+    request.on_access = NULL;
+    request.on_progress = NULL;
+    request.on_fault = NULL;
+    request.on_event = NULL;
+    request.keep_going = false;
+    return request;
+}
+
 // A wait that may be passed too early or too late is a fault once some legal schedule shows it.
 static void try_other_schedules(Machine *first, const ExecArgument *untouched) {
     static const ExecSchedule schedules[] = {
@@ -80,12 +90,7 @@ static void try_other_schedules(Machine *first, const ExecArgument *untouched) {
         {EXEC_FIRST_WARP, EXEC_LATE_NEWEST_FIRST},
         {EXEC_FIRST_WARP, EXEC_LATE, EXEC_STARVE},
     };
-    ExecRequest request = *first->request;
-    request.on_access = NULL;
-    request.on_progress = NULL;
-    request.on_fault = NULL;
-    request.on_event = NULL;
-    request.keep_going = false;
+    ExecRequest request = quietly(first->request);
     uint64_t enough = 2 * first->doubt_step + STEPS_PAST_A_DOUBT;
     if (!request.step_limit || request.step_limit > enough)
         request.step_limit = enough;
@@ -107,6 +112,23 @@ static void try_other_schedules(Machine *first, const ExecArgument *untouched) {
     }
 }
 
+// Only a run that might be a proof is worth repeating to find that out.
+static bool may_need_doubtful_order(const Machine *first, const ExecArgument *untouched) {
+    const ExecResult *result = &first->result;
+    if (!untouched || !first->request->track_inputs || result->status != EXEC_FINISHED ||
+        result->steered || result->races_inconclusive || first->order_matters)
+        return true;
+    Arena *scratch = arena_new(first->scratch);
+    ExecRequest request = quietly(first->request);
+    request.schedule.is_wary = true;
+    request.arguments = copy_arguments(scratch, &request, untouched);
+    const Machine *m = run_once(scratch, scratch, &request, first->program, NULL);
+    bool needs =
+        m->result.status != EXEC_FINISHED || m->result.races_inconclusive || m->order_matters;
+    arena_free(scratch);
+    return needs;
+}
+
 static bool has_error(const ExecResult *result) {
     VEC_EACH (found, result->findings) {
         if (rule_severity(found->finding.rule) == SEVERITY_ERROR)
@@ -124,7 +146,8 @@ static ExecResult run_program(Arena *arena, Arena *scratch, const ExecRequest *r
         try_other_schedules(m, untouched);
     ExecResult result = m->result;
     result.steered = request->track_inputs && (result.steered || m->raced || m->order_matters);
-    result.races_inconclusive |= m->order_matters;
+    result.races_inconclusive |=
+        m->order_matters || (m->took_doubtful_order && may_need_doubtful_order(m, untouched));
     VEC_EACH (found, result.findings)
         found->steered &= request->track_inputs;
     return result;

@@ -38,6 +38,7 @@ typedef struct {
     enum { EXEC_LATE, EXEC_LATE_NEWEST_FIRST, EXEC_EARLY } signals;
     enum { EXEC_FAIR, EXEC_RUSH, EXEC_STARVE } bias; // for or against `thread`
     uint32_t thread;
+    bool is_wary; // a barrier that orders memory on some back ends only does not
 } ExecSchedule;
 
 // What a pipeline does, in the order of the run.

@@ -155,12 +155,13 @@ void report_outside(Machine *m, const Target *place, const Memory *storage) {
     if (!finding)
         return;
     int64_t size = (int64_t)storage->bits / element_bits(m, storage);
-    end_finding(
-        m, finding,
-        arena_format(m->arena, "%s %s element %" PRId64 " of %s, which %s",
-                     describe_access(m->arena, m->at), touch_verb(place->kind),
-                     storage_cell(m, place), ir_name(storage->buffer),
-                     storage->freed ? "was freed" : arena_format(m->arena, "has %" PRId64, size)));
+    const char *problem = storage->is_of_no_block ? " in a block that its cluster does not have"
+                          : storage->freed        ? ", which was freed"
+                                           : arena_format(m->arena, ", which has %" PRId64, size);
+    end_finding(m, finding,
+                arena_format(m->arena, "%s %s element %" PRId64 " of %s%s",
+                             describe_access(m->arena, m->at), touch_verb(place->kind),
+                             storage_cell(m, place), ir_name(storage->buffer), problem));
 }
 
 void report_flat_index(Machine *m, const Target *place) {

@@ -61,6 +61,7 @@ typedef struct Memory {
     size_t number, parameter;
     uint64_t born, footprint;
     bool freed;
+    bool is_of_no_block;   // a pointer was mapped to a block outside the cluster
     bool is_watched_local; // an engine may use it
     const void *key;       // of shared memory: the same in each block
     uint32_t block;        // likewise: whose it is
@@ -89,8 +90,8 @@ typedef struct {
     uint64_t began, block_began;                  // times
     uint64_t barrier, statement, warp_sync, join; // times of the latest of each
     Arena *arena;
-    Map shared;       // storages
-    Value *registers; // a file for each thread, or one for all if they never stop
+    Map shared, absent; // storages: its own, and those of blocks that do not exist
+    Value *registers;   // a file for each thread, or one for all if they never stop
 } Launch;
 
 typedef struct {
@@ -159,6 +160,7 @@ struct Machine {
     bool order_matters;
     uint64_t doubt_step;
     uint32_t doubt_thread;
+    bool took_doubtful_order; // in a team, from a barrier that some back end ignores
     bool replaying;
     uint64_t next_wanted; // in a replay: the time of the next snapshot
     PendingList wanted;
@@ -184,7 +186,8 @@ void *storage_array(Machine *m, Memory *storage, size_t size); // zeroed, one a 
 void split_granules(Machine *m, Memory *storage, unsigned shift);
 void run_alloc(Machine *m);
 void run_free(Machine *m);
-Memory *storage_in_block(Machine *m, Launch *block, const Memory *own); // of shared memory
+// The same shared memory in another block. Without a block, it is storage of no bytes.
+Memory *storage_in_block(Machine *m, Launch *block, const Memory *own);
 
 // memory.c
 uint64_t read_bits(const uint8_t *data, uint64_t bit, unsigned count);

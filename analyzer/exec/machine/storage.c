@@ -196,8 +196,20 @@ static Memory *allocate_shared(Machine *m, IrScope scope, uint64_t count) {
     return storage;
 }
 
+static Memory *storage_of_no_block(Machine *m, const Memory *own) {
+    Memory *storage = map_get(&m->launch->absent, own->buffer);
+    if (!storage) {
+        storage = new_storage(m, own->buffer, own->type);
+        storage->is_of_no_block = true;
+        map_put(m->launch->arena, &m->launch->absent, own->buffer, storage);
+    }
+    return storage;
+}
+
 // That block may not have come to its allocation yet.
 Memory *storage_in_block(Machine *m, Launch *block, const Memory *own) {
+    if (!block)
+        return storage_of_no_block(m, own);
     Memory *storage = map_get(&block->shared, own->key);
     if (!storage) {
         storage = new_storage(m, own->buffer, own->type);

@@ -94,11 +94,13 @@ static void run_peer(Team *team, const Member *member) {
     pointer.taint = taint_merge(pointer.taint, rank.taint);
     const Memory *storage = storage_at(m, pointer.scalar);
     if (!storage || !storage->key || storage->scope == IR_SCOPE_WARP ||
-        storage->scope == IR_SCOPE_FRAGMENT || rank.scalar.i < 0 || rank.scalar.i >= size)
+        storage->scope == IR_SCOPE_FRAGMENT)
         halt(m, EXEC_UNSUPPORTED, "a pointer is mapped to no shared memory of the cluster");
-    BlockRun *peer = &team->blocks[(member->block - team->blocks) / size * size + rank.scalar.i];
-    pointer.scalar = pointer_to(storage_in_block(m, peer->launch, storage)->number,
-                                pointer_offset(pointer.scalar));
+    const BlockRun *cluster = &team->blocks[(member->block - team->blocks) / size * size];
+    Launch *peer =
+        rank.scalar.i >= 0 && rank.scalar.i < size ? cluster[rank.scalar.i].launch : NULL;
+    pointer.scalar =
+        pointer_to(storage_in_block(m, peer, storage)->number, pointer_offset(pointer.scalar));
     m->regs[m->at->result] = pointer;
 }
 

@@ -153,7 +153,7 @@ static void run_for_each(Team *team, const Member *leader, void (*run)(Team *, M
     }
 }
 
-// A barrier that orders memory on some back ends only is taken to do so, and proves no race absent.
+// A barrier that orders memory on some back ends only is taken to do so, lest an error be false.
 static void run_group(Team *team, const Member *leader) {
     const BlockRun *block = leader->block;
     const Instr *in = member_at(leader);
@@ -179,8 +179,10 @@ static void run_group(Team *team, const Member *leader) {
     case OP_SHUFFLE: run_stop(block, in); break;
     default:
         run_stop(block, in);
+        if (team->schedule.is_wary)
+            break;
         pool_knowledge(team, block, needed_crew(team, leader) == leader->warp);
-        team->m->result.races_inconclusive = true;
+        team->m->took_doubtful_order = true;
     }
 }
 

@@ -82,6 +82,7 @@ static const Finding *tells(const char *rule, const char *words, const char *scr
 }
 
 // clang-format off
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are pieces of a string.
 #define LOAD " " ON(COPY) "  S[tx] = A[tx]\n"
 #define REVERSE " B[tx] = S[63 - tx]\n"
 
@@ -161,7 +162,7 @@ Test(pipelines, one_thread_waits_for_its_warpgroup) {
 
 Test(pipelines, roles_hand_a_tile_back_and_forth) {
     Run run = ends("proved", RING("32", "32", "8", "j % 2", CONSUME RELEASE));
-    cr_expect_eq(element(&run, 1, 7 * 32), 8 * 32);
+    cr_expect_eq(element(&run, 1, 224), 256);
     const Finding *finding = tells("thread-race", "where thread 63 arrives after",
                                    RING("32", "32", "8", "j % 2", RELEASE CONSUME));
     cr_expect_str_eq(values_text(finding->witness), "bx=0 tx=0 k=1");
@@ -264,6 +265,7 @@ Test(pipelines, a_warps_barrier_orders_its_own_lanes) {
     ends("proved", IN_WARP(CALL("meet", "1, 0, 0, 3"), "tx // 32 * 32"));
     ends("thread-race", IN_WARP(CALL("meet", "1, 0, 0, 3"), "0"));
     ends("open", IN_WARP("T.tvm_storage_sync('warp')\n", "tx // 32 * 32"));
+    ends("proved", IN_WARP("T.tvm_storage_sync('warp')\n", "tx"));
 }
 
 Test(pipelines, a_shuffle_waits_for_a_lane_that_is_blocked) {
@@ -331,6 +333,15 @@ Test(clusters, a_copy_into_a_peer_pays_the_peers_mbarrier) {
     ends("async-hazard", SENT("M[0]"));
 }
 
+Test(clusters, a_block_outside_the_cluster_has_no_memory) {
+#define BEYOND(guard)                                                                              \
+    IN_CLUSTERS(" r = T.call_extern('handle', 'peer', S.data, cx + 1)\n"                           \
+                " V = T.decl_buffer((256,), 'float32', data=r, scope='shared')\n " CLUSTER("3")    \
+                " if " guard ":\n  V[tx] = A[tx]\n " CLUSTER("3"))
+    ends("proved", BEYOND("cx == 0"));
+    tells("out-of-bounds", "in a block that its cluster does not have", BEYOND("cx >= 0"));
+}
+
 Test(clusters, nothing_orders_two_clusters) {
     ends("thread-race", IN_CLUSTERS(" if cx == 0:\n  B[tx] = A[bx]\n " CLUSTER("3")));
     ends("proved", IN_CLUSTERS(" B[bx * 32 + tx] = A[tx]\n " CLUSTER("3")
@@ -355,4 +366,5 @@ Test(clusters, the_grids_barrier_orders_all_blocks) {
     cr_expect_eq(element(&run, 0, 512), 6);
     ends("thread-race", ACROSS("shared"));
 }
+// NOLINTEND(bugprone-macro-parentheses)
 // clang-format on
