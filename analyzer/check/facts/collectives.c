@@ -1,8 +1,8 @@
 // What a kernel's threads do together: barriers and all-reduces.
 #include "analyzer/check/facts/walk.h"
 
-void walk_block_barrier(Walk *w, IrRef call) {
-    SyncEvent event = {IR_OP_STORAGE_SYNC, site_of(w, call), next_instant(w)};
+void walk_block_barrier(Walk *w, IrRef call, BarrierSpan span) {
+    SyncEvent event = {IR_OP_STORAGE_SYNC, site_of(w, call), next_instant(w), .mode = (int)span};
     RECORD(w, barriers, (Barrier){event.site, event.at.place});
     if (!w->quiet)
         VEC_PUSH(w->arena, w->place.kernel->events, arena_copy(w->arena, &event, sizeof event));
@@ -29,7 +29,11 @@ static void walk_sync(Walk *w, IrRef call) {
         differs_by_thread(w, term_without(w->terms, w->place.path, kernel->launched)))
         doubt(w, call, ACT_BARRIER, "a warp's barrier may wait for threads that skip it");
     if (stops)
-        walk_block_barrier(w, call);
+        walk_block_barrier(w, call,
+                           barrier == IR_BARRIER_GRID &&
+                                   ir_barriers_order_global(ir_target(w->place.function))
+                               ? BARRIER_OF_GRID
+                               : BARRIER_OF_BLOCK);
 }
 
 static bool is_reduced_over(Walk *w, IrList threads, IrThread index) {

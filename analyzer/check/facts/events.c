@@ -98,7 +98,8 @@ static void walk_meeting(Walk *w, IrRef call) {
     if (event.kind == IR_MEETING_WARP)
         walk_warp_meeting(w, call, event);
     else if (is_blocks && event.mode == IR_MEET_BOTH)
-        walk_block_barrier(w, call);
+        walk_block_barrier(
+            w, call, event.kind == IR_MEETING_CLUSTER ? BARRIER_OF_CLUSTER : BARRIER_OF_BLOCK);
     else
         record(w, call, event);
 }

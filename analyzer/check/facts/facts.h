@@ -8,6 +8,7 @@
 #include "analyzer/check/contract/contract.h"
 #include "analyzer/check/ledger.h"
 #include "analyzer/prove/prover.h"
+#include "ir/launch.h"
 #include "ir/sync.h"
 #include "ir/target.h"
 
@@ -68,13 +69,15 @@ typedef struct {
     bool pays; // an mbarrier, and so belongs to no group
 } Operation;
 
+typedef enum { BARRIER_OF_BLOCK, BARRIER_OF_CLUSTER, BARRIER_OF_GRID } BarrierSpan;
+
 // A synchronising operation of ir/op.h, or IR_OP_STORAGE_SYNC for any barrier of a whole block.
 typedef struct {
     IrOp op;
     Site site;
     Instant at;
     int kind;                   // its IrEngine, IrFence or IrMeeting
-    int mode;                   // its IrAwait or IR_MEET_*
+    int mode;                   // its IrAwait, IR_MEET_* or BarrierSpan
     Storage *storage;           // of an mbarrier
     Term address;               // of an mbarrier, in bits; or a named barrier's number
     Term count;                 // of arrivals, threads or groups in flight; or a parity
@@ -132,6 +135,7 @@ struct Kernel {
     Term block_instance, thread_instance;
     uint32_t innermost; // a bit for each index that TVM may bind last
     unsigned warp_size;
+    IrClusterShape cluster;
     VEC(Optional) optionals; // listed only where barriers are implicit
     VEC(const SyncEvent *) events;
     bool is_asynchronous; // it has an operation, or an event other than the block's barrier
@@ -405,6 +409,7 @@ typedef struct Facts {
     Spending unrolled;                 // unrolling has a budget of its own
     VEC(Use) uses;
     VEC(Barrier) barriers;
+    VEC(Spot) peers;            // pointers into the shared memory of another block
     VEC(Spot) partial_shuffles; // in a warp that may lack some lanes
     Map likenesses;             // of kernels, for races/alike.c
     Map orders;                 // of kernels, for order/

@@ -89,6 +89,7 @@ static Kernel *launch(Walk *w, IrRef node) {
     kernel->innermost = innermost_indices(&bindings);
     kernel->in_pass = w->state.in_pass;
     kernel->warp_size = ir_warp_size(w->place.function);
+    kernel->cluster = ir_cluster_shape(w->arena, w->place.function, node);
     kernel->launched = w->place.path;
     kernel->block_instance = instance_of(w, kernel, IR_BLOCK_Z);
     kernel->thread_instance = instance_of(w, kernel, IR_THREAD_Z);
@@ -110,7 +111,18 @@ static void compare_with_launch(Walk *w, const Kernel *kernel) {
     }
 }
 
+static void bind_cluster_index(Walk *w, IrRef node) {
+    if (!ir_is_int(node->loop.min, 0) || (node->loop.step && !ir_is_int(node->loop.step, 1)))
+        doubt(w, node, ACT_ACCESS | ACT_BARRIER, "this thread binding is not modelled");
+    define_value(w, node->loop.var, NULL, cluster_index(w, ir_cluster_axis(node)), false);
+    walk_statement(w, node->loop.body);
+}
+
 static void bind_index(Walk *w, IrRef node) {
+    if (ir_cluster_axis(node) != IR_NO_THREAD) {
+        bind_cluster_index(w, node);
+        return;
+    }
     Terms *terms = w->terms;
     const Kernel *kernel = w->place.kernel;
     const Counter *index = &kernel->indices[ir_loop_thread(node)];

@@ -251,7 +251,7 @@ void walk_for(Walk *w, IrRef node) {
     Terms *terms = w->terms;
     IrThread thread = ir_loop_thread(node);
     doubt_loop_or_binding(w, node);
-    if (thread <= IR_THREAD_Z) {
+    if (thread <= IR_THREAD_Z || ir_cluster_axis(node) != IR_NO_THREAD) {
         walk_thread_binding(w, node);
         return;
     }

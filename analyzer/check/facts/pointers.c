@@ -62,6 +62,8 @@ static Pointer call_pointer(Walk *w, IrRef call) {
         return advanced(w, call, args.items[0], args.items[1], BYTE);
     if (op == IR_OP_REINTERPRET && args.count == 1 && args.items[0]->type.code == IR_HANDLE)
         return pointer_of(w, args.items[0]);
+    if (op == IR_OP_PEER && w->place.kernel)
+        return peer_pointer(w, call);
     if (op == IR_OP_ALLOCATE) {
         Pointer pointer = allocate(w, call, call);
         pointer.storage->bits = term_scale(w->terms, steering_value(w, args.items[0]), BYTE);

@@ -284,6 +284,11 @@ void rehearsal_end(Walk *w, const Rehearsal *saved);
 void summary_enter(Walk *w, const Recurrence *recurrence, Term iteration);
 void summary_leave(Walk *w, const Recurrence *recurrence);
 
+// ---- clusters.c, all within a kernel
+Term cluster_index(Walk *w, IrThread axis);
+Term cluster_rank(Walk *w);
+Pointer peer_pointer(Walk *w, IrRef call);
+
 // ---- counter.c, kernel.c, pipelines.c, loop_doubts.c, loops.c, across_threads.c, blocks.c
 // Guards what follows with its bounds. `vars` are those that will be bound to it. The rounds of
 // a pipeline are counted, which takes a counter that is not `split` into digits.
@@ -305,7 +310,7 @@ void walk_block(Walk *w, IrRef node);
 
 // ---- callee.c, shuffles.c, collectives.c, events.c, foreign.c, calls.c
 bool warp_is_together(Walk *w); // a thread gets here only with all the others of its warp
-void walk_block_barrier(Walk *w, IrRef call);
+void walk_block_barrier(Walk *w, IrRef call, BarrierSpan span);
 bool walk_event(Walk *w, IrRef call);
 void walk_operation(Walk *w, IrRef attr);
 // False, or NULL, if the call is not of their kind or has a form that is not modelled.

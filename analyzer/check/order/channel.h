@@ -85,6 +85,7 @@ struct Order {
     const Kernel *kernel;
     unsigned threads; // of a block; 0 if they can't be listed
     Map phases, thread_sets;
+    Stream *across[BARRIER_OF_GRID + 1]; // made on first use
     bool is_surveyed;
     VEC(Channel *) channels;
     VEC(KnownChain) chains;

@@ -63,6 +63,9 @@ typedef struct {
 } LastWait;
 LastWait order_last_wait(Order *order, const Succession *claim, Model *model);
 
+// ---- blocks.c: that a barrier of the grid, or of their cluster, lies between two blocks' threads.
+Term order_parts_blocks(Order *order, const Party *a, const Party *b);
+
 // ---- threads.c
 // Gives the thread and its rounds new variables, and keeps the block.
 TermRewriter *another_thread(Order *order);

@@ -215,8 +215,13 @@ bool pair_up(Rivals *rivals, Group first, Group second, Pair *pair) {
                    terms->one,
                    doubt,
                    doubt ? terms->zero : terms->one};
+    if (rivals->kind == RIVALS_BLOCKS && rivals->kernel->may_order_blocks) {
+        Party own = party_of(a, NULL), other = party_of(b, &rivals->renamer);
+        pair->when = term_not(
+            terms, order_parts_blocks(order_of(rivals->facts, rivals->kernel), &own, &other));
+    }
     if (rivals->kind != RIVALS_THREADS)
-        return true;
+        return pair->when != terms->zero;
     if (rivals->in_flight)
         return pair_up_in_flight(pair);
     if (rivals->kernel->explicit_barriers && (a->operation || b->operation))
@@ -255,7 +260,7 @@ bool pair_up(Rivals *rivals, Group first, Group second, Pair *pair) {
 
 // Whether synchronisation treats the two alike.
 static bool keep_company(const Rivals *rivals, const Access *a, const Access *b) {
-    if (rivals->kind != RIVALS_THREADS || !rivals->kernel->is_asynchronous)
+    if (rivals->loop || !(rivals->kernel->is_asynchronous || rivals->kernel->may_order_blocks))
         return true;
     const Operation *first = a->operation, *second = b->operation;
     return a->events == b->events &&

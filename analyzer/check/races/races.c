@@ -52,6 +52,12 @@ void races_check(Rivals *rivals, Rule rule, Conflict (*search)(Rivals *, const S
         ledger_claim(&facts->ledger, rule, facts->accesses.items[i].site.node);
 }
 
+void races_leave_peers_open(Facts *facts, Rule rule) {
+    VEC_EACH (peer, facts->peers)
+        facts_leave_open(facts, peer->place, rule, peer->site,
+                         "who touches another block's shared memory is known only from a run");
+}
+
 void races_check_loops(Facts *facts, Rule rule, IrLoopKind kind, RivalKind rivalry) {
     VEC_EACH (loop, facts->loops) {
         if ((*loop)->concurrent == *loop && (*loop)->node->loop.kind == kind)

@@ -129,6 +129,7 @@ bool pair_stores_alike(const Pair *pair);
 
 // ---- races.c: gives the rule's verdict on each storage that the rivals share and write.
 void races_check(Rivals *rivals, Rule rule, Conflict (*search)(Rivals *, const Storage *));
+void races_leave_peers_open(Facts *facts, Rule rule);
 void races_check_loops(Facts *facts, Rule rule, IrLoopKind kind, RivalKind rivalry);
 // Whether each serial loop could be parallel or vectorized (advice.c).
 void advise_loops(Facts *facts);

@@ -29,6 +29,7 @@ static void check(Facts *facts) {
         threads->in_flight = true;
         races_check(threads, RULE_ASYNC_HAZARD, in_flight);
     }
+    races_leave_peers_open(facts, RULE_ASYNC_HAZARD);
     // Outside a kernel nothing is in flight.
     VEC_EACH (access, facts->accesses) {
         if (!access->place->kernel)

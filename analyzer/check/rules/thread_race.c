@@ -204,6 +204,7 @@ static void check_virtual_thread(Facts *facts, const Loop *loop) {
 static void check(Facts *facts) {
     VEC_EACH (kernel, facts->kernels)
         races_check(rivals_new(facts, RIVALS_THREADS, NULL, *kernel), RULE_THREAD_RACE, in_kernel);
+    races_leave_peers_open(facts, RULE_THREAD_RACE);
     VEC_EACH (loop, facts->loops) {
         if (loop_is_virtual(*loop))
             check_virtual_thread(facts, *loop);

@@ -1,0 +1,43 @@
+// The blocks of a cluster: their ranks, and pointers into each other's shared memory.
+#include "analyzer/check/facts/walk.h"
+
+Term cluster_index(Walk *w, IrThread axis) {
+    const Kernel *kernel = w->place.kernel;
+    if (!kernel->cluster.is_known) {
+        doubt(w, kernel->node, ACT_ACCESS | ACT_BARRIER, "the shape of its clusters is not known");
+        return term_opaque(w->terms, (Interval){0, INT32_MAX});
+    }
+    return term_mod(w->terms, kernel->indices[axis].value,
+                    term_constant(w->terms, kernel->cluster.extents[axis]));
+}
+
+Term cluster_rank(Walk *w) {
+    Term rank = w->terms->zero;
+    for (IrThread axis = IR_BLOCK_Z + 1; axis-- > IR_BLOCK_X;)
+        rank = term_combine(w->terms, rank, w->place.kernel->cluster.extents[axis],
+                            cluster_index(w, axis), 1);
+    return rank;
+}
+
+// The peer's storage has the size of the block's own, so the bounds are the same. Who touches what
+// is left open, as for any memory that is reached in ways that are not followed.
+Pointer peer_pointer(Walk *w, IrRef call) {
+    const Kernel *kernel = w->place.kernel;
+    Pointer pointer = pointer_of(w, call->call.args.items[0]);
+    Term rank = steering_value(w, call->call.args.items[1]);
+    Wide blocks = kernel->cluster.is_known;
+    for (IrThread axis = IR_BLOCK_X; axis <= IR_BLOCK_Z; axis++)
+        blocks *= kernel->cluster.extents[axis];
+    if (pointer.storage->scope != IR_SCOPE_SHARED)
+        doubt(w, call, ACT_ACCESS, "a peer's memory other than its shared memory is not modelled");
+    if (!w->quiet && prover_prove(w->facts->prover, facts_at(w->facts, &w->place),
+                                  term_in(w->terms, rank, (Interval){0, blocks - 1}))
+                             .kind != SOLUTION_NONE)
+        facts_leave_open(w->facts, here(w), RULE_OUT_OF_BOUNDS, site_of(w, call),
+                         "the block that it names may lie outside the cluster");
+    pointer.storage->escaped = true;
+    w->place.kernel->may_order_blocks = true;
+    w->facts->order_is_suspect = true;
+    RECORD(w, peers, (Spot){site_of(w, call), here(w)});
+    return (Pointer){pointer.storage, pointer.offset, true};
+}
