@@ -25,6 +25,8 @@ typedef enum {
 
 // Who meets at an IR_OP_MEET.
 typedef enum { IR_MEETING_NAMED, IR_MEETING_WARP, IR_MEETING_CLUSTER } IrMeeting;
+// As the number of a warp's meeting: the manual promises that its lanes converge, and no more.
+enum { IR_ONLY_CONVERGES = 1 };
 enum { IR_MEET_ARRIVES = 1, IR_MEET_WAITS = 2, IR_MEET_BOTH = 3 };
 
 // Whom an IR_OP_AWAIT speaks for.

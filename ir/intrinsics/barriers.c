@@ -43,8 +43,8 @@ static IrRef is_zero(IrExpansion *x, IrRef value) {
 IrRef x_elected(IrExpansion *x) {
     IrRef lane = x_lane(x, false);
     x_bind(x, "meeting",
-           X_CALL(x, IR_OP_MEET, IR_INT32, x_int(x, IR_MEETING_WARP), x_int(x, 0), x_int(x, 0),
-                  x_int(x, IR_MEET_BOTH)));
+           X_CALL(x, IR_OP_MEET, IR_INT32, x_int(x, IR_MEETING_WARP), x_int(x, IR_ONLY_CONVERGES),
+                  x_int(x, 0), x_int(x, IR_MEET_BOTH)));
     return is_zero(x, lane);
 }
 

@@ -68,6 +68,8 @@ static bool is_collective(IrOp op) {
 
 static Term effect_value(Walk *w, IrRef call) {
     size_t accesses = w->facts->accesses.count;
+    if (w->place.kernel && is_collective(call->call.op) && call->call.op != IR_OP_STORAGE_SYNC)
+        w->place.kernel->joins_lanes = true;
     bool is_event = walk_event(w, call);
     Term value = is_event                       ? w->terms->zero
                  : is_collective(call->call.op) ? collective_value(w, call)

@@ -9,10 +9,18 @@ static bool may_write(Walk *w, IrRef statement, const Storage *storage) {
            survey_writes(&w->survey, statement, storage->pointer);
 }
 
+// Another role may store to it wherever this thread waits, whatever stands there in the text.
+static bool is_handed_around(Walk *w, const Storage *storage) {
+    const Kernel *kernel = w->place.kernel;
+    return kernel && kernel->has_handshakes && storage->scope != IR_SCOPE_LOCAL &&
+           may_write(w, kernel->node, storage);
+}
+
 // The innermost loop whose iterations may see different contents.
 static const Loop *changing_loop(Walk *w, const Storage *storage) {
     const Loop *loop = w->place.loop;
-    while (loop && loop != storage->loop && !may_write(w, loop->node, storage))
+    while (loop && loop != storage->loop && !may_write(w, loop->node, storage) &&
+           !(is_handed_around(w, storage) && survey_effects(&w->survey, loop->node)->hands_over))
         loop = loop->parent;
     return loop;
 }
@@ -61,19 +69,25 @@ static Term loaded_value(Walk *w, const Access *read, IrType type) {
         return symbol_apply(w->terms, symbol, name, ORIGIN_INPUT, &read->address, 1);
     Term version[] = {read->address, term_constant(w->terms, storage->writes),
                       loop ? loop->instance : w->terms->zero, owner_of(w, storage)};
+    if (is_handed_around(w, storage)) {
+        version[1] = term_plus(w->terms, version[1], (Wide)w->place.kernel->events.count);
+        version[3] = w->place.kernel->thread_instance;
+    }
     return symbol_apply(w->terms, symbol, name, ORIGIN_OPAQUE, version, COUNT_OF(version));
 }
 
 // A rehearsal skips stores, and forgets what it allocates.
 static bool changes_unseen(Walk *w, const Storage *storage) {
     const Recurrence *rehearsed = w->state.rehearsed;
-    return rehearsed && (may_write(w, rehearsed->node, storage) ||
+    return rehearsed && (may_write(w, rehearsed->node, storage) || is_handed_around(w, storage) ||
                          (storage->loop && loop_encloses(rehearsed->loop, storage->loop)));
 }
 
 // Equal to no other load, but the same for the threads that share the cell.
 static Term unseen_value(Walk *w, const Access *read, IrType type) {
-    Term version[] = {read->address, w->place.loop->instance, owner_of(w, read->storage)};
+    Term version[] = {read->address, w->place.loop->instance,
+                      is_handed_around(w, read->storage) ? w->place.kernel->thread_instance
+                                                         : owner_of(w, read->storage)};
     return symbol_apply(w->terms, (Symbol){SYMBOL_UNKNOWN, ++w->symbol_count, .result = type}, NULL,
                         ORIGIN_OPAQUE, version, COUNT_OF(version));
 }

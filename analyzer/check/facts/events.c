@@ -76,6 +76,7 @@ static bool differs_by_block(Walk *w) {
 static void walk_warp_meeting(Walk *w, IrRef call, SyncEvent event) {
     Kernel *kernel = w->place.kernel;
     bool together = warp_is_together(w);
+    kernel->joins_lanes = true;
     kernel->syncs_warps |= !together || !kernel->explicit_barriers;
     if (!together)
         doubt(w, call, ACT_BARRIER, "some lanes of a warp may not come to its barrier");
@@ -91,7 +92,9 @@ static void walk_meeting(Walk *w, IrRef call) {
     Term all = kernel_threads(w->terms, kernel);
     event.count = event.count == w->terms->zero ? all : event.count;
     bool is_blocks =
-        event.kind == IR_MEETING_CLUSTER || (event.address == w->terms->zero && event.count == all);
+        event.kind == IR_MEETING_CLUSTER ||
+        (event.address == w->terms->zero && event.count == all &&
+         !differs_by_thread(w, term_without(w->terms, w->place.path, kernel->launched)));
     kernel->may_order_blocks |= event.kind == IR_MEETING_CLUSTER;
     if (event.kind == IR_MEETING_CLUSTER && differs_by_block(w))
         doubt(w, call, ACT_BARRIER, "some blocks of a cluster may not come to its barrier");

@@ -143,6 +143,8 @@ struct Kernel {
     bool in_pass; // one of several launches that a host loop is written out as
     Map passed;   // each storage to the first buffer from outside through which it is reached
     bool syncs_warps, reads_active_mask;
+    bool joins_lanes;                       // some call needs the lanes of a warp together
+    bool has_handshakes;                    // at mbarriers or named barriers
     bool has_void_barrier;                  // one that some back end prints nothing for
     bool may_synchronise, may_order_blocks; // by a call that is no plain barrier
     Map lanes;

@@ -90,6 +90,7 @@ static Kernel *launch(Walk *w, IrRef node) {
     kernel->in_pass = w->state.in_pass;
     kernel->warp_size = ir_warp_size(w->place.function);
     kernel->cluster = ir_cluster_shape(w->arena, w->place.function, node);
+    kernel->has_handshakes = survey_effects(&w->survey, node)->hands_over;
     kernel->launched = w->place.path;
     kernel->block_instance = instance_of(w, kernel, IR_BLOCK_Z);
     kernel->thread_instance = instance_of(w, kernel, IR_THREAD_Z);

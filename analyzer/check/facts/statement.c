@@ -113,6 +113,8 @@ static void walk_expansion(Walk *w, IrRef statement) {
     if (ir_expansion_assumes(statement))
         facts_assume(w->facts, &w->place, ir_expansion_assumes(statement));
     doubt_pure_call(w, ir_expanded_statement(statement)->operand);
+    if (w->place.kernel && ir_expansion_is_collective(statement))
+        w->place.kernel->joins_lanes = true;
     w->expansion = statement;
     walk_statement(w, statement->attr.body);
     w->expansion = outer;

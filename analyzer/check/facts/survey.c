@@ -1,6 +1,7 @@
 #include "analyzer/check/facts/survey.h"
 
 #include "ir/query.h"
+#include "ir/sync.h"
 #include "ir/walk.h"
 
 enum { FAMILY_BITS = 256, MOST_RADICES = 16, MOST_SUMMANDS = 3 };
@@ -184,6 +185,14 @@ static void note_call_effects(Survey *survey, Effects *effects, IrRef call) {
     }
 }
 
+static bool hands_over(Survey *survey, IrRef call) {
+    IrRef callee = ir_callee(survey->module, call, &(IrList){0});
+    if (callee)
+        return survey_effects(survey, callee->function.body)->hands_over;
+    return call->call.op == IR_OP_MBARRIER_WAIT ||
+           (call->call.op == IR_OP_MEET && !ir_is_int(call->call.args.items[0], IR_MEETING_WARP));
+}
+
 static void add_child(IrRef child, void *context) {
     const Visit *visit = context;
     if (child->kind <= IR_ANY || child->kind == IR_BUFFER)
@@ -198,6 +207,7 @@ static void add_child(IrRef child, void *context) {
     effects->returns |= inner->returns;
     effects->launches |= inner->launches;
     effects->signals |= inner->signals;
+    effects->hands_over |= inner->hands_over;
     effects->doubles |= inner->doubles;
 }
 
@@ -215,6 +225,7 @@ const Effects *survey_effects(Survey *survey, IrRef node) {
                                                    ir_callee(survey->module, node, &(IrList){0});
     effects->signals = node->kind == IR_CALL && node->call.op >= IR_OP_COMMIT &&
                        node->call.op <= IR_OP_MBARRIER_WAIT;
+    effects->hands_over = node->kind == IR_CALL && hands_over(survey, node);
     effects->doubles = ir_is_call(node, IR_OP_SHIFT_LEFT) && node->call.args.count == 2 &&
                        node->call.args.items[1]->kind != IR_INT_IMM;
     if (node->kind == IR_STORE)

@@ -7,9 +7,10 @@
 typedef struct {
     uint64_t writes[4]; // a bit for each family of pointers; families may share one
     bool breaks, continues, returns;
-    bool launches; // a kernel, or calls a function
-    bool signals;  // it commits, waits, arrives or fences, other than at a barrier
-    bool doubles;  // by a left shift whose count is no constant
+    bool launches;   // a kernel, or calls a function
+    bool signals;    // it commits, waits, arrives or fences, other than at a barrier
+    bool hands_over; // at an mbarrier or a named barrier, or by a function that may
+    bool doubles;    // by a left shift whose count is no constant
 } Effects;
 
 // `divisor` times `scale` divides a loop's variable somewhere.

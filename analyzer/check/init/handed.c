@@ -6,7 +6,7 @@ bool is_handed_over(Facts *facts, const Access *read) {
     VEC_EACH (index, read->storage->accesses) {
         const Access *write = &facts->accesses.items[*index];
         if (write->writes && read->storage->scope != IR_SCOPE_LOCAL &&
-            order_parts_roles(facts, write, read))
+            (order_parts_roles(facts, write, read) || order_parts_roles(facts, read, write)))
             return true;
     }
     return false;

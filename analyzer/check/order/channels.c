@@ -260,6 +260,21 @@ static void add_rings(Order *order) {
     }
 }
 
+// Those that publish stores are a channel of their own too.
+static void add_warp_barriers(Order *order) {
+    Stations all = stations_of(order, &(EventChoice){IR_OP_MEET, IR_MEETING_WARP, true}),
+             strict = {0};
+    VEC_EACH (station, all) {
+        if (!term_is((*station)->event->address, IR_ONLY_CONVERGES))
+            VEC_PUSH(order->facts->arena, strict,
+                     new_station(order, (*station)->event, (*station)->occurrence));
+    }
+    order->only_converges = strict.count < all.count;
+    if (order->only_converges)
+        add_meeting(order, (Channel){CHANNEL_WARP, IR_ONLY_CONVERGES, IR_CUDA_WARP_SIZE}, all);
+    add_meeting(order, (Channel){CHANNEL_WARP, 0, IR_CUDA_WARP_SIZE}, strict);
+}
+
 void find_channels(Order *order) {
     add_meeting(order, (Channel){CHANNEL_BLOCK},
                 stations_of(order, &(EventChoice){IR_OP_STORAGE_SYNC}));
@@ -268,7 +283,8 @@ void find_channels(Order *order) {
     for (IrFence fence = IR_FENCE_PROXY; fence < IR_FENCE_COUNT; fence++)
         add_meeting(order, (Channel){CHANNEL_FENCE, (int)fence, 1},
                     stations_of(order, &(EventChoice){IR_OP_FENCE, (int)fence, true}));
-    add_meeting(order, (Channel){CHANNEL_WARP, .width = IR_CUDA_WARP_SIZE},
-                stations_of(order, &(EventChoice){IR_OP_MEET, IR_MEETING_WARP, true}));
+    add_warp_barriers(order);
     add_rings(order);
+    // A barrier that orders a warp on some back ends may be a link of a longer chain.
+    order->is_partial |= order->kernel->syncs_warps && order->handshake;
 }

@@ -37,7 +37,10 @@ static Entrance passed(Order *order, const Channel *channel, Stream *stream, con
 }
 
 // A thread's own acts go with all its arrivals, and an engine's with those that await the engine.
-static bool carries(const Channel *channel, const Stream *stream, const Operation *operation) {
+static bool carries(const Channel *channel, const Stream *stream, const Party *party) {
+    const Operation *operation = party->operation;
+    if (!operation && party->needs_release && channel->kind == CHANNEL_MBARRIER)
+        return stream->stations.items[0]->event->kind == IR_ENGINE_NONE;
     if (!operation)
         return channel->kind != CHANNEL_QUEUE;
     if (channel->kind == CHANNEL_QUEUE)
@@ -56,9 +59,8 @@ Entrances entries_into(Order *order, const Channel *channel, const Party *party)
         return entries;
     }
     VEC_EACH (stream, channel->arrivals) {
-        Entrance entry = carries(channel, *stream, party->operation)
-                             ? passed(order, channel, *stream, party)
-                             : (Entrance){order->terms->zero};
+        Entrance entry = carries(channel, *stream, party) ? passed(order, channel, *stream, party)
+                                                          : (Entrance){order->terms->zero};
         if (entry.when != order->terms->zero)
             VEC_PUSH(arena, entries, entry);
     }
@@ -120,7 +122,8 @@ Term front_leads_to(Order *order, const Succession *claim, Front front, Front ne
     Term leads = terms->zero;
     VEC_EACH (stream, front.channel->waits) {
         VEC_EACH (wait, (*stream)->stations) {
-            Party relay = {instant_after(order, (*wait)->event), renamer};
+            Party relay = {instant_after(order, (*wait)->event), renamer,
+                           .needs_release = claim->from.needs_release};
             Term holds = serves(*wait, claim) ? holds_up(order, &relay, next) : terms->zero;
             if (holds != terms->zero)
                 leads = term_or(terms, leads,
@@ -174,6 +177,9 @@ Term front_reaches(Order *order, const Succession *claim, Front front, bool gene
 bool is_usable(const Order *order, const Channel *channel, const Succession *claim) {
     if (channel->kind == CHANNEL_FENCE)
         return channel->variant == (int)claim->fence;
+    if (channel->kind == CHANNEL_WARP)
+        return (channel->variant == IR_ONLY_CONVERGES) ==
+               (order->only_converges && !claim->by_the_letter);
     return !(is_handshake(channel) && order->doubt);
 }
 
@@ -269,6 +275,11 @@ static bool may_leave_between(const Order *order, const SyncEvent *wait,
     return wait->at.place->staying != operation->at.place->staying;
 }
 
+static bool serves_alone(const Order *order, const Channel *channel, const Succession *claim) {
+    return channel->kind != CHANNEL_QUEUE && is_usable(order, channel, claim) &&
+           (!claim->fence || channel->kind == CHANNEL_FENCE);
+}
+
 static Term after_own_wait(Order *order, const Succession *claim) {
     const SyncEvent *wait = claim->from.operation ? wait_in_same_round(order, claim) : NULL;
     if (!wait || may_leave_between(order, wait, claim->from.operation))
@@ -277,9 +288,9 @@ static Term after_own_wait(Order *order, const Succession *claim) {
     onward.from = (Party){wait->at, claim->from.renamer};
     Term told = term_and(order->terms, comes_before(order, &onward.from, &claim->to),
                          tells(order, wait, &onward.from, &claim->to, false));
-    onward.as_group = false;
+    told = claim->fence ? order->terms->zero : told;
     VEC_EACH (channel, order->channels) {
-        if ((*channel)->kind != CHANNEL_QUEUE && is_usable(order, *channel, claim))
+        if (serves_alone(order, *channel, claim))
             told = term_or(order->terms, told, through(order, &onward, *channel));
     }
     return told;
@@ -290,8 +301,7 @@ Term precedes_at_once(Order *order, const Succession *claim) {
         term_or(order->terms, in_program_order(order, claim), after_own_wait(order, claim));
     VEC_EACH (at, order->channels) {
         const Channel *channel = *at;
-        if (channel->kind != CHANNEL_QUEUE && is_usable(order, channel, claim) &&
-            (!claim->fence || channel->kind == CHANNEL_FENCE))
+        if (serves_alone(order, channel, claim))
             precedes = term_or(order->terms, precedes, through(order, claim, channel));
     }
     return precedes;

@@ -20,13 +20,15 @@ typedef struct {
     bool only_reads;            // of the operation, that is all which must be complete
     const Channel *channel;     // optional: in place of all the above, the end of this channel's
     Term generation;            // generation
+    bool needs_release;         // an arrival that awaits an engine does not speak for it
 } Party;
 
 // That one party precedes the other, with such a fence on the way.
 typedef struct {
     Party from, to;
     IrFence fence;
-    bool as_group; // each stands for several accesses, whose order in the text is not known
+    bool by_the_letter; // only by edges that the PTX manual says publish a thread's stores
+    bool as_group;      // each stands for several accesses, whose order in the text is not known
 } Succession;
 
 static inline Instant instant_of(const Access *access) {

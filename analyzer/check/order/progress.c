@@ -292,14 +292,6 @@ static Standstill search_with(Order *order, unsigned width) {
     return standstill;
 }
 
-static bool has_warp_barriers(const Order *order) {
-    VEC_EACH (event, order->kernel->events) {
-        if ((*event)->op == IR_OP_MEET && (*event)->kind == IR_MEETING_WARP)
-            return true;
-    }
-    return order->kernel->syncs_warps;
-}
-
 // To run a warp's lanes together is one legal schedule, and it passes the warp's own barriers.
 Standstill search_standstill(Order *order) {
     if (!order->handshake)
@@ -310,7 +302,8 @@ Standstill search_standstill(Order *order) {
         return (Standstill){{ANSWER_UNKNOWN, .reason = "some threads may skip the block's barrier"},
                             {order->handshake}};
     Standstill standstill = search_with(order, IR_CUDA_WARP_SIZE);
-    if (standstill.answer.kind == ANSWER_UNKNOWN && !has_warp_barriers(order))
+    if (standstill.answer.kind == ANSWER_UNKNOWN && !order->kernel->joins_lanes &&
+        !order->kernel->syncs_warps)
         return search_with(order, 1);
     return standstill;
 }

@@ -192,10 +192,29 @@ static Term balance_of(Terms *terms, const Bundle *bundle) {
     return balance;
 }
 
+// Whoever has arrived is taken to start the copies too, so nothing may hold it up in between.
+static bool pays_at_once(const Order *order, const Station *payment, const Station *arrival) {
+    VEC_EACH (at, order->kernel->events) {
+        const SyncEvent *event = *at;
+        bool blocks = event->op == IR_OP_STORAGE_SYNC || event->op == IR_OP_MBARRIER_WAIT ||
+                      (event->op == IR_OP_MEET && event->kind != IR_MEETING_WARP);
+        const Loop *common = loop_common(event->at.place->loop, payment->event->at.place->loop);
+        if (blocks && event->at.rank > arrival->event->at.rank &&
+            (event->at.rank < payment->event->at.rank ||
+             !loop_encloses(common, arrival->event->at.place->loop)))
+            return false;
+    }
+    return threads_include(arrival->threads, payment->threads);
+}
+
 static void close_bundle(Order *order, Channel *channel, Bundle *bundle) {
     VEC_EACH (at, bundle->stations) {
         Station *station = *at;
         station->generation = bundle->arrival->generation;
+        if (station->event->op == IR_OP_MBARRIER_PAY &&
+            !pays_at_once(order, station, bundle->arrival))
+            order_doubt(order, station->event,
+                        "a copy may be held up after its bytes are expected");
         if (station->event->op == IR_OP_MBARRIER_PAY)
             VEC_PUSH(order->facts->arena, channel->payments, station);
         else if (station != bundle->arrival)

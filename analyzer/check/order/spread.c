@@ -82,10 +82,10 @@ static const Reached *earliest(const Spreading *spreading, const Reached *like) 
 static void list_detours(Spreading *spreading) {
     const Channel *warp = NULL, *fence = NULL;
     VEC_EACH (channel, spreading->order->channels) {
+        if (!is_usable(spreading->order, *channel, spreading->claim))
+            continue;
         warp = (*channel)->kind == CHANNEL_WARP ? *channel : warp;
-        if ((*channel)->kind == CHANNEL_FENCE &&
-            is_usable(spreading->order, *channel, spreading->claim))
-            fence = *channel;
+        fence = (*channel)->kind == CHANNEL_FENCE ? *channel : fence;
     }
     const Chain all[] = {{{0}, 0},           {{warp}, 1},        {{fence}, 1},
                          {{fence, warp}, 2}, {{warp, fence}, 2}, {{warp, fence, warp}, 3}};

@@ -21,15 +21,54 @@ IrFence fence_between(const Access *first, const Access *second) {
                : IR_FENCE_NONE;
 }
 
+static bool has_weak_edge(const Kernel *kernel) {
+    VEC_EACH (at, kernel->events) {
+        const SyncEvent *event = *at;
+        if (event->op == IR_OP_MBARRIER_ARRIVE
+                ? event->kind != IR_ENGINE_NONE
+                : event->op == IR_OP_MEET && event->kind == IR_MEETING_WARP &&
+                      term_is(event->address, IR_ONLY_CONVERGES))
+            return true;
+    }
+    return false;
+}
+
+// Shipped kernels rely on a few edges that the manual does not promise. A proof that needs one says
+// so.
+static void hold_to_the_letter(Rivals *rivals, Question question, const Succession *claims,
+                               const Access *write, const Access *read) {
+    Succession strict[] = {claims[0], claims[1]}, *publishing = &strict[!claims[1].from.only_reads];
+    IrEngine writer = write->operation ? write->operation->engine : IR_ENGINE_NONE;
+    const char *assumption = NULL;
+    if (writer <= IR_ENGINE_COPY && !publishing->fence && read->operation &&
+        ir_engine_fence(read->operation->engine, IR_SCOPE_SHARED) &&
+        read->storage->scope <= IR_SCOPE_SHARED) {
+        publishing->fence = IR_FENCE_PROXY;
+        assumption =
+            "an engine sees what cp.async wrote, and a store to global memory, with no proxy fence";
+    } else if (!writer && has_weak_edge(rivals->kernel)) {
+        publishing->by_the_letter = publishing->from.needs_release = true;
+        assumption =
+            "elect.sync, and an arrival that awaits an engine, publish the thread's stores";
+    }
+    question.seeks_proof = true;
+    if (assumption &&
+        order_refute(order_of(rivals->facts, rivals->kernel), &question, strict, COUNT_OF(strict))
+                .kind != ANSWER_SAFE)
+        facts_assume(rivals->facts, write->place, assumption);
+}
+
 Answer pair_ask_order(const Pair *pair, Question *question) {
     Rivals *rivals = pair->rivals;
     const Access *a = pair->first.items[0], *b = pair->second.items[0];
     Party first = party_of(a, NULL), second = party_of(b, &rivals->renamer);
     bool as_group = pair->first.count > 1 || pair->second.count > 1;
-    Succession claims[] = {{first, second, fence_between(a, b), as_group},
-                           {second, first, fence_between(b, a), as_group}};
+    Succession claims[] = {{first, second, fence_between(a, b), .as_group = as_group},
+                           {second, first, fence_between(b, a), .as_group = as_group}};
     Order *order = order_of(rivals->facts, rivals->kernel);
     Answer answer = order_refute(order, question, claims, COUNT_OF(claims));
+    if (answer.kind == ANSWER_SAFE && a->writes != b->writes)
+        hold_to_the_letter(rivals, *question, claims, a->writes ? a : b, a->writes ? b : a);
     for (size_t i = 0; answer.kind == ANSWER_CERTAIN && i < COUNT_OF(claims); i++) {
         Succession unfenced = {claims[i].from, claims[i].to};
         if (claims[i].fence == IR_FENCE_PROXY && !claims[i].to.only_reads &&

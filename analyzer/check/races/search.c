@@ -156,7 +156,9 @@ static void search_groups(Search *search, Group first, Group second, bool stride
     if (pair_strides_apart(&pair) || pair_is_serial(&pair))
         return;
     if (single) {
-        if (pair.rivals->in_flight || !pair_stores_alike(&pair))
+        const Kernel *kernel = pair.rivals->kernel;
+        if (pair.rivals->in_flight || (kernel && kernel->has_handshakes) ||
+            !pair_stores_alike(&pair))
             note(search, pair_decide(&pair));
         return;
     }

@@ -23,7 +23,30 @@ static Conflict in_flight(Rivals *threads, const Storage *storage) {
     return find_conflict(rivals_agreeing(threads, threads->distinct), storage);
 }
 
+static bool is_awaited(const Kernel *kernel, const Operation *operation) {
+    VEC_EACH (at, kernel->events) {
+        const SyncEvent *event = *at;
+        if (event->op == IR_OP_AWAIT && event->kind == (int)operation->engine &&
+            event->at.rank > operation->at.rank && event->count->range.lo <= 0)
+            return true;
+    }
+    return false;
+}
+
+// The manual does not say what becomes of a copy whose block has ended.
+static void note_last_stores(Facts *facts) {
+    VEC_EACH (access, facts->accesses) {
+        const Operation *operation = access->operation;
+        if (operation && operation->engine == IR_ENGINE_BULK && !operation->pays &&
+            access->storage->scope == IR_SCOPE_SHARED &&
+            !is_awaited(access->place->kernel, operation))
+            facts_assume(facts, access->place,
+                         "a block's shared memory lasts until its bulk stores have read it");
+    }
+}
+
 static void check(Facts *facts) {
+    note_last_stores(facts);
     VEC_EACH (kernel, facts->kernels) {
         Rivals *threads = rivals_new(facts, RIVALS_THREADS, NULL, *kernel);
         threads->in_flight = true;
