@@ -75,13 +75,18 @@ static void settle(Team *team, Gate *gate, uint32_t member) {
         complete_phase(team, gate);
 }
 
-// Bytes that are expected apart count in this phase only if one of its arrivals comes after.
+// What is expected apart counts in this phase only if one of its arrivals comes after, other than
+// the engine's that was asked for. PTX also wants some wait to have seen the phase before end.
 static void arrive(Team *team, Gate *gate, const Knowledge *knowledge, GateVisit visit,
                    int64_t arrivals) {
     note_arrival(team, gate, knowledge, visit);
+    team->m->result.races_inconclusive |=
+        gate->phase > gate->first_phase &&
+        clock_at(knowledge->known.others, gate->component) < gate->phase;
     size_t kept = 0;
     VEC_EACH (expected, gate->expectations) {
-        if (!knows_moment(&team->members[visit.member], &knowledge->known, expected->at))
+        if ((expected->asks_arrival && visit.batch.component) ||
+            !knows_moment(&team->members[visit.member], &knowledge->known, expected->at))
             gate->expectations.items[kept++] = *expected;
     }
     gate->expectations.count = kept;
@@ -89,11 +94,12 @@ static void arrive(Team *team, Gate *gate, const Knowledge *knowledge, GateVisit
     settle(team, gate, visit.member);
 }
 
-static void expect(Team *team, Member *member, Gate *gate) {
+static void expect(Team *team, Member *member, Gate *gate, bool asks_arrival) {
     if (!knows_phases(gate, gate->phase, member, &member->knows.known, 0))
         doubt_order(team, member->number);
-    VEC_PUSH(team->arena, gate->expectations,
-             (GateVisit){member->number, present_moment(team, member)});
+    VEC_PUSH(
+        team->arena, gate->expectations,
+        (GateVisit){member->number, present_moment(team, member), .asks_arrival = asks_arrival});
 }
 
 // The signal carries what the thread knows now.
@@ -111,16 +117,19 @@ static Knowledge *send(Team *team, Signal signal) {
     return &team->signals.items[team->signals.count - 1].knows;
 }
 
+// An arrival of -1 asks for one more in this phase.
 void run_arrive(Team *team, Member *member) {
     const Instr *in = team->m->at;
-    int64_t arrivals = amount(team, in->a, 0), bytes = amount(team, in->b, 0);
+    int64_t arrivals = amount(team, in->a, in->op ? 0 : -1), bytes = amount(team, in->b, 0);
     Gate *gate = find_mbarrier(team);
     if (!gate)
         return;
     gate->bytes += bytes;
-    if (bytes && (in->op || !arrivals))
-        expect(team, member, gate);
-    if (in->op && arrivals) {
+    if (arrivals < 0 || (bytes && (in->op || !arrivals)))
+        expect(team, member, gate, arrivals < 0);
+    if (arrivals < 0) {
+        gate->pending++;
+    } else if (in->op && arrivals) {
         Moment batch = end_batch(team, member, in->op);
         Knowledge *told = send(team, (Signal){member, .engine = in->op, .gate = gate,
                                               .batch = batch, .arrivals = arrivals});

@@ -37,7 +37,8 @@ typedef struct {
 typedef struct {
     uint32_t member;
     Moment at;
-    Moment batch; // an engine's arrival waits for this one; a wait comes before it
+    Moment batch;      // an engine's arrival waits for this one; a wait comes before it
+    bool asks_arrival; // an expectation of one more arrival, and not of bytes
 } GateVisit;
 
 typedef VEC(GateVisit) GateVisits;
@@ -53,7 +54,7 @@ typedef struct {
     uint32_t in_flight; // signals
     Tidings gathered, released;
     GateVisits arrivals[REMEMBERED_PHASES];
-    GateVisits expectations; // of bytes, which no arrival of this phase has followed yet
+    GateVisits expectations; // that no arrival of this phase has followed yet
     GateVisits passages;     // waits that ended in this phase
     // The rest is for one that is no mbarrier.
     uint32_t first, size; // of the members who may come

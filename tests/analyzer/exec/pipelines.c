@@ -207,6 +207,9 @@ Test(pipelines, an_engine_arrives_for_what_came_before) {
     ends("proved", BY_ENGINE(" S[tx] = A[tx]\n", ONCE_COPIED));
     ends("async-hazard", BY_ENGINE(ONCE_COPIED, LOAD));
     ends("async-hazard", BY_ENGINE(LOAD, " " ARRIVE("M[0]")));
+#define ONE_MORE " " CALL("mbarrier_arrive", "M[0], -1, 0, 0") ONCE_COPIED
+    ends("proved", BY_ENGINE(LOAD, ONE_MORE " " ARRIVE("M[0]")));
+    ends("async-hazard", BY_ENGINE(LOAD, " " ARRIVE("M[0]") ONE_MORE));
 }
 
 // The usual schedule is lucky in each of these.
@@ -227,8 +230,10 @@ Test(pipelines, another_schedule_shows_a_wait_that_can_be_overrun) {
 
 Test(pipelines, arrivals_that_may_change_phases_prove_nothing) {
     ends("open", BLOCK("64", READY("32", "1") " " ARRIVE("M[0]")));
-    ends("proved", BLOCK("1", READY("1", "1") " " ARRIVE("M[0]") " " ARRIVE("M[0]") " "
-         WAIT("M[0]", "1")));
+#define TWO_PHASES(between)                                                                        \
+    BLOCK("1", READY("1", "1") " " ARRIVE("M[0]") between " " ARRIVE("M[0]"))
+    ends("proved", TWO_PHASES(" " WAIT("M[0]", "0")));
+    ends("open", TWO_PHASES(""));
 #define APART(who) BLOCK("64", READY("1", "1") " if tx == " who ":\n  "                            \
     CALL("mbarrier_arrive", "M[0], 0, 4, 0") "  " ON(BULK) "   S[0] = A[0]\n   " PAY("M[0]", "4")  \
     " if tx == 32:\n  " ARRIVE("M[0]") "  " WAIT("M[0]", "0") "  B[0] = S[0]\n")
