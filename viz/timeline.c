@@ -76,6 +76,15 @@ static void describe_issue(Arena *arena, const TimeBox *box, BoxText *text) {
         say(text, arena_format(arena, "commits group %" PRIu64, box->group));
 }
 
+static const char *phrase_arrival(Arena *arena, const TimeBox *box) {
+    if (box->engine)
+        return arena_format(arena, "has its engine arrive at %s", box->barrier);
+    if (box->last_phase > box->phase)
+        return arena_format(arena, "arrives at %s, phases %" PRIu64 " to %" PRIu64, box->barrier,
+                            box->phase, box->last_phase);
+    return arena_format(arena, "arrives at %s, phase %" PRIu64, box->barrier, box->phase);
+}
+
 static const char *phrase_wait(Arena *arena, const TimeBox *box) {
     if (box->kind == BOX_AWAIT)
         return box->group ? arena_format(arena, "waits up to group %" PRIu64, box->group)
@@ -103,9 +112,7 @@ static BoxText describe(Arena *arena, const TimeBox *box) {
     case BOX_FENCE: say(&text, "fence"); break;
     case BOX_ARRIVE:
         text.style = STYLE_ARRIVAL;
-        say(&text, box->engine ? arena_format(arena, "has its engine arrive at %s", box->barrier)
-                               : arena_format(arena, "arrives at %s, phase %" PRIu64, box->barrier,
-                                              box->phase));
+        say(&text, phrase_arrival(arena, box));
         break;
     case BOX_AWAIT:
     case BOX_WAIT:
@@ -484,6 +491,8 @@ void draw_timeline(Scene *scene) {
     if (chart.timeline.teams > 1)
         picture_note(scene->picture, "It shows the %s block or cluster.",
                      result->status == EXEC_FAULT ? "faulty" : "first");
+    if (chart.timeline.hides_warps)
+        picture_note(scene->picture, "A warp's own barriers are not shown.");
     draw_chart(&chart);
     VEC_EACH (subject, scene->subjects) {
         VEC_EACH (mark, subject->marks->all) // a run claims no proof, so it owes no doubts

@@ -69,8 +69,9 @@ typedef struct {
     const char *barrier; // its name, at an address of its own until the next start
     const char *lack;    // of a barrier that is stuck
     uint64_t signal;     // tells which promise a signal keeps
+    bool is_warps;       // the barrier is a warp's own
     IrRef buffer;
-    int64_t cell;
+    int64_t cell, cells; // the first, and how many
     bool writes;
     uint32_t other_thread; // in a conflict
     IrEngine other_engine;

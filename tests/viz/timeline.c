@@ -81,10 +81,27 @@ Test(timeline, a_deadlock_shows_what_never_comes) {
     cr_expect_eq(count_arrows(&drawing, "missing", "lacks", "hangs at"), 2);
 }
 
+Test(timeline, a_count_that_is_too_low_spreads_arrivals_over_phases) {
+    Drawing drawing = draw_time(PIPELINE(
+        "32", " M = T.alloc_buffer((1,), 'uint64', scope='shared')\n if tx == 0:\n"
+              "  T.ptx.mbarrier.init(T.address_of(M[0]), 16)\n T.tvm_storage_sync('shared')\n"
+              " T.ptx.mbarrier.arrive(T.address_of(M[0]))\n"));
+    cr_expect(says(&drawing, "arrives at M[0], phases 0 to 1"));
+}
+
 Test(timeline, the_manuals_picture_joins_the_read_and_the_refill) {
     Drawing drawing = draw_time(file_text(SOURCE_DIR "/fixtures/pictures/released_too_soon.py"));
     cr_expect_eq(count_arrows(&drawing, "missing", "reads S", "too early"), 1);
     cr_expect_eq(count_arrows(&drawing, "order", "signals full", "waits for full"), 1);
+}
+
+Test(timeline, two_tiles_of_one_pool_stay_apart) {
+    Drawing drawing = draw_time(PIPELINE(
+        "32", " P = T.alloc_buffer((1024,), 'uint8', scope='shared.dyn')\n"
+              " V = T.decl_buffer((256,), 'float32', data=P.data, scope='shared.dyn')\n"
+              " V[tx] = A[tx]\n V[128 + tx] = A[tx]\n T.ptx_commit_group()\n V[tx] = A[tx]\n"));
+    cr_expect_eq(count_texts(&drawing, "writes P[0:128]"), 2);
+    cr_expect(says(&drawing, "writes P[512:640]"));
 }
 
 Test(timeline, a_buffers_name_stays_text) {

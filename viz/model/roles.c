@@ -12,7 +12,7 @@ void roles_observe(const ExecEvent *event, void *context) {
     if (survey->keeps_first && survey->teams > 1)
         return;
     survey->last_move = event->move;
-    if (event->kind == EXEC_EVENT_START || event->kind == EXEC_EVENT_ACCESS ||
+    if (event->is_warps || event->kind == EXEC_EVENT_START || event->kind == EXEC_EVENT_ACCESS ||
         event->kind == EXEC_EVENT_CONFLICT)
         return;
     SyncSite *site = map_get(&survey->by_node, event->site.node);

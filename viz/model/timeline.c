@@ -1,9 +1,10 @@
 #include "viz/model/timeline.h"
 
+#include "ir/target.h"
 #include "ir/walk.h"
 #include "viz/model/roles.h"
 
-enum { STEP_LIMIT = 20000000, MOST_SPANS = 4 };
+enum { STEP_LIMIT = 20000000, MOST_SPANS = 5 };
 
 // What a role does up to one of its synchronising steps, and that step. Its threads share the
 // boxes.
@@ -21,13 +22,14 @@ typedef struct {
     const char *name;
     VEC(TimeBoxes) phases; // who arrives in each
     TimeLane *last_lane;   // to have arrived
+    TimeBox *missing;      // in a deadlock
 } BarrierRecord;
 
 typedef struct {
     Arena *arena;
     RoleSurvey survey;
     size_t team, wanted_team;
-    bool marks_faults;
+    bool marks_faults, hides_warps;
     uint32_t *leaders;
     RoleRecord **roles; // by leader
     size_t *stretch_of; // each thread
@@ -125,19 +127,54 @@ static void order_after(Recorder *recorder, TimeBox *box, TimeBox *source) {
         box->row = source->row + !is_level;
 }
 
+static int64_t gap_between(const CellSpan *one, const CellSpan *other) {
+    return one->first > other->last ? one->first - other->last : other->first - one->last;
+}
+
+static void widen(CellSpan *span, CellSpan by) {
+    span->first = by.first < span->first ? by.first : span->first;
+    span->last = by.last > span->last ? by.last : span->last;
+}
+
+// A pool of shared memory holds several tiles, so it may have two spans: the closest are joined.
 static void add_cell(Arena *arena, TimeBox *box, const ExecEvent *event) {
     box->last_time = event->time;
     box->is_shared |= box->thread != event->thread % event->threads;
+    CellSpan own = {event->buffer, event->writes, event->cell, event->cell + event->cells - 1};
+    CellSpan *near = NULL, *far = NULL;
     VEC_EACH (span, box->cells) {
-        if (span->buffer == event->buffer && span->writes == event->writes) {
-            span->first = event->cell < span->first ? event->cell : span->first;
-            span->last = event->cell > span->last ? event->cell : span->last;
-            return;
-        }
+        if (span->buffer != own.buffer || span->writes != own.writes)
+            continue;
+        bool is_nearer = !near || gap_between(span, &own) < gap_between(near, &own);
+        far = is_nearer ? near : span;
+        near = is_nearer ? span : near;
     }
-    if (box->cells.count < MOST_SPANS)
-        VEC_PUSH(arena, box->cells,
-                 (CellSpan){event->buffer, event->writes, event->cell, event->cell});
+    if (near && far && gap_between(near, far) < gap_between(near, &own)) {
+        widen(far, *near);
+        *near = own;
+    } else if (near &&
+               (far || own.buffer->kind != IR_BUFFER || !ir_is_dynamic_shared(own.buffer))) {
+        widen(near, own);
+    } else if (box->cells.count < MOST_SPANS) {
+        VEC_PUSH(arena, box->cells, own);
+    }
+}
+
+// Spans with little between them are one tile after all.
+static void join_spans(TimeBox *box) {
+    size_t kept = 0;
+    VEC_EACH (span, box->cells) {
+        CellSpan *twin = box->cells.items;
+        while (twin < box->cells.items + kept &&
+               (twin->buffer != span->buffer || twin->writes != span->writes))
+            twin++;
+        if (twin < box->cells.items + kept &&
+            4 * gap_between(twin, span) <= 4 + span->last - span->first + twin->last - twin->first)
+            widen(twin, *span);
+        else
+            box->cells.items[kept++] = *span;
+    }
+    box->cells.count = kept;
 }
 
 static TimeBox *flight_of(Recorder *recorder, const ExecEvent *event) {
@@ -213,8 +250,11 @@ static void name_barrier(Recorder *recorder, TimeBox *box, const ExecEvent *even
 static void count_in_phase(Recorder *recorder, TimeBox *box, const ExecEvent *event) {
     BarrierRecord *barrier = barrier_of(recorder, event);
     add_once(recorder->arena, &barrier->phases.items[event->number], box);
-    barrier->last_lane = box->lane;
+    if (!box->lane->engine || !barrier->last_lane)
+        barrier->last_lane = box->lane;
     name_barrier(recorder, box, event);
+    if (box->barrier == barrier->name)
+        box->last_phase = event->phase;
 }
 
 // An engine's arrival follows the last thing that it was given.
@@ -263,12 +303,16 @@ static void on_stuck(Recorder *recorder, const ExecEvent *event) {
         return;
     box->is_stuck = true;
     box->phase = event->phase;
-    box->missing = ARENA_NEW(recorder->arena, TimeBox);
-    TimeLane *lane = barrier_of(recorder, event)->last_lane;
-    *box->missing = (TimeBox){
-        BOX_MISSING, lane && lane != box->lane ? lane : &recorder->nobody, .site = event->site,
-        .barrier = arena_format(recorder->arena, "%s %s", box->barrier, event->lack)};
-    VEC_EACH (source, barrier_of(recorder, event)->phases.items[event->number])
+    BarrierRecord *barrier = barrier_of(recorder, event);
+    if (!barrier->missing) {
+        TimeLane *lane = barrier->last_lane;
+        barrier->missing = ARENA_NEW(recorder->arena, TimeBox);
+        *barrier->missing = (TimeBox){
+            BOX_MISSING, lane && lane != box->lane ? lane : &recorder->nobody, .site = event->site,
+            .barrier = arena_format(recorder->arena, "%s %s", barrier->name, event->lack)};
+    }
+    box->missing = barrier->missing;
+    VEC_EACH (source, barrier->phases.items[event->number])
         order_after(recorder, box, *source);
 }
 
@@ -301,6 +345,10 @@ static void on_event(const ExecEvent *event, void *context) {
     if (recorder->team != recorder->wanted_team ||
         (event->kind >= EXEC_EVENT_STUCK && !recorder->marks_faults))
         return;
+    if (event->is_warps && event->kind != EXEC_EVENT_STUCK) {
+        recorder->hides_warps = true;
+        return;
+    }
     switch (event->kind) {
     case EXEC_EVENT_START: break;
     case EXEC_EVENT_ACCESS: on_access(recorder, event); break;
@@ -332,22 +380,27 @@ static ExecResult run(Arena *arena, const Arguments *arguments, ExecSchedule sch
     return exec_run(arena, &request);
 }
 
-static IrWalk stop_at_step(IrRef node, void *context) {
-    (void)context;
+static IrWalk stop_at_step(IrRef node, void *function) {
     IrOp op = node->kind == IR_CALL ? node->call.op : IR_OP_UNMODELLED;
-    bool is_step = (op >= IR_OP_COMMIT && op <= IR_OP_MEET) || op == IR_OP_MBARRIER_ARRIVE ||
-                   op == IR_OP_MBARRIER_WAIT || op == IR_OP_STORAGE_SYNC;
+    bool is_step = (op >= IR_OP_COMMIT && op <= IR_OP_FENCE) || op == IR_OP_MBARRIER_ARRIVE ||
+                   op == IR_OP_MBARRIER_WAIT;
+    if (op == IR_OP_MEET)
+        is_step = !ir_is_int(node->call.args.items[0], IR_MEETING_WARP);
+    if (op == IR_OP_STORAGE_SYNC && node->call.args.count)
+        is_step = ir_barrier_of(function, node->call.args.items[0]) >= IR_BARRIER_BLOCK;
     return is_step ? IR_WALK_STOP : IR_WALK_INTO;
 }
 
 // One box holds all the rounds of any other loop, and the loops of an expansion are not the user's.
 static Strings counter_names(Arena *arena, IrRef module) {
     Strings names = {0};
-    IrList loops = ir_collect(arena, module, IR_FOR);
-    IR_EACH (loop, loops) {
-        if (ir_loop_thread(loop) == IR_NO_THREAD && ir_as_written(loop)->kind == IR_FOR &&
-            !ir_walk(arena, loop, stop_at_step, NULL))
-            VEC_PUSH(arena, names, ir_name(loop->loop.var));
+    IR_EACH (function, module->module.functions) {
+        IrList loops = ir_collect(arena, function, IR_FOR);
+        IR_EACH (loop, loops) {
+            if (ir_loop_thread(loop) == IR_NO_THREAD && ir_as_written(loop)->kind == IR_FOR &&
+                !ir_walk(arena, loop, stop_at_step, (void *)function))
+                VEC_PUSH(arena, names, ir_name(loop->loop.var));
+        }
     }
     return names;
 }
@@ -358,7 +411,7 @@ static void place_missing(Recorder *recorder, Timeline *timeline) {
     VEC_EACH (lane, timeline->lanes) {
         for (size_t i = 0; i < (*lane)->boxes.count; i++) {
             const TimeBox *stuck = (*lane)->boxes.items[i];
-            if (!stuck->is_stuck)
+            if (!stuck->is_stuck || stuck->missing->row)
                 continue;
             TimeBox *missing = stuck->missing, *last = last_box(missing->lane);
             missing->row = last && last->row >= below ? last->row + 1 : below;
@@ -375,6 +428,8 @@ static void gather_lanes(Recorder *recorder, Timeline *timeline) {
             if (!lane || !lane->boxes.count)
                 continue;
             VEC_PUSH(recorder->arena, timeline->lanes, lane);
+            VEC_EACH (box, lane->boxes)
+                join_spans(*box);
             if (timeline->rows <= last_box(lane)->row)
                 timeline->rows = last_box(lane)->row + 1;
         }
@@ -408,5 +463,6 @@ Timeline timeline_record(Arena *arena, const Arguments *arguments, bool marks_fa
     recorder->nobody.name = "no arrival yet";
     run(arena, arguments, timeline.result.schedule, on_event, recorder);
     gather_lanes(recorder, &timeline);
+    timeline.hides_warps = recorder->hides_warps;
     return timeline;
 }

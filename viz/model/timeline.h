@@ -1,4 +1,4 @@
-// A run of a pipeline as boxes in lanes. A box stands below all that is ordered before it.
+// A run of a pipeline as boxes in lanes. No box stands above its sources.
 #pragma once
 
 #include "analyzer/exec/arguments/arguments.h"
@@ -37,8 +37,8 @@ struct TimeBox {
     uint64_t last_time;
     IrEngine engine;
     VEC(CellSpan) cells;
-    const char *barrier; // optional; for BOX_MISSING, what it lacks
-    uint64_t phase;
+    const char *barrier;        // optional; for BOX_MISSING, what it lacks
+    uint64_t phase, last_phase; // arrivals may fall in several
     uint64_t group; // that it commits or belongs to, or the last that it awaits; from 1, or 0
     bool issues, is_stuck;
     TimeBoxes sources; // ordered before it, other than by the order of its lane
@@ -57,7 +57,8 @@ typedef struct {
     ExecResult result;
     VEC(TimeLane *) lanes; // each role, followed by its engines
     size_t rows;
-    size_t teams; // blocks or clusters that the run started
+    size_t teams;     // blocks or clusters that the run started
+    bool hides_warps; // the run passed a warp's own barrier, which gets no box
 } Timeline;
 
 // Of the block or cluster at fault, or else of the first.

@@ -30,6 +30,7 @@ static Gate *meeting_place(Team *team, const Member *member, uint32_t kind) {
         gate = new_gate(team, key, name_of(team, member, kind));
         gate->first = first;
         gate->size = size;
+        gate->is_warps = kind == WARP_GATE;
         gate->came_to = ARENA_ARRAY(team->arena, uint32_t, size);
     }
     return gate;

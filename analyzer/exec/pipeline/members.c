@@ -129,6 +129,7 @@ void announce_event(const Team *team, const Member *member, ExecEvent event) {
 
 void announce_at_gate(const Team *team, const Member *member, const Gate *gate, ExecEvent event) {
     event.barrier = gate->name;
+    event.is_warps = gate->is_warps;
     event.number =
         event.kind == EXEC_EVENT_PASS && gate->came_to ? member->awaited + 1 : gate->phase;
     event.phase = event.number - gate->first_phase;
@@ -138,6 +139,8 @@ void announce_at_gate(const Team *team, const Member *member, const Gate *gate, 
 void announce_access(const Team *team, const Member *member, const Touch *touch, ExecEvent event) {
     event.buffer = touch->storage->buffer;
     event.cell = storage_cell(team->m, touch->place);
+    int64_t each = element_bits(team->m, touch->storage);
+    event.cells = (ir_type_storage_bits(touch->place->type) + each - 1) / each;
     event.writes = touch->place->kind != TOUCH_READ;
     announce_event(team, member, event);
 }

@@ -59,8 +59,9 @@ typedef struct {
     // The rest is for one that is no mbarrier.
     uint32_t first, size; // of the members who may come
     uint32_t *came_to;    // for each, one more than the phase of its latest arrival
-    bool awaits_all;      // in this phase
-    bool is_mixed;        // some came to it with a count, and some without
+    bool is_warps;
+    bool awaits_all; // in this phase
+    bool is_mixed;   // some came to it with a count, and some without
 } Gate;
 
 // A warp or a block.
