@@ -1,6 +1,6 @@
 // The attributes with which TVM's software pipeline marks copies, commits and waits. They mean what
-// InjectPTXAsyncCopy and the CUDA generator make of them: only a plain copy from global to shared
-// memory is asynchronous, and only queue 0 exists.
+// InjectPTXAsyncCopy and the CUDA generator make of them: only a plain copy of 4, 8 or 16 bytes
+// from global to shared memory is asynchronous, and only queue 0 exists.
 #include "ir/intrinsics/expansion.h"
 #include "ir/walk.h"
 
@@ -15,7 +15,12 @@ static bool is_float_zero(IrRef value) {
     return value->kind == IR_FLOAT_IMM && value->float_value == 0;
 }
 
-static bool is_copy(IrRef store) {
+// `lanes` are those of the vectorized loop around it.
+static bool is_copy(IrRef store, int64_t lanes) {
+    IrType type = store->access.value->type;
+    int64_t bits = (int64_t)ir_type_storage_bits(type) * type.lanes * lanes;
+    if (bits != 32 && bits != 64 && bits != 128)
+        return false;
     IrRef value = store->access.value;
     if (ir_is_call(value, IR_OP_IF_THEN_ELSE) && value->call.args.count == 3 &&
         is_float_zero(value->call.args.items[2]))
@@ -32,6 +37,7 @@ static IrRef standing_for(IrRef made, IrRef original) {
 
 typedef struct {
     Arena *arena;
+    int64_t lanes;
     Map done;
 } CopyMarker;
 
@@ -42,9 +48,14 @@ static IrRef mark_copies(IrRef node, void *context) {
     IrRef marked = map_get(&marker->done, node);
     if (marked)
         return marked;
-    marked = node->kind == IR_STORE && is_copy(node)
-                 ? ir_operation(marker->arena, IR_ENGINE_COPY, node)
-                 : ir_map_children(marker->arena, node, mark_copies, marker);
+    CopyMarker in_vector = {marker->arena};
+    bool is_vector = node->kind == IR_FOR && node->loop.kind == IR_LOOP_VECTORIZED &&
+                     marker->lanes == 1 && ir_as_int(node->loop.extent, &in_vector.lanes) &&
+                     in_vector.lanes > 1 && in_vector.lanes <= INT16_MAX;
+    marked =
+        node->kind == IR_STORE && is_copy(node, marker->lanes)
+            ? ir_operation(marker->arena, IR_ENGINE_COPY, node)
+            : ir_map_children(marker->arena, node, mark_copies, is_vector ? &in_vector : marker);
     map_put(marker->arena, &marker->done, node, marked == node ? node : standing_for(marked, node));
     return marked;
 }
@@ -66,7 +77,7 @@ IrRef ir_expand_queue_scope(Arena *arena, IrRef attr) {
     IrRef body = attr->attr.body, engine = ir_int(arena, IR_INT32, IR_ENGINE_COPY);
     bool is_first_queue = attr->attr.value && ir_is_int(attr->attr.value, 0);
     if (has_key(attr, "async_scope")) {
-        made.attr.body = mark_copies(body, &(CopyMarker){arena});
+        made.attr.body = mark_copies(body, &(CopyMarker){arena, 1});
     } else if (has_key(attr, "async_commit_queue_scope") && is_first_queue) {
         IrRef commit = event(arena, attr, IR_OP_COMMIT, IR_LIST(arena, engine));
         made.attr.body = standing_for(ir_seq(arena, IR_LIST(arena, body, commit)), attr);

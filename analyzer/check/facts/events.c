@@ -1,6 +1,8 @@
 // Operations that engines complete later, and the events that synchronise with them.
 #include "analyzer/check/facts/walk.h"
 
+enum { MBARRIER_BYTES = 8, MOST_ARRIVALS = (1 << 20) - 1 };
+
 static int constant_at(IrRef call, size_t operand) {
     return (int)call->call.args.items[operand]->int_value;
 }
@@ -43,7 +45,14 @@ static void walk_mbarrier(Walk *w, IrRef call) {
                        .address = cell.address,
                        .count = value_at(w, call, 1),
                        .bytes = w->terms->zero};
-    if (op == IR_OP_MBARRIER_ARRIVE) {
+    if (op == IR_OP_MBARRIER_INIT && cell.storage) {
+        RECORD(w, aligned_addresses,
+               (AlignedAddress){
+                   site_of(w, call), here(w), {cell.storage, cell.address}, MBARRIER_BYTES});
+        if (!ranges_prove(w->facts->prover, facts_at(w->facts, &w->place),
+                          term_in(w->terms, event.count, (Interval){1, MOST_ARRIVALS})))
+            doubt(w, call, ACT_BARRIER, "an mbarrier's count may lie outside 1 to 1,048,575");
+    } else if (op == IR_OP_MBARRIER_ARRIVE) {
         event.bytes = value_at(w, call, 2);
         event.kind = constant_at(call, 3);
     } else if (op == IR_OP_MBARRIER_PAY) {
@@ -98,6 +107,11 @@ static void walk_meeting(Walk *w, IrRef call) {
     kernel->may_order_blocks |= event.kind == IR_MEETING_CLUSTER;
     if (event.kind == IR_MEETING_CLUSTER && differs_by_block(w))
         doubt(w, call, ACT_BARRIER, "some blocks of a cluster may not come to its barrier");
+    if (event.kind == IR_MEETING_NAMED && !is_blocks &&
+        (!warp_is_together(w) ||
+         term_mod(w->terms, event.count, term_constant(w->terms, IR_CUDA_WARP_SIZE)) !=
+             w->terms->zero))
+        doubt(w, call, ACT_BARRIER, "a named barrier counts whole warps, and may not get them");
     if (event.kind == IR_MEETING_WARP)
         walk_warp_meeting(w, call, event);
     else if (is_blocks && event.mode == IR_MEET_BOTH)
@@ -143,6 +157,10 @@ void walk_operation(Walk *w, IrRef attr) {
         w->place.kernel->is_asynchronous = true;
     else
         doubt(w, attr, ACT_ACCESS, "an asynchronous operation outside a kernel is not modelled");
+    unsigned threads = ir_engine_info(operation.engine)->threads;
+    if (w->place.kernel && threads > 1 && !threads_are_together(w, threads))
+        doubt(w, attr, ACT_ACCESS | ACT_BARRIER,
+              "a whole warpgroup may not make this call together");
     w->operation = w->place.kernel ? arena_copy(w->arena, &operation, sizeof operation) : NULL;
     walk_statement(w, attr->attr.body);
     w->operation = NULL;

@@ -13,9 +13,10 @@ static bool lanes_go_together(Walk *w, Term guards, Wide count) {
     const Kernel *kernel = w->place.kernel;
     if (guards->origins & ORIGIN_OPAQUE && guards->newest >= kernel->own_from)
         return false;
-    if (!kernel_thread_feeds(terms, kernel, guards) || guards == w->warp_guards)
+    if (!kernel_thread_feeds(terms, kernel, guards) ||
+        (guards == w->warp_guards && count <= kernel->warp_size))
         return true;
-    Term size = term_constant(terms, kernel->warp_size);
+    Term size = term_constant(terms, wide_max(count, kernel->warp_size));
     Term first = term_mul(terms, term_div(terms, kernel_thread(terms, kernel), size), size);
     Term other = term_add(terms, first, term_counter(terms, "lane", term_constant(terms, count)));
     Term for_any = kernel_in_thread(terms, kernel, guards, other);
@@ -31,6 +32,12 @@ bool warp_is_together(Walk *w) {
     const Kernel *kernel = w->place.kernel;
     return kernel && kernel_has_full_warps(w->terms, kernel) &&
            lanes_go_together(w, guards_in_kernel(w), kernel->warp_size);
+}
+
+bool threads_are_together(Walk *w, unsigned count) {
+    Term threads = kernel_threads(w->terms, w->place.kernel);
+    return term_mod(w->terms, threads, term_constant(w->terms, count)) == w->terms->zero &&
+           lanes_go_together(w, guards_in_kernel(w), count);
 }
 
 static Term lane_value(Walk *w, IrRef call) {

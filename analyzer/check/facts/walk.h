@@ -310,6 +310,7 @@ void walk_block(Walk *w, IrRef node);
 
 // ---- callee.c, shuffles.c, collectives.c, events.c, foreign.c, calls.c
 bool warp_is_together(Walk *w); // a thread gets here only with all the others of its warp
+bool threads_are_together(Walk *w, unsigned count); // likewise, of whole warps
 void walk_block_barrier(Walk *w, IrRef call, BarrierSpan span);
 bool walk_event(Walk *w, IrRef call);
 void walk_operation(Walk *w, IrRef attr);

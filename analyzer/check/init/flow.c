@@ -77,12 +77,12 @@ static bool is_sound_use(ValueFlow *flow, Term value, const Place *place) {
 }
 
 // Whether each read that may see the write has been given its value as a term.
-static bool is_followed(const Facts *facts, const Access *write) {
+static bool is_followed(Facts *facts, const Access *write) {
     const Storage *storage = write->storage;
     VEC_EACH (index, storage->accesses) {
         const Access *read = &facts->accesses.items[*index];
         if (!read->writes && !read->forwarded &&
-            (read > write || write->place->loop != storage->loop))
+            (read > write || write->place->loop != storage->loop || is_handed_over(facts, read)))
             return false;
     }
     return storage->allocation && !storage->escaped;

@@ -177,6 +177,8 @@ Term front_reaches(Order *order, const Succession *claim, Front front, bool gene
 bool is_usable(const Order *order, const Channel *channel, const Succession *claim) {
     if (channel->kind == CHANNEL_FENCE)
         return channel->variant == (int)claim->fence;
+    if (claim->in_registers)
+        return channel->kind == CHANNEL_QUEUE;
     if (channel->kind == CHANNEL_WARP)
         return (channel->variant == IR_ONLY_CONVERGES) ==
                (order->only_converges && !claim->by_the_letter);
@@ -225,9 +227,13 @@ static Term in_program_order(Order *order, const Succession *claim) {
     if (from->operation) {
         const IrEngineInfo *info = ir_engine_info(from->operation->engine);
         bool queued = to->operation && to->operation->engine == from->operation->engine;
-        return queued && info->in_order ? term_eq(terms, group_among(order, info->threads, from),
-                                                  group_among(order, info->threads, to))
-                                        : terms->zero;
+        if (!queued || !info->in_order)
+            return terms->zero;
+        Term together = term_eq(terms, group_among(order, info->threads, from),
+                                group_among(order, info->threads, to));
+        // Of two groups, one way or the other will do.
+        return claim->as_group ? together
+                               : term_and(terms, together, comes_before(order, from, to));
     }
     Party first = *from, second = *to;
     if (claim->as_group && from->at.place->loop == to->at.place->loop)
@@ -265,16 +271,6 @@ static const SyncEvent *wait_in_same_round(Order *order, const Succession *claim
     return NULL;
 }
 
-static bool may_leave_between(const Order *order, const SyncEvent *wait,
-                              const Operation *operation) {
-    for (const Loop *loop = operation->at.place->loop; loop != order->kernel->loop;
-         loop = loop->parent) {
-        if (loop->skips)
-            return true;
-    }
-    return wait->at.place->staying != operation->at.place->staying;
-}
-
 static bool serves_alone(const Order *order, const Channel *channel, const Succession *claim) {
     return channel->kind != CHANNEL_QUEUE && is_usable(order, channel, claim) &&
            (!claim->fence || channel->kind == CHANNEL_FENCE);
@@ -282,7 +278,7 @@ static bool serves_alone(const Order *order, const Channel *channel, const Succe
 
 static Term after_own_wait(Order *order, const Succession *claim) {
     const SyncEvent *wait = claim->from.operation ? wait_in_same_round(order, claim) : NULL;
-    if (!wait || may_leave_between(order, wait, claim->from.operation))
+    if (!wait)
         return order->terms->zero;
     Succession onward = *claim;
     onward.from = (Party){wait->at, claim->from.renamer};

@@ -27,6 +27,7 @@ typedef struct {
 typedef struct {
     Party from, to;
     IrFence fence;
+    bool in_registers;  // so no other thread can wait or fence for this one
     bool by_the_letter; // only by edges that the PTX manual says publish a thread's stores
     bool as_group;      // each stands for several accesses, whose order in the text is not known
 } Succession;

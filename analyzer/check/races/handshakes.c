@@ -58,6 +58,20 @@ static void hold_to_the_letter(Rivals *rivals, Question question, const Successi
         facts_assume(rivals->facts, write->place, assumption);
 }
 
+// The hardware may order what the relation does not. NULL if it surely doesn't.
+static const char *why_it_may_hold(Order *order, Succession claim, Model *model) {
+    const Operation *first = claim.from.operation, *second = claim.to.operation;
+    bool are_queued =
+        first && second && first->engine == IR_ENGINE_TCGEN && second->engine == first->engine;
+    bool is_overwritten = claim.fence == IR_FENCE_PROXY && !claim.to.only_reads;
+    claim.fence = IR_FENCE_NONE;
+    claim.from.operation = NULL;
+    if (!(are_queued || is_overwritten) || !order_holds_in(order, &claim, model))
+        return NULL;
+    return are_queued ? "two threads' tcgen05 operations may be pipelined by their fences"
+                      : "no proxy fence parts a thread's store from an engine's";
+}
+
 Answer pair_ask_order(const Pair *pair, Question *question) {
     Rivals *rivals = pair->rivals;
     const Access *a = pair->first.items[0], *b = pair->second.items[0];
@@ -65,16 +79,15 @@ Answer pair_ask_order(const Pair *pair, Question *question) {
     bool as_group = pair->first.count > 1 || pair->second.count > 1;
     Succession claims[] = {{first, second, fence_between(a, b), .as_group = as_group},
                            {second, first, fence_between(b, a), .as_group = as_group}};
+    claims[0].in_registers = claims[1].in_registers = a->storage->scope == IR_SCOPE_LOCAL;
     Order *order = order_of(rivals->facts, rivals->kernel);
     Answer answer = order_refute(order, question, claims, COUNT_OF(claims));
     if (answer.kind == ANSWER_SAFE && a->writes != b->writes)
         hold_to_the_letter(rivals, *question, claims, a->writes ? a : b, a->writes ? b : a);
     for (size_t i = 0; answer.kind == ANSWER_CERTAIN && i < COUNT_OF(claims); i++) {
-        Succession unfenced = {claims[i].from, claims[i].to};
-        if (claims[i].fence == IR_FENCE_PROXY && !claims[i].to.only_reads &&
-            order_holds_in(order, &unfenced, answer.model))
-            return (Answer){ANSWER_UNKNOWN, answer.step,
-                            .reason = "no proxy fence parts a thread's store from an engine's"};
+        const char *doubt = why_it_may_hold(order, claims[i], answer.model);
+        if (doubt)
+            return (Answer){ANSWER_UNKNOWN, answer.step, .reason = doubt, .beyond_running = true};
     }
     return answer;
 }

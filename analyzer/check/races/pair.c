@@ -492,7 +492,9 @@ Conflict pair_decide(Pair *pair) {
         reads_back_equal_store(pair, a, b))
         add_doubt(pair, "it reads a cell that others store to, perhaps with the same value",
                   terms->zero);
-    if (answer.kind == ANSWER_SAFE || !pair->doubt)
+    // Only a fault that the relation has narrowed may be asked about again.
+    if (answer.kind == ANSWER_SAFE || !pair->doubt ||
+        (answer.kind == ANSWER_UNKNOWN && pair_needs_order(pair)))
         return (Conflict){answer, a, b, question.fault, rivals};
     question.fault = term_and(terms, question.fault, pair->certain_if);
     answer = decide(rivals->facts, &question);

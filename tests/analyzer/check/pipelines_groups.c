@@ -105,7 +105,7 @@ Test(pipelines_groups, an_instruction_needs_its_alignment) {
 
 Test(pipelines_groups, a_bulk_clear_is_its_threads_own_store) {
     static const Case cases[] = {
-        {RULE_THREAD_RACE, "tx=0", ARRAYS,
+        {RULE_THREAD_RACE, "tx=1", ARRAYS,
          BLOCK "if tx == 0:\n    T.ptx.st_bulk(T.address_of(S[0]), 256)\n`|" BARRIER "`if tx < 40:\n    S[tx] = A[tx]\n"
          BARRIER REVERSED, ON_DEVICE},
     };

@@ -41,10 +41,10 @@ Test(pipelines_roles, a_wait_that_nobody_answers_is_a_deadlock) {
 Test(pipelines_roles, a_protocol_that_does_not_add_up_is_never_proved) {
     static const Case cases[] = {
         {RULE_DEADLOCK, "n=1", HANDLES, ROLES(RINGS("`64|32`", "32"), GOOD_PRODUCER, GOOD_CONSUMER), ON_DEVICE},
-        {RULE_THREAD_RACE, UNPROVED, HANDLES,
+        {RULE_DEADLOCK, "n=1", HANDLES,
          STAGE RINGS("`16|32`", "32") "if tx < 32:\n" PRODUCER("T.min(n, 3)", "1") "else:\n    " WAIT("full[0]", "0")
          "    B[0, tx - 32] = S[0, 63 - tx]", ON_DEVICE},
-        {RULE_THREAD_RACE, UNPROVED, HANDLES,
+        {RULE_DEADLOCK, "", HANDLES,
          ROLES(RINGS("32", "32"), GOOD_PRODUCER, CONSUMER("`0|j // 3 % 2`", TAKE RELEASE)), ON_DEVICE},
     };
     EXPECT_VERDICTS(cases);
