@@ -136,7 +136,7 @@ Test(pipelines_roles, a_stage_and_a_parity_may_be_kept_in_variables) {
     "        B[j // 2, j % 2 * 32 + tx - 32] = S[j % 3, 63 - tx]\n" RELEASE
 
 Test(pipelines_roles, the_first_lap_needs_no_wait) {
-    static const Case cases[] = {{RULE_THREAD_RACE, UNPROVED, HANDLES, FROM_SECOND_LAP("`4|3`"), ON_DEVICE}};
+    static const Case cases[] = {{RULE_DEADLOCK, "n=2", HANDLES, FROM_SECOND_LAP("`4|3`"), ON_DEVICE}};
     EXPECT_VERDICTS(cases);
 }
 // clang-format on
