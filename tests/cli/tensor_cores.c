@@ -11,7 +11,7 @@ static const struct {
     {"async.copy_overruns", "error[out-of-bounds]"},
     {"lowered.no_barrier_before_copy", "error[thread-race]"},
     {"lowered.no_barrier_before_load", "error[thread-race]"},
-    {"async.no_barrier_before_copy", "error[thread-race]"},
+    {"async.no_barrier_before_copy", "error[async-hazard]"},
 };
 
 static const char *fixture(const char *name) {
