@@ -58,12 +58,6 @@ static bool precedes_next_lap(Order *order, const Channel *channel, const Statio
     return !channel->arrivals.count;
 }
 
-// One thread that ends each generation by itself can't come early.
-static bool is_one_threads(const Channel *channel) {
-    return channel->arrivals.count == 1 && !channel->payments.count &&
-           threads_count(channel->arrivals.items[0]->stations.items[0]->threads) == 1;
-}
-
 // An arrival that first raises the count belongs to this phase only if its thread still holds it
 // open.
 static bool raises_open_phase(Order *order, const Channel *channel, const Station *station) {
@@ -95,8 +89,7 @@ static void check_channel(Order *order, const Channel *channel) {
                    !raises_open_phase(order, channel, station)) {
             order_doubt(order, station->event,
                         "an mbarrier's phase may be over before a copy joins it");
-        } else if (!station->generation ||
-                   (!is_one_threads(channel) && !follows_last_lap(order, channel, station))) {
+        } else if (!station->generation || !follows_last_lap(order, channel, station)) {
             order_doubt(order, station->event,
                         "a thread may come to a barrier that has yet to finish its last phase");
         }
