@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from tracing import NEVER, WARP, Step, Thread, Touch, trace
 
-MOST_STATES = 40_000
+MOST_STATES = 200_000
 GAVE_UP = "too many states"
 
 

@@ -194,13 +194,18 @@ def with_consumers(draw: Random, laps: Laps, producer: Lines, first: int, arriva
     """The threads below `first` fill rows of 8 cells. One or two groups read them."""
     groups, members = draw.choice([(1, 1), (1, 2), (1, 2), (2, 1)])
     readers, roles = groups * members, under(f"if tx < {first}", *producer)
+    late = laps.depth > 2 and draw.random() < 0.4  # a stage is released in the round after its own
     for group in range(groups):
         column = f"{7 - group * 4} - (tx - {first + group * members}) * 4"
-        each = laps.around(
+        use = [
             mbarrier("try_wait", f"full[{laps.stage}]", f"parity({laps.lap})"),
             f"B[{laps.row}, tx - {first}] = S[{laps.stage}, {column}]",
-            mbarrier("arrive", f"empty[{laps.stage}]"),
-        )
+        ]
+        if late:
+            release = mbarrier("arrive", f"empty[slot({laps.turn} - 1, {laps.depth})]")
+            each = laps.around(*use, *under(f"if {laps.turn} >= guard(1)", release))
+        else:
+            each = laps.around(*use, mbarrier("arrive", f"empty[{laps.stage}]"))
         last = f"elif tx < {first + (group + 1) * members}"
         roles += under("else" if group == groups - 1 and first < 32 else last, *each)
     body = initialise(laps.depth, full=arrivals, empty=readers) + roles
@@ -253,8 +258,18 @@ def bulk_fetch(draw: Random, stage: str, row: str) -> Lines:
 
 
 def bulk_roles(draw: Random, rounds: str) -> str:
-    """One producer, which may be elected from a warp, issues bulk copies."""
+    """Two producers issue bulk copies, or one does, which may be elected from a warp."""
     laps = Laps.drawn(draw, rounds)
+    if draw.random() < 0.25:
+        full, each_expects = f"full[{laps.stage}]", draw.random() < 0.5
+        expect = [mbarrier("arrive.expect_tx", full, f"size({16 if each_expects else 32})")]
+        ends = f"T.address_of(S[{laps.stage}, tx * 4]), T.address_of(A[{laps.row}, tx * 4])"
+        producer = laps.around(
+            *laps.acquire(),
+            *(expect if each_expects else under("if tx < guard(1)", *expect)),
+            f"T.ptx.cp_async_bulk_g2s_cta({ends}, 16, T.address_of({full}))",
+        )
+        return with_consumers(draw, laps, producer, 2, 1 + each_expects)
     producer = laps.around(*laps.acquire(), *bulk_fetch(draw, laps.stage, laps.row))
     if draw.random() < 0.3:
         elected = draw.choice(["if T.ptx.elect_sync()", "if tx == 0"])
@@ -312,6 +327,37 @@ def bulk_stores(draw: Random, rounds: str) -> str:
     return kernel(shapes, [shared("S", depth, 8)], threads, body)
 
 
+def three_roles(draw: Random, rounds: str) -> str:
+    """A loader, a worker and a sender, with a ring between each two."""
+    inputs, outputs, worker_fences = draw.randint(1, 2), draw.randint(1, 2), draw.random() < 0.5
+    first, second = f"slot(k, {inputs})", f"slot(k, {outputs})"
+    loader = [*Laps(rounds, inputs).acquire(), *bulk_fetch(draw, first, "k")]
+    worker = [
+        mbarrier("try_wait", f"full[{first}]", f"parity(k // {inputs})"),
+        mbarrier("try_wait", f"sent[{second}]", f"parity(k // {outputs} + 1)"),
+        *loop("i", 4, f"R[{second}, i] = S[{first}, i] + S[{first}, i + 4]"),
+        *([FENCE] if worker_fences else []),
+        mbarrier("arrive", f"ready[{second}]"),
+        mbarrier("arrive", f"empty[{first}]"),
+    ]
+    release = mbarrier("arrive", f"sent[slot(k - {outputs - 1}, {outputs})]")
+    sender = [
+        mbarrier("try_wait", f"ready[{second}]", f"parity(k // {outputs})"),
+        *([] if worker_fences else [FENCE]),
+        f"T.ptx.cp_async_bulk_s2g(T.address_of(B[k, 0]), T.address_of(R[{second}, 0]), 16)",
+        "T.ptx.cp_async.bulk.commit_group()",
+        f"T.ptx.cp_async.bulk.wait_group(pending({outputs - 1}))",
+        *under(f"if k >= guard({outputs - 1})", release),
+    ]
+    body = initialise(2, full=1, empty=1, ready=1, sent=1)
+    body += under("if tx == 0", *loop("k", rounds, *loader))
+    body += under("elif tx == 1", *loop("k", rounds, *worker))
+    body += under("else", *loop("k", rounds, *sender), "T.ptx.cp_async.bulk.wait_group(0)")
+    barriers = [shared(name, 2, dtype="uint64") for name in ("full", "empty", "ready", "sent")]
+    buffers = [shared("S", inputs, 8), shared("R", outputs, 4), *barriers]
+    return kernel({"A": f"{rounds}, 8", "B": f"{rounds}, 4"}, buffers, 3, body)
+
+
 def named_barriers(draw: Random, rounds: str) -> str:
     """A warp fills stages for one or two others, with two barriers for each stage."""
     depth, readers = draw.randint(1, 2), 32 * draw.randint(1, 2)
@@ -349,5 +395,6 @@ KINDS: dict[str, Callable[[Random, str], str]] = {
     "roles, bulk loads": bulk_roles,
     "ring of bulk loads": bulk_ring,
     "bulk stores": bulk_stores,
+    "three roles": three_roles,
     "named barriers": named_barriers,
 }

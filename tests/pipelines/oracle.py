@@ -18,7 +18,7 @@ from explorer import GAVE_UP, faults
 from kinds import KINDS
 
 MUTANTS = 4
-SEEDS_IN_A_BATCH = 8
+SEEDS_IN_A_BATCH = 9
 SIZES = 1, 2, 3, 4, 6, 9
 NESTED_SIZES = 1, 2, 4  # where each round is a loop over several stages
 LARGEST_WITNESS = 64
@@ -159,7 +159,7 @@ def print_summary(pipelines: list[Pipeline], folder: Path, show: int) -> None:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=480, help="how many; each gives five kernels")
+    parser.add_argument("--seeds", type=int, default=450, help="how many; each gives five kernels")
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--kernels", type=Path, default=Path("build/pipelines"), help="kept here")
     parser.add_argument("--tirlint", type=Path, default=Path("build/tirlint"))

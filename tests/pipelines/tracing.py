@@ -134,7 +134,10 @@ class Thread:
 
     def bulk_store(self, to: Element, source: Element, size: int) -> None:
         self.step("bulk store", self.cells_of(source, size // ELEMENT_BYTES))
-        self.touches += self.transfer(to, source, size, "bulk")
+        read, write = self.transfer(to, source, size, "bulk")
+        # Threads that send the same cells in the same round store the same.
+        write.value = read.cells, write.cells, sum(s.name == "bulk store" for s in self.steps)
+        self.touches += read, write
 
     def commit(self, engine: str) -> None:
         for touch in self.touches:
