@@ -60,7 +60,8 @@ typedef enum {
     IR_OP_MEET,   // (IrMeeting, a named barrier's number, its threads or 0 for all, IR_MEET_*)
     IR_OP_MBARRIER_INIT, // (mbarrier, the arrivals of a phase)
     // (mbarrier, arrivals, bytes to expect first, IrEngine). With an engine the thread goes on, and
-    // the arrival comes once all that the thread has issued to that engine is complete.
+    // the arrival comes once all that the thread has issued to that engine is complete. -1
+    // arrivals raise the count that the phase still needs.
     IR_OP_MBARRIER_ARRIVE,
     IR_OP_MBARRIER_PAY,  // (mbarrier, bytes): ends an operation, and happens once that is complete
     IR_OP_MBARRIER_WAIT, // (mbarrier, parity): blocks while the current phase has that parity

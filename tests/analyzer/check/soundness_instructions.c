@@ -21,6 +21,18 @@ Test(soundness, of_small_copies) {
          "T.ptx.cp_async.mbarrier.arrive(" MBARRIER ")\n"
          "`|T.ptx.mbarrier.arrive(" MBARRIER ")\n`" FIRST_PHASE
          "B[tx] = S[127 - tx]", ON_DEVICE, .hard = true},
+        // The phase may end before the copy has raised its count.
+        {RULE_ASYNC_HAZARD, UNPROVED, PAIR, COPY NEW_MBARRIER(32)
+         "`T.ptx.mbarrier.arrive(" MBARRIER ")\n|`T.ptx.cp_async.mbarrier.arrive(" MBARRIER ")\n"
+         "`|T.ptx.mbarrier.arrive(" MBARRIER ")\n`" FIRST_PHASE
+         "B[tx] = S[127 - tx]", ON_DEVICE},
+        // A phase needs no arrival from a copy that never raised its count.
+        {RULE_DEADLOCK, NULL, PAIR, LAUNCH(32) NEW_MBARRIER(32)
+         "for k in range(2):\n"
+         "    if k < 1:\n"
+         "        T.ptx.cp_async.mbarrier.arrive(" MBARRIER ")\n"
+         "    T.ptx.mbarrier.arrive(" MBARRIER ")\n"
+         "    T.ptx.mbarrier.try_wait(" MBARRIER ", k)", ON_DEVICE},
         {RULE_MISALIGNED_ACCESS, "", PAIR, LAUNCH(32) TILE
          "T.tl.ptx_cp_async(" AT("S[tx * 4]") ", " AT("A[tx * `3|4`]") ", 2, tx < 9)\n"
          "T.ptx_wait_group(0)", ON_DEVICE},
