@@ -94,8 +94,8 @@ build/peer/ready: .ci/requirements-peer.txt
 venv_of = $(patsubst %/bin/python,%/ready,$(filter build/peer/% $(TOOLS)/%,$(1)))
 
 bench: all $(call venv_of,$(PEER_PYTHON))
-	$(PEER_PYTHON) tests/bench/speed.py --tirlint $(BUILD)/tirlint
-	python3 tests/bench/rounds.py --tirlint $(BUILD)/tirlint
+	$(PEER_PYTHON) tests/bench/speed.py --tirlint $(BUILD)/tirlint; missed=$$?; \
+	    python3 tests/bench/rounds.py --tirlint $(BUILD)/tirlint && exit $$missed
 
 # The kernels that TVM's own tests build. TVM_REPOSITORY may also be a local clone.
 TVM_REPOSITORY ?= https://github.com/apache/tvm

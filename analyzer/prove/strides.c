@@ -133,15 +133,21 @@ static void set_up(const Separation *separation, const Meeting *meeting, Equatio
 static bool reachable(Equation *equation, size_t from, Interval target) {
     if (from == equation->count)
         return target.lo <= 0 && target.hi >= 0;
+    // Unknowns of one factor, such as the rows of two loops, matter only by their sum.
     const Item *item = &equation->items[from];
+    Interval sums = item->values;
+    while (from + 1 < equation->count && item[1].factor == item->factor) {
+        item = &equation->items[++from];
+        sums = interval_add(sums, item->values);
+    }
     Interval wanted = interval_add(target, interval_scale(item->rest, -1));
     if (!wide_is_finite(wanted.lo) || !wide_is_finite(wanted.hi))
         return true;
     Wide stride = wide_gcd(item->factor, item->rest_stride);
     if (wide_div(target.hi, stride) * stride < target.lo)
         return false;
-    Interval values = interval_meet(item->values, (Interval){-wide_div(-wanted.lo, item->factor),
-                                                             wide_div(wanted.hi, item->factor)});
+    Interval values = interval_meet(
+        sums, (Interval){-wide_div(-wanted.lo, item->factor), wide_div(wanted.hi, item->factor)});
     for (Wide value = values.lo; value <= values.hi; value++) {
         Wide taken = value * item->factor;
         if (++equation->nodes > MAX_NODES ||

@@ -16,31 +16,39 @@ from kinds import KINDS  # noqa: E402
 FEW, MANY = 8, 8000
 DRAWS, REPEATS = 6, 3
 MOST_RATIO, MOST_SECONDS = 1.5, 1
+COUNTERS = "roles, with stage and phase in variables"
 
 
-def check(tirlint: Path, path: Path, kind: str, seed: int, rounds: int) -> Measurement:
-    path.write_text(script_of(KINDS[kind](Random(seed), str(rounds))))
-    command = tirlint, "--no-db", "--format=json", path
-    return least_times([once(*command) for _ in range(REPEATS)])
+def workloads() -> dict[str, list[list[str]]]:
+    """The pipelines of each row, at both lengths. Those with running counters stand apart."""
+    rows: dict[str, list[list[str]]] = {name: [] for name in (*KINDS, COUNTERS)}
+    for kind, draw in KINDS.items():
+        for seed in range(DRAWS):
+            scripts = [script_of(draw(Random(seed), str(rounds))) for rounds in (FEW, MANY)]
+            rows[COUNTERS if "phase[0]" in scripts[0] else kind].append(scripts)
+    return rows
 
 
-def row(tirlint: Path, path: Path, kind: str) -> bool:
-    few, many = (
-        [check(tirlint, path, kind, seed, rounds) for seed in range(DRAWS)]
-        for rounds in (FEW, MANY)
-    )
+def check(tirlint: Path, path: Path, script: str) -> Measurement:
+    path.write_text(script)
+    return least_times([once(tirlint, "--no-db", "--format=json", path) for _ in range(REPEATS)])
+
+
+def row(tirlint: Path, path: Path, kind: str, pipelines: list[list[str]]) -> bool:
+    few, many = ([check(tirlint, path, scripts[i]) for scripts in pipelines] for i in (0, 1))
+    drawn = len(pipelines)
     operations = [sum(run.total("solver_operations") for run in runs) for runs in (few, many)]
     cpu = [sum(run.cpu for run in runs) for runs in (few, many)]
     slowest = max(run.cpu for run in few + many)
     proved = sum(not run.total("unknown") and not run.total("refuted") for run in many)
     same = all(large <= MOST_RATIO * small for small, large in (operations, cpu))
-    met = same and slowest < MOST_SECONDS and proved == DRAWS
+    met = same and slowest < MOST_SECONDS and proved == drawn
     cells = (
         kind,
-        " / ".join(f"{count // DRAWS:,}" for count in operations),
-        " / ".join(f"{seconds / DRAWS * 1000:.0f} ms" for seconds in cpu),
+        " / ".join(f"{count // drawn:,}" for count in operations),
+        " / ".join(f"{seconds / drawn * 1000:.0f} ms" for seconds in cpu),
         f"{slowest * 1000:.0f} ms",
-        f"{proved} of {DRAWS}",
+        f"{proved} of {drawn}",
         "yes" if met else "**no**",
     )
     print("| " + " | ".join(cells) + " |", flush=True)
@@ -55,7 +63,8 @@ def main() -> int:
     print(f"| Pipeline | Operations, {rounds} | CPU, {rounds} | Slowest | Proved | Met |")
     print("|---" * 6 + "|")
     with tempfile.TemporaryDirectory() as scratch:
-        met = [row(options.tirlint, Path(scratch, "kernel.py"), kind) for kind in KINDS]
+        path = Path(scratch, "kernel.py")
+        met = [row(options.tirlint, path, *workload) for workload in workloads().items()]
     return not all(met)
 
 

@@ -1,12 +1,16 @@
 """The explorer of tests/pipelines finds known faults, and tirlint agrees with it on a few seeds."""
 
+import json
 import shutil
+import subprocess
 from pathlib import Path
 
 import oracle
 import pytest
 from explorer import faults
 from kinds import kernel, shared
+
+CHECK = "tirlint", "--no-db", "--format=json"
 
 RING = """
 for p in range(2):
@@ -159,3 +163,15 @@ def test_tirlint_agrees_with_the_explorer(tmp_path: Path) -> None:
     pipelines = oracle.run(Path(shutil.which("tirlint")), tmp_path, range(18), jobs=2)
     assert [(p.name, p.outcome, p.detail) for p in pipelines if p.outcome in oracle.FAILURES] == []
     assert oracle.decided(pipelines) >= 0.8
+
+
+def test_two_consumers_cost_the_same_for_any_rounds() -> None:
+    def operations(rounds: int) -> int:
+        loop = f"    for k in range({rounds}):"
+        body = ["if tx < 1:", loop, "        B[k, tx] = A[k, 0]"]
+        body += ["else:", loop, "        B[k, tx] = A[k, 1]"]
+        text = kernel(dict.fromkeys("AB", f"{rounds}, 2"), [], 2, body)
+        done = subprocess.run([*CHECK, "-"], input=text, capture_output=True, text=True, check=True)
+        return json.loads(done.stdout)["files"][0]["functions"][0]["solver_operations"]
+
+    assert operations(8000) <= 2 * operations(8)
