@@ -12,7 +12,8 @@ typedef struct {
     int64_t m, k;
     IrType d, a, b, c;
     bool a_by_rows, b_by_columns, saturates;
-    IrOp bit_op; // if A and B are bits, which are taken a word at a time; else 0
+    IrOp bit_op;      // if A and B are bits, which are taken a word at a time; else 0
+    int64_t selector; // of a sparse product: which lanes of a group hold the positions
 } MmaForm;
 
 // Void if it names none. A word stands for 32 single bits.
@@ -113,6 +114,7 @@ typedef struct {
     const MmaForm *product;
     IrRef a, b;          // the thread's parts
     IrRef lane, element; // of D
+    IrRef positions;     // of a sparse product
 } MmaFactors;
 
 static IrRef multiplied(IrExpansion *x, const MmaForm *product, IrRef a, IrRef b) {
@@ -123,18 +125,43 @@ static IrRef multiplied(IrExpansion *x, const MmaForm *product, IrRef a, IrRef b
 
 // Lanes 4g to 4g + 3 hold rows g and g + 8 of A and D, and column g of B. They take turns along k,
 // a register each, and along a row of D, two elements each.
-static IrRef term_at(IrExpansion *x, const MmaFactors *of, IrRef k) {
+static IrRef from_row(IrExpansion *x, const MmaFactors *of, IrRef value, IrRef turn) {
+    return x_from_lane(x, value, x_add(x, x_digit(x, of->lane, GROUP, 8, GROUP), turn));
+}
+
+static IrRef factor_of_a(IrExpansion *x, const MmaFactors *of, IrRef k) {
     int64_t each = per_register(of->product), halves = of->product->m / 8;
-    IrRef turn = x_digit(x, k, each, GROUP, 1), within = x_modulo(x, k, each);
-    IrRef round = x_over(x, k, GROUP * each);
+    IrRef own = x_load(x, of->a,
+                       X_SUM(x, x_times(x, x_over(x, k, GROUP * each), halves * each),
+                             x_times(x, x_over(x, of->element, 2), each), x_modulo(x, k, each)));
+    return from_row(x, of, own, x_digit(x, k, each, GROUP, 1));
+}
+
+static IrRef holder_of_b(IrExpansion *x, const MmaFactors *of, IrRef k) {
     IrRef column = x_add(x, x_digit(x, of->lane, 1, GROUP, 2), x_modulo(x, of->element, 2));
-    IrRef a = x_load(x, of->a,
-                     X_SUM(x, x_times(x, round, halves * each),
-                           x_times(x, x_over(x, of->element, 2), each), within));
-    IrRef b = x_load(x, of->b, x_add(x, x_times(x, round, each), within));
-    return multiplied(x, of->product,
-                      x_from_lane(x, a, x_add(x, x_digit(x, of->lane, GROUP, 8, GROUP), turn)),
-                      x_from_lane(x, b, x_add(x, x_times(x, column, GROUP), turn)));
+    return x_add(x, x_times(x, column, GROUP), x_digit(x, k, per_register(of->product), GROUP, 1));
+}
+
+static IrRef term_at(IrExpansion *x, const MmaFactors *of, IrRef k) {
+    int64_t each = per_register(of->product);
+    IrRef b = x_load(x, of->b,
+                     x_add(x, x_times(x, x_over(x, k, GROUP * each), each), x_modulo(x, k, each)));
+    return multiplied(x, of->product, factor_of_a(x, of, k),
+                      x_from_lane(x, b, holder_of_b(x, of, k)));
+}
+
+// A sparse A keeps two of each four elements of a row. A word has two bits for the position of each
+// of eight that row g keeps, and above them those of row g + 8.
+static IrRef sparse_term_at(IrExpansion *x, const MmaFactors *of, int64_t kept) {
+    int64_t words = of->product->k / 16;
+    IrRef word = from_row(x, of, x_load(x, of->positions, x_int(x, 0)),
+                          x_int(x, of->product->selector * words + kept / 8));
+    IrRef shift = x_add(x, x_digit(x, of->element, 2, 2, 16), x_int(x, kept % 8 * 2));
+    IrRef position =
+        x_bind(x, "position", x_modulo(x, X_CALL(x, IR_OP_SHIFT_RIGHT, IR_INT64, word, shift), 4));
+    LanePick pick = {holder_of_b(x, of, x_add(x, x_int(x, kept / 2 * 4), position)),
+                     x_int(x, kept / 4 * 2), x_modulo(x, position, 2), 1, 2};
+    return multiplied(x, of->product, factor_of_a(x, of, x_int(x, kept)), x_pick(x, of->b, pick));
 }
 
 // Element k of a row of A or a column of B. Lanes 4q to 4q + 3 hold lines 0 to 3 of product q, and
@@ -165,6 +192,7 @@ static IrRef quartered_term_at(IrExpansion *x, const MmaFactors *of, IrRef k) {
 
 typedef struct {
     ThreadFragment d, a, b, c; // C is zero if it has no elements
+    ThreadFragment positions;  // a dense product has none
 } MmaOperands;
 
 // Products are exact, and are summed in at least 32 bits.
@@ -175,12 +203,17 @@ static void multiply(IrExpansion *x, const MmaForm *product, MmaOperands operand
     of.a = x_read_fragment(x, operands.a, wide);
     of.b = x_read_fragment(x, operands.b, wide);
     IrRef c = operands.c.count ? x_read_fragment(x, operands.c, wide) : NULL;
+    of.positions =
+        operands.positions.count ? x_read_fragment(x, operands.positions, IR_INT64) : NULL;
     IrRef d = x_scratch(x, type, x_int(x, operands.d.count));
     of.element = x_for(x, "element", x_int(x, operands.d.count));
     IrRef sum = c ? x_load(x, c, of.element) : ir_constant(x->arena, wide, 0);
     if (is_quartered(product)) {
         for (int64_t k = 0; k < product->k; k++)
             sum = x_add(x, sum, quartered_term_at(x, &of, x_int(x, k)));
+    } else if (of.positions) {
+        for (int64_t kept = 0; kept < product->k / 2; kept++)
+            sum = x_add(x, sum, sparse_term_at(x, &of, kept));
     } else {
         IrRef k = ir_var(x->arena, "k", IR_INT64);
         sum = x_sum(x, sum, k, product->k, term_at(x, &of, k));
@@ -202,19 +235,43 @@ static void read_options(IrExpansion *x, MmaForm *product, size_t operand) {
     x->declined |= x->count == operand + 2 && !product->bit_op && !x_says(x, operand + 1, "");
 }
 
-// (shape, 2 layouts, types of A, B and C, then A, B and C as a pointer and an offset, options)
+// (shape, 2 layouts, types of A, B and C, ...)
+static MmaForm typed_product(IrExpansion *x, size_t options) {
+    MmaForm product = shaped_product(x, 0);
+    product.a = named_type(x, 3);
+    product.b = named_type(x, 4);
+    product.d = product.c = named_type(x, 5);
+    read_options(x, &product, options);
+    return product;
+}
+
+// After those, A, B and C as a pointer and an offset.
+static MmaOperands operands_at_offsets(IrExpansion *x, const MmaForm *p, int64_t columns_of_a) {
+    MmaOperands operands = {.a = x_fragment_at(x, 6, p->a, share_of(p, p->m, columns_of_a))};
+    operands.b = x_fragment_at(x, 8, p->b, share_of(p, p->k, COLUMNS));
+    operands.d = operands.c = x_fragment_at(x, 10, p->c, share_of(p, p->m, COLUMNS));
+    return operands;
+}
+
+// Then the options.
 static void multiply_at_offsets(IrExpansion *x) {
-    MmaForm p = shaped_product(x, 0);
-    p.a = named_type(x, 3);
-    p.b = named_type(x, 4);
-    p.d = p.c = named_type(x, 5);
-    read_options(x, &p, 12);
+    MmaForm p = typed_product(x, 12);
     x->declined |= !is_known(&p);
+    if (!x->declined)
+        multiply(x, &p, operands_at_offsets(x, &p, p.k));
+}
+
+// Then the positions as a pointer and an offset, the selector and the options.
+static void multiply_sparse(IrExpansion *x) {
+    MmaForm p = typed_product(x, 15), kept = p;
+    kept.k /= 2;
+    x->declined |= p.m != 16 || p.a.bits != 16 || !is_known(&kept) ||
+                   !ir_as_int(x->args[14], &p.selector) || p.selector < 0 ||
+                   p.selector >= GROUP / (p.k / 16);
     if (x->declined)
         return;
-    MmaOperands operands = {.a = x_fragment_at(x, 6, p.a, share_of(&p, p.m, p.k))};
-    operands.b = x_fragment_at(x, 8, p.b, share_of(&p, p.k, COLUMNS));
-    operands.d = operands.c = x_fragment_at(x, 10, p.c, share_of(&p, p.m, COLUMNS));
+    MmaOperands operands = operands_at_offsets(x, &p, kept.k);
+    operands.positions = x_fragment_at(x, 12, WORD, 1);
     multiply(x, &p, operands);
 }
 
@@ -284,6 +341,9 @@ static const IrOpInfo rows[] = {
     {"ptx_mma", {"ptx.mma_legacy", "ptx.mma.legacy", "ptx_legacy.mma"},
      TAKES_FROM(13, NAME, NAME, NAME, NAME, NAME, NAME, POINTER, INTEGER, POINTER, INTEGER, POINTER,
                 INTEGER, CONSTANT, NAME), .statement = multiply_at_offsets},
+    {"ptx_mma_sp", {"ptx.mma_sp", "ptx.mma.sp"},
+     TAKES(NAME, NAME, NAME, NAME, NAME, NAME, POINTER, INTEGER, POINTER, INTEGER, POINTER, INTEGER,
+           POINTER, INTEGER, INTEGER, CONSTANT), .statement = multiply_sparse},
     {"ptx.mma", TAKES_ANYTHING, .traits = ASSIGNS, .statement = multiply_in_any_form},
 };
 // clang-format on

@@ -88,6 +88,51 @@ Test(warps, mma_multiplies_in_every_layout) {
     }
 }
 
+// Row r keeps the positions PAIRS[(r + chunk) % 6] of each chunk of four. Idle lanes hold none.
+static const char *sparse_script(int k, int selector) {
+    return arena_format(
+        test_arena(),
+        DEVICE(
+            "D: T.Buffer((16, 8), 'float32')", "1", "32",
+            " g, t, k, selector = T.meta_var((tx // 4, tx %% 4, %d, %d))\n"
+            " a = T.alloc_buffer((8,), 'float16', scope='local')\n"
+            " b = T.alloc_buffer((8,), 'float16', scope='local')\n"
+            " c = T.alloc_buffer((4,), 'float32', scope='local')\n"
+            " e = T.alloc_buffer((1,), 'uint32', scope='local')\n"
+            " for i in range(k // 4):\n"
+            "  a[i] = T.Cast('float16', (g + i // 2 %% 2 * 8 + (t * 2 + i %% 2 + i // 4 * 8) * 3)"
+            " %% 5)\n"
+            "  b[i] = T.Cast('float16', t * 2 + i %% 2 + i // 2 * 8 - g)\n"
+            " e[0] = T.uint32(0)\n"
+            " if t // (k // 16) == selector:\n"
+            "  for i in range(8):\n"
+            "   pair = T.meta_var((g + i // 4 * 8 + t %% (k // 16) * 4 + i %% 4) %% 6)\n"
+            "   e[0] = e[0] | T.Cast('uint32', 0xED9C84 >> pair * 4 & 15) << T.Cast('uint32', i * "
+            "4)\n"
+            " for i in range(4):\n  c[i] = 1.0\n"
+            " T.ptx.mma.sp('m16n8k%d', " ROW_COL ", 'fp16', 'fp16', 'fp32', a.data, 0, b.data, 0, "
+            "c.data, 0, e.data, 0, %d, False, dtype='float32')\n"
+            " for i in range(4):\n  D[g + i // 2 * 8, t * 2 + i %% 2] = c[i]\n"),
+        k, selector, k, selector);
+}
+
+Test(warps, sparse_mma_picks_rows_of_b) {
+    static const int PAIRS[6][2] = {{0, 1}, {0, 2}, {0, 3}, {1, 2}, {1, 3}, {2, 3}};
+    static const int forms[][2] = {{16, 0}, {16, 3}, {32, 0}, {32, 1}};
+    for (size_t form = 0; form < COUNT_OF(forms); form++) {
+        Run run = run_clean(sparse_script(forms[form][0], forms[form][1]));
+        for (int cell = 0; cell < 16 * 8; cell++) {
+            int row = cell / 8, column = cell % 8, sum = 1;
+            for (int kept = 0; kept < forms[form][0] / 2; kept++) {
+                int k = kept / 2 * 4 + PAIRS[(row + kept / 2) % 6][kept % 2];
+                sum += (row + kept * 3) % 5 * (k - column);
+            }
+            cr_assert_eq(element(&run, 0, (size_t)cell), sum, "form %zu at %d", form, cell);
+        }
+    }
+    run_refused(sparse_script(32, 2), "not modelled");
+}
+
 // Every element of A is the first word, and every element of B the second.
 static double product_of_words(const char *a, const char *b, const char *start, const char *how) {
     Run run = run_clean(arena_format(test_arena(),
