@@ -122,6 +122,14 @@ static void add_unbound_threads(Facts *facts, NamedValues *values, Model *model,
     }
 }
 
+// Such as the length of its vectors, which no caller passes.
+static void add_machine_sizes(Facts *facts, NamedValues *values, Model *model, Term fault) {
+    VEC_EACH (size, facts->sizes) {
+        if ((*size)->id >= facts->body_from && term_mentions(facts->terms, fault, *size))
+            add_value(facts->results, values, (*size)->name, model_value(model, *size));
+    }
+}
+
 static void add_loaded_values(Facts *facts, NamedValues *values, Model *model, Term fault) {
     TermSet set = {0};
     term_gather(facts->arena, &set, fault);
@@ -154,8 +162,10 @@ NamedValues witness_values(Facts *facts, Model *model, const Instance *instance,
     Term lane = instance->lane ? instance_term(instance, instance->lane) : facts->terms->zero;
     if (!term_is_constant(lane) && term_mentions(facts->terms, fault, lane))
         add_value(facts->results, &values, "lane", model_value(model, lane));
-    if (sizes)
+    if (sizes) {
+        add_machine_sizes(facts, &values, model, fault);
         add_loaded_values(facts, &values, model, fault);
+    }
     return values;
 }
 

@@ -231,5 +231,5 @@ Pointer element_address(Walk *w, IrRef load) {
     access.vague = "only its address is taken";
     access.place = here(w);
     RECORD(w, addresses, access);
-    return (Pointer){access.storage, access.address, true};
+    return (Pointer){access.storage, access.address, true, .vouched = vouched_bits(w, access.view)};
 }

@@ -193,7 +193,12 @@ static Term shift_value(Walk *w, IrRef expr, bool left, Term a, Term count) {
     Term defined = term_in(w->terms, count, (Interval){0, (Wide)bits - 1});
     if (defined == w->terms->one)
         return shifted;
-    return term_choice(w->terms, defined, shifted, unknown_value(w, expr->type));
+    // Whatever the instruction makes of such a count, it does so in every thread.
+    Symbol symbol = {SYMBOL_UNKNOWN, ++w->symbol_count, .result = expr->type};
+    Term operands[] = {a, count, w->place.loop ? w->place.loop->instance : w->terms->zero};
+    return term_choice(
+        w->terms, defined, shifted,
+        symbol_apply(w->terms, symbol, NULL, ORIGIN_OPAQUE, operands, COUNT_OF(operands)));
 }
 
 static Term comparison_value(Terms *terms, IrOp op, Term a, Term b) {

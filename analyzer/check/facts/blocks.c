@@ -4,7 +4,15 @@
 #include "ir/make.h"
 #include "ir/walk.h"
 
-static void declare_region(Walk *w, Block *block, IrRef written, bool writable) {
+static Term exact_value(Walk *w, IrRef expr) {
+    w->quiet++;
+    Term value = term_exact(w->terms, value_of(w, expr));
+    w->quiet--;
+    w->moment++;
+    return value;
+}
+
+static Region region_by(Walk *w, IrRef written, bool writable, Term (*value)(Walk *, IrRef)) {
     IrList ranges = written->region.ranges;
     const View *view = view_of(w, written->region.buffer);
     Region region = {view, .writable = writable};
@@ -13,13 +21,29 @@ static void declare_region(Walk *w, Block *block, IrRef written, bool writable) 
         region.lasts = ARENA_ARRAY(w->arena, Term, ranges.count);
     }
     for (size_t i = 0; region.mins && i < ranges.count; i++) {
-        region.mins[i] = declared_value(w, ranges.items[i]->range.min);
-        Term extent = declared_value(w, ranges.items[i]->range.extent);
+        region.mins[i] = value(w, ranges.items[i]->range.min);
+        Term extent = value(w, ranges.items[i]->range.extent);
         region.lasts[i] = extent == w->terms->one
                               ? region.mins[i]
                               : term_plus(w->terms, term_add(w->terms, region.mins[i], extent), -1);
     }
+    return region;
+}
+
+static bool depends_on_inputs(const Region *region) {
+    for (size_t i = 0; region->mins && i < region->view->buffer->buffer.shape.count; i++) {
+        if (region->lasts[i]->origins & ORIGIN_INPUT)
+            return true;
+    }
+    return false;
+}
+
+// A parameter's region is never compiled, and TVM reasons about it as if nothing wrapped.
+static void declare_region(Walk *w, Block *block, IrRef written, bool writable) {
+    Region region = region_by(w, written, writable, declared_value);
     block_declare(w->terms, block, region);
+    if (!region.view->base.storage->allocation && depends_on_inputs(&region))
+        block_declare(w->terms, block, region_by(w, written, writable, exact_value));
 }
 
 static void declare_regions(Walk *w, Block *block) {

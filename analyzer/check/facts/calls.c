@@ -89,11 +89,8 @@ Term call_value(Walk *w, IrRef call) {
         note_call_in_lanes(w, call, w->facts->accesses.count);
         return value;
     }
-    if (call->call.op == IR_OP_ISNULLPTR) {
-        pointer_of(w, args.items[0]);
-        note_modelled(w, call, ACT_ANY);
-    } else {
-        pointer_of(w, call).storage->escaped = true;
-    }
+    if (call->call.op == IR_OP_ISNULLPTR)
+        return null_test_value(w, call);
+    pointer_of(w, call).storage->escaped = true;
     return unknown_value(w, call->type);
 }

@@ -127,6 +127,7 @@ struct Storage {
     const View *view; // the buffer that it was allocated or passed as; optional
     IrScope scope;
     Term bits;             // its size, or NULL
+    Term is_null;          // of an untyped parameter, once that is asked
     const Kernel *racy_in; // the first launch with a race on it that is not ruled out; optional
     Loop *loop;
     Kernel *kernel;
@@ -157,6 +158,7 @@ typedef struct {
     uint8_t mask; // of a tvm_access_ptr,
     bool single;  // and whether its extent is 1
     bool taken;   // by address_of
+    Term vouched; // the bits of a bare parameter that a view on the way says exist; optional
 } Pointer;
 
 struct View {

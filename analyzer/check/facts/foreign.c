@@ -4,6 +4,12 @@
 
 enum { BYTE = 8 };
 
+static bool is_external_call(IrRef node) {
+    return node->kind == IR_CALL && node->call.op >= IR_OP_CALL_EXTERN &&
+           node->call.op <= IR_OP_CALL_CPACKED && node->call.args.count &&
+           node->call.args.items[0]->kind == IR_STRING;
+}
+
 static void touch_all(Walk *w, IrRef node, Storage *storage, const char *reason) {
     Access access = {site_of(w, node), .storage = storage, .vague = reason};
     touch_anywhere(w, access);
@@ -59,12 +65,32 @@ static Storage *pass_tensor(Walk *w, IrRef operand, IrTensor tensor, const char 
     return data.storage;
 }
 
-// An untyped parameter has no bounds to leave, unless some buffer turns out to view it.
+// What another program's function returns, having got no pointer, leads into its own memory.
+static bool is_foreign_handle(const Walk *w, IrRef expr) {
+    if (!is_external_call(expr) || ir_callee(w->facts->module, expr, &(IrList){0}))
+        return false;
+    IR_EACH (operand, expr->call.args) {
+        bool is_number =
+            ir_is_expr(operand) && (is_integral(operand->type) || ir_type_is_float(operand->type));
+        if (!is_number && operand->kind != IR_STRING)
+            return false;
+    }
+    return true;
+}
+
+static bool is_opaque_handle(const Walk *w, Pointer pointer) {
+    const Storage *storage = pointer.storage;
+    if (storage->allocation || storage->viewed || pointer.derived)
+        return false;
+    return storage->unfollowed ? is_foreign_handle(w, storage->pointer)
+                               : storage->pointer->var.pointee.code == IR_VOID;
+}
+
+// An opaque handle has no bounds to leave, unless some buffer turns out to view it.
 static Storage *pass_handle(Walk *w, IrRef node, IrRef operand, const char *reason) {
     Pointer pointer = pointer_of(w, operand);
     Storage *storage = pointer.storage;
-    if (storage->allocation || storage->unfollowed || storage->viewed || pointer.derived ||
-        storage->pointer->var.pointee.code != IR_VOID)
+    if (!is_opaque_handle(w, pointer))
         touch_all(w, node, storage, reason);
     else
         touch_span(w, (Span){site_of(w, node), here(w), storage, pointer.offset},
@@ -152,12 +178,53 @@ static bool touches_first_structure(IrRef call) {
            ir_is_int(call->call.args.items[1], 0);
 }
 
+// An untyped parameter that nothing has written or kept so far, and no loop or thread will have.
+static bool is_as_passed(const Walk *w, Pointer pointer) {
+    return is_opaque_handle(w, pointer) && !pointer.storage->escaped && !pointer.storage->writes &&
+           !w->place.loop && !w->place.kernel;
+}
+
+// An integer in a structure that the caller passes is an input. NULL for any other field.
+static Term passed_field(Walk *w, IrRef call) {
+    const IrRef *args = call->call.args.items;
+    if (call->call.op != IR_OP_STRUCT_GET || !touches_first_structure(call) ||
+        args[0]->kind != IR_VAR || args[2]->kind != IR_INT_IMM || !is_integral(call->type) ||
+        ir_type_is_vector(call->type))
+        return NULL;
+    Pointer pointer = pointer_of(w, args[0]);
+    if (!is_as_passed(w, pointer))
+        return NULL;
+    note_modelled(w, call, ACT_ANY);
+    touch_span(w, (Span){site_of(w, call), here(w), pointer.storage, pointer.offset}, MASK_READ,
+               "the layout of a structure is not modelled");
+    // The operand's type keeps it apart from what a view of the same memory loads.
+    Symbol symbol = {SYMBOL_LOAD, pointer.storage->number, IR_HANDLE_TYPE, call->type};
+    Term field = term_constant(w->terms, (Wide)args[2]->int_value * stored_bits(call->type));
+    return symbol_apply(w->terms, symbol, arena_format(w->arena, "%s.field", ir_name(args[0])),
+                        ORIGIN_INPUT, &field, 1);
+}
+
+Term null_test_value(Walk *w, IrRef call) {
+    Pointer pointer = pointer_of(w, call->call.args.items[0]);
+    Storage *storage = pointer.storage;
+    note_modelled(w, call, ACT_ANY);
+    if (!is_as_passed(w, pointer) || !ir_type_equal(call->type, IR_BOOL_TYPE))
+        return unknown_value(w, call->type);
+    if (!storage->is_null)
+        storage->is_null =
+            term_var(w->terms, arena_format(w->arena, "%s == NULL", storage_name(storage)),
+                     ORIGIN_INPUT, (Interval){0, 1});
+    return storage->is_null;
+}
+
 // Another program's function reaches memory only through the pointers that it gets. An instruction
 // may also reach it by an integer address, or through the state of the hardware.
 Term foreign_value(Walk *w, IrRef call) {
     IrList args = call->call.args;
-    bool is_external = call->call.op >= IR_OP_CALL_EXTERN && call->call.op <= IR_OP_CALL_CPACKED &&
-                       args.items[0]->kind == IR_STRING;
+    Term field = passed_field(w, call);
+    if (field)
+        return field;
+    bool is_external = is_external_call(call);
     const char *reason = arena_format(w->arena, "the call to %s is not modelled",
                                       is_external ? args.items[0]->string : call->call.name);
     if (is_external || ir_call_traits(call) & IR_TRAIT_EXTERNAL || touches_first_structure(call))

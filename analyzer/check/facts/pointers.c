@@ -14,7 +14,7 @@ static Pointer advanced(Walk *w, IrRef call, IrRef pointer, IrRef count, unsigne
                  term_in(w->terms, steps, interval_of_type(IR_TYPE(IR_INT, count->type.bits)))))
         doubt(w, call, ACT_ACCESS, "LLVM reads an unsigned offset as a signed one, and C does not");
     return (Pointer){base.storage, term_combine(w->terms, base.offset, 1, steps, bits), true,
-                     .taken = base.taken};
+                     .taken = base.taken, .vouched = base.vouched};
 }
 
 // TVM counts the offset in scalars, and adds that of an inner tvm_access_ptr, in this one's type.

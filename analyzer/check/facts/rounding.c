@@ -50,16 +50,54 @@ static bool interpret_high(Term application, const Wide *operands, Wide *value) 
     return interpret_off(application, operands, value, 1);
 }
 
-static Term try_range(Walk *w, Term cast) {
+// Empty if the cases can't be tried.
+static Interval tried_range(Walk *w, Term term) {
     const Interpreter interpreters[] = {interpret_low, interpret_high};
     Interval range = {WIDE_INFINITY, -WIDE_INFINITY};
     for (size_t i = 0; i < COUNT_OF(interpreters); i++) {
         const Values *values = enumerate(
-            w->facts->prover, (Enumeration){cast, w->terms->one, .interpret = interpreters[i]});
+            w->facts->prover, (Enumeration){term, w->terms->one, .interpret = interpreters[i]});
         if (!values->count)
-            return cast;
+            return (Interval){1, 0};
         range.lo = wide_min(range.lo, values->items[0]);
         range.hi = wide_max(range.hi, values->items[values->count - 1]);
+    }
+    return range;
+}
+
+// Where `moved` is 1 and the other variables are 0.
+static Wide value_at(Walk *w, Term cast, TermVec vars, Term moved) {
+    VEC_EACH (var, vars)
+        cast = term_substitute(w->terms, cast, *var, term_constant(w->terms, *var == moved));
+    return tried_range(w, cast).lo;
+}
+
+// The linear function that agrees with it at the origin and one step along each variable.
+static Term linear_guess(Walk *w, Term cast) {
+    TermSet parts = {0};
+    TermVec vars = {0};
+    term_gather(w->arena, &parts, cast);
+    VEC_EACH (part, parts.list) {
+        if ((*part)->kind == TERM_VAR)
+            VEC_PUSH(w->arena, vars, *part);
+    }
+    Wide start = value_at(w, cast, vars, NULL);
+    Term line = term_constant(w->terms, start);
+    VEC_EACH (var, vars)
+        line = term_combine(w->terms, line, 1, *var, value_at(w, cast, vars, *var) - start);
+    return line;
+}
+
+// A resize by a whole factor has an exact index, and any other has a range.
+static Term try_cases(Walk *w, Term cast) {
+    Interval range = tried_range(w, cast);
+    if (range.lo > range.hi)
+        return cast;
+    Term line = linear_guess(w, cast);
+    if (interval_within(line->range, range)) {
+        Interval off = tried_range(w, term_sub(w->terms, cast, line));
+        if (off.lo == 0 && off.hi == 0)
+            return line;
     }
     return term_apply(w->terms, cast->constant, NULL, ORIGIN_OPAQUE, range, cast->args,
                       cast->count);
@@ -70,7 +108,7 @@ Term with_tried_range(Walk *w, Term cast) {
         return cast;
     Term narrowed = map_get(&w->tried, cast);
     if (!narrowed) {
-        narrowed = try_range(w, cast);
+        narrowed = try_cases(w, cast);
         map_put(w->arena, &w->tried, cast, narrowed);
     }
     return narrowed;

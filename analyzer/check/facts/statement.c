@@ -100,10 +100,14 @@ static void doubt_pure_call(Walk *w, IrRef call) {
         doubt_meaning(w, w->statement, "TVM removes a call that is said to be pure");
 }
 
+// Its result goes nowhere, so a pointer does not escape and an unwritten value is not used.
 static void walk_evaluation(Walk *w, IrRef value) {
     if (ir_as_written(value) != value)
         doubt_pure_call(w, ir_as_written(value));
-    value_of(w, value);
+    if (value->kind == IR_VAR && value->type.code == IR_HANDLE)
+        pointer_of(w, value);
+    else
+        carried_value(w, value, value->type);
 }
 
 // An expansion counts as the one statement that it was.

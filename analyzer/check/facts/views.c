@@ -98,6 +98,15 @@ static Term elements_in(Walk *w, const View *view, Term offset) {
     return rank ? term_max(terms, end, term_mul(terms, view->shape[0], view->strides[0])) : end;
 }
 
+Term vouched_bits(Walk *w, const View *view) {
+    const Storage *storage = view->base.storage;
+    if (storage->bits || storage->allocation || storage->unfollowed || storage->view ||
+        view->source || view->base.offset != w->terms->zero || view->included != w->terms->zero)
+        return view->base.vouched;
+    Term elements = elements_in(w, view, view->offset);
+    return elements ? term_scale(w->terms, elements, stored_bits(view->buffer->type)) : NULL;
+}
+
 void size_storage(Walk *w, Storage *storage, IrRef buffer) {
     Pointer base = {storage, w->terms->zero};
     give_meaning(w, buffer->buffer.data, (Meaning){.pointer = base});

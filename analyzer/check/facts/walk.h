@@ -257,6 +257,7 @@ Pointer allocate(Walk *w, IrRef pointer, IrRef allocation);
 Pointer stray_pointer(Walk *w, IrRef expr);
 void release(Walk *w, IrRef node, IrRef pointer);
 const View *view_of(Walk *w, IrRef buffer);
+Term vouched_bits(Walk *w, const View *view); // see Pointer
 void size_storage(Walk *w, Storage *storage, IrRef buffer);
 void note_alignment(Walk *w, IrRef statement, const View *view);
 void walk_alloc(Walk *w, IrRef statement);
@@ -303,6 +304,7 @@ bool walk_module_call(Walk *w, IrRef call);
 Term warp_value(Walk *w, IrRef call);
 Term collective_value(Walk *w, IrRef call);
 Term foreign_value(Walk *w, IrRef call);
+Term null_test_value(Walk *w, IrRef call);
 Term foreign_node_value(Walk *w, IrRef node);
 Term call_value(Walk *w, IrRef call);
 

@@ -2,7 +2,6 @@
 // tangled to invert, such as padded ones that a block's threads fill together.
 #include "analyzer/check/facts/symbols.h"
 #include "analyzer/check/init/init.h"
-#include "analyzer/prove/enumerate.h"
 
 #include <string.h>
 
@@ -27,7 +26,7 @@ static bool has_only(Terms *terms, Term term, const TermSet *allowed) {
     return true;
 }
 
-static const Values *values_of(Coverage *reading, Term term, Term condition) {
+const Values *listed_values(Coverage *reading, Term term, Term condition) {
     Facts *facts = reading->facts;
     Term key = term_apply(facts->terms, -1, NULL, 0, term->range, (Term[]){term, condition}, 2);
     const Values *values = map_get(&reading->enumerations, key);
@@ -36,6 +35,15 @@ static const Values *values_of(Coverage *reading, Term term, Term condition) {
         map_put(facts->arena, &reading->enumerations, key, values);
     }
     return values;
+}
+
+Term summands_with(Terms *terms, Term sum, TermVec vars) {
+    Term own = term_constant(terms, term_offset(sum));
+    for (size_t i = 0; i < term_parts(sum); i++) {
+        if (term_mentions_any(terms, term_part(sum, i), vars))
+            own = term_combine(terms, own, 1, term_part(sum, i), term_factor(sum, i));
+    }
+    return own;
 }
 
 // What a write touches: `base` plus each of the values.
@@ -52,12 +60,8 @@ static ListedWrite list_write(Coverage *reading, const Access *write, Term addre
     TermSet allowed = {0};
     VEC_EACH (var, free)
         term_gather(facts->arena, &allowed, *var);
-    Term own = term_constant(terms, term_offset(address)), condition = terms->one,
+    Term own = summands_with(terms, address, free), condition = terms->one,
          path = write->place->path;
-    for (size_t i = 0; i < term_parts(address); i++) {
-        if (term_mentions_any(terms, term_part(address, i), free))
-            own = term_combine(terms, own, 1, term_part(address, i), term_factor(address, i));
-    }
     for (size_t i = 0; i < term_conjuncts(path); i++) {
         if (term_mentions_any(terms, term_conjunct(path, i), free))
             condition = term_and(terms, condition, term_conjunct(path, i));
@@ -67,7 +71,7 @@ static ListedWrite list_write(Coverage *reading, const Access *write, Term addre
         !has_only(terms, own, &allowed) || !has_only(terms, condition, &allowed) ||
         !ranges_prove(facts->prover, facts_at(facts, read->place), context))
         return (ListedWrite){0};
-    return (ListedWrite){base, values_of(reading, own, condition)};
+    return (ListedWrite){base, listed_values(reading, own, condition)};
 }
 
 // The scalar that starts at this bit, or -1.
@@ -136,7 +140,8 @@ static bool is_covered(Coverage *reading, const Cover *cover, const Access *read
     Term relative = term_sub(terms, read->address, cover->base);
     Wide offset = term_offset(relative);
     Term core = term_plus(terms, relative, -offset);
-    const Values *values = values_of(reading, core, conjuncts_on(terms, core, read->place->path));
+    const Values *values =
+        listed_values(reading, core, conjuncts_on(terms, core, read->place->path));
     for (size_t i = 0; i < values->count; i++) {
         int64_t cell = cell_at(cover, values->items[i] + offset);
         if (cell < 0 || !cover->written[cell])

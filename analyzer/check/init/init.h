@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyzer/check/facts/facts.h"
+#include "analyzer/prove/enumerate.h"
 
 // Writes that differ only by a constant in their addresses.
 typedef struct {
@@ -50,6 +51,13 @@ bool listed_cells_cover(Coverage *reading, const Access *read);
 
 // The conjuncts of the path that speak only of the term's own variables.
 Term conjuncts_on(Terms *terms, Term term, Term path);
+
+// Its constant, and the summands that have one of the variables.
+Term summands_with(Terms *terms, Term sum, TermVec vars);
+const Values *listed_values(Coverage *reading, Term term, Term condition);
+
+// ---- dimensions.c: by listing them for each dimension apart.
+bool listed_dimensions_cover(Coverage *reading, const Access *read);
 
 // ---- exclude.c: by isl, with writes of earlier iterations too.
 Solution find_unwritten(Facts *facts, const Access *read);

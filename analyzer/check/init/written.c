@@ -125,7 +125,8 @@ Solution prove_written(Coverage *reading, const Access *read, UnsureReads *doubt
         reading->listing_helped = true;
         return quick;
     }
-    if (reading->failures < MOST_FAILURES && !reading->storage->racy && is_pipelined(reading, read))
+    if (reading->failures < MOST_FAILURES && !reading->storage->racy &&
+        (is_pipelined(reading, read) || listed_dimensions_cover(reading, read)))
         return quick;
     Solution solution = ask_solvers(reading, read, written);
     if (solution.kind != SOLUTION_NONE)

@@ -130,6 +130,10 @@ static Likeness *likeness_in(Facts *facts, const Kernel *kernel) {
     return likeness;
 }
 
+static bool ignores_a_digit(const Likeness *likeness, Digits digits) {
+    return (size_t)__builtin_popcount(digits) < likeness->digits.count;
+}
+
 bool pair_stores_alike(const Pair *pair) {
     Rivals *rivals = pair->rivals;
     Facts *facts = rivals->facts;
@@ -157,5 +161,6 @@ bool pair_stores_alike(const Pair *pair) {
         if (digits & variable_digits(likeness, *digit))
             VEC_PUSH(facts->arena, differing.distinct, *digit);
     }
-    return pair_strides_apart(&differing);
+    return pair_strides_apart(&differing) || (ignores_a_digit(likeness, digits) &&
+                                              pair_solve_ranges(&differing).kind == SOLUTION_NONE);
 }

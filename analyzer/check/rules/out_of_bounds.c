@@ -188,6 +188,14 @@ static bool is_bounded_by_view(Terms *terms, const Access *access) {
     return !storage->unfollowed && !storage->allocation && access->view->base.offset == terms->zero;
 }
 
+static bool is_vouched_for(Facts *facts, const Access *access) {
+    Term bits = access->view ? access->view->base.vouched : NULL;
+    Term end = term_plus(facts->terms, access->address, access->vague ? 0 : access->width);
+    return bits && prover_prove(facts->prover, facts_at(facts, access->place),
+                                term_le(facts->terms, end, bits))
+                           .kind == SOLUTION_NONE;
+}
+
 static void demand_inside(Facts *facts, Claim *claim, const Access *access) {
     Terms *terms = facts->terms;
     const Storage *storage = access->storage;
@@ -200,7 +208,7 @@ static void demand_inside(Facts *facts, Claim *claim, const Access *access) {
             terms, goal,
             term_le(terms, term_plus(terms, access->address, access->vague ? 0 : access->width),
                     storage->bits));
-    else
+    else if (!is_vouched_for(facts, access))
         claim->doubt = why_unsized(facts->arena, storage);
     claim_demand(facts, claim, (Demand){goal, describe_storage, access});
 }

@@ -37,6 +37,9 @@ Test(soundness_upstream, opaque_handles) {
          "V[0] = 0.0"},
         {RULE_OUT_OF_BOUNDS, UNPROVED, "a: T.handle`('float32')|`",
          "T.call_extern('int32', 'fill', a)"},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 4),
+         "h = T.call_extern('handle', 'open', `A.access_ptr('r')|4`)\n"
+         "T.call_extern('int32', 'fill', h)"},
         {RULE_PARALLEL_RACE, UNPROVED, "r: T.handle",
          "for i in `T.parallel|range`(2):\n"
          "    T.anylist_setitem_call_packed(r, 0, 'make', i)"},
@@ -169,6 +172,135 @@ Test(soundness_upstream, unwritten_values_that_stay_in_allocations) {
          "    V[i] = U[i]\n"
          "for i in range(n):\n"
          "    B[i] = `V|B`[i] + 1.0"},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+Test(soundness_upstream, results_that_are_dropped) {
+    static const Case cases[] = {
+        {RULE_UNINITIALIZED_READ, UNPROVED, SCALAR(n) FLOATS(B, n),
+         "S = T.alloc_buffer((n,), 'float32')\n"
+         "for i in range(n):\n"
+         "    T.evaluate(`T.call_extern('int32', 'log', S[i])|S[i]`)"},
+        {RULE_UNINITIALIZED_READ, UNPROVED, SCALAR(n) FLOATS(B, n),
+         "S = T.alloc_buffer((n,), 'int32')\n"
+         "T.evaluate(`T.if_then_else(S[0] < 0, B[0], 0.0)|S.data`)"},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+Test(soundness_upstream, tiles_that_fill_a_large_buffer) {
+    static const Case cases[] = {
+        // The tiles overlap, or leave a gap between them.
+        {RULE_UNINITIALIZED_READ, UNPROVED, FLOATS(B, 1),
+         "S = T.alloc_buffer((64, 231, 231), 'float32')\n"
+         "for i, j, c, y, x in T.grid(3, 3, 64, 81, `74|81`):\n"
+         "    S[c, i * 75 + y, j * 75 + x] = 0.0\n"
+         "for c, i, y, j, x, r, s in T.grid(64, 3, 75, 3, 75, 7, 7):\n"
+         "    B[0] = B[0] + S[c, i * 75 + y + r, j * 75 + x + s]"},
+        // One counter feeds two dimensions, so it fills only their diagonal.
+        {RULE_UNINITIALIZED_READ, UNPROVED, FLOATS(B, 1),
+         "S = T.alloc_buffer((4096, 64, 64), 'float32')\n"
+         "for c, f in T.grid(4096, 4096):\n"
+         "    S[c, f * 5 % 64, `f % 64|f // 64`] = 0.0\n"
+         "for c, y, x in T.grid(4096, 64, 64):\n"
+         "    B[0] = B[0] + S[c, y, x]"},
+        // The read has too many cases to list.
+        {RULE_UNINITIALIZED_READ, UNPROVED, FLOATS(B, 1),
+         "S = T.alloc_buffer((36, 196, 64), 'float32')\n"
+         "for e, f in T.grid(36, `12543|12544`):\n"
+         "    S[e, f // 896 * 14 + f % 112 // 8, f % 896 // 112 * 8 + f % 8] = 0.0\n"
+         "for e, p, c, k in T.grid(36, 196, 64, 64):\n"
+         "    B[0] = B[0] + S[e, p, (c + k) % 64]"},
+        // How much is written depends on the round that reads it.
+        {RULE_UNINITIALIZED_READ, UNPROVED, FLOATS(B, 1),
+         "for r in range(4):\n"
+         "    S = T.alloc_buffer((8192, 2, 96), 'float32')\n"
+         "    for c, f in T.grid(8192, r % 2 * 96 + 96):\n"
+         "        S[c, f % (r % 2 * 96 + 96) // 96, f % 96] = 0.0\n"
+         "    for c, x in T.grid(8192, 96):\n"
+         "        B[0] = B[0] + S[c, `r // 2|r % 2`, x]"},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+Test(soundness_upstream, threads_agree_on_an_undefined_shift) {
+    static const Case cases[] = {
+        {RULE_THREAD_RACE, UNPROVED, INTS(A, 4) INTS(N, 4) INTS(B, 1),
+         "for tx in T.thread_binding(4, thread='threadIdx.x'):\n"
+         "    B[0] = A[0] >> N[`tx|0`]"},
+        {RULE_THREAD_RACE, UNPROVED, INTS(A, 4) INTS(B, 1),
+         "for tx in T.thread_binding(4, thread='threadIdx.x'):\n"
+         "    B[0] = A[`tx|0`] >> T.max(B.shape[0] * 32, A[0])"},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+Test(soundness_upstream, threads_copy_one_tile_to_tangled_addresses) {
+    static const Case cases[] = {
+        {RULE_THREAD_RACE, UNPROVED,
+         INTS(A, 50176) INTS(N, 2) "B: T.Buffer((16, 57, 58), 'int32')",
+         "for bx in T.thread_binding(1568, thread='blockIdx.x'):\n"
+         "    for ty in T.thread_binding(4, thread='threadIdx.y'):\n"
+         "        for i in range(32):\n"
+         "            v = T.meta_var(bx * 32 + i)\n"
+         "            B[v // 3136, v % 3136 // 56, v % 56] = T.q_multiply_shift_per_axis(\n"
+         "                A[v]` + ty|`, N[0], N[1], N[1], 31, True, True)"},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+#define HALVED(offset) "T.Cast('int32', T.floor((T.Cast('float32', v) + 0.5) * 2.0 - " offset "))"
+
+Test(soundness_upstream, regions_of_computed_indices) {
+    static const Case cases[] = {
+        {RULE_BLOCK_REGION, "i=0", FLOATS(A, 32) FLOATS(B, 16),
+         "for i in range(16):\n"
+         "    with T.sblock('resize'):\n"
+         "        v = T.axis.spatial(16, i)\n"
+         "        T.reads(A[v * 2` + 1|`])\n"
+         "        T.writes(B[v])\n"
+         "        B[v] = A[" HALVED("0.5") "]"},
+        // An index that is whole before it is floored may be rounded to just below.
+        {RULE_BLOCK_REGION, UNPROVED, FLOATS(A, 32) FLOATS(B, 16),
+         "for i in range(1, 16):\n"
+         "    with T.sblock('resize'):\n"
+         "        v = T.axis.spatial(16, i)\n"
+         "        T.reads(A[v * 2])\n"
+         "        T.writes(B[v])\n"
+         "        B[v] = A[" HALVED("`1.0|0.5`") "]"},
+        {RULE_BLOCK_REGION, UNPROVED, FLOATS(A, 8) INTS(Ids, 1) FLOATS(B, 1),
+         "with T.sblock('take'):\n"
+         "    T.reads(Ids[0], A[T.min(T.max(0, Ids[0]), 7):T.min(T.max(0, Ids[0] + `7|8`), 7) + 1])\n"
+         "    T.writes(B[0])\n"
+         "    B[0] = A[T.min(T.max(0, T.Select(Ids[0] < 0, Ids[0] + 8, Ids[0])), 7)]"},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+Test(soundness_upstream, what_a_bare_parameter_holds) {
+    static const Case cases[] = {
+        {RULE_OUT_OF_BOUNDS, UNPROVED, "a: T.handle('float32')",
+         "A = T.decl_buffer((8,), 'float32', data=a)\n"
+         "B = T.decl_buffer((4,), 'float32', data=T.address_of(A[`5|4`]))\n"
+         "for i in range(4):\n"
+         "    B[i] = 1.0"},
+        {RULE_ASSERT_FAILS, UNPROVED, "t: T.handle",
+         "assert not T.isnullptr(t), 'null'\n"
+         "`T.call_extern('int32', 'change', t)|T.evaluate(0)`\n"
+         "assert T.tvm_struct_get(t, 0, 4, 'int32') == 2, 'rank'"},
+        {RULE_UNCHECKED_INPUT, "", "t: T.handle, " FLOATS(A, 4),
+         "assert T.tvm_struct_get(t, 0, `9|4`, 'int32') == 2, 'rank'\n"
+         "A[T.tvm_struct_get(t, 0, 4, 'int32')] = 0.0"},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+Test(soundness_upstream, a_witness_names_the_length_of_vectors) {
+    static const Case cases[] = {
+        {RULE_OUT_OF_BOUNDS, "i=25 vscale=8", "A: T.Buffer((`25|64`,), 'float32')",
+         "for i in T.vectorized(4 * T.vscale()):\n"
+         "    A[i] = 1.0"},
     };
     EXPECT_VERDICTS(cases);
 }
