@@ -2,7 +2,7 @@
 #include "ir/scalar_inline.h"
 
 static bool is_whole(IrType type) {
-    return ir_type_is_integer(type) || type.code == IR_BOOL || type.code == IR_HANDLE;
+    return is_integral(type) || type.code == IR_HANDLE;
 }
 
 static bool whole_less(IrType type, IrScalar a, IrScalar b) {

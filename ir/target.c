@@ -30,8 +30,7 @@ bool ir_target_is_llvm(IrTarget target) {
 }
 
 bool ir_may_promote(IrRef function, IrType type) {
-    return (ir_type_is_integer(type) || type.code == IR_BOOL) && type.bits < 32 &&
-           !ir_target_is_llvm(ir_target(function));
+    return is_integral(type) && type.bits < 32 && !ir_target_is_llvm(ir_target(function));
 }
 
 unsigned ir_warp_size(IrRef function) {

@@ -49,6 +49,10 @@ static inline bool ir_type_is_integer(IrType type) {
     return type.code == IR_INT || type.code == IR_UINT;
 }
 
+static inline bool is_integral(IrType type) {
+    return ir_type_is_integer(type) || type.code == IR_BOOL;
+}
+
 static inline bool ir_type_is_float(IrType type) {
     return type.code >= IR_FLOAT && type.code < IR_CUSTOM;
 }

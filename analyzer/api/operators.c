@@ -4,7 +4,7 @@
 _Static_assert(IR_OP_OR - IR_OP_ADD == TIR_OR, "TirOp lists the binary operators in IrOp's order");
 
 static bool is_number(IrType type) {
-    return ir_type_is_float(type) || ir_type_is_integer(type) || type.code == IR_BOOL;
+    return ir_type_is_float(type) || is_integral(type);
 }
 
 static IrRef converted(Call *call, IrType type, IrRef value) {

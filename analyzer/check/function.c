@@ -24,7 +24,7 @@ void function_apply_rule(Facts *facts, Rule rule) {
             ledger_claim(&facts->ledger, rule, modelled->node);
     }
     facts->unrollings = 0;
-    facts->unrolled = (Spending){0};
+    facts->unrolled = prover_side_budget();
     check->prove(facts);
 }
 

@@ -6,7 +6,8 @@
 
 enum { STEP_LIMIT = 3000000, SEARCH_LIMIT = 100000, BYTE_LIMIT = 16 << 20 };
 
-// An unwritten read, or two stores to one cell, is worth a longer search for what comes of it.
+// An unwritten read, or two stores to one cell, is worth a longer search for what comes of it,
+// unless the function has an error already.
 enum { SUSPECT_STEP_LIMIT = 8000000, SUSPECT_BYTE_LIMIT = 256 << 20 };
 
 static bool is_checked_by_running(const Open *open) {
@@ -168,6 +169,17 @@ static Model *least_sizes(Facts *facts, Wide least) {
     return solution.kind == SOLUTION_FOUND ? solution.model : NULL;
 }
 
+static bool has_error(const Facts *facts) {
+    VEC_EACH (verdicts, facts->verdicts) {
+        VEC_EACH (finding, (*verdicts)->findings) {
+            if (rule_severity(finding->rule) == SEVERITY_ERROR &&
+                !facts->options->ignored[finding->rule])
+                return true;
+        }
+    }
+    return false;
+}
+
 // False if there is no point in trying larger sizes.
 static bool run_at(Facts *facts, Model *sizes) {
     NamedValues settings = {0};
@@ -179,17 +191,20 @@ static bool run_at(Facts *facts, Model *sizes) {
         VEC_PUSH(facts->arena, settings,
                  (NamedValue){(*size)->name, (int64_t)model_value(sizes, *size)});
     Arena *arena = arena_new(facts->results);
-    bool suspect = facts->suspect_sizes || facts->stores_meet;
+    bool is_faulty = has_error(facts); // then no trial would find inputs that it accepts
+    bool suspect = (facts->suspect_sizes || facts->stores_meet) && !is_faulty;
+    bool may_prove = !facts->sizes.count && estimated_steps(facts) <= STEP_LIMIT;
+    uint64_t step_limit = suspect ? SUSPECT_STEP_LIMIT : may_prove ? STEP_LIMIT : SEARCH_LIMIT;
     Arguments arguments = arguments_choose(
         arena,
         &(ArgumentsRequest){facts->module, facts->entry, settings,
                             .byte_limit = suspect ? SUSPECT_BYTE_LIMIT : BYTE_LIMIT,
+                            .trial_steps = is_faulty ? 1 : SEARCH_LIMIT,
                             .barriers = facts->options->barriers, .contract = facts->clauses});
     ExecResult result = {EXEC_UNSUPPORTED};
     if (!arguments.error) {
         ExecRequest request = arguments_request(arena, &arguments, false);
-        bool may_prove = !facts->sizes.count && estimated_steps(facts) <= STEP_LIMIT;
-        request.step_limit = suspect ? SUSPECT_STEP_LIMIT : may_prove ? STEP_LIMIT : SEARCH_LIMIT;
+        request.step_limit = step_limit;
         request.keep_going = may_prove;
         request.track_inputs = true;
         result = exec_run(arena, &request);

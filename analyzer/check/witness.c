@@ -58,11 +58,6 @@ static void list_loops(Ordering *ordering, const Instance *instance) {
     }
 }
 
-static bool is_nonlinear(Term term) {
-    return term->kind == TERM_PRODUCT ||
-           ((term->kind == TERM_DIV || term->kind == TERM_MOD) && !term_is_constant(term->args[1]));
-}
-
 TermVec witness_order(Facts *facts, const Question *question, const Term *terms, size_t count) {
     Ordering ordering = {facts->arena};
     for (size_t i = 0; i < count; i++)
@@ -78,11 +73,13 @@ TermVec witness_order(Facts *facts, const Question *question, const Term *terms,
     // Small inputs only make a witness easier to read, which is not worth dozens of calls of Z3.
     bool tidy = !question->differs;
     VEC_EACH (term, ordering.formula.list)
-        tidy &= !is_nonlinear(*term);
+        tidy &= !term_is_nonlinear(*term);
     size_t inputs = 0;
     VEC_EACH (term, ordering.formula.list) {
         if ((*term)->own_origin == ORIGIN_INPUT && tidy && inputs++ < MOST_INPUTS) {
-            Term magnitude = term_abs(facts->terms, *term);
+            // The search starts from the low end of its range, which only the 0 makes tight.
+            Term magnitude =
+                term_max(facts->terms, term_abs(facts->terms, *term), facts->terms->zero);
             VEC_PUSH(facts->arena, ordering.order, magnitude);
         }
     }
@@ -155,7 +152,10 @@ NamedValues witness_values(Facts *facts, Model *model, const Instance *instance,
         Term term = instance_term(instance, (*step)->term);
         bool irrelevant =
             term->own_origin == ORIGIN_INPUT && !term_mentions(facts->terms, fault, term);
-        if (!irrelevant && (sizes || !(*step)->passed))
+        if (!(*step)->var)
+            VEC_PUSH(facts->results, values,
+                     (NamedValue){WHILE_COUNTER, (int64_t)model_value(model, term)});
+        else if (!irrelevant && (sizes || !(*step)->passed))
             add_value(facts->results, &values, ir_name((*step)->var), model_value(model, term));
     }
     add_unbound_threads(facts, &values, model, instance, steps, fault);

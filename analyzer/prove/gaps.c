@@ -212,7 +212,7 @@ static Solution ask_isl(const GapHunt *hunt, const Tiling *tiling) {
     Prover *prover = hunt->prover;
     Terms *terms = prover->terms;
     const Footprint *wanted = &tiling->wanted;
-    if (tiling->touched.count > MOST_EXCLUDED || prover->spent.effort[STEP_ISL] >= MOST_ISL_CALLS)
+    if (tiling->touched.count > MOST_EXCLUDED || prover->spent.effort[SOLVER_ISL] >= MOST_ISL_CALLS)
         return undecided;
     Query query = {term_and(terms, tiling->given, footprint_condition(terms, wanted)),
                    .bound_from = terms_mark(terms)};
@@ -228,7 +228,7 @@ static Solution ask_isl(const GapHunt *hunt, const Tiling *tiling) {
     }
     VEC_EACH (axis, wanted->axes)
         VEC_PUSH(terms->arena, query.minimise, axis->var);
-    prover->spent.effort[STEP_ISL]++;
+    prover->spent.effort[SOLVER_ISL]++;
     prover->operations++;
     errno = 0;
     Solution solution = isl_solve(prover, &query);

@@ -82,13 +82,6 @@ static bool read_number(isl_val *val, Wide *value) {
     return fits;
 }
 
-static bool is_leaf(Term term) {
-    if (term->kind == TERM_DIV || term->kind == TERM_MOD)
-        return !term_is_constant(term->args[1]);
-    return (term->kind >= TERM_VAR && term->kind <= TERM_PRODUCT) ||
-           (term->kind >= TERM_BIT_AND && term->kind <= TERM_BIT_XOR);
-}
-
 static bool is_bound(const Translation *translation, Term leaf) {
     return translation->query->excluded.count && leaf->newest >= translation->query->bound_from;
 }
@@ -150,7 +143,7 @@ static isl_pw_aff *translate_sum(Translation *translation, Term term) {
 }
 
 static isl_pw_aff *translate_value(Translation *translation, Term term) {
-    if (is_leaf(term))
+    if (term_is_affine_leaf(term))
         return dimension(translation, dimension_of(translation, term));
     if (term_is_condition(term))
         return isl_set_indicator_function(condition_of(translation, term));
@@ -245,7 +238,7 @@ static bool lay_out(Translation *translation) {
                                        (query->excluded.count ? EXCLUSION_SHARE : 1));
     unsigned position = (unsigned)query->minimise.count;
     VEC_EACH (term, set.list) {
-        if (!is_leaf(*term))
+        if (!term_is_affine_leaf(*term))
             continue;
         if (is_bound(translation, *term) &&
             ((*term)->kind != TERM_VAR || (*term)->origins != ORIGIN_LOOP))

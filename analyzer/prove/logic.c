@@ -100,6 +100,40 @@ Term term_and(Terms *terms, Term a, Term b) {
     return a == terms->one || b == terms->zero ? b : join(terms, TERM_ALL, a, b);
 }
 
+// Inserts it into a sorted set, and returns the set's new size.
+static size_t insert_member(Term *set, size_t count, Term term) {
+    size_t at = count;
+    while (at && set[at - 1]->id > term->id)
+        at--;
+    if (at && set[at - 1] == term)
+        return count;
+    for (size_t i = count; i > at; i--)
+        set[i] = set[i - 1];
+    set[at] = term;
+    return count + 1;
+}
+
+static Term all_of_set(Terms *terms, const Term *set, size_t count) {
+    return count > 1 ? term_atom(terms, TERM_ALL, set, count) : count ? set[0] : terms->one;
+}
+
+Term term_all(Terms *terms, TermVec conditions) {
+    Term set[TERM_MAX_ARGS], earlier = terms->one;
+    size_t count = 0;
+    VEC_EACH (condition, conditions) {
+        if (*condition == terms->zero)
+            return *condition;
+        for (size_t i = 0; i < term_conjuncts(*condition); i++) {
+            if (count == TERM_MAX_ARGS) {
+                earlier = term_and(terms, earlier, all_of_set(terms, set, count));
+                count = 0;
+            }
+            count = insert_member(set, count, term_conjunct(*condition, i));
+        }
+    }
+    return term_and(terms, earlier, all_of_set(terms, set, count));
+}
+
 Term term_or(Terms *terms, Term a, Term b) {
     if (a == b || a == terms->one || b == terms->zero)
         return a;
@@ -187,12 +221,12 @@ bool term_includes(Term whole, Term part) {
 }
 
 Term term_without(Terms *terms, Term whole, Term part) {
-    Term rest = terms->one;
+    TermVec rest = {.items = (Term[TERM_MAX_ARGS]){0}};
     for (size_t i = 0; whole != part && i < term_conjuncts(whole); i++) {
         if (!has_conjunct(part, term_conjunct(whole, i)))
-            rest = term_and(terms, rest, term_conjunct(whole, i));
+            rest.items[rest.count++] = term_conjunct(whole, i);
     }
-    return rest;
+    return term_all(terms, rest);
 }
 
 static Term open_alternatives(Terms *terms, Term any, Term known) {
@@ -207,11 +241,10 @@ static Term open_alternatives(Terms *terms, Term any, Term known) {
 }
 
 Term term_under(Terms *terms, Term condition, Term known) {
-    Term rest = terms->one;
-    for (size_t i = 0; i < term_conjuncts(condition); i++) {
+    TermVec rest = {.items = (Term[TERM_MAX_ARGS]){0}, .count = term_conjuncts(condition)};
+    for (size_t i = 0; i < rest.count; i++) {
         Term part = term_conjunct(condition, i);
-        rest = term_and(terms, rest,
-                        part->kind == TERM_ANY ? open_alternatives(terms, part, known) : part);
+        rest.items[i] = part->kind == TERM_ANY ? open_alternatives(terms, part, known) : part;
     }
-    return rest;
+    return term_all(terms, rest);
 }

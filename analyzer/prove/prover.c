@@ -1,5 +1,6 @@
 #include "analyzer/prove/prover.h"
 
+#include "analyzer/prove/digits.h"
 #include "analyzer/prove/enumerate.h"
 
 #include <errno.h>
@@ -8,15 +9,30 @@ enum {
     CONGRUENCE_ROUNDS = 8,
     THEORY_ROUNDS = 8,
     PLAIN_SIZE = 24,
+    LARGE_SIZE = 128,
     MOST_CASES = 16,
     MOST_CONGRUENCES_IN_ISL = 1,
+    MOST_FORKS_IN_ISL = 8,
+    WORTH_LOADING_Z3 = 150,
+    PROBES_A_CALL = 3,
     QUICK_STEPS = 1 << 16
 };
 
-// For one function and those it calls, so that a hopeless one ends soon.
+// The budgets are for one function and those it calls, so that a hopeless one ends soon.
 static const struct {
+    Solution (*solve)(Prover *, const Query *);
+    Step step;
+    unsigned growth; // of its time, as a power of the formula's size
     unsigned effort, failures;
-} budgets[STEP_COUNT] = {[STEP_ISL] = {6000, 4}, [STEP_Z3] = {1000, 3}};
+} solvers[SOLVER_COUNT] = {
+    [SOLVER_ISL] = {isl_solve, STEP_ISL, 3, 6000, 4},
+    [SOLVER_Z3_LINEAR] = {z3_solve_linear, STEP_Z3, 1, 1500, 4},
+    [SOLVER_Z3] = {z3_solve, STEP_Z3, 3, 1000, 3},
+};
+
+static const char budget_spent[] = "the solvers' budget for this function ran out";
+static const char too_large[] = "the solvers' budget for questions of this size ran out";
+static const char spurious[] = "its arithmetic is beyond the solvers";
 
 Prover *prover_new(Terms *terms) {
     Prover *prover = ARENA_NEW(terms->arena, Prover);
@@ -24,32 +40,61 @@ Prover *prover_new(Terms *terms) {
     return prover;
 }
 
-// A solver's time grows much faster than the formula.
-static uint64_t effort_of(Terms *terms, Term formula) {
+Spending prover_side_budget(void) {
+    return (Spending){.effort[SOLVER_Z3_LINEAR] = solvers[SOLVER_Z3_LINEAR].effort / 2};
+}
+
+typedef struct {
+    uint64_t size;
+    uint64_t forks; // each doubles the cases of a normal form
+} Bulk;
+
+static Bulk bulk_of(Terms *terms, Term formula) {
     Arena *scratch = arena_new(terms->arena);
     TermSet set = {0};
     term_gather(scratch, &set, formula);
-    uint64_t size = set.list.count < UINT16_MAX ? set.list.count : UINT16_MAX;
+    Bulk bulk = {set.list.count < UINT16_MAX ? set.list.count : UINT16_MAX};
+    VEC_EACH (term, set.list) {
+        TermKind kind = (*term)->kind;
+        bulk.forks += kind == TERM_ANY || kind == TERM_NONZERO || kind == TERM_CHOICE ||
+                      kind == TERM_MIN || kind == TERM_MAX;
+    }
     arena_free(scratch);
-    return 1 + size * size * size / ((uint64_t)PLAIN_SIZE * PLAIN_SIZE * PLAIN_SIZE);
+    return bulk;
 }
 
-static Solution ask(Prover *prover, Step step, const Query *query) {
-    uint64_t effort = prover->spent.effort[step] + effort_of(prover->terms, query->formula);
-    if (effort > budgets[step].effort || prover->spent.failures[step] >= budgets[step].failures)
-        return (Solution){SOLUTION_UNKNOWN, step,
-                          .reason = "the solvers' budget for this function ran out"};
-    prover->spent.effort[step] = (unsigned)effort;
+static uint64_t effort_of(Bulk bulk, Solver solver) {
+    uint64_t effort = 1, plain = 1;
+    for (unsigned i = 0; i < solvers[solver].growth; i++) {
+        effort *= bulk.size;
+        plain *= PLAIN_SIZE;
+    }
+    return 1 + effort / plain;
+}
+
+static Solution ask(Prover *prover, Solver solver, const Query *query) {
+    Step step = solvers[solver].step;
+    uint64_t effort = effort_of(bulk_of(prover->terms, query->formula), solver);
+    if (prover->spent.effort[solver] + effort > solvers[solver].effort ||
+        prover->spent.failures[solver] >= solvers[solver].failures)
+        return (Solution){SOLUTION_UNKNOWN, step, .reason = budget_spent};
+    uint64_t before = prover->operations;
     prover->operations++;
     errno = 0;
-    Solution solution = step == STEP_ISL ? isl_solve(prover, query) : z3_solve(prover, query);
+    Solution solution = solvers[solver].solve(prover, query);
     // Both solvers can take a failed allocation for one more reason to give up.
     prover->hindered |= errno == ENOMEM;
     solution.step = step;
-    prover->spent.failures[step] += solution.kind == SOLUTION_UNKNOWN;
+    // Its proofs are quick, and there are no more of them than obligations.
+    if (solver == SOLVER_Z3_LINEAR)
+        effort = solution.kind == SOLUTION_NONE
+                     ? 1
+                     : effort * (1 + (prover->operations - before) / PROBES_A_CALL);
+    prover->spent.effort[solver] += (unsigned)effort;
+    prover->spent.failures[solver] += solution.kind == SOLUTION_UNKNOWN;
     if (solution.kind == SOLUTION_FOUND &&
         (!model_value(solution.model, query->formula) || solution.model->overflowed))
-        return (Solution){SOLUTION_UNKNOWN, step, .reason = "its arithmetic is beyond the solvers"};
+        return (Solution){SOLUTION_UNKNOWN, step, .reason = spurious};
     return solution;
 }
 
@@ -123,6 +168,39 @@ static Term small_factor(Terms *terms, Term formula) {
     return best;
 }
 
+// isl writes out every case of a formula, where Z3 follows one at a time. But Z3 takes as long to
+// load as isl does for a few questions of middling size.
+static bool suits_z3(Prover *prover, const Query *query, Bulk bulk) {
+    if (bulk.size > PLAIN_SIZE)
+        prover->middling += effort_of(bulk, SOLVER_ISL) * (1 + query->minimise.count);
+    bool is_worth_loading = prover->z3 || prover->middling > WORTH_LOADING_Z3;
+    return bulk.forks > MOST_FORKS_IN_ISL || (bulk.size > PLAIN_SIZE && is_worth_loading);
+}
+
+Solution prover_solve_unbudgeted(Prover *prover, const Query *query) {
+    Solution solution = {SOLUTION_UNKNOWN};
+    prover->operations++;
+    if (suits_z3(prover, query, bulk_of(prover->terms, query->formula)))
+        solution = z3_solve_linear(prover, query);
+    return solution.kind == SOLUTION_UNKNOWN ? isl_solve(prover, query) : solution;
+}
+
+// isl is the better at strides, so it also gets what Z3 gives up on, unless that is large. Each
+// congruence doubles its cases.
+static Solution ask_as_linear(Prover *prover, const Query *query, int congruences) {
+    Bulk bulk = bulk_of(prover->terms, query->formula);
+    Solution solution = {SOLUTION_UNKNOWN};
+    if (suits_z3(prover, query, bulk))
+        solution = ask(prover, SOLVER_Z3_LINEAR, query);
+    bool has_failed = prover->z3 && solution.reason && solution.reason != spurious;
+    if (has_failed && bulk.size > (solution.reason == budget_spent ? LARGE_SIZE / 2 : LARGE_SIZE))
+        return (Solution){SOLUTION_UNKNOWN, STEP_Z3, .reason = too_large};
+    if (solution.kind == SOLUTION_UNKNOWN && solution.reason != spurious &&
+        congruences <= MOST_CONGRUENCES_IN_ISL)
+        solution = ask(prover, SOLVER_ISL, query);
+    return solution;
+}
+
 // A stride such as min(n, 8) is a constant in each of a few cases.
 static bool refuted_by_cases(Prover *prover, Term formula) {
     Terms *terms = prover->terms;
@@ -131,21 +209,20 @@ static bool refuted_by_cases(Prover *prover, Term formula) {
         Term constant = term_constant(terms, value);
         Term each = term_and(terms, term_substitute(terms, formula, factor, constant),
                              term_eq(terms, factor, constant));
-        if (ask(prover, STEP_ISL, &(Query){each}).kind != SOLUTION_NONE)
+        if (ask_as_linear(prover, &(Query){digits_apart(terms, each)}, 0).kind != SOLUTION_NONE)
             return false;
     }
     return factor != NULL;
 }
 
-// Each congruence doubles isl's cases, so after the first few Z3 takes over.
 static Solution ask_in_turn(Prover *prover, const Query *query, int congruences) {
-    Solution solution = {SOLUTION_UNKNOWN};
-    if (congruences <= MOST_CONGRUENCES_IN_ISL || query->excluded.count)
-        solution = ask(prover, STEP_ISL, query);
-    if (solution.kind != SOLUTION_UNKNOWN || query->excluded.count)
+    if (query->excluded.count)
+        return ask(prover, SOLVER_ISL, query);
+    Solution solution = ask_as_linear(prover, query, congruences);
+    if (solution.kind != SOLUTION_UNKNOWN || solution.reason == too_large)
         return solution;
     return refuted_by_cases(prover, query->formula) ? (Solution){SOLUTION_NONE, STEP_ISL}
-                                                    : ask(prover, STEP_Z3, query);
+                                                    : ask(prover, SOLVER_Z3, query);
 }
 
 // Trying a few thousand cases is quicker than starting a solver.
@@ -190,8 +267,30 @@ static Solution solve_in_theory(Prover *prover, Query query) {
                       .reason = "it turns on too many cases of the contract"};
 }
 
+// Where one proof has failed, the next often fails in the same case.
+static Solution recent_solution(Prover *prover, const Query *query) {
+    Theory *theory = prover->theory;
+    for (size_t i = 0; i < COUNT_OF(prover->recent); i++) {
+        const Solution *recent = &prover->recent[i];
+        if (!recent->model)
+            continue;
+        Model *model = model_new(prover->terms->arena);
+        model->assigned = recent->model->assigned;
+        if (model_value(model, query->formula) && !model->overflowed &&
+            !missing_congruence(prover->terms, model, query) &&
+            !(theory && theory->refine(theory, query->formula, model, false).broken.count))
+            return (Solution){SOLUTION_FOUND, recent->step, model};
+    }
+    return (Solution){SOLUTION_UNKNOWN};
+}
+
 static Solution solve_uncached(Prover *prover, Query query) {
-    query.formula = with_division_bounds(prover, query.formula);
+    if (query.seeks_proof && !query.excluded.count) {
+        Solution recent = recent_solution(prover, &query);
+        if (recent.kind == SOLUTION_FOUND)
+            return recent;
+    }
+    query.formula = with_division_bounds(prover, digits_apart(prover->terms, query.formula));
     return prover->theory ? solve_in_theory(prover, query) : solve_with_congruences(prover, &query);
 }
 
@@ -205,6 +304,8 @@ Solution prover_solve(Prover *prover, const Query *query) {
     Solution solution = refuted_by_trying(prover, query->formula)
                             ? (Solution){SOLUTION_NONE, STEP_RANGES}
                             : solve_uncached(prover, *query);
+    if (solution.kind == SOLUTION_FOUND && query->seeks_proof)
+        prover->recent[prover->found++ % COUNT_OF(prover->recent)] = solution;
     if (solution.kind == SOLUTION_NONE && !query->excluded.count)
         map_put(arena, &prover->proofs, query->formula,
                 arena_copy(arena, &solution.step, sizeof solution.step));

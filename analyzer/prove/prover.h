@@ -28,9 +28,20 @@ typedef struct Theory {
     Refinement (*refine)(struct Theory *theory, Term formula, Model *model, bool completely);
 } Theory;
 
+typedef enum { SOLUTION_NONE, SOLUTION_FOUND, SOLUTION_UNKNOWN } SolutionKind;
+
+typedef struct {
+    SolutionKind kind;
+    Step step;
+    Model *model;       // if found: it has been checked against the formula
+    const char *reason; // if unknown
+} Solution;
+
+typedef enum { SOLVER_ISL, SOLVER_Z3_LINEAR, SOLVER_Z3, SOLVER_COUNT } Solver;
+
 // Of the solvers' budgets.
 typedef struct {
-    unsigned effort[STEP_COUNT], failures[STEP_COUNT];
+    unsigned effort[SOLVER_COUNT], failures[SOLVER_COUNT];
 } Spending;
 
 typedef struct {
@@ -44,17 +55,11 @@ typedef struct {
     struct isl_ctx *isl;
     struct Z3 *z3;
     Spending spent;
-    bool hindered; // the machine cut a solver short, so another try might settle more
+    uint64_t middling;  // the effort of the questions that either linear solver could take
+    Solution recent[4]; // the last cases in which a proof failed,
+    size_t found;       // of so many
+    bool hindered;      // the machine cut a solver short, so another try might settle more
 } Prover;
-
-typedef enum { SOLUTION_NONE, SOLUTION_FOUND, SOLUTION_UNKNOWN } SolutionKind;
-
-typedef struct {
-    SolutionKind kind;
-    Step step;
-    Model *model;       // if found: it has been checked against the formula
-    const char *reason; // if unknown
-} Solution;
 
 typedef struct {
     Term formula;
@@ -69,7 +74,14 @@ typedef struct {
 // It lives and ends with the arena of the terms.
 Prover *prover_new(Terms *terms);
 
+// For a search that is paid apart, as its spending at the start.
+Spending prover_side_budget(void);
+
 Solution prover_solve(Prover *prover, const Query *query);
+
+// One call of a solver, for a caller who keeps its own count. It knows nothing of the theory, and a
+// model may be spurious.
+Solution prover_solve_unbudgeted(Prover *prover, const Query *query);
 
 // Looks for a case where the facts hold and the goal does not: SOLUTION_NONE is a proof.
 Solution prover_prove(Prover *prover, Term facts, Term goal);
@@ -99,3 +111,5 @@ bool ranges_divide(Prover *prover, Term facts, Term a, Term b, TermDivision *div
 // and a model may be spurious.
 Solution isl_solve(Prover *prover, const Query *query);
 Solution z3_solve(Prover *prover, const Query *query);
+// It expresses what isl does, apart from excluded conditions.
+Solution z3_solve_linear(Prover *prover, const Query *query);

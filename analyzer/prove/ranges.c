@@ -14,8 +14,9 @@ enum {
 // What one conjunction of facts says.
 typedef struct {
     TermVec nonnegative;
-    Map atoms; // to their Interval under the facts
-    Map goals; // to the term 1 if proved, 0 if not
+    Map facts_on; // each atom to a TermVec of those that have it as a part
+    Map atoms;    // to their Interval under the facts
+    Map goals;    // to the term 1 if proved, 0 if not
     bool impossible;
 } RangeContext;
 
@@ -42,15 +43,26 @@ static void add_forced_arms(Terms *terms, RangeContext *context, Term fact) {
     }
 }
 
+static void add_nonnegative(Arena *arena, RangeContext *context, Term sum) {
+    VEC_PUSH(arena, context->nonnegative, sum);
+    for (size_t i = 0; i < term_parts(sum); i++) {
+        TermVec *facts = map_get(&context->facts_on, term_part(sum, i));
+        if (!facts) {
+            facts = ARENA_NEW(arena, TermVec);
+            map_put(arena, &context->facts_on, term_part(sum, i), facts);
+        }
+        VEC_PUSH(arena, *facts, sum);
+    }
+}
+
 static void add_fact(Terms *terms, RangeContext *context, Term fact) {
     if (fact->kind == TERM_ALL) {
         for (size_t i = 0; i < fact->count; i++)
             add_fact(terms, context, fact->args[i]);
     } else if (fact->kind == TERM_NONNEGATIVE || fact->kind == TERM_ZERO) {
-        VEC_PUSH(terms->arena, context->nonnegative, fact->args[0]);
-        Term mirrored = fact->kind == TERM_ZERO ? term_scale(terms, fact->args[0], -1) : NULL;
-        if (mirrored)
-            VEC_PUSH(terms->arena, context->nonnegative, mirrored);
+        add_nonnegative(terms->arena, context, fact->args[0]);
+        if (fact->kind == TERM_ZERO)
+            add_nonnegative(terms->arena, context, term_scale(terms, fact->args[0], -1));
         add_forced_arms(terms, context, fact);
     }
     context->impossible |= fact == terms->zero;
@@ -82,14 +94,6 @@ static Interval bounds_of(RangeSearch *search, Term term) {
     if (term_is_constant(term))
         return term->range;
     return term->kind == TERM_SUM ? searched_bounds(search, term) : atom_bounds(search, term);
-}
-
-static bool stands_in_a_fact(const RangeContext *context, Term atom) {
-    VEC_EACH (fact, context->nonnegative) {
-        if (term_factor_of(*fact, atom))
-            return true;
-    }
-    return false;
 }
 
 // The k of a fact that may say a < k * b, as the guard of a split loop does; else 0.
@@ -142,7 +146,7 @@ static Interval atom_bounds(RangeSearch *search, Term atom) {
     if (atom->kind == TERM_DIV && !term_is_constant(atom->args[1]))
         known->hi = wide_min(known->hi, largest_quotient(search, atom->args[0], atom->args[1]));
     // Cancelling makes new products. A search for each of them would make more without end.
-    if (stands_in_a_fact(search->context, atom))
+    if (map_get(&search->context->facts_on, atom))
         *known = interval_meet(*known, searched_bounds(search, atom));
     return *known;
 }
@@ -227,8 +231,11 @@ static Wide lower_bound(RangeSearch *search, Term term, Wide enough, int depth) 
     Wide best = plain_lower_bound(search, term);
     // Newer atoms first: facts bound them by older ones.
     for (size_t i = term_parts(term); depth > 0 && best < enough && search->nodes && i-- > 0;) {
-        const TermVec *facts = &search->context->nonnegative;
-        for (size_t f = facts->count; best < enough && f-- > 0;)
+        // A product also cancels against the facts on its factors.
+        const TermVec *facts = term_part(term, i)->kind == TERM_PRODUCT
+                                   ? &search->context->nonnegative
+                                   : map_get(&search->context->facts_on, term_part(term, i));
+        for (size_t f = facts ? facts->count : 0; best < enough && f-- > 0;)
             best = wide_max(best, bound_by_fact(search, term, i, facts->items[f], enough, depth));
         if (best < enough && enough < WIDE_INFINITY)
             best = wide_max(best, bound_by_definitions(search, term, i, enough, depth));

@@ -63,9 +63,9 @@ static Term slice_facts(Prover *prover, Term facts, Term goal, bool in_addresses
                 map_add(scratch, &reached, *unknown);
         }
     }
-    Term slice = terms->one;
     for (size_t i = 0; i < all.count; i++)
-        slice = taken[i] ? term_and(terms, slice, all.items[i]) : slice;
+        all.items[i] = taken[i] ? all.items[i] : terms->one;
+    Term slice = term_all(terms, all);
     arena_free(scratch);
     return slice;
 }
@@ -80,9 +80,11 @@ Term slice_for_theory(Prover *prover, Term facts, Term goal, Term *nearest) {
 }
 
 Term lemmas_join(Terms *terms, Term facts, Lemmas lemmas) {
+    TermVec all = {0};
+    VEC_PUSH(terms->arena, all, facts);
     VEC_EACH (lemma, lemmas)
-        facts = term_and(terms, facts, lemma->fact);
-    return facts;
+        VEC_PUSH(terms->arena, all, lemma->fact);
+    return lemmas.count ? term_all(terms, all) : facts;
 }
 
 void lemmas_credit(Lemmas lemmas) {

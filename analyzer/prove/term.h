@@ -103,6 +103,22 @@ static inline bool term_is_condition(Term term) {
     return term->kind >= TERM_NONNEGATIVE;
 }
 
+static inline bool term_is_bitwise(Term term) {
+    return term->kind >= TERM_BIT_AND && term->kind <= TERM_BIT_XOR;
+}
+
+// A product, or a division by something other than a constant.
+static inline bool term_is_nonlinear(Term term) {
+    return term->kind == TERM_PRODUCT ||
+           ((term->kind == TERM_DIV || term->kind == TERM_MOD) && !term_is_constant(term->args[1]));
+}
+
+// What a solver of quasi-affine formulas takes for a variable.
+static inline bool term_is_affine_leaf(Term term) {
+    return term->kind == TERM_VAR || term->kind == TERM_APPLY || term_is_nonlinear(term) ||
+           term_is_bitwise(term);
+}
+
 // Any term can be read as a sum: an offset and parts, each a factor times an atom.
 static inline size_t term_parts(Term term) {
     return term->kind == TERM_SUM ? term->count : 1;
@@ -188,6 +204,7 @@ Term term_opaque_condition(Terms *terms);
 Term term_truth(Terms *terms, Term a);
 Term term_not(Terms *terms, Term condition);
 Term term_and(Terms *terms, Term a, Term b);
+Term term_all(Terms *terms, TermVec conditions); // makes no term for a part of them
 Term term_or(Terms *terms, Term a, Term b);
 Term term_implies(Terms *terms, Term a, Term b);
 Term term_choice(Terms *terms, Term condition, Term then, Term otherwise);

@@ -21,23 +21,21 @@ typedef struct {
     Z3_context context;
     Prover *prover;
     Arena *arena;
+    bool is_linear; // what is not quasi-affine is a free variable
     TermSet terms;
     unsigned width; // 0 for integers
     Z3_sort sort;
     Map values, conditions;
     VEC(Z3_ast) assertions;
     unsigned probes;
+    size_t told; // of the assertions, to the solver for linear formulas
 } Encoding;
-
-static bool is_bitwise(Term term) {
-    return term->kind >= TERM_BIT_AND && term->kind <= TERM_BIT_XOR;
-}
 
 static unsigned width_for(const TermVec *terms) {
     bool bitwise = false;
     Wide reach = 1;
     VEC_EACH (term, *terms) {
-        bitwise |= is_bitwise(*term);
+        bitwise |= term_is_bitwise(*term);
         reach = wide_max(reach, wide_max(wide_abs((*term)->range.lo), wide_abs((*term)->range.hi)));
     }
     // A sign, and room for a dividend minus its remainder.
@@ -112,9 +110,32 @@ static Z3_ast encode_polynomial(const Encoding *e, Term term) {
     return total;
 }
 
+static bool is_free(const Encoding *e, Term term) {
+    return e->is_linear ? term_is_affine_leaf(term)
+                        : term->kind == TERM_VAR || term->kind == TERM_APPLY ||
+                              (term_is_bitwise(term) && !e->width);
+}
+
+// Z3 gives equal arguments equal results by itself.
+static Z3_ast encode_application(const Encoding *e, Term term) {
+    Z3_sort sorts[TERM_MAX_ARGS];
+    Z3_ast args[TERM_MAX_ARGS];
+    for (size_t i = 0; i < term->count; i++) {
+        sorts[i] = e->sort;
+        args[i] = value_of(e, term->args[i]);
+    }
+    const char *name = arena_format(e->arena, "%s %s %s", wide_text(term->constant).text,
+                                    wide_text(term->range.lo).text, wide_text(term->range.hi).text);
+    Z3_func_decl function = e->z3->mk_func_decl(
+        e->context, e->z3->mk_string_symbol(e->context, name), term->count, sorts, e->sort);
+    return e->z3->mk_app(e->context, function, term->count, args);
+}
+
 static Z3_ast encode_value(const Encoding *e, Term term) {
     Z3 *z3 = e->z3;
-    if (term->kind == TERM_VAR || term->kind == TERM_APPLY || (is_bitwise(term) && !e->width))
+    if (e->is_linear && term->kind == TERM_APPLY)
+        return encode_application(e, term);
+    if (is_free(e, term))
         return z3->mk_const(e->context, z3->mk_int_symbol(e->context, (int)term->id), e->sort);
     if (term->kind == TERM_SUM || term->kind == TERM_PRODUCT)
         return encode_polynomial(e, term);
@@ -169,17 +190,16 @@ static void encode(Encoding *e, const Query *query) {
     term_gather(e->arena, &e->terms, query->formula);
     VEC_EACH (term, query->minimise)
         term_gather(e->arena, &e->terms, *term);
-    e->width = width_for(&e->terms.list);
+    e->width = e->is_linear ? 0 : width_for(&e->terms.list);
     e->sort = e->width ? e->z3->mk_bv_sort(e->context, e->width) : e->z3->mk_int_sort(e->context);
     VEC_EACH (at, e->terms.list) {
         Term term = *at;
         if (term_is_condition(term))
             map_put(e->arena, &e->conditions, term, encode_condition(e, term));
         map_put(e->arena, &e->values, term, encode_value(e, term));
-        if (term->kind == TERM_VAR || term->kind == TERM_APPLY || term->kind == TERM_MOD ||
-            is_bitwise(term))
+        if (is_free(e, term) || term->kind == TERM_MOD || term_is_bitwise(term))
             assert_range(e, term);
-        if ((term->kind == TERM_DIV || term->kind == TERM_MOD) && !e->width &&
+        if ((term->kind == TERM_DIV || term->kind == TERM_MOD) && !e->width && !e->is_linear &&
             term->args[1]->range.lo > 0)
             assert_remainder_below_divisor(e, term);
     }
@@ -240,14 +260,16 @@ static Solution hindered(Prover *prover, const char *reason) {
     return (Solution){SOLUTION_UNKNOWN, .reason = reason};
 }
 
-static Solution check_with(const Encoding *e, Z3_solver solver, bool simplex) {
-    Z3 *z3 = e->z3;
+static Z3_solver prepared(const Encoding *e, Z3_solver solver, bool simplex) {
     if (!solver)
         arena_exhausted(e->arena);
-    z3->solver_inc_ref(e->context, solver);
+    e->z3->solver_inc_ref(e->context, solver);
     configure(e, solver, simplex);
-    VEC_EACH (assertion, e->assertions)
-        z3->solver_assert(e->context, solver, *assertion);
+    return solver;
+}
+
+static Solution answer_of(const Encoding *e, Z3_solver solver) {
+    Z3 *z3 = e->z3;
     int64_t start = milliseconds();
     Z3_lbool answer = z3->solver_check(e->context, solver);
     Z3_error_code error = z3->get_error_code(e->context);
@@ -260,14 +282,39 @@ static Solution check_with(const Encoding *e, Z3_solver solver, bool simplex) {
         solution = hindered(e->prover, "Z3 ran out of memory");
     else if (milliseconds() - start >= BACKSTOP_MILLISECONDS)
         solution = hindered(e->prover, "Z3 ran out of time");
-    z3->solver_dec_ref(e->context, solver);
+    return solution;
+}
+
+static Solution check_with(const Encoding *e, Z3_solver solver, bool simplex) {
+    prepared(e, solver, simplex);
+    VEC_EACH (assertion, e->assertions)
+        e->z3->solver_assert(e->context, solver, *assertion);
+    Solution solution = answer_of(e, solver);
+    e->z3->solver_dec_ref(e->context, solver);
+    return solution;
+}
+
+// The last assertion may be a probe, which is taken back.
+static Solution check_onward(Encoding *e) {
+    Z3 *z3 = e->z3;
+    size_t lasting = e->assertions.count - (e->probes > 0);
+    while (e->told < lasting)
+        z3->solver_assert(e->context, z3->linear, e->assertions.items[e->told++]);
+    if (!e->probes)
+        return answer_of(e, z3->linear);
+    z3->solver_push(e->context, z3->linear);
+    z3->solver_assert(e->context, z3->linear, e->assertions.items[lasting]);
+    Solution solution = answer_of(e, z3->linear);
+    z3->solver_pop(e->context, z3->linear, 1);
     return solution;
 }
 
 // Z3's default for integers often fails on i * m + j < n * m, and overruns its budget. nlsat proves
 // such things at once, and the older simplex solver finds solutions that nlsat misses.
-static Solution check(const Encoding *e) {
+static Solution check(Encoding *e) {
     Z3 *z3 = e->z3;
+    if (e->is_linear)
+        return check_onward(e);
     if (e->width)
         return check_with(
             e, z3->mk_solver_for_logic(e->context, z3->mk_string_symbol(e->context, "QF_BV")),
@@ -304,19 +351,34 @@ static bool minimise(Encoding *e, Term objective, Solution *best) {
     return true;
 }
 
-Solution z3_solve(Prover *prover, const Query *query) {
+static Solution solve(Prover *prover, const Query *query, bool is_linear) {
     Arena *arena = prover->terms->arena;
     if (!prover->z3)
         prover->z3 = z3_open(arena);
     if (!prover->z3)
         return hindered(prover, "it needs Z3 (libz3-4), which could not be loaded");
-    Encoding e = {prover->z3, prover->z3->context, prover, arena_new(arena)};
+    Encoding e = {prover->z3, prover->z3->context, prover, arena_new(arena), is_linear};
     encode(&e, query);
+    // Making a solver takes longer than most linear questions do.
+    if (is_linear && !e.z3->linear)
+        e.z3->linear = prepared(&e, e.z3->mk_simple_solver(e.context), true);
+    if (is_linear)
+        e.z3->solver_push(e.context, e.z3->linear);
     Solution solution = check(&e);
     VEC_EACH (objective, query->minimise) {
         if (solution.kind != SOLUTION_FOUND || !minimise(&e, *objective, &solution))
             break;
     }
+    if (is_linear)
+        e.z3->solver_pop(e.context, e.z3->linear, 1);
     arena_free(e.arena);
     return solution;
+}
+
+Solution z3_solve(Prover *prover, const Query *query) {
+    return solve(prover, query, false);
+}
+
+Solution z3_solve_linear(Prover *prover, const Query *query) {
+    return solve(prover, query, true);
 }

@@ -5,6 +5,8 @@
 
 static void close_context(void *resource) {
     Z3 *z3 = resource;
+    if (z3->linear)
+        z3->solver_dec_ref(z3->context, z3->linear);
     if (z3->nlsat)
         z3->tactic_dec_ref(z3->context, z3->nlsat);
     z3->del_context(z3->context);

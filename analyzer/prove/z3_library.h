@@ -15,12 +15,14 @@
     X(mk_int_sort) X(mk_bv_sort) X(mk_const) X(mk_numeral) X(mk_and) X(mk_or) X(mk_not) X(mk_eq) \
     X(mk_ite) X(mk_add) X(mk_mul) X(mk_div) X(mk_le) X(mk_bvadd) X(mk_bvmul) X(mk_bvsle) \
     X(mk_bvsdiv) X(mk_bvsmod) X(mk_bvand) X(mk_bvor) X(mk_bvxor) X(mk_tactic) \
-    X(tactic_inc_ref) X(tactic_dec_ref) X(mk_solver_from_tactic) X(mk_solver_for_logic)
+    X(tactic_inc_ref) X(tactic_dec_ref) X(mk_solver_from_tactic) X(mk_solver_for_logic) \
+    X(solver_push) X(solver_pop) X(mk_func_decl) X(mk_app)
 // clang-format on
 
 typedef struct Z3 {
     Z3_context context;
     Z3_tactic nlsat;
+    Z3_solver linear;                        // optional
 #define X(name) __typeof__(Z3_##name) *name; // NOLINT(bugprone-macro-parentheses): a member's name
     Z3_FUNCTIONS(X)
 #undef X

@@ -29,6 +29,9 @@ typedef struct {
 
 typedef VEC(NamedValue) NamedValues;
 
+// What a witness calls the iterations of a while loop, which count from 0.
+#define WHILE_COUNTER "iteration"
+
 typedef struct {
     Rule rule;
     const char *message;

@@ -16,8 +16,7 @@ typedef struct {
 } IntrinsicExpander;
 
 static bool is_scalar_integer(IrRef operand) {
-    return (ir_type_is_integer(operand->type) || operand->type.code == IR_BOOL) &&
-           !ir_type_is_vector(operand->type);
+    return is_integral(operand->type) && !ir_type_is_vector(operand->type);
 }
 
 static bool plays(IrRef operand, IrRole role, IrRef call) {

@@ -30,6 +30,7 @@ typedef struct {
     Axioms stated;   // what a witness must keep
     Axioms floating; // the same, but they compare floats, so no proof uses them
     Axioms rules;    // what proofs use: the stated ones, with steps summed over any distance
+    Map cases;       // of each rule, for instances.c
     Term kept;       // what was last given, if some input keeps it
 } Contract;
 

@@ -10,6 +10,7 @@ enum { ROOMY_SIZE = 1 << 20 };
 typedef struct {
     Contract *contract;
     Term facts;
+    Model *model; // optional: of the facts
     Arena *scratch;
     TermSet seen;
     TermVec loads;
@@ -28,14 +29,44 @@ static void want_loads(Instantiation *m, Term term) {
     }
 }
 
+// Only a guard that reads a table is worth the cases of its own loads.
+static bool follows(const Instantiation *m, Term guard) {
+    if (m->model && !model_value(m->model, guard))
+        return false;
+    return ranges_prove(guard->origins & ORIGIN_INPUT ? m->contract->prover : m->contract->checker,
+                        m->facts, guard);
+}
+
+// A tree that branches on the value of each variable in turn.
+typedef struct {
+    Map next;
+    AxiomCase found;
+} CaseTree;
+
+static AxiomCase remembered_case(Contract *contract, const Axiom *axiom, const Term *values) {
+    Arena *arena = contract->prover->terms->arena;
+    CaseTree *tree = NULL;
+    for (size_t i = 0; i <= axiom->vars.count; i++) {
+        Map *branches = tree ? &tree->next : &contract->cases;
+        const void *key = i ? (const void *)values[i - 1] : axiom;
+        tree = map_get(branches, key);
+        if (!tree) {
+            tree = ARENA_NEW(arena, CaseTree);
+            map_put(arena, branches, key, tree);
+        }
+    }
+    if (!tree->found.body)
+        tree->found = axiom_at(contract->prover, axiom, values);
+    return tree->found;
+}
+
 static void add_case(Instantiation *m, const Axiom *axiom, const Term *values) {
-    Prover *prover = m->contract->prover;
-    Terms *terms = prover->terms;
-    AxiomCase found = axiom_at(prover, axiom, values);
+    Terms *terms = m->contract->prover->terms;
+    AxiomCase found = remembered_case(m->contract, axiom, values);
     Term whole = term_implies(terms, found.guard, found.body);
     if (whole == terms->one || !map_add(m->scratch, &m->cases, whole))
         return;
-    if (!ranges_prove(prover, m->facts, found.guard)) {
+    if (!follows(m, found.guard)) {
         VEC_PUSH(terms->arena, m->conditional, (Lemma){whole, axiom->used});
         return;
     }
@@ -108,8 +139,8 @@ static void match_rules(Instantiation *m, bool quantified) {
     }
 }
 
-static Instantiation matched(Contract *contract, Term facts, Term about, Term also) {
-    Instantiation m = {contract, facts, arena_new(contract->prover->terms->arena)};
+static Instantiation matched(Contract *contract, Term facts, Model *model, Term about, Term also) {
+    Instantiation m = {contract, facts, model, arena_new(contract->prover->terms->arena)};
     want_loads(&m, about);
     want_loads(&m, also);
     size_t before = 0;
@@ -124,14 +155,14 @@ static Instantiation matched(Contract *contract, Term facts, Term about, Term al
 }
 
 static Lemmas consequences(Theory *theory, Term facts, Term about, Term also) {
-    return matched((Contract *)theory, facts, about, also).certain;
+    return matched((Contract *)theory, facts, NULL, about, also).certain;
 }
 
 // Each conditional lemma multiplies a solver's cases, so it gets only those that it has broken.
 static Refinement refine(Theory *theory, Term formula, Model *model, bool completely) {
     Contract *contract = (Contract *)theory;
     Arena *arena = contract->prover->terms->arena;
-    Instantiation m = matched(contract, formula, formula, formula);
+    Instantiation m = matched(contract, formula, model, formula, formula);
     Refinement refinement = {0};
     VEC_EACH (lemma, m.certain) {
         if (!model_value(model, lemma->fact))

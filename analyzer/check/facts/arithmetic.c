@@ -292,14 +292,14 @@ static bool operands_interfere(const Walk *w, size_t first, size_t middle) {
 
 Term operation_value(Walk *w, IrRef expr, IrOp op, const IrRef *operands, size_t count) {
     Term args[MOST_OPERANDS] = {w->terms->zero, w->terms->zero, w->terms->zero};
-    size_t moment = w->moment, starts[MOST_OPERANDS + 1] = {w->facts->accesses.count};
-    for (size_t i = 0; i < count; i++) {
+    size_t moment = w->moment, first = w->facts->accesses.count;
+    args[0] = value_of(w, operands[0]);
+    size_t second = w->facts->accesses.count;
+    for (size_t i = 1; i < count; i++)
         args[i] = value_of(w, operands[i]);
-        starts[i + 1] = w->facts->accesses.count;
-    }
     if (w->cached.count && becomes_vector(w, expr))
-        note_cached_operand(w, w->statement, starts[0], false);
-    if (w->moment != moment && count > 1 && operands_interfere(w, starts[0], starts[1]))
+        note_cached_operand(w, w->statement, first, false);
+    if (w->moment != moment && operands_interfere(w, first, second))
         doubt(w, w->statement, ACT_ANY, "C does not say in which order operands are evaluated");
     if ((op == IR_OP_FLOORDIV || op == IR_OP_FLOORMOD) && w->moment != moment &&
         !ir_walk(w->arena, expr, stop_at_effect, NULL))

@@ -19,7 +19,7 @@ typedef struct Block Block;
 // witness can be replayed on the IR.
 typedef struct Trail {
     const struct Trail *before;
-    IrRef expr, var; // either may be NULL
+    IrRef expr, var; // either may be NULL, and both are for the iteration of a while loop
     Term term;
     Term lane;   // of a vector expression
     bool shown;  // in a witness: a size, an argument, a loop or a thread

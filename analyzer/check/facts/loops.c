@@ -106,6 +106,8 @@ typedef struct {
 // Binds the loop's variable or tests its condition, and returns that the iteration runs.
 static Term start_iteration(Walk *w, LoopHeader header, Term iteration) {
     Terms *terms = w->terms;
+    if (!header.count)
+        note_iteration(w, iteration);
     Term runs = header.count ? term_lt(terms, iteration, header.count)
                              : term_truth(terms, bound_value(w, header.node->repeat.condition));
     if (!header.count || w->state.rehearsed)

@@ -35,11 +35,7 @@ Symbol symbol_of(Term application);
 enum { OPAQUE_BY_STATE = 1, OPAQUE_BY_OPERATION = 2, OPAQUE_FOR_GOOD = 4 };
 unsigned opacity_of(Terms *terms, Term term);
 
-// Whether terms stand for a type's values themselves, and not for their bits.
-static inline bool is_integral(IrType type) {
-    return ir_type_is_integer(type) || type.code == IR_BOOL;
-}
-
+// Terms stand for the values of an integral type, and for the bits of any other.
 Wide symbol_from_scalar(IrType type, IrScalar value);
 IrScalar symbol_to_scalar(IrType type, Wide value);
 

@@ -17,6 +17,10 @@ void define_value(Walk *w, IrRef var, IrRef expr, Term term, bool shown) {
                             .passed = !w->facts->body_from});
 }
 
+void note_iteration(Walk *w, Term number) {
+    extend_trail(w, (Trail){.term = number, .shown = true});
+}
+
 void note_value(Walk *w, IrRef expr, Term term) {
     if (expr->kind != IR_INT_IMM)
         extend_trail(w, (Trail){.expr = expr, .term = term, .lane = lane_of(w, expr->type)});

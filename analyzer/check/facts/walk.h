@@ -166,6 +166,7 @@ void note_cached_operand(Walk *w, IrRef node, size_t first_access, bool keeps);
 // ---- trail.c
 // Binds a variable, and notes it in the trail. `expr` is optional.
 void define_value(Walk *w, IrRef var, IrRef expr, Term term, bool shown);
+void note_iteration(Walk *w, Term number); // of a while loop
 void note_value(Walk *w, IrRef expr, Term term);
 
 // ---- uses.c

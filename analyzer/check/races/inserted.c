@@ -110,12 +110,11 @@ static bool optional_code_intervenes(Rivals *rivals, const Access *a, const Acce
             ((first < optional->middle && second >= optional->middle) ||
              (optional->refuses_barrier && a->statement != b->statement)))
             return true;
-        if (has_first != has_second && optional->has_else &&
+        bool beside = has_first != has_second && optional->has_else;
+        bool between = !has_first && !has_second && optional->first >= from && optional->end <= to;
+        if ((beside || between) &&
             (optional->has_barrier || (!optional->refuses_barrier &&
                                        may_get_barrier(facts, optional->first, optional->end))))
-            return true;
-        if (!has_first && !has_second && optional->first >= from && optional->end <= to &&
-            (optional->has_barrier || may_get_barrier(facts, optional->first, optional->end)))
             return true;
     }
     return false;

@@ -1,6 +1,9 @@
 #include "analyzer/check/claims.h"
 #include "analyzer/check/facts/symbols.h"
 #include "analyzer/check/rule.h"
+#include "ir/query.h"
+
+#include <string.h>
 
 const RulePage block_region_page = {
     .name = "block-region",
@@ -102,6 +105,30 @@ static bool opts_out(IrRef node) {
            !node->block.infers_writes;
 }
 
+static bool is_total_of_threads(const Facts *facts, const Storage *storage) {
+    VEC_EACH (index, storage->accesses) {
+        const Access *access = &facts->accesses.items[*index];
+        if (access->writes && access->place->block && access->place->block->across_threads)
+            return true;
+    }
+    return false;
+}
+
+// decompose_reduction gives the block that it splits off no reads, whatever the init loads. That
+// misleads later steps of a schedule, but of the lowering only pipelines and all-reduces.
+static bool is_finished_init(const Facts *facts, IrRef block, const Access *read) {
+    const char *suffix = strrchr(block->block.name, '_');
+    if (block->block.reads.count || !suffix || strcmp(suffix, "_init") != 0 ||
+        !ir_is_int(ir_lookup(read->place->function->function.attrs, "is_scheduled"), 1))
+        return false;
+    for (const Loop *loop = read->place->loop; loop; loop = loop->parent) {
+        if (loop->node->kind == IR_FOR &&
+            ir_lookup(loop->node->loop.annotations, "software_pipeline_stage"))
+            return false;
+    }
+    return !is_total_of_threads(facts, read->storage);
+}
+
 // A script leaves out what it wants inferred.
 static bool must_declare(const Facts *facts, const Block *block, const Access *access) {
     IrRef node = block->node;
@@ -110,7 +137,7 @@ static bool must_declare(const Facts *facts, const Block *block, const Access *a
         return false;
     if (access->writes)
         return !node->block.infers_writes;
-    return !node->block.infers_reads &&
+    return !node->block.infers_reads && !is_finished_init(facts, node, access) &&
            !(node->block.infers_writes && use_in(facts, access->storage, block).written_inside);
 }
 

@@ -313,7 +313,8 @@ static void check_outputs(Facts *facts) {
         return;
     Facts thrifty = *facts;
     thrifty.prover = prover_new(facts->terms);
-    thrifty.prover->spent.failures[STEP_Z3] = UINT_MAX;
+    thrifty.prover->spent.failures[SOLVER_Z3_LINEAR] = UINT_MAX;
+    thrifty.prover->spent.failures[SOLVER_Z3] = UINT_MAX;
     VEC_EACH (storage, facts->storages) {
         if (is_output(facts, *storage))
             check_output(facts, *storage, &thrifty);

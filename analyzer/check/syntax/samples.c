@@ -199,7 +199,7 @@ static Sample evaluate(Sampler *sampler, IrRef node) {
         return *value;
     value = ARENA_NEW(sampler->arena, Sample);
     map_put(sampler->arena, &sampler->memo, node, value);
-    bool integral = ir_type_is_integer(node->type) || node->type.code == IR_BOOL;
+    bool integral = is_integral(node->type);
     bool real = ir_type_is_float(node->type) && sampler->odometer; // TVM folds few floats
     if ((integral || real) && !ir_type_is_vector(node->type) && sampler->depth < IR_MAX_DEPTH) {
         sampler->depth++;

@@ -36,10 +36,6 @@ static inline bool same_lanes(IrType a, IrType b) {
     return a.lanes == b.lanes && a.scalable == b.scalable;
 }
 
-static inline bool is_integral(IrType type) {
-    return ir_type_is_integer(type) || type.code == IR_BOOL;
-}
-
 // Strings and pointers are of type void in some releases.
 static inline bool is_opaque(IrType type) {
     return type.code == IR_HANDLE || type.code == IR_VOID;

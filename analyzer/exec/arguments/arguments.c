@@ -115,7 +115,7 @@ static bool place_buffer(const Chooser *chooser, IrRef buffer, Parameter *parame
 }
 
 static bool can_hold(IrRef param, IrType type) {
-    bool is_number = ir_type_is_float(type) || ir_type_is_integer(type) || type.code == IR_BOOL;
+    bool is_number = ir_type_is_float(type) || is_integral(type);
     return is_number && !ir_type_is_vector(type) && !param->type.scalable;
 }
 
@@ -257,7 +257,7 @@ static Arguments choose_variant(Chooser *chooser, unsigned variant) {
     if (arguments.error)
         return arguments;
     allocate(chooser, &arguments);
-    seed_parameters(&chooser->outline, &arguments, request->contract, request->seed);
+    seed_parameters(&chooser->outline, &arguments, request);
     return arguments;
 }
 

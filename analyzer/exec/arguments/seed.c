@@ -143,9 +143,10 @@ static void fill(Arena *scratch, Parameter *parameter, const Need *need, unsigne
 }
 
 // Whether other values might avoid a fault that these run into.
-static bool is_rejected(Arena *scratch, const Arguments *arguments, uint64_t *steps) {
+static bool is_rejected(Arena *scratch, const Arguments *arguments, uint64_t limit,
+                        uint64_t *steps) {
     ExecRequest request = arguments_request(scratch, arguments, false);
-    request.step_limit = TRIAL_STEPS;
+    request.step_limit = limit;
     request.track_inputs = true;
     ExecResult result = exec_run(scratch, &request);
     *steps += result.steps;
@@ -202,18 +203,22 @@ static void note_contract(Arena *arena, const Arguments *arguments, IrClauses co
     }
 }
 
-void seed_parameters(const Outline *outline, Arguments *arguments, IrClauses contract,
-                     uint64_t seed) {
+void seed_parameters(const Outline *outline, Arguments *arguments,
+                     const ArgumentsRequest *request) {
+    IrClauses contract = request->contract;
+    uint64_t seed = request->seed, limit = TRIAL_STEPS;
+    if (request->trial_steps && request->trial_steps < limit)
+        limit = request->trial_steps;
     Need *needs = needs_of_parameters(outline, arguments->function);
     note_contract(outline->arena, arguments, contract, needs);
     fill_all(outline->arena, arguments, needs, false, seed, 0);
     // Every attempt draws alike within the contract, so trials hide no fault that it allows.
     uint64_t steps = 0, drawn = stream_of(seed, arguments->function->function.params.count, 0);
-    for (unsigned attempt = 0; attempt < MOST_ATTEMPTS && steps < TRIAL_STEPS; attempt++) {
+    for (unsigned attempt = 0; attempt < MOST_ATTEMPTS && steps < limit; attempt++) {
         Arena *scratch = arena_new(outline->arena);
         bool filled = fill_all(scratch, arguments, needs, true, seed, attempt);
         bool kept = filled && contract_keep(scratch, arguments, contract, drawn, &steps);
-        bool rejected = kept ? is_rejected(scratch, arguments, &steps) : attempt > 0;
+        bool rejected = kept ? is_rejected(scratch, arguments, limit, &steps) : attempt > 0;
         arena_free(scratch);
         if (!rejected)
             return;

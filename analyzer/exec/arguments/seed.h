@@ -6,5 +6,4 @@
 
 // Fills each parameter marked `seeded`. An integer scalar keeps its value if the function accepts
 // it. The numbers depend on the seed and the parameter's position, not on its name or shape.
-void seed_parameters(const Outline *outline, Arguments *arguments, IrClauses contract,
-                     uint64_t seed);
+void seed_parameters(const Outline *outline, Arguments *arguments, const ArgumentsRequest *request);

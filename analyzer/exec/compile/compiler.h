@@ -161,6 +161,7 @@ void close_scope(Compiler *c, const SavedNest *scope);
 const Compiled *meaning_of(const Compiler *c, IrRef node);
 void define(Compiler *c, IrRef node, Compiled meaning);
 void define_var(Compiler *c, IrRef var, Reg reg);
+void name_position(Compiler *c, const char *name, Reg reg, IrThread thread); // for witnesses
 void add_position(Compiler *c, IrRef var, Reg reg, IrThread thread);
 
 // expression.c

@@ -182,9 +182,13 @@ void define_var(Compiler *c, IrRef var, Reg reg) {
     define(c, var, (Compiled){.lanes = one_lane(c, reg)});
 }
 
-void add_position(Compiler *c, IrRef var, Reg reg, IrThread thread) {
-    Position position = {c->nest.context.position, ir_name(var), reg, thread};
+void name_position(Compiler *c, const char *name, Reg reg, IrThread thread) {
+    Position position = {c->nest.context.position, name, reg, thread};
     c->nest.context.position = arena_copy(c->arena, &position, sizeof position);
+}
+
+void add_position(Compiler *c, IrRef var, Reg reg, IrThread thread) {
+    name_position(c, ir_name(var), reg, thread);
     define_var(c, var, reg);
 }
 

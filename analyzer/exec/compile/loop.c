@@ -129,7 +129,11 @@ void compile_while(Compiler *c, IrRef node) {
     OpenLoop loop = begin_loop(c);
     loop.header = (Instr){OP_REPEAT};
     c->nest.serialized = (Varies)~0U;
+    Reg iteration = new_register(c, 0);
+    emit_move(c, iteration, integer(c, -1));
     place(c, loop.top);
+    emit_move(c, iteration, apply(c, IR_OP_ADD, IR_INT64, iteration, REG_ONE));
+    name_position(c, WHILE_COUNTER, iteration, IR_NO_THREAD);
     begin_statement(c, node);
     emit_jump(c, (Instr){OP_JUMP_IF_EQUAL, .a = compile_scalar(c, node->repeat.condition)},
               loop.end);

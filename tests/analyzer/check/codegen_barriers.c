@@ -241,3 +241,16 @@ Test(codegen_barriers, indices_read_the_same_once_lanes_and_single_iterations_ar
     EXPECT_VERDICTS(cases);
 }
 // clang-format on
+
+Test(codegen_barriers, tvm_counts_on_no_barrier_in_a_branch_where_it_would_refuse_one) {
+    static const Case cases[] = {
+        {RULE_THREAD_RACE, UNPROVED, ARRAYS SCALAR(n),
+         BLOCK SHARED(R) "R[tx] = W[tx]\n" SYNC(
+             "shared") "S[tx] = A[tx]\n"
+                       "if `T.tvm_thread_invariant(n > 0)|n > 0`:\n"
+                       "    R[tx] = R[tx] + 1.0\n"
+                       "B[tx] = S[63 - tx]",
+         NOT_INSERTED},
+    };
+    EXPECT_VERDICTS(cases);
+}

@@ -264,3 +264,26 @@ Test(soundness_blocks, other_iterations_may_have_written) {
     EXPECT_VERDICTS(cases);
 }
 // clang-format on
+
+#define INIT(name, loop)                                                                           \
+    "for i in " loop ":\n"                                                                         \
+    "    with T.sblock('" name "'):\n"                                                             \
+    "        v = T.axis.spatial(8, i)\n"                                                           \
+    "        T.reads()\n"                                                                          \
+    "        T.writes(B[v])\n"                                                                     \
+    "        B[v] = B[v] * A[v]"
+#define SCHEDULED(flag) "T.func_attr({'tirx.is_scheduled': " flag "})\n"
+
+Test(soundness_blocks, a_split_off_init_needs_no_reads_once_the_schedule_is_final) {
+    static const Case cases[] = {
+        {RULE_BLOCK_REGION, "i=0", FLOATS(A, 8) FLOATS(B, 8),
+         SCHEDULED("`False|True`") INIT("sum_init", "range(8)")},
+        {RULE_BLOCK_REGION, "i=0", FLOATS(A, 8) FLOATS(B, 8),
+         SCHEDULED("True") INIT("sum_`update|init`", "range(8)")},
+        {RULE_BLOCK_REGION, "i=0", FLOATS(A, 8) FLOATS(B, 8),
+         SCHEDULED("True")
+             INIT("sum_init", "T.serial(8`, annotations={'software_pipeline_stage': [0], "
+                              "'software_pipeline_order': [0]}|`)")},
+    };
+    EXPECT_VERDICTS(cases);
+}

@@ -287,3 +287,29 @@ Test(soundness_state, threads) {
     };
     EXPECT_VERDICTS(cases);
 }
+
+Test(soundness_state, a_witness_names_the_iteration_of_a_while_loop) {
+    static const Case cases[] = {
+        {RULE_OUT_OF_BOUNDS, "iteration=50", FLOATS(A, 100),
+         VARIABLE(i)
+         "i[0] = 0\n"
+         "while i[0] `<=|<` 100:\n"
+         "    A[i[0]] = 0.0\n"
+         "    i[0] = i[0] + 2"},
+        // No closed form, and too late for unrolling: a run finds it.
+        {RULE_OUT_OF_BOUNDS, "iteration=6", FLOATS(A, 729),
+         VARIABLE(i)
+         "i[0] = 1\n"
+         "while i[0] `<=|<` 729:\n"
+         "    A[i[0]] = 0.0\n"
+         "    i[0] = i[0] * 3"},
+        {RULE_OUT_OF_BOUNDS, "r=2 iteration=3", MATRIX(A, 3, 5),
+         VARIABLE(i)
+         "for r in range(3):\n"
+         "    i[0] = r\n"
+         "    while i[0] < r + `4|3`:\n"
+         "        A[r, i[0]] = 0.0\n"
+         "        i[0] = i[0] + 1"},
+    };
+    EXPECT_VERDICTS(cases);
+}

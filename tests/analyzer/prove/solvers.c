@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/time.h>
 
-typedef Solution (*Solver)(Prover *, const Query *);
+typedef Solution (*Solve)(Prover *, const Query *);
 
 static Query least_solution_of(World *world, Term formula, int variables) {
     Query query = {.formula = formula};
@@ -25,7 +25,7 @@ static const Point *first_counterexample(const World *world, Formula facts, Form
 }
 
 // True if the solver found the least solution, or that there is none.
-static bool solve_one(World *world, Solver solver) {
+static bool solve_one(World *world, Solve solver) {
     Terms *terms = world->terms;
     Formula facts = random_facts(world);
     Formula goal = world->seed % 3 ? tight_goal(world, facts, random_value(world, 2))
@@ -50,7 +50,7 @@ static bool solve_one(World *world, Solver solver) {
     return huge || (first && !memcmp(first, &found, sizeof found));
 }
 
-static void solve_many(Solver solver, unsigned features, unsigned usual) {
+static void solve_many(Solve solver, unsigned features, unsigned usual) {
     Seeds seeds = dice_seeds(usual);
     unsigned decided = 0;
     for (unsigned seed = seeds.first; seed < seeds.end; seed++) {
@@ -76,6 +76,14 @@ Test(solvers, z3_finds_the_least_solution_with_products) {
 
 Test(solvers, z3_finds_the_least_solution_with_bit_operations) {
     solve_many(z3_solve, WITH_PRODUCTS | WITH_BITS, 50);
+}
+
+Test(solvers, z3_finds_the_least_solution_of_quasi_affine_formulas) {
+    solve_many(z3_solve_linear, 0, 100);
+}
+
+Test(solvers, z3_handles_loads_and_machine_sized_numbers_in_a_linear_formula) {
+    solve_many(z3_solve_linear, WITH_LOADS | WITH_HUGE_VALUES, 60);
 }
 
 Test(solvers, the_prover_combines_them) {
@@ -197,7 +205,7 @@ static Term hard_but_solvable(Terms *terms) {
 }
 
 Test(solvers, a_spent_budget_is_no_proof_and_spoils_no_later_question) {
-    static const Solver solvers[] = {isl_solve, z3_solve};
+    static const Solve solvers[] = {isl_solve, z3_solve};
     for (size_t i = 0; i < COUNT_OF(solvers); i++) {
         Terms *terms = terms_new(test_arena());
         Prover *prover = prover_new(terms);

@@ -64,9 +64,9 @@ static Solution counterexample(Facts *facts, Term known, Term goal) {
     if (facts->inductions >= MOST_SOLVER_CALLS)
         return (Solution){SOLUTION_UNKNOWN};
     facts->inductions++;
-    facts->prover->operations++;
     Terms *terms = facts->terms;
-    return isl_solve(facts->prover, &(Query){term_and(terms, known, term_not(terms, goal))});
+    return prover_solve_unbudgeted(facts->prover,
+                                   &(Query){term_and(terms, known, term_not(terms, goal))});
 }
 
 // Replaces each goal that is not proved by NULL. One counterexample may spare several calls.

@@ -1,0 +1,7 @@
+#pragma once
+
+#include "analyzer/prove/term.h"
+
+// The same condition, with its equations split by their strides: for x and y below 4,
+// 4 * i + x == 4 * j + y becomes i == j and x == y.
+Term digits_apart(Terms *terms, Term formula);
