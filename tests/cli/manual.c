@@ -42,6 +42,10 @@ Test(manual, running) {
     run_page(SOURCE_DIR "/docs/run.md");
 }
 
+Test(manual, contracts) {
+    run_page(SOURCE_DIR "/docs/contracts.md");
+}
+
 Test(manual, splines) {
     run_page(SOURCE_DIR "/docs/spline.md");
 }

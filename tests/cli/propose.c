@@ -46,13 +46,6 @@ Test(propose, takes_the_config_and_notes_idle_options) {
     assert_status(TIRLINT("contract", "absent.py"), 2);
 }
 
-Test(propose, the_manual_shows_what_it_prints) {
-    Outcome outcome =
-        TIRLINT("contract", SOURCE_DIR "/fixtures/contracts/paged_sum.py", "--strict");
-    assert_status(outcome, 0);
-    assert_contains(file_text(SOURCE_DIR "/docs/cli.md"), outcome.out);
-}
-
 // Its length is a long sum of inputs, each step of which could overflow without a contract.
 Test(propose, a_lowered_sliding_window_is_proved_under_its_proposal) {
     Outcome outcome = run_shell("xz -dc '%s' | tirlint contract - --strict",
