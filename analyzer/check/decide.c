@@ -186,6 +186,23 @@ static bool has_state(Facts *facts, Term term) {
     return facts->states.count && term && opacity_of(facts->terms, term) & OPAQUE_BY_STATE;
 }
 
+// No solution would be a witness, so all that is left to try is whether the stored values agree.
+static Answer without_witness(Facts *facts, const Question *question, Solution proof) {
+    Terms *terms = facts->terms;
+    if (question->differs) {
+        Term fault = term_and(terms, question->fault, question->differs);
+        proof = prover_solve(
+            facts->prover, &(Query){term_and(terms, question->known, fault), .seeks_proof = true});
+    }
+    if (proof.kind == SOLUTION_NONE)
+        return (Answer){ANSWER_SAFE, proof.step};
+    Answer answer =
+        unknown_because(proof.step, proof.kind == SOLUTION_UNKNOWN
+                                        ? proof.reason
+                                        : "no invariant that was found for its loop rules it out");
+    return question->differs ? blame_back_ends(facts, question->fault, answer) : answer;
+}
+
 // Invariants only prove: a fault must be found without them.
 Answer decide(Facts *facts, const Question *question) {
     Terms *terms = facts->terms;
@@ -207,12 +224,8 @@ Answer decide(Facts *facts, const Question *question) {
         if (is_fault(answer))
             return answer;
     }
-    if (steers && !question->differs &&
-        regardless_of(terms, question->fault, ORIGIN_OPAQUE) == terms->zero)
-        return unknown_because(proof.step,
-                               proof.kind == SOLUTION_UNKNOWN
-                                   ? proof.reason
-                                   : "no invariant that was found for its loop rules it out");
+    if (steers && regardless_of(terms, question->fault, ORIGIN_OPAQUE) == terms->zero)
+        return without_witness(facts, question, proof);
     return decide_with_promises(facts, question);
 }
 

@@ -54,3 +54,29 @@ Test(digits, the_condition_keeps_its_solutions) {
     }
     cr_assert_gt(changed, (seeds.end - seeds.first) / 5);
 }
+
+Test(digits, equal_quotients_and_remainders_make_equal_numbers) {
+    Terms *terms = terms_new(test_arena());
+    Term d[DIGITS] = {digit(terms), digit(terms), digit(terms), digit(terms)};
+    Term a = term_combine(terms, d[0], 4, d[1], 1), b = term_combine(terms, d[2], 4, d[3], 1);
+    Term seven = term_constant(terms, 7);
+    Term rows = term_eq(terms, term_div(terms, a, seven), term_div(terms, b, seven));
+    Term both =
+        term_and(terms, rows, term_eq(terms, term_mod(terms, a, seven), term_mod(terms, b, seven)));
+    cr_assert(term_includes(digits_apart(terms, both), term_eq(terms, d[0], d[2])));
+    expect_same_truths(terms, d, both, digits_apart(terms, both));
+    cr_assert_eq(digits_apart(terms, rows), rows);
+}
+
+Test(digits, a_digit_that_a_guard_keeps_at_zero_is_left_out) {
+    Terms *terms = terms_new(test_arena());
+    Term d[DIGITS] = {digit(terms), digit(terms), digit(terms), digit(terms)};
+    Term meet = term_eq(terms, term_add(terms, d[0], d[1]), d[2]);
+    for (Wide most = 3; most <= 4; most++) {
+        Term guard =
+            term_le(terms, term_combine(terms, d[1], 4, d[3], 1), term_constant(terms, most));
+        Term both = term_and(terms, meet, guard), after = digits_apart(terms, both);
+        cr_assert_eq(term_includes(after, term_eq(terms, d[0], d[2])), most == 3);
+        expect_same_truths(terms, d, both, after);
+    }
+}
