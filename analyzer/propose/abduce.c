@@ -54,6 +54,16 @@ typedef struct {
     size_t burden; // of the rest
 } Cancellation;
 
+// A loop that runs up to a size, with a guard on a length inside, is limited by that length.
+static size_t rank_of(const Cancellation *cancellation) {
+    return cancellation->burden + (cancellation->guard->origins & ORIGIN_INPUT ? 0 : HEAVY / 4);
+}
+
+static bool is_better(const Cancellation *a, const Cancellation *b) {
+    return rank_of(a) != rank_of(b) ? rank_of(a) < rank_of(b)
+                                    : term_parts(a->rest) < term_parts(b->rest);
+}
+
 static void try_guard(const Draft *draft, Term gap, Term guard, Cancellation *best) {
     Terms *terms = draft->terms;
     for (size_t i = 0; i < term_parts(gap); i++) {
@@ -65,9 +75,9 @@ static void try_guard(const Draft *draft, Term gap, Term guard, Cancellation *be
         Term rest = term_combine(terms, gap, scale, guard, -wide_abs(ours) / common);
         rest = term_plus(terms, rest, scale - 1);
         size_t burden = burden_of(draft, rest);
-        if (burden < best->burden ||
-            (best->guard && burden == best->burden && term_parts(rest) < term_parts(best->rest)))
-            *best = (Cancellation){rest, guard, burden};
+        Cancellation found = {rest, guard, burden};
+        if (best->guard ? is_better(&found, best) : burden < best->burden)
+            *best = found;
     }
 }
 

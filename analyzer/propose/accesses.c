@@ -165,7 +165,8 @@ static void bound_arithmetic(Draft *draft, const Arithmetic *arithmetic) {
     const Storage *table = inputs.count ? draft_table(draft, inputs.items[0]) : NULL;
     if (inputs.count != 1 || (table && map_get(&draft->ascending, table)))
         return;
-    if (is_length(draft, inputs.items[0]))
+    bool shortens_size = exact->origins & ORIGIN_SIZE && term_factor_of(exact, inputs.items[0]) < 0;
+    if (shortens_size || is_length(draft, inputs.items[0]))
         draft_require(draft, inputs.items[0], true);
     Interval range = interval_of_type(arithmetic->type);
     Term known = known_at(draft, arithmetic->place);

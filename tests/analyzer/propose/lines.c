@@ -142,3 +142,21 @@ Test(propose, lines_past_the_limit_are_counted_and_not_relied_on) {
     cr_expect(proposal.lines.count == PROPOSAL_MOST_LINES && proposal.left_out == 2);
     cr_expect_eq(proposal.warnings, 2);
 }
+
+Test(propose, a_guarded_loop_up_to_a_size_is_limited_by_its_guard) {
+    expect_proof(I32("Starts", "n + 1") I32("Last", "n") I32("Ids", "m") I32("B", "n")
+                     F32("A", "k"),
+                 EACH "for r in range(k * 16):\n"
+                      "   if r < (Starts[t + 1] - Starts[t] - 1) * 16 + Last[t]:\n"
+                      "    B[t] = Ids[Starts[t] + r // 16] + r % 16\n",
+                 "0 <= Starts[0]\n"
+                 "all(Starts[i] <= Starts[i + 1] for i in range(n))\n"
+                 "Starts[n] <= m\n"
+                 "all(0 <= Last[i] <= 16 for i in range(n))\n");
+}
+
+Test(propose, what_shortens_a_size_is_a_length) {
+    expect_proof(F32("A", "n, m") I32("Valid", "n"),
+                 EACH "for c in range(m):\n   if c < m - Valid[t]:\n    A[t, c] = 0.0\n",
+                 "all(0 <= Valid[i] for i in range(n))\n");
+}
