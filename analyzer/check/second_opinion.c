@@ -113,6 +113,27 @@ static bool happens_for_any_data(const Facts *facts, const Finding *finding) {
     return rule_is_race(finding->rule) || finding->rule == RULE_UNINITIALIZED_READ;
 }
 
+// The first fault of a run is real, though other inputs may avoid it, unless a precondition that
+// stands further on would have ruled these out.
+static bool take_warning(Facts *facts, const ExecResult *result) {
+    const ExecFinding *found = result->findings.items;
+    if (!result->findings.count || result->followed_undefined || facts->preconditions.count ||
+        rule_severity(found->finding.rule) != SEVERITY_ERROR ||
+        found->finding.rule == RULE_ASSERT_FAILS || facts->options->ignored[found->finding.rule])
+        return false;
+    size_t index = refuted_by(facts, found);
+    if (index == SIZE_MAX || facts->open.items[index].site.node != found->finding.site.node)
+        return false;
+    Finding warning = found->finding;
+    warning.rule = RULE_UNCHECKED_INPUT;
+    warning.notes = (Strings){0};
+    VEC_PUSH(facts->results, warning.notes,
+             "safe if no input leads here, which is up to the caller: a run on random ones did");
+    close_open(facts, index);
+    verdicts_refute(facts_verdicts(facts, found->function), STEP_RUN, &warning);
+    return true;
+}
+
 static bool take_findings(Facts *facts, const ExecResult *result) {
     bool any = false;
     VEC_EACH (found, result->findings) {
@@ -213,9 +234,10 @@ static bool run_at(Facts *facts, Model *sizes) {
     if (result.status == EXEC_FINISHED && !result.steered && !facts->sizes.count &&
         !facts->doubts.count)
         take_proofs(facts, &result);
-    if (!found)
+    bool warned = !found && take_warning(facts, &result);
+    if (!found && !warned)
         arena_free(arena);
-    return !found && result.status == EXEC_FINISHED && facts->sizes.count;
+    return (warned || (!found && result.status == EXEC_FINISHED)) && facts->sizes.count;
 }
 
 void settle_by_running(Facts *facts) {

@@ -313,3 +313,16 @@ Test(soundness_state, a_witness_names_the_iteration_of_a_while_loop) {
     };
     EXPECT_VERDICTS(cases);
 }
+
+Test(soundness_state, a_fault_that_a_run_meets_on_some_inputs_is_a_warning) {
+    static const Case cases[] = {
+        {RULE_UNCHECKED_INPUT, "", FLOATS(A, 64) FLOATS(B, 1),
+         "S = T.alloc_buffer((1,), 'float32')\n"
+         "`|S[0] = 0.0\n`"
+         "for k in range(64):\n"
+         "    if A[k] * A[k] > 4.0:\n"
+         "        S[0] = A[k]\n"
+         "B[0] = S[0]"},
+    };
+    EXPECT_VERDICTS(cases);
+}
