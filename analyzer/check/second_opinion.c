@@ -6,7 +6,8 @@
 
 enum { STEP_LIMIT = 3000000, SEARCH_LIMIT = 100000, BYTE_LIMIT = 16 << 20 };
 
-// An unwritten read, or two stores to one cell, is worth a longer search for what comes of it.
+// An unwritten read, or two stores to one cell, is worth a longer search for what comes of it,
+// unless the function has an error already.
 enum { SUSPECT_STEP_LIMIT = 8000000, SUSPECT_BYTE_LIMIT = 256 << 20 };
 
 static bool is_checked_by_running(const Open *open) {
@@ -120,6 +121,27 @@ static bool happens_for_any_data(const Facts *facts, const Finding *finding) {
     return rule_is_race(finding->rule) || finding->rule == RULE_UNINITIALIZED_READ;
 }
 
+// The first fault of a run is real, though other inputs may avoid it, unless a precondition that
+// stands further on would have ruled these out.
+static bool take_warning(Facts *facts, const ExecResult *result) {
+    const ExecFinding *found = result->findings.items;
+    if (!result->findings.count || result->followed_undefined || facts->preconditions.count ||
+        rule_severity(found->finding.rule) != SEVERITY_ERROR ||
+        found->finding.rule == RULE_ASSERT_FAILS || facts->options->ignored[found->finding.rule])
+        return false;
+    size_t index = refuted_by(facts, found);
+    if (index == SIZE_MAX || facts->open.items[index].site.node != found->finding.site.node)
+        return false;
+    Finding warning = found->finding;
+    warning.rule = RULE_UNCHECKED_INPUT;
+    warning.notes = (Strings){0};
+    VEC_PUSH(facts->results, warning.notes,
+             "safe if no input leads here, which is up to the caller: a run on random ones did");
+    close_open(facts, index);
+    verdicts_refute(facts_verdicts(facts, found->function), STEP_RUN, &warning);
+    return true;
+}
+
 static bool take_findings(Facts *facts, const ExecResult *result) {
     bool any = false;
     VEC_EACH (found, result->findings) {
@@ -185,23 +207,38 @@ static Model *least_sizes(Facts *facts, Wide least) {
     return solution.kind == SOLUTION_FOUND ? solution.model : NULL;
 }
 
+static bool has_error(const Facts *facts) {
+    VEC_EACH (verdicts, facts->verdicts) {
+        VEC_EACH (finding, (*verdicts)->findings) {
+            if (rule_severity(finding->rule) == SEVERITY_ERROR &&
+                !facts->options->ignored[finding->rule])
+                return true;
+        }
+    }
+    return false;
+}
+
 // False if there is no point in trying larger sizes.
 static bool run_at(Facts *facts, Model *sizes) {
     if (facts->sizes.count && (!sizes || !sizes_are_legal(facts, sizes)))
         return true;
     NamedValues settings = run_settings(facts, sizes);
     Arena *arena = arena_new(facts->results);
-    bool suspect = facts->suspect_sizes || facts->stores_meet || facts->order_is_suspect;
+    bool is_faulty = has_error(facts); // then no trial would find inputs that it accepts
+    bool suspect =
+        (facts->suspect_sizes || facts->stores_meet || facts->order_is_suspect) && !is_faulty;
+    bool may_prove = !facts->sizes.count && estimated_steps(facts) <= STEP_LIMIT;
+    uint64_t step_limit = suspect ? SUSPECT_STEP_LIMIT : may_prove ? STEP_LIMIT : SEARCH_LIMIT;
     Arguments arguments = arguments_choose(
         arena,
         &(ArgumentsRequest){facts->module, facts->entry, settings,
                             .byte_limit = suspect ? SUSPECT_BYTE_LIMIT : BYTE_LIMIT,
+                            .trial_steps = is_faulty ? 1 : SEARCH_LIMIT,
                             .barriers = facts->options->barriers, .contract = facts->clauses});
     ExecResult result = {EXEC_UNSUPPORTED};
     if (!arguments.error) {
         ExecRequest request = arguments_request(arena, &arguments, false);
-        bool may_prove = !facts->sizes.count && estimated_steps(facts) <= STEP_LIMIT;
-        request.step_limit = suspect ? SUSPECT_STEP_LIMIT : may_prove ? STEP_LIMIT : SEARCH_LIMIT;
+        request.step_limit = step_limit;
         request.keep_going = may_prove;
         request.track_inputs = true;
         result = exec_run(arena, &request);
@@ -210,9 +247,10 @@ static bool run_at(Facts *facts, Model *sizes) {
     if (result.status == EXEC_FINISHED && !result.steered && !facts->sizes.count &&
         !facts->doubts.count)
         take_proofs(facts, &result);
-    if (!found)
+    bool warned = !found && take_warning(facts, &result);
+    if (!found && !warned)
         arena_free(arena);
-    return !found && result.status == EXEC_FINISHED && facts->sizes.count;
+    return (warned || (!found && result.status == EXEC_FINISHED)) && facts->sizes.count;
 }
 
 void settle_by_running(Facts *facts) {

@@ -21,7 +21,7 @@ typedef struct Block Block;
 // witness can be replayed on the IR.
 typedef struct Trail {
     const struct Trail *before;
-    IrRef expr, var; // either may be NULL
+    IrRef expr, var; // either may be NULL, and both are for the iteration of a while loop
     Term term;
     Term lane;   // of a vector expression
     bool shown;  // in a witness: a size, an argument, a loop or a thread
@@ -166,6 +166,7 @@ struct Storage {
     const View *view; // the buffer that it was allocated or passed as; optional
     IrScope scope;
     Term bits;             // its size, or NULL
+    Term is_null;          // of an untyped parameter, once that is asked
     const Kernel *racy_in; // the first launch with a race on it that is not ruled out; optional
     Loop *loop;
     Kernel *kernel;
@@ -196,6 +197,7 @@ typedef struct {
     uint8_t mask; // of a tvm_access_ptr,
     bool single;  // and whether its extent is 1
     bool taken;   // by address_of
+    Term vouched; // the bits of a bare parameter that a view on the way says exist; optional
 } Pointer;
 
 struct View {

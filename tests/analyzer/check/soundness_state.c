@@ -287,3 +287,42 @@ Test(soundness_state, threads) {
     };
     EXPECT_VERDICTS(cases);
 }
+
+Test(soundness_state, a_witness_names_the_iteration_of_a_while_loop) {
+    static const Case cases[] = {
+        {RULE_OUT_OF_BOUNDS, "iteration=50", FLOATS(A, 100),
+         VARIABLE(i)
+         "i[0] = 0\n"
+         "while i[0] `<=|<` 100:\n"
+         "    A[i[0]] = 0.0\n"
+         "    i[0] = i[0] + 2"},
+        // No closed form, and too late for unrolling: a run finds it.
+        {RULE_OUT_OF_BOUNDS, "iteration=6", FLOATS(A, 729),
+         VARIABLE(i)
+         "i[0] = 1\n"
+         "while i[0] `<=|<` 729:\n"
+         "    A[i[0]] = 0.0\n"
+         "    i[0] = i[0] * 3"},
+        {RULE_OUT_OF_BOUNDS, "r=2 iteration=3", MATRIX(A, 3, 5),
+         VARIABLE(i)
+         "for r in range(3):\n"
+         "    i[0] = r\n"
+         "    while i[0] < r + `4|3`:\n"
+         "        A[r, i[0]] = 0.0\n"
+         "        i[0] = i[0] + 1"},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+Test(soundness_state, a_fault_that_a_run_meets_on_some_inputs_is_a_warning) {
+    static const Case cases[] = {
+        {RULE_UNCHECKED_INPUT, "", FLOATS(A, 64) FLOATS(B, 1),
+         "S = T.alloc_buffer((1,), 'float32')\n"
+         "`|S[0] = 0.0\n`"
+         "for k in range(64):\n"
+         "    if A[k] * A[k] > 4.0:\n"
+         "        S[0] = A[k]\n"
+         "B[0] = S[0]"},
+    };
+    EXPECT_VERDICTS(cases);
+}
