@@ -41,13 +41,15 @@ static void wait_for_warp(IrExpansion *x) {
 static IrRef read_row(IrExpansion *x, Matrices matrices, IrElements from, IrRef lane) {
     IrType unit = from.view->type;
     IrRef row = x_scratch(x, unit, x_int(x, ROW_BITS / unit.bits));
+    IrRef names_row = x_less(x, lane, x_int(x, matrices.count * MATRIX_ROWS));
+    x_if(x, names_row);
+    x_aligned(x, from, ROW_BITS / 8);
+    x_end(x);
     wait_for_warp(x);
     IrRef at = x_for(x, "column", x_int(x, ROW_BITS / unit.bits));
     IrRef value = x_load(x, from.view, x_add(x, from.first, at));
-    IrRef names_row = ir_binary(x->arena, IR_OP_LT, lane, x_int(x, matrices.count * MATRIX_ROWS));
     if (matrices.count * MATRIX_ROWS < WARP_LANES)
-        value =
-            X_CALL(x, IR_OP_IF_THEN_ELSE, unit, names_row, value, ir_constant(x->arena, unit, 0));
+        value = x_choose(x, names_row, value, ir_constant(x->arena, unit, 0));
     x_store(x, row, at, value);
     x_end(x);
     wait_for_warp(x);

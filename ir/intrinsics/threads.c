@@ -20,8 +20,9 @@ static IrRef thread_rank(IrExpansion *x) {
 }
 
 // ([mask]); only the whole warp is modelled.
-static IrRef warp_barrier(IrExpansion *x) {
-    return x->count && (uint32_t)x->args[0]->int_value != UINT32_MAX ? NULL : barrier(x, "warp");
+static void warp_barrier(IrExpansion *x) {
+    x->declined |= x_instruction(x, "warp") && (uint32_t)x_immediate(x, 0) != UINT32_MAX;
+    x_meet_warp(x);
 }
 
 // (mask, value, lane or distance[, width]). The variant is the IrOp.
@@ -64,8 +65,8 @@ static const IrOpInfo rows[] = {
     {"cuda.cta_sync", .symbols = {"__syncthreads"}, .traits = BARRIER, .value = block_barrier},
     {"cuda.grid_sync", {"tl.sync_grid"}, .traits = BARRIER, .value = grid_barrier},
     {"cuda.thread_rank", GIVES(INT), .value = thread_rank},
-    {"cuda.warp_sync", {"tl.sync_warp"}, .symbols = {"__syncwarp"}, TAKES_FROM(0, CONSTANT), .traits = COLLECTIVE,
-     .value = warp_barrier},
+    {"cuda.warp_sync", {"ptx.bar_warp_sync", "tl.sync_warp"}, {"__syncwarp"}, TAKES_ANYTHING,
+     .traits = COLLECTIVE, .statement = warp_barrier},
     {"cuda.__shfl_sync", .symbols = {"__shfl_sync"}, SHUFFLES(WARP_SHUFFLE)},
     {"cuda.__shfl_up_sync", .symbols = {"__shfl_up_sync"}, SHUFFLES(WARP_SHUFFLE_UP)},
     {"cuda.__shfl_down_sync", .symbols = {"__shfl_down_sync"}, SHUFFLES(WARP_SHUFFLE_DOWN)},

@@ -182,6 +182,29 @@ static ScriptValue choice(Translator *t, PyRef node) {
     return script_node(ir_select(t->arena, condition, then, otherwise));
 }
 
+// [ITEM for NAME in range(COUNT)], as an instruction's registers are listed. Any other is opaque.
+static ScriptValue comprehension(Translator *t, PyRef node) {
+    PyRef clause = t->kernel && node->a && node->items.count == 1 ? node->items.items[0] : NULL;
+    PyRef source = clause ? clause->b : NULL;
+    if (!source || clause->a->kind != PY_NAME || source->kind != PY_CALL ||
+        source->a->kind != PY_NAME || strcmp(source->a->text, "range") != 0 ||
+        source->items.count != 1 || t->outside)
+        return opaque(node->text);
+    ScriptValue count = script_evaluate(t, source->items.items[0]);
+    if (count.kind != VALUE_INT || count.integer < 0 || count.integer > INT32_MAX)
+        return opaque(node->text);
+    script_count_copies(t, (size_t)count.integer);
+    ScriptValue list = {VALUE_LIST, .items = {0}};
+    for (int64_t i = 0; i < count.integer; i++) {
+        size_t bound = t->bindings.count;
+        script_bind_name(t, clause->a->text, script_int(i));
+        ScriptValue item = script_evaluate(t, node->a);
+        script_unbind(t, bound);
+        VEC_PUSH(t->scratch, list.items, item);
+    }
+    return list;
+}
+
 static ScriptValue evaluate(Translator *t, PyRef node) {
     switch (node->kind) {
     case PY_NAME: return script_look_up(t, node->text);
@@ -200,7 +223,7 @@ static ScriptValue evaluate(Translator *t, PyRef node) {
     case PY_COMPARE: return comparisons(t, node->items);
     case PY_CHOICE: return choice(t, node);
     case PY_LAMBDA: return (ScriptValue){VALUE_LAMBDA, .syntax = node};
-    case PY_OTHER: return opaque(node->text);
+    case PY_OTHER: return comprehension(t, node);
     default: return opaque("this expression");
     }
 }
