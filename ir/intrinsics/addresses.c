@@ -197,6 +197,9 @@ IrRef x_shared_offset(IrExpansion *x, IrRef pointer) {
         } else if (pointer->call.op == IR_OP_ACCESS_PTR) {
             step = in_bytes(x, again(x, args[2], is_own), args[0]->type);
             pointer = args[1];
+        } else if (tvm_helper(pointer)) {
+            step = in_bytes(x, again(x, args[2], is_own), x_pointee(x, args[1]));
+            pointer = args[1];
         } else {
             step = pointer->call.op == IR_OP_PEER ? NULL : again(x, args[1], is_own);
             pointer = args[0];

@@ -1,5 +1,7 @@
 #include "ir/intrinsics/expansion.h"
 
+#include <string.h>
+
 enum { MOST_HOPS = 64 };
 
 // Told by its address, which no file can spell.
@@ -62,11 +64,33 @@ static bool is_access_ptr(IrRef pointer) {
     return ir_is_call(pointer, IR_OP_ACCESS_PTR) && pointer->call.args.count == 5;
 }
 
+TvmHelper tvm_helper(IrRef node) {
+    static const struct {
+        const char *name, *statement;
+        size_t operands;
+    } helpers[] = {
+        [HELPER_POINTER] = {"tvm_builtin_pointer_offset", "return ptr + offset;", 4},
+        [HELPER_OFFSET] = {"tvm_builtin_smem_desc_add_16B_offset", "desc.lo += static_cast", 4},
+        [HELPER_UNIFORM] = {"smem_desc_make_lo_uniform", "__shfl_sync(0xffffffff, d->lo, 0)", 3},
+    };
+    if (!ir_is_call(node, IR_OP_UNMODELLED) || strcmp(node->call.name, "cuda.func_call") != 0)
+        return HELPER_NONE;
+    IrList args = node->call.args;
+    for (TvmHelper i = HELPER_POINTER; i < COUNT_OF(helpers); i++) {
+        IrRef text = args.count == helpers[i].operands ? args.items[args.count - 1] : NULL;
+        if (text && text->kind == IR_STRING && args.items[0]->kind == IR_STRING &&
+            strstr(args.items[0]->string, helpers[i].name) &&
+            strstr(text->string, helpers[i].statement))
+            return i;
+    }
+    return HELPER_NONE;
+}
+
 // The pointer that this one is computed from, or NULL.
 static IrRef base_of(IrRef pointer) {
     if (addressed(pointer))
         return addressed(pointer)->access.buffer->buffer.data;
-    if (is_access_ptr(pointer))
+    if (is_access_ptr(pointer) || tvm_helper(pointer) == HELPER_POINTER)
         return pointer->call.args.items[1];
     if ((ir_is_call(pointer, IR_OP_HANDLE_ADD_BYTE_OFFSET) || ir_is_call(pointer, IR_OP_PEER)) &&
         pointer->call.args.count == 2)

@@ -77,6 +77,10 @@ void x_replace(IrExpansion *x, size_t operand, IrRef other);
 // Evaluates the operands that are left, and then `value`.
 IrRef x_after_operands(IrExpansion *x, IrRef value);
 
+// The functions in C that TVM's tile operations call by cuda.func_call, with their text.
+typedef enum { HELPER_NONE, HELPER_POINTER, HELPER_OFFSET, HELPER_UNIFORM } TvmHelper;
+TvmHelper tvm_helper(IrRef node);
+
 // What a pointer is declared to point at; void if nothing says.
 IrType x_pointee(IrExpansion *x, IrRef pointer);
 

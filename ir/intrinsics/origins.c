@@ -60,7 +60,7 @@ static void note_call(CellDefinitions *all, IrRef call) {
         note_writer(all, cell->access.buffer->buffer.data, call);
         return;
     }
-    if (ir_op_info(call->call.op)->op_class != IR_CLASS_EFFECT)
+    if (ir_op_info(call->call.op)->op_class != IR_CLASS_EFFECT || tvm_helper(call))
         return;
     bool may_assign = found.row ? found.row->traits & ASSIGNS : !strncmp(call->call.name, "ptx", 3);
     IR_EACH (operand, found.operands) {
@@ -198,9 +198,7 @@ bool split_offset(IrRef bits, IrRef *base, IrRef *offset) {
     if (bits->kind != IR_CALL)
         return false;
     const IrRef *args = bits->call.args.items;
-    // (name, descriptor, offset, source text): the helper of v0.26's tile operations
-    if (is_called(bits, "cuda.func_call", 4) && args[3]->kind == IR_STRING &&
-        strstr(args[3]->string, "tvm_builtin_smem_desc_add_16B_offset(uint64_t desc_base")) {
+    if (tvm_helper(bits) == HELPER_OFFSET) { // (name, descriptor, offset, source text)
         *base = args[1];
         *offset = args[2];
         return true;

@@ -66,7 +66,7 @@ static const IrOpInfo rows[] = {
     {"cuda.grid_sync", {"tl.sync_grid"}, .traits = BARRIER, .value = grid_barrier},
     {"cuda.thread_rank", GIVES(INT), .value = thread_rank},
     {"cuda.warp_sync", {"ptx.bar_warp_sync", "tl.sync_warp"}, {"__syncwarp"}, TAKES_ANYTHING,
-     .traits = COLLECTIVE, .statement = warp_barrier},
+     .statement = warp_barrier},
     {"cuda.__shfl_sync", .symbols = {"__shfl_sync"}, SHUFFLES(WARP_SHUFFLE)},
     {"cuda.__shfl_up_sync", .symbols = {"__shfl_up_sync"}, SHUFFLES(WARP_SHUFFLE_UP)},
     {"cuda.__shfl_down_sync", .symbols = {"__shfl_down_sync"}, SHUFFLES(WARP_SHUFFLE_DOWN)},
