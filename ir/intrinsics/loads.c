@@ -146,7 +146,7 @@ static void share_descriptor(IrExpansion *x) {
     x->declined = !cell;
     if (cell)
         x_do(x, ir_store(x->arena, cell->access.buffer, cell->access.indices,
-                         x_from_lane(x, cell, x_int(x, 0))));
+                         x_from_lane(x, x_bind(x, "descriptor", cell), x_int(x, 0))));
 }
 
 // clang-format off

@@ -1,5 +1,6 @@
 #include "analyzer/check/facts/survey.h"
 
+#include "ir/intrinsics/intrinsics.h"
 #include "ir/query.h"
 #include "ir/sync.h"
 #include "ir/walk.h"
@@ -234,7 +235,10 @@ const Effects *survey_effects(Survey *survey, IrRef node) {
         ir_walk(survey->arena, node, note_written_pointer, &(Visit){survey, NULL, effects});
     else if (node->kind == IR_CALL && !only_reads(node))
         note_call_effects(survey, effects, node);
-    ir_each_child(node, add_child, &(Visit){survey, NULL, effects});
+    if (ir_expanded_statement(node))
+        add_child(node->attr.body, &(Visit){survey, NULL, effects});
+    else
+        ir_each_child(node, add_child, &(Visit){survey, NULL, effects});
     return effects;
 }
 

@@ -1,6 +1,7 @@
 // Which allocations are variables: small numbers that steer, and that only their own loads and
 // stores can reach.
 #include "analyzer/check/facts/walk.h"
+#include "ir/intrinsics/intrinsics.h"
 #include "ir/walk.h"
 
 enum { MOST_ELEMENTS = 32 };
@@ -81,8 +82,21 @@ static void note_access(VariableSearch *search, IrRef access) {
         note_source(search, access->access.buffer->buffer.data, access->access.value);
 }
 
+// The offset of a pointer, and the counts and parities of synchronisation.
+static void note_call(VariableSearch *search, IrRef call) {
+    IrOp op = call->call.op;
+    if (op != IR_OP_HANDLE_ADD_BYTE_OFFSET && op != IR_OP_ACCESS_PTR && op < IR_OP_PEER)
+        return;
+    IR_EACH (operand, call->call.args)
+        steers(search, operand);
+}
+
 static IrWalk note_node(IrRef node, void *context) {
     VariableSearch *search = context;
+    if (ir_expanded_statement(node)) { // the call as it was written takes no address
+        ir_walk(search->arena, node->attr.body, note_node, search);
+        return IR_WALK_PRUNE;
+    }
     search->parent = node;
     ir_each_child(node, note_child, search);
     switch (node->kind) {
@@ -91,6 +105,7 @@ static IrWalk note_node(IrRef node, void *context) {
     case IR_BIND:
     case IR_LET: note_source(search, node->let.var, node->let.value); break;
     case IR_ALLOC: note_allocation(search, node->alloc.buffer); break;
+    case IR_CALL: note_call(search, node); break;
     case IR_AXIS: steers(search, node->axis.value); break;
     case IR_IF: steers(search, node->branch.condition); break;
     case IR_WHILE: steers(search, node->repeat.condition); break;
