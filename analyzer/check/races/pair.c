@@ -346,7 +346,7 @@ static Term reordered(Rivals *rivals, const Access *a, const Access *b) {
                    term_and(terms, term_lt(terms, rival, own), runs_before(rivals, a, b, false)));
 }
 
-static Question question_of(const Pair *pair) {
+static Question question_about(const Pair *pair, Term overlap) {
     Rivals *rivals = pair->rivals;
     Terms *terms = rivals->facts->terms;
     const Access *a = pair->first.items[0], *b = pair->second.items[0];
@@ -354,7 +354,7 @@ static Question question_of(const Pair *pair) {
     Term known = term_and(terms, term_and(terms, given, a->place->given),
                           rival_term(rivals, term_and(terms, given, b->place->given)));
     Term fault = term_and(terms, a->place->path, rival_term(rivals, b->place->path));
-    fault = term_and(terms, term_and(terms, fault, pair->when), overlap_of(pair));
+    fault = term_and(terms, term_and(terms, fault, pair->when), overlap);
     fault = term_and(terms, fault,
                      term_eq(terms, phase_of(rivals, a), rival_term(rivals, phase_of(rivals, b))));
     if (rivals->kind == RIVALS_THREADS && a->collective && b->collective) {
@@ -367,12 +367,29 @@ static Question question_of(const Pair *pair) {
                       .second = {b->place, b->lane, &rivals->renamer}};
 }
 
+static Question question_of(const Pair *pair) {
+    return question_about(pair, overlap_of(pair));
+}
+
+// Synchronisation parts whole tiles, and the solvers are spared how their cells are swizzled.
+static Answer ask_order(const Pair *pair, Question *question) {
+    Term overlap = tiles_overlap(pair, reach_of(pair->first), reach_of(pair->second));
+    if (overlap) {
+        Question coarse = question_about(pair, overlap);
+        coarse.seeks_proof = true;
+        Answer answer = pair_ask_order(pair, &coarse);
+        if (answer.kind == ANSWER_SAFE)
+            return answer;
+    }
+    return pair_ask_order(pair, question);
+}
+
 Solution pair_solve_ranges(const Pair *pair) {
     Facts *facts = pair->rivals->facts;
     Question question = question_of(pair);
     if (pair_needs_order(pair)) {
         question.seeks_proof = true;
-        Answer answer = pair_ask_order(pair, &question);
+        Answer answer = ask_order(pair, &question);
         return (Solution){answer.kind == ANSWER_SAFE ? SOLUTION_NONE : SOLUTION_UNKNOWN,
                           answer.step};
     }
@@ -456,7 +473,7 @@ static Answer decide_in_order(Pair *pair, Question *question) {
     if (!pair_needs_order(pair))
         return decide(facts, question);
     Question wide = *question;
-    Answer unordered = pair_ask_order(pair, question);
+    Answer unordered = ask_order(pair, question);
     if (unordered.kind == ANSWER_SAFE)
         return unordered;
     Answer answer = unordered.kind == ANSWER_UNKNOWN ? unordered : decide(facts, question);
@@ -497,7 +514,7 @@ Conflict pair_decide(Pair *pair) {
         (answer.kind == ANSWER_UNKNOWN && pair_needs_order(pair)))
         return (Conflict){answer, a, b, question.fault, rivals};
     question.fault = term_and(terms, question.fault, pair->certain_if);
-    answer = decide(rivals->facts, &question);
+    answer = decide_in_order(pair, &question);
     if (answer.kind != ANSWER_CERTAIN && answer.kind != ANSWER_INPUT)
         answer = (Answer){ANSWER_UNKNOWN, answer.step, .reason = pair->doubt,
                           .beyond_running = pair->beyond_running};

@@ -113,6 +113,8 @@ Conflict pair_decide(Pair *pair);
 // ---- handshakes.c: what the ordering relation says of a pair, beyond the block's barriers.
 bool pair_needs_order(const Pair *pair);
 IrFence fence_between(const Access *first, const Access *second);
+// Holds wherever the two meet, and says only in which stage each is. NULL if that is no simpler.
+Term tiles_overlap(const Pair *pair, Wide first_reach, Wide second_reach);
 // Narrows the question's fault to where the two are unordered. Unless the answer is safe or
 // unknown, that is one instance of each.
 Answer pair_ask_order(const Pair *pair, Question *question);
