@@ -111,3 +111,25 @@ const Values *enumerate(Prover *prover, Enumeration request) {
     arena_free(scratch);
     return values;
 }
+
+bool has_only_variables(Terms *terms, Term term, const TermSet *allowed) {
+    TermSet set = {0};
+    term_gather(terms->arena, &set, term);
+    VEC_EACH (part, set.list) {
+        if ((*part)->kind == TERM_APPLY ||
+            ((*part)->kind == TERM_VAR && !map_get(&allowed->seen, *part)))
+            return false;
+    }
+    return true;
+}
+
+Term conjuncts_on(Terms *terms, Term term, Term path) {
+    TermSet allowed = {0};
+    term_gather(terms->arena, &allowed, term);
+    Term guards = terms->one;
+    for (size_t i = 0; i < term_conjuncts(path); i++) {
+        if (has_only_variables(terms, term_conjunct(path, i), &allowed))
+            guards = term_and(terms, guards, term_conjunct(path, i));
+    }
+    return guards;
+}

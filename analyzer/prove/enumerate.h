@@ -20,3 +20,9 @@ typedef struct {
 } Enumeration;
 
 const Values *enumerate(Prover *prover, Enumeration request);
+
+// It has no application, and no variable outside the set.
+bool has_only_variables(Terms *terms, Term term, const TermSet *allowed);
+
+// The conjuncts of the path that speak only of the term's own variables.
+Term conjuncts_on(Terms *terms, Term term, Term path);

@@ -243,7 +243,13 @@ static void map_to_cell(IrExpansion *x) {
         x_assign(x, 0, mapped_bits(x, 1, x->args[0]->type));
 }
 
+// TVM also makes a pointer of an address in tensor memory, for a buffer that nothing then uses.
 IrRef x_pointer_of_bits(IrExpansion *x) {
+    if (x->call->type.code == IR_HANDLE && x->args[0]->type.bits == 32 &&
+        cell_writer(x_source_of(x, ir_as_written(x->args[0]))) == WRITES_COLUMNS) {
+        x_take(x, 0);
+        return X_CALL(x, IR_OP_REINTERPRET, IR_HANDLE_TYPE, x_int(x, 0));
+    }
     bool may_be = x->call->type.code == IR_HANDLE && x->args[0]->type.bits == 64 &&
                   ir_type_is_integer(x->args[0]->type) && x->args[0]->kind != IR_INT_IMM;
     return may_be ? mapped_pointer(x, x_take(x, 0)) : NULL;

@@ -34,14 +34,22 @@ static IrRef destination(IrExpansion *x) {
     return x->declined ? NULL : cell;
 }
 
+static bool is_null(IrRef pointer) {
+    return ir_is_call(pointer, IR_OP_REINTERPRET) && pointer->call.args.count == 1 &&
+           ir_is_int(pointer->call.args.items[0], 0);
+}
+
 // Only the start is ever read back, so the bits hold no more.
 static void encode(IrExpansion *x) {
     IrRef cell = destination(x);
-    x_expect_pointer(x, 1, IR_SCOPE_SHARED);
+    bool has_start = !is_null(x->args[1]);
+    if (has_start)
+        x_expect_pointer(x, 1, IR_SCOPE_SHARED);
     x->declined |= !encoded_layout(x).swizzle;
     if (!cell || x->declined)
         return;
-    IrRef start = x_over(x, x_shared_offset(x, x_take(x, 1)), CHUNK_BYTES);
+    IrRef address = x_take(x, 1);
+    IrRef start = has_start ? x_over(x, x_shared_offset(x, address), CHUNK_BYTES) : x_int(x, 0);
     x_do(x, ir_store(x->arena, cell->access.buffer, cell->access.indices,
                      x_convert(x, BITS_TYPE, start)));
 }
@@ -67,38 +75,76 @@ static IrRef low_bits(IrExpansion *x, IrRef bits) {
     return offset ? x_add(x, low_bits(x, base), x_convert(x, IR_INT64, offset)) : low_bits(x, base);
 }
 
-// The layout and the storage on which all the calls that may have encoded it agree.
-static IrRef agreed_storage(IrExpansion *x, IrRef bits, SharedMatrix *layout) {
+// The first operand of a bit operation whose second is that constant; else NULL.
+static IrRef operand_with(IrRef node, IrOp op, int64_t constant) {
+    bool fits = node && ir_is_call(node, op) && node->call.args.count == 2;
+    IrRef other = fits ? node->call.args.items[1] : NULL;
+    bool inverts = other && ir_is_call(other, IR_OP_BITWISE_NOT) && other->call.args.count == 1;
+    return fits && (inverts ? ir_is_int(other->call.args.items[0], ~constant)
+                            : ir_is_int(other, constant))
+               ? node->call.args.items[0]
+               : NULL;
+}
+
+// TVM's tile operations write (bits & ~0x3fff) | (address >> 4 & 0x3fff). This is the address, or
+// NULL, and leaves those bits.
+static IrRef split_start(IrRef *bits) {
+    if (!ir_is_call(*bits, IR_OP_BITWISE_OR) || (*bits)->call.args.count != 2)
+        return NULL;
+    IrRef layout = operand_with((*bits)->call.args.items[0], IR_OP_BITWISE_AND, -FIELD);
+    IrRef start = (*bits)->call.args.items[1];
+    start = start->kind == IR_CAST && start->type.bits == 64 ? start->operand : start;
+    IrRef address =
+        operand_with(operand_with(start, IR_OP_BITWISE_AND, FIELD - 1), IR_OP_SHIFT_RIGHT, 4);
+    *bits = layout && address ? layout : *bits;
+    return layout ? address : NULL;
+}
+
+// The layout on which all the calls that may have encoded it agree, and their storage if it is asked
+// for. The swizzle is 0 if there is none.
+static SharedMatrix agreed_layout(IrExpansion *x, IrRef bits, IrRef *storage) {
     IrList origins = x_origins(x, bits);
-    IrRef storage = NULL;
+    SharedMatrix layout = {0};
     IR_EACH (origin, origins) {
         IrExpansion encoder = x_looking_at(x, origin);
         SharedMatrix own =
             cell_writer(origin) == WRITES_MATRIX ? encoded_layout(&encoder) : (SharedMatrix){0};
-        if (!own.swizzle)
-            return NULL;
+        if (!own.swizzle || (layout.swizzle && (own.leading != layout.leading ||
+                                                own.stride != layout.stride ||
+                                                own.swizzle != layout.swizzle)))
+            return (SharedMatrix){0};
+        layout = own;
+        if (!storage)
+            continue;
         x_expect_pointer(&encoder, 1, IR_SCOPE_SHARED);
-        IrRef its = encoder.declined ? NULL : x_storage(x, encoder.args[1]);
-        if (!its || (storage && (its != storage || own.leading != layout->leading ||
-                                 own.stride != layout->stride || own.swizzle != layout->swizzle)))
-            return NULL;
-        storage = its;
-        *layout = own;
+        if (encoder.declined || (*storage && *storage != x_storage(x, encoder.args[1])))
+            return (SharedMatrix){0};
+        *storage = x_storage(x, encoder.args[1]);
     }
-    return storage;
+    return layout;
 }
 
 SharedMatrix x_shared_matrix(IrExpansion *x, size_t operand, IrRef offset, IrType type,
                              bool is_transposed) {
-    IrRef bits = x_take(x, operand);
+    IrRef bits = x_take(x, operand), storage = NULL;
     bits = ir_is_opaque(bits) ? x_named_cell(x, bits) : bits;
-    SharedMatrix matrix = {0};
-    IrRef storage = bits ? agreed_storage(x, bits, &matrix) : NULL;
-    x->declined |= !storage || (is_transposed && type.bits > 16);
+    IrRef address = bits ? split_start(&bits) : NULL;
+    SharedMatrix matrix = bits ? agreed_layout(x, bits, address ? NULL : &storage) : (SharedMatrix){0};
+    if (address) {
+        x_replace(x, operand, address);
+        x_expect_pointer(x, operand, IR_SCOPE_SHARED);
+        address = x->args[operand];
+        storage = x_storage(x, address);
+    }
+    x->declined |= !matrix.swizzle || !storage || (is_transposed && type.bits > 16);
     if (!storage || x->declined)
         return (SharedMatrix){0};
-    IrRef start = offset ? x_add(x, low_bits(x, bits), offset) : low_bits(x, bits);
-    matrix.start = x_bind(x, "start", x_modulo(x, start, FIELD));
+    IrRef start = low_bits(x, bits);
+    if (address) {
+        x_bind(x, "layout", start);
+        start = x_over(x, x_shared_offset(x, address), CHUNK_BYTES);
+    }
+    matrix.start = x_bind(x, "start", x_modulo(x, offset ? x_add(x, start, offset) : start, FIELD));
     matrix.view = x_view_of(x, storage, type);
     matrix.is_transposed = is_transposed;
     return matrix;

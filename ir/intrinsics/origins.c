@@ -158,6 +158,19 @@ IrRef x_definition(IrExpansion *x, IrRef var_or_load) {
     return is_own_cell(x, var_or_load) || cell_writer(writer) == WRITES_COLUMNS ? writer : NULL;
 }
 
+IrRef x_source_of(IrExpansion *x, IrRef expr) {
+    for (int step = 0; step < MOST_STEPS; step++) {
+        IrRef next = expr->kind == IR_VAR || expr->kind == IR_LOAD    ? x_definition(x, expr)
+                     : expr->kind == IR_STORE                         ? expr->access.value
+                     : expr->kind == IR_CAST && expr->type.bits >= 32 ? expr->operand
+                                                                      : NULL;
+        if (!next)
+            break;
+        expr = next;
+    }
+    return expr;
+}
+
 // Of Shuffle([reinterpret(uint32x2, bits)], [half]), the bits; else NULL.
 static IrRef halved(IrRef node, int64_t half) {
     bool picks = node->kind == IR_SHUFFLE && node->shuffle.vectors.count == 1 &&

@@ -33,6 +33,9 @@ IrList x_cell_writers(IrExpansion *x, CellWriter kind);
 // What a variable is bound to, or the one store or call that gives a cell its value; else NULL.
 IrRef x_definition(IrExpansion *x, IrRef var_or_load);
 
+// The call or the expression that a variable or a cell always gets its value from.
+IrRef x_source_of(IrExpansion *x, IrRef expr);
+
 // Whether an integer has one value, through such definitions.
 bool x_is_constant(IrExpansion *x, IrRef expr, int64_t *value);
 

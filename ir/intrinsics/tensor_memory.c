@@ -36,19 +36,6 @@ static IrRef tensor_memory(IrExpansion *x) {
     return x->around->block_storage;
 }
 
-IrRef x_source_of(IrExpansion *x, IrRef expr) {
-    for (int step = 0; step < MOST_STEPS; step++) {
-        IrRef next = expr->kind == IR_VAR || expr->kind == IR_LOAD    ? x_definition(x, expr)
-                     : expr->kind == IR_STORE                         ? expr->access.value
-                     : expr->kind == IR_CAST && expr->type.bits >= 32 ? expr->operand
-                                                                      : NULL;
-        if (!next)
-            break;
-        expr = next;
-    }
-    return expr;
-}
-
 typedef struct {
     IrExpansion *x;
     int steps;

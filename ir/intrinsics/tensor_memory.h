@@ -20,6 +20,3 @@ void x_load_tensor_address(IrExpansion *x, size_t operand);
 // So many lanes and columns from the address.
 IrRef x_tensor_load(IrExpansion *x, const TensorAddress *at, IrRef lane, IrRef column);
 void x_tensor_store(IrExpansion *x, const TensorAddress *at, IrRef lane, IrRef column, IrRef word);
-
-// The call or the expression that a variable or a cell always gets its value from.
-IrRef x_source_of(IrExpansion *x, IrRef expr);

@@ -16,17 +16,6 @@ typedef struct Cover {
     uint8_t *written;
 } Cover;
 
-static bool has_only(Terms *terms, Term term, const TermSet *allowed) {
-    TermSet set = {0};
-    term_gather(terms->arena, &set, term);
-    VEC_EACH (part, set.list) {
-        if ((*part)->kind == TERM_APPLY ||
-            ((*part)->kind == TERM_VAR && !map_get(&allowed->seen, *part)))
-            return false;
-    }
-    return true;
-}
-
 static const Values *values_of(Coverage *reading, Term term, Term condition) {
     Facts *facts = reading->facts;
     Term key = term_apply(facts->terms, -1, NULL, 0, term->range, (Term[]){term, condition}, 2);
@@ -64,7 +53,7 @@ static ListedWrite list_write(Coverage *reading, const Access *write, Term addre
     }
     Term context = term_without(terms, path, condition), base = term_sub(terms, address, own);
     if (base->origins & ORIGIN_OPAQUE || opacity_of(terms, context) & ~OPAQUE_BY_STATE ||
-        !has_only(terms, own, &allowed) || !has_only(terms, condition, &allowed) ||
+        !has_only_variables(terms, own, &allowed) || !has_only_variables(terms, condition, &allowed) ||
         !ranges_prove(facts->prover, facts_at(facts, read->place), context))
         return (ListedWrite){0};
     return (ListedWrite){base, values_of(reading, own, condition)};
@@ -109,17 +98,6 @@ static const Cover *cover_for(Coverage *reading, const Access *read) {
         }
     }
     return cover;
-}
-
-Term conjuncts_on(Terms *terms, Term term, Term path) {
-    TermSet allowed = {0};
-    term_gather(terms->arena, &allowed, term);
-    Term guards = terms->one;
-    for (size_t i = 0; i < term_conjuncts(path); i++) {
-        if (has_only(terms, term_conjunct(path, i), &allowed))
-            guards = term_and(terms, guards, term_conjunct(path, i));
-    }
-    return guards;
 }
 
 static bool is_whole(const Coverage *reading, const Cover *cover) {

@@ -48,9 +48,6 @@ Term written_if(Facts *facts, const Access *write, Term address, const Access *r
 // ---- cover.c: by listing the cells, where those are few.
 bool listed_cells_cover(Coverage *reading, const Access *read);
 
-// The conjuncts of the path that speak only of the term's own variables.
-Term conjuncts_on(Terms *terms, Term term, Term path);
-
 // ---- exclude.c: by isl, with writes of earlier iterations too.
 Solution find_unwritten(Facts *facts, const Access *read);
 
