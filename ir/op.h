@@ -143,8 +143,7 @@ typedef struct {
     // At most one of these gives its meaning in the core IR; see ir/intrinsics/expansion.h.
     void (*statement)(IrExpansion *x);
     const struct IrNode *(*value)(IrExpansion *x);
-    int variant;         // for rows that share an expansion
-    const char *assumes; // optional: what a statement's expansion takes for granted
+    int variant; // for rows that share an expansion
 } IrOpInfo;
 
 const IrOpInfo *ir_op_info(IrOp op);

@@ -100,8 +100,8 @@ static IrRef split_start(IrRef *bits) {
     return layout ? address : NULL;
 }
 
-// The layout on which all the calls that may have encoded it agree, and their storage if it is asked
-// for. The swizzle is 0 if there is none.
+// The layout on which all the calls that may have encoded it agree, and their storage if it is
+// asked for. The swizzle is 0 if there is none.
 static SharedMatrix agreed_layout(IrExpansion *x, IrRef bits, IrRef *storage) {
     IrList origins = x_origins(x, bits);
     SharedMatrix layout = {0};
@@ -109,9 +109,9 @@ static SharedMatrix agreed_layout(IrExpansion *x, IrRef bits, IrRef *storage) {
         IrExpansion encoder = x_looking_at(x, origin);
         SharedMatrix own =
             cell_writer(origin) == WRITES_MATRIX ? encoded_layout(&encoder) : (SharedMatrix){0};
-        if (!own.swizzle || (layout.swizzle && (own.leading != layout.leading ||
-                                                own.stride != layout.stride ||
-                                                own.swizzle != layout.swizzle)))
+        if (!own.swizzle ||
+            (layout.swizzle && (own.leading != layout.leading || own.stride != layout.stride ||
+                                own.swizzle != layout.swizzle)))
             return (SharedMatrix){0};
         layout = own;
         if (!storage)
@@ -129,7 +129,8 @@ SharedMatrix x_shared_matrix(IrExpansion *x, size_t operand, IrRef offset, IrTyp
     IrRef bits = x_take(x, operand), storage = NULL;
     bits = ir_is_opaque(bits) ? x_named_cell(x, bits) : bits;
     IrRef address = bits ? split_start(&bits) : NULL;
-    SharedMatrix matrix = bits ? agreed_layout(x, bits, address ? NULL : &storage) : (SharedMatrix){0};
+    SharedMatrix matrix =
+        bits ? agreed_layout(x, bits, address ? NULL : &storage) : (SharedMatrix){0};
     if (address) {
         x_replace(x, operand, address);
         x_expect_pointer(x, operand, IR_SCOPE_SHARED);

@@ -180,15 +180,7 @@ IrRef ir_expanded_statement(IrRef node) {
     return node->kind == IR_ATTR && node->attr.key == expansion_key ? node->written : NULL;
 }
 
-static const IrOpInfo *row_of(IrRef node) {
-    IrRef statement = ir_expanded_statement(node);
-    return statement ? ir_intrinsic_of(statement->operand).row : ir_op_info(IR_OP_UNMODELLED);
-}
-
 bool ir_expansion_is_collective(IrRef node) {
-    return row_of(node)->traits & IR_TRAIT_COLLECTIVE;
-}
-
-const char *ir_expansion_assumes(IrRef node) {
-    return row_of(node)->assumes;
+    IrRef statement = ir_expanded_statement(node);
+    return statement && ir_intrinsic_of(statement->operand).row->traits & IR_TRAIT_COLLECTIVE;
 }

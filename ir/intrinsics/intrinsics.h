@@ -43,9 +43,6 @@ IrRef ir_expanded_statement(IrRef node);
 // The threads of a warp run the body together, once.
 bool ir_expansion_is_collective(IrRef node);
 
-// What a proof about the body takes for granted, or NULL.
-const char *ir_expansion_assumes(IrRef node);
-
 // A buffer through which an expansion sees a pointer. It has the name of the storage, but its
 // indices mean nothing to the user, and only the storage bounds it.
 static inline bool ir_is_pointer_view(IrRef buffer) {

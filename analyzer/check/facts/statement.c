@@ -110,8 +110,6 @@ static void walk_evaluation(Walk *w, IrRef value) {
 static void walk_expansion(Walk *w, IrRef statement) {
     size_t accesses = w->facts->accesses.count;
     IrRef outer = w->expansion;
-    if (ir_expansion_assumes(statement))
-        facts_assume(w->facts, &w->place, ir_expansion_assumes(statement));
     doubt_pure_call(w, ir_expanded_statement(statement)->operand);
     if (w->place.kernel && ir_expansion_is_collective(statement))
         w->place.kernel->joins_lanes = true;

@@ -53,7 +53,8 @@ static ListedWrite list_write(Coverage *reading, const Access *write, Term addre
     }
     Term context = term_without(terms, path, condition), base = term_sub(terms, address, own);
     if (base->origins & ORIGIN_OPAQUE || opacity_of(terms, context) & ~OPAQUE_BY_STATE ||
-        !has_only_variables(terms, own, &allowed) || !has_only_variables(terms, condition, &allowed) ||
+        !has_only_variables(terms, own, &allowed) ||
+        !has_only_variables(terms, condition, &allowed) ||
         !ranges_prove(facts->prover, facts_at(facts, read->place), context))
         return (ListedWrite){0};
     return (ListedWrite){base, values_of(reading, own, condition)};

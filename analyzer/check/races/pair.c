@@ -502,6 +502,7 @@ Conflict pair_decide(Pair *pair) {
         question.fault =
             term_and(terms, question.fault, term_or(terms, soft, term_opaque_condition(terms)));
     question.seeks_proof = rivals->unsynced || pair->certain_if == terms->zero;
+    Term fault = question.fault;
     Answer answer = decide_in_order(pair, &question);
     if (answer.kind != ANSWER_SAFE)
         add_back_end_doubts(pair, a, b);
@@ -513,7 +514,7 @@ Conflict pair_decide(Pair *pair) {
     if (answer.kind == ANSWER_SAFE || !pair->doubt ||
         (answer.kind == ANSWER_UNKNOWN && pair_needs_order(pair)))
         return (Conflict){answer, a, b, question.fault, rivals};
-    question.fault = term_and(terms, question.fault, pair->certain_if);
+    question.fault = term_and(terms, fault, pair->certain_if);
     answer = decide_in_order(pair, &question);
     if (answer.kind != ANSWER_CERTAIN && answer.kind != ANSWER_INPUT)
         answer = (Answer){ANSWER_UNKNOWN, answer.step, .reason = pair->doubt,

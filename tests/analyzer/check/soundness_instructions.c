@@ -33,6 +33,13 @@ Test(soundness, of_small_copies) {
          "        T.ptx.cp_async.mbarrier.arrive(" MBARRIER ")\n"
          "    T.ptx.mbarrier.arrive(" MBARRIER ")\n"
          "    T.ptx.mbarrier.try_wait(" MBARRIER ", k)", ON_DEVICE},
+        // A swizzled tile, whose address is a variable.
+        {RULE_ASYNC_HAZARD, "", FLOATS(A, 512) FLOATS(B, 128), LAUNCH(128)
+         ALLOC(S, 512, "float32", "shared") ALLOC(V, 1, "int32", "local")
+         "V[0] = tx // 8 * 32 + (tx % 64 // 32 + tx % 8 // 4) % 2 * 16 + (tx % 32 // 16 + tx % 4 // 2) % 2 * 8"
+         " + (tx % 16 // 8 + tx % `1|2`) % 2 * 4\n"
+         "T.ptx.cp_async(" AT("S[V[0]]") ", " AT("A[tx * 4]") ", 16)\n"
+         "T.ptx.cp_async_wait_all('async', 'wait_all', '')\n" BLOCK_BARRIER "B[tx] = S[V[0]]", ON_DEVICE},
         {RULE_MISALIGNED_ACCESS, "", PAIR, LAUNCH(32) TILE
          "T.tl.ptx_cp_async(" AT("S[tx * 4]") ", " AT("A[tx * `3|4`]") ", 2, tx < 9)\n"
          "T.ptx_wait_group(0)", ON_DEVICE},
@@ -66,9 +73,30 @@ Test(soundness, of_matrix_rows) {
          "for i in range(16):\n"
          "    S[tx * 16 + i] = T.float16(0)\n" BLOCK_BARRIER
          "T.tl.ptx_ldmatrix(0, 1, " AT("S[tx * 8 + tx // `7|8`]") ", R.data)", ON_DEVICE},
+        // The lanes may meet in the call, so that the first one's arrival speaks for all.
+        {RULE_THREAD_RACE, UNPROVED, "", LAUNCH(64) ALLOC(S, 64, "float16", "shared")
+         ALLOC(R, 2, "float16", "local") "S[tx] = T.float16(0)\n" NEW_MBARRIER(`1|32`)
+         "if tx < 32:\n"
+         "    T.tl.ptx_ldmatrix(0, 1, " AT("S[tx % 8 * 8]") ", R.data)\n"
+         "    T.ptx.mbarrier.arrive(" MBARRIER "`, pred=tx == 0|`)\n"
+         "if tx == 32:\n"
+         "    " FIRST_PHASE
+         "    S[60] = T.float16(1)", ON_DEVICE, .because = "warp"},
         {RULE_OUT_OF_BOUNDS, "", "", HALVES
          "R[0] = T.float16(0)\nR[1] = T.float16(0)\n"
          "T.ptx.stmatrix(False, 1, '.b16', " AT("S[`456|448` + tx % 8 * 8]") ", R.data)", ON_DEVICE},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+Test(soundness, of_plain_loads) {
+    static const Case cases[] = {
+        {RULE_MISALIGNED_ACCESS, "", PAIR, LAUNCH(32) REGISTERS
+         "T.ptx.ld(R.data, " AT("A[tx * `2|4`]") ", 0, 'uint32', 0, 'global', '', 'v4', 'u32', 0, 1, '', '', '')\n"
+         "B[tx] = R[3]", ON_DEVICE},
+        {RULE_THREAD_RACE, "", PAIR, LAUNCH(32)
+         "T.ptx.st_vec(" AT("B[tx // `2|1` * 2]") ", A[tx], A[tx], '', '', 'global', '', '', '', 'v2', 'f32', '')",
+         ON_DEVICE},
     };
     EXPECT_VERDICTS(cases);
 }

@@ -26,6 +26,40 @@ Test(instructions, a_short_source_is_filled_up_with_zeros) {
         cr_expect_eq(element(&run, 1, i), i % 4 < i / 4 ? i + 1 : 0);
 }
 
+Test(instructions, an_arrival_after_copies_may_hold_the_phase_open) {
+#define COPIED(arrival) kernel(PAIR, LAUNCH(32) ALLOC(S, 32, "float32", "shared") NEW_MBARRIER(32) \
+    "T.ptx.cp_async(" AT("S[tx]") ", " AT("A[tx]") ", 4)\n" arrival \
+    "T.ptx.mbarrier.arrive(" MBARRIER ")\n" FIRST_PHASE "B[tx] = S[31 - tx]\n")
+    Run run = run_clean(COPIED("T.ptx.cp_async.mbarrier.arrive(" MBARRIER ")\n"));
+    cr_expect_eq(element(&run, 1, 1), 31);
+    run_faulty(COPIED(""), RULE_ASYNC_HAZARD);
+}
+
+// Two blocks of one thread. Each reads what the first has sent, and then the other's own element.
+#define CLUSTER(send, last_barrier) kernel(PAIR, \
+    "rank = T.launch_thread('clusterCtaIdx.x', 2)\nbx = T.launch_thread('blockIdx.x', 2)\n" LAUNCH(1) \
+    ALLOC(S, 8, "float32", "shared") ALLOC(P, 1, "uint32", "local") NEW_MBARRIER(1) \
+    "S[4] = A[100 + bx]\nT.cuda.cluster_sync()\n" \
+    "T.ptx.mbarrier.arrive.expect_tx(" MBARRIER ", 16)\n" \
+    "if rank == 0:\n    " send FIRST_PHASE \
+    "B[bx] = S[3]\n" \
+    "T.ptx.mapa_u32(P[0], T.cuda.cvta_generic_to_shared(" AT("S[3]") "), 1 - rank, 'shared::cluster', 'u32', '')\n" \
+    "B[2 + bx] = T.call_intrin('float32', 'tirx.ptx.ld', P[0] + T.uint32(4), 0, 'float32', 0," \
+    " 'shared::cluster', '', '', 'f32', 0, 0, '', '', '')\n" last_barrier)
+#define MULTICAST(mask) \
+    "T.ptx.cp_async_bulk_g2s_cluster(S.data, A.data, 16, " MBARRIER ", multicast=True, cta_mask=" mask ")\n"
+
+Test(instructions, blocks_of_a_cluster_reach_each_other) {
+    const char *const kernels[] = {CLUSTER(MULTICAST("3"), "T.cuda.cluster_sync()\n"),
+                                   CLUSTER(MULTICAST("3 - bx"), "T.cuda.cluster_sync()\n")};
+    for (size_t i = 0; i < COUNT_OF(kernels); i++) {
+        Run run = run_clean(kernels[i]);
+        cr_expect(element(&run, 1, 0) == 4 && element(&run, 1, 1) == 4);
+        cr_expect(element(&run, 1, 2) == 102 && element(&run, 1, 3) == 101);
+    }
+    run_faulty(CLUSTER(MULTICAST("1"), "T.cuda.cluster_sync()\n"), RULE_DEADLOCK);
+}
+
 Test(instructions, one_lane_is_elected) {
     Run run = run_clean(kernel(PAIR, LAUNCH(256)
         "B[tx] = T.Cast('float32', T.ptx.elect_sync()) + T.Select(T.tl.tl_shuffle_elect(128), 2.0, 0.0)\n"));
@@ -186,6 +220,15 @@ Test(instructions, wgmma_takes_registers_in_any_order_and_adds) {
         "    T.ptx.wgmma_f16_rs(" ALL_REGISTERS(32) ", W[1], W[2], W[3], W[0], D[1], j > 0, -1, 1, 0,"
         " 'mma_async', 'sync', 'aligned', 'm64n64k16', 'f32', 'f16', 'f16', 'p37')\n"
         AWAIT_WGMMA STORE_FRAGMENT, matrices("wgmma", 3, false)), -2);
+}
+
+Test(instructions, a_descriptor_may_get_its_start_later) {
+    expect_product(FORMAT("%s" ALLOC(E, 1, "uint64", "local")
+        "T.ptx.wgmma.encode_matrix_descriptor(E.data, T.reinterpret('handle', T.uint64(0)), 8, 16, 0)\n"
+        "T.ptx.wgmma.fence()\n"
+        "T.ptx.wgmma.mma_async.ss(D[0], E[0] & T.bitwise_not(T.uint64(16383)) | T.Cast('uint64',"
+        " T.cuda.cvta_generic_to_shared(" AT("S[4096]") ") >> 4 & 16383), " ALL_REGISTERS(32) ", "
+        WGMMA_KEYWORDS("64", "False", "False") ")\n" AWAIT_WGMMA STORE_FRAGMENT, matrices("wgmma", 0, false)), 1);
 }
 
 #define TWO_ALLOCATIONS ALLOC(P, 2, "uint32", "shared") NEW_MBARRIER(1) \
