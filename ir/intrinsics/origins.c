@@ -60,7 +60,7 @@ static void note_call(CellDefinitions *all, IrRef call) {
         note_writer(all, cell->access.buffer->buffer.data, call);
         return;
     }
-    if (ir_op_info(call->call.op)->op_class != IR_CLASS_EFFECT)
+    if (ir_op_info(call->call.op)->op_class != IR_CLASS_EFFECT || tvm_helper(call))
         return;
     bool may_assign = found.row ? found.row->traits & ASSIGNS : !strncmp(call->call.name, "ptx", 3);
     IR_EACH (operand, found.operands) {
@@ -158,6 +158,19 @@ IrRef x_definition(IrExpansion *x, IrRef var_or_load) {
     return is_own_cell(x, var_or_load) || cell_writer(writer) == WRITES_COLUMNS ? writer : NULL;
 }
 
+IrRef x_source_of(IrExpansion *x, IrRef expr) {
+    for (int step = 0; step < MOST_STEPS; step++) {
+        IrRef next = expr->kind == IR_VAR || expr->kind == IR_LOAD    ? x_definition(x, expr)
+                     : expr->kind == IR_STORE                         ? expr->access.value
+                     : expr->kind == IR_CAST && expr->type.bits >= 32 ? expr->operand
+                                                                      : NULL;
+        if (!next)
+            break;
+        expr = next;
+    }
+    return expr;
+}
+
 // Of Shuffle([reinterpret(uint32x2, bits)], [half]), the bits; else NULL.
 static IrRef halved(IrRef node, int64_t half) {
     bool picks = node->kind == IR_SHUFFLE && node->shuffle.vectors.count == 1 &&
@@ -198,9 +211,7 @@ bool split_offset(IrRef bits, IrRef *base, IrRef *offset) {
     if (bits->kind != IR_CALL)
         return false;
     const IrRef *args = bits->call.args.items;
-    // (name, descriptor, offset, source text): the helper of v0.26's tile operations
-    if (is_called(bits, "cuda.func_call", 4) && args[3]->kind == IR_STRING &&
-        strstr(args[3]->string, "tvm_builtin_smem_desc_add_16B_offset(uint64_t desc_base")) {
+    if (tvm_helper(bits) == HELPER_OFFSET) { // (name, descriptor, offset, source text)
         *base = args[1];
         *offset = args[2];
         return true;

@@ -49,9 +49,6 @@ Term written_if(Facts *facts, const Access *write, Term address, const Access *r
 // ---- cover.c: by listing the cells, where those are few.
 bool listed_cells_cover(Coverage *reading, const Access *read);
 
-// The conjuncts of the path that speak only of the term's own variables.
-Term conjuncts_on(Terms *terms, Term term, Term path);
-
 // Its constant, and the summands that have one of the variables.
 Term summands_with(Terms *terms, Term sum, TermVec vars);
 const Values *listed_values(Coverage *reading, Term term, Term condition);
