@@ -131,5 +131,11 @@ const char *hazard_remedy(const Conflict *conflict) {
                             ir_engine_info(hazard.late->operation->engine)->operation);
     if (hazard.early->operation->pays || hazard.early->operation->engine == IR_ENGINE_TCGEN)
         return "first wait for the phase of the mbarrier that its completion ends";
+    Facts *facts = conflict->rivals->facts;
+    if (order_parts_roles(facts, hazard.early, hazard.late) ||
+        order_parts_roles(facts, hazard.late, hazard.early))
+        return arena_format(hazard.arena,
+                            "a %s must cover it before its thread arrives to hand the cell over",
+                            ir_engine_info(hazard.early->operation->engine)->wait);
     return wait_remedy(&hazard);
 }

@@ -1,6 +1,8 @@
 // Copies that complete in groups: cp.async, TVM's queues and bulk stores.
 #include "tests/analyzer/check/pipelines.h"
 
+#include <string.h>
+
 // clang-format off
 #define ARRAYS FLOATS(A, 64) FLOATS(B, 64)
 #define BLOCK THREADS("64") TILES("64")
@@ -122,3 +124,26 @@ Test(pipelines_groups, a_list_overflows_when_every_element_passes_its_test) {
     EXPECT_VERDICTS(cases);
 }
 // clang-format on
+
+Test(pipelines_groups, a_finding_names_the_wait_to_change) {
+    static const struct {
+        const char *steps, *remedy;
+    } cases[] = {
+        {COMMIT BARRIER, "no cp.async.wait_group comes before"},
+        {AWAIT("0") BARRIER, "comes before the asynchronous copy is committed"},
+        {COMMIT COMMIT AWAIT("2") BARRIER,
+         "leaves 2 groups in flight, this one among them: it may leave 1"},
+        {COMMIT BARRIER AWAIT("0"), "speaks for its own thread alone"},
+        {COMMIT "if tx < 32:\n    " NAMED_ARRIVE("1", "64") "    " AWAIT("0") "else:\n    " AWAIT(
+             "0") "    " NAMED_SYNC("1", "64") "if tx >= 32:\n    ",
+         "before its thread arrives"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        const char *body =
+            arena_format(test_arena(), BLOCK COPY("tx", "tx") "%s" REVERSED, cases[i].steps);
+        Verdicts verdicts = case_verdicts(&(Case){.params = ARRAYS, .body = body, ON_DEVICE}, true);
+        cr_assert_eq(verdicts.findings.count, 1, "%s", body);
+        const char *remedy = verdicts.findings.items[0].notes.items[0];
+        cr_expect(strstr(remedy, cases[i].remedy), "%s\n%s", body, remedy);
+    }
+}
