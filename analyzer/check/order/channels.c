@@ -74,8 +74,8 @@ static bool add_queue(Order *order, IrEngine engine, const Loop *scope) {
         return true;
     EventChoice choice = {IR_OP_COMMIT, (int)engine, true, scope};
     Stations counted = stations_of(order, &choice);
-    if (!counted.count)
-        return !choice.is_partial;
+    if (!counted.count && choice.is_partial)
+        return false;
     Channel *queue = add_channel(
         order, (Channel){CHANNEL_QUEUE, (int)engine, ir_engine_info(engine)->threads, scope});
     Stream *commits = add_stream(order, &queue->arrivals, counted);
