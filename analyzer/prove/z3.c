@@ -14,6 +14,7 @@ enum {
     // everything else long before.
     BACKSTOP_MILLISECONDS = 10000,
     MAX_PROBES = 120,
+    MAX_INPUT_PROBES = 60,
 };
 
 typedef struct {
@@ -22,6 +23,7 @@ typedef struct {
     Prover *prover;
     Arena *arena;
     bool is_linear; // what is not quasi-affine is a free variable
+    bool has_inputs;
     TermSet terms;
     unsigned width; // 0 for integers
     Z3_sort sort;
@@ -187,6 +189,7 @@ static void assert_remainder_below_divisor(Encoding *e, Term division) {
 }
 
 static void encode(Encoding *e, const Query *query) {
+    e->has_inputs = query->formula->origins & ORIGIN_INPUT;
     term_gather(e->arena, &e->terms, query->formula);
     VEC_EACH (term, query->minimise)
         term_gather(e->arena, &e->terms, *term);
@@ -325,6 +328,14 @@ static Solution check(Encoding *e) {
     return solution;
 }
 
+// An overflow on inputs takes dozens of slow probes to make small, and a kernel with no contract
+// may have dozens of them. So they share one allowance.
+static bool may_probe(Encoding *e) {
+    if (e->has_inputs && !e->is_linear && ++e->z3->input_probes > MAX_INPUT_PROBES)
+        return false;
+    return ++e->probes <= MAX_PROBES;
+}
+
 // Gallops up from the least conceivable value, since witnesses tend to be small, and then bisects.
 // False if Z3 gave up on the way.
 static bool minimise(Encoding *e, Term objective, Solution *best) {
@@ -333,7 +344,7 @@ static bool minimise(Encoding *e, Term objective, Solution *best) {
          hi = model_value(best->model, objective)) {
         Wide probe = lo + wide_min(stride, (hi - lo) / 2);
         VEC_PUSH(e->arena, e->assertions, at_most(e, value_of(e, objective), number(e, probe)));
-        Solution solution = ++e->probes > MAX_PROBES ? (Solution){SOLUTION_UNKNOWN} : check(e);
+        Solution solution = may_probe(e) ? check(e) : (Solution){SOLUTION_UNKNOWN};
         e->prover->operations++;
         e->assertions.count--;
         if (solution.kind == SOLUTION_UNKNOWN)

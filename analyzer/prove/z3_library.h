@@ -22,7 +22,8 @@
 typedef struct Z3 {
     Z3_context context;
     Z3_tactic nlsat;
-    Z3_solver linear;                        // optional
+    Z3_solver linear;      // optional
+    unsigned input_probes; // made so far, for witnesses of nonlinear formulas on inputs
 #define X(name) __typeof__(Z3_##name) *name; // NOLINT(bugprone-macro-parentheses): a member's name
     Z3_FUNCTIONS(X)
 #undef X
