@@ -117,7 +117,7 @@ static bool happens_for_any_data(const Facts *facts, const Finding *finding) {
 // stands further on would have ruled these out.
 static bool take_warning(Facts *facts, const ExecResult *result) {
     const ExecFinding *found = result->findings.items;
-    if (!result->findings.count || result->followed_undefined || facts->preconditions.count ||
+    if (!result->findings.count || !found->by_inputs_alone || facts->preconditions.count ||
         rule_severity(found->finding.rule) != SEVERITY_ERROR ||
         found->finding.rule == RULE_ASSERT_FAILS || facts->options->ignored[found->finding.rule])
         return false;

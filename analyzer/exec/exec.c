@@ -59,7 +59,7 @@ static ExecResult run_program(Arena *arena, Arena *scratch, const ExecRequest *r
     if (untouched && m->pending.count)
         replay(m, untouched);
     ExecResult result = m->result;
-    result.steered = request->track_inputs && (result.steered || m->raced);
+    result.steered = request->track_inputs && (result.steered || m->inputs_steered || m->raced);
     VEC_EACH (found, result.findings)
         found->steered &= request->track_inputs;
     return result;

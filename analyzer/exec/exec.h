@@ -56,7 +56,8 @@ typedef enum {
 typedef struct {
     IrRef function;
     Finding finding;
-    bool steered; // with track_inputs: other argument values might avoid it
+    bool steered;         // with track_inputs: other argument values might avoid it
+    bool by_inputs_alone; // and neither the back end nor an undefined value had a say
 } ExecFinding;
 
 // Undefined are undef(), an off lane, IR_EVAL_UNDEFINED, a result that the target computes

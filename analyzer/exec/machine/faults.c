@@ -68,11 +68,16 @@ bool is_chosen(Machine *m) {
     return chosen;
 }
 
+void note_steering(Machine *m, Taint taint) {
+    if (taint)
+        *(taint == TAINT_INPUT ? &m->inputs_steered : &m->result.steered) = true;
+}
+
 // Whether an instruction that faults is chosen decides between an error and a warning.
 static Rule rule_if_chosen(Machine *m, Rule rule) {
     Taint taint = 0;
     bool chosen = guards_hold(m, &taint);
-    m->result.steered |= taint != 0;
+    note_steering(m, taint);
     return chosen ? rule : RULE_UNGUARDED_LOAD;
 }
 
@@ -80,10 +85,12 @@ static Rule rule_if_chosen(Machine *m, Rule rule) {
 static Finding *begin_finding(Machine *m, Rule rule, const InstrContext *where) {
     if (!map_add(m->scratch, &m->reported[rule], where->site.node))
         return NULL;
-    bool doubted = rule == RULE_UNINITIALIZED_READ && m->dropped_write;
+    bool doubted = m->result.steered || (rule == RULE_UNINITIALIZED_READ && m->dropped_write) ||
+                   (m->raced && !rule_is_race(rule));
     ExecFinding found = {where->function,
                          {rule, .site = where->site, .witness = exec_position(m->arena, m)},
-                         m->result.steered || doubted || (m->raced && !rule_is_race(rule))};
+                         doubted || m->inputs_steered,
+                         m->inputs_steered && !doubted};
     VEC_PUSH(m->arena, m->result.findings, found);
     return &m->result.findings.items[m->result.findings.count - 1].finding;
 }
@@ -268,7 +275,7 @@ static void report_overflow(Machine *m, const Instr *origin, UseKind use) {
 
 bool observe(Machine *m, Taint taint, UseKind use) {
     if (use != USE_PARAMETER) {
-        m->result.steered |= taint & TAINT_INPUT;
+        note_steering(m, taint & TAINT_INPUT ? taint : 0);
         m->result.followed_undefined |= is_undefined(taint);
     }
     if (!is_poison(taint))

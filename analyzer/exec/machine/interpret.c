@@ -76,7 +76,7 @@ COLD void run_apply(Machine *m, Value *r, const Instr *in) {
     IrEval status = ir_scalar_apply(in->op, in->type, operands, &result);
     if (REG(b).taint && in->op >= IR_OP_DIV && in->op <= IR_OP_FLOORMOD &&
         !ir_type_is_float(in->type))
-        m->result.steered = true;
+        note_steering(m, REG(b).taint);
     if (status == IR_EVAL_DIVISION_BY_ZERO)
         report_division(at(m, in), REG(b).taint);
     if (status == IR_EVAL_UNSUPPORTED)
@@ -162,7 +162,7 @@ HOT void run_select(Machine *m, Value *r, const Instr *in) {
     const Value *test = &REG(a), *chosen = &r[test->scalar.u ? in->b : in->c];
     const Value *other = &r[test->scalar.u ? in->c : in->b];
     if (RARELY(test->taint && is_poison(other->taint | chosen->taint)))
-        m->result.steered |= test->taint & TAINT_INPUT;
+        note_steering(m, test->taint & TAINT_INPUT ? test->taint : 0);
     REG(result).taint = taint_merge(test->taint, chosen->taint);
     REG(result).scalar = chosen->scalar;
 }

@@ -125,6 +125,7 @@ struct Machine {
     bool doomed; // by a fault that waits for the end of its region to stop the run
     bool dropped_write;
     bool raced;
+    bool inputs_steered; // joins result.steered once the run is over
     bool replaying;
     uint64_t next_wanted; // in a replay: the time of the next snapshot
     PendingList wanted;
@@ -187,6 +188,7 @@ typedef enum { USE_INDEX, USE_EXTENT, USE_BRANCH, USE_PARAMETER } UseKind;
 
 _Noreturn void halt(Machine *m, ExecStatus status, const char *reason);
 bool is_chosen(Machine *m);
+void note_steering(Machine *m, Taint taint);
 bool observe(Machine *m, Taint taint, UseKind use); // false if the value is unwritten
 Taint poison(const Machine *m, Taint kind);
 void pass_time(Machine *m, const Target *place);
