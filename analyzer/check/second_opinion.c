@@ -128,7 +128,7 @@ static bool take_warning(Facts *facts, const ExecResult *result) {
     warning.rule = RULE_UNCHECKED_INPUT;
     warning.notes = (Strings){0};
     VEC_PUSH(facts->results, warning.notes,
-             "safe if no input leads here, which is up to the caller: a run on random ones did");
+             "safe if no input leads here, as the random ones of a run did");
     close_open(facts, index);
     verdicts_refute(facts_verdicts(facts, found->function), STEP_RUN, &warning);
     return true;

@@ -90,7 +90,7 @@ static Finding *begin_finding(Machine *m, Rule rule, const InstrContext *where) 
     ExecFinding found = {where->function,
                          {rule, .site = where->site, .witness = exec_position(m->arena, m)},
                          doubted || m->inputs_steered,
-                         m->inputs_steered && !doubted};
+                         m->inputs_steered && !doubted && !m->met_nan};
     VEC_PUSH(m->arena, m->result.findings, found);
     return &m->result.findings.items[m->result.findings.count - 1].finding;
 }

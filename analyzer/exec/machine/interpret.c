@@ -65,7 +65,8 @@ static bool was_rounded(const Instr *in, const IrScalar *operands, IrScalar resu
 }
 
 // Another back end might take another path, so no result is certain.
-static Value on_back_end(const Instr *in, const IrScalar *operands, Value llvm) {
+static Value on_back_end(Machine *m, const Instr *in, const IrScalar *operands, Value llvm) {
+    m->met_nan = true;
     IrScalar own = ir_scalar_with_nan(in->nan_rules, in->op, operands[0], operands[1]);
     return (Value){own, {llvm.taint | (own.u == llvm.scalar.u ? TAINT_INPUT : TAINT_UNDEFINED)}};
 }
@@ -92,7 +93,7 @@ COLD void run_apply(Machine *m, Value *r, const Instr *in) {
         taint |= TAINT_UNDEFINED;
     Value value = {result, {taint}};
     if (status == IR_EVAL_BACK_END)
-        value = on_back_end(in, operands, value);
+        value = on_back_end(m, in, operands, value);
     else if (m->request->doubted_type.code && was_rounded(in, operands, result))
         value = after_rounding(m, in->type, value);
     REG(result) = value;

@@ -125,6 +125,7 @@ struct Machine {
     bool doomed; // by a fault that waits for the end of its region to stop the run
     bool dropped_write;
     bool raced;
+    bool met_nan;        // where back ends differ on one; the result is tainted as an input is
     bool inputs_steered; // joins result.steered once the run is over
     bool replaying;
     uint64_t next_wanted; // in a replay: the time of the next snapshot
