@@ -11,7 +11,7 @@ enum { COLUMNS = 8, GROUP = 4 };
 typedef struct {
     int64_t m, k;
     IrType d, a, b, c;
-    bool a_by_rows, b_by_columns, saturates;
+    bool a_by_rows, b_by_columns, saturates, is_sparse;
     IrOp bit_op;      // if A and B are bits, which are taken a word at a time; else 0
     int64_t selector; // of a sparse product: which lanes of a group hold the positions
 } MmaForm;
@@ -261,35 +261,45 @@ static void multiply_at_offsets(IrExpansion *x) {
         multiply(x, &p, operands_at_offsets(x, &p, p.k));
 }
 
-// Then the positions as a pointer and an offset, the selector and the options.
-static void multiply_sparse(IrExpansion *x) {
-    MmaForm p = typed_product(x, 15), kept = p;
+// Whether PTX has the sparse instruction with the selector that this operand states.
+static bool is_known_sparse(const IrExpansion *x, MmaForm *product, size_t selector) {
+    MmaForm kept = *product;
     kept.k /= 2;
-    x->declined |= p.m != 16 || p.a.bits != 16 || !is_known(&kept) ||
-                   !ir_as_int(x->args[14], &p.selector) || p.selector < 0 ||
-                   p.selector >= GROUP / (p.k / 16);
+    return kept.m == 16 && kept.a.bits == 16 && is_known(&kept) &&
+           ir_as_int(x->args[selector], &product->selector) && product->selector >= 0 &&
+           product->selector < GROUP / (product->k / 16);
+}
+
+// Then the positions as a pointer and an offset, the selector and the options.
+static void multiply_sparse_at_offsets(IrExpansion *x) {
+    MmaForm p = typed_product(x, 15);
+    x->declined |= !is_known_sparse(x, &p, 14);
     if (x->declined)
         return;
-    MmaOperands operands = operands_at_offsets(x, &p, kept.k);
+    MmaOperands operands = operands_at_offsets(x, &p, p.k / 2);
     operands.positions = x_fragment_at(x, 12, WORD, 1);
     multiply(x, &p, operands);
 }
 
-// The registers of D, A, B and perhaps C are the operands from `first` up to `end`.
+// The registers of D, A, B and perhaps C are the operands from `first` up to `end`. A sparse
+// product has one more there, with the positions, and then its selector.
 static void multiply_registers(IrExpansion *x, MmaForm p, size_t first, size_t end, bool adds) {
-    x->declined |= !is_known(&p);
+    x->declined |= p.is_sparse ? !is_known_sparse(x, &p, end + 1) : !is_known(&p);
     if (x->declined)
         return;
     MmaOperands operands = {0};
     ThreadFragment *fragments[] = {&operands.d, &operands.a, &operands.b, &operands.c};
     const IrType types[] = {p.d, p.a, p.b, p.c};
-    const int64_t rows[] = {p.m, p.m, p.k, p.m}, columns[] = {COLUMNS, p.k, COLUMNS, COLUMNS};
+    const int64_t rows[] = {p.m, p.m, p.k, p.m};
+    const int64_t columns[] = {COLUMNS, p.is_sparse ? p.k / 2 : p.k, COLUMNS, COLUMNS};
     for (size_t i = 0; i < (adds ? 4U : 3U); i++) {
         int64_t count = share_of(&p, rows[i], columns[i]);
         *fragments[i] = x_fragment_in(x, first, types[i], count);
         first += fragment_registers(types[i], count);
     }
     x->declined |= first != end;
+    if (p.is_sparse)
+        operands.positions = x_fragment_in(x, end, WORD, 1);
     if (!x->declined)
         multiply(x, &p, operands);
 }
@@ -317,23 +327,54 @@ static void multiply_by_pointers(IrExpansion *x) {
         multiply_registers(x, product, C_IS_ZERO + 1, end, !x->args[C_IS_ZERO]->int_value);
 }
 
-// (registers, "sync", "aligned", shape, 2 layouts, 4 types, "")
-static void multiply_as_in_ptx(IrExpansion *x, size_t registers) {
-    MmaForm product = shaped_product(x, registers + 2);
-    read_types(x, &product, registers + 5);
-    x->declined |= !x_says(x, registers, "sync") || !x_says(x, registers + 9, "");
-    multiply_registers(x, product, 0, registers, true);
+// (registers, ["sp",] "sync", "aligned", shape, 2 layouts, 4 types, ""). The last two registers of
+// a sparse product are its positions and its selector.
+static void multiply_as_in_ptx(IrExpansion *x, size_t registers, bool is_sparse) {
+    size_t words = registers + is_sparse;
+    MmaForm product = shaped_product(x, words + 2);
+    product.is_sparse = is_sparse;
+    read_types(x, &product, words + 5);
+    x->declined |= !x_says(x, words, "sync") || !x_says(x, words + 9, "");
+    multiply_registers(x, product, 0, is_sparse ? registers - 2 : registers, true);
+}
+
+static size_t leading_registers(const IrExpansion *x) {
+    size_t registers = 0;
+    while (registers < x->count && x->args[registers]->kind != IR_STRING)
+        registers++;
+    return registers;
 }
 
 // In v0.26 it takes pointers, and in v0.27 PTX's own operands.
 static void multiply_in_any_form(IrExpansion *x) {
-    size_t registers = 0;
-    while (registers < x->count && x->args[registers]->kind != IR_STRING)
-        registers++;
+    size_t registers = leading_registers(x);
     if (registers)
-        multiply_as_in_ptx(x, registers);
+        multiply_as_in_ptx(x, registers, false);
     else
         multiply_by_pointers(x);
+}
+
+static void multiply_sparse_registers(IrExpansion *x) {
+    size_t registers = leading_registers(x);
+    x->declined |= registers < 2 || !x_says(x, registers, "sp");
+    if (!x->declined)
+        multiply_as_in_ptx(x, registers, true);
+}
+
+static bool has_sparse_offsets(const IrExpansion *x) {
+    bool fits = x->count == 16;
+    for (size_t pointer = 6; fits && pointer <= 12; pointer += 2)
+        fits = ir_is_opaque(x->args[pointer]) && x->args[pointer]->kind != IR_STRING &&
+               ir_type_is_integer(x->args[pointer + 1]->type) &&
+               !ir_type_is_vector(x->args[pointer + 1]->type);
+    return fits;
+}
+
+static void multiply_sparse(IrExpansion *x) {
+    if (has_sparse_offsets(x))
+        multiply_sparse_at_offsets(x);
+    else
+        multiply_sparse_registers(x);
 }
 
 // clang-format off
@@ -341,9 +382,10 @@ static const IrOpInfo rows[] = {
     {"ptx_mma", {"ptx.mma_legacy", "ptx.mma.legacy", "ptx_legacy.mma"},
      TAKES_FROM(13, NAME, NAME, NAME, NAME, NAME, NAME, POINTER, INTEGER, POINTER, INTEGER, POINTER,
                 INTEGER, CONSTANT, NAME), .statement = multiply_at_offsets},
-    {"ptx_mma_sp", {"ptx.mma_sp", "ptx.mma.sp"},
-     TAKES(NAME, NAME, NAME, NAME, NAME, NAME, POINTER, INTEGER, POINTER, INTEGER, POINTER, INTEGER,
-           POINTER, INTEGER, INTEGER, CONSTANT), .statement = multiply_sparse},
+    {"ptx_mma_sp", {"ptx.mma_sp", "ptx.mma.sp"}, TAKES_ANYTHING, .traits = ASSIGNS,
+     .statement = multiply_sparse},
+    {"ptx.mma_sp_pair", {"ptx.mma_sp_f16acc", "ptx.mma_sp_f16acc_pair"}, TAKES_ANYTHING,
+     .traits = ASSIGNS, .statement = multiply_sparse_registers},
     {"ptx.mma", TAKES_ANYTHING, .traits = ASSIGNS, .statement = multiply_in_any_form},
 };
 // clang-format on

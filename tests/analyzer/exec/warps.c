@@ -220,6 +220,15 @@ Test(warps, mma_on_single_registers) {
     cr_expect(element(&run, 0, 4) == 8 * 2 * 2 + 1 && element(&run, 0, 7) == 8 * 3 * 3 + 1);
 }
 
+// Each chunk keeps its positions 0 and 1, and each element of B is its column.
+Test(warps, sparse_mma_on_single_registers) {
+    Run run = run_clean(MULTIPLIED(
+        "T.ptx.mma_sp(d[0], d[1], d[2], d[3], w[0], w[1], w[2], w[2], T.float32(1), T.float32(1), "
+        "T.float32(1), T.float32(1), T.uint32(1145324612), 1, 'sp', 'sync', 'aligned', "
+        "'m16n8k16', " ROW_COL ", 'f32', 'f16', 'f16', 'f32', '')"));
+    cr_expect(element(&run, 0, 4) == 8 * 2 * 2 + 1 && element(&run, 0, 7) == 8 * 3 * 3 + 1);
+}
+
 Test(warps, a_part_of_a_warp_is_not_run) {
 #define PRODUCT(shape)                                                                             \
     "T.ptx_mma('int32', '" shape "', " ROW_COL ", 'int8', 'int8', 'int32', A.data, 0, A.data, 1, " \
