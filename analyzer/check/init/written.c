@@ -1,7 +1,7 @@
 // Tries the methods in turn on one read.
 #include "analyzer/check/init/init.h"
 
-enum { MOST_WRITERS = 64, MOST_CASES = 16 };
+enum { MOST_WRITERS = 64, MOST_CASES = 16, MOST_PIECES = 8 };
 
 // Returns 1 as soon as ranges show that one writer is enough.
 static Term written_by_any(Coverage *reading, const Access *read) {
@@ -98,6 +98,24 @@ static bool is_pipelined(Coverage *reading, const Access *read) {
     return false;
 }
 
+// A word that was written as several narrower elements.
+static bool is_written_in_pieces(Coverage *reading, const Access *read) {
+    Facts *facts = reading->facts;
+    unsigned width = reading->writers.count ? reading->writers.items[0]->access->width : 0;
+    if (!width || width >= read->width || read->width % width || read->width / width > MOST_PIECES)
+        return false;
+    for (unsigned start = 0; start < read->width; start += width) {
+        Access *piece = arena_copy(facts->arena, read, sizeof *piece);
+        piece->view = NULL;
+        piece->width = width;
+        piece->address = term_plus(facts->terms, read->address, start);
+        if (written_by_any(reading, piece) != facts->terms->one &&
+            !listed_cells_cover(reading, piece))
+            return false;
+    }
+    return true;
+}
+
 static Solution ask_solvers(Coverage *reading, const Access *read, Term written) {
     Facts *facts = reading->facts;
     Solution solution = {SOLUTION_UNKNOWN};
@@ -126,7 +144,8 @@ Solution prove_written(Coverage *reading, const Access *read, UnsureReads *doubt
         return quick;
     }
     if (reading->failures < MOST_FAILURES && !reading->storage->racy &&
-        (is_pipelined(reading, read) || listed_dimensions_cover(reading, read)))
+        (is_pipelined(reading, read) || is_written_in_pieces(reading, read) ||
+         listed_dimensions_cover(reading, read)))
         return quick;
     Solution solution = ask_solvers(reading, read, written);
     if (solution.kind != SOLUTION_NONE)

@@ -224,6 +224,19 @@ Test(soundness_upstream, tiles_that_fill_a_large_buffer) {
     EXPECT_VERDICTS(cases);
 }
 
+Test(soundness_upstream, words_that_were_written_in_halves) {
+    static const Case cases[] = {
+        {RULE_UNINITIALIZED_READ, UNPROVED, SCALAR(n) INTS(B, n),
+         "H = T.alloc_buffer((4,), 'float16')\n"
+         "W = T.decl_buffer((2,), 'int32', data=H.data)\n"
+         "for i in range(`3|4`):\n"
+         "    H[i] = T.float16(1)\n"
+         "for i in range(n):\n"
+         "    B[i] = W[1]"},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
 Test(soundness_upstream, threads_agree_on_an_undefined_shift) {
     static const Case cases[] = {
         {RULE_THREAD_RACE, UNPROVED, INTS(A, 4) INTS(N, 4) INTS(B, 1),
