@@ -125,7 +125,7 @@ static bool happens_for_any_data(const Facts *facts, const Finding *finding) {
 // stands further on would have ruled these out.
 static bool take_warning(Facts *facts, const ExecResult *result) {
     const ExecFinding *found = result->findings.items;
-    if (!result->findings.count || result->followed_undefined || facts->preconditions.count ||
+    if (!result->findings.count || !found->by_inputs_alone || facts->preconditions.count ||
         rule_severity(found->finding.rule) != SEVERITY_ERROR ||
         found->finding.rule == RULE_ASSERT_FAILS || facts->options->ignored[found->finding.rule])
         return false;
@@ -136,7 +136,7 @@ static bool take_warning(Facts *facts, const ExecResult *result) {
     warning.rule = RULE_UNCHECKED_INPUT;
     warning.notes = (Strings){0};
     VEC_PUSH(facts->results, warning.notes,
-             "safe if no input leads here, which is up to the caller: a run on random ones did");
+             "safe if no input leads here, as the random ones of a run did");
     close_open(facts, index);
     verdicts_refute(facts_verdicts(facts, found->function), STEP_RUN, &warning);
     return true;

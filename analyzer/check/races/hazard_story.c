@@ -101,7 +101,7 @@ static const char *wait_remedy(const Hazard *hazard) {
         return arena_format(hazard->arena, "no %s comes before: commit the %s and wait for it",
                             engine->wait, engine->operation);
     IrRef node = site_as_written(last.event->site).node;
-    const char *wait = node->kind == IR_ATTR ? node->attr.key : facts_brief(hazard->arena, node);
+    const char *wait = node && node->kind == IR_ATTR ? node->attr.key : facts_brief(hazard->arena, node);
     if (last.newer < 0)
         return arena_format(
             hazard->arena,

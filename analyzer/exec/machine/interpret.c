@@ -65,7 +65,8 @@ static bool was_rounded(const Instr *in, const IrScalar *operands, IrScalar resu
 }
 
 // Another back end might take another path, so no result is certain.
-static Value on_back_end(const Instr *in, const IrScalar *operands, Value llvm) {
+static Value on_back_end(Machine *m, const Instr *in, const IrScalar *operands, Value llvm) {
+    m->met_nan = true;
     IrScalar own = ir_scalar_with_nan(in->nan_rules, in->op, operands[0], operands[1]);
     return (Value){own, {llvm.taint | (own.u == llvm.scalar.u ? TAINT_INPUT : TAINT_UNDEFINED)}};
 }
@@ -76,7 +77,7 @@ COLD void run_apply(Machine *m, Value *r, const Instr *in) {
     IrEval status = ir_scalar_apply(in->op, in->type, operands, &result);
     if (REG(b).taint && in->op >= IR_OP_DIV && in->op <= IR_OP_FLOORMOD &&
         !ir_type_is_float(in->type))
-        m->result.steered = true;
+        note_steering(m, REG(b).taint);
     if (status == IR_EVAL_DIVISION_BY_ZERO)
         report_division(at(m, in), REG(b).taint);
     if (status == IR_EVAL_UNSUPPORTED)
@@ -92,7 +93,7 @@ COLD void run_apply(Machine *m, Value *r, const Instr *in) {
         taint |= TAINT_UNDEFINED;
     Value value = {result, {taint}};
     if (status == IR_EVAL_BACK_END)
-        value = on_back_end(in, operands, value);
+        value = on_back_end(m, in, operands, value);
     else if (m->request->doubted_type.code && was_rounded(in, operands, result))
         value = after_rounding(m, in->type, value);
     REG(result) = value;
@@ -162,7 +163,7 @@ HOT void run_select(Machine *m, Value *r, const Instr *in) {
     const Value *test = &REG(a), *chosen = &r[test->scalar.u ? in->b : in->c];
     const Value *other = &r[test->scalar.u ? in->c : in->b];
     if (RARELY(test->taint && is_poison(other->taint | chosen->taint)))
-        m->result.steered |= test->taint & TAINT_INPUT;
+        note_steering(m, test->taint & TAINT_INPUT ? test->taint : 0);
     REG(result).taint = taint_merge(test->taint, chosen->taint);
     REG(result).scalar = chosen->scalar;
 }

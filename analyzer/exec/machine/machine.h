@@ -161,6 +161,8 @@ struct Machine {
     uint64_t doubt_step;
     uint32_t doubt_thread;
     bool took_doubtful_order; // in a team, from a barrier that some back end ignores
+    bool met_nan;        // where back ends differ on one; the result is tainted as an input is
+    bool inputs_steered; // joins result.steered once the run is over
     bool replaying;
     uint64_t next_wanted; // in a replay: the time of the next snapshot
     PendingList wanted;
@@ -243,6 +245,7 @@ typedef enum { USE_INDEX, USE_EXTENT, USE_BRANCH, USE_PARAMETER } UseKind;
 
 _Noreturn void halt(Machine *m, ExecStatus status, const char *reason);
 bool is_chosen(Machine *m);
+void note_steering(Machine *m, Taint taint);
 bool observe(Machine *m, Taint taint, UseKind use); // false if the value is unwritten
 Taint poison(const Machine *m, Taint kind);
 void pass_time(Machine *m, const Target *place);
