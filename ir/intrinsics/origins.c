@@ -63,9 +63,17 @@ static void note_call(CellDefinitions *all, IrRef call) {
     if (ir_op_info(call->call.op)->op_class != IR_CLASS_EFFECT || tvm_helper(call))
         return;
     bool may_assign = found.row ? found.row->traits & ASSIGNS : !strncmp(call->call.name, "ptx", 3);
+    // An instruction's destinations come first, so the operand before its words is none.
+    IrRef source = NULL;
+    for (size_t i = 1;
+         found.row && i < found.operands.count && found.operands.items[0]->kind != IR_STRING &&
+         found.operands.items[i]->kind != IR_STRING;
+         i++)
+        source = found.operands.items[i];
     IR_EACH (operand, found.operands) {
+        bool is_assigned = may_assign && (operand != source || operand == *found.operands.items);
         IrRef pointer =
-            operand->kind == IR_LOAD && may_assign ? operand->access.buffer->buffer.data : operand;
+            operand->kind == IR_LOAD && is_assigned ? operand->access.buffer->buffer.data : operand;
         IrRef storage = ir_is_opaque(pointer) ? x_storage(all->x, pointer) : NULL;
         if (storage && ir_scope(storage) == IR_SCOPE_LOCAL &&
             !strstr(storage->var.scope, ".descriptor."))

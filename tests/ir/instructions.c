@@ -168,6 +168,14 @@ Test(instructions, a_form_that_is_not_modelled_stays) {
 }
 // clang-format on
 
+Test(instructions, a_load_does_not_write_the_cell_that_holds_its_address) {
+    cr_expect(ir_expanded_statement(prepared(
+        "Q = T.alloc_buffer((1,), 'uint32', scope='local')\n"
+        "T.ptx.mapa_u32(Q[0], " BITS(TO) ", 1, 'shared::cluster', 'u32', '')\n"
+                                         "T.evaluate(T.call_intrin('int32', 'tirx.ptx.ld', R[0], "
+                                         "Q[0], 'shared::cluster', 'f32', ''))")));
+}
+
 Test(instructions, a_multicast_is_one_operation_for_each_block) {
     IrRef expansion = prepared("T.tl.tma_load_multicast(map, M[0], " TO ", 13, 0, 0, 0)");
     IrList attributes = ir_collect(test_arena(), expansion->attr.body, IR_ATTR);
