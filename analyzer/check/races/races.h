@@ -76,7 +76,7 @@ typedef struct {
 } Unparted;
 Unparted when_unparted(Rivals *rivals, Group first, Group second);
 
-// ---- pair.c
+// ---- pairing.c
 typedef struct {
     Rivals *rivals;
     Group first, second;
@@ -98,6 +98,11 @@ bool accesses_interchange(const Rivals *rivals, const Access *a, const Access *b
 // Two accesses can only conflict if these overlap.
 Interval access_moments(Rivals *rivals, const Access *access);
 
+void pair_doubt(Pair *pair, const char *doubt, Term certain_if);
+// Code that is tensorized but not yet lowered has no threadIdx.x: its threads are the warps.
+Term kernel_warp(Terms *terms, const Kernel *kernel);
+
+// ---- pair.c
 // With strides that the caller chooses, elements are told apart by their indices.
 bool pair_by_indices(const Pair *pair);
 
