@@ -162,7 +162,7 @@ def test_a_wrong_verdict_is_noticed(pending: int, rule: str | None, outcome: str
 def test_tirlint_agrees_with_the_explorer(tmp_path: Path) -> None:
     pipelines = oracle.run(Path(shutil.which("tirlint")), tmp_path, range(18), jobs=2)
     assert [(p.name, p.outcome, p.detail) for p in pipelines if p.outcome in oracle.FAILURES] == []
-    assert oracle.decided(pipelines) >= 0.8
+    assert oracle.decided(pipelines) >= 0.9
 
 
 def test_two_consumers_cost_the_same_for_any_rounds() -> None:
