@@ -9,6 +9,19 @@ void walk_block_barrier(Walk *w, IrRef call, BarrierSpan span) {
     w->phase = term_plus(w->terms, w->phase, 1);
 }
 
+// It proves nothing, but between two roles it may be a link of the chain that orders them.
+static void walk_warp_sync(Walk *w, IrRef call) {
+    Kernel *kernel = w->place.kernel;
+    kernel->syncs_warps = true;
+    if (!kernel->has_handshakes || !warp_is_together(w)) {
+        kernel->hides_warp_syncs = true;
+    } else if (!w->quiet) {
+        SyncEvent event = {IR_OP_MEET, site_of(w, call), next_instant(w), IR_MEETING_WARP,
+                           .address = term_constant(w->terms, MAY_ORDER_WARP)};
+        VEC_PUSH(w->arena, kernel->events, arena_copy(w->arena, &event, sizeof event));
+    }
+}
+
 static void walk_sync(Walk *w, IrRef call) {
     Kernel *kernel = w->place.kernel;
     IrBarrier barrier = ir_barrier_of(w->place.function, call->call.args.items[0]);
@@ -16,7 +29,8 @@ static void walk_sync(Walk *w, IrRef call) {
     note_modelled(w, call, stops ? ACT_ACCESS : ACT_ANY);
     if (!kernel)
         return;
-    kernel->syncs_warps |= barrier == IR_BARRIER_WARP;
+    if (barrier == IR_BARRIER_WARP)
+        walk_warp_sync(w, call);
     kernel->has_void_barrier |= barrier == IR_BARRIER_NOTHING;
     kernel->may_synchronise |= barrier == IR_BARRIER_GRID ||
                                (barrier == IR_BARRIER_WARP &&
@@ -117,7 +131,7 @@ static bool walk_allreduce(Walk *w, IrRef call) {
     if (barrier.place) {
         RECORD(w, barriers, barrier);
         w->place.kernel->may_synchronise |= !barrier.in_warp;
-        w->place.kernel->syncs_warps = true;
+        w->place.kernel->syncs_warps = w->place.kernel->hides_warp_syncs = true;
     }
     for (size_t i = 0; i < n; i++) {
         IrType type = values.items[i]->type;

@@ -86,6 +86,7 @@ static void walk_warp_meeting(Walk *w, IrRef call, SyncEvent event) {
     Kernel *kernel = w->place.kernel;
     bool together = warp_is_together(w);
     kernel->joins_lanes = true;
+    kernel->hides_warp_syncs |= !together;
     kernel->syncs_warps |= !together || !kernel->explicit_barriers;
     if (!together)
         doubt(w, call, ACT_BARRIER, "some lanes of a warp may not come to its barrier");

@@ -69,6 +69,9 @@ typedef struct {
     bool pays; // an mbarrier, and so belongs to no group
 } Operation;
 
+// As the number of a warp's meeting: only some back ends order memory there.
+enum { MAY_ORDER_WARP = IR_ONLY_CONVERGES + 1 };
+
 typedef enum { BARRIER_OF_BLOCK, BARRIER_OF_CLUSTER, BARRIER_OF_GRID } BarrierSpan;
 
 // A synchronising operation of ir/op.h, or IR_OP_STORAGE_SYNC for any barrier of a whole block.
@@ -143,9 +146,10 @@ struct Kernel {
     bool in_pass; // one of several launches that a host loop is written out as
     Map passed;   // each storage to the first buffer from outside through which it is reached
     bool syncs_warps, reads_active_mask;
-    bool joins_lanes;                       // some call needs the lanes of a warp together
-    bool has_handshakes;                    // at mbarriers or named barriers
-    bool has_void_barrier;                  // one that some back end prints nothing for
+    bool hides_warp_syncs; // some of those that may order a warp are not among its events
+    bool joins_lanes;      // some call needs the lanes of a warp together
+    bool has_handshakes;   // at mbarriers or named barriers
+    bool has_void_barrier; // one that some back end prints nothing for
     bool may_synchronise, may_order_blocks; // by a call that is no plain barrier
     Map lanes;
 };

@@ -58,8 +58,8 @@ typedef enum {
 
 struct Channel {
     ChannelKind kind;
-    int variant;    // its IrEngine or IrFence; of a warp's, IR_ONLY_CONVERGES if some stations do
-    unsigned width; // that many neighbours share one; 0 for the whole block
+    int variant;            // its IrEngine or IrFence; of a warp's, the least sure of its meetings
+    unsigned width;         // that many neighbours share one; 0 for the whole block
     const Loop *scope;      // of a queue: it counts within one round of this loop; optional
     const Storage *storage; // of mbarriers
     Wide first, depth;      // the address of the first barrier, and the barriers of the ring
@@ -92,10 +92,11 @@ struct Order {
     const SyncEvent
         *handshake;    // the first wait or arrival at a named barrier or an mbarrier; optional
     const char *doubt; // why those order nothing, as far as is known,
-    const SyncEvent *doubted;     // and where
-    bool only_converges;          // at some meeting of a warp
-    bool is_partial;              // some other event was left out
-    const Standstill *standstill; // once it has been looked for
+    const SyncEvent *doubted; // and where
+    const Channel
+        *warp_barriers[MAY_ORDER_WARP + 1]; // with the meetings up to that number; optional
+    bool is_partial;                        // some other event was left out
+    const Standstill *standstill;           // once it has been looked for
     unsigned failures;
 };
 

@@ -260,19 +260,23 @@ static void add_rings(Order *order) {
     }
 }
 
-// Those that publish stores are a channel of their own too.
+// A channel for those that publish stores, one with those that only converge, and one with all.
 static void add_warp_barriers(Order *order) {
-    Stations all = stations_of(order, &(EventChoice){IR_OP_MEET, IR_MEETING_WARP, true}),
-             strict = {0};
-    VEC_EACH (station, all) {
-        if (!term_is((*station)->event->address, IR_ONLY_CONVERGES))
-            VEC_PUSH(order->facts->arena, strict,
-                     new_station(order, (*station)->event, (*station)->occurrence));
+    Stations all = stations_of(order, &(EventChoice){IR_OP_MEET, IR_MEETING_WARP, true});
+    size_t surer = 0;
+    for (int doubt = 0; doubt <= MAY_ORDER_WARP; doubt++) {
+        Stations some = {0};
+        VEC_EACH (station, all) {
+            if ((*station)->event->address->constant <= doubt)
+                VEC_PUSH(order->facts->arena, some,
+                         new_station(order, (*station)->event, (*station)->occurrence));
+        }
+        if (some.count > surer)
+            add_meeting(order, (Channel){CHANNEL_WARP, doubt, IR_CUDA_WARP_SIZE}, some);
+        order->warp_barriers[doubt] =
+            some.count ? order->channels.items[order->channels.count - 1] : NULL;
+        surer = some.count;
     }
-    order->only_converges = strict.count < all.count;
-    if (order->only_converges)
-        add_meeting(order, (Channel){CHANNEL_WARP, IR_ONLY_CONVERGES, IR_CUDA_WARP_SIZE}, all);
-    add_meeting(order, (Channel){CHANNEL_WARP, 0, IR_CUDA_WARP_SIZE}, strict);
 }
 
 void find_channels(Order *order) {
@@ -286,5 +290,5 @@ void find_channels(Order *order) {
     add_warp_barriers(order);
     add_rings(order);
     // A barrier that orders a warp on some back ends may be a link of a longer chain.
-    order->is_partial |= order->kernel->syncs_warps && order->handshake;
+    order->is_partial |= order->kernel->hides_warp_syncs && order->handshake;
 }

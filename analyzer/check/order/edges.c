@@ -180,8 +180,9 @@ bool is_usable(const Order *order, const Channel *channel, const Succession *cla
     if (claim->in_registers)
         return channel->kind == CHANNEL_QUEUE;
     if (channel->kind == CHANNEL_WARP)
-        return (channel->variant == IR_ONLY_CONVERGES) ==
-               (order->only_converges && !claim->by_the_letter);
+        return channel == order->warp_barriers[claim->on_some_back_end ? MAY_ORDER_WARP
+                                               : claim->by_the_letter  ? 0
+                                                                       : IR_ONLY_CONVERGES];
     return !(is_handshake(channel) && order->doubt);
 }
 

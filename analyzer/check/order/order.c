@@ -41,9 +41,9 @@ Answer order_refute(Order *order, Question *question, const Succession *claims, 
     return answer;
 }
 
-bool order_holds_in(Order *order, const Succession *claim, Model *model) {
+bool order_may_hold_in(Order *order, const Succession *claim, Model *model) {
     Term pinned = order->terms->one;
-    return spread_in(order, claim, model, &pinned).kind == SPREAD_REACHES;
+    return spread_in(order, claim, model, &pinned).kind != SPREAD_ENDS;
 }
 
 TermVec order_known_ways(Order *order, const Succession *claim) {

@@ -27,9 +27,10 @@ typedef struct {
 typedef struct {
     Party from, to;
     IrFence fence;
-    bool in_registers;  // so no other thread can wait or fence for this one
-    bool by_the_letter; // only by edges that the PTX manual says publish a thread's stores
-    bool as_group;      // each stands for several accesses, whose order in the text is not known
+    bool in_registers;     // so no other thread can wait or fence for this one
+    bool on_some_back_end; // a warp's barrier counts that only some make one of
+    bool by_the_letter;    // only by edges that the PTX manual says publish a thread's stores
+    bool as_group;         // each stands for several accesses, whose order in the text is not known
 } Succession;
 
 static inline Instant instant_of(const Access *access) {
@@ -49,7 +50,7 @@ Order *order_of(Facts *facts, const Kernel *kernel);
 // certain, the fault has been narrowed to the threads and rounds of one, and is still to be
 // decided.
 Answer order_refute(Order *order, Question *question, const Succession *claims, size_t count);
-bool order_holds_in(Order *order, const Succession *claim, Model *model);
+bool order_may_hold_in(Order *order, const Succession *claim, Model *model);
 
 // Conditions that each imply the precedence, for some values of their variables from `bound_from`
 // on. The source is renamed by the caller, who has made its variables after `bound_from` too.

@@ -61,12 +61,15 @@ static void hold_to_the_letter(Rivals *rivals, Question question, const Successi
 // The hardware may order what the relation does not. NULL if it surely doesn't.
 static const char *why_it_may_hold(Order *order, Succession claim, Model *model) {
     const Operation *first = claim.from.operation, *second = claim.to.operation;
+    claim.on_some_back_end = claim.to.at.place->kernel->syncs_warps;
+    if (claim.on_some_back_end && order_may_hold_in(order, &claim, model))
+        return "a call may order the threads of one warp";
     bool are_queued =
         first && second && first->engine == IR_ENGINE_TCGEN && second->engine == first->engine;
     bool is_overwritten = claim.fence == IR_FENCE_PROXY && !claim.to.only_reads;
     claim.fence = IR_FENCE_NONE;
     claim.from.operation = NULL;
-    if (!(are_queued || is_overwritten) || !order_holds_in(order, &claim, model))
+    if (!(are_queued || is_overwritten) || !order_may_hold_in(order, &claim, model))
         return NULL;
     return are_queued ? "two threads' tcgen05 operations may be pipelined by their fences"
                       : "no proxy fence parts a thread's store from an engine's";

@@ -30,7 +30,7 @@ static Wide value_for(const Hazard *hazard, const Party *party, Term term) {
 static bool starts_first(const Hazard *hazard) {
     Succession starts = hazard->claim;
     starts.from.operation = NULL;
-    return order_holds_in(hazard->order, &starts, hazard->model);
+    return order_may_hold_in(hazard->order, &starts, hazard->model);
 }
 
 static Wide round_of(const Hazard *hazard, const Party *party) {
@@ -101,7 +101,8 @@ static const char *wait_remedy(const Hazard *hazard) {
         return arena_format(hazard->arena, "no %s comes before: commit the %s and wait for it",
                             engine->wait, engine->operation);
     IrRef node = site_as_written(last.event->site).node;
-    const char *wait = node && node->kind == IR_ATTR ? node->attr.key : facts_brief(hazard->arena, node);
+    const char *wait =
+        node && node->kind == IR_ATTR ? node->attr.key : facts_brief(hazard->arena, node);
     if (last.newer < 0)
         return arena_format(
             hazard->arena,

@@ -73,6 +73,10 @@ Test(pipelines_irregular, what_is_not_counted_is_no_error) {
          THREADS("64") TILES("64") "for k in range(n):\n    " COPY("tx", "tx") "    " COMMIT "    if X[0] == k:\n        " COMMIT
          "    " AWAIT("0") "    " BARRIER "    " REVERSED "    " SYNC("warp") "    " BARRIER "    if X[1] == k:\n        break",
          ON_DEVICE, .hard = true},
+        // A barrier that may order a warp excuses only what it could order.
+        {RULE_THREAD_RACE, "tx=1", ARRAYS,
+         ONE_SHOT("64", "1") "if tx < 32:\n`    " SYNC("warp") "|`    S[tx] = A[tx]\n`|    " SYNC("warp") "`    if tx == 0:\n        " ARRIVE("M[0]")
+         "else:\n    " WAIT("M[0]", "0") "    " REVERSED, ON_DEVICE, .hard = true},
         // TVM leaves a copy of two bytes as it is.
         {RULE_ASYNC_HAZARD, "tx=0", "A: T.Buffer((64,), '`float32|float16`'), B: T.Buffer((64,), '`float32|float16`')",
          THREADS("64") "H = T.alloc_buffer((64,), '`float32|float16`', scope='shared')\n"
