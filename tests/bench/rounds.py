@@ -16,39 +16,28 @@ from kinds import KINDS  # noqa: E402
 FEW, MANY = 8, 8000
 DRAWS, REPEATS = 6, 3
 MOST_RATIO, MOST_SECONDS = 1.5, 1
-COUNTERS = "roles, with stage and phase in variables"
 
 
-def workloads() -> dict[str, list[list[str]]]:
-    """The pipelines of each row, at both lengths. Those with running counters stand apart."""
-    rows: dict[str, list[list[str]]] = {name: [] for name in (*KINDS, COUNTERS)}
-    for kind, draw in KINDS.items():
-        for seed in range(DRAWS):
-            scripts = [script_of(draw(Random(seed), str(rounds))) for rounds in (FEW, MANY)]
-            rows[COUNTERS if "phase[0]" in scripts[0] else kind].append(scripts)
-    return rows
-
-
-def check(tirlint: Path, path: Path, script: str) -> Measurement:
-    path.write_text(script)
+def check(tirlint: Path, path: Path, kind: str, seed: int, rounds: int) -> Measurement:
+    path.write_text(script_of(KINDS[kind](Random(seed), str(rounds))))
     return least_times([once(tirlint, "--no-db", "--format=json", path) for _ in range(REPEATS)])
 
 
-def row(tirlint: Path, path: Path, kind: str, pipelines: list[list[str]]) -> bool:
-    few, many = ([check(tirlint, path, scripts[i]) for scripts in pipelines] for i in (0, 1))
-    drawn = len(pipelines)
+def row(tirlint: Path, path: Path, kind: str) -> bool:
+    pairs = [[check(tirlint, path, kind, seed, n) for n in (FEW, MANY)] for seed in range(DRAWS)]
+    few, many = zip(*pairs, strict=True)
     operations = [sum(run.total("solver_operations") for run in runs) for runs in (few, many)]
     cpu = [sum(run.cpu for run in runs) for runs in (few, many)]
     slowest = max(run.cpu for run in few + many)
     proved = sum(not run.total("unknown") and not run.total("refuted") for run in many)
     same = all(large <= MOST_RATIO * small for small, large in (operations, cpu))
-    met = same and slowest < MOST_SECONDS and proved == drawn
+    met = same and slowest < MOST_SECONDS and proved == DRAWS
     cells = (
         kind,
-        " / ".join(f"{count // drawn:,}" for count in operations),
-        " / ".join(f"{seconds / drawn * 1000:.0f} ms" for seconds in cpu),
+        " / ".join(f"{count // DRAWS:,}" for count in operations),
+        " / ".join(f"{seconds / DRAWS * 1000:.0f} ms" for seconds in cpu),
         f"{slowest * 1000:.0f} ms",
-        f"{proved} of {drawn}",
+        f"{proved} of {DRAWS}",
         "yes" if met else "**no**",
     )
     print("| " + " | ".join(cells) + " |", flush=True)
@@ -64,7 +53,7 @@ def main() -> int:
     print("|---" * 6 + "|")
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, "kernel.py")
-        met = [row(options.tirlint, path, *workload) for workload in workloads().items()]
+        met = [row(options.tirlint, path, kind) for kind in KINDS]
     return not all(met)
 
 
