@@ -28,7 +28,7 @@ typedef struct {
     Party from, to;
     IrFence fence;
     bool in_registers;     // so no other thread can wait or fence for this one
-    bool on_some_back_end; // a warp's barrier counts that only some make one of
+    bool on_some_back_end; // so MAY_ORDER_WARP counts too
     bool by_the_letter;    // only by edges that the PTX manual says publish a thread's stores
     bool as_group;         // each stands for several accesses, whose order in the text is not known
 } Succession;
