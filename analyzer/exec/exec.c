@@ -116,7 +116,8 @@ static void try_other_schedules(Machine *first, const ExecArgument *untouched) {
 static bool may_need_doubtful_order(const Machine *first, const ExecArgument *untouched) {
     const ExecResult *result = &first->result;
     if (!untouched || !first->request->track_inputs || result->status != EXEC_FINISHED ||
-        result->steered || first->inputs_steered || result->races_inconclusive || first->order_matters)
+        result->steered || first->inputs_steered || result->races_inconclusive ||
+        first->order_matters)
         return true;
     Arena *scratch = arena_new(first->scratch);
     ExecRequest request = quietly(first->request);
@@ -145,7 +146,8 @@ static ExecResult run_program(Arena *arena, Arena *scratch, const ExecRequest *r
     if (untouched && m->order_matters && !has_error(&m->result))
         try_other_schedules(m, untouched);
     ExecResult result = m->result;
-    result.steered = request->track_inputs && (result.steered || m->inputs_steered || m->raced || m->order_matters);
+    result.steered = request->track_inputs &&
+                     (result.steered || m->inputs_steered || m->raced || m->order_matters);
     result.races_inconclusive |=
         m->order_matters || (m->took_doubtful_order && may_need_doubtful_order(m, untouched));
     VEC_EACH (found, result.findings)

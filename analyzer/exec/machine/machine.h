@@ -161,8 +161,8 @@ struct Machine {
     uint64_t doubt_step;
     uint32_t doubt_thread;
     bool took_doubtful_order; // in a team, from a barrier that some back end ignores
-    bool met_nan;        // where back ends differ on one; the result is tainted as an input is
-    bool inputs_steered; // joins result.steered once the run is over
+    bool met_nan;             // where back ends differ on one; the result is tainted as an input is
+    bool inputs_steered;      // joins result.steered once the run is over
     bool replaying;
     uint64_t next_wanted; // in a replay: the time of the next snapshot
     PendingList wanted;
