@@ -15,7 +15,7 @@ static bool is_checked_by_running(const Open *open) {
 }
 
 static bool turns_on_schedule(Rule rule) {
-    return rule_is_race(rule) || rule == RULE_DEADLOCK;
+    return rule_is_race(rule) || rule == RULE_DEADLOCK || rule == RULE_USE_AFTER_FREE;
 }
 
 static bool is_fixed(const Access *access) {

@@ -176,6 +176,7 @@ static TensorBox tensor_box(IrExpansion *x, size_t map, size_t tile, size_t corn
         box.elements *= box.map->box[i];
     }
     x_aligned(x, (IrElements){box.tile, x_int(x, 0)}, BOX_ALIGNMENT);
+    x_aligned(x, (IrElements){box.tensor, box.corner[0]}, CHUNK_BYTES);
     return box;
 }
 
@@ -243,6 +244,11 @@ static void load_box(IrExpansion *x, TensorBox box, size_t mbarrier, size_t mask
 static void store_box(IrExpansion *x, TensorBox box, IrOp reduction) {
     if (!box.map)
         return;
+    // Rows that overlap would be written twice, in no order.
+    x->declined |=
+        box.map->rank > 1 && box.map->strides[1]->kind == IR_INT_IMM &&
+        box.map->sizes[0]->kind == IR_INT_IMM &&
+        box.map->strides[1]->int_value / (box.map->type.bits / 8) < box.map->sizes[0]->int_value;
     x_operation(x, IR_ENGINE_BULK);
     IrRef source = box.tile, count = x_int(x, box.elements);
     if (box.map->swizzle > 1) {

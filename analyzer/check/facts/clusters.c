@@ -1,6 +1,28 @@
 // The blocks of a cluster: their ranks, and pointers into each other's shared memory.
 #include "analyzer/check/facts/walk.h"
 
+bool differs_by_block(Walk *w) {
+    const Kernel *kernel = w->place.kernel;
+    Term guards = term_without(w->terms, w->place.path, kernel->launched);
+    for (IrThread index = IR_BLOCK_X; index <= IR_BLOCK_Z; index++) {
+        if (counter_feeds(w->terms, &kernel->indices[index], guards))
+            return true;
+    }
+    return guards->origins & ORIGIN_OPAQUE;
+}
+
+// The launch is refused otherwise.
+void doubt_partial_clusters(Walk *w) {
+    const Kernel *kernel = w->place.kernel;
+    for (IrThread axis = IR_BLOCK_X; kernel->cluster.is_known && axis <= IR_BLOCK_Z; axis++) {
+        Term rest = term_mod(w->terms, kernel->indices[axis].extent,
+                             term_constant(w->terms, kernel->cluster.extents[axis]));
+        if (!ranges_prove(w->facts->prover, facts_at(w->facts, &w->place),
+                          term_eq(w->terms, rest, w->terms->zero)))
+            doubt(w, kernel->node, ACT_BARRIER, "its grid may not consist of whole clusters");
+    }
+}
+
 Term cluster_index(Walk *w, IrThread axis) {
     const Kernel *kernel = w->place.kernel;
     if (!kernel->cluster.is_known) {

@@ -42,6 +42,8 @@ static void walk_sync(Walk *w, IrRef call) {
         ir_warp_barrier_may_stop_block(ir_target(w->place.function)) &&
         differs_by_thread(w, term_without(w->terms, w->place.path, kernel->launched)))
         doubt(w, call, ACT_BARRIER, "a warp's barrier may wait for threads that skip it");
+    if (barrier == IR_BARRIER_GRID && (differs_by_block(w) || w->place.staying != w->terms->one))
+        doubt(w, call, ACT_BARRIER, "some threads of the grid may not come to its barrier");
     if (stops)
         walk_block_barrier(w, call,
                            barrier == IR_BARRIER_GRID &&

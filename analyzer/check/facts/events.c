@@ -71,16 +71,6 @@ static void walk_mbarrier(Walk *w, IrRef call) {
         w->operation->pays = true;
 }
 
-static bool differs_by_block(Walk *w) {
-    const Kernel *kernel = w->place.kernel;
-    Term guards = term_without(w->terms, w->place.path, kernel->launched);
-    for (IrThread index = IR_BLOCK_X; index <= IR_BLOCK_Z; index++) {
-        if (counter_feeds(w->terms, &kernel->indices[index], guards))
-            return true;
-    }
-    return guards->origins & ORIGIN_OPAQUE;
-}
-
 // Under lock step a warp's barrier adds nothing, and TVM's passes see none.
 static void walk_warp_meeting(Walk *w, IrRef call, SyncEvent event) {
     Kernel *kernel = w->place.kernel;
@@ -94,6 +84,19 @@ static void walk_warp_meeting(Walk *w, IrRef call, SyncEvent event) {
         record(w, call, event);
 }
 
+// A wait follows its arrival in the same round and threads, and nothing else does.
+static bool takes_its_turn(const Walk *w, int mode) {
+    const SyncEvent *open = NULL;
+    VEC_EACH (event, w->place.kernel->events) {
+        if ((*event)->op == IR_OP_MEET && (*event)->kind == IR_MEETING_CLUSTER)
+            open = (*event)->mode == IR_MEET_ARRIVES ? *event : NULL;
+    }
+    if (mode != IR_MEET_WAITS)
+        return !open || w->quiet;
+    return w->quiet ||
+           (open && open->at.place->loop == w->place.loop && open->at.place->path == w->place.path);
+}
+
 static void walk_meeting(Walk *w, IrRef call) {
     Kernel *kernel = w->place.kernel;
     SyncEvent event = {.kind = constant_at(call, 0), .mode = constant_at(call, 3)};
@@ -101,18 +104,19 @@ static void walk_meeting(Walk *w, IrRef call) {
     event.count = value_at(w, call, 2);
     Term all = kernel_threads(w->terms, kernel);
     event.count = event.count == w->terms->zero ? all : event.count;
-    bool is_blocks =
-        event.kind == IR_MEETING_CLUSTER ||
-        (event.address == w->terms->zero && event.count == all &&
-         !differs_by_thread(w, term_without(w->terms, w->place.path, kernel->launched)));
+    bool is_blocks = event.address == w->terms->zero && event.count == all &&
+                     !differs_by_thread(w, term_without(w->terms, w->place.path, kernel->launched));
     kernel->may_order_blocks |= event.kind == IR_MEETING_CLUSTER;
     if (event.kind == IR_MEETING_CLUSTER && differs_by_block(w))
         doubt(w, call, ACT_BARRIER, "some blocks of a cluster may not come to its barrier");
-    if (event.kind == IR_MEETING_NAMED && !is_blocks &&
+    if (event.kind == IR_MEETING_CLUSTER && !takes_its_turn(w, event.mode))
+        doubt(w, call, ACT_BARRIER,
+              "the arrivals and waits at a cluster's barrier may not alternate");
+    if (event.kind != IR_MEETING_WARP && !is_blocks &&
         (!warp_is_together(w) ||
          term_mod(w->terms, event.count, term_constant(w->terms, IR_CUDA_WARP_SIZE)) !=
              w->terms->zero))
-        doubt(w, call, ACT_BARRIER, "a named barrier counts whole warps, and may not get them");
+        doubt(w, call, ACT_BARRIER, "this barrier counts whole warps, and may not get them");
     if (event.kind == IR_MEETING_WARP)
         walk_warp_meeting(w, call, event);
     else if (is_blocks && event.mode == IR_MEET_BOTH)
@@ -158,6 +162,10 @@ void walk_operation(Walk *w, IrRef attr) {
         w->place.kernel->is_asynchronous = true;
     else
         doubt(w, attr, ACT_ACCESS, "an asynchronous operation outside a kernel is not modelled");
+    if (operation.engine >= IR_ENGINE_TCGEN)
+        facts_assume(w->facts, &w->place,
+                     "tensor memory is allocated once, by one warp, and used only within its "
+                     "columns and until it is freed");
     unsigned threads = ir_engine_info(operation.engine)->threads;
     if (w->place.kernel && threads > 1 && !threads_are_together(w, threads))
         doubt(w, attr, ACT_ACCESS | ACT_BARRIER,

@@ -158,6 +158,7 @@ void walk_thread_binding(Walk *w, IrRef node) {
         doubt_device_region(w, w->place.function->function.body);
     Kernel *kernel = w->place.kernel = launch(w, node);
     compare_with_launch(w, kernel);
+    doubt_partial_clusters(w);
     doubt_webgpu_grid(w);
     w->phase = w->terms->zero;
     bind_index(w, node);

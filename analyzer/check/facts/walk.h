@@ -287,6 +287,8 @@ void summary_enter(Walk *w, const Recurrence *recurrence, Term iteration);
 void summary_leave(Walk *w, const Recurrence *recurrence);
 
 // ---- clusters.c, all within a kernel
+bool differs_by_block(Walk *w); // whether a thread gets here
+void doubt_partial_clusters(Walk *w);
 Term cluster_index(Walk *w, IrThread axis);
 Term cluster_rank(Walk *w);
 Pointer peer_pointer(Walk *w, IrRef call);

@@ -95,8 +95,9 @@ struct Order {
     const SyncEvent *doubted; // and where
     const Channel
         *warp_barriers[MAY_ORDER_WARP + 1]; // with the meetings up to that number; optional
-    bool is_partial;                        // some other event was left out
-    const Standstill *standstill;           // once it has been looked for
+    bool is_beyond_running;       // that doubt: a run does not watch when an engine signals
+    bool is_partial;              // some other event was left out
+    const Standstill *standstill; // once it has been looked for
     unsigned failures;
 };
 

@@ -213,7 +213,7 @@ static bool may_be_overwritten(Order *order, const Storage *storage, Interval ri
                     .kind != SOLUTION_NONE)
             return true;
     }
-    return storage->escaped;
+    return false;
 }
 
 static const char *why_no_ring(Order *order, const Storage *storage, Interval ring) {
@@ -222,10 +222,12 @@ static const char *why_no_ring(Order *order, const Storage *storage, Interval ri
         ring.hi - ring.lo >= DEEPEST_RING * step || wide_mod(ring.lo, step) ||
         order->channels.count >= MOST_CHANNELS)
         return "which barrier it uses is not known";
+    if (storage && may_be_overwritten(order, storage, ring)) {
+        order->is_beyond_running = true;
+        return "an mbarrier's memory may have another use";
+    }
     if (storage)
-        return may_be_overwritten(order, storage, ring)
-                   ? "an mbarrier's memory may have another use"
-                   : NULL;
+        return storage->escaped ? "an mbarrier is reached in ways that are not followed" : NULL;
     if (ring.lo < 0 || ring.hi >= IR_NAMED_BARRIERS)
         return "a named barrier's number may lie outside 0 to 15";
     bool has_block = order->channels.count && order->channels.items[0]->kind == CHANNEL_BLOCK;

@@ -297,7 +297,9 @@ Standstill search_standstill(Order *order) {
     if (!order->handshake)
         return (Standstill){0};
     if (order->doubt)
-        return (Standstill){{ANSWER_UNKNOWN, .reason = order->doubt}, {order->doubted}};
+        return (Standstill){
+            {ANSWER_UNKNOWN, .reason = order->doubt, .beyond_running = order->is_beyond_running},
+            {order->doubted}};
     if (!all_pass_barriers(order))
         return (Standstill){{ANSWER_UNKNOWN, .reason = "some threads may skip the block's barrier"},
                             {order->handshake}};

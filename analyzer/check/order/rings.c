@@ -2,6 +2,8 @@
 // round the ring, and the arrivals and bytes of a generation must add up.
 #include "analyzer/check/order/channel.h"
 
+enum { MOST_BYTES = (1 << 20) - 1 };
+
 void order_doubt(Order *order, const SyncEvent *event, const char *reason) {
     if (order->doubt)
         return;
@@ -182,7 +184,8 @@ static Term balance_of(Terms *terms, const Bundle *bundle) {
         const SyncEvent *event = station->event;
         bool pays = event->op == IR_OP_MBARRIER_PAY;
         Term times = times_per(terms, station, bundle->arrival);
-        if (!times || event->bytes->origins & ~ORIGIN_SIZE ||
+        if (!times || event->bytes->origins & ~ORIGIN_SIZE || event->bytes->range.lo < 0 ||
+            event->bytes->range.hi > MOST_BYTES ||
             (!pays && (event->at.rank > bundle->arrival->event->at.rank ||
                        !threads_include(bundle->arrival->threads, station->threads))))
             return NULL;

@@ -40,12 +40,10 @@ static void hold_to_the_letter(Rivals *rivals, Question question, const Successi
     Succession strict[] = {claims[0], claims[1]}, *publishing = &strict[!claims[1].from.only_reads];
     IrEngine writer = write->operation ? write->operation->engine : IR_ENGINE_NONE;
     const char *assumption = NULL;
-    if (writer <= IR_ENGINE_COPY && !publishing->fence && read->operation &&
-        ir_engine_fence(read->operation->engine, IR_SCOPE_SHARED) &&
-        read->storage->scope <= IR_SCOPE_SHARED) {
+    if (writer == IR_ENGINE_COPY && read->operation &&
+        ir_engine_fence(read->operation->engine, read->storage->scope) == IR_FENCE_PROXY) {
         publishing->fence = IR_FENCE_PROXY;
-        assumption =
-            "an engine sees what cp.async wrote, and a store to global memory, with no proxy fence";
+        assumption = "an engine sees what cp.async wrote, with no proxy fence";
     } else if (!writer && has_weak_edge(rivals->kernel)) {
         publishing->by_the_letter = publishing->from.needs_release = true;
         assumption =

@@ -23,30 +23,27 @@ static Conflict in_flight(Rivals *threads, const Storage *storage) {
     return find_conflict(rivals_agreeing(threads, threads->distinct), storage);
 }
 
-static bool is_awaited(const Kernel *kernel, const Operation *operation) {
-    VEC_EACH (at, kernel->events) {
-        const SyncEvent *event = *at;
-        if (event->op == IR_OP_AWAIT && event->kind == (int)operation->engine &&
-            event->at.rank > operation->at.rank && event->count->range.lo <= 0)
-            return true;
-    }
-    return false;
-}
-
-// The manual does not say what becomes of a copy whose block has ended.
-static void note_last_stores(Facts *facts) {
-    VEC_EACH (access, facts->accesses) {
-        const Operation *operation = access->operation;
-        if (operation && operation->engine == IR_ENGINE_BULK && !operation->pays &&
-            access->storage->scope == IR_SCOPE_SHARED &&
-            !is_awaited(access->place->kernel, operation))
-            facts_assume(facts, access->place,
-                         "a block's shared memory lasts until its bulk stores have read it");
+// The kind of a proxy fence is not kept, and that for shared memory does not cover global memory.
+static void note_global_proxies(Facts *facts) {
+    VEC_EACH (storage, facts->storages) {
+        const Access *store = NULL, *load = NULL;
+        for (size_t i = 0; (*storage)->scope == IR_SCOPE_GLOBAL && i < (*storage)->accesses.count;
+             i++) {
+            const Access *access = &facts->accesses.items[(*storage)->accesses.items[i]];
+            store = access->writes && !access->operation ? access : store;
+            load =
+                !access->writes && access->operation && access->operation->engine == IR_ENGINE_BULK
+                    ? access
+                    : load;
+            if (store && load && store->place->kernel == load->place->kernel)
+                facts_assume(facts, access->place,
+                             "a bulk copy sees its kernel's earlier stores to global memory");
+        }
     }
 }
 
 static void check(Facts *facts) {
-    note_last_stores(facts);
+    note_global_proxies(facts);
     VEC_EACH (kernel, facts->kernels) {
         Rivals *threads = rivals_new(facts, RIVALS_THREADS, NULL, *kernel);
         threads->in_flight = true;

@@ -45,6 +45,7 @@ static Term released_before(Facts *facts, const Release *release, const Place *p
 static void check_use(Facts *facts, Claim *claim, const Storage *storage, size_t access,
                       const Release *own) {
     LateUse use = {storage, claim->site};
+    claim->beyond_running = true; // a run does not see a second freeing
     VEC_EACH (release, facts->releases) {
         if (release->storage != storage)
             continue;
@@ -56,6 +57,9 @@ static void check_use(Facts *facts, Claim *claim, const Storage *storage, size_t
 }
 
 static void check(Facts *facts) {
+    VEC_EACH (peer, facts->peers)
+        facts_leave_open(facts, peer->place, RULE_USE_AFTER_FREE, peer->site,
+                         "the other block may have finished");
     VEC_EACH (access, facts->accesses) {
         if (access->storage->released)
             check_use(facts, &(Claim){RULE_USE_AFTER_FREE, access->site, access->place},
@@ -75,4 +79,5 @@ const RuleCheck use_after_free_check = {
     .prove = check,
     .stage = STAGE_ADDRESSES,
     .judges = ACT_ACCESS,
+    .run_checks_it = true,
 };

@@ -119,6 +119,60 @@ Test(pipelines_irregular, a_barrier_across_blocks_orders_those_that_it_spans) {
     EXPECT_VERDICTS(cases);
 }
 
+#define CLUSTER_ARRIVE "T.ptx.barrier.cluster.arrive()\n"
+#define CLUSTER_WAIT "T.ptx.barrier.cluster.wait()\n"
+
+Test(pipelines_irregular, a_barrier_across_blocks_needs_them_all) {
+    static const Case cases[] = {
+        {RULE_DEADLOCK, UNPROVED, ARRAYS, GRID THREADS("32") "for k in range(`bx + 1|2`):\n    T.cuda.grid_sync()", ON_DEVICE,
+         .because = "threads of the grid"},
+        {RULE_DEADLOCK, UNPROVED, ARRAYS, GRID THREADS("64") "`if tx < 32:\n    T.evaluate(T.thread_return())\n|`T.cuda.grid_sync()",
+         ON_DEVICE, .because = "threads of the grid"},
+        {RULE_DEADLOCK, UNPROVED, ARRAYS, PAIRS THREADS("32") CLUSTER_ARRIVE CLUSTER_WAIT "`" CLUSTER_WAIT "|`", ON_DEVICE,
+         .because = "may not alternate"},
+        {RULE_DEADLOCK, UNPROVED, ARRAYS,
+         PAIRS THREADS("64") "if tx < `1|32`:\n    T.cuda.cluster_sync()\nelse:\n    T.cuda.cluster_sync()", ON_DEVICE,
+         .because = "whole warps"},
+        {RULE_DEADLOCK, UNPROVED, ARRAYS,
+         "bx = T.launch_thread('blockIdx.x', `3|4`)\ncx = T.launch_thread('clusterCtaIdx.x', 2)\n" THREADS("32") "T.cuda.cluster_sync()",
+         ON_DEVICE, .because = "whole clusters"},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+Test(pipelines_irregular, a_peer_must_outlive_the_use_of_its_memory) {
+    static const Case cases[] = {
+        {RULE_USE_AFTER_FREE, "", ARRAYS,
+         PAIRS THREADS("32") TILES("32") "S[tx] = A[tx]\nT.cuda.cluster_sync()\n"
+         "B[bx * 32 + tx] = T.call_intrin('float32', 'tirx.ptx.ld', T.ptx.map_shared_rank(T.address_of(S[tx]), 1 - cx), "
+         "0, 'float32', 0, 'shared::cluster', '', '', 'f32', 0, 0, '', '', '')\n`|T.cuda.cluster_sync()`", ON_DEVICE},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+#define MAP(tensor, stride) \
+    "map: T.let[T.TensorMap()] = T.tvm_stack_alloca('tensormap', 1)\n" \
+    "T.call_packed('runtime.cuTensorMapEncodeTiled', map, 'float32', 2, " tensor ".data, 32, 4, " stride ", 32, 2, 1, 1, 0, 0, 0, 0)\n"
+
+Test(pipelines_irregular, a_copy_must_fit_its_box_and_its_mbarrier) {
+    static const Case cases[] = {
+        {RULE_MISALIGNED_ACCESS, "tx=0", ARRAYS,
+         MAP("A", "128") ONE_SHOT("32", "1") "if tx == 0:\n    " EXPECT("M[0]", "256")
+         "    T.ptx.cp_async.bulk.tensor.g2s_cta(2, T.address_of(S[0]), T.address_of(M[0]), T.address_of(map), 1, '', `1|4`, 0)\n"
+         WAIT("M[0]", "0") "B[tx] = S[tx]", ON_DEVICE},
+        {RULE_THREAD_RACE, UNPROVED, ARRAYS,
+         MAP("B", "`64|128`") THREADS("64") TILES("64") "S[tx] = A[tx]\n" PROXY_FENCE BARRIER "if tx == 0:\n"
+         "    T.ptx.cp_async.bulk.tensor.s2g(2, T.address_of(S[0]), T.address_of(map), '', 0, 0)", ON_DEVICE, .because = "not modelled"},
+        {RULE_DEADLOCK, UNPROVED, ARRAYS,
+         ONE_SHOT("32", "1") "if tx == 0:\n    " EXPECT("M[0]", "128") LOAD "    `M[0] = T.uint64(5)\n|" WAIT("M[0]", "0") "`", ON_DEVICE,
+         .because = "another use"},
+        {RULE_DEADLOCK, UNPROVED, ARRAYS,
+         ONE_SHOT("32", "1") "if tx == 0:\n    T.tl.mbarrier_expect_tx(M[0], `256|64`)\n    T.tl.mbarrier_expect_tx(M[0], `-128|64`)\n"
+         LOAD "    " ARRIVE("M[0]") WAIT("M[0]", "0"), ON_DEVICE},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
 static bool assumes(const char *body, const char *part) {
     Verdicts verdicts = case_verdicts(&(Case){.params = ARRAYS, .body = body, ON_DEVICE}, false);
     cr_expect(!verdicts.findings.count && !verdicts.unknowns.count, "%s", body);
@@ -136,7 +190,8 @@ static bool assumes(const char *body, const char *part) {
 Test(pipelines_irregular, a_proof_lists_the_edges_that_the_manual_does_not_promise) {
     cr_expect(assumes(COPIED BARRIER STORE_OUT "    " BULK_AWAIT("0"), "no proxy fence"));
     cr_expect(!assumes(COPIED PROXY_FENCE BARRIER STORE_OUT "    " BULK_AWAIT("0"), ""));
-    cr_expect(assumes(COPIED PROXY_FENCE BARRIER STORE_OUT, "lasts until"));
+    cr_expect(assumes(ONE_SHOT("32", "1") "A[tx] = 1.0\n" PROXY_FENCE BARRIER "if tx == 0:\n    " EXPECT("M[0]", "128") LOAD
+                      WAIT("M[0]", "0"), "stores to global memory"));
     cr_expect(assumes(ELECTED(""), "elect.sync"));
     cr_expect(!assumes(ELECTED(WARP_SYNC), ""));
 }
