@@ -58,24 +58,6 @@ static bool precedes_next_lap(Order *order, const Channel *channel, const Statio
     return !channel->arrivals.count;
 }
 
-// An arrival that first raises the count belongs to this phase only if its thread still holds it
-// open.
-static bool raises_open_phase(Order *order, const Channel *channel, const Station *station) {
-    Terms *terms = order->terms;
-    VEC_EACH (stream, channel->arrivals) {
-        const Station *own = (*stream)->stations.items[0];
-        if (own->event->count->constant > 0 && own->event->kind == IR_ENGINE_NONE &&
-            threads_include(own->threads, station->threads) &&
-            prover_prove(order->facts->prover,
-                         term_and(terms, order->facts->given, runs(order, station, NULL)),
-                         term_le(terms, count_before(order, *stream, station->event->at),
-                                 station->generation))
-                    .kind == SOLUTION_NONE)
-            return true;
-    }
-    return false;
-}
-
 static void check_channel(Order *order, const Channel *channel) {
     VEC_EACH (at, channel->stations) {
         const Station *station = *at;
@@ -85,10 +67,6 @@ static void check_channel(Order *order, const Channel *channel) {
             if (!precedes_next_lap(order, channel, station))
                 order_doubt(order, station->event,
                             "an mbarrier may pass two phases before a thread has seen the first");
-        } else if (station->generation && station->event->count->constant < 0 &&
-                   !raises_open_phase(order, channel, station)) {
-            order_doubt(order, station->event,
-                        "an mbarrier's phase may be over before a copy joins it");
         } else if (!station->generation || !follows_last_lap(order, channel, station)) {
             order_doubt(order, station->event,
                         "a thread may come to a barrier that has yet to finish its last phase");

@@ -255,6 +255,34 @@ static void match_bytes(Order *order, Channel *channel) {
                     "the bytes that an mbarrier expects may not be those that are copied");
 }
 
+static bool comes_first_in_each_round(Terms *terms, const Stream *first, const Stream *second) {
+    if (first->stations.count != second->stations.count)
+        return false;
+    for (size_t i = 0; i < first->stations.count; i++) {
+        const Station *a = first->stations.items[i], *b = second->stations.items[i];
+        if (a->event->at.rank >= b->event->at.rank || !threads_include(b->threads, a->threads) ||
+            !times_per(terms, a, b) || !times_per(terms, b, a))
+            return false;
+    }
+    return true;
+}
+
+// A thread may raise the pending count for its copies only while it has yet to arrive itself:
+// otherwise the phase can end first.
+static bool raises_in_time(Terms *terms, const Channel *channel) {
+    VEC_EACH (raises, channel->arrivals) {
+        bool in_time = (*raises)->stations.items[0]->event->count->constant > 0;
+        VEC_EACH (own, channel->arrivals) {
+            const SyncEvent *event = (*own)->stations.items[0]->event;
+            in_time = in_time || (event->kind == IR_ENGINE_NONE && event->count->constant > 0 &&
+                                  comes_first_in_each_round(terms, *raises, *own));
+        }
+        if (!in_time)
+            return false;
+    }
+    return true;
+}
+
 static void sort_waits(Order *order, Channel *channel) {
     VEC_EACH (stream, channel->arrivals) {
         const SyncEvent *event = (*stream)->stations.items[0]->event;
@@ -308,7 +336,7 @@ void sort_into_streams(Order *order, Channel *channel) {
         channel->arrivals = streams_of(order, channel, false, false);
     if (has_arrival(channel) &&
         (!channel->arrivals.count || arrivals_of(channel->arrivals) != needed->constant ||
-         !counts_whole_warps(channel))) {
+         !counts_whole_warps(channel) || !raises_in_time(order->terms, channel))) {
         order_doubt(order, first, "the arrivals at a barrier may not be those that it counts");
         return;
     }

@@ -81,7 +81,7 @@ Test(soundness, of_matrix_rows) {
          "    T.ptx.mbarrier.arrive(" MBARRIER "`, pred=tx == 0|`)\n"
          "if tx == 32:\n"
          "    " FIRST_PHASE
-         "    S[60] = T.float16(1)", ON_DEVICE, .because = "no chain"},
+         "    S[60] = T.float16(1)", ON_DEVICE, .because = "threads of one warp"},
         {RULE_OUT_OF_BOUNDS, "", "", HALVES
          "R[0] = T.float16(0)\nR[1] = T.float16(0)\n"
          "T.ptx.stmatrix(False, 1, '.b16', " AT("S[`456|448` + tx % 8 * 8]") ", R.data)", ON_DEVICE},
