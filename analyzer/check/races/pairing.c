@@ -154,7 +154,7 @@ static bool pair_up_in_flight(Pair *pair) {
     if (!a->operation && !b->operation)
         return false;
     pair->distinct = (TermVec){0};
-    if (is_one_operation(pair->first, b->operation) &&
+    if (a->operation && is_one_operation(pair->first, b->operation) &&
         is_one_operation(pair->second, a->operation)) {
         pair->distinct = counters_around(pair->rivals, a->operation->at.place->loop);
         VEC_EACH (digit, pair->rivals->distinct)
