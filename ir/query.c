@@ -100,6 +100,21 @@ bool ir_is_device_kernel(IrRef function) {
            ir_is_int(ir_lookup(attrs, "is_global_func"), 1);
 }
 
+static const char written_barriers[] = "tirlint.explicit_barriers";
+
+bool ir_writes_barriers(IrRef function) {
+    return ir_is_device_kernel(function) ||
+           ir_is_int(ir_lookup(function->function.attrs, written_barriers), 1);
+}
+
+IrList ir_with_written_barriers(Arena *arena, IrList attrs) {
+    IrVec all = {0};
+    IR_EACH (pair, attrs)
+        VEC_PUSH(arena, all, pair);
+    VEC_PUSH(arena, all, ir_pair(arena, written_barriers, ir_int(arena, IR_BOOL_TYPE, 1)));
+    return ir_list_of(all);
+}
+
 bool ir_is_lowered(IrRef function) {
     IrList attrs = function->function.attrs;
     return ir_lookup(attrs, "is_entry_func") || ir_lookup(attrs, "calling_conv") ||

@@ -51,6 +51,10 @@ IrThread ir_loop_thread(IrRef loop);
 // A kernel that was split off its host: its barriers are written out.
 bool ir_is_device_kernel(IrRef function);
 
+// TVM inserts no barrier into a device kernel, nor into a function that has these attributes.
+bool ir_writes_barriers(IrRef function);
+IrList ir_with_written_barriers(Arena *arena, IrList attrs);
+
 bool ir_is_lowered(IrRef function); // as the attributes that late passes add show
 // Whether the passes that lower a schedule are yet to run on it.
 bool ir_awaits_lowering(IrRef function);

@@ -6,5 +6,5 @@
 typedef enum { BARRIERS_AUTO, BARRIERS_EXPLICIT, BARRIERS_IMPLICIT } BarrierMode;
 
 static inline bool barriers_are_explicit(BarrierMode mode, IrRef function) {
-    return mode == BARRIERS_AUTO ? ir_is_device_kernel(function) : mode == BARRIERS_EXPLICIT;
+    return mode == BARRIERS_AUTO ? ir_writes_barriers(function) : mode == BARRIERS_EXPLICIT;
 }

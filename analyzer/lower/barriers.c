@@ -304,5 +304,5 @@ static IrRef plan_host(IrRef node, void *context) {
 }
 
 IrRef lower_barriers(Lowering *lowering, IrRef body) {
-    return ir_is_device_kernel(lowering->function) ? body : plan_host(body, lowering);
+    return ir_writes_barriers(lowering->function) ? body : plan_host(body, lowering);
 }

@@ -37,7 +37,6 @@ static const AttributeRow attributes[] = {
     {"pipeline_*"},
     {"opengl_stage_scope"},
     {"tensorized_nki_instruction"},
-    {"device_entry"},
 
     HINT("pragma_*"),
     HINT("extern_scope"),
@@ -56,6 +55,7 @@ static const AttributeRow attributes[] = {
     HINT("buffer_bound"),
     HINT("fragment_shape"),
     HINT("fragment_layout"),
+    HINT("device_entry"), // the reader puts the launch in its body
     HINT("device_id"),
     HINT("device_type"),
     HINT("device_context_id"),

@@ -35,6 +35,7 @@ static const TvmKey keys[] = {
     {"BlockRealize", TVM_BLOCK_REALIZE}, {"SBlockRealize", TVM_BLOCK_REALIZE},
     {"Realize", TVM_REALIZE}, {"ProducerRealize", TVM_REALIZE}, {"BufferRealize", TVM_REALIZE},
     {"ProducerConsumer", TVM_PRODUCER_CONSUMER}, {"Free", TVM_FREE}, {"Prefetch", TVM_PREFETCH},
+    {"ScopeIdDefStmt", TVM_SCOPE_ID}, {"TilePrimitiveCall", TVM_TILE_CALL},
 
     {"Buffer", TVM_BUFFER}, {"Tensor", TVM_TENSOR}, {"Range", TVM_RANGE},
     {"BufferRegion", TVM_REGION}, {"TensorRegion", TVM_REGION}, {"MatchBufferRegion", TVM_MATCH},

@@ -47,6 +47,8 @@ typedef enum {
     TVM_REALIZE,
     TVM_PRODUCER_CONSUMER,
     TVM_FREE,
+    TVM_SCOPE_ID,
+    TVM_TILE_CALL,
     TVM_PREFETCH,
     // Parts.
     TVM_BUFFER,

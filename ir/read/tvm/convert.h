@@ -6,6 +6,8 @@
 #include "ir/read/tvm/graph.h"
 #include "ir/support/map.h"
 
+typedef struct TvmKernel TvmKernel;
+
 // Each function is converted afresh, since what a variable stands for depends on its function.
 typedef struct {
     TvmGraph *graph;
@@ -23,6 +25,8 @@ typedef struct {
     Map views;             // from a pointer, or the operation of a tensor, to its TvmView list
     Map parameters;        // the buffers that the caller allocates
     const TvmNode *parent; // the node being converted
+    TvmKernel *kernel;     // the device_entry around it, or NULL
+    bool writes_barriers;  // the function is TIRx's, whose pipeline inserts none
 } Converter;
 
 typedef IrRef (*TvmConvert)(Converter *converter, TvmNode *node);
@@ -76,6 +80,12 @@ IrRef tvm_stmt(Converter *converter, TvmNode *node);
 IrRef tvm_plain_stmt(Converter *converter, TvmNode *node);
 // An allocation, followed by an unknown statement if the file does not give constant contents.
 IrList tvm_allocate(Converter *converter, TvmNode *node);
+
+// scope_ids.c
+
+// The body of a device_entry, within the launch that its scope identifiers describe.
+IrRef tvm_device_body(Converter *converter, const TvmNode *entry);
+IrRef tvm_scope_id(Converter *converter, TvmNode *node);
 
 // survey.c, buffer.c, layout.c
 

@@ -12,6 +12,7 @@ static void begin_function(Converter *converter, const TvmNode *node, const TvmN
     converter->function++;
     converter->parent = node;
     converter->body = body;
+    converter->writes_barriers = false;
     converter->views = converter->parameters = (Map){0};
 }
 
@@ -86,6 +87,8 @@ static IrRef convert_function(Converter *converter, const TvmNode *node, const c
     fields.function.name = name ? name : "main";
     fields.function.params = ir_list_of(params);
     fields.function.body = tvm_stmt(converter, body);
+    if (converter->writes_barriers)
+        fields.function.attrs = ir_with_written_barriers(converter->arena, fields.function.attrs);
     return tvm_make(converter, node, &fields);
 }
 

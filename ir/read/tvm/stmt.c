@@ -64,7 +64,9 @@ static IrRef convert_attribute(Converter *converter, const TvmNode *node) {
     fields.attr.key = tvm_text(converter, node, "attr_key");
     fields.attr.node = tvm_optional_field(converter, node, "node", tvm_value);
     fields.attr.value = tvm_field(converter, node, "value", tvm_expr);
-    fields.attr.body = tvm_field(converter, node, "body", tvm_stmt);
+    fields.attr.body = tvm_is_attribute(converter, node, "tirx.device_entry")
+                           ? tvm_device_body(converter, node)
+                           : tvm_field(converter, node, "body", tvm_stmt);
     return tvm_make(converter, node, &fields);
 }
 
@@ -162,6 +164,7 @@ IrRef tvm_plain_stmt(Converter *converter, TvmNode *node) {
     case TVM_BLOCK_REALIZE: return convert_block(converter, node);
     case TVM_REALIZE: return convert_realize(converter, node);
     case TVM_EVALUATE: return tvm_evaluate(converter, node);
+    case TVM_SCOPE_ID: return tvm_scope_id(converter, node);
     case TVM_PREFETCH: return ir_seq(converter->arena, (IrList){0});
     case TVM_BREAK: return TVM_MAKE(converter, node, .kind = IR_BREAK);
     case TVM_CONTINUE: return TVM_MAKE(converter, node, .kind = IR_CONTINUE);
