@@ -17,6 +17,7 @@ typedef struct {
 // The first row that matches counts.
 static const AttributeRow attributes[] = {
     {"reduce_scope", IR_ATTRIBUTE_REDUCER},
+    {"tl.assume", IR_ATTRIBUTE_ASSUMPTION},
     {"hand_threaded", IR_ATTRIBUTE_HAND_THREADED},
     {"target", IR_ATTRIBUTE_DEVICE},
     {"device_scope", IR_ATTRIBUTE_DEVICE},
@@ -67,6 +68,9 @@ static const AttributeRow attributes[] = {
     HINT("lexical_alloc_scope"),
     HINT("kWarpSpecializationScope"),
     HINT("warp_specialize"),
+    HINT("kCustomWarpSpecialization"),
+    HINT("tl.assume_requires_runtime_check"), // beside a tl.assume
+    HINT("threadblock_swizzle_pattern"),      // permutes the blocks
 };
 
 static bool matches(const char *pattern, const char *key) {

@@ -65,24 +65,14 @@ static void elect_to_cells(IrExpansion *x) {
     x_assign(x, 0, ir_constant(x->arena, x->args[0]->type, 0));
 }
 
-static IrWalk stop_at_rows_of_threads(IrRef node, void *context) {
-    (void)context;
-    IrThread index = node->kind == IR_FOR ? ir_loop_thread(node) : IR_NO_THREAD;
-    if ((index == IR_THREAD_Y || index == IR_THREAD_Z) && !ir_is_int(node->loop.extent, 1))
-        return IR_WALK_STOP;
-    return ir_is_expr(node) ? IR_WALK_PRUNE : IR_WALK_INTO;
-}
-
 // (n): in the first warp of each n threads, or of the block if n is 0. TileLang counts warps by
 // threadIdx.x alone.
 static IrRef elect_among(IrExpansion *x) {
-    static const char question[] = "has it rows of threads";
     int64_t threads = x_immediate(x, 0);
-    if (threads < 0 || threads % WARP_LANES || threads > INT32_MAX ||
-        x_function_has(x, question, stop_at_rows_of_threads))
+    if (threads < 0 || threads % WARP_LANES || threads > INT32_MAX)
         return NULL;
     x_elected(x);
-    IrRef rank = x_thread_rank(x);
+    IrRef rank = x_thread_x(x);
     return as_result(x, is_zero(x, threads ? x_modulo(x, rank, threads) : rank));
 }
 
@@ -109,6 +99,14 @@ static void memory_fence(IrExpansion *x) {
                     !ir_is_device_kernel(x->around->function));
 }
 
+// These order a kernel with the one before or after it, so a module's only kernel needs none.
+static void dependent_launch(IrExpansion *x) {
+    size_t kernels = 0;
+    IR_EACH (function, x->around->module->module.functions)
+        kernels += ir_is_device_kernel(function);
+    x->declined |= kernels > 1 || !x_only_kernel(x);
+}
+
 static void no_effect(IrExpansion *x) {
     x_instruction(x, "mbarrier_init fence::* inc dec u32");
 }
@@ -132,15 +130,18 @@ static const IrOpInfo rows[] = {
 
     {"ptx.fence_proxy_async", {"ptx.fence_proxy", "tl.fence_proxy_async"}, TAKES_ANYTHING,
      .statement = proxy_fence},
-    {"ptx.fence", {"cuda.thread_fence"}, TAKES_ANYTHING, .statement = memory_fence},
+    {"ptx.fence", {"cuda.thread_fence"}, {"__threadfence"}, TAKES_ANYTHING,
+     .statement = memory_fence},
+    {"tl.pdl_trigger", {"tl.pdl_sync"}, .statement = dependent_launch},
     {"ptx.fence_mbarrier_init", {"tl.ptx_fence_barrier_init"}, TAKES_ANYTHING,
      .statement = no_effect},
     {"ptx.tcgen05_fence",
      {"ptx.tcgen05_fence_before_thread_sync", "ptx.tcgen05_fence_after_thread_sync",
       "tl.tcgen05_before_thread_sync", "tl.tcgen05_after_thread_sync"},
      TAKES_ANYTHING, .statement = no_effect},
-    {"ptx.setmaxnreg", {"tl.set_max_nreg", "tl.no_set_max_nreg"}, TAKES_ANYTHING,
-     .statement = no_effect},
+    {"ptx.setmaxnreg",
+     {"tl.set_max_nreg", "tl.no_set_max_nreg", "tl.annotate_producer_reg_dealloc",
+      "tl.annotate_consumer_reg_alloc"}, TAKES_ANYTHING, .statement = no_effect},
 };
 // clang-format on
 

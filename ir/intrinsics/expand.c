@@ -96,29 +96,35 @@ static IrRef statement_of(IrExpansion *x, IrRef statement) {
                    .attr = {expansion_key, statement, x_int(x, 0), x_finish(x)});
 }
 
-// `call` has its operands expanded. `written` is the call as it was, or the statement that it is.
+static IrRef call_in(IrRef statement) {
+    return statement->kind == IR_STORE ? statement->access.value : statement->operand;
+}
+
+// `node` has its operands expanded. `written` is the call as it was, or the statement that it is.
 // NULL if it stays.
-static IrRef expand_call(IntrinsicExpander *expander, IrRef call, IrRef written) {
+static IrRef expand_call(IntrinsicExpander *expander, IrRef node, IrRef written) {
     Arena *arena = expander->around.arena;
-    bool is_statement = written->kind == IR_EVALUATE;
+    bool is_statement = ir_is_stmt(written);
+    IrRef call = is_statement ? call_in(node) : node, store = node->kind == IR_STORE ? node : NULL;
     const IrOpInfo *row = covering_row(expander->around.module, call);
     if (!row || (is_statement ? !row->statement : !row->value) ||
-        call->depth > written->depth + MOST_DEEPENING)
+        (store && row->result != IR_RESULT_FIRST) || call->depth > written->depth + MOST_DEEPENING)
         return NULL;
     IrList operands = ir_intrinsic_of(call).operands;
     IrExpansion x = {arena,
                      &expander->around,
-                     is_statement ? written->operand : written,
+                     is_statement ? call_in(written) : written,
                      row,
                      operands.items,
                      operands.count,
                      ARENA_ARRAY(arena, IrRef, operands.count),
-                     &(IrOpenBody){0}};
+                     &(IrOpenBody){0},
+                     store};
     IrRef result = is_statement ? statement_of(&x, written) : value_of(&x);
     if (!result)
         return NULL;
     Stamp with = {arena_new(expander->scratch), .call = x.call, .statement = written};
-    keep(call, &with);
+    keep(node, &with);
     map_add(with.scratch, &with.kept, written);
     ir_walk(with.scratch, result, stamp, &with);
     arena_free(with.scratch);
@@ -136,6 +142,13 @@ static IrRef with_block_storage(const IrSurroundings *around, IrRef written, IrR
     return ir_make(around->arena, &loop);
 }
 
+// Of a call that has not been expanded as a value.
+static bool is_statement_of_call(IrRef written, IrRef statement) {
+    return (written->kind == IR_EVALUATE || written->kind == IR_STORE) &&
+           call_in(written)->kind == IR_CALL &&
+           ir_is_call(call_in(statement), call_in(written)->call.op);
+}
+
 static IrRef expand(IrRef node, void *context) {
     IntrinsicExpander *expander = context;
     if (node->kind <= IR_ANY || node->kind == IR_BUFFER || node->kind == IR_PAIR)
@@ -149,11 +162,8 @@ static IrRef expand(IrRef node, void *context) {
     result = ir_pass_tensor_maps(expander->around.tensor_maps, node, result);
     if (expander->around.block_storage && node == expander->around.kernels.items[0])
         expanded = with_block_storage(&expander->around, node, result);
-    else if (node->kind == IR_CALL)
+    else if (node->kind == IR_CALL || is_statement_of_call(node, result))
         expanded = expand_call(expander, result, node);
-    else if (node->kind == IR_EVALUATE && node->operand->kind == IR_CALL &&
-             result->operand->kind == IR_CALL && result->operand->call.op == node->operand->call.op)
-        expanded = expand_call(expander, result->operand, node);
     else if (node->kind == IR_ATTR && ir_attribute_meaning(node) == IR_ATTRIBUTE_ASYNC)
         expanded = ir_expand_queue_scope(expander->around.arena, result);
     result = expanded ? expanded : result;
@@ -179,7 +189,11 @@ IrRef ir_expanded_statement(IrRef node) {
     return node->kind == IR_ATTR && node->attr.key == expansion_key ? node->written : NULL;
 }
 
+IrRef ir_expanded_call(IrRef expansion) {
+    return call_in(ir_expanded_statement(expansion));
+}
+
 bool ir_expansion_is_collective(IrRef node) {
     IrRef statement = ir_expanded_statement(node);
-    return statement && ir_intrinsic_of(statement->operand).row->traits & IR_TRAIT_COLLECTIVE;
+    return statement && ir_intrinsic_of(call_in(statement)).row->traits & IR_TRAIT_COLLECTIVE;
 }

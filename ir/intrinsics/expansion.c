@@ -314,6 +314,14 @@ void x_assign(IrExpansion *x, size_t operand, IrRef value) {
         x_do(x, ir_store(x->arena, element->access.buffer, element->access.indices, value));
 }
 
+void x_yield(IrExpansion *x, IrRef value) {
+    if (!x->store)
+        return;
+    IrNode store = *x->store;
+    store.access.value = ir_cast(x->arena, x->call->type, value);
+    x_do(x, ir_make(x->arena, &store));
+}
+
 static void open_body(IrExpansion *x, IrNode head) {
     x->body = arena_copy(x->arena, &(IrOpenBody){x->body, head}, sizeof(IrOpenBody));
 }

@@ -45,6 +45,7 @@ struct IrExpansion {
     size_t count;
     IrRef *values; // of the operands that were asked for
     IrOpenBody *body;
+    IrRef store;   // optional: the statement, if all that it does is to store the call's value
     bool declined; // the call stays as it is, and is not modelled
 };
 
@@ -116,7 +117,8 @@ void x_do(IrExpansion *x, IrRef statement);
 IrRef x_bind(IrExpansion *x, const char *name, IrRef value); // also in a `value` expansion
 IrRef x_scratch(IrExpansion *x, IrType type, IrRef count);   // allocates an array for the thread
 void x_store(IrExpansion *x, IrRef view, IrRef index, IrRef value);
-void x_assign(IrExpansion *x, size_t operand, IrRef value);  // to an operand that is a load
+void x_assign(IrExpansion *x, size_t operand, IrRef value); // to an operand that is a load
+void x_yield(IrExpansion *x, IrRef value); // the call's own, in a row that GIVES(FIRST)
 IrRef x_for(IrExpansion *x, const char *name, IrRef extent); // returns its variable
 void x_if(IrExpansion *x, IrRef condition);
 void x_else(IrExpansion *x);

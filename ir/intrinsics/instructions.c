@@ -132,6 +132,20 @@ IrRef x_thread_rank(IrExpansion *x) {
     return ir_call(x->arena, IR_OP_THREAD_RANK, IR_INT64, (IrList){0});
 }
 
+static IrWalk stop_at_rows_of_threads(IrRef node, void *context) {
+    (void)context;
+    IrThread index = node->kind == IR_FOR ? ir_loop_thread(node) : IR_NO_THREAD;
+    if ((index == IR_THREAD_Y || index == IR_THREAD_Z) && !ir_is_int(node->loop.extent, 1))
+        return IR_WALK_STOP;
+    return ir_is_expr(node) ? IR_WALK_PRUNE : IR_WALK_INTO;
+}
+
+IrRef x_thread_x(IrExpansion *x) {
+    static const char question[] = "has it rows of threads";
+    x->declined |= x_function_has(x, question, stop_at_rows_of_threads);
+    return x_thread_rank(x);
+}
+
 void x_commit_group(IrExpansion *x) {
     x->declined |= x_instruction(x, "") != 0;
     x_commit(x, (IrEngine)x->row->variant);

@@ -63,6 +63,7 @@ void x_commit(IrExpansion *x, IrEngine engine);
 void x_await(IrExpansion *x, IrEngine engine, IrRef in_flight, IrAwait what);
 void x_arrive(IrExpansion *x, IrRef mbarrier, IrRef arrivals, IrRef bytes, IrEngine after);
 IrRef x_thread_rank(IrExpansion *x);
+IrRef x_thread_x(IrExpansion *x); // declines a block with several rows of threads
 
 // The expansion of a commit. The row's variant is the IrEngine.
 void x_commit_group(IrExpansion *x);

@@ -39,6 +39,7 @@ IrRef ir_expand_intrinsics(Arena *arena, IrRef module);
 // A call that was a statement becomes an attribute, whose node is that statement and whose body is
 // the expansion. The body's leading binds evaluate the operands. NULL for any other node.
 IrRef ir_expanded_statement(IrRef node);
+IrRef ir_expanded_call(IrRef expansion); // which that statement evaluates or stores
 
 // The threads of a warp run the body together, once.
 bool ir_expansion_is_collective(IrRef node);
@@ -72,6 +73,7 @@ bool ir_is_scratch(IrRef storage);
 typedef enum {
     IR_ATTRIBUTE_UNMODELLED,    // unknown, or it changes what the body does
     IR_ATTRIBUTE_HINT,          // run the body
+    IR_ATTRIBUTE_ASSUMPTION,    // its node is a condition that holds in the body
     IR_ATTRIBUTE_REDUCER,       // its node is the reducer of the all-reduces in the body
     IR_ATTRIBUTE_ASYNC,         // TVM's queues; once expanded, the body says all
     IR_ATTRIBUTE_OPERATION,     // see ir_operation

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+enum { LONGEST_TEMPLATE = 32 };
+
 static const IrFamily *const families[] = {
 #define X(name) &ir_##name##_family,
     IR_FAMILIES(X)
@@ -38,7 +40,12 @@ static const IrOpInfo *find_op(const char *name, IrOp *op) {
     return NULL;
 }
 
-static const IrOpInfo *find_symbol(const char *symbol) {
+// A template is spelled up to its first angle bracket.
+static const IrOpInfo *find_symbol(const char *instance) {
+    char template[LONGEST_TEMPLATE] = {0};
+    size_t length = strcspn(instance, "<");
+    bool is_template = instance[length] && length + 1 < sizeof template;
+    const char *symbol = is_template ? memcpy(template, instance, length + 1) : instance;
     for (size_t i = 0; i < COUNT_OF(families); i++) {
         for (size_t at = 0; at < families[i]->count; at++) {
             if (is_among(families[i]->rows[at].symbols, symbol))

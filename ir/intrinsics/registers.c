@@ -39,10 +39,13 @@ IrRef x_lane(IrExpansion *x, bool is_thread_x) {
     return x_bind(x, "lane", X_CALL(x, IR_OP_WARP_LANE, IR_INT64, x_int(x, is_thread_x)));
 }
 
-IrRef x_from_lane(IrExpansion *x, IrRef value, IrRef lane) {
+IrRef x_shuffle(IrExpansion *x, IrOp op, IrRef value, IrRef by) {
     IrRef size = ir_int(x->arena, IR_INT32, WARP_LANES);
-    return X_CALL(x, IR_OP_WARP_SHUFFLE, value->type,
-                  ir_int(x->arena, IR_TYPE(IR_UINT, 32), UINT32_MAX), value, lane, size, size);
+    return X_CALL(x, op, value->type, ir_int(x->arena, WORD, UINT32_MAX), value, by, size, size);
+}
+
+IrRef x_from_lane(IrExpansion *x, IrRef value, IrRef lane) {
+    return x_shuffle(x, IR_OP_WARP_SHUFFLE, value, lane);
 }
 
 // A shuffle hands over what the giver chose, so every choice is fetched.

@@ -24,6 +24,7 @@ IrRef x_saturated(IrExpansion *x, IrRef sum);
 // The thread's number in its warp, all of which must be here. Where TVM's code says threadIdx.x
 // for it, `is_thread_x` asks that the two are the same.
 IrRef x_lane(IrExpansion *x, bool is_thread_x);
+IrRef x_shuffle(IrExpansion *x, IrOp op, IrRef value, IrRef by); // in the whole warp
 IrRef x_from_lane(IrExpansion *x, IrRef value, IrRef lane);
 
 // Element `first + choice * step` of that lane's scratch array, for a choice below `choices` that

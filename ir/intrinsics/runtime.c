@@ -51,11 +51,15 @@ static const IrOpInfo rows[] = {
 
     {"tvm_throw_last_error", .value = trap},
     {.symbols = {"abort", "exit", "trap", "__trap"}, TAKES_ANYTHING, .value = trap},
-    {"cuda.trap_when_assert_failed", TAKES(CONDITION), .statement = trap_unless},
+    {"cuda.trap_when_assert_failed", {"tl.device_assert"}, TAKES(CONDITION),
+     .statement = trap_unless},
+    {"tl.device_assert_with_msg", TAKES(CONDITION, NAME), .statement = trap_unless},
 
     {.symbols = {"__tvm_set_device"}, TAKES(NUMBER, NUMBER), .traits = PURE, .value = succeed},
     {"cuda.printf", .symbols = {"printf", "puts"}, TAKES_MORE(NAME), .traits = PURE,
      .statement = print_values},
+    {.symbols = {"debug_print_var", "debug_print_buffer_value", "debug_print_msg"},
+     TAKES_MORE(NAME), .traits = PURE, .statement = print_values},
     {"prefetch", .symbols = {"__builtin_prefetch"}, TAKES_MORE(POINTER), .statement = x_nothing},
     {"cuda.nano_sleep", TAKES(NUMBER), .traits = PURE, .statement = x_nothing},
     {"start_profile_intrinsic", TAKES(NUMBER), .traits = PURE, .statement = x_nothing},

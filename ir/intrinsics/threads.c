@@ -1,7 +1,7 @@
 // CUDA's own spellings of barriers and shuffles, and its votes.
 #include "ir/intrinsics/registers.h"
 
-enum { VOTE_BALLOT, VOTE_ANY, VOTE_ALL };
+enum { VOTE_BALLOT, VOTE_ANY, VOTE_ALL, VOTE_MATCH_ANY, VOTE_MATCH_ALL };
 
 static IrRef barrier(IrExpansion *x, const char *scope) {
     return X_CALL(x, IR_OP_STORAGE_SYNC, x->call->type, ir_string(x->arena, scope));
@@ -32,21 +32,56 @@ static IrRef shuffle(IrExpansion *x) {
                   x->count > 3 ? x_take(x, 3) : size, size);
 }
 
-// (mask, condition); only the whole warp is modelled.
+static IrRef active_lanes(IrExpansion *x) {
+    IrRef mask = ir_call(x->arena, IR_OP_WARP_ACTIVEMASK, WORD, (IrList){0});
+    return ir_type_is_integer(x->call->type) ? x_convert(x, x->call->type, mask) : NULL;
+}
+
+// ([lanes of a warp[, warps of a group]]). The variant is the IrOp that is applied to the thread's
+// number and their product.
+static IrRef place_in_block(IrExpansion *x) {
+    static const int64_t defaults[] = {WARP_LANES, IR_WARPGROUP / WARP_LANES};
+    int64_t threads = 1;
+    for (size_t i = 0; i < x->row->most && i < COUNT_OF(defaults); i++) {
+        int64_t stated = i < x->count ? x_immediate(x, i) : 0;
+        threads *= stated > 0 && stated < LONGEST_RUN ? stated : defaults[i];
+        x->declined |= stated >= LONGEST_RUN;
+    }
+    IrRef place = ir_binary(x->arena, (IrOp)x->row->variant, x_thread_rank(x), x_int(x, threads));
+    return ir_type_is_integer(x->call->type) ? x_convert(x, x->call->type, place) : NULL;
+}
+
+// Of a lane: whether its condition holds, or for a match whether its value is this lane's.
+static IrRef vote_of(IrExpansion *x, IrRef lane) {
+    size_t operand = x->count - 1;
+    if (x->row->variant >= VOTE_MATCH_ANY) {
+        IrRef own = x_value(x, operand);
+        return x_convert(x, WORD, ir_binary(x->arena, IR_OP_EQ, x_from_lane(x, own, lane), own));
+    }
+    IrRef holds = x_convert(x, IR_BOOL_TYPE, x_convert(x, IR_INT32, x_take(x, operand)));
+    return x_from_lane(x, x_bind(x, "vote", x_convert(x, WORD, holds)), lane);
+}
+
+static bool is_whole_warp(IrRef mask) {
+    if (mask->kind == IR_CAST && mask->type.bits >= WARP_LANES)
+        return is_whole_warp(mask->operand);
+    return mask->kind == IR_INT_IMM ? (uint32_t)mask->int_value == UINT32_MAX
+                                    : ir_is_call(mask, IR_OP_WARP_ACTIVEMASK);
+}
+
+// ([mask, ]condition or value); only the whole warp is modelled.
 static IrRef vote(IrExpansion *x) {
-    IrRef mask = x->args[0];
-    IrType word = IR_TYPE(IR_UINT, 32), type = ir_is_opaque(x->call) ? word : x->call->type;
-    if (!(mask->kind == IR_INT_IMM ? (uint32_t)mask->int_value == UINT32_MAX
-                                   : ir_is_call(mask, IR_OP_WARP_ACTIVEMASK)) ||
-        ir_type_is_vector(type))
+    IrType word = WORD, type = ir_is_opaque(x->call) ? word : x->call->type;
+    if ((x->count > 1 && !is_whole_warp(x->args[0])) || ir_type_is_vector(type))
         return NULL;
     x_lane(x, false);
-    IrRef holds = x_convert(x, IR_BOOL_TYPE, x_convert(x, IR_INT32, x_take(x, 1)));
-    IrRef own = x_bind(x, "vote", x_convert(x, word, holds));
     IrRef lane = ir_var(x->arena, "lane", IR_INT64), none = ir_constant(x->arena, word, 0);
-    IrRef bit =
-        X_CALL(x, IR_OP_SHIFT_LEFT, word, x_from_lane(x, own, lane), x_convert(x, word, lane));
+    IrRef bit = X_CALL(x, IR_OP_SHIFT_LEFT, word, vote_of(x, lane), x_convert(x, word, lane));
     IrRef votes = x_sum(x, none, lane, WARP_LANES, bit);
+    if (x->row->variant == VOTE_MATCH_ALL) {
+        IrRef all = ir_constant(x->arena, word, UINT32_MAX);
+        votes = ir_select(x->arena, ir_binary(x->arena, IR_OP_EQ, votes, all), all, none);
+    }
     if (x->row->variant == VOTE_ANY)
         votes = ir_binary(x->arena, IR_OP_NE, votes, none);
     if (x->row->variant == VOTE_ALL)
@@ -67,13 +102,24 @@ static const IrOpInfo rows[] = {
     {"cuda.thread_rank", GIVES(INT), .value = thread_rank},
     {"cuda.warp_sync", {"ptx.bar_warp_sync", "tl.sync_warp"}, {"__syncwarp"}, TAKES_ANYTHING,
      .statement = warp_barrier},
-    {"cuda.__shfl_sync", .symbols = {"__shfl_sync"}, SHUFFLES(WARP_SHUFFLE)},
-    {"cuda.__shfl_up_sync", .symbols = {"__shfl_up_sync"}, SHUFFLES(WARP_SHUFFLE_UP)},
-    {"cuda.__shfl_down_sync", .symbols = {"__shfl_down_sync"}, SHUFFLES(WARP_SHUFFLE_DOWN)},
-    {"cuda.__shfl_xor_sync", .symbols = {"__shfl_xor_sync"}, SHUFFLES(WARP_SHUFFLE_XOR)},
-    {"cuda.ballot_sync", .symbols = {"__ballot_sync"}, GIVES(UINT), VOTES(BALLOT)},
-    {"cuda.any_sync", {"ptx.any_sync"}, {"__any_sync"}, GIVES(INT), VOTES(ANY)},
-    {.symbols = {"__all_sync"}, VOTES(ALL)},
+    {"cuda.__shfl_sync", {"tl.shfl_sync"}, {"__shfl_sync"}, SHUFFLES(WARP_SHUFFLE)},
+    {"cuda.__shfl_up_sync", {"tl.shfl_up_sync"}, {"__shfl_up_sync"}, SHUFFLES(WARP_SHUFFLE_UP)},
+    {"cuda.__shfl_down_sync", {"tl.shfl_down_sync"}, {"__shfl_down_sync"},
+     SHUFFLES(WARP_SHUFFLE_DOWN)},
+    {"cuda.__shfl_xor_sync", {"tl.shfl_xor_sync"}, {"__shfl_xor_sync"}, SHUFFLES(WARP_SHUFFLE_XOR)},
+    {"cuda.ballot_sync", {"tl.ballot_sync"}, {"__ballot_sync"}, GIVES(UINT), VOTES(BALLOT)},
+    {"cuda.any_sync", {"ptx.any_sync", "tl.any_sync"}, {"__any_sync"}, GIVES(INT), VOTES(ANY)},
+    {"tl.all_sync", .symbols = {"__all_sync"}, VOTES(ALL)},
+    {"tl.ballot", TAKES(INTEGER), .traits = COLLECTIVE, .value = vote, .variant = VOTE_BALLOT},
+    {"tl.match_any_sync", VOTES(MATCH_ANY)},
+    {"tl.match_all_sync", VOTES(MATCH_ALL)},
+    {"tl.activemask", .value = active_lanes},
+    {"tl.get_lane_idx", TAKES_FROM(0, CONSTANT), GIVES(INT), .value = place_in_block,
+     .variant = IR_OP_FLOORMOD},
+    {"tl.get_warp_idx", {"tl.get_warp_idx_sync"}, TAKES_FROM(0, CONSTANT), GIVES(INT),
+     .value = place_in_block, .variant = IR_OP_FLOORDIV},
+    {"tl.get_warp_group_idx", TAKES_FROM(0, CONSTANT, CONSTANT), GIVES(INT),
+     .value = place_in_block, .variant = IR_OP_FLOORDIV},
 };
 // clang-format on
 

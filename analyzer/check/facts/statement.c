@@ -114,13 +114,13 @@ static void walk_evaluation(Walk *w, IrRef value) {
 static void walk_expansion(Walk *w, IrRef statement) {
     size_t accesses = w->facts->accesses.count;
     IrRef outer = w->expansion;
-    doubt_pure_call(w, ir_expanded_statement(statement)->operand);
+    doubt_pure_call(w, ir_expanded_call(statement));
     if (w->place.kernel && ir_expansion_is_collective(statement))
         w->place.kernel->joins_lanes = true;
     w->expansion = statement;
     walk_statement(w, statement->attr.body);
     w->expansion = outer;
-    note_call_in_lanes(w, ir_expanded_statement(statement)->operand, accesses);
+    note_call_in_lanes(w, ir_expanded_call(statement), accesses);
 }
 
 // The buffers that it names may be touched in ways that are not seen.
@@ -156,6 +156,14 @@ static void confine_returns(Walk *w, size_t from) {
     }
 }
 
+// Passes don't rewrite an attribute's node, so it may name what they have since replaced.
+static IrWalk stop_at_stale(IrRef node, void *w) {
+    bool is_unbound = node->kind == IR_VAR && !look_up(w, node);
+    bool has_effects =
+        node->kind == IR_CALL && ir_op_info(node->call.op)->op_class >= IR_CLASS_POINTER;
+    return is_unbound || has_effects || !ir_is_expr(node) ? IR_WALK_STOP : IR_WALK_INTO;
+}
+
 static void walk_attribute(Walk *w, IrRef statement) {
     IrAttributeMeaning meaning = ir_attribute_meaning(statement);
     if (meaning == IR_ATTRIBUTE_UNMODELLED)
@@ -166,6 +174,9 @@ static void walk_attribute(Walk *w, IrRef statement) {
         !ir_walk(w->arena, statement->attr.node, stop_at_act, NULL))
         doubt(w, statement, ACT_ANY,
               "the loads, divisions and calls of a combiner are not modelled");
+    if (meaning == IR_ATTRIBUTE_ASSUMPTION && statement->attr.node &&
+        ir_walk(w->arena, statement->attr.node, stop_at_stale, w))
+        walk_assumption(w, statement->attr.node);
     w->place.hand_threaded |= meaning == IR_ATTRIBUTE_HAND_THREADED;
     if (meaning == IR_ATTRIBUTE_DEVICE)
         doubt_device_region(w, statement->attr.body);

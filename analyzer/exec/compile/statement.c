@@ -69,7 +69,7 @@ static void compile_expansion(Compiler *c, IrRef node) {
     IrList buffers = ir_collect(c->arena, node->attr.body, IR_BUFFER);
     IR_EACH (buffer, buffers)
         share(c, ir_scope(buffer));
-    doubt_uniform_call(c, ir_expanded_statement(node)->operand);
+    doubt_uniform_call(c, ir_expanded_call(node));
     c->nest.yield = NULL;
     c->nest.in_step = true;
     c->nest.serialized = (Varies)~0U;

@@ -132,7 +132,8 @@ IrRef tvm_evaluate(Converter *converter, TvmNode *node) {
             statement = TVM_MAKE(converter, node, .kind = IR_RETURN, .operand = args.items[0]);
         else if (strcmp(name, "thread_return") == 0 && !args.count)
             statement = TVM_MAKE(converter, node, .kind = IR_RETURN);
-        else if (strcmp(name, "break_loop") == 0 && !args.count)
+        else if ((strcmp(name, "break_loop") == 0 || strcmp(name, "tl.loop_break") == 0) &&
+                 !args.count)
             statement = TVM_MAKE(converter, node, .kind = IR_BREAK);
         else if (strcmp(name, "continue_loop") == 0 && !args.count)
             statement = TVM_MAKE(converter, node, .kind = IR_CONTINUE);

@@ -130,8 +130,26 @@ static bool is_link(Converter *converter, const TvmNode *node) {
     }
 }
 
+// An attribute opens no braces in C. TileLang counts on that where it lowers an all-reduce: it
+// allocates the total inside the reducer's attribute, and reads it afterwards.
+static IrRef without_allocations(Sequence *sequence, IrRef attr) {
+    Arena *arena = sequence->converter->arena;
+    IrList body = attr->attr.body->items;
+    size_t count = 0;
+    for (; count < body.count && body.items[count]->kind == IR_ALLOC; count++)
+        add(sequence, body.items[count]);
+    sequence->opens |= count;
+    IrNode rest = *attr;
+    rest.attr.body = ir_seq(arena, (IrList){body.items + count, body.count - count});
+    return count ? ir_make(arena, &rest) : attr;
+}
+
 static void add_plain(Sequence *sequence, TvmNode *node) {
     IrRef statement = tvm_plain_stmt(sequence->converter, node);
+    if (statement->kind == IR_ATTR && ir_attribute_meaning(statement) == IR_ATTRIBUTE_REDUCER &&
+        statement->attr.body->kind == IR_SEQ && statement->attr.body->items.count &&
+        strcmp(node->key->key, "tirx.AttrStmt") == 0)
+        statement = without_allocations(sequence, statement);
     sequence->opens |= ir_defines(statement);
     add(sequence, statement);
 }
