@@ -119,6 +119,20 @@ static Answer confirmed(Facts *facts, const Question *question, Answer answer) {
     return is_fault(answer) ? confirm(facts, question, answer) : answer;
 }
 
+static void note_meeting(Facts *facts, const Question *question, Model *model) {
+    Terms *terms = facts->terms;
+    const Kernel *kernel = question->first.place->kernel;
+    facts->stores_meet = model;
+    if (!kernel || !question->second.renamer)
+        return;
+    Term block = terms->zero;
+    for (int index = IR_BLOCK_Z; index >= IR_BLOCK_X; index--)
+        block = term_add(terms, term_mul(terms, block, kernel->indices[index].extent),
+                         kernel->indices[index].value);
+    facts->meeting_blocks[0] = block;
+    facts->meeting_blocks[1] = term_rewrite(question->second.renamer, block);
+}
+
 // Stored values can be far larger terms than addresses, so a solver gets them as a last resort.
 static Answer decide_as_asked(Facts *facts, const Question *question) {
     if (!question->differs || question->differs == facts->terms->zero)
@@ -130,7 +144,8 @@ static Answer decide_as_asked(Facts *facts, const Question *question) {
     Answer answer = confirmed(facts, question, meeting);
     if (answer.kind == ANSWER_UNKNOWN && !(meet && is_beyond_terms(facts, question->differs)))
         answer = confirmed(facts, question, find_fault(facts, question));
-    facts->stores_meet |= meet && answer.kind == ANSWER_UNKNOWN;
+    if (meet && answer.kind == ANSWER_UNKNOWN && !facts->stores_meet)
+        note_meeting(facts, question, meeting.model);
     return answer;
 }
 

@@ -3,12 +3,17 @@
 #include "analyzer/check/rule.h"
 #include "analyzer/exec/arguments/arguments.h"
 #include "analyzer/exec/exec.h"
+#include "ir/intrinsics/intrinsics.h"
 
 enum { STEP_LIMIT = 3000000, SEARCH_LIMIT = 100000, BYTE_LIMIT = 16 << 20 };
 
 // An unwritten read, or two stores to one cell, is worth a longer search for what comes of it,
 // unless the function has an error already.
-enum { SUSPECT_STEP_LIMIT = 8000000, SUSPECT_BYTE_LIMIT = 256 << 20 };
+enum {
+    SUSPECT_STEP_LIMIT = 8000000,
+    PRODUCTS_STEP_LIMIT = 32000000,
+    SUSPECT_BYTE_LIMIT = 256 << 20
+};
 
 static bool is_checked_by_running(const Open *open) {
     return rule_check(open->rule)->run_checks_it && !open->beyond_running;
@@ -218,6 +223,24 @@ static bool has_error(const Facts *facts) {
     return false;
 }
 
+// Blocks wait for no others, so those whose stores meet may well be the first to run.
+static void choose_blocks(Facts *facts, Model *model, ExecRequest *request) {
+    if (model != facts->stores_meet || !facts->meeting_blocks[0] || facts->kernels.count != 1 ||
+        facts->kernels.items[0]->loop || facts->kernels.items[0]->may_order_blocks)
+        return;
+    for (size_t i = 0; i < COUNT_OF(facts->meeting_blocks); i++)
+        VEC_PUSH(facts->arena, request->blocks,
+                 (uint32_t)model_value(model, facts->meeting_blocks[i]));
+}
+
+// A product on tensor cores takes some steps for each of its terms.
+static bool may_have_products(const Facts *facts) {
+    bool may = false;
+    VEC_EACH (access, facts->accesses)
+        may |= access->operation || ir_is_scratch(access->storage->pointer);
+    return may;
+}
+
 // False if there is no point in trying larger sizes.
 static bool run_at(Facts *facts, Model *sizes) {
     if (facts->sizes.count && (!sizes || !sizes_are_legal(facts, sizes)))
@@ -229,6 +252,7 @@ static bool run_at(Facts *facts, Model *sizes) {
         (facts->suspect_sizes || facts->stores_meet || facts->order_is_suspect) && !is_faulty;
     bool may_prove = !facts->sizes.count && estimated_steps(facts) <= STEP_LIMIT;
     uint64_t step_limit = suspect ? SUSPECT_STEP_LIMIT : may_prove ? STEP_LIMIT : SEARCH_LIMIT;
+    bool is_costly = suspect && may_have_products(facts);
     Arguments arguments = arguments_choose(
         arena,
         &(ArgumentsRequest){facts->module, facts->entry, settings,
@@ -238,9 +262,11 @@ static bool run_at(Facts *facts, Model *sizes) {
     ExecResult result = {EXEC_UNSUPPORTED};
     if (!arguments.error) {
         ExecRequest request = arguments_request(arena, &arguments, false);
-        request.step_limit = step_limit;
+        request.step_limit = is_costly ? PRODUCTS_STEP_LIMIT : step_limit;
         request.keep_going = may_prove;
         request.track_inputs = true;
+        if (sizes && suspect && (is_costly || !may_prove))
+            choose_blocks(facts, sizes, &request);
         result = exec_run(arena, &request);
     }
     bool found = take_findings(facts, &result);
@@ -257,7 +283,9 @@ void settle_by_running(Facts *facts) {
     static const Wide sizes[] = {1, 2, 3, 5, 9, 33};
     if (!is_worth_running(facts) || !has_sized_storage(facts))
         return;
-    bool go_on = run_at(facts, facts->suspect_sizes);
+    bool go_on = run_at(facts, facts->stores_meet ? facts->stores_meet : facts->suspect_sizes);
+    if (facts->stores_meet && facts->suspect_sizes && facts->sizes.count && !has_error(facts))
+        go_on = run_at(facts, facts->suspect_sizes);
     for (size_t i = 0; i < COUNT_OF(sizes) && go_on; i++)
         go_on = run_at(facts, least_sizes(facts, sizes[i]));
 }

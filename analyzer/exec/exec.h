@@ -87,6 +87,8 @@ typedef struct {
     bool in_float64;     // every float, in the arguments' storage too, is a float64
     bool keep_going;     // after a fault: a bad read gives zero and a bad write is dropped
     bool track_inputs;   // find out whether an argument's value steers the run
+    // Optional: only these blocks run, and the run ends with its first launch.
+    VEC(uint32_t) blocks;
     IrType doubted_type; // optional: whatever is rounded to this float type counts as undefined
     void (*on_access)(const ExecAccess *access, void *context); // optional; slows the run
     void (*on_progress)(uint64_t steps, void *context);         // optional; every few milliseconds

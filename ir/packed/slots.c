@@ -67,6 +67,10 @@ static Slot *struct_field(Packed *packed, IrList args) {
 
 // A choice by the type code between two ways to get at one value, or a stride with its default.
 static Slot *choice(Packed *packed, IrRef condition, IrRef then, IrRef otherwise) {
+    if (condition->kind == IR_NOT && map_get(&packed->null_tests, condition->operand)) {
+        Slot *field = packed_slot(packed, then); // TileLang lets an unused tensor be null
+        return field && field->kind >= SLOT_DATA ? field : NULL;
+    }
     const Slot *tested = NULL;
     if (ir_is_call(condition, IR_OP_ISNULLPTR) && condition->call.args.count == 1)
         tested = packed_slot(packed, condition->call.args.items[0]);

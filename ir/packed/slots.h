@@ -53,6 +53,7 @@ typedef struct {
     Slot own[SLOT_TYPE_CODE], device_id, device_type;
     VEC(Argument *) arguments; // NULL until it is read
     Map aliases;               // from a variable to the slot that it was bound to
+    Map null_tests;            // the variables that say whether an argument is null
     Map inputs;                // the variables that are values of slots
     Map inlined;               // from any other variable of the opening to its value
 } Packed;

@@ -1,6 +1,7 @@
 // Reads the opening of a packed function: the bindings and asserts before anything has an effect.
 #include "ir/packed/slots.h"
 
+#include "ir/make.h"
 #include "ir/query.h"
 #include "ir/walk.h"
 
@@ -20,11 +21,22 @@ static IrWalk check_input(IrRef node, void *context) {
     return is_plain ? IR_WALK_INTO : IR_WALK_STOP;
 }
 
+// With the values of the slots that it reads, as far as those are known.
+static IrRef resolved(IrRef expr, void *context) {
+    Packed *packed = context;
+    const Slot *slot = expr->kind == IR_VAR ? NULL : packed_slot(packed, expr);
+    if (slot && slot->value && slot->kind >= SLOT_EXTENT)
+        return ir_cast(packed->arena, expr->type, slot->value);
+    bool is_plain = expr->kind == IR_BINARY || expr->kind == IR_CAST;
+    return is_plain && !slot ? ir_map_children(packed->arena, expr, resolved, packed) : expr;
+}
+
 // An integer expression in terms of the inputs alone, or NULL if it has no such form.
 static IrRef over_inputs(Packed *packed, IrRef expr) {
-    enum { DEEPEST_SIZE = 64 };
+    enum { DEEPEST_SIZE = 64, DEEPEST_READ = 12 };
     if (!ir_type_is_integer(expr->type) || expr->depth > DEEPEST_SIZE)
         return NULL;
+    expr = expr->depth <= DEEPEST_READ ? resolved(expr, packed) : expr;
     expr = ir_rewrite(packed->arena, expr, &packed->inlined, NULL, NULL);
     return expr->depth <= DEEPEST_SIZE && ir_walk(packed->arena, expr, check_input, packed) ? expr
                                                                                             : NULL;
@@ -39,6 +51,9 @@ static void set_value(Slot *slot, IrRef value) {
 }
 
 static void study_bind(Packed *packed, IrRef var, IrRef value) {
+    if (ir_is_call(value, IR_OP_ISNULLPTR) && value->call.args.count == 1 &&
+        packed_slot(packed, value->call.args.items[0]))
+        map_add(packed->arena, &packed->null_tests, var);
     Slot *slot = packed_slot(packed, value);
     if (slot && (!is_input(slot) || var->type.code == IR_HANDLE))
         map_put(packed->arena, &packed->aliases, var, slot);
@@ -73,12 +88,33 @@ static void learn_type_code(Packed *packed, IrRef choices) {
         learn_equality(packed, choices->binary.a, choices->binary.b);
 }
 
+static bool is_equality(IrRef node) {
+    return node->kind == IR_BINARY && node->binary.op == IR_OP_EQ;
+}
+
+// TileLang checks nothing of a null tensor, and no stride of an axis with one element. Of `a or b`,
+// the side that says what counts, or NULL.
+static IrRef unless_unused(Packed *packed, IrRef a, IrRef b) {
+    if (map_get(&packed->null_tests, a))
+        return b;
+    if (a->kind == IR_BINARY && a->binary.op == IR_OP_OR &&
+        map_get(&packed->null_tests, a->binary.a))
+        a = a->binary.b;
+    if (!is_equality(a) || !is_equality(b) || !ir_is_int(b->binary.b, 1))
+        return NULL;
+    const Slot *left = packed_slot(packed, a->binary.a), *right = packed_slot(packed, a->binary.b);
+    return (left && left->kind == SLOT_STRIDE) || (right && right->kind == SLOT_STRIDE) ? a : NULL;
+}
+
 static IrWalk study_condition(IrRef condition, void *context) {
     Packed *packed = context;
     if (condition->kind != IR_BINARY)
         return IR_WALK_PRUNE;
     IrRef a = condition->binary.a, b = condition->binary.b;
-    if (condition->binary.op == IR_OP_OR)
+    IrRef counts = condition->binary.op == IR_OP_OR ? unless_unused(packed, a, b) : NULL;
+    if (counts)
+        ir_walk(packed->arena, counts, study_condition, packed);
+    else if (condition->binary.op == IR_OP_OR)
         learn_type_code(packed, condition);
     else if (condition->binary.op == IR_OP_EQ && !learn_equality(packed, a, b))
         learn_equality(packed, b, a);

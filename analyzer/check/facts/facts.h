@@ -423,7 +423,8 @@ typedef struct Facts {
     Map orders;                 // of kernels, for order/
     bool order_is_suspect;      // some kernel's waits and arrivals do not fit together
     Model *suspect_sizes;       // at which some read finds its cell unwritten; optional
-    bool stores_meet;           // two certainly hit one cell, with values that are not known
+    Model *stores_meet;         // in which two hit one cell, with values that are not known;
+    Term meeting_blocks[2];     // optional, as are the numbers of their blocks
     bool runs_otherwise;        // once TVM has lowered it, than in a run of it
     bool incomplete;            // part of the code was not walked
     Ledger ledger;

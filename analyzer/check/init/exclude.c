@@ -21,7 +21,7 @@ static Term copy_free(TermRewriter *rewriter, Term term) {
 // Gives the write its own iteration of the loops that carry it, and returns that it comes first.
 static Term comes_first(TermRewriter *copier, const Access *write, const Access *read) {
     Terms *terms = copier->terms;
-    Term first = write < read ? terms->one : terms->zero;
+    Term first = write->rank < read->rank ? terms->one : terms->zero;
     for (const Loop *loop = loop_common(write->place->loop, read->place->loop); loop;
          loop = loop->parent) {
         for (size_t i = loop->counter.digits.count; loop_carries(loop, read) && i-- > 0;) {
@@ -44,18 +44,22 @@ static Term precedes(Facts *facts, const Access *write, const Access *read) {
     return term_and(terms, term_and(terms, first, hits), term_rewrite(&copier, write->place->path));
 }
 
-Solution find_unwritten(Facts *facts, const Access *read) {
+Solution find_unwritten_by(Facts *facts, Writes writes, const Access *read) {
     Query query = {facts_at(facts, read->place), .bound_from = terms_mark(facts->terms)};
     query.minimise = witness_order(facts, &(Question){.first = {read->place}},
                                    (Term[]){query.formula, read->address}, 2);
+    for (size_t i = 0; i < writes.count && i < MOST_EXCLUDED_WRITES; i++)
+        VEC_PUSH(facts->arena, query.excluded, precedes(facts, writes.items[i], read));
+    return prover_solve(facts->prover, &query);
+}
+
+Solution find_unwritten(Facts *facts, const Access *read) {
+    Writes writes = {0};
     VEC_EACH (index, read->storage->accesses) {
         const Access *write = &facts->accesses.items[*index];
-        if (!write->writes || !write_can_reach(write, read) ||
-            (write->address->origins | write->place->path->origins) & ORIGIN_OPAQUE)
-            continue;
-        if (query.excluded.count == MOST_EXCLUDED_WRITES)
-            break;
-        VEC_PUSH(facts->arena, query.excluded, precedes(facts, write, read));
+        if (write->writes && write_can_reach(write, read) &&
+            !((write->address->origins | write->place->path->origins) & ORIGIN_OPAQUE))
+            VEC_PUSH(facts->arena, writes, write);
     }
-    return prover_solve(facts->prover, &query);
+    return find_unwritten_by(facts, writes, read);
 }

@@ -57,7 +57,12 @@ const Values *listed_values(Coverage *reading, Term term, Term condition);
 bool listed_dimensions_cover(Coverage *reading, const Access *read);
 
 // ---- exclude.c: by isl, with writes of earlier iterations too.
+typedef VEC(const Access *) Writes;
+Solution find_unwritten_by(Facts *facts, Writes writes, const Access *read);
 Solution find_unwritten(Facts *facts, const Access *read);
+
+// ---- tiles.c: likewise, once listing has made plain runs of the addresses within a tile.
+bool tiles_cover(Coverage *reading, const Access *read);
 
 // ---- handed.c: by the writes of other roles, which come first wherever they stand in the text.
 bool is_handed_over(Facts *facts, const Access *read); // it may rest on such a write

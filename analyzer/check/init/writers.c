@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-enum { MOST_COMPARED = 32, MOST_UNFOLDED = 16 };
+enum { MOST_COMPARED = 32, MOST_UNFOLDED = 16, WIDEST_STORE = 16 };
 
 static void add_to_group(Coverage *reading, const Access *write) {
     Facts *facts = reading->facts;
@@ -42,8 +42,40 @@ static const Access *in_either_branch(Facts *facts, const Access *then, const Ac
     return either;
 }
 
+// A loop that only stores to neighbouring cells, as one wide store. Any other write as it is.
+static const Access *as_one_store(Facts *facts, const Access *write) {
+    Terms *terms = facts->terms;
+    const Loop *loop = write->place->loop;
+    if (!loop || !term_is_constant(loop->counter.extent) || loop->counter.extent->constant < 1 ||
+        loop->counter.extent->constant > WIDEST_STORE || loop->ends_early || loop->skips ||
+        loop->kernel != write->place->kernel || loop_encloses(loop, write->storage->loop))
+        return write;
+    Term start = term_combine(terms, write->address, 1, loop->counter.value, -(Wide)write->width);
+    if (counter_feeds(terms, &loop->counter, start) ||
+        counter_feeds(terms, &loop->counter, write->place->path) ||
+        (start->origins | term_without(terms, write->place->path, loop->entered)->origins) &
+            ORIGIN_OPAQUE)
+        return write;
+    for (const Access *other = facts->accesses.items + loop->first;
+         other < facts->accesses.items + loop->end; other++) {
+        if (other != write && other->storage == write->storage)
+            return write;
+    }
+    Place *around = arena_copy(facts->arena, write->place, sizeof *around);
+    Access *wide = arena_copy(facts->arena, write, sizeof *wide);
+    around->loop = loop->parent;
+    around->invariants = NULL;
+    wide->place = around;
+    wide->view = NULL;
+    wide->address = start;
+    wide->width *= (unsigned)loop->counter.extent->constant;
+    return wide;
+}
+
 void writers_add(Coverage *reading, const Access *write) {
     add_to_group(reading, write);
+    if (write->operation) // each arm of a predicated copy has a loop of its own
+        write = as_one_store(reading->facts, write);
     const Access *then = map_get(&reading->latest, write->address);
     const Access *either = then ? in_either_branch(reading->facts, then, write) : NULL;
     if (either)

@@ -123,6 +123,8 @@ static Solution ask_solvers(Coverage *reading, const Access *read, Term written)
         return solution;
     if (is_handed_over(facts, read))
         solution = find_unhanded(facts, read);
+    else if (tiles_cover(reading, read))
+        solution = (Solution){SOLUTION_NONE, STEP_ISL};
     if (solution.kind != SOLUTION_NONE && written != facts->terms->zero)
         solution = prover_prove(facts->prover, facts_at(facts, read->place), written);
     if (solution.kind != SOLUTION_NONE)

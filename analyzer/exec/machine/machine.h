@@ -224,6 +224,7 @@ void refuse_lost_lock_step(Machine *m, uint64_t other_pc);
 // threads.c
 void run_launch(Machine *m);
 BlockRun open_block(Machine *m, Launch *launch, const Value *host);
+bool is_block_wanted(const Machine *m, uint32_t block);
 void start_threads(BlockRun *block, const Instr *start); // each runs to its first stop
 void run_stop(const BlockRun *block, const Instr *in);   // for the group
 Value *switch_to(const BlockRun *block, uint32_t thread);

@@ -300,11 +300,21 @@ BlockRun open_block(Machine *m, Launch *launch, const Value *host) {
                       ARENA_ARRAY(launch->arena, uint32_t, launch->threads)};
 }
 
+bool is_block_wanted(const Machine *m, uint32_t block) {
+    VEC_EACH (wanted, m->request->blocks) {
+        if (*wanted == block)
+            return true;
+    }
+    return !m->request->blocks.count;
+}
+
 static void run_blocks(Machine *m, Launch *launch, const Instr *start) {
     BlockRun block = open_block(m, launch, m->regs);
     launch->turns = launch->blocks;
-    for (; launch->block < launch->blocks; launch->turn = ++launch->block)
-        run_block(&block, start);
+    for (; launch->block < launch->blocks; launch->turn = ++launch->block) {
+        if (is_block_wanted(m, launch->block))
+            run_block(&block, start);
+    }
     m->footprint -= register_files(launch) * m->program->register_count * sizeof(Value);
 }
 
@@ -329,4 +339,6 @@ void run_launch(Machine *m) {
     arena_free(launch.arena);
     if (m->doomed)
         halt(m, EXEC_FAULT, NULL);
+    if (m->request->blocks.count)
+        halt(m, EXEC_STEP_LIMIT, "only some blocks were to run");
 }

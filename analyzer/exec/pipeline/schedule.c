@@ -369,6 +369,8 @@ void run_teams(Machine *m, Launch *launch, const Instr *start) {
     uint64_t registers = m->footprint - footprint;
     m->result.races_inconclusive |= !ir_barriers_order_global(kernel->target);
     for (uint32_t turn = 0; turn < launch->turns; turn++) {
+        if (count == 1 && !is_block_wanted(m, turn))
+            continue;
         Team *team = launch->team;
         *team = (Team){m,
                        arena_new(launch->arena),
