@@ -8,7 +8,7 @@ PACKAGES = build-essential cmake pkg-config $(shell cut -d ' ' -f 1 packaging/li
 TEST_PACKAGES = $(PACKAGES) libcriterion-dev libxml2-dev
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all packages demo test lint test-python test-install install deb pictures fuzz campaign pipelines mutation bench tvm-tests clean
+.PHONY: all packages demo test lint test-python test-tilelang test-install install deb pictures fuzz campaign pipelines mutation bench tvm-tests tile-kernels clean
 
 all:
 	cmake -B $(BUILD) $(CMAKE_FLAGS)
@@ -52,6 +52,20 @@ lint: $(TOOLS)/ready
 test-python: all $(TOOLS)/ready
 	PATH="$(abspath $(BUILD)):$$PATH" $(TOOLS)/bin/pytest tests/python
 
+# TileLang brings a TVM of its own, so it gets its own environment.
+TILELANG_PYTHON ?= build/tilelang/bin/python
+build/tilelang/ready: .ci/requirements-tilelang.txt
+	@packaging/apt-install python3-venv
+	python3 -m venv build/tilelang
+	build/tilelang/bin/pip install -q --only-binary :all: -r $< || $(WITHOUT_TVM)
+	touch $@
+
+# A Python of your own is used as it is.
+venv_of = $(patsubst %/bin/python,%/ready,$(filter build/peer/% build/tilelang/% $(TOOLS)/%,$(1)))
+
+test-tilelang: all $(call venv_of,$(TILELANG_PYTHON))
+	PATH="$(abspath $(BUILD)):$$PATH" $(TILELANG_PYTHON) -m pytest tests/tilelang
+
 # Builds the committed tree as a .deb, a wheel, a pip install and a pre-commit hook.
 test-install: $(TOOLS)/ready
 	@packaging/apt-install $(PACKAGES) ccache dpkg-dev file git
@@ -90,9 +104,6 @@ build/peer/ready: .ci/requirements-peer.txt
 	build/peer/bin/pip install -q --only-binary :all: -r $< || $(WITHOUT_TVM)
 	touch $@
 
-# A Python of your own is used as it is.
-venv_of = $(patsubst %/bin/python,%/ready,$(filter build/peer/% $(TOOLS)/%,$(1)))
-
 bench: all $(call venv_of,$(PEER_PYTHON))
 	$(PEER_PYTHON) tests/bench/speed.py --tirlint $(BUILD)/tirlint; missed=$$?; \
 	    python3 tests/bench/rounds.py --tirlint $(BUILD)/tirlint && exit $$missed
@@ -117,12 +128,30 @@ $(UPSTREAM)/tvm-%/tests/python:
 $(UPSTREAM)/0.26.done: | $(call venv_of,$(TVM_PYTHON_0.26))
 $(UPSTREAM)/0.27.done: | $(call venv_of,$(TVM_PYTHON_0.27))
 $(UPSTREAM)/%.done: | $(UPSTREAM)/tvm-%/tests/python
-	$(TVM_PYTHON_$*) tests/upstream/harvest.py $(UPSTREAM)/tvm-$*/tests/python $(UPSTREAM)/$*
+	$(TVM_PYTHON_$*) tests/upstream/from_tvm.py $(UPSTREAM)/tvm-$*/tests/python $(UPSTREAM)/$*
 	touch $@
 
 tvm-tests: all $(TVM_VERSIONS:%=$(UPSTREAM)/%.done)
 	python3 tests/upstream/survey.py --tirlint $(BUILD)/tirlint --jobs $(JOBS) \
 	    $(TVM_VERSIONS:%=$(UPSTREAM)/%)
+
+# The kernels of TileLang's examples and tests, which are in its source package, and of the TIRx library.
+TILELANG_SOURCE ?= $(UPSTREAM)/tilelang-source
+FROM_TILELANG = PYTHONPATH=python $(TILELANG_PYTHON) tests/upstream/from_tilelang.py
+
+$(TILELANG_SOURCE)/examples: | $(call venv_of,$(TILELANG_PYTHON))
+	mkdir -p $(TILELANG_SOURCE)
+	$(TILELANG_PYTHON) -m pip download -q --no-deps --no-binary tilelang -d $(UPSTREAM) tilelang==0.1.16
+	tar -xzf $(UPSTREAM)/tilelang-0.1.16.tar.gz -C $(TILELANG_SOURCE) --strip-components=1 \
+	    tilelang-0.1.16/testing tilelang-0.1.16/examples
+
+tile-kernels: all $(call venv_of,$(TILELANG_PYTHON) $(TVM_PYTHON_0.27)) | $(TILELANG_SOURCE)/examples
+	$(FROM_TILELANG) $(TILELANG_SOURCE)/examples $(UPSTREAM)/tilelang-examples --lower sm90 sm100
+	$(FROM_TILELANG) $(TILELANG_SOURCE)/testing/python $(UPSTREAM)/tilelang-tests
+	$(TVM_PYTHON_0.27) -m pip install -q --no-deps tirx-kernels==0.1.2.post1 pyyaml
+	$(TVM_PYTHON_0.27) tests/upstream/from_tirx_library.py $(UPSTREAM)/tirx-kernels
+	python3 tests/upstream/survey.py --tirlint $(BUILD)/tirlint --jobs $(JOBS) --contracts \
+	    $(addprefix $(UPSTREAM)/,tilelang-examples tilelang-tests tirx-kernels)
 
 install: all
 	cmake --install $(BUILD) --prefix $(PREFIX)

@@ -4,6 +4,7 @@ from ._commands import Error
 from ._instrument import BrokenPass, instrument
 from ._kernels import Fault, Picture, check, run, show
 from ._report import Finding, Location, Report
+from ._sources import lower
 
 __all__ = [
     "BrokenPass",
@@ -15,6 +16,7 @@ __all__ = [
     "Report",
     "check",
     "instrument",
+    "lower",
     "run",
     "show",
 ]

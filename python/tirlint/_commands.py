@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-import importlib
 import importlib.metadata
 import os
 import subprocess
 import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
+
+from ._sources import dump
 
 
 class Error(Exception):
@@ -24,14 +25,6 @@ def _program(name: str) -> str:
     return name
 
 
-def dump(kernel: Any) -> str:
-    """A TVM object as JSON. A schedule stands for its module."""
-    if not any(base.__module__.startswith("tvm") for base in type(kernel).__mro__):
-        raise TypeError(f"expected a TVM object or a path, not {type(kernel).__name__}")
-    text: str = importlib.import_module("tvm").ir.save_json(getattr(kernel, "mod", kernel))
-    return text
-
-
 def options(
     func: str | None, sizes: Mapping[str, float] | None, assume: str | Sequence[str] = ()
 ) -> list[str]:
@@ -43,7 +36,7 @@ def options(
 
 
 def call(name: str, arguments: Sequence[str], kernel: Any) -> str:
-    """The standard output of a command on a kernel or a path."""
+    """The standard output of a command on a function, a module or a path."""
     is_path = isinstance(kernel, (str, os.PathLike))
     done = subprocess.run(
         [_program(name), *arguments, "--", os.fspath(kernel) if is_path else "-"],

@@ -12,9 +12,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from ._commands import Error, dump
+from ._commands import Error
 from ._kernels import check
 from ._report import Finding
+from ._sources import dump
 
 
 class BrokenPass(Error):

@@ -1,4 +1,4 @@
-"""check, show and run. Each takes a TVM function, module or schedule, or a file's path."""
+"""check, show and run. Each takes a kernel of TVM or TileLang, or a file's path."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from typing import Any
 
 from ._commands import Error, call, options
 from ._report import Finding, Report, parse_finding, parse_report
+from ._sources import ir_of
 
 
 class Fault(Error):
@@ -34,6 +35,7 @@ class Picture:
 def check(
     kernel: Any,
     *,
+    params: Mapping[str, Any] | None = None,
     func: str | None = None,
     sizes: Mapping[str, int] | None = None,
     assume: str | Sequence[str] = (),
@@ -41,13 +43,14 @@ def check(
 ) -> Report:
     """Checks a kernel statically. `flags` are further options of `tirlint check`."""
     arguments = ["check", "--no-db", "--format=json", *options(func, sizes, assume), *flags]
-    return parse_report(json.loads(call("tirlint", arguments, kernel))["files"])
+    return parse_report(json.loads(call("tirlint", arguments, ir_of(kernel, params)))["files"])
 
 
 def show(
     kernel: Any,
     view: str = "nest",
     *,
+    params: Mapping[str, Any] | None = None,
     func: str | None = None,
     sizes: Mapping[str, int] | None = None,
     assume: str | Sequence[str] = (),
@@ -57,13 +60,14 @@ def show(
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "kernel.svg")
         words = [f"--view={view}", "-o", str(path), *options(func, sizes, assume), *flags]
-        call("tirviz", words, kernel)
+        call("tirviz", words, ir_of(kernel, params))
         return Picture(path.read_text(encoding="utf-8"))
 
 
 def run(
     kernel: Any,
     *arguments: Any,
+    params: Mapping[str, Any] | None = None,
     func: str | None = None,
     sizes: Mapping[str, int] | None = None,
     flags: Sequence[str] = (),
@@ -87,7 +91,7 @@ def run(
                 words.append(f"--set={position}={value + 0}")
             else:
                 raise TypeError(f"argument {position} is neither a NumPy array nor a number")
-        report = json.loads(call("tirlint", words, kernel))
+        report = json.loads(call("tirlint", words, ir_of(kernel, params)))
         findings = [parse_finding(finding) for finding in report["findings"]]
         if any(finding.severity == "error" for finding in findings):
             raise Fault(findings)

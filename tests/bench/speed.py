@@ -21,8 +21,9 @@ PEER = sys.executable, Path(__file__).with_name("peer.py")
 IMPORT_TVM = sys.executable, "-c", "import tvm; print(tvm.__version__)"
 MEGABYTE = 1_000_000
 STEPS = "syntax", "ranges", "isl", "z3", "run"
-# For a kernel that serves language models.
-MOST_SECONDS, MOST_MEDIAN_SECONDS, MOST_BYTES = 2, 0.1, 300 * MEGABYTE
+MOST_SECONDS, MOST_BYTES = 2, 300 * MEGABYTE
+# The corpus's folders of kernels that people ship: a title, and the limit for the median in seconds.
+FAMILIES = {"llm": ("LLM", 0.1), "tilelang": ("TileLang", 0.2), "tirx": ("TIRx", 0.2)}
 
 
 class Bench:
@@ -114,24 +115,25 @@ class Bench:
             lines = [line for line in printed if not line.startswith("#")]
         return [*words, *(f"--assume={line}" for line in lines)]
 
-    def llm_time(self, work: str, words: list, limit: float, theirs: Measurement | None) -> None:
+    def cpu_time(self, work: str, words: list, limit: float, theirs: Measurement | None) -> None:
         ours = best(*self.command, *words)
         against = f"{theirs} to import TVM" if theirs else "no TVM"
         ratio = f"{theirs.cpu / ours.cpu:.3g} times as fast, by CPU" if theirs else ""
         work, target = f"{work}, {words[0].stem}", f"< {limit:g} s of CPU"
         self.row(work, ours, against, ratio, target, ours.cpu < limit, ours)
 
-    def llm_kernels(self, with_peer: bool) -> None:
+    def family(self, folder: str, with_peer: bool) -> None:
         """Each is timed once, and the two that the rows name again."""
-        labels = (self.corpus / "llm/labels.jsonl").read_text().splitlines()
+        labels = (self.corpus / folder / "labels.jsonl").read_text().splitlines()
         kernels = [self.under_contract(json.loads(label)) for label in labels]
         runs = [(once(*self.command, *words), words) for words in kernels]
         runs.sort(key=lambda run: run[0].cpu)
         over = sum(run.cpu >= MOST_SECONDS for run, _ in runs)
         theirs = best(*IMPORT_TVM) if with_peer else None  # it is too old to load these dumps
-        name = f"{len(runs)} LLM kernels"
-        self.llm_time(f"median of {name}", runs[len(runs) // 2][1], MOST_MEDIAN_SECONDS, theirs)
-        self.llm_time(f"slowest of {name} ({over} over)", runs[-1][1], MOST_SECONDS, theirs)
+        title, most_median = FAMILIES[folder]
+        name = f"{len(runs)} {title} kernels"
+        self.cpu_time(f"median of {name}", runs[len(runs) // 2][1], most_median, theirs)
+        self.cpu_time(f"slowest of {name} ({over} over)", runs[-1][1], MOST_SECONDS, theirs)
         largest, words = max(runs, key=lambda run: run[0].peak_bytes)
         work, peak = f"peak memory of {name}, {words[0].stem}", largest.peak_bytes
         target = f"< {MOST_BYTES // MEGABYTE} MB"
@@ -146,19 +148,20 @@ def print_steps(name, steps):
     print("| share | " + " | ".join(f"{steps[step] / total:.3%}" for step in STEPS) + " |")
 
 
-def run_llm(bench: Bench, with_peer: bool) -> None:
-    if (bench.corpus / "llm").is_dir():
-        bench.llm_kernels(with_peer)
-    else:
-        print(f"\nSkipped the LLM kernels, which are not in {bench.corpus}.")
+def run_families(bench: Bench, folders: list[str], with_peer: bool) -> None:
+    for folder in folders:
+        if (bench.corpus / folder).is_dir():
+            bench.family(folder, with_peer)
+        else:
+            print(f"\nSkipped the kernels of {folder}, which is not in {bench.corpus}.")
 
 
-def run(bench, only_llm):
+def run(bench, only):
     with_peer = bench.corpus.is_dir() and importlib.util.find_spec("tvm") is not None
     print("| Work | tirlint | Against | Ratio | Target | Met | Proved / refuted / unknown |")
     print("|---" * 7 + "|")
-    if only_llm:
-        run_llm(bench, with_peer)
+    if only:
+        run_families(bench, only, with_peer)
         return
     if with_peer:
         bench.one_kernel()
@@ -169,7 +172,7 @@ def run(bench, only_llm):
         bench.wider(*workload)
     if with_peer:
         bench.slowest_file()
-    run_llm(bench, with_peer)
+    run_families(bench, list(FAMILIES), with_peer)
     if with_peer:
         print_steps(*max(modules)[1:])
     else:
@@ -182,11 +185,11 @@ def main():
     parser.add_argument(
         "--corpus", type=Path, default=os.environ.get("TIRLINT_CORPUS", "../shared/corpus")
     )
-    parser.add_argument("--only-llm", action="store_true", help="only the LLM kernels' rows")
+    parser.add_argument("--only", nargs="+", choices=FAMILIES, help="only these kernels' rows")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(options.tirlint, options.corpus, Path(scratch))
-        run(bench, options.only_llm)
+        run(bench, options.only)
     print(f"\nTargets missed: {bench.missed}")
     return 1 if bench.missed else 0
 

@@ -1,9 +1,12 @@
-#!/usr/bin/env python3
-"""Saves the kernels that TVM's Python tests build. A second run goes on where the first stopped."""
+"""Runs another project's files, each in a process of its own, to save the kernels that they build.
 
-import argparse
+A second run goes on where the first stopped.
+"""
+
+import dis
 import gc
-import importlib
+import importlib.abc
+import importlib.machinery
 import inspect
 import multiprocessing
 import os
@@ -12,32 +15,53 @@ import re
 import signal
 import sys
 import tempfile
+import traceback
+from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
+from unittest.mock import MagicMock
 
 import numpy
 import pytest
-from recorder import Recorder
 
 SECONDS_PER_FILE = 600
-# These build next to no TIR, or need servers, other machines or other frameworks.
-LEFT_OUT = re.compile(
-    r"^(arith|ci|contrib|disco|nightly|support|testing|relax/(backend|nvshmem|texture))/"
-    r"|iket|nvshmem|task_scheduler|nn_extern_module"
-    r"|relax/test_codegen_|test_frontend_(dynamo|from_|onnx|stablehlo|tflite)"
-)
-BUILDS_TIR = re.compile(
-    r"prim_func|PrimFunc|T\.jit|\bte\.|_te\(|LegalizeOps|Schedule|\.(compile|build)\("
-)
-OPENS_SOCKETS_OR_TUNES = re.compile(
-    r"^\s*(import|from) .*(rpc|RPC|disco|download|socket|urllib|requests|popen)|\brpc\."
-    r"|tune_tir|tune_relax|MetaScheduleTune|(Local|RPC)(Builder|Runner)",
-    re.MULTILINE,
-)
-# Loaded once, before the tests' processes are forked. The tensor intrinsics take seconds to parse.
-PRELOADED = ["relax.frontend.nn", "s_tir.dlight", "s_tir.meta_schedule", "testing", "topi.testing"]
-PRELOADED += [f"script.{dialect}" for dialect in ("parser.ir", "relax", "tirx")]
-PRELOADED += [f"s_tir.tensor_intrin.{name}" for name in ("arm_cpu", "cuda", "rocm", "x86")]
+
+# Gets the folder for its kernels, and the hashes of those that are saved already.
+Job = Callable[[Path, set[str]], object]
+
+
+def as_many_as_unpacked(value: Any) -> Iterator[Any]:
+    for frame, _ in traceback.walk_stack(sys._getframe()):
+        operation, count = frame.f_code.co_code[frame.f_lasti : frame.f_lasti + 2]
+        if dis.opname[operation] == "UNPACK_SEQUENCE":
+            return iter([value] * count)
+    return iter([])
+
+
+class StandIn(MagicMock):
+    """Any function, and any result: also one that the caller takes apart."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **{**kwargs, "unsafe": True})
+        self.__iter__ = as_many_as_unpacked
+
+
+class StandIns(importlib.abc.MetaPathFinder, importlib.abc.Loader):
+    """Lets files import packages that only their reference results need."""
+
+    def __init__(self, packages: Collection[str]) -> None:
+        self.packages = packages
+
+    def find_spec(self, name: str, *_: Any) -> importlib.machinery.ModuleSpec | None:
+        if name.split(".")[0] not in self.packages:
+            return None
+        return importlib.machinery.ModuleSpec(name, self, is_package=True)
+
+    def create_module(self, spec: importlib.machinery.ModuleSpec) -> Any:
+        return StandIn(name=spec.name, __file__=spec.name, __version__="0.2.0")
+
+    def exec_module(self, module: Any) -> None:
+        """A stand-in has no code."""
 
 
 def cache_frame_info() -> None:
@@ -54,68 +78,53 @@ def cache_frame_info() -> None:
     inspect.getframeinfo = cached
 
 
-def is_wanted(tests: Path, file: Path) -> bool:
-    source = file.read_text()
-    return bool(BUILDS_TIR.search(source)) and not (
-        LEFT_OUT.search(file.relative_to(tests).as_posix()) or OPENS_SOCKETS_OR_TUNES.search(source)
-    )
+def run_tests(file: Path, plugin: object) -> None:
+    # The projects' conftest files skip the tests of devices that this machine lacks.
+    options = ["--noconftest", f"--config-file={os.devnull}", f"--rootdir={file.parent}"]
+    options += ["-pno:cacheprovider", "-pno:warnings", "--assert=plain", "--tb=no", "-vv"]
+    pytest.main([*options, str(file)], plugins=[plugin])
 
 
-def run_tests(file: Path, recorder: Recorder, scratch: str) -> None:
-    with open(recorder.folder / "pytest.log", "w") as log:
+def run_logged(job: Job, folder: Path, seen: set[str], scratch: str) -> None:
+    with open(folder / "log", "w") as log:
         os.dup2(log.fileno(), 1)
         os.dup2(log.fileno(), 2)
     os.chdir(scratch)
     random.seed(0)
     numpy.random.seed(0)
     signal.alarm(SECONDS_PER_FILE)
-    # TVM's conftest files skip the tests of devices that this machine lacks.
-    options = ["--noconftest", f"--config-file={os.devnull}", f"--rootdir={file.parent}"]
-    options += ["-pno:cacheprovider", "-pno:warnings", "--assert=plain", "--tb=no", "-vv"]
-    pytest.main([*options, str(file)], plugins=[recorder])
+    job(folder, seen)
 
 
-def harvest_file(file: Path, folder: Path, seen: set[str]) -> str:
-    """Runs one file in a process of its own, and says how that ended."""
+def run_apart(job: Job, folder: Path, seen: set[str]) -> str:
+    """Says how the job ended."""
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch:
         process = multiprocessing.get_context("fork").Process(
-            target=run_tests, args=(file, Recorder(folder, seen), scratch)
+            target=run_logged, args=(job, folder, seen, scratch)
         )
         process.start()
         process.join()
-    if process.exitcode:
-        return f"cut short, with status {process.exitcode}"
-    return (folder / "pytest.log").read_text(errors="replace").splitlines()[-1].strip("= ")
+    lines = (folder / "log").read_text(errors="replace").splitlines() or ["done"]
+    ending = f"cut short, with status {process.exitcode}: " if process.exitcode else ""
+    return ending + lines[-1].strip("= ")[:200]
 
 
 def hashes_in(folder: Path) -> set[str]:
-    return {path.stem.rpartition(".")[2] for path in folder.rglob("*.json")}
+    return {re.findall(r"\.([0-9a-f]{16})\.", path.name)[-1] for path in folder.rglob("*.json")}
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tests", type=Path, help="tests/python of a checkout of TVM")
-    parser.add_argument("kernels", type=Path, help="gets a folder for each file of tests")
-    options = parser.parse_args()
-    tests, kernels = options.tests.resolve(), options.kernels.resolve()
+def harvest(jobs: Mapping[Path, Job], kernels: Path) -> None:
+    """Each job gets the folder of its name, below `kernels`."""
     sys.dont_write_bytecode = True
-    cache_frame_info()
-    for name in PRELOADED:
-        importlib.import_module(f"tvm.{name}")
     gc.freeze()
     seen = hashes_in(kernels)
-    for file in sorted(tests.rglob("test_*.py")):
-        name = file.relative_to(tests).with_suffix("")
+    for name, job in jobs.items():
         outcome = kernels / name / "outcome"
-        if is_wanted(tests, file) and not outcome.exists():
-            outcome.write_text(harvest_file(file, kernels / name, seen))
+        if not outcome.exists():
+            outcome.write_text(run_apart(job, kernels / name, seen))
             found = hashes_in(kernels / name)
             seen |= found
             print(f"{name}: {len(found)} kernels; {outcome.read_text()}", flush=True)
     if not seen:
-        sys.exit(f"harvest: {tests} gave no kernel")
-
-
-if __name__ == "__main__":
-    main()
+        sys.exit(f"harvest: {kernels} got no kernel")

@@ -1,4 +1,4 @@
-"""A pytest plugin that saves the kernels that TVM's tests build, and keeps them from compiling."""
+"""Saves kernels as they are built. As a pytest plugin, it picks the cases and limits their time."""
 
 import math
 import re
@@ -12,15 +12,13 @@ from typing import Any
 import pytest
 import tvm
 import tvm_ffi
-from tvm.script.parser.core.entry import parse
 
-CASES_PER_TEST = 6
 CPU_SECONDS_PER_CASE = 5
 
 
-def replace_everywhere(original: object, replacement: object) -> None:
-    """TVM's modules import functions by name, so each holds a reference of its own."""
-    for module in [module for name, module in sys.modules.items() if name.split(".")[0] == "tvm"]:
+def replace_everywhere(package: str, original: object, replacement: object) -> None:
+    """A package's modules import functions by name, so each holds a reference of its own."""
+    for module in [m for name, m in sys.modules.items() if name.split(".")[0] == package]:
         for name in [name for name, value in vars(module).items() if value is original]:
             setattr(module, name, replacement)
 
@@ -45,6 +43,9 @@ def kernels_of(built: Any) -> Iterator[tuple[str, Any, Any]]:
 class Recorder:
     """Writes FOLDER/TEST.FUNCTION.HASH.json for each kernel whose hash is not in `seen`."""
 
+    suffix = "json"
+    cases_per_test = 6
+
     def __init__(self, folder: Path, seen: set[str]) -> None:
         self.folder = folder
         self.seen = seen
@@ -59,27 +60,13 @@ class Recorder:
                 # A process that is killed must not leave half a kernel.
                 partial = self.folder / "partial"
                 partial.write_text(tvm.ir.save_json(module))
-                partial.rename(self.folder / ".".join([*words, digest, "json"]))
+                partial.rename(self.folder / ".".join([*words, digest, self.suffix]))
         return built
 
     def saving(self, function: Callable[..., Any]) -> Callable[..., Any]:
         return lambda *args, **kwargs: self.save(function(*args, **kwargs))
 
     def pytest_configure(self) -> None:
-        def build(mod: Any, *_args: Any, **_kwargs: Any) -> None:
-            self.save(mod)
-            pytest.skip("not compiled")
-
-        def result(schedule: Any) -> Any:
-            # TVM's own rules also look at schedules, half way through.
-            by_test = Path(sys._getframe(1).f_code.co_filename).name.startswith("test_")
-            return self.save(module_of(schedule)) if by_test else module_of(schedule)
-
-        module_of = tvm.s_tir.Schedule.mod.fget
-        tvm.s_tir.Schedule.mod = property(result)
-        replace_everywhere(parse, self.saving(parse))
-        replace_everywhere(tvm.te.create_prim_func, self.saving(tvm.te.create_prim_func))
-        replace_everywhere(tvm.tirx.build, build)
         signal.signal(signal.SIGPROF, lambda *_: pytest.fail("out of time"))
 
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
@@ -92,7 +79,7 @@ class Recorder:
         items[:] = [
             item
             for group in cases.values()
-            for item in group[:: math.ceil(len(group) / CASES_PER_TEST)]
+            for item in group[:: math.ceil(len(group) / self.cases_per_test)]
         ]
 
     def pytest_runtest_setup(self, item: pytest.Item) -> None:

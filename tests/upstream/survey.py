@@ -7,7 +7,7 @@ import os
 import re
 import subprocess
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
@@ -15,7 +15,8 @@ from pathlib import Path
 from typing import Any
 
 SECONDS_PER_KERNEL = 120
-SET_ASIDE = "warning: unwritten-output"
+UNWRITTEN = "unwritten-output"
+SET_ASIDE = f"warning: {UNWRITTEN}"
 
 
 @dataclass
@@ -25,18 +26,43 @@ class Result:
     report: dict[str, Any]
 
 
-def check(tirlint: Path, folder: Path, kernel: Path) -> Result:
-    command = [str(tirlint), "--no-db", "--format=json", "--jobs=1", str(kernel)]
-    start = time.monotonic()
+def run(tirlint: Path, *words: object) -> subprocess.CompletedProcess[bytes]:
+    command = [str(word) for word in (tirlint, *words)]
+    return subprocess.run(command, capture_output=True, timeout=SECONDS_PER_KERNEL)
+
+
+def report_on(tirlint: Path, kernel: Path, *options: str) -> dict[str, Any]:
     try:
-        done = subprocess.run(command, capture_output=True, timeout=SECONDS_PER_KERNEL)
-        if done.returncode in (0, 1, 2) and done.stdout:
-            (report,) = json.loads(done.stdout)["files"]
-        else:
-            report = {"error": f"tirlint ended with status {done.returncode}"}
+        done = run(tirlint, "--no-db", "--format=json", "--jobs=1", *options, kernel)
     except subprocess.TimeoutExpired:
-        report = {"error": "tirlint ran out of time"}
-    return Result(kernel.relative_to(folder), time.monotonic() - start, report)
+        return {"error": "tirlint ran out of time"}
+    if done.returncode not in (0, 1, 2) or not done.stdout:
+        return {"error": f"tirlint ended with status {done.returncode}"}
+    (report,) = json.loads(done.stdout)["files"]
+    return dict(report)
+
+
+def under_proposed_contract(tirlint: Path, kernel: Path) -> dict[str, Any] | None:
+    try:
+        lines = run(tirlint, "contract", kernel).stdout.decode().splitlines()
+    except subprocess.TimeoutExpired:
+        return None
+    contract = [f"--assume={line}" for line in lines if line.strip() and not line.startswith("#")]
+    return {**report_on(tirlint, kernel, *contract), "contract": lines} if contract else None
+
+
+def needs_contract(report: dict[str, Any]) -> bool:
+    severities = {f["severity"] for f in report.get("findings", []) if f["rule"] != UNWRITTEN}
+    return severities == {"warning"}
+
+
+def check(options: argparse.Namespace, folder: Path, kernel: Path) -> Result:
+    start = time.monotonic()
+    report = report_on(options.tirlint, kernel)
+    seconds = time.monotonic() - start
+    if options.contracts and needs_contract(report):
+        report = under_proposed_contract(options.tirlint, kernel) or report
+    return Result(kernel.relative_to(folder), seconds, report)
 
 
 def kind_of(reason: str) -> str:
@@ -90,14 +116,22 @@ def error_lines(result: Result) -> list[str]:
     return lines
 
 
+def group_of(kernel: Path) -> str:
+    if kernel.suffixes[-2].startswith(".sm"):
+        return "lowered"
+    return "in tirx" if kernel.parts[0] == "tirx" else "as written"
+
+
 def print_summary(results: list[Result], show: int) -> None:
-    inside = [f for r in results if r.kernel.parts[0] == "tirx" for f in obstacles(r)]
-    outside = [f for r in results if r.kernel.parts[0] != "tirx" for f in obstacles(r)]
-    print_share("all", outside + inside)
-    print_share("outside tirx", outside)
-    print_share("in tirx", inside)
-    print_obstacles("outside tirx", outside, show)
-    print_obstacles("in tirx", inside, show)
+    groups = defaultdict(list)
+    for result in results:
+        groups[group_of(result.kernel)] += obstacles(result)
+    for title, functions in groups.items():
+        print_share(title, functions)
+    if contracts := sum("contract" in result.report for result in results):
+        print(f"  {contracts} files were checked under the contract that tirlint proposes")
+    for title, functions in groups.items():
+        print_obstacles(title, functions, show)
     print(f"\nSlowest, of {sum(result.seconds for result in results):.0f} s in all")
     for result in sorted(results, key=lambda result: -result.seconds)[:5]:
         print(f"  {result.seconds:5.1f} s  {result.kernel}")
@@ -108,7 +142,7 @@ def survey(folder: Path, options: argparse.Namespace) -> None:
     if not kernels:
         raise SystemExit(f"survey: {folder} holds no kernel")
     with ThreadPoolExecutor(options.jobs) as pool:
-        results = list(pool.map(partial(check, options.tirlint, folder), kernels))
+        results = list(pool.map(partial(check, options, folder), kernels))
     print(f"{folder}: {len(kernels)} files")
     print_summary(results, options.show)
     prefix = (options.output or folder.parent) / folder.name
@@ -123,10 +157,11 @@ def survey(folder: Path, options: argparse.Namespace) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folders", type=Path, nargs="+", help="as harvest.py wrote them")
+    parser.add_argument("folders", type=Path, nargs="+", help="as a from_*.py wrote them")
     parser.add_argument("--tirlint", type=Path, default=Path("build/tirlint"))
     parser.add_argument("--output", type=Path, help="for the listings; else beside each folder")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
+    parser.add_argument("--contracts", action="store_true", help="propose one where inputs matter")
     parser.add_argument("--show", type=int, default=25, help="kinds of obstacle in each list")
     options = parser.parse_args()
     for folder in options.folders:
