@@ -43,6 +43,8 @@ typedef enum {
     IR_OP_ALLOCATE, // (bytes): yields a pointer
     IR_OP_RELEASE,  // (pointer): yields 0
     IR_OP_TRAP,     // never returns
+    IR_OP_GPU_SCALAR, // (an IrGpuForm, up to three integers): yields the bits of ir_gpu_apply
+    IR_OP_OFFSET,     // (pointer): yields its bytes from the start of its storage
     // (whether it must be threadIdx.x too): yields the thread's number in its warp of 32. It is not
     // modelled unless the whole warp gets here together.
     IR_OP_WARP_LANE,
@@ -138,12 +140,14 @@ typedef struct {
     IrOpClass op_class;                     // of a core op
     uint8_t fewest, most;                   // operands
     uint8_t roles[IR_MOST_ROLES];           // IrRole
+    uint8_t destinations;                   // the first operands, if it ASSIGNS; 0 if that varies
     IrResult result;
     unsigned traits;
     // At most one of these gives its meaning in the core IR; see ir/intrinsics/expansion.h.
     void (*statement)(IrExpansion *x);
     const struct IrNode *(*value)(IrExpansion *x);
-    int variant; // for rows that share an expansion
+    int variant;         // for rows that share an expansion
+    const char *formula; // optional: see ir/intrinsics/formulas.h
 } IrOpInfo;
 
 const IrOpInfo *ir_op_info(IrOp op);

@@ -29,6 +29,8 @@ static const struct {
     {"float6_e3m2fn", IR_FLOAT6_E3M2FN, 6},
     {"float4_e2m1fn", IR_FLOAT4_E2M1FN, 4},
     {"custom[]", IR_CUSTOM, 0},
+    {"uint128", IR_CUSTOM, 128},
+    {"int128", IR_CUSTOM, 128},
     {"e4m3_float8", IR_FLOAT8_E4M3FN, 8},
     {"e5m2_float8", IR_FLOAT8_E5M2, 8},
 };
@@ -90,7 +92,8 @@ bool ir_type_parse(const char *text, IrType *type) {
 IrTypeName ir_type_name(IrType type) {
     IrTypeName name = {"void"};
     for (size_t i = 0; i < COUNT_OF(spellings); i++) {
-        if (spellings[i].code != type.code)
+        if (spellings[i].code != type.code ||
+            (type.code == IR_CUSTOM && type.bits == 128 && !spellings[i].bits))
             continue;
         // A precision of 0 prints nothing for the value 0.
         bool vector = ir_type_is_vector(type);

@@ -22,7 +22,7 @@ typedef enum {
     IR_FLOAT6_E2M3FN,
     IR_FLOAT6_E3M2FN,
     IR_FLOAT4_E2M1FN,
-    IR_CUSTOM, // a user-defined type: only its width is known
+    IR_CUSTOM, // a user-defined type, or an integer of 128 bits: only its width is known
 } IrTypeCode;
 
 typedef struct {

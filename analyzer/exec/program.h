@@ -76,6 +76,7 @@ typedef enum {
     OP_MUL_F32,
     OP_CAST,        // from `type` to `other_type`
     OP_REINTERPRET, // likewise
+    OP_GPU_SCALAR,  // the IrGpuForm d; `reason` says why it may be refused
     OP_SELECT,
     OP_ADVANCE, // the pointer a by b bytes
     // Quick accesses. The address is built a dimension at a time, so that most of it leaves the

@@ -1,6 +1,5 @@
-// Addresses in shared memory, the block's own and those of its cluster. Where one is held in bits,
-// its storage is found from the text. The bits hold the offset in that storage and, above it, the
-// rank.
+// Addresses in shared memory, the block's own and those of its cluster.
+#include "ir/intrinsics/address_bits.h"
 #include "ir/intrinsics/origins.h"
 #include "ir/intrinsics/registers.h"
 #include "ir/launch.h"
@@ -9,7 +8,7 @@
 
 #include <string.h>
 
-enum { RANK_WEIGHT = 1 << 24, LARGEST_CLUSTER = 16, MOST_HOPS = 64 };
+enum { LARGEST_CLUSTER = 16, MOST_HOPS = 64 };
 
 static IrRef peer(IrExpansion *x, IrRef pointer, IrRef rank) {
     return X_CALL(x, IR_OP_PEER, IR_HANDLE_TYPE, pointer, rank);
@@ -24,70 +23,80 @@ static IrRef advanced(IrExpansion *x, IrRef pointer, IrRef bytes) {
     return X_CALL(x, IR_OP_HANDLE_ADD_BYTE_OFFSET, IR_HANDLE_TYPE, pointer, wide(x, bytes));
 }
 
-// What this converts from one kind of address to another, or NULL.
-static IrRef converted(IrRef address) {
-    if (address->kind == IR_CAST)
-        return address->type.bits >= 32 ? address->operand : NULL;
-    bool converts = address->kind == IR_CALL && address->call.args.count == 1 &&
-                    (address->call.op == IR_OP_REINTERPRET ||
-                     strcmp(address->call.name, "cuda.cvta_generic_to_shared") == 0 ||
-                     strcmp(address->call.name, "cuda.smem_addr_from_uint64") == 0);
-    return converts ? address->call.args.items[0] : NULL;
+static IrRef own_rank(IrExpansion *x) {
+    return ir_call(x->arena, IR_OP_CLUSTER_RANK, IR_INT64, (IrList){0});
 }
 
 static IrRef without_conversions(IrRef address) {
-    while (converted(address))
-        address = converted(address);
+    while (address_conversion(address))
+        address = address_conversion(address);
     return address;
 }
 
-// In TIRx mapa is a statement, whose first operand is its destination.
-static IrRef mapped_address(IrRef call) {
-    IrList args = call->call.args;
-    size_t at = args.count > 2 && args.items[2]->kind != IR_STRING;
-    return args.count ? without_conversions(args.items[at]) : call;
-}
-
+// NULL unless the integer is known to be an address.
 static IrRef mapped_pointer(IrExpansion *x, IrRef bits) {
-    IrList origins = x_origins(x, bits);
-    IrRef storage = NULL;
-    IR_EACH (origin, origins) {
-        IrRef own =
-            cell_writer(origin) == WRITES_PEER ? x_storage(x, mapped_address(origin)) : NULL;
-        if (!own || (storage && own != storage))
-            return NULL;
-        storage = own;
-    }
-    if (!storage)
+    AddressBits address = x_address_bits(x, bits);
+    if (!address.storage)
         return NULL;
     IrRef number = wide(x, bits);
-    return peer(x, advanced(x, storage, x_modulo(x, number, RANK_WEIGHT)),
-                x_over(x, number, RANK_WEIGHT));
+    bool has_rank = address.may_be_remote || x_masks_ranks(x);
+    IrRef own = advanced(x, address.storage, has_rank ? x_modulo(x, number, RANK_WEIGHT) : number);
+    return address.may_be_remote ? peer(x, own, x_over(x, number, RANK_WEIGHT)) : own;
+}
+
+// The pointer that address_in_bits has joined with a rank, or NULL.
+static IrRef ranked_pointer(IrRef bits) {
+    return bits->kind == IR_BINARY && ir_is_call(bits->binary.b, IR_OP_OFFSET) &&
+                   bits->binary.b->written == bits->written
+               ? bits->binary.b->call.args.items[0]
+               : NULL;
+}
+
+static bool is_displaced(IrRef address) {
+    return ir_is_call(address, IR_OP_UNMODELLED) && address->call.args.count == 2 &&
+           strcmp(address->call.name, "ptx.addr") == 0;
 }
 
 // NULL if the address is not followed.
 static IrRef pointer_in(IrExpansion *x, IrRef address) {
+    IrRef bits = address, base = NULL, offset = NULL;
     address = without_conversions(address);
-    IrRef base = NULL, offset = NULL;
-    if (ir_is_call(address, IR_OP_UNMODELLED) && address->call.args.count == 2 &&
-        strcmp(address->call.name, "ptx.addr") == 0) {
+    if (ir_is_opaque(address) && !is_displaced(address))
+        return address;
+    if (ranked_pointer(address))
+        return ranked_pointer(address);
+    if (is_displaced(address)) {
         base = address->call.args.items[0];
         offset = address->call.args.items[1];
-    } else if (ir_is_opaque(address)) {
-        return address;
-    } else if (address->kind != IR_BINARY || !split_offset(address, &base, &offset)) {
-        return mapped_pointer(x, address);
+    } else if (address->kind != IR_BINARY || !split_offset(address, &base, &offset) ||
+               !ir_is_opaque(without_conversions(base))) {
+        return mapped_pointer(x, ir_is_opaque(bits) ? address : bits);
     }
     base = pointer_in(x, base);
-    return base ? advanced(x, base, offset) : mapped_pointer(x, address);
+    return base ? advanced(x, base, offset) : NULL;
+}
+
+IrScope x_any_pointer(IrExpansion *x, size_t operand) {
+    IrRef pointer = pointer_in(x, x->args[operand]);
+    IrRef storage = pointer ? x_storage(x, pointer) : NULL;
+    x->declined |= !storage;
+    if (storage)
+        x_replace(x, operand, pointer);
+    return storage ? ir_scope(storage) : IR_SCOPE_OTHER;
 }
 
 void x_expect_pointer(IrExpansion *x, size_t operand, IrScope scope) {
-    IrRef pointer = pointer_in(x, x->args[operand]);
-    IrRef storage = pointer ? x_storage(x, pointer) : NULL;
-    x->declined |= !storage || ir_scope(storage) != scope;
-    if (storage)
-        x_replace(x, operand, pointer);
+    x->declined |= x_any_pointer(x, operand) != scope;
+}
+
+void x_expect_stated_pointer(IrExpansion *x, size_t operand) {
+    IrScope scope = x_any_pointer(x, operand);
+    bool is_shared =
+        x_has_word(x, "shared") || x_has_word(x, "shared::cta") || x_has_word(x, "shared::cluster");
+    x->declined |= x_has_word(x, "global")  ? scope != IR_SCOPE_GLOBAL
+                   : x_has_word(x, "local") ? scope != IR_SCOPE_LOCAL
+                   : is_shared              ? scope != IR_SCOPE_SHARED
+                                            : scope > IR_SCOPE_LOCAL || scope == IR_SCOPE_WARP;
 }
 
 IrRef x_mbarrier(IrExpansion *x, size_t operand) {
@@ -226,6 +235,35 @@ static IrRef mapped_bits(IrExpansion *x, size_t address, IrType type) {
                      x_add(x, x_times(x, wide(x, x_take(x, address + 1)), RANK_WEIGHT), offset));
 }
 
+// The storage is taken to start at 0, as it is for a swizzle.
+static IrRef address_in_bits(IrExpansion *x, size_t address, IrType type) {
+    x_expect_pointer(x, address, IR_SCOPE_SHARED);
+    IrRef pointer = x_take(x, address);
+    x->declined |= !ir_type_is_integer(type) || type.bits < 32 || ir_type_is_vector(type) ||
+                   ir_contains_call(x->arena, pointer, IR_OP_PEER) || x_mixes_addresses(x) ||
+                   !map_get(&x->around->allocated, x_storage(x, pointer));
+    IrRef offset = X_CALL(x, IR_OP_OFFSET, IR_INT64, pointer);
+    return x_convert(x, type,
+                     x_masks_ranks(x) ? x_add(x, x_times(x, own_rank(x), RANK_WEIGHT), offset)
+                                      : offset);
+}
+
+// (pointer), or (an address in 64 bits)
+static IrRef shared_address(IrExpansion *x) {
+    if (ir_is_opaque(x->args[0]))
+        return address_in_bits(x, 0, x->call->type);
+    return x_address_bits(x, x->args[0]).storage ? x_convert(x, x->call->type, x_take(x, 0)) : NULL;
+}
+
+// (destination, pointer)
+static void shared_address_to_cell(IrExpansion *x) {
+    x->declined |=
+        !x_ends_in_words(x) || x_instruction(x, "to u64") != 2 || x_has_word(x, "global");
+    if (!x->declined)
+        x_assign(x, 0, address_in_bits(x, 1, x->args[0]->type));
+    x_spoil_if_skipped(x, 1);
+}
+
 // (address, rank, space, two types)
 static IrRef map_address(IrExpansion *x) {
     if (x->count != 5 || x->args[2]->kind != IR_STRING)
@@ -256,11 +294,11 @@ IrRef x_pointer_of_bits(IrExpansion *x) {
 }
 
 // ([bits, the register's name])
-static IrRef rank_in_cluster(IrExpansion *x) {
-    if (!ir_type_is_integer(x->call->type) || (x->count && !x_says(x, 1, "cluster_ctarank")))
-        return NULL;
-    return x_convert(x, x->call->type,
-                     ir_call(x->arena, IR_OP_CLUSTER_RANK, IR_INT64, (IrList){0}));
+static IrRef special_register(IrExpansion *x) {
+    IrRef value = !x->count || x_says(x, 1, "cluster_ctarank") ? own_rank(x)
+                  : x_says(x, 1, "laneid") ? x_modulo(x, x_thread_rank(x), WARP_LANES)
+                                           : NULL;
+    return value && ir_type_is_integer(x->call->type) ? x_convert(x, x->call->type, value) : NULL;
 }
 
 // clang-format off
@@ -268,11 +306,12 @@ static const IrOpInfo rows[] = {
     {"ptx.mapa", {"ptx.mapa_u32", "ptx.mapa_u64_raw", "ptx.mapa_u64_shared"},
      TAKES_MORE(ANY, ANY, ANY), .statement = map_to_cell, .value = map_address,
      .variant = WRITES_PEER},
-    {"tl.block_rank_in_cluster", GIVES(INT), .value = rank_in_cluster},
-    {"ptx.fetch_register", TAKES(CONSTANT, NAME), .value = rank_in_cluster},
-
-    // These are followed only as an instruction's operand.
-    {"cuda.cvta_generic_to_shared", {"cuda.smem_addr_from_uint64"}, TAKES(ANY), GIVES(UINT)},
+    {"tl.block_rank_in_cluster", GIVES(INT), .value = special_register},
+    {"ptx.fetch_register", {"cuda.mov_sreg"}, TAKES(CONSTANT, NAME), .value = special_register},
+    {"cuda.cvta_generic_to_shared", {"cuda.smem_addr_from_uint64"}, TAKES(ANY), GIVES(UINT),
+     .value = shared_address},
+    {"ptx.cvta", INTO(1, shared_address_to_cell), .variant = WRITES_ADDRESS},
+    // It is followed only as an instruction's operand.
     {"ptx.addr", TAKES(ANY, INTEGER), GIVES(FIRST)},
 };
 // clang-format on

@@ -1,4 +1,5 @@
-// The atomic updates of CUDA, OpenCL and TileLang.
+// The atomic updates of CUDA, OpenCL, TileLang and PTX.
+#include "ir/intrinsics/bytes.h"
 #include "ir/intrinsics/instructions.h"
 
 // The cells that an operand of this type updates.
@@ -117,6 +118,83 @@ static IrRef add_elements(IrExpansion *x) {
                                               .variant = IR_OP_##op
 #define ADDS_ELEMENTS(lanes)                                                                       \
     TAKES_FROM(2, POINTER, ANY, CONSTANT), .traits = ATOMIC, .value = add_elements, .variant = lanes
+
+// ---- PTX's, of which only the relaxed ones are modelled.
+
+// Of one element, and how many a register holds. The type is the last modifier.
+static IrType stated_type(IrExpansion *x, int64_t *each) {
+    static const struct {
+        const char *word;
+        IrTypeCode code;
+        uint16_t bits, each;
+    } types[] = {
+        {"b16", IR_UINT, 16, 1},     {"b32", IR_UINT, 32, 1},    {"b64", IR_UINT, 64, 1},
+        {"u32", IR_UINT, 32, 1},     {"u64", IR_UINT, 64, 1},    {"s32", IR_INT, 32, 1},
+        {"s64", IR_INT, 64, 1},      {"f32", IR_FLOAT, 32, 1},   {"f64", IR_FLOAT, 64, 1},
+        {"f16", IR_FLOAT, 16, 1},    {"bf16", IR_BFLOAT, 16, 1}, {"f16x2", IR_FLOAT, 16, 2},
+        {"bf16x2", IR_BFLOAT, 16, 2}};
+    for (size_t i = 0; i < COUNT_OF(types); i++) {
+        if (x_says(x, x->count - 2, types[i].word)) {
+            *each = types[i].each;
+            return IR_TYPE(types[i].code, types[i].bits);
+        }
+    }
+    x->declined = true;
+    return WORD;
+}
+
+static IrRef update_cell(IrExpansion *x, IrRef cell, IrRef value, size_t expected) {
+    IrType type = cell->type;
+    value = x_bits_as(x, type, value);
+    if (x_has_word(x, "cas"))
+        return X_CALL(x, IR_OP_EXCHANGE, type, cell, value,
+                      x_bits_as(x, type, x_value(x, expected)));
+    if (x_has_word(x, "exch"))
+        return X_CALL(x, IR_OP_EXCHANGE, type, cell, value);
+    IrOp op = x_named_reduction(x);
+    x->declined |= !op || (ir_op_info(op)->op_class == IR_CLASS_BITS && ir_type_is_float(type));
+    return X_CALL(x, IR_OP_ATOMIC, type, cell, value, ir_int(x->arena, IR_INT32, op));
+}
+
+// ([destinations, ]address[, what it must hold], values[, cache policy])
+static void update_as_in_ptx(IrExpansion *x) {
+    size_t operands =
+        x_instruction(x, "relaxed add min max and or xor cas exch noftz v2 v4 v8 b16 u32 u64 s32 "
+                         "s64 f32 f64 f16 bf16 f16x2 bf16x2");
+    size_t count = x_vector_length(x), address = x->row->traits & ASSIGNS ? count : 0;
+    size_t first = address + 1 + x_has_word(x, "cas");
+    int64_t each = 1;
+    IrType type = stated_type(x, &each);
+    x->declined |= !x_ends_in_words(x) || operands < first + count || x_has_word(x, "acquire") ||
+                   x_has_word(x, "release");
+    for (size_t i = address + 1; !x->declined && i < first + count; i++)
+        x->declined |= !is_register(x->args[i]->type) || x->args[i]->type.bits != type.bits * each;
+    // Blocks that update global memory in the scope of one block still race.
+    if (x->declined || (x_any_pointer(x, address) == IR_SCOPE_GLOBAL &&
+                        (x_has_word(x, "cta") || x_has_word(x, "cluster")))) {
+        x->declined = true;
+        return;
+    }
+    x_expect_stated_pointer(x, address);
+    IrRef cells = x_view(x, address, type), old[8], half = ir_int(x->arena, WORD, 16);
+    x_aligned(x, x_start_of(x, address, BYTE), (int64_t)count * each * type.bits / 8);
+    for (size_t i = 0; i < count; i++) {
+        IrRef value = x_value(x, first + i), at = x_int(x, (int64_t)i * each);
+        old[i] = x_bind(x, "old", update_cell(x, x_load(x, cells, at), value, first - 1));
+        if (each == 1)
+            continue;
+        IrRef high = update_cell(
+            x, x_load(x, cells, x_int(x, at->int_value + 1)),
+            X_CALL(x, IR_OP_SHIFT_RIGHT, WORD, x_bits_as(x, WORD, value), half), first - 1);
+        high = X_CALL(x, IR_OP_SHIFT_LEFT, WORD, x_bits_as(x, WORD, x_bind(x, "old", high)), half);
+        old[i] = X_CALL(x, IR_OP_BITWISE_OR, WORD, x_bits_as(x, WORD, old[i]), high);
+    }
+    for (size_t i = 0; i < address; i++)
+        x_assign_bits(x, i, old[i]);
+    x_spoil_if_skipped(x, address);
+}
+
+#define IN_PTX(more) TAKES_MORE(ANY, ANY), .traits = ATOMIC | (more), .statement = update_as_in_ptx
 #define UPDATES(op) TAKES(POINTER, NUMBER), .value = update, .variant = IR_OP_##op
 
 // clang-format off
@@ -142,6 +220,14 @@ static const IrOpInfo rows[] = {
     {"tl.atomic_load_elem_op", TAKES(POINTER, CONSTANT), .traits = ATOMIC},
     {"tl.atomic_addx2_elem_op", {"tl.atomic_addx2_ret_elem_op"}, ADDS_ELEMENTS(2)},
     {"tl.atomic_addx4_elem_op", {"tl.atomic_addx4_ret_elem_op"}, ADDS_ELEMENTS(4)},
+
+    {"ptx.atom", {"ptx.atom_cas", "ptx.atom_exch", "ptx.atom_half", "ptx.atom_f32_noftz"},
+     IN_PTX(ASSIGNS), .destinations = 1},
+    {"ptx.atom_vec_f32", {"ptx.atom_vec_half", "ptx.atom_vec_f32_noftz"}, IN_PTX(ASSIGNS)},
+    {"ptx.red", {"ptx.red_half", "ptx.red_f32_noftz", "ptx.red_vec_half"}, IN_PTX(0)},
+    {"ptx.red_vec_f32", {"ptx.red_vec_f32_noftz"}, IN_PTX(0)},
+    {"ptx.atom_bitbucket", {"ptx.atom_cas_bitbucket", "ptx.atom_exch_bitbucket",
+                            "ptx.atom_half_bitbucket", "ptx.atom_vec_f32_bitbucket"}, IN_PTX(0)},
 };
 // clang-format on
 

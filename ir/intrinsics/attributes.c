@@ -62,6 +62,8 @@ static const AttributeRow attributes[] = {
     HINT("device_context_id"),
     HINT("device_context_type"),
     HINT("launch_bounds_*"),
+    HINT("max_registers"),
+    HINT("required_block_size"),
     HINT("dyn_smem_bytes"),
     HINT("disable_unroll"),
     HINT("tirx_hint"),

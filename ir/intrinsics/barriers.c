@@ -125,14 +125,16 @@ static const IrOpInfo rows[] = {
     {"ptx.barrier_cluster_wait", {"tl.cluster_wait"}, CLUSTER(WAITS)},
 
     {"cuda.elect_sync", GIVES(UINT), .value = elect},
-    {"ptx.elect_sync", TAKES_ANYTHING, GIVES(UINT), .statement = elect_to_cells, .value = elect},
+    {"ptx.elect_sync", TAKES_ANYTHING, .destinations = 2, GIVES(UINT),
+     .statement = elect_to_cells, .value = elect},
     {"tl.tl_shuffle_elect", TAKES(CONSTANT), GIVES(BOOL), .value = elect_among},
 
     {"ptx.fence_proxy_async", {"ptx.fence_proxy", "tl.fence_proxy_async"}, TAKES_ANYTHING,
      .statement = proxy_fence},
     {"ptx.fence", {"cuda.thread_fence"}, {"__threadfence"}, TAKES_ANYTHING,
      .statement = memory_fence},
-    {"tl.pdl_trigger", {"tl.pdl_sync"}, .statement = dependent_launch},
+    {"tl.pdl_trigger", {"tl.pdl_sync", "ptx.griddepcontrol"}, TAKES_ANYTHING,
+     .statement = dependent_launch},
     {"ptx.fence_mbarrier_init", {"tl.ptx_fence_barrier_init"}, TAKES_ANYTHING,
      .statement = no_effect},
     {"ptx.tcgen05_fence",

@@ -26,21 +26,6 @@ static void pay(IrExpansion *x, const Delivery *to, IrRef bytes) {
         X_SYNC(x, IR_OP_MBARRIER_PAY, x_in_block(x, to->mbarrier, to->receivers.rank), bytes);
 }
 
-// IR_OP_UNMODELLED for a plain store.
-static IrOp named_reduction(const IrExpansion *x) {
-    static const struct {
-        const char *word;
-        IrOp op;
-    } reductions[] = {{"add", IR_OP_ADD},       {"min", IR_OP_MIN},
-                      {"max", IR_OP_MAX},       {"and", IR_OP_BITWISE_AND},
-                      {"or", IR_OP_BITWISE_OR}, {"xor", IR_OP_BITWISE_XOR}};
-    for (size_t i = 0; i < COUNT_OF(reductions); i++) {
-        if (x_has_word(x, reductions[i].word))
-            return reductions[i].op;
-    }
-    return IR_OP_UNMODELLED;
-}
-
 static void combine(IrExpansion *x, IrOp reduction, IrRef view, IrRef index, IrRef value) {
     x->declined |=
         ir_op_info(reduction)->op_class == IR_CLASS_BITS && !ir_type_is_integer(view->type);
@@ -63,7 +48,7 @@ static IrType reduced_type(IrExpansion *x) {
 
 // From operand 1 to operand 0. The size must be a multiple of 16 too.
 static void copy_run(IrExpansion *x, size_t size, Delivery to) {
-    IrOp reduction = named_reduction(x);
+    IrOp reduction = x_named_reduction(x);
     IrType unit = reduction ? reduced_type(x) : x_common_unit(x, 0, 1, size);
     IrElements own = x_start_of(x, 0, unit), from = x_start_of(x, 1, unit);
     IrRef units = x_units_in(x, size, unit), bytes = x_index(x, size);
@@ -292,7 +277,7 @@ static void load_tensor(IrExpansion *x) {
 // TIRx's (map, coordinates, tile[, cache policy]), or v0.26's (rank, tile, map, cache policy,
 // flag[, reduction], coordinates)
 static void store_tensor(IrExpansion *x) {
-    IrOp reduction = named_reduction(x);
+    IrOp reduction = x_named_reduction(x);
     if (x_ends_in_words(x)) {
         size_t rank = stated_rank(x);
         x->declined |= x_instruction(x, STORE_WORDS) < 2 + rank;

@@ -11,6 +11,8 @@ typedef struct {
     IrSurroundings around;
     Arena *scratch;
     Map done;
+    bool has_yields;
+    Map spliced; // sequences that open no scope
 } IntrinsicExpander;
 
 static bool is_scalar_integer(IrRef operand) {
@@ -145,9 +147,105 @@ static IrRef with_block_storage(const IrSurroundings *around, IrRef written, IrR
 // Of a call that has not been expanded as a value.
 static bool is_statement_of_call(IrRef written, IrRef statement) {
     return (written->kind == IR_EVALUATE || written->kind == IR_STORE) &&
-           call_in(written)->kind == IR_CALL &&
+           statement->kind == written->kind && call_in(written)->kind == IR_CALL &&
            ir_is_call(call_in(statement), call_in(written)->call.op);
 }
+
+static IrRef expand(IrRef node, void *context);
+
+// ---- Calls that have a value and expand to statements, within an expression.
+
+static bool yields(IrRef node) {
+    const IrOpInfo *row = node->kind == IR_CALL ? ir_intrinsic_of(node).row : NULL;
+    return row && row->statement && !row->value && row->result == IR_RESULT_FIRST &&
+           !ir_is_opaque(node);
+}
+
+static IrWalk stop_at_yield(IrRef node, void *context) {
+    (void)context;
+    return yields(node) ? IR_WALK_STOP : IR_WALK_INTO;
+}
+
+typedef struct {
+    IntrinsicExpander *expander;
+    Map seen;
+    IrVec parts, before;
+} YieldSearch;
+
+static bool may_skip_operands(IrRef node) {
+    return node->kind == IR_SELECT || node->kind == IR_LET || node->kind == IR_REDUCE ||
+           (node->kind == IR_BINARY && ir_op_info(node->binary.op)->op_class == IR_CLASS_LOGIC) ||
+           ir_is_call(node, IR_OP_IF_THEN_ELSE) ||
+           (ir_is_call(node, IR_OP_UNMODELLED) && !yields(node));
+}
+
+// Expands each call ahead of the statement, where a load of its result takes its place.
+static void move_yields_ahead(IrRef node, void *context) {
+    YieldSearch *search = context;
+    IntrinsicExpander *expander = search->expander;
+    Arena *arena = expander->around.arena;
+    if (!ir_is_expr(node) || node->kind <= IR_ANY || may_skip_operands(node) ||
+        !map_add(expander->scratch, &search->seen, node))
+        return;
+    VEC_PUSH(expander->scratch, search->parts, node);
+    map_put(expander->scratch, &expander->done, node, NULL);
+    ir_each_child(node, move_yields_ahead, search);
+    if (!yields(node))
+        return;
+    IrList first = IR_LIST(arena, ir_int(arena, IR_INT32, 0));
+    IrRef cell =
+        ir_buffer(arena, "result", node->type, IR_LIST(arena, ir_int(arena, IR_INT32, 1)), "local");
+    IrRef made = expand(IR_MAKE(arena, .kind = IR_STORE, .span = node->span,
+                                .access = {cell, first, .value = node}),
+                        expander);
+    if (!ir_expanded_statement(made))
+        return;
+    VEC_PUSH(arena, search->before, ir_alloc(arena, cell));
+    VEC_PUSH(arena, search->before, made);
+    IrNode *result = (IrNode *)ir_load(arena, cell, first);
+    result->written = node;
+    map_put(expander->scratch, &expander->done, node, result);
+}
+
+static IrRef expand_after_yields(IntrinsicExpander *expander, IrRef statement) {
+    Arena *arena = expander->around.arena;
+    YieldSearch search = {expander};
+    ir_each_child(statement, move_yields_ahead, &search);
+    IrRef result = ir_map_children(arena, statement, expand, expander);
+    IR_EACH (part, search.parts)
+        map_put(expander->scratch, &expander->done, part, NULL);
+    if (!search.before.count)
+        return result;
+    ((IrNode *)result)->written = statement;
+    VEC_PUSH(arena, search.before, result);
+    result = IR_MAKE(arena, .kind = IR_SEQ, .items = ir_list_of(search.before));
+    map_add(expander->scratch, &expander->spliced, result);
+    return result;
+}
+
+static IrRef with_items_spliced(IntrinsicExpander *expander, IrRef sequence) {
+    IrVec items = {0};
+    IR_EACH (item, sequence->items) {
+        IrList inner = map_get(&expander->spliced, item) ? item->items : (IrList){&item, 1};
+        IR_EACH (statement, inner)
+            VEC_PUSH(expander->around.arena, items, statement);
+    }
+    return items.count == sequence->items.count
+               ? sequence
+               : IR_MAKE(expander->around.arena, .kind = IR_SEQ, .span = sequence->span,
+                         .items = ir_list_of(items));
+}
+
+static IrRef expand_children(IntrinsicExpander *expander, IrRef node) {
+    if (expander->has_yields &&
+        (node->kind == IR_BIND || (node->kind == IR_STORE && !yields(node->access.value))))
+        return expand_after_yields(expander, node);
+    IrRef result = ir_map_children(expander->around.arena, node, expand, expander);
+    return expander->has_yields && node->kind == IR_SEQ ? with_items_spliced(expander, result)
+                                                        : result;
+}
+
+// ---- The walk.
 
 static IrRef expand(IrRef node, void *context) {
     IntrinsicExpander *expander = context;
@@ -156,7 +254,7 @@ static IrRef expand(IrRef node, void *context) {
     IrRef result = map_get(&expander->done, node), expanded = NULL;
     if (result)
         return result;
-    result = ir_map_children(expander->around.arena, node, expand, expander);
+    result = expand_children(expander, node);
     if (result != node)
         ((IrNode *)result)->written = node;
     result = ir_pass_tensor_maps(expander->around.tensor_maps, node, result);
@@ -175,6 +273,7 @@ static IrRef expand_function(IrRef function, void *context) {
     IntrinsicExpander expander = {*(const IrSurroundings *)context};
     expander.around.function = function;
     expander.scratch = arena_new(expander.around.arena);
+    expander.has_yields = !ir_walk(expander.scratch, function, stop_at_yield, NULL);
     IrRef result = expand(function, &expander);
     arena_free(expander.scratch);
     return result;

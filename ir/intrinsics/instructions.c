@@ -64,13 +64,81 @@ IrType x_named_type(const IrExpansion *x, size_t operand) {
     return IR_VOID_TYPE;
 }
 
-// "pred": there is a predicate. "p3": operand 3 is a predicate register.
+IrOp x_named_reduction(const IrExpansion *x) {
+    static const struct {
+        const char *word;
+        IrOp op;
+    } reductions[] = {{"add", IR_OP_ADD},       {"min", IR_OP_MIN},
+                      {"max", IR_OP_MAX},       {"and", IR_OP_BITWISE_AND},
+                      {"or", IR_OP_BITWISE_OR}, {"xor", IR_OP_BITWISE_XOR}};
+    for (size_t i = 0; i < COUNT_OF(reductions); i++) {
+        if (x_has_word(x, reductions[i].word))
+            return reductions[i].op;
+    }
+    return IR_OP_UNMODELLED;
+}
+
+size_t x_vector_length(const IrExpansion *x) {
+    return x_has_word(x, "v8") ? 8 : x_has_word(x, "v4") ? 4 : x_has_word(x, "v2") ? 2 : 1;
+}
+
+// "pred": there is a predicate. "keep": destinations survive a false one. "p3": operand 3 is a
+// predicate register.
 static bool is_marks(const char *word) {
-    return word && (!*word || (*word == 'p' && strspn(word, "pred,0123456789") == strlen(word)));
+    return word &&
+           (!*word || (*word == 'p' && strspn(word, "pred,keep0123456789") == strlen(word)));
 }
 
 bool x_ends_in_words(const IrExpansion *x) {
     return x->count > 1 && word_at(x, x->count - 2) && is_marks(word_at(x, x->count - 1));
+}
+
+bool x_has_mark(const IrExpansion *x, const char *mark) {
+    const char *marks = x->count ? word_at(x, x->count - 1) : NULL;
+    for (size_t length; marks && *marks; marks += length + (marks[length] == ',')) {
+        length = strcspn(marks, ",");
+        if (strncmp(marks, mark, length) == 0 && !mark[length])
+            return true;
+    }
+    return false;
+}
+
+IrRef x_bits_as(IrExpansion *x, IrType type, IrRef value) {
+    if (ir_type_equal(type, value->type))
+        return value;
+    if (ir_type_is_float(value->type))
+        value = X_CALL(x, IR_OP_REINTERPRET, IR_TYPE(IR_UINT, value->type.bits), value);
+    if (ir_type_is_float(type))
+        return X_CALL(x, IR_OP_REINTERPRET, type, x_bits_as(x, IR_TYPE(IR_UINT, type.bits), value));
+    return value->kind == IR_INT_IMM && type.bits == 64 ? ir_int(x->arena, type, value->int_value)
+                                                        : ir_cast(x->arena, type, value);
+}
+
+bool is_register(IrType type) {
+    return (is_integral(type) || ir_type_is_float(type)) && !ir_type_is_vector(type);
+}
+
+void x_assign_bits(IrExpansion *x, size_t operand, IrRef value) {
+    IrType type = x->args[operand]->type;
+    x->declined |= !is_register(type) || !is_register(value->type);
+    if (!x->declined)
+        x_assign(x, operand, x_bits_as(x, type, value));
+}
+
+void x_spoil_if_skipped(IrExpansion *x, size_t destinations) {
+    if (x->declined || !x_has_mark(x, "pred") || x_has_mark(x, "keep"))
+        return;
+    x_else(x);
+    for (size_t i = 0; i < destinations; i++)
+        x_assign(x, i, ir_call(x->arena, IR_OP_UNDEF, x->args[i]->type, (IrList){0}));
+}
+
+bool x_names_whole_warp(const IrExpansion *x, size_t operand) {
+    IrRef mask = x->args[operand];
+    while (mask->kind == IR_CAST && mask->type.bits >= 32)
+        mask = mask->operand;
+    return mask->kind == IR_INT_IMM ? (uint32_t)mask->int_value == UINT32_MAX
+                                    : ir_is_call(mask, IR_OP_WARP_ACTIVEMASK);
 }
 
 size_t x_instruction(IrExpansion *x, const char *own) {

@@ -12,8 +12,13 @@ bool x_has_word(const IrExpansion *x, const char *word);
 // Void if it names none. A word stands for 32 single bits.
 IrType x_named_type(const IrExpansion *x, size_t operand);
 
+IrOp x_named_reduction(const IrExpansion *x); // IR_OP_UNMODELLED if there is none
+size_t x_vector_length(const IrExpansion *x);
+
 // TIRx writes PTX's own operands, perhaps a predicate, the modifiers, and a list of marks.
 bool x_ends_in_words(const IrExpansion *x);
+
+bool x_has_mark(const IrExpansion *x, const char *mark);
 
 // Counts the operands before the words, and puts all that follows under the predicate. It declines
 // a modifier that is neither harmless nor in `own`, which has spaces between words and a final *
@@ -24,6 +29,16 @@ size_t x_instruction(IrExpansion *x, const char *own);
 int64_t x_immediate(IrExpansion *x, size_t operand);
 IrRef x_truth(IrExpansion *x, size_t operand);
 
+bool x_names_whole_warp(const IrExpansion *x, size_t operand); // a mask
+
+// ---- Registers.
+bool is_register(IrType type);
+// A float gives and takes its bits, and an integer is extended or cut off.
+IrRef x_bits_as(IrExpansion *x, IrType type, IrRef value);
+void x_assign_bits(IrExpansion *x, size_t operand, IrRef value);
+// Ends an instruction. A false predicate leaves its first operands undefined, unless it keeps them.
+void x_spoil_if_skipped(IrExpansion *x, size_t destinations);
+
 // TileLang gives some of TVM's calls another meaning.
 bool x_is_tilelang(IrExpansion *x);
 
@@ -31,6 +46,8 @@ bool x_is_tilelang(IrExpansion *x);
 
 // Makes a pointer of an operand that may be an address in bits. It must lead into that scope.
 void x_expect_pointer(IrExpansion *x, size_t operand, IrScope scope);
+void x_expect_stated_pointer(IrExpansion *x, size_t operand); // any, if its words name no scope
+IrScope x_any_pointer(IrExpansion *x, size_t operand);
 IrRef x_mbarrier(IrExpansion *x, size_t operand); // from an address, or a load of its cell
 
 // The bytes from the start of its shared storage, which is taken to start a swizzle's pattern.

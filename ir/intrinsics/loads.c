@@ -7,11 +7,11 @@
 enum { LOADS, STORES };
 
 #define PLAIN_WORDS                                                                                \
-    "local ca cg cs lu wb wt nc L1::* v2 v4 v8 b8 u8 s8 b16 u16 s16 u32 s32 f32 u64 s64 f64"
+    "local ca cg cs lu wb wt nc L1::* v2 v4 v8 b8 u8 s8 b16 u16 s16 u32 s32 f32 u64 s64 f64 b128"
 
 // Of the word for PTX's type; 0 if there is none.
 static int64_t bytes_in_word(const IrExpansion *x, size_t operand) {
-    for (int64_t bytes = 1; bytes <= 8; bytes *= 2) {
+    for (int64_t bytes = 1; bytes <= 16; bytes *= 2) {
         for (const char *kind = "busf"; *kind; kind++) {
             if (x_says(x, operand, arena_format(x->arena, "%c%d", *kind, (int)bytes * 8)))
                 return bytes;
@@ -20,17 +20,10 @@ static int64_t bytes_in_word(const IrExpansion *x, size_t operand) {
     return 0;
 }
 
-static int64_t vector_length(const IrExpansion *x) {
-    return x_has_word(x, "v8") ? 8 : x_has_word(x, "v4") ? 4 : x_has_word(x, "v2") ? 2 : 1;
-}
-
 // The words that ask for an order, or for no cache between two loads.
 static void expect_plain(IrExpansion *x, size_t address) {
     x->declined |= x_has_word(x, "acquire") || x_has_word(x, "release");
-    x_expect_pointer(x, address,
-                     x_has_word(x, "global")  ? IR_SCOPE_GLOBAL
-                     : x_has_word(x, "local") ? IR_SCOPE_LOCAL
-                                              : IR_SCOPE_SHARED);
+    x_expect_stated_pointer(x, address);
 }
 
 static bool is_number(IrType type) {
@@ -38,22 +31,36 @@ static bool is_number(IrType type) {
            type.bits >= 8;
 }
 
+// A register may be wider than the memory: a load extends, and a store cuts off.
+static void move_register(IrExpansion *x, size_t address, size_t operand, int64_t number,
+                          int64_t bytes) {
+    IrType own = x->args[operand]->type, type = own;
+    x->declined |= !is_number(own) || own.bits < bytes * 8;
+    if (own.bits > bytes * 8) {
+        bool is_signed = x_has_word(x, "s8") || x_has_word(x, "s16") || x_has_word(x, "s32");
+        x->declined |= !x_ends_in_words(x) || ir_type_is_float(own) || x_has_word(x, "f32");
+        type = IR_TYPE(is_signed ? IR_INT : IR_UINT, (uint16_t)(bytes * 8));
+    }
+    IrRef memory = x_view(x, address, type);
+    if (x->row->variant == LOADS)
+        x_assign_bits(x, operand, x_load(x, memory, x_int(x, number)));
+    else if (!x->declined)
+        x_store(x, memory, x_int(x, number), x_bits_as(x, type, x_value(x, operand)));
+}
+
 // Part `number` of the memory, of so many bytes, and an operand that is a register or points at
 // some.
 static void move_part(IrExpansion *x, size_t address, size_t operand, int64_t number,
                       int64_t bytes) {
     bool loads = x->row->variant == LOADS;
-    IrType type = x->args[operand]->type;
+    if (x->args[operand]->type.bits == 128 && x->args[operand]->kind == IR_LOAD)
+        x_replace(x, operand, X_CALL(x, IR_OP_ADDRESS_OF, IR_HANDLE_TYPE, x->args[operand]));
     if (!ir_is_opaque(x->args[operand])) {
-        x->declined |= !is_number(type) || type.bits != bytes * 8;
-        IrRef memory = x_view(x, address, type);
-        if (loads)
-            x_assign(x, operand, x_load(x, memory, x_int(x, number)));
-        else
-            x_store(x, memory, x_int(x, number), x_value(x, operand));
+        move_register(x, address, operand, number, bytes);
         return;
     }
-    type = x_pointee(x, x->args[operand]);
+    IrType type = x_pointee(x, x->args[operand]);
+    type = type.bits == 128 ? WORD : type;
     type = is_number(type) && bytes * 8 % type.bits == 0 ? type : BYTE;
     int64_t count = bytes * 8 / type.bits;
     IrElements memory = {x_view(x, address, type), x_int(x, number * count)};
@@ -63,8 +70,8 @@ static void move_part(IrExpansion *x, size_t address, size_t operand, int64_t nu
 
 // The registers are `count` operands from `first` on. `type` is the word for one of the vector.
 static void move(IrExpansion *x, size_t address, size_t first, size_t count, size_t type) {
-    int64_t bytes = bytes_in_word(x, type) * vector_length(x);
-    x->declined |= !bytes || (count != 1 && (int64_t)count != vector_length(x));
+    int64_t bytes = bytes_in_word(x, type) * (int64_t)x_vector_length(x);
+    x->declined |= !bytes || (count != 1 && count != x_vector_length(x));
     if (x->declined)
         return;
     expect_plain(x, address);
@@ -75,11 +82,12 @@ static void move(IrExpansion *x, size_t address, size_t first, size_t count, siz
 
 // TIRx's (registers, address[, cache policy]) or (address, registers[, cache policy])
 static void move_as_in_ptx(IrExpansion *x) {
-    size_t count = (size_t)vector_length(x);
+    size_t count = x_vector_length(x);
     bool loads = x->row->variant == LOADS;
-    x->declined |= x_instruction(x, PLAIN_WORDS) <= count || !x_ends_in_words(x) ||
-                   (loads && x->body->outer); // a false predicate leaves the registers undefined
+    x->declined |= x_instruction(x, PLAIN_WORDS) <= count || !x_ends_in_words(x);
     move(x, loads ? count : 0, !loads, count, x->count - 2);
+    if (loads)
+        x_spoil_if_skipped(x, count);
 }
 
 // In v0.26 the registers and the address are followed by these.
@@ -99,7 +107,7 @@ static void load_registers(IrExpansion *x) {
     }
     size_t count = x->count - LOAD_OPTIONS - 1, type = count + 1 + LOAD_TYPE;
     x->declined |=
-        x_has_word(x, "cv") || !count || (bytes_in_word(x, type) == 1 && vector_length(x) > 1);
+        x_has_word(x, "cv") || !count || (bytes_in_word(x, type) == 1 && x_vector_length(x) > 1);
     for (size_t i = 0; i < count; i++)
         x->declined |= !ir_is_opaque(x->args[i]);
     move(x, count, 0, count, type);
@@ -122,12 +130,55 @@ static void store_registers(IrExpansion *x) {
     size_t count = x->count - STORE_OPTIONS - 1, type = count + 1 + STORE_TYPE;
     bool of_floats = x_says(x, type, "f32") || x_says(x, type, "f64");
     bool from_pointer = x_immediate(x, x->count - 1);
-    x->declined |= !count || (bytes_in_word(x, type) == 1 && vector_length(x) > 1);
+    x->declined |= !count || (bytes_in_word(x, type) == 1 && x_vector_length(x) > 1);
     for (size_t i = 1; i <= count; i++)
         x->declined |= from_pointer ? !ir_is_opaque(x->args[i])
                                     : ir_is_opaque(x->args[i]) ||
                                           ir_type_is_float(x->args[i]->type) != of_floats;
     move(x, 0, 1, count, type);
+}
+
+// (destination, parts), or (parts, source) if it LOADS. The whole has 128 bits, and is a cell.
+static void move_wide_register(IrExpansion *x) {
+    size_t parts = x_instruction(x, "b128") - 1;
+    bool splits = x->row->variant == LOADS;
+    size_t whole = splits ? parts : 0;
+    x->declined |= (parts != 2 && parts != 4) || x->body->outer || !x_ends_in_words(x) ||
+                   x->args[whole]->kind != IR_LOAD || x->args[whole]->type.bits != 128;
+    if (x->declined)
+        return;
+    x_replace(x, whole, X_CALL(x, IR_OP_ADDRESS_OF, IR_HANDLE_TYPE, x->args[whole]));
+    for (size_t i = 0; i < parts; i++)
+        move_register(x, whole, i + !splits, (int64_t)i, 16 / (int64_t)parts);
+}
+
+// (address, type)
+static IrRef load_read_only(IrExpansion *x) {
+    x_expect_pointer(x, 0, IR_SCOPE_GLOBAL);
+    return x->count == 2 && is_number(x->call->type)
+               ? x_load(x, x_view(x, 0, x->call->type), x_int(x, 0))
+               : NULL;
+}
+
+// (pointers to the registers, address, type, vector, count)
+static void load_read_only_vector(IrExpansion *x) {
+    size_t count = x_vector_length(x);
+    x->declined |= x->count != count + 4;
+    for (size_t i = 0; !x->declined && i < count; i++)
+        x->declined |= !ir_is_opaque(x->args[i]);
+    if (x->declined)
+        return;
+    x_expect_pointer(x, count, IR_SCOPE_GLOBAL);
+    x_aligned(x, x_start_of(x, count, BYTE), (int64_t)count * 4);
+    for (size_t i = 0; i < count; i++)
+        move_part(x, count, i, (int64_t)i, 4);
+}
+
+// (destination, ...). No result turns on a cache policy.
+static void create_policy(IrExpansion *x) {
+    x_instruction(x, "fractional range cvt L2");
+    x_assign_bits(x, 0, ir_call(x->arena, IR_OP_UNDEF, IR_TYPE(IR_UINT, 64), (IrList){0}));
+    x_spoil_if_skipped(x, 1);
 }
 
 // (name, pointer, elements, source text)
@@ -151,10 +202,17 @@ static void share_descriptor(IrExpansion *x) {
 
 // clang-format off
 static const IrOpInfo rows[] = {
-    {"ptx.ld", {"ptx.ld_vec"}, TAKES_MORE(ANY, ANY, ANY, ANY), .traits = ASSIGNS,
+    {"ptx.ld", {"ptx.ld_vec", "ptx.ld_vec256", "ptx.ldu", "ptx.ldu_vec"}, TAKES_MORE(ANY, ANY, ANY, ANY), .traits = ASSIGNS,
      .statement = load_registers, .value = load_value, .variant = LOADS},
-    {"ptx.st", {"ptx.st_vec"}, TAKES_MORE(ANY, ANY, ANY, ANY), .statement = store_registers,
+    {"ptx.st", {"ptx.st_vec", "ptx.st_vec256"}, TAKES_MORE(ANY, ANY, ANY, ANY), .statement = store_registers,
      .variant = STORES},
+    {"cuda.ldg", TAKES_MORE(POINTER, ANY), .statement = load_read_only_vector,
+     .value = load_read_only, .variant = LOADS},
+    {"ptx.mov_pack_b64x2", {"ptx.mov_pack_b32x4"}, INTO(1, move_wide_register), .variant = STORES},
+    {"ptx.mov_unpack_b64x2", {"ptx.mov_unpack_b32x4"}, INTO(0, move_wide_register), .variant = LOADS},
+    {"ptx.createpolicy_fractional",
+     {"ptx.createpolicy_fraction", "ptx.createpolicy_range", "ptx.createpolicy_cvt"},
+     INTO(1, create_policy)},
     {"cuda.func_call", TAKES_MORE(NAME), .traits = ASSIGNS, .statement = share_descriptor,
      .value = offset_pointer},
 };

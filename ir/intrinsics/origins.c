@@ -25,9 +25,66 @@ static bool is_called(IrRef node, const char *name, size_t operands) {
            strcmp(node->call.name, name) == 0;
 }
 
+IrRef address_conversion(IrRef node) {
+    if (node->kind == IR_CAST)
+        return node->type.bits >= 32 ? node->operand : NULL;
+    bool converts = ((ir_is_call(node, IR_OP_REINTERPRET) || ir_is_call(node, IR_OP_LIKELY)) &&
+                     node->call.args.count == 1) ||
+                    ir_is_call(node, IR_OP_OFFSET) ||
+                    is_called(node, "cuda.cvta_generic_to_shared", 1) ||
+                    is_called(node, "cuda.smem_addr_from_uint64", 1);
+    return converts ? node->call.args.items[0] : NULL;
+}
+
+// In TIRx it is a statement, whose first operand is its destination.
+IrRef converted_address(IrRef call) {
+    IrList args = call->call.args;
+    size_t at =
+        args.count > 2 && (args.items[2]->kind != IR_STRING || cell_writer(call) != WRITES_PEER);
+    IrRef address = args.count ? args.items[at] : call;
+    while (address_conversion(address))
+        address = address_conversion(address);
+    return address;
+}
+
+size_t formula_terms(const char *formula) {
+    size_t count = 1;
+    for (int depth = 0; *formula && *formula != ';'; formula++) {
+        depth += (*formula == '(') - (*formula == ')');
+        count += *formula == ',' && !depth;
+    }
+    return count;
+}
+
+bool x_discards(const IrExpansion *x, size_t position) {
+    return x_has_mark(x, arena_format(x->arena, "s%zu", position));
+}
+
+// An instruction's destinations come first, so the operand before its words is none.
+size_t x_possible_destinations(const IrExpansion *x, IrRef call) {
+    IrIntrinsic found = ir_intrinsic_of(call);
+    IrList args = found.operands;
+    size_t count = 0;
+    if (!found.row)
+        return strncmp(call->call.name, "ptx", 3) == 0 ? args.count : 0;
+    if (found.row->formula && found.row->statement) {
+        IrExpansion own = {x->arena, .args = args.items, .count = args.count};
+        for (size_t i = formula_terms(found.row->formula); i-- > 0;)
+            count += !x_discards(&own, i);
+        return count;
+    }
+    if (found.row->destinations || cell_writer(call))
+        return found.row->destinations ? found.row->destinations : 1;
+    while (count < args.count && args.items[count]->kind != IR_STRING)
+        count++;
+    return !(found.row->traits & ASSIGNS) ? 0 : !count ? args.count : count - (count > 1);
+}
+
 IrRef x_named_cell(IrExpansion *x, IrRef operand) {
-    if (is_called(operand, "cuda.cvta_generic_to_shared", 1))
-        operand = operand->call.args.items[0];
+    if (is_called(ir_as_written(operand), "cuda.cvta_generic_to_shared", 1)) {
+        while (address_conversion(operand))
+            operand = address_conversion(operand);
+    }
     IrList parts = operand->kind == IR_CALL ? operand->call.args : (IrList){0};
     if (ir_is_call(operand, IR_OP_ADDRESS_OF) && parts.count == 1)
         return parts.items[0]->kind == IR_LOAD ? parts.items[0] : NULL;
@@ -62,18 +119,12 @@ static void note_call(CellDefinitions *all, IrRef call) {
     }
     if (ir_op_info(call->call.op)->op_class != IR_CLASS_EFFECT || tvm_helper(call))
         return;
-    bool may_assign = found.row ? found.row->traits & ASSIGNS : !strncmp(call->call.name, "ptx", 3);
-    // An instruction's destinations come first, so the operand before its words is none.
-    IrRef source = NULL;
-    for (size_t i = 1;
-         found.row && i < found.operands.count && found.operands.items[0]->kind != IR_STRING &&
-         found.operands.items[i]->kind != IR_STRING;
-         i++)
-        source = found.operands.items[i];
-    IR_EACH (operand, found.operands) {
-        bool is_assigned = may_assign && (operand != source || operand == *found.operands.items);
-        IrRef pointer =
-            operand->kind == IR_LOAD && is_assigned ? operand->access.buffer->buffer.data : operand;
+    size_t destinations = x_possible_destinations(all->x, call);
+    for (size_t i = 0; i < found.operands.count; i++) {
+        IrRef operand = found.operands.items[i];
+        IrRef pointer = operand->kind == IR_LOAD && i < destinations
+                            ? operand->access.buffer->buffer.data
+                            : operand;
         IrRef storage = ir_is_opaque(pointer) ? x_storage(all->x, pointer) : NULL;
         if (storage && ir_scope(storage) == IR_SCOPE_LOCAL &&
             !strstr(storage->var.scope, ".descriptor."))

@@ -11,10 +11,23 @@ typedef enum {
     WRITES_INSTRUCTION = 3 << 8,
     WRITES_PEER = 4 << 8, // or yields the address, if it is a value
     WRITES_COLUMNS = 5 << 8,
+    WRITES_ADDRESS = 6 << 8, // in the block's own shared memory
 } CellWriter;
 
 // 0 for any other node.
 CellWriter cell_writer(IrRef node);
+
+// The operand of a call that writes or yields an address, from which it does so.
+IrRef converted_address(IrRef call);
+
+// What this converts from one kind of address to another, or NULL.
+IrRef address_conversion(IrRef node);
+
+// How many of a call's first operands it may assign to, if they are loads.
+size_t x_possible_destinations(const IrExpansion *x, IrRef call);
+size_t formula_terms(const char *formula);
+// Whether that destination of an instruction is `_`, for which there is no operand.
+bool x_discards(const IrExpansion *x, size_t position);
 
 // The load of the cell that an operand is or points at, or NULL.
 IrRef x_named_cell(IrExpansion *x, IrRef operand);

@@ -40,6 +40,10 @@ enum {
     .fewest = ROLE_COUNT(__VA_ARGS__), .most = IR_ANY_ARITY, .roles = {__VA_ARGS__}
 #define TAKES_ANYTHING .most = IR_ANY_ARITY
 
+// An instruction of TIRx's that starts with so many destinations.
+#define INTO(count, expansion)                                                                     \
+    TAKES_MORE(ELEMENT), .destinations = (count), .traits = ASSIGNS, .statement = (expansion)
+
 #define GIVES(type) .result = IR_RESULT_##type
 
 typedef struct {
@@ -55,6 +59,7 @@ typedef struct {
     X(core) X(addresses) X(arithmetic) X(async_copies) X(atomics) X(barriers) X(bulk_copies) \
     X(copies) X(descriptors) X(fragments) X(ldmatrix) X(loads) X(mbarriers) X(mma) X(runtime) \
     X(tcgen05) X(tensor_maps) X(tensor_memory) X(threads) X(wgmma) \
+    X(computing) X(warps) \
     X(templates) X(tilelang_values)
 // clang-format on
 

@@ -26,6 +26,11 @@ static IrRef succeed(IrExpansion *x) {
     return ir_constant(x->arena, ir_is_opaque(x->call) ? IR_INT32 : x->call->type, 0);
 }
 
+static IrRef anything(IrExpansion *x) {
+    return ir_is_opaque(x->call) ? NULL
+                                 : ir_call(x->arena, IR_OP_UNDEF, x->call->type, (IrList){0});
+}
+
 // A format may read or write through a pointer.
 static void print_values(IrExpansion *x) {
     for (size_t i = 0; i < x->count; i++)
@@ -62,6 +67,10 @@ static const IrOpInfo rows[] = {
      TAKES_MORE(NAME), .traits = PURE, .statement = print_values},
     {"prefetch", .symbols = {"__builtin_prefetch"}, TAKES_MORE(POINTER), .statement = x_nothing},
     {"cuda.nano_sleep", TAKES(NUMBER), .traits = PURE, .statement = x_nothing},
+    {"cuda.iket_mark", {"cuda.iket_range_end", "cuda.iket_range_push", "cuda.iket_range_pop"},
+     TAKES_ANYTHING, .traits = PURE, .statement = print_values},
+    {"cuda.clock64", {"cuda.iket_range_start", "cuda.iket_sentinel_token"}, TAKES_ANYTHING,
+     .traits = PURE, .value = anything},
     {"start_profile_intrinsic", TAKES(NUMBER), .traits = PURE, .statement = x_nothing},
     {"end_profile_intrinsic", TAKES(NUMBER), .traits = PURE, .statement = x_nothing},
 

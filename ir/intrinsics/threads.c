@@ -52,9 +52,8 @@ static IrRef place_in_block(IrExpansion *x) {
 }
 
 // Of a lane: whether its condition holds, or for a match whether its value is this lane's.
-static IrRef vote_of(IrExpansion *x, IrRef lane) {
-    size_t operand = x->count - 1;
-    if (x->row->variant >= VOTE_MATCH_ANY) {
+static IrRef vote_of(IrExpansion *x, int kind, size_t operand, IrRef lane) {
+    if (kind >= VOTE_MATCH_ANY) {
         IrRef own = x_value(x, operand);
         return x_convert(x, WORD, ir_binary(x->arena, IR_OP_EQ, x_from_lane(x, own, lane), own));
     }
@@ -62,31 +61,41 @@ static IrRef vote_of(IrExpansion *x, IrRef lane) {
     return x_from_lane(x, x_bind(x, "vote", x_convert(x, WORD, holds)), lane);
 }
 
-static bool is_whole_warp(IrRef mask) {
-    if (mask->kind == IR_CAST && mask->type.bits >= WARP_LANES)
-        return is_whole_warp(mask->operand);
-    return mask->kind == IR_INT_IMM ? (uint32_t)mask->int_value == UINT32_MAX
-                                    : ir_is_call(mask, IR_OP_WARP_ACTIVEMASK);
+static IrRef votes_on(IrExpansion *x, int kind, size_t operand) {
+    x_lane(x, false);
+    IrRef lane = ir_var(x->arena, "lane", IR_INT64);
+    IrRef none = ir_constant(x->arena, WORD, 0), all = ir_constant(x->arena, WORD, UINT32_MAX);
+    IrRef bit = X_CALL(x, IR_OP_SHIFT_LEFT, WORD, vote_of(x, kind, operand, lane),
+                       x_convert(x, WORD, lane));
+    IrRef votes = x_sum(x, none, lane, WARP_LANES, bit);
+    switch (kind) {
+    case VOTE_ANY: return ir_binary(x->arena, IR_OP_NE, votes, none);
+    case VOTE_ALL: return ir_binary(x->arena, IR_OP_EQ, votes, all);
+    case VOTE_MATCH_ALL:
+        return ir_select(x->arena, ir_binary(x->arena, IR_OP_EQ, votes, all), all, none);
+    default: return votes;
+    }
 }
 
 // ([mask, ]condition or value); only the whole warp is modelled.
 static IrRef vote(IrExpansion *x) {
-    IrType word = WORD, type = ir_is_opaque(x->call) ? word : x->call->type;
-    if ((x->count > 1 && !is_whole_warp(x->args[0])) || ir_type_is_vector(type))
+    IrType type = ir_is_opaque(x->call) ? WORD : x->call->type;
+    if ((x->count > 1 && !x_names_whole_warp(x, 0)) || ir_type_is_vector(type))
         return NULL;
-    x_lane(x, false);
-    IrRef lane = ir_var(x->arena, "lane", IR_INT64), none = ir_constant(x->arena, word, 0);
-    IrRef bit = X_CALL(x, IR_OP_SHIFT_LEFT, word, vote_of(x, lane), x_convert(x, word, lane));
-    IrRef votes = x_sum(x, none, lane, WARP_LANES, bit);
-    if (x->row->variant == VOTE_MATCH_ALL) {
-        IrRef all = ir_constant(x->arena, word, UINT32_MAX);
-        votes = ir_select(x->arena, ir_binary(x->arena, IR_OP_EQ, votes, all), all, none);
-    }
-    if (x->row->variant == VOTE_ANY)
-        votes = ir_binary(x->arena, IR_OP_NE, votes, none);
-    if (x->row->variant == VOTE_ALL)
-        votes = ir_binary(x->arena, IR_OP_EQ, votes, ir_constant(x->arena, word, UINT32_MAX));
-    return x_convert(x, type, votes);
+    return x_convert(x, type, votes_on(x, x->row->variant, x->count - 1));
+}
+
+// PTX's (destination, condition or value, mask). A match has its kind as the variant.
+static void vote_into(IrExpansion *x) {
+    int kind = x->row->variant        ? x->row->variant
+               : x_has_word(x, "any") ? VOTE_ANY
+               : x_has_word(x, "all") ? VOTE_ALL
+                                      : VOTE_BALLOT;
+    x->declined |= x_instruction(x, "any all ballot pred") != 3 || !x_ends_in_words(x) ||
+                   !x_names_whole_warp(x, 2) || !is_integral(x->args[1]->type);
+    if (!x->declined)
+        x_assign_bits(x, 0, votes_on(x, kind, 1));
+    x_spoil_if_skipped(x, 1);
 }
 
 #define VOTES(kind)                                                                                \
@@ -114,6 +123,9 @@ static const IrOpInfo rows[] = {
      .variant = VOTE_BALLOT},
     {"tl.match_any_sync", GIVES(UINT), VOTES(MATCH_ANY)},
     {"tl.match_all_sync", GIVES(UINT), VOTES(MATCH_ALL)},
+    {"ptx.vote_sync", {"ptx.vote_sync_ballot"}, INTO(1, vote_into)},
+    {"ptx.match_any_sync", INTO(1, vote_into), .variant = VOTE_MATCH_ANY},
+    {"ptx.match_all_sync", INTO(1, vote_into), .variant = VOTE_MATCH_ALL},
     {"tl.activemask", GIVES(UINT), .value = active_lanes},
     {"tl.get_lane_idx", TAKES_FROM(0, CONSTANT), GIVES(INT), .value = place_in_block,
      .variant = IR_OP_FLOORMOD},

@@ -78,6 +78,15 @@ static Term uninterpreted(Walk *w, Symbol symbol, const Term *args, size_t count
     return symbol_apply(w->terms, symbol, NULL, ORIGIN_OPAQUE, args, count);
 }
 
+Term gpu_scalar_value(Walk *w, IrRef call) {
+    IrList args = call->call.args;
+    Term operands[MOST_OPERANDS];
+    for (size_t i = 0; i < MOST_OPERANDS; i++)
+        operands[i] = i + 1 < args.count ? value_of(w, args.items[i + 1]) : w->terms->zero;
+    Symbol symbol = {SYMBOL_GPU, (uint32_t)args.items[0]->int_value, IR_INT64, call->type};
+    return uninterpreted(w, symbol, operands, MOST_OPERANDS);
+}
+
 // Processors convert a float to 32 bits, and a compiler may take it that the result fits.
 static Term truncated_float(Walk *w, Term value, IrType from, IrType to) {
     Term own = with_tried_range(w, uninterpreted(w, (Symbol){SYMBOL_CAST, 0, from, to}, &value, 1));

@@ -23,6 +23,7 @@ static Term value_call(Walk *w, IrRef call) {
     case IR_OP_IF_THEN_ELSE: return branch_value(w, args[0], args[1], args[2], true);
     case IR_OP_LIKELY: return value_of(w, args[0]);
     case IR_OP_REINTERPRET: return reinterpreted(w, call, args[0]);
+    case IR_OP_GPU_SCALAR: return gpu_scalar_value(w, call);
     case IR_OP_VSCALE: return vscale_of(w);
     case IR_OP_GET_ACTIVE_LANE_MASK: return active_lanes(w, call, args);
     case IR_OP_UNDEF:
@@ -98,6 +99,10 @@ Term call_value(Walk *w, IrRef call) {
     }
     if (call->call.op == IR_OP_ISNULLPTR)
         return null_test_value(w, call);
+    if (call->call.op == IR_OP_OFFSET) {
+        note_modelled(w, call, ACT_ANY);
+        return term_div(w->terms, pointer_of(w, args.items[0]).offset, term_constant(w->terms, 8));
+    }
     pointer_of(w, call).storage->escaped = true;
     return unknown_value(w, call->type);
 }

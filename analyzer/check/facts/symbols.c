@@ -1,5 +1,7 @@
 #include "analyzer/check/facts/symbols.h"
 
+#include "ir/gpu_scalar.h"
+
 enum { MOST_OPERANDS = 3 };
 
 static uint64_t pack_type(IrType type) {
@@ -37,9 +39,9 @@ unsigned opacity_of(Terms *terms, Term term) {
     VEC_EACH (part, set.list) {
         SymbolKind kind = (*part)->kind == TERM_APPLY ? symbol_of(*part).kind : SYMBOL_UNKNOWN;
         if ((*part)->own_origin == ORIGIN_OPAQUE)
-            opacity |= kind == SYMBOL_STATE                              ? OPAQUE_BY_STATE
-                       : kind == SYMBOL_OPERATION || kind == SYMBOL_CAST ? OPAQUE_BY_OPERATION
-                                                                         : OPAQUE_FOR_GOOD;
+            opacity |= kind == SYMBOL_STATE                             ? OPAQUE_BY_STATE
+                       : kind >= SYMBOL_OPERATION && kind <= SYMBOL_GPU ? OPAQUE_BY_OPERATION
+                                                                        : OPAQUE_FOR_GOOD;
     }
     arena_free(scratch);
     return opacity;
@@ -67,6 +69,8 @@ bool symbol_evaluate(Symbol symbol, const Wide *operands, size_t count, Wide *re
         status = ir_scalar_cast(symbol.operand, symbol.result, scalars[0], &value);
     else if (symbol.kind == SYMBOL_OPERATION)
         status = ir_scalar_apply((IrOp)symbol.detail, symbol.operand, scalars, &value);
+    else if (symbol.kind == SYMBOL_GPU)
+        status = ir_gpu_apply(ir_gpu_form(symbol.detail), symbol.result, scalars, &value);
     *result = symbol_from_scalar(symbol.result, value);
     return status == IR_EVAL_OK;
 }

@@ -10,6 +10,7 @@ typedef enum {
     SYMBOL_LOAD,      // of storage `detail`
     SYMBOL_OPERATION, // the IrOp `detail`
     SYMBOL_CAST,
+    SYMBOL_GPU,        // the IrGpuForm `detail`
     SYMBOL_MACHINE,    // an exact integer that its type may not hold
     SYMBOL_SHUFFLE,    // another thread's value, in kernel `detail`
     SYMBOL_STATE,      // of a loop's variables: the facts' state function `detail`

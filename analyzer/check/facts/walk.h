@@ -245,6 +245,7 @@ Term operation_value(Walk *w, IrRef expr, IrOp op, const IrRef *operands, size_t
 Term narrowed_value(const Walk *w, Term value); // as a store leaves it
 Term named_value(Walk *w, Term value);          // as a binding or a parameter does
 Term cast_value(Walk *w, IrRef cast);
+Term gpu_scalar_value(Walk *w, IrRef call);
 // `exact` as a value of the node's type. If it `wraps` by definition, that is no fault.
 Term machine_value(Walk *w, IrRef node, Term exact, bool wraps);
 // Whether it fits the node's type, if need be by an assumption on the sizes.

@@ -169,6 +169,17 @@ static Lanes compile_lane_mask(Compiler *c, IrRef call) {
     return (Lanes){regs, count};
 }
 
+static Reg compile_gpu_scalar(Compiler *c, IrRef call) {
+    IrList args = call->call.args;
+    Reg regs[4] = {0};
+    for (size_t i = 0; i < args.count; i++)
+        regs[i] = compile_scalar(c, args.items[i]);
+    const char *reason =
+        arena_format(c->arena, "this form of %s is not computed", ir_as_written(call)->call.name);
+    return emit_value(c, (Instr){OP_GPU_SCALAR, .type = call->type, .a = regs[1], .b = regs[2],
+                                 .c = regs[3], .d = regs[0], .reason = reason});
+}
+
 static Reg compile_pointer(Compiler *c, IrRef call) {
     const IrRef *args = call->call.args.items;
     if (call->call.op == IR_OP_ADDRESS_OF)
@@ -177,6 +188,8 @@ static Reg compile_pointer(Compiler *c, IrRef call) {
     Reg pointer = compile_scalar(c, args[call->call.op == IR_OP_ACCESS_PTR]);
     if (call->call.op == IR_OP_ISNULLPTR)
         return apply(c, IR_OP_EQ, IR_INT64, pointer, REG_ZERO);
+    if (call->call.op == IR_OP_OFFSET)
+        return reinterpret(c, IR_TYPE(IR_UINT, 64), IR_TYPE(IR_INT, OFFSET_BITS), pointer);
     if (call->call.op == IR_OP_ACCESS_PTR)
         return advance(c, pointer, compile_scalar(c, args[2]), args[0]->type);
     return advance(c, pointer, compile_scalar(c, args[1]), IR_TYPE(IR_UINT, 8));
@@ -215,6 +228,7 @@ static Lanes compile_operation(Compiler *c, IrRef call) {
     case IR_OP_IF_THEN_ELSE: return compile_if_then_else(c, call);
     case IR_OP_LIKELY: return compile_expr(c, args.items[0]);
     case IR_OP_REINTERPRET: return compile_reinterpret(c, call);
+    case IR_OP_GPU_SCALAR: return one_lane(c, compile_gpu_scalar(c, call));
     case IR_OP_GET_ACTIVE_LANE_MASK: return compile_lane_mask(c, call);
     case IR_OP_VSCALE: return one_lane(c, preset(c, (Value){{.i = VSCALE}, {TAINT_INPUT}}));
     case IR_OP_UNDEF:

@@ -1,5 +1,6 @@
 // The inner loop. Each handler does the common case inline and leaves the rest to a cold path.
 #include "analyzer/exec/machine/machine.h"
+#include "ir/gpu_scalar.h"
 #include "ir/scalar_inline.h"
 
 #define HOT static inline __attribute__((always_inline))
@@ -123,6 +124,19 @@ COLD void run_cast(Machine *m, Value *r, const Instr *in) {
 COLD void run_reinterpret(Value *r, const Instr *in) {
     uint64_t bits = ir_scalar_encode(in->type, REG(a).scalar);
     REG(result) = (Value){ir_scalar_decode(in->other_type, bits), {REG(a).taint}};
+}
+
+COLD void run_gpu_scalar(Machine *m, Value *r, const Instr *in) {
+    IrScalar operands[] = {REG(a).scalar, REG(b).scalar, REG(c).scalar}, result;
+    Taint taint = taint_merge(taint_merge(REG(a).taint, REG(b).taint), REG(c).taint);
+    IrGpuForm form = ir_gpu_form((uint32_t)REG(d).scalar.u);
+    IrEval status = ir_gpu_apply(form, in->type, operands, &result);
+    if (status == IR_EVAL_UNSUPPORTED)
+        halt(m, EXEC_UNSUPPORTED, arena_strdup(m->arena, in->reason));
+    // The hardware's approximation may be another.
+    if (m->request->track_inputs && !taint && form.rounding == IR_GPU_APPROXIMATE)
+        taint = TAINT_INPUT;
+    REG(result) = (Value){result, {status == IR_EVAL_OK ? taint : taint | TAINT_UNDEFINED}};
 }
 
 COLD void run_advance(Value *r, const Instr *in) {
@@ -371,6 +385,7 @@ COLD const Instr *run_uncommon(Machine *m, Value *r, const Instr *in) {
     X(MUL_F32, (run_f32(r, in, IR_OP_MUL), in + 1)) \
     X(CAST, (run_cast(m, r, in), in + 1)) \
     X(REINTERPRET, (run_reinterpret(r, in), in + 1)) \
+    X(GPU_SCALAR, (run_gpu_scalar(m, r, in), in + 1)) \
     X(SELECT, (run_select(m, r, in), in + 1)) \
     X(ADVANCE, (run_advance(r, in), in + 1)) \
     X(BASE, (run_base(m, r, in), in + 1)) \

@@ -157,7 +157,11 @@ static ScriptValue untyped(ScriptCall *call, const IrOpInfo *row, bool has_type)
             VEC_PUSH(t->scratch, call->args, script_arg(call, BY_NAME, keyword->name));
     }
     // A back end's instructions, such as T.ptx.ld, take their destination as an element.
-    bool may_assign = row ? row->traits & IR_TRAIT_ASSIGNS : strchr(call->name, '.') != NULL;
+    // One that ends in its words is as a dump has it, and its row finds the destinations.
+    bool ends_in_word =
+        call->args.count && call->args.items[call->args.count - 1].kind == VALUE_STRING;
+    bool may_assign =
+        row ? row->traits & IR_TRAIT_ASSIGNS && !ends_in_word : strchr(call->name, '.') != NULL;
     for (size_t i = may_assign ? call->args.count : 0; i--;) {
         ScriptValue arg = call->args.items[i];
         if (script_is(arg, IR_LOAD))
