@@ -263,7 +263,7 @@ static bool run_at(Facts *facts, Model *sizes) {
     if (!arguments.error) {
         ExecRequest request = arguments_request(arena, &arguments, false);
         request.step_limit = is_costly ? PRODUCTS_STEP_LIMIT : step_limit;
-        request.keep_going = may_prove;
+        request.keep_going = may_prove && !is_costly;
         request.track_inputs = true;
         if (sizes && suspect && (is_costly || !may_prove))
             choose_blocks(facts, sizes, &request);

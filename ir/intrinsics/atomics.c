@@ -60,11 +60,15 @@ static IrRef exchange(IrExpansion *x) {
 
 // ---- TileLang's, whose last operand may be a memory order.
 
+static bool is_atomic(IrRef node) {
+    return node->kind == IR_CALL && ir_call_traits(node) & ATOMIC;
+}
+
 static IrWalk stop_at_observer(IrRef node, void *context) {
     (void)context;
-    bool sees_atomic =
-        node->kind == IR_CALL && ir_call_traits(node) & ATOMIC && !ir_is_opaque(node);
-    return node->kind == IR_WHILE || sees_atomic ? IR_WALK_STOP : IR_WALK_INTO;
+    if (node->kind == IR_EVALUATE && is_atomic(node->operand))
+        return IR_WALK_PRUNE;
+    return node->kind == IR_WHILE || is_atomic(node) ? IR_WALK_STOP : IR_WALK_INTO;
 }
 
 // Any order but the relaxed one, which is 0, orders other accesses for a thread that sees the cell.
@@ -78,7 +82,7 @@ static void expect_no_order(IrExpansion *x) {
 static IrType element_type(IrExpansion *x, unsigned lanes) {
     IrType type = ir_type_with_lanes(x_pointee(x, x->args[0]), lanes);
     x->declined |= (!ir_type_is_integer(type) && !ir_type_is_float(type)) ||
-                   (!ir_is_opaque(x->call) && x->call->type.lanes != lanes);
+                   (x->call->type.lanes > 1 && x->call->type.lanes != lanes);
     expect_no_order(x);
     return type;
 }
@@ -89,7 +93,7 @@ static IrRef apply(IrExpansion *x, IrOp op, IrType type, IrRef operand) {
     IrRef old = op == IR_OP_EXCHANGE
                     ? X_CALL(x, op, type, cells, operand)
                     : X_CALL(x, IR_OP_ATOMIC, type, cells, operand, ir_int(x->arena, IR_INT32, op));
-    return ir_is_opaque(x->call) ? old : ir_cast(x->arena, x->call->type, old);
+    return x->call->type.lanes > 1 ? ir_cast(x->arena, x->call->type, old) : as_result(x, old);
 }
 
 // (pointer, operand[, order]). The variant is the IrOp.

@@ -71,6 +71,18 @@ static bool same_buffer(Arena *arena, IrRef a, IrRef b) {
            same_sizes(arena, (IrList){first, *first != NULL}, (IrList){second, *second != NULL});
 }
 
+// TileLang asserts nothing of the stride of an axis with one element, since no index uses it.
+static void fill_idle_strides(Arena *arena, Argument *tensor, size_t rank) {
+    IrList declared = tensor->declared ? tensor->declared->buffer.strides : (IrList){0};
+    for (size_t i = 0; i < rank; i++) {
+        int64_t stride = 1;
+        if (declared.count == rank)
+            ir_as_int(declared.items[i], &stride);
+        if (!tensor->strides[i].value && ir_is_int(tensor->extents[i].value, 1))
+            tensor->strides[i].value = ir_int(arena, IR_INT64, stride);
+    }
+}
+
 static IrRef tensor_parameter(Arena *arena, Argument *tensor, const char *name) {
     IrNode fields = {.kind = IR_BUFFER};
     int64_t rank = 0;
@@ -84,6 +96,7 @@ static IrRef tensor_parameter(Arena *arena, Argument *tensor, const char *name) 
     fields.buffer.data = data->value;
     name = fields.buffer.name = ir_name(tensor->declared ? tensor->declared : data->value);
     fields.buffer.shape = dimensions(arena, tensor->extents, (size_t)rank, name, "size");
+    fill_idle_strides(arena, tensor, (size_t)rank);
     if (tensor->has_strides)
         fields.buffer.strides = dimensions(arena, tensor->strides, (size_t)rank, name, "stride");
     IrRef buffer = ir_make(arena, &fields);
