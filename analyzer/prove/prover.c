@@ -2,6 +2,7 @@
 
 #include "analyzer/prove/digits.h"
 #include "analyzer/prove/enumerate.h"
+#include "analyzer/prove/fuse.h"
 
 #include <errno.h>
 
@@ -290,8 +291,15 @@ static Solution solve_uncached(Prover *prover, Query query) {
         if (recent.kind == SOLUTION_FOUND)
             return recent;
     }
+    bool meets_theory = prover->theory && query.formula->origins & ORIGIN_INPUT;
+    Fusion fusion =
+        query.seeks_proof && !meets_theory ? fuse_digits(prover->terms, &query) : (Fusion){0};
     query.formula = with_division_bounds(prover, digits_apart(prover->terms, query.formula));
-    return prover->theory ? solve_in_theory(prover, query) : solve_with_congruences(prover, &query);
+    Solution solution =
+        prover->theory ? solve_in_theory(prover, query) : solve_with_congruences(prover, &query);
+    if (solution.model)
+        unfuse_digits(fusion, solution.model);
+    return solution;
 }
 
 Solution prover_solve(Prover *prover, const Query *query) {

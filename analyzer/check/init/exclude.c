@@ -35,7 +35,7 @@ static Term comes_first(TermRewriter *copier, const Access *write, const Access 
     return first;
 }
 
-static Term precedes(Facts *facts, const Access *write, const Access *read) {
+Term write_precedes(Facts *facts, const Access *write, const Access *read) {
     Terms *terms = facts->terms;
     TermRewriter copier = {terms, .replace = copy_free, .context = &(Copying){facts, write, read}};
     Term first = comes_first(&copier, write, read);
@@ -44,22 +44,18 @@ static Term precedes(Facts *facts, const Access *write, const Access *read) {
     return term_and(terms, term_and(terms, first, hits), term_rewrite(&copier, write->place->path));
 }
 
-Solution find_unwritten_by(Facts *facts, Writes writes, const Access *read) {
+Solution find_unwritten(Facts *facts, const Access *read) {
     Query query = {facts_at(facts, read->place), .bound_from = terms_mark(facts->terms)};
     query.minimise = witness_order(facts, &(Question){.first = {read->place}},
                                    (Term[]){query.formula, read->address}, 2);
-    for (size_t i = 0; i < writes.count && i < MOST_EXCLUDED_WRITES; i++)
-        VEC_PUSH(facts->arena, query.excluded, precedes(facts, writes.items[i], read));
-    return prover_solve(facts->prover, &query);
-}
-
-Solution find_unwritten(Facts *facts, const Access *read) {
-    Writes writes = {0};
     VEC_EACH (index, read->storage->accesses) {
         const Access *write = &facts->accesses.items[*index];
-        if (write->writes && write_can_reach(write, read) &&
-            !((write->address->origins | write->place->path->origins) & ORIGIN_OPAQUE))
-            VEC_PUSH(facts->arena, writes, write);
+        if (!write->writes || !write_can_reach(write, read) ||
+            (write->address->origins | write->place->path->origins) & ORIGIN_OPAQUE)
+            continue;
+        if (query.excluded.count == MOST_EXCLUDED_WRITES)
+            break;
+        VEC_PUSH(facts->arena, query.excluded, write_precedes(facts, write, read));
     }
-    return find_unwritten_by(facts, writes, read);
+    return prover_solve(facts->prover, &query);
 }

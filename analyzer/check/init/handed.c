@@ -12,8 +12,20 @@ bool is_handed_over(Facts *facts, const Access *read) {
     return false;
 }
 
-static void exclude_write(Facts *facts, Query *query, const Access *write, const Access *read) {
+// Its alternatives that mention none of the variables.
+static Term regardless(Terms *terms, Term way, TermVec vars) {
+    Term rest = terms->zero;
+    for (size_t i = 0; way->kind == TERM_ANY && i < way->count; i++)
+        rest = term_or(terms, rest, regardless(terms, way->args[i], vars));
+    return term_mentions_any(terms, way, vars) ? rest : way;
+}
+
+void exclude_handed(Facts *facts, Query *query, const Access *write, TermVec any,
+                    const Access *read) {
     Terms *terms = facts->terms;
+    if (write->place->kernel != read->place->kernel ||
+        (read->storage->loop && read->storage->loop->kernel))
+        return;
     Order *order = order_of(facts, read->place->kernel);
     Succession claim = {party_of(write, another_thread(order)), party_of(read, NULL)};
     Term gap = term_sub(terms, read->address, term_rewrite(claim.from.renamer, write->address));
@@ -24,8 +36,11 @@ static void exclude_write(Facts *facts, Query *query, const Access *write, const
     claim.from.operation = NULL; // with no hazard, what has started has also ended
     Term starts_first = order_known_ways(order, &claim).items[0];
     ways.items[0] = term_or(terms, ways.items[0], starts_first);
+    TermVec renamed = {0};
+    VEC_EACH (var, any)
+        VEC_PUSH(facts->arena, renamed, term_rewrite(claim.from.renamer, *var));
     VEC_EACH (way, ways) {
-        Term written = term_and(terms, hits, *way);
+        Term written = term_and(terms, hits, any.count ? regardless(terms, *way, renamed) : *way);
         if (written != terms->zero && query->excluded.count < MOST_EXCLUDED_WRITES)
             VEC_PUSH(facts->arena, query->excluded, written);
     }
@@ -52,10 +67,8 @@ Solution find_unhanded(Facts *facts, const Access *read) {
     VEC_EACH (index, read->storage->accesses) {
         const Access *write = &facts->accesses.items[*index];
         if (write->writes && write_can_reach(write, read) &&
-            write->place->kernel == read->place->kernel &&
-            !((write->address->origins | write->place->path->origins) & ORIGIN_OPAQUE) &&
-            !(read->storage->loop && read->storage->loop->kernel))
-            exclude_write(facts, &query, write, &part);
+            !((write->address->origins | write->place->path->origins) & ORIGIN_OPAQUE))
+            exclude_handed(facts, &query, write, (TermVec){0}, &part);
     }
     return prover_solve(facts->prover, &query);
 }

@@ -57,16 +57,20 @@ const Values *listed_values(Coverage *reading, Term term, Term condition);
 bool listed_dimensions_cover(Coverage *reading, const Access *read);
 
 // ---- exclude.c: by isl, with writes of earlier iterations too.
-typedef VEC(const Access *) Writes;
-Solution find_unwritten_by(Facts *facts, Writes writes, const Access *read);
+// That the write comes first and has the read's cell, at some values of the variables that this
+// makes.
+Term write_precedes(Facts *facts, const Access *write, const Access *read);
 Solution find_unwritten(Facts *facts, const Access *read);
-
-// ---- tiles.c: likewise, once listing has made plain runs of the addresses within a tile.
-bool tiles_cover(Coverage *reading, const Access *read);
 
 // ---- handed.c: by the writes of other roles, which come first wherever they stand in the text.
 bool is_handed_over(Facts *facts, const Access *read); // it may rest on such a write
+// Adds the cases in which the write comes first, whatever the values of its variables `any`.
+void exclude_handed(Facts *facts, Query *query, const Access *write, TermVec any,
+                    const Access *read);
 Solution find_unhanded(Facts *facts, const Access *read);
+
+// ---- tiles.c: as the last two, once listing has made plain runs of the addresses within a tile.
+bool tiles_cover(Coverage *reading, const Access *read);
 
 // ---- flow.c
 typedef struct {

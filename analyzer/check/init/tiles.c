@@ -3,7 +3,7 @@
 // number of rounds.
 #include "analyzer/check/init/init.h"
 
-enum { MOST_SHAPES = 4 };
+enum { MOST_SHAPES = 4, WIDEST_RUN = 1 << 24 };
 
 static bool is_touched_in(const Facts *facts, const Storage *storage, const Loop *loop,
                           bool writes) {
@@ -28,6 +28,7 @@ static bool counts_rounds(const Facts *facts, const Access *access, Term var) {
 // The part of an address that some variables make up, and the guards on them.
 typedef struct {
     Term offset, guard;
+    TermVec vars;
 } TilePart;
 
 // Its offset is NULL if the variables are tangled with others.
@@ -42,7 +43,7 @@ static TilePart part_within_tile(Facts *facts, const Access *access, Term addres
         term_gather(facts->arena, &allowed, *var);
     }
     Term own = summands_with(terms, address, inner), path = access->place->path;
-    TilePart part = {term_plus(terms, own, -term_offset(own)), terms->one};
+    TilePart part = {term_plus(terms, own, -term_offset(own)), terms->one, inner};
     for (size_t i = 0; i < term_conjuncts(path); i++) {
         Term guard = term_conjunct(path, i);
         bool is_own = has_only_variables(terms, guard, &allowed);
@@ -73,9 +74,28 @@ static TileShape shape_of(Facts *facts, const Values *values, unsigned width) {
     return (TileShape){writer_addresses(facts->terms, &runs), (unsigned)length * width};
 }
 
+// Takes out the variables that only count through neighbouring cells, and says how wide that makes
+// the access.
+static unsigned widen(Terms *terms, TilePart *part, unsigned width) {
+    for (size_t i = 0; i < term_parts(part->offset);) {
+        Term var = term_part(part->offset, i);
+        Term rest = term_combine(terms, part->offset, 1, var, -(Wide)width);
+        if (var->kind != TERM_VAR || var->range.lo || var->range.hi >= WIDEST_RUN / width ||
+            term_mentions(terms, rest, var) || term_mentions(terms, part->guard, var)) {
+            i++;
+            continue;
+        }
+        part->offset = rest;
+        width *= (unsigned)var->range.hi + 1;
+        i = 0;
+    }
+    return width;
+}
+
 // It may leave cells out.
 static const TileShape *written_shape(Coverage *reading, TilePart part, unsigned width) {
     Facts *facts = reading->facts;
+    width = widen(facts->terms, &part, width);
     Term operands[] = {part.offset, part.guard, term_constant(facts->terms, width)};
     Term key = term_apply(facts->terms, -2, NULL, 0, part.offset->range, operands, 3);
     const TileShape *known = map_get(&reading->enumerations, key);
@@ -95,55 +115,84 @@ static bool may_meet(Term address, unsigned width, const Access *read) {
            read->address->range.lo < address->range.hi + width;
 }
 
-static void add_write(Coverage *reading, Writer *writer, Term address, const Access *read,
-                      Writes *writes) {
+// The writes of many threads and elements, as one.
+typedef struct {
+    Access run;
+    const Access *original;
+    TermVec vars;
+} TileWrite;
+
+typedef VEC(TileWrite) TileWrites;
+
+// Its threads too, even if they are those of another role.
+static TermVec variables_of_tile(Facts *facts, const Access *write, Term address,
+                                 const Access *read) {
+    TermVec vars = free_variables(facts, write, read, address);
+    for (IrThread index = IR_THREAD_X;
+         index <= IR_THREAD_Z && order_parts_roles(facts, write, read); index++) {
+        VEC_EACH (digit, write->place->kernel->indices[index].digits)
+            VEC_PUSH(facts->arena, vars, *digit);
+    }
+    return vars;
+}
+
+static void add_write(Coverage *reading, const Access *write, Term address, const Access *read,
+                      TileWrites *writes) {
     Facts *facts = reading->facts;
     Terms *terms = facts->terms;
-    Access write = *writer->access;
     TilePart part =
-        part_within_tile(facts, &write, address, free_variables(facts, &write, read, address));
-    const TileShape *shape = part.offset ? written_shape(reading, part, write.width) : NULL;
-    if (!shape || !shape->offsets.count || shape->offsets.count > MOST_SHAPES)
+        part_within_tile(facts, write, address, variables_of_tile(facts, write, address, read));
+    const TileShape *shape = part.offset ? written_shape(reading, part, write->width) : NULL;
+    if (!shape || shape->offsets.count > MOST_SHAPES)
         return;
-    Place *place = arena_copy(facts->arena, write.place, sizeof *place);
+    Place *place = arena_copy(facts->arena, write->place, sizeof *place);
     place->path = term_without(terms, place->path, part.guard);
-    write.place = place;
-    write.width = shape->width;
+    TileWrite tile = {*write, write, part.vars};
+    tile.run.place = place;
+    tile.run.width = shape->width;
     VEC_EACH (offset, shape->offsets) {
-        write.address = term_add(terms, term_sub(terms, address, part.offset), *offset);
-        VEC_PUSH(facts->arena, *writes, arena_copy(facts->arena, &write, sizeof write));
+        tile.run.address = term_add(terms, term_sub(terms, address, part.offset), *offset);
+        VEC_PUSH(facts->arena, *writes, tile);
     }
 }
 
-static void add_writes(Coverage *reading, Writers writers, const Access *read, Writes *writes) {
+static bool may_help(const Access *write, Term address, const Access *read) {
+    return write->writes && write_can_reach(write, read) && may_meet(address, write->width, read) &&
+           !((address->origins | write->place->path->origins) & ORIGIN_OPAQUE);
+}
+
+static void add_writers(Coverage *reading, Writers writers, const Access *read,
+                        TileWrites *writes) {
     VEC_EACH (writer, writers) {
         const Access *write = (*writer)->access;
         TermVec addresses = writer_addresses(reading->facts->terms, *writer);
         VEC_EACH (address, addresses) {
-            if (write_can_reach(write, read) && may_meet(*address, write->width, read) &&
-                !(((*address)->origins | write->place->path->origins) & ORIGIN_OPAQUE))
-                add_write(reading, *writer, *address, read, writes);
+            if (may_help(write, *address, read) && !order_parts_roles(reading->facts, write, read))
+                add_write(reading, write, *address, read, writes);
         }
     }
 }
 
-// Those that follow the read in the text of a loop around it.
-static Writers later_writers(Coverage *reading, const Access *read) {
+// Those of other roles, and those that precede the read in the text or in a round before.
+static TileWrites writes_for(Coverage *reading, const Access *read) {
     Facts *facts = reading->facts;
+    TileWrites writes = {0};
     Coverage later = {facts, reading->storage};
     VEC_EACH (index, reading->storage->accesses) {
         const Access *write = &facts->accesses.items[*index];
-        if (write->rank > read->rank && write->writes && write_can_reach(write, read) &&
-            loop_common(write->place->loop, read->place->loop))
+        if (!may_help(write, write->address, read))
+            continue;
+        if (order_parts_roles(facts, write, read))
+            add_write(reading, write, write->address, read, &writes);
+        else if (write->rank > read->rank && loop_common(write->place->loop, read->place->loop))
             writers_add(&later, write);
     }
-    return later.writers;
+    add_writers(reading, reading->writers, read, &writes);
+    add_writers(reading, later.writers, read, &writes);
+    return writes;
 }
 
-// A read of any cell that some thread's read may touch in this round, or NULL.
-static const Access *read_of_tile(Coverage *reading, const Access *read) {
-    Facts *facts = reading->facts;
-    Terms *terms = facts->terms;
+static TilePart part_of_read(Facts *facts, const Access *read) {
     TermSet set = {0};
     TermVec vars = {0};
     term_gather(facts->arena, &set, read->address);
@@ -151,30 +200,63 @@ static const Access *read_of_tile(Coverage *reading, const Access *read) {
         if ((*var)->kind == TERM_VAR && (*var)->own_origin == ORIGIN_LOOP)
             VEC_PUSH(facts->arena, vars, *var);
     }
-    TilePart part = part_within_tile(facts, read, read->address, vars);
-    const Values *values = part.offset ? listed_values(reading, part.offset, part.guard) : NULL;
-    if (!values || !values->count)
-        return NULL;
-    Wide first = values->items[0], last = values->items[values->count - 1];
-    TileShape shape = shape_of(facts, values, read->width);
-    bool is_exact = shape.offsets.count == 1;
-    Wide step = is_exact ? read->width : wide_max(term_stride(part.offset), 1);
-    Wide count = is_exact ? shape.width / read->width : (last - first) / step + 1;
-    Term offset =
-        term_combine(terms, is_exact ? shape.offsets.items[0] : term_constant(terms, first), 1,
-                     term_counter(terms, "cell", term_constant(terms, count)), step);
-    Access *any = arena_copy(facts->arena, read, sizeof *any);
-    any->address = term_add(terms, term_sub(terms, read->address, part.offset), offset);
-    return any;
+    return part_within_tile(facts, read, read->address, vars);
+}
+
+static Term any_cell(Terms *terms, Term first, Wide count, Wide step) {
+    return term_combine(terms, first, 1, term_counter(terms, "cell", term_constant(terms, count)),
+                        step);
+}
+
+// Takes all the values of the part's offset, and perhaps some between them.
+static Term offset_in_bounds(Facts *facts, TilePart part, const Access *read) {
+    Terms *terms = facts->terms;
+    Interval bounds = ranges_bounds(facts->prover, facts_at(facts, read->place), part.offset);
+    Wide step = wide_max(term_stride(part.offset), 1), first = -wide_div(-bounds.lo, step);
+    Wide count = wide_div(bounds.hi, step) - first + 1;
+    if (!wide_is_finite(bounds.lo) || !wide_is_finite(bounds.hi) || count < 1)
+        return part.offset;
+    return any_cell(terms, term_constant(terms, first * step), count, step);
+}
+
+// Takes exactly those values; NULL if they make no plain runs.
+static Term listed_offset(Coverage *reading, TilePart part, const Access *read) {
+    const Values *values = listed_values(reading, part.offset, part.guard);
+    TileShape shape =
+        values->count ? shape_of(reading->facts, values, read->width) : (TileShape){0};
+    return shape.offsets.count == 1 ? any_cell(reading->facts->terms, shape.offsets.items[0],
+                                               shape.width / read->width, read->width)
+                                    : NULL;
+}
+
+// With `shift` added to the read's address.
+static bool writes_cover(Facts *facts, TileWrites writes, const Access *read, Term shift) {
+    Access any = *read;
+    any.address = term_add(facts->terms, read->address, shift);
+    Query query = {facts_at(facts, read->place), .bound_from = terms_mark(facts->terms),
+                   .is_last_resort = true, .seeks_proof = true};
+    VEC_EACH (write, writes) {
+        if (order_parts_roles(facts, write->original, read))
+            exclude_handed(facts, &query, &write->run, write->vars, &any);
+        else if (query.excluded.count < MOST_EXCLUDED_WRITES)
+            VEC_PUSH(facts->arena, query.excluded, write_precedes(facts, &write->run, &any));
+    }
+    return query.excluded.count && prover_solve(facts->prover, &query).kind == SOLUTION_NONE;
 }
 
 bool tiles_cover(Coverage *reading, const Access *read) {
-    if (reading->storage->scope != IR_SCOPE_SHARED || !read->place->kernel)
+    Facts *facts = reading->facts;
+    Terms *terms = facts->terms;
+    bool is_tile = reading->storage->scope == IR_SCOPE_SHARED && read->place->kernel;
+    TileWrites writes = is_tile ? writes_for(reading, read) : (TileWrites){0};
+    if (!writes.count)
         return false;
-    Writes writes = {0};
-    add_writes(reading, reading->writers, read, &writes);
-    add_writes(reading, later_writers(reading, read), read, &writes);
-    const Access *any = writes.count ? read_of_tile(reading, read) : NULL;
-    return writes.count &&
-           find_unwritten_by(reading->facts, writes, any ? any : read).kind == SOLUTION_NONE;
+    TilePart part = part_of_read(facts, read);
+    if (!part.offset)
+        return writes_cover(facts, writes, read, terms->zero);
+    Term offset = offset_in_bounds(facts, part, read);
+    if (writes_cover(facts, writes, read, term_sub(terms, offset, part.offset)))
+        return true;
+    offset = listed_offset(reading, part, read);
+    return offset && writes_cover(facts, writes, read, term_sub(terms, offset, part.offset));
 }

@@ -121,10 +121,10 @@ static Solution ask_solvers(Coverage *reading, const Access *read, Term written)
     Solution solution = {SOLUTION_UNKNOWN};
     if (reading->failures >= MOST_FAILURES || reading->storage->racy)
         return solution;
-    if (is_handed_over(facts, read))
-        solution = find_unhanded(facts, read);
-    else if (tiles_cover(reading, read))
+    if (tiles_cover(reading, read))
         solution = (Solution){SOLUTION_NONE, STEP_ISL};
+    else if (is_handed_over(facts, read))
+        solution = find_unhanded(facts, read);
     if (solution.kind != SOLUTION_NONE && written != facts->terms->zero)
         solution = prover_prove(facts->prover, facts_at(facts, read->place), written);
     if (solution.kind != SOLUTION_NONE)

@@ -170,6 +170,8 @@ typedef struct {
 } Spread;
 // `pinned` gets the values of the model that the answer rests on.
 Spread spread_in(Order *order, const Succession *claim, Model *model, Term *pinned);
+// Tries only short chains that pass no warp's barrier. Anything but a chain says nothing.
+Spread spread_briefly(Order *order, const Succession *claim, Model *model, size_t steps);
 Term pin_to_model(Order *order, Term term, Model *model, uint32_t below, Term *pinned);
 
 // ---- refute.c

@@ -93,7 +93,22 @@ static Answer unsettled(const Refutation *refutation, const char *reason) {
 
 typedef enum { CASE_ORDERED, CASE_UNORDERED, CASE_UNKNOWN } CaseKind;
 
+// To show that one of the claims fails takes the whole search, and another may have a short chain.
+static bool add_short_way(Refutation *refutation, Model *model) {
+    static const size_t steps[] = {1, 6};
+    for (size_t i = 0; i < COUNT_OF(steps) * refutation->count; i++) {
+        const Succession *claim = &refutation->claims[i % refutation->count];
+        Spread spread =
+            spread_briefly(refutation->order, claim, model, steps[i / refutation->count]);
+        if (spread.kind == SPREAD_REACHES && add_way(refutation, claim, spread.chain))
+            return true;
+    }
+    return false;
+}
+
 static CaseKind judge_case(Refutation *refutation, Model *model, Term *pinned) {
+    if (refutation->order->handshake && add_short_way(refutation, model))
+        return CASE_ORDERED;
     CaseKind kind = CASE_UNORDERED;
     *pinned = pin_rounds(refutation, model);
     for (size_t i = 0; i < refutation->count; i++) {

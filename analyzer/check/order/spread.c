@@ -16,6 +16,7 @@ typedef struct {
     const Succession *claim;
     Model *model;
     Term *pinned;
+    size_t most_steps;
     VEC(Chain) detours;
     VEC(Reached) reached;
     bool failed;
@@ -84,7 +85,8 @@ static void list_detours(Spreading *spreading) {
     VEC_EACH (channel, spreading->order->channels) {
         if (!is_usable(spreading->order, *channel, spreading->claim))
             continue;
-        warp = (*channel)->kind == CHANNEL_WARP ? *channel : warp;
+        warp = (*channel)->kind == CHANNEL_WARP && spreading->most_steps == MOST_STEPS ? *channel
+                                                                                       : warp;
         fence = (*channel)->kind == CHANNEL_FENCE ? *channel : fence;
     }
     const Chain all[] = {{{0}, 0},           {{warp}, 1},        {{fence}, 1},
@@ -204,8 +206,9 @@ static void meet_variables(Order *order, const Party *party) {
         party_term(party, loop->counter.value);
 }
 
-Spread spread_in(Order *order, const Succession *claim, Model *model, Term *pinned) {
-    Spreading spreading = {order, claim, model, pinned};
+static Spread spread(Spreading spreading) {
+    Order *order = spreading.order;
+    const Succession *claim = spreading.claim;
     meet_variables(order, &claim->from);
     meet_variables(order, &claim->to);
     if (value_of(&spreading, precedes_at_once(order, claim)))
@@ -222,10 +225,19 @@ Spread spread_in(Order *order, const Succession *claim, Model *model, Term *pinn
                 return (Spread){SPREAD_REACHES, chain};
         }
         Reached from = spreading.reached.items[next];
-        if (spreading.failed || next >= MOST_STEPS)
+        if (spreading.failed || next >= spreading.most_steps)
             return (Spread){SPREAD_UNKNOWN};
         if (earliest(&spreading, &from)->generation == from.generation)
             relay_everywhere(&spreading, from);
     }
     return (Spread){spreading.failed ? SPREAD_UNKNOWN : SPREAD_ENDS};
+}
+
+Spread spread_in(Order *order, const Succession *claim, Model *model, Term *pinned) {
+    return spread((Spreading){order, claim, model, pinned, MOST_STEPS});
+}
+
+Spread spread_briefly(Order *order, const Succession *claim, Model *model, size_t steps) {
+    Term pinned = order->terms->one;
+    return spread((Spreading){order, claim, model, &pinned, steps});
 }

@@ -104,7 +104,9 @@ static Question question_about(const Pair *pair, Term overlap) {
         fault = term_and(terms, fault, term_ne(terms, warp, rival_term(rivals, warp)));
     }
     if (!pair->may_be_one_thread)
-        fault = term_and(terms, fault, rivals_differ(rivals, pair->distinct));
+        fault = term_and(terms, fault,
+                         pair_needs_order(pair) ? rivals_differ_briefly(rivals, pair->distinct)
+                                                : rivals_differ(rivals, pair->distinct));
     return (Question){known, fault, .first = {a->place, a->lane},
                       .second = {b->place, b->lane, &rivals->renamer}};
 }

@@ -51,6 +51,8 @@ TermVec counters_around(const Rivals *rivals, const Loop *loop); // its own too;
 bool rivals_share(const Rivals *rivals, const Storage *storage);
 Term rival_term(Rivals *rivals, Term term);
 Term rivals_differ(Rivals *rivals, TermVec distinct);
+// The same, with one comparison for the thread's number if all its digits are among them.
+Term rivals_differ_briefly(Rivals *rivals, TermVec distinct);
 
 // The barriers that a thread has passed before the access; equal exactly if none lies between.
 Term phase_of(Rivals *rivals, const Access *access);

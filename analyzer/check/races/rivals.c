@@ -97,6 +97,20 @@ Term rival_term(Rivals *rivals, Term term) {
     return term_rewrite(&rivals->renamer, term);
 }
 
+Term rivals_differ_briefly(Rivals *rivals, TermVec distinct) {
+    Terms *terms = rivals->facts->terms;
+    Term thread = rivals->kernel ? kernel_thread(terms, rivals->kernel) : terms->zero;
+    TermVec rest = {0};
+    VEC_EACH (digit, distinct) {
+        if (!term_factor_of(thread, *digit))
+            VEC_PUSH(terms->arena, rest, *digit);
+    }
+    if (distinct.count - rest.count != term_parts(thread) || term_is_constant(thread))
+        return rivals_differ(rivals, distinct);
+    VEC_PUSH(terms->arena, rest, thread);
+    return rivals_differ(rivals, rest);
+}
+
 Term rivals_differ(Rivals *rivals, TermVec distinct) {
     Terms *terms = rivals->facts->terms;
     Term differ = terms->zero;

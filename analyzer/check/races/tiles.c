@@ -41,7 +41,8 @@ static TileReach tile_of(const Rivals *rivals, const Access *access) {
 static Term same_cell_of_tile(Rivals *rivals, const Access *access, Term stage) {
     enum { MOST_CELLS = 1 << 16, MOST_STEPS = 1 << 23 };
     Terms *terms = rivals->facts->terms;
-    Term rest = term_sub(terms, access->address, stage), number = terms->zero, same = terms->one;
+    Term rest = term_sub(terms, access->address, stage), number = terms->zero;
+    TermVec vars = {0};
     TermSet parts = {0};
     term_gather(terms->arena, &parts, rest);
     VEC_EACH (part, parts.list) {
@@ -51,7 +52,7 @@ static Term same_cell_of_tile(Rivals *rivals, const Access *access, Term stage) 
         if (count > MOST_CELLS || number->range.hi - number->range.lo > MOST_CELLS)
             return terms->one;
         number = term_combine(terms, number, count, *part, 1);
-        same = term_and(terms, same, term_eq(terms, *part, rival_term(rivals, *part)));
+        VEC_PUSH(terms->arena, vars, *part);
     }
     Term guards = conjuncts_on(terms, rest, access->place->path);
     const Values *cells = enumerate(rivals->facts->prover, (Enumeration){rest, guards, MOST_STEPS});
@@ -60,7 +61,7 @@ static Term same_cell_of_tile(Rivals *rivals, const Access *access, Term stage) 
     bool are_apart = cells->complete && cases->complete && cells->count == cases->count;
     for (size_t i = 1; are_apart && i < cells->count; i++)
         are_apart = cells->items[i] - cells->items[i - 1] >= (int64_t)access->width;
-    return are_apart ? same : terms->one;
+    return are_apart ? term_not(terms, rivals_differ_briefly(rivals, vars)) : terms->one;
 }
 
 Term tiles_overlap(const Pair *pair, Wide first_reach, Wide second_reach) {
