@@ -16,5 +16,5 @@ IrRef ir_place_allocations(Arena *arena, IrRef function);
 // Both, on every function. Lowering starts from this, since it keeps the calls as they are.
 IrRef ir_arrange(Arena *arena, IrRef module);
 
-// That, and then ir_expand_intrinsics.
+// That, and then ir_expand_intrinsics, with what TileLang's passes have yet to do.
 IrRef ir_prepare(Arena *arena, IrRef module);

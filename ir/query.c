@@ -52,6 +52,8 @@ IrScope ir_scope(IrRef storage) {
     } scopes[] = {{"global", IR_SCOPE_GLOBAL},
                   {"shared", IR_SCOPE_SHARED},
                   {"warp", IR_SCOPE_WARP},
+                  {"local.fragment", IR_SCOPE_SHARED},
+                  {"local.reducer", IR_SCOPE_SHARED},
                   {"local", IR_SCOPE_LOCAL},
                   {"wmma.", IR_SCOPE_FRAGMENT},
                   {"m16n8k8.", IR_SCOPE_FRAGMENT},
@@ -69,6 +71,11 @@ IrScope ir_scope(IrRef storage) {
 bool ir_is_dynamic_shared(IrRef buffer) {
     const char *scope = buffer->buffer.data->var.scope;
     return scope && strcmp(scope, "shared.dyn") == 0;
+}
+
+bool ir_is_in_registers(IrRef storage) {
+    const char *scope = (storage->kind == IR_BUFFER ? storage->buffer.data : storage)->var.scope;
+    return scope && starts_with(scope, "local");
 }
 
 bool ir_has_tagged_scope(IrRef pointer) {

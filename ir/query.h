@@ -19,7 +19,8 @@ const char *ir_name(IrRef node);
 
 typedef enum {
     IR_SCOPE_GLOBAL,
-    IR_SCOPE_SHARED, // also shared.dyn
+    IR_SCOPE_SHARED, // also shared.dyn, and TileLang's fragments, each of which is one tile for a
+                     // block
     IR_SCOPE_WARP,
     IR_SCOPE_LOCAL,
     IR_SCOPE_FRAGMENT, // tensor-core registers of a warp: wmma.*, m16n8k8.*, metal.simdgroup
@@ -29,6 +30,7 @@ typedef enum {
 // Of a buffer or a pointer variable.
 IrScope ir_scope(IrRef storage);
 bool ir_is_dynamic_shared(IrRef buffer);
+bool ir_is_in_registers(IrRef storage); // local memory, or such a fragment
 // Whether a pointer is to shared or local memory under a name that TVM's passes don't look for.
 bool ir_has_tagged_scope(IrRef pointer);
 

@@ -3,9 +3,6 @@
 #include "analyzer/check/races/races.h"
 #include "analyzer/check/rule.h"
 #include "analyzer/check/second_opinion.h"
-#include "ir/walk.h"
-
-#include <string.h>
 
 // Everything follows from a contradiction, so nothing proved under one would mean anything.
 static const char *why_unfounded(Facts *facts) {
@@ -124,23 +121,10 @@ Facts *function_open(Arena *arena, IrRef module, IrRef function, const CheckOpti
     return facts;
 }
 
-// Until TileLang has lowered this block, it has yet to guard the accesses, place the barriers and
-// spread loops and fragments over threads, and a load may stand for a whole tile.
-static IrWalk find_tilelang(IrRef node, void *context) {
-    (void)context;
-    if (node->kind == IR_BLOCK && strcmp(node->block.name, "tilelang_root") == 0)
-        return IR_WALK_STOP;
-    return ir_is_stmt(node) ? IR_WALK_INTO : IR_WALK_PRUNE;
-}
-
 Proofs prove_function(Arena *arena, IrRef module, IrRef function, const CheckOptions *options) {
     Facts *facts = function_open(arena, module, function, options);
-    bool has_tiles = !ir_walk(facts->arena, function->function.body, find_tilelang, NULL);
-    if (!has_tiles)
-        facts_gather(facts);
-    const char *obstacle = has_tiles
-                               ? "TileLang's tiles are not modelled; check the kernel once lowered"
-                               : why_unfounded(facts);
+    facts_gather(facts);
+    const char *obstacle = why_unfounded(facts);
     if (obstacle)
         facts_give_up(facts, obstacle);
     else

@@ -1,6 +1,7 @@
 // Which solution is the smallest, and how it is told.
 #include "analyzer/check/decide.h"
 #include "analyzer/check/facts/symbols.h"
+#include "ir/intrinsics/intrinsics.h"
 #include "ir/query.h"
 #include "ir/support/text.h"
 
@@ -152,6 +153,7 @@ NamedValues witness_values(Facts *facts, Model *model, const Instance *instance,
         Term term = instance_term(instance, (*step)->term);
         bool irrelevant =
             term->own_origin == ORIGIN_INPUT && !term_mentions(facts->terms, fault, term);
+        irrelevant |= (*step)->var && ir_is_scratch((*step)->var);
         if (!(*step)->var)
             VEC_PUSH(facts->results, values,
                      (NamedValue){WHILE_COUNTER, (int64_t)model_value(model, term)});

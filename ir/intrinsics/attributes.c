@@ -2,6 +2,7 @@
 // virtual_thread into loops, and storage_scope into the scope of a pointer.
 #include "ir/intrinsics/intrinsics.h"
 #include "ir/sync.h"
+#include "ir/team.h"
 
 #include <string.h>
 
@@ -91,6 +92,8 @@ static AttributeRow row_of(const char *key) {
 }
 
 IrAttributeMeaning ir_attribute_meaning(IrRef attr) {
+    if (ir_is_team_mark(attr))
+        return IR_ATTRIBUTE_HINT;
     if (ir_operation_engine(attr))
         return IR_ATTRIBUTE_OPERATION;
     return ir_expanded_statement(attr) ? IR_ATTRIBUTE_EXPANSION : row_of(attr->attr.key).meaning;

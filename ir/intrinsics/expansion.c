@@ -298,6 +298,10 @@ IrRef x_scratch(IrExpansion *x, IrType type, IrRef count) {
     return array;
 }
 
+const char *ir_unshown_name(void) {
+    return scratch_name;
+}
+
 bool ir_is_scratch(IrRef storage) {
     return (storage->kind == IR_BUFFER || storage->kind == IR_VAR) &&
            ir_name(storage) == scratch_name;

@@ -28,7 +28,7 @@ bool x_has_word(const IrExpansion *x, const char *word) {
     return false;
 }
 
-static bool is_listed(const char *list, const char *word) {
+bool x_is_listed(const char *list, const char *word) {
     for (size_t length; *list; list += length + (list[length] == ' ')) {
         length = strcspn(list, " ");
         size_t fixed = strcspn(list, "* ");
@@ -58,7 +58,7 @@ IrType x_named_type(const IrExpansion *x, size_t operand) {
     };
     const char *name = word_at(x, operand);
     for (size_t i = 0; name && i < COUNT_OF(types); i++) {
-        if (is_listed(types[i].names, name + (*name == '.')))
+        if (x_is_listed(types[i].names, name + (*name == '.')))
             return types[i].type;
     }
     return IR_VOID_TYPE;
@@ -147,7 +147,8 @@ size_t x_instruction(IrExpansion *x, const char *own) {
         operands++;
     for (size_t i = operands; i < end; i++) {
         const char *word = word_at(x, i);
-        x->declined |= word && *word && !is_listed(harmless_words, word) && !is_listed(own, word);
+        x->declined |=
+            word && *word && !x_is_listed(harmless_words, word) && !x_is_listed(own, word);
     }
     if (end < x->count && operands && strstr(x->args[end]->string, "pred"))
         x_if(x, x_truth(x, --operands));

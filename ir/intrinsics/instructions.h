@@ -8,6 +8,7 @@
 // ---- Words.
 bool x_says(const IrExpansion *x, size_t operand, const char *word);
 bool x_has_word(const IrExpansion *x, const char *word);
+bool x_is_listed(const char *list, const char *word); // as in x_instruction
 
 // Void if it names none. A word stands for 32 single bits.
 IrType x_named_type(const IrExpansion *x, size_t operand);

@@ -67,6 +67,22 @@ bool ir_as_tensor(IrRef node, IrTensor *tensor);
 
 // A buffer that an expansion allocates for itself, or its pointer.
 bool ir_is_scratch(IrRef storage);
+// Their name, and that of an expansion's counters which a witness leaves out.
+const char *ir_unshown_name(void);
+
+// ---- tilelang/
+
+bool ir_is_tile_operation(const char *name);
+// For a message: a tile operation under its name in a script, with its tiles as slices and without
+// its options. Any other call is returned as it is.
+IrRef ir_tile_shorthand(Arena *arena, IrRef call);
+bool ir_is_tile_hint(const char *key); // an annotation of one that only steers its lowering
+
+// For a function that TileLang is still compiling; any other is returned as it is.
+// Before expansion: writes out its launch and allocations, and the marks of ir/team.h.
+IrRef ir_open_tiles(Arena *arena, IrRef function);
+// After it: keeps each access to global memory inside its buffer.
+IrRef ir_guard_tiles(Arena *arena, IrRef function);
 
 // ---- attributes.c
 

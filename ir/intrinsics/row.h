@@ -58,7 +58,7 @@ typedef struct {
 #define IR_FAMILIES(X) \
     X(core) X(addresses) X(arithmetic) X(async_copies) X(atomics) X(barriers) X(bulk_copies) \
     X(copies) X(descriptors) X(fragments) X(ldmatrix) X(loads) X(mbarriers) X(mma) X(runtime) \
-    X(tcgen05) X(tensor_maps) X(tensor_memory) X(threads) X(wgmma) \
+    X(tcgen05) X(tensor_maps) X(tensor_memory) X(threads) X(tile_operations) X(wgmma) \
     X(computing) X(warps) \
     X(templates) X(tilelang_values)
 // clang-format on

@@ -1,4 +1,5 @@
 // Expressions and parts, each on one line.
+#include "ir/intrinsics/intrinsics.h"
 #include "ir/print/printer.h"
 #include "ir/query.h"
 #include "ir/schema.h"
@@ -122,6 +123,7 @@ static void print_binary(Printer *printer, IrRef node) {
 }
 
 static void print_call(Printer *printer, IrRef node) {
+    node = printer->brief ? ir_tile_shorthand(printer->arena, node) : node;
     IrOp op = node->call.op;
     print(printer, op == IR_OP_FUNCTION ? "Module.%s(" : "T.%s(", node->call.name);
     if (op == IR_OP_REINTERPRET || op == IR_OP_TYPE_ANNOTATION || op == IR_OP_CALL_EXTERN ||

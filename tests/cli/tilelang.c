@@ -9,13 +9,9 @@ Test(tilelang, correct_kernels_have_no_finding) {
     assert_contains(outcome.out, "0 errors in 4 functions");
 }
 
-Test(tilelang, tiles_are_unknown) {
-    Outcome outcome = TIRLINT("--no-db", "--strict", FOLDER "/increment.json");
-    assert_status(outcome, 1);
-    assert_contains(outcome.out, " rules]: TileLang's tiles are not modelled");
-    outcome = TIRLINT("--no-db", "--strict", "--select", "parallel-race", FOLDER "/increment.json");
-    assert_status(outcome, 1);
-    assert_contains(outcome.out, "unknown[parallel-race]: TileLang's tiles are not modelled");
+Test(tilelang, tiles_are_proved) {
+    assert_status(TIRLINT("--no-db", "--strict", FOLDER "/increment.json", FOLDER "/matmul.json"),
+                  0);
 }
 
 Test(tilelang, a_lowered_kernel_is_proved) {

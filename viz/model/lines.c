@@ -3,6 +3,7 @@
 #include "ir/intrinsics/intrinsics.h"
 #include "ir/make.h"
 #include "ir/schema.h"
+#include "ir/team.h"
 #include "viz/model/phrase.h"
 
 #include <string.h>
@@ -167,7 +168,10 @@ static void add_statement(Builder *builder, Line *parent, IrRef node) {
     builder->tree.cut |= ++builder->steps > MAX_STEPS;
     if (builder->tree.cut)
         return;
-    switch (ir_as_written(node)->kind) {
+    // Preparation puts marks and guards around what was written.
+    while (ir_is_team_mark(node) || (node->kind == IR_IF && ir_as_written(node)->kind != IR_IF))
+        node = node->kind == IR_IF ? node->branch.then : node->attr.body;
+    switch (node->kind == IR_UNKNOWN_STMT ? node->kind : ir_as_written(node)->kind) {
     case IR_SEQ:
         IR_EACH (item, node->items)
             add_statement(builder, parent, item);

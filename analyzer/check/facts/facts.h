@@ -11,6 +11,7 @@
 #include "ir/launch.h"
 #include "ir/sync.h"
 #include "ir/target.h"
+#include "ir/team.h"
 
 typedef struct Loop Loop;
 typedef struct Kernel Kernel;
@@ -37,6 +38,20 @@ typedef struct {
     Term path;
 } Scalarized;
 
+// An arm around a place that only some of the threads may take.
+typedef struct Parting {
+    const struct Parting *outer;
+    unsigned depth; // from 1
+    IrArm arm;
+    const Loop *loop; // around it
+} Parting;
+
+// A statement that the threads which reach it do once among them.
+typedef struct {
+    const Loop *loop;  // around it
+    bool is_operation; // so any of its loops may be dealt out, and not only the parallel ones
+} TeamStatement;
+
 // A point of the program.
 typedef struct {
     Term given; // what the caller promises
@@ -49,6 +64,8 @@ typedef struct {
     Kernel *kernel;
     const Block *block;
     const Scalarized *scalarized; // optional
+    const Parting *parting;       // optional, and only where barriers are promised
+    const TeamStatement *team;    // likewise
     IrRef function;
     uint32_t bound;         // a bit for each hardware index that a loop binds around it
     uint32_t hand_threaded; // TVM inserts no barriers here
@@ -141,10 +158,11 @@ struct Kernel {
     IrClusterShape cluster;
     VEC(Optional) optionals; // listed only where barriers are implicit
     VEC(const SyncEvent *) events;
-    bool is_asynchronous; // it has an operation, or an event other than the block's barrier
-    bool explicit_barriers;
-    bool in_pass; // one of several launches that a host loop is written out as
-    Map passed;   // each storage to the first buffer from outside through which it is reached
+    bool is_asynchronous;      // it has an operation, or an event other than the block's barrier
+    bool explicit_barriers;    // TVM inserts none
+    bool is_promised_barriers; // but another compiler does; see ir/team.h
+    bool in_pass;              // one of several launches that a host loop is written out as
+    Map passed; // each storage to the first buffer from outside through which it is reached
     bool syncs_warps, reads_active_mask;
     bool hides_warp_syncs; // some of those that may order a warp are not among its events
     bool joins_lanes;      // some call needs the lanes of a warp together

@@ -76,6 +76,18 @@ static bool is_misaddressed(Walk *w, const Access *access) {
                            !ir_is_device_kernel(w->place.function));
 }
 
+// TileLang packs such elements, and stores one by rewriting its byte, which no other thread may do.
+static bool is_packed_by_tilelang(Walk *w, const Access *access) {
+    const TeamStatement *team = w->place.team;
+    if (!ir_promises_barriers(w->place.function) || stored_bits(access->buffer->type) != BYTE / 2)
+        return false;
+    if (!access->writes || ir_is_in_registers(access->buffer))
+        return true;
+    if (team && team->is_operation)
+        facts_assume(w->facts, &w->place, "a tile operation stores packed elements in whole bytes");
+    return team && team->is_operation;
+}
+
 static bool is_power_of_two(unsigned number) {
     return !(number & (number - 1));
 }
@@ -104,6 +116,7 @@ void doubt_layout(Walk *w, const Access *access) {
         doubt(w, node, ACT_LOAD, "a byte that is read as a bool may be neither 0 nor 1");
     else if (is_vector_of_bools || !is_power_of_two(stored_bits(type)))
         doubt(w, node, ACT_ACCESS, "back ends give this type different sizes");
-    else if (!doubt_partial_bytes(w, access) && is_misaddressed(w, access))
+    else if (!is_packed_by_tilelang(w, access) && !doubt_partial_bytes(w, access) &&
+             is_misaddressed(w, access))
         doubt(w, node, ACT_ACCESS, "C computes another address for an element of this type");
 }

@@ -177,6 +177,8 @@ static void walk_attribute(Walk *w, IrRef statement) {
     if (meaning == IR_ATTRIBUTE_ASSUMPTION && statement->attr.node &&
         ir_walk(w->arena, statement->attr.node, stop_at_stale, w))
         walk_assumption(w, statement->attr.node);
+    if (ir_is_team_mark(statement))
+        enter_team_mark(w, statement);
     w->place.hand_threaded |= meaning == IR_ATTRIBUTE_HAND_THREADED;
     if (meaning == IR_ATTRIBUTE_DEVICE)
         doubt_device_region(w, statement->attr.body);

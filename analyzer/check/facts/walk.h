@@ -318,6 +318,7 @@ bool warp_is_together(Walk *w); // a thread gets here only with all the others o
 bool threads_are_together(Walk *w, unsigned count); // likewise, of whole warps
 void walk_block_barrier(Walk *w, IrRef call, BarrierSpan span);
 bool walk_event(Walk *w, IrRef call);
+void enter_team_mark(Walk *w, IrRef mark); // teams.c
 void walk_operation(Walk *w, IrRef attr);
 // False, or NULL, if the call is not of their kind or has a form that is not modelled.
 bool walk_module_call(Walk *w, IrRef call);

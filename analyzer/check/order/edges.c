@@ -138,6 +138,7 @@ static Term tells(Order *order, const SyncEvent *wait, const Party *relay, const
                   bool generous) {
     bool tells_all =
         !order->kernel->explicit_barriers && (generous || wait->mode == IR_AWAIT_THEN_BLOCK);
+    tells_all |= are_in_step(wait->at.place, to->at.place);
     return tells_all ? order->terms->one
                      : term_eq(order->terms, thread_of(order, relay), thread_of(order, to));
 }
@@ -242,7 +243,7 @@ static Term in_program_order(Order *order, const Succession *claim) {
     Term before = comes_before(order, &first, &second);
     if (claim->as_group && from->at.place->loop != to->at.place->loop)
         before = terms->zero;
-    return order->kernel->explicit_barriers
+    return order->kernel->explicit_barriers && !are_in_step(from->at.place, to->at.place)
                ? term_and(terms, before,
                           term_eq(terms, thread_of(order, from), thread_of(order, to)))
                : before;

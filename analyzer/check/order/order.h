@@ -70,6 +70,20 @@ LastWait order_last_wait(Order *order, const Succession *claim, Model *model);
 // ---- blocks.c: that a barrier of the grid, or of their cluster, lies between two blocks' threads.
 Term order_parts_blocks(Order *order, const Party *a, const Party *b);
 
+// ---- steps.c: how two places stand to each other where barriers are promised.
+typedef struct {
+    enum {
+        FOOTING_IN_STEP,   // a barrier lies between any two of their statements that conflict
+        FOOTING_TWO_ROLES, // which shake hands, and would not want one
+        FOOTING_OPPOSITE,  // the two arms of a branch
+        FOOTING_DIVERGED,  // one arm that only some threads of a role take
+    } kind;
+    const Loop *loop; // around that branch
+} Footing;
+
+Footing footing_of(const Place *a, const Place *b);
+bool are_in_step(const Place *a, const Place *b); // false in any other kernel
+
 // ---- threads.c
 // Gives the thread and its rounds new variables, and keeps the block.
 TermRewriter *another_thread(Order *order);

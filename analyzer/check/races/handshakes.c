@@ -16,6 +16,8 @@ bool pair_needs_order(const Pair *pair) {
 
 // Only a thread's own store needs a fence on its way to an engine.
 IrFence fence_between(const Access *first, const Access *second) {
+    if (first->place->kernel->is_promised_barriers && first->storage->scope != IR_SCOPE_LOCAL)
+        return IR_FENCE_NONE;
     return first->writes && !first->operation && second->operation
                ? ir_engine_fence(second->operation->engine, second->storage->scope)
                : IR_FENCE_NONE;

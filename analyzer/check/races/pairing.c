@@ -39,12 +39,6 @@ static bool has_other_writer(const Facts *facts, const Block *block, const Stora
     return false;
 }
 
-void pair_doubt(Pair *pair, const char *doubt, Term certain_if) {
-    pair->doubt = pair->doubt ? pair->doubt : doubt;
-    pair->certain_if = term_and(pair->rivals->facts->terms, pair->certain_if, certain_if);
-    pair->beyond_running = true;
-}
-
 // Until TVM lowers it, a reduction over threads accumulates in their order.
 static void excuse_reductions(Pair *pair, const Access *a, const Access *b) {
     Facts *facts = pair->rivals->facts;
@@ -190,12 +184,13 @@ bool pair_up(Rivals *rivals, Group first, Group second, Pair *pair) {
     }
     if (rivals->kind != RIVALS_THREADS)
         return pair->when != terms->zero;
+    bool in_teams = rivals->kernel->is_promised_barriers;
     if (rivals->in_flight)
-        return pair_up_in_flight(pair);
+        return pair_up_in_flight(pair) && (!in_teams || pair_up_in_teams(pair));
     if (rivals->kernel->explicit_barriers && (a->operation || b->operation))
         return false;
     pair->when = may_share_phase(rivals, a, b);
-    if (pair->when == terms->zero)
+    if (pair->when == terms->zero || (in_teams && !pair_up_in_teams(pair)))
         return false;
     bool collective = a->collective && b->collective;
     if (collective && a->storage->scope == IR_SCOPE_FRAGMENT)
@@ -237,10 +232,15 @@ static bool keep_company(const Rivals *rivals, const Access *a, const Access *b)
              first->at.place->loop == second->at.place->loop && !first->pays && !second->pays));
 }
 
+static bool is_promised(const Rivals *rivals, const Access *access) {
+    return rivals->kind == RIVALS_THREADS && rivals->kernel->is_promised_barriers &&
+           access->storage->scope == IR_SCOPE_SHARED && !access->place->team;
+}
+
 bool accesses_interchange(const Rivals *rivals, const Access *a, const Access *b) {
     const Place *p = a->place, *q = b->place;
     return p->path == q->path && p->given == q->given && p->invariants == q->invariants &&
-           p->loop == q->loop &&
+           p->loop == q->loop && p->parting == q->parting && p->team == q->team &&
            (rivals->kind != RIVALS_THREADS ||
             (p->block == q->block && (rivals->unfenced || a->phase == b->phase))) &&
            a->width == b->width && a->writes == b->writes && a->idle == b->idle &&
@@ -248,7 +248,7 @@ bool accesses_interchange(const Rivals *rivals, const Access *a, const Access *b
            a->vague == b->vague && keep_company(rivals, a, b) &&
            (rivals->kind != RIVALS_LANES || a->scalarized == b->scalarized) &&
            !a->storage->free_strides &&
-           (!(in_lock_step(rivals, a->storage) || rivals->unsynced) ||
+           (!(in_lock_step(rivals, a->storage) || rivals->unsynced || is_promised(rivals, a)) ||
             a->statement == b->statement);
 }
 

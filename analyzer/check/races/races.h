@@ -100,9 +100,12 @@ bool accesses_interchange(const Rivals *rivals, const Access *a, const Access *b
 // Two accesses can only conflict if these overlap.
 Interval access_moments(Rivals *rivals, const Access *access);
 
-void pair_doubt(Pair *pair, const char *doubt, Term certain_if);
+void pair_doubt(Pair *pair, const char *doubt, Term certain_if); // in rivals.c
 // Code that is tensorized but not yet lowered has no threadIdx.x: its threads are the warps.
 Term kernel_warp(Terms *terms, const Kernel *kernel);
+
+// ---- teams.c: narrows a pair of threads where barriers are promised. False if nothing is left.
+bool pair_up_in_teams(Pair *pair);
 
 // ---- pair.c
 // With strides that the caller chooses, elements are told apart by their indices.

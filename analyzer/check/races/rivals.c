@@ -124,3 +124,9 @@ Term phase_of(Rivals *rivals, const Access *access) {
         return rivals->facts->terms->zero;
     return barriers_before(order_of(rivals->facts, rivals->kernel), instant_of(access));
 }
+
+void pair_doubt(Pair *pair, const char *doubt, Term certain_if) {
+    pair->doubt = pair->doubt ? pair->doubt : doubt;
+    pair->certain_if = term_and(pair->rivals->facts->terms, pair->certain_if, certain_if);
+    pair->beyond_running = true;
+}

@@ -1,5 +1,6 @@
 // Registers, instructions and scopes, and the program that they become.
 #include "analyzer/exec/compile/compiler.h"
+#include "ir/intrinsics/intrinsics.h"
 
 enum { MAX_WORK = 1 << (PC_BITS - 1), MAX_NESTING = 2 * IR_MAX_DEPTH, SMALL_INTEGER = 1 << 30 };
 
@@ -188,7 +189,8 @@ void name_position(Compiler *c, const char *name, Reg reg, IrThread thread) {
 }
 
 void add_position(Compiler *c, IrRef var, Reg reg, IrThread thread) {
-    name_position(c, ir_name(var), reg, thread);
+    if (!ir_is_scratch(var))
+        name_position(c, ir_name(var), reg, thread);
     define_var(c, var, reg);
 }
 

@@ -85,6 +85,19 @@ static void compile_expansion(Compiler *c, IrRef node) {
     place(c, end);
 }
 
+// The first thread of a team does the work of all, in one step. That shows no race that another
+// way of dealing it out would have.
+static void compile_team_statement(Compiler *c, IrRef node, int64_t first) {
+    share(c, IR_SCOPE_SHARED);
+    c->nest.yield = NULL;
+    c->nest.in_step = true;
+    emit(c, (Instr){OP_MAY_RACE});
+    CodeLine *end = emit_skip_unless(
+        c, apply(c, IR_OP_EQ, IR_INT64, c->nest.kernel->indices[IR_THREAD_X], integer(c, first)));
+    compile_body(c, node->attr.body);
+    place(c, end);
+}
+
 static void compile_attr(Compiler *c, IrRef node) {
     IrAttributeMeaning meaning = ir_attribute_meaning(node);
     if (meaning == IR_ATTRIBUTE_REDUCER)
@@ -96,8 +109,11 @@ static void compile_attr(Compiler *c, IrRef node) {
             c, arena_format(c->arena, "the attribute %s is not modelled", node->attr.key));
     if (meaning == IR_ATTRIBUTE_OPERATION)
         begin_operation(c, node);
+    int64_t first;
     if (meaning == IR_ATTRIBUTE_EXPANSION)
         compile_expansion(c, node);
+    else if (ir_as_team_statement(node, &first) && c->nest.kernel)
+        compile_team_statement(c, node, first);
     else
         compile_body(c, node->attr.body);
 }

@@ -103,6 +103,24 @@ static IrList with_attributes(Converter *converter, const TvmNode *node, IrList 
     return all.count ? ir_list_of(all) : args;
 }
 
+// Those of a tile operation follow its operands too, each as a key and a value.
+static IrList with_options(Converter *converter, const TvmNode *node, IrList args) {
+    Arena *arena = converter->arena;
+    IrList options =
+        tvm_find(node, "annotations") ? tvm_pairs(converter, node, "annotations") : (IrList){0};
+    IrVec all = {0};
+    IR_EACH (operand, args)
+        VEC_PUSH(arena, all, operand);
+    IR_EACH (option, options) {
+        IrRef value = option->pair.value;
+        if (ir_is_tile_hint(option->pair.key))
+            continue;
+        VEC_PUSH(arena, all, ir_string(arena, option->pair.key));
+        VEC_PUSH(arena, all, ir_is_expr(value) ? value : ir_string(arena, "..."));
+    }
+    return ir_list_of(all);
+}
+
 IrRef tvm_call(Converter *converter, TvmNode *node) {
     const char *name = tvm_op_name(converter, node);
     TvmNode *callee = tvm_optional(converter->graph, node, "op");
@@ -114,9 +132,10 @@ IrRef tvm_call(Converter *converter, TvmNode *node) {
                          args);
     if (!*name)
         return old_call(converter, node, args);
+    IrList operands =
+        (ir_is_tile_operation(name) ? with_options : with_attributes)(converter, node, args);
     IrNode call =
-        ir_spelled_call(name, tvm_expr_type(converter, node),
-                        with_attributes(converter, node, args), converter->rounds_to_even);
+        ir_spelled_call(name, tvm_expr_type(converter, node), operands, converter->rounds_to_even);
     IrRef other =
         call.call.op == IR_OP_UNMODELLED ? call_in_disguise(converter, node, name, args) : NULL;
     return other ? other : tvm_make(converter, node, &call);

@@ -179,7 +179,31 @@ static const IrSpan *span_of(Converter *converter, const TvmNode *node) {
     return span->cached;
 }
 
+static bool is_in_tilelang(const IrSpan *span) {
+    static const char *const folders[] = {"tilelang/language/", "tilelang/cuda/",
+                                          "tilelang/intrinsics/", "tilelang/tileop/"};
+    for (size_t i = 0; i < COUNT_OF(folders); i++) {
+        if (strstr(span->file, folders[i]))
+            return true;
+    }
+    return false;
+}
+
+// A macro of TileLang's own keeps no trace of its caller. The nearest line of the author's is the
+// one after the statement before.
+static const IrSpan *authors_span(Converter *converter, const IrSpan *span, IrKind kind) {
+    const IrSpan *before = converter->last_statement;
+    if (span && before && is_in_tilelang(span)) {
+        IrSpan after = {before->file, before->line + 1, before->column};
+        return arena_copy(converter->arena, &after, sizeof after);
+    }
+    if (span && (kind == IR_STORE || kind == IR_EVALUATE || kind == IR_BIND) &&
+        !is_in_tilelang(span))
+        converter->last_statement = span;
+    return span;
+}
+
 IrRef tvm_make(Converter *converter, const TvmNode *source, IrNode *fields) {
-    fields->span = span_of(converter, source);
+    fields->span = authors_span(converter, span_of(converter, source), fields->kind);
     return ir_make(converter->arena, fields);
 }

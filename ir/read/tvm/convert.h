@@ -27,6 +27,7 @@ typedef struct {
     const TvmNode *parent; // the node being converted
     TvmKernel *kernel;     // the device_entry around it, or NULL
     bool writes_barriers;  // the function is TIRx's, whose pipeline inserts none
+    const IrSpan *last_statement; // optional: of the latest simple one in the author's code
 } Converter;
 
 typedef IrRef (*TvmConvert)(Converter *converter, TvmNode *node);

@@ -125,6 +125,21 @@ static IrList target_pairs(Converter *converter, const TvmNode *target) {
     return sorted(pairs);
 }
 
+// TileLang says things of buffers in maps from their pointers. Each entry is a list of two.
+static IrList entries_by_variable(Converter *converter, TvmEntries entries) {
+    Arena *arena = converter->arena;
+    IrVec items = {0};
+    VEC_EACH (entry, entries) {
+        if (!tvm_is(entry->key_node, TVM_VAR))
+            continue;
+        IrRef key = tvm_value(converter, entry->key_node);
+        VEC_PUSH(arena, items,
+                 IR_MAKE(arena, .kind = IR_TUPLE,
+                         .items = IR_LIST(arena, key, tvm_value(converter, entry->value))));
+    }
+    return ir_list_of(items);
+}
+
 static IrList container_items(Converter *converter, const TvmNode *node) {
     if (tvm_is(node, TVM_TARGET))
         return target_pairs(converter, node);
@@ -136,7 +151,7 @@ static IrList container_items(Converter *converter, const TvmNode *node) {
                 VEC_PUSH(converter->arena, items,
                          ir_pair(converter->arena, entry->key, tvm_value(converter, entry->value)));
         }
-        return sorted(items);
+        return items.count ? sorted(items) : entries_by_variable(converter, entries);
     }
     tvm_spend(converter, node, node->count);
     for (size_t i = 0; i < node->count; i++) {

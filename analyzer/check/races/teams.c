@@ -1,0 +1,101 @@
+// Conflicts between the threads of a block whose barriers are promised, and whose teams' statements
+// are yet to be dealt out.
+#include "analyzer/check/races/races.h"
+
+static void agree_around(Pair *pair, const Loop *loop) {
+    pair->rivals = rivals_agreeing(pair->rivals, counters_around(pair->rivals, loop));
+}
+
+// A statement is dealt out alike in each round, and parallel-race judges one round. This says when
+// two of its accesses are in different rounds and iterations.
+static Term in_other_round_and_part(Rivals *rivals, const Access *a, const Access *b) {
+    const TeamStatement *team = a->place->team;
+    Terms *terms = rivals->facts->terms;
+    Term other_part = terms->zero;
+    for (const Loop *loop = loop_common(a->place->loop, b->place->loop); loop != team->loop;
+         loop = loop->parent) {
+        if (team->is_operation || loop->node->loop.kind == IR_LOOP_PARALLEL)
+            other_part = term_or(terms, other_part, rivals_differ(rivals, loop->counter.digits));
+    }
+    if (team->is_operation && a->place->loop != b->place->loop)
+        other_part = terms->one;
+    return term_and(terms, other_part, rivals_differ(rivals, counters_around(rivals, team->loop)));
+}
+
+static bool pair_up_in_global_memory(Pair *pair, const Access *a, const Access *b) {
+    Terms *terms = pair->rivals->facts->terms;
+    if (a->place->team && a->place->team == b->place->team)
+        pair->when = term_and(terms, pair->when, in_other_round_and_part(pair->rivals, a, b));
+    if (a->place->team || b->place->team)
+        pair_doubt(pair,
+                   "no barrier is promised for global memory, and the layouts decide whether one "
+                   "thread makes both accesses",
+                   terms->zero);
+    return pair->when != terms->zero;
+}
+
+// A barrier that is inserted between it and the rest of its role may speak for them.
+static bool few_threads_shake_hands(const Kernel *kernel) {
+    VEC_EACH (at, kernel->events) {
+        const SyncEvent *event = *at;
+        const Parting *parting = event->at.place->parting;
+        bool counts = event->op == IR_OP_MBARRIER_WAIT ||
+                      (event->op == IR_OP_MBARRIER_ARRIVE && !term_is(event->count, 0));
+        if (counts && parting && !parting->arm.role.count)
+            return true;
+    }
+    return false;
+}
+
+static void doubt_inserted_barriers(Pair *pair, Footing footing, const Access *a, const Access *b) {
+    const Kernel *kernel = pair->rivals->kernel;
+    Term never = pair->rivals->facts->terms->zero;
+    bool is_repeated = loop_common(a->place->loop, b->place->loop) != kernel->loop;
+    if (footing.kind == FOOTING_DIVERGED)
+        pair_doubt(pair, "it needs a barrier in a branch that only some threads take", never);
+    else if (few_threads_shake_hands(kernel) ||
+             (footing.kind == FOOTING_TWO_ROLES && (is_repeated || !(a < b ? a : b)->operation)) ||
+             (footing.kind == FOOTING_OPPOSITE && pair->rivals->in_flight &&
+              footing.loop != kernel->loop))
+        pair_doubt(pair, "only a barrier that the compiler happens to insert may order these",
+                   never);
+}
+
+static bool pair_up_with_engine(Pair *pair, Footing footing, const Access *a, const Access *b) {
+    Rivals *rivals = pair->rivals;
+    const TeamStatement *team = a->place->team;
+    if (team && team == b->place->team) {
+        pair->distinct = counters_around(rivals, team->loop);
+        pair->may_be_one_thread = false;
+    }
+    if (ir_is_in_registers(a->storage->pointer) && footing.kind == FOOTING_IN_STEP)
+        pair->rivals = rivals_agreeing(rivals, rivals->distinct);
+    if (a->storage->scope == IR_SCOPE_GLOBAL && (team || b->place->team))
+        return pair_up_in_global_memory(pair, a, b) && pair->distinct.count;
+    doubt_inserted_barriers(pair, footing, a, b);
+    return pair->distinct.count > 0;
+}
+
+bool pair_up_in_teams(Pair *pair) {
+    const Access *a = pair->first.items[0], *b = pair->second.items[0];
+    Footing footing = footing_of(a->place, b->place);
+    if (pair->rivals->in_flight)
+        return pair_up_with_engine(pair, footing, a, b);
+    if (a->storage->scope == IR_SCOPE_GLOBAL)
+        return pair_up_in_global_memory(pair, a, b);
+    if (a->storage->scope != IR_SCOPE_SHARED)
+        return true;
+    bool is_one_statement = a->statement == b->statement && !a->place->team;
+    if (footing.kind == FOOTING_IN_STEP && !is_one_statement)
+        return false;
+    if (footing.kind != FOOTING_TWO_ROLES)
+        agree_around(pair, footing.kind == FOOTING_IN_STEP ? a->place->loop : footing.loop);
+    if (footing.kind == FOOTING_DIVERGED && is_one_statement)
+        pair_doubt(
+            pair, "it needs a barrier in a branch that only some threads take",
+            term_not(pair->rivals->facts->terms,
+                     rivals_differ(pair->rivals, counters_around(pair->rivals, a->place->loop))));
+    else if (footing.kind != FOOTING_IN_STEP)
+        doubt_inserted_barriers(pair, footing, a, b);
+    return true;
+}

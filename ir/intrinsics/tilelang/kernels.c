@@ -1,0 +1,337 @@
+// A TileLang function as a plain kernel: its launch, its allocations and what they start with.
+#include "ir/equal.h"
+#include "ir/intrinsics/tilelang/tilelang.h"
+#include "ir/team.h"
+
+#include <string.h>
+
+enum { DEFAULT_THREADS = 128, THREAD_AXES = 3 };
+
+typedef struct {
+    Arena *arena;
+    TileStage stage;
+    IrList blocks;
+    IrRanges ranges;
+    IrVec workspaces; // allocations of global memory, which the host makes
+    Map done;
+} KernelOpener;
+
+static IrRef call_of(Arena *arena, const char *name, IrList operands) {
+    IrNode call = ir_spelled_call(name, IR_VOID_TYPE, operands, false);
+    return ir_evaluate(arena, ir_make(arena, &call));
+}
+
+static bool has_scope(IrRef buffer, const char *scope) {
+    const char *own = buffer->buffer.data->var.scope;
+    return own && strcmp(own, scope) == 0;
+}
+
+// ---- The launch.
+
+static bool is_thread_placeholder(IrRef statement) {
+    return statement->kind == IR_BIND &&
+           tile_is_call(statement->let.value, "tl.launch_thread_idx") &&
+           statement->let.value->call.args.count == 1;
+}
+
+static IrRef launched_threads(Arena *arena, IrRef root, int64_t axis) {
+    IrRef shape =
+        root->kind == IR_BLOCK ? ir_lookup(root->block.annotations, "tl.launch_threads") : NULL;
+    if (shape && shape->kind == IR_TUPLE && (size_t)axis < shape->items.count &&
+        ir_is_expr(shape->items.items[axis]))
+        return shape->items.items[axis];
+    return ir_int(arena, IR_INT32, shape || axis ? 1 : DEFAULT_THREADS);
+}
+
+// `rest` is what follows the placeholder, and `root` the statement that states the extents.
+static IrRef bind_threads(Arena *arena, IrRef bind, IrRef root, IrRef rest) {
+    static const char *const tags[THREAD_AXES] = {"threadIdx.x", "threadIdx.y", "threadIdx.z"};
+    IrRef var = bind->let.var, zero = ir_int(arena, var->type, 0);
+    int64_t axis = 0;
+    if (!ir_as_int(bind->let.value->call.args.items[0], &axis) || axis < 0 || axis >= THREAD_AXES)
+        return ir_seq(arena, IR_LIST(arena, bind, rest));
+    IrRef extent = launched_threads(arena, root, axis);
+    if (axis && ir_is_int(extent, 1))
+        return ir_mentions(arena, rest, var) ? tile_substitute(arena, rest, var, zero) : rest;
+    return IR_MAKE(arena, .kind = IR_FOR, .span = bind->span,
+                   .loop = {IR_LOOP_LAUNCH, var, zero, extent, .thread = tags[axis], .body = rest});
+}
+
+static IrRef launch(IrRef node, void *context) {
+    KernelOpener *opener = context;
+    if (!ir_is_stmt(node))
+        return node;
+    IrRef result = map_get(&opener->done, node);
+    if (result)
+        return result;
+    IrList items = node->kind == IR_SEQ ? node->items : (IrList){0};
+    size_t count = 0;
+    while (count + 1 < items.count && is_thread_placeholder(items.items[count]))
+        count++;
+    result = count ? ir_seq(opener->arena, (IrList){items.items + count, items.count - count})
+                   : tile_map(opener->arena, node, launch, opener);
+    for (size_t i = count; i-- > 0;)
+        result = bind_threads(opener->arena, items.items[i], items.items[count], result);
+    map_put(opener->arena, &opener->done, node, result);
+    return result;
+}
+
+// ---- Fragments.
+
+typedef struct {
+    Arena *arena;
+    Map dealt_out, stored; // pointers
+} FragmentUses;
+
+static IrWalk note_fragment_use(IrRef node, void *context) {
+    FragmentUses *uses = context;
+    bool is_together =
+        tile_is_dealt_out(uses->arena, node) ||
+        (tile_doer(node) >= TILE_BY_TEAM && !tile_is_call(node->operand, "tl.tileop.fill"));
+    IrList buffers = is_together ? ir_collect(uses->arena, node, IR_BUFFER) : (IrList){0};
+    IR_EACH (buffer, buffers)
+        map_add(uses->arena, &uses->dealt_out, buffer->buffer.data);
+    if (node->kind == IR_STORE)
+        map_add(uses->arena, &uses->stored, node->access.buffer->buffer.data);
+    if (tile_doer(node) == TILE_BY_EACH_THREAD || tile_addressed(node)) {
+        buffers = ir_collect(uses->arena, node, IR_BUFFER);
+        IR_EACH (buffer, buffers)
+            map_add(uses->arena, &uses->stored, buffer->buffer.data);
+    }
+    return is_together ? IR_WALK_PRUNE : IR_WALK_INTO;
+}
+
+// Every thread gets all of a fragment that nothing deals out, and its own part once that is done.
+static IrRef with_private_fragments(Arena *arena, IrRef body, TileStage stage) {
+    FragmentUses uses = {arena};
+    ir_walk(arena, body, note_fragment_use, &uses);
+    IrList variables = ir_collect(arena, body, IR_VAR);
+    IR_EACH (pointer, variables) {
+        if (!tile_is_fragment(pointer) || (stage.has_tiles && (map_get(&uses.dealt_out, pointer) ||
+                                                               !map_get(&uses.stored, pointer))))
+            continue;
+        IrNode own = *pointer;
+        own.var.scope = "local";
+        body = tile_substitute(arena, body, pointer, ir_make(arena, &own));
+    }
+    return body;
+}
+
+// ---- Blocks.
+
+static void initialise_barriers(KernelOpener *opener, IrRef block, IrVec *statements) {
+    Arena *arena = opener->arena;
+    IrVec calls = {0};
+    const char *scope = "shared";
+    IR_EACH (buffer, block->block.buffers) {
+        IrRef counts = tile_annotation((IrList){&block, 1}, "barrier_init", buffer);
+        bool in_cluster = has_scope(buffer, "shared.cluster_barrier");
+        if (!counts || counts->kind != IR_TUPLE ||
+            !(in_cluster || has_scope(buffer, "shared.barrier")))
+            continue;
+        for (size_t i = 0; i < counts->items.count && ir_is_expr(counts->items.items[i]); i++) {
+            IrRef cell =
+                ir_load(arena, buffer, IR_LIST(arena, ir_int(arena, IR_INT32, (int64_t)i)));
+            IrNode call = *call_of(arena, "ptx_init_barrier_thread_count",
+                                   IR_LIST(arena, cell, counts->items.items[i]));
+            call.span = buffer->span;
+            VEC_PUSH(arena, calls, ir_make(arena, &call));
+        }
+        scope = in_cluster ? "cluster" : scope;
+    }
+    if (!calls.count)
+        return;
+    IrRef is_first =
+        ir_binary(arena, IR_OP_EQ, ir_call(arena, IR_OP_THREAD_RANK, IR_INT64, (IrList){0}),
+                  ir_int(arena, IR_INT64, 0));
+    VEC_PUSH(arena, *statements, ir_if(arena, is_first, ir_seq(arena, ir_list_of(calls)), NULL));
+    VEC_PUSH(arena, *statements,
+             call_of(arena, "tvm_storage_sync", IR_LIST(arena, ir_string(arena, scope))));
+}
+
+static IrWalk stop_at_initialisation(IrRef node, void *context) {
+    (void)context;
+    return tile_is_call(node, "ptx_init_barrier_thread_count") ? IR_WALK_STOP : IR_WALK_INTO;
+}
+
+// The code generator gives a variable a first value.
+static void allocate(KernelOpener *opener, IrRef block, IrRef buffer, IrVec *statements) {
+    Arena *arena = opener->arena;
+    IrRef alloc = IR_MAKE(arena, .kind = IR_ALLOC, .span = buffer->span, .alloc = {buffer});
+    if (ir_scope(buffer) == IR_SCOPE_GLOBAL && strcmp(block->block.name, "root") != 0) {
+        VEC_PUSH(arena, opener->workspaces, alloc);
+        return;
+    }
+    VEC_PUSH(arena, *statements, alloc);
+    if (!has_scope(buffer, "local.var") || buffer->buffer.shape.count != 1)
+        return;
+    IrRef stated = tile_annotation(opener->blocks, "tl.local_var_init", buffer);
+    IrRef value = stated && ir_is_expr(stated) ? ir_cast(arena, buffer->type, stated)
+                                               : ir_constant(arena, buffer->type, 0);
+    VEC_PUSH(
+        arena, *statements,
+        IR_MAKE(arena, .kind = IR_STORE, .span = buffer->span,
+                .access = {buffer, IR_LIST(arena, ir_int(arena, IR_INT32, 0)), .value = value}));
+}
+
+// The regions that TileLang's blocks declare are only notes between its passes.
+static IrRef opened_block(KernelOpener *opener, IrRef block) {
+    Arena *arena = opener->arena;
+    if (block->block.axes.count || block->block.init)
+        return block;
+    IrVec statements = {0};
+    IR_EACH (buffer, block->block.buffers)
+        allocate(opener, block, buffer, &statements);
+    IR_EACH (match, block->block.matches)
+        VEC_PUSH(arena, statements, match);
+    if (block->block.buffers.count && ir_walk(arena, block, stop_at_initialisation, NULL))
+        initialise_barriers(opener, block, &statements);
+    VEC_PUSH(arena, statements, block->block.body);
+    IrRef body = ir_seq(arena, ir_list_of(statements)), predicate = block->block.predicate;
+    return predicate && !ir_is_int(predicate, 1) ? ir_if(arena, predicate, body, NULL) : body;
+}
+
+// ---- Accesses.
+
+static IrRef counted_from_end(KernelOpener *opener, IrRef access) {
+    Arena *arena = opener->arena;
+    IrList indices = access->access.indices, shape = access->access.buffer->buffer.shape;
+    for (size_t i = 0; indices.count == shape.count && i < indices.count; i++) {
+        IrRef index = indices.items[i];
+        if (ir_interval(&opener->ranges, index).high >= 0 || shape.items[i]->kind == IR_ANY)
+            continue;
+        IrRef *moved = arena_copy(arena, indices.items, indices.count * sizeof *moved);
+        moved[i] = ir_binary(arena, IR_OP_ADD, ir_cast(arena, index->type, shape.items[i]), index);
+        IrNode copy = *access;
+        indices = copy.access.indices = (IrList){moved, indices.count};
+        access = tile_standing_for(arena, copy, access);
+    }
+    return access;
+}
+
+static IrRef combiner_of(KernelOpener *opener, const char *key, IrRef buffer) {
+    IrRef facts = tile_annotation(opener->blocks, key, buffer);
+    return facts && facts->kind == IR_TUPLE ? ir_lookup(facts->items, "op") : NULL;
+}
+
+// A reducer's calls leave its operation to the annotation.
+static IrRef with_combiner(KernelOpener *opener, IrRef call) {
+    IrRef cell = call->call.args.items[0];
+    if (tile_is_call(cell, "tl.region") && cell->call.args.count)
+        cell = cell->call.args.items[0];
+    IrRef name =
+        cell->kind == IR_LOAD ? combiner_of(opener, "reducer_info_v2", cell->access.buffer) : NULL;
+    IrVec operands = {0};
+    IR_EACH (operand, call->call.args)
+        VEC_PUSH(opener->arena, operands, operand);
+    if (name)
+        VEC_PUSH(opener->arena, operands, name);
+    IrNode copy = *call;
+    copy.call.args = ir_list_of(operands);
+    return tile_standing_for(opener->arena, copy, call);
+}
+
+// The first kind of reducer is a fragment that iterations update by plain stores.
+static IrRef as_update(KernelOpener *opener, IrRef store) {
+    Arena *arena = opener->arena;
+    IrRef value = store->access.value;
+    if (value->kind != IR_BINARY || !combiner_of(opener, "reducer_info", store->access.buffer))
+        return store;
+    IrRef cell = ir_load(arena, store->access.buffer, store->access.indices);
+    IrRef a = value->binary.a, b = value->binary.b;
+    IrRef part = ir_equal(arena, a, cell) ? b : ir_equal(arena, b, cell) ? a : NULL;
+    IrOp op = value->binary.op;
+    if (!part || (op != IR_OP_ADD && op != IR_OP_MAX && op != IR_OP_MIN))
+        return store;
+    IrRef update = ir_call(arena, IR_OP_ATOMIC, cell->type,
+                           IR_LIST(arena, cell, part, ir_int(arena, IR_INT32, op)));
+    return tile_standing_for(arena, (IrNode){IR_EVALUATE, .operand = update}, store);
+}
+
+// T.Persistent binds a tile's coordinates before the loop over waves whose counter they use, and
+// counts on the simplifier to inline them.
+static IrRef with_coordinates_in_loops(Arena *arena, IrRef sequence) {
+    IrVec kept = {0};
+    IR_EACH (item, sequence->items) {
+        size_t first = kept.count;
+        while (item->kind == IR_FOR && first && kept.items[first - 1]->kind == IR_BIND &&
+               ir_mentions(arena, kept.items[first - 1], item->loop.var))
+            first--;
+        IrRef statement = item;
+        if (first < kept.count) {
+            IrNode loop = *item;
+            VEC_PUSH(arena, kept, item->loop.body);
+            loop.loop.body = ir_seq(arena, ir_list(arena, kept.items + first, kept.count - first));
+            statement = tile_standing_for(arena, loop, item);
+            kept.count = first;
+        }
+        VEC_PUSH(arena, kept, statement);
+    }
+    return kept.count == sequence->items.count ? sequence : ir_seq(arena, ir_list_of(kept));
+}
+
+static IrRef open_node(IrRef node, void *context) {
+    KernelOpener *opener = context;
+    if (node->kind <= IR_ANY || node->kind == IR_BUFFER || node->kind == IR_PAIR)
+        return node;
+    IrRef result = map_get(&opener->done, node);
+    if (result)
+        return result;
+    result = tile_map(opener->arena, node, open_node, opener);
+    if (node->kind == IR_SEQ)
+        result = with_coordinates_in_loops(opener->arena, result);
+    if (node->kind == IR_BLOCK)
+        result = opened_block(opener, result);
+    if (opener->stage.has_tiles && (node->kind == IR_LOAD || node->kind == IR_STORE))
+        result = counted_from_end(opener, result);
+    if (opener->stage.has_tiles && node->kind == IR_STORE)
+        result = as_update(opener, result);
+    if ((tile_is_call(node, "tl.reducer_update") || tile_is_call(node, "tl.tileop.reducer_init")) &&
+        node->call.args.count)
+        result = with_combiner(opener, result);
+    map_put(opener->arena, &opener->done, node, result);
+    return result;
+}
+
+static IrRef mark_kernels(IrRef node, void *context) {
+    KernelOpener *opener = context;
+    Arena *arena = opener->arena;
+    if (!ir_is_stmt(node))
+        return node;
+    IrRef result = map_get(&opener->done, node);
+    if (result)
+        return result;
+    if (node->kind != IR_FOR || ir_loop_thread(node) > IR_THREAD_Z)
+        result = tile_map(arena, node, mark_kernels, opener);
+    else
+        result = tile_mark_teams(
+            arena, opener->stage.has_tiles ? tile_privatise(arena, node) : node, opener->stage);
+    map_put(arena, &opener->done, node, result);
+    return result;
+}
+
+static IrRef apply(KernelOpener *opener, IrRef (*step)(IrRef, void *), IrRef body) {
+    opener->done = (Map){0};
+    return step(body, opener);
+}
+
+IrRef ir_open_tiles(Arena *arena, IrRef function) {
+    KernelOpener opener = {arena, tile_stage_of(arena, function)};
+    if (!opener.stage.awaits_barriers)
+        return function;
+    IrRef body = apply(&opener, launch, function->function.body);
+    body = with_private_fragments(arena, body, opener.stage);
+    opener.blocks = ir_collect(arena, body, IR_BLOCK);
+    opener.ranges = tile_ranges(arena, body);
+    body = apply(&opener, mark_kernels, apply(&opener, open_node, body));
+    VEC_PUSH(arena, opener.workspaces, body);
+    IrVec attrs = {0};
+    IR_EACH (pair, function->function.attrs)
+        VEC_PUSH(arena, attrs, pair);
+    VEC_PUSH(arena, attrs, ir_promise_of_barriers(arena));
+    IrNode copy = *function;
+    copy.function.attrs = ir_list_of(attrs);
+    copy.function.body = ir_seq(arena, ir_list_of(opener.workspaces));
+    function = tile_standing_for(arena, copy, function);
+    return opener.stage.awaits_guards ? tile_guard_calls(arena, function) : function;
+}

@@ -1,0 +1,36 @@
+// How far down TileLang's pipeline a function is. Each promise holds until a pass leaves a trace
+// which shows that it has been kept, so the stages between take the lenient reading.
+#include "ir/intrinsics/tilelang/tilelang.h"
+
+#include <string.h>
+
+// T.Kernel opens this block, and LowerOpaqueBlock removes it soon after the guards are in.
+static IrWalk stop_at_root(IrRef node, void *context) {
+    (void)context;
+    if (node->kind == IR_BLOCK && strcmp(node->block.name, "tilelang_root") == 0)
+        return IR_WALK_STOP;
+    return ir_is_stmt(node) ? IR_WALK_INTO : IR_WALK_PRUNE;
+}
+
+static bool has_own_attribute(IrRef function) {
+    IR_EACH (pair, function->function.attrs) {
+        if (strncmp(pair->pair.key, "tl.", strlen("tl.")) == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool forgoes_guards(IrRef function) {
+    IrRef configs = ir_lookup(function->function.attrs, "tilelang_pass_configs");
+    return configs && configs->kind == IR_TUPLE &&
+           ir_is_int(ir_lookup(configs->items, "tl.disable_safe_memory_legalize"), 1);
+}
+
+TileStage tile_stage_of(Arena *scratch, IrRef function) {
+    IrList attrs = function->function.attrs;
+    bool has_root = !ir_walk(scratch, function->function.body, stop_at_root, NULL);
+    // LowerTileOp says whether it has used TMA. The calling conventions come after ThreadSync.
+    return (TileStage){
+        has_root && !ir_lookup(attrs, "tl.has_tma"), has_root && !forgoes_guards(function),
+        (has_root || has_own_attribute(function)) && !ir_lookup(attrs, "calling_conv")};
+}

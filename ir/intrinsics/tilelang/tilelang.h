@@ -1,0 +1,92 @@
+// What the steps that prepare a TileLang kernel share. docs/tilelang.md gives their meaning.
+#pragma once
+
+#include "ir/intrinsics/row.h"
+#include "ir/linear.h"
+
+// ---- stages.c: which of the language's promises a function is still owed.
+typedef struct {
+    bool has_tiles; // T.Parallel and the tile operations are yet to be dealt out to threads
+    bool awaits_guards, awaits_barriers;
+} TileStage;
+
+TileStage tile_stage_of(Arena *scratch, IrRef function);
+
+// ---- parts.c
+bool tile_is_call(IrRef node, const char *name); // a final * stands for any ending
+
+// The copy, which says that it stands for what the original stands for.
+IrRef tile_standing_for(Arena *arena, IrNode copy, IrRef original);
+// ir_map_children, with that done where something changes.
+IrRef tile_map(Arena *arena, IrRef node, IrRef (*map)(IrRef, void *), void *context);
+IrRef tile_substitute(Arena *arena, IrRef root, IrRef from, IrRef to);
+
+// In the place of the statement, one that is not modelled and may touch all that it names.
+IrRef tile_unmodelled(Arena *arena, IrRef statement, const char *what);
+
+// What a block's annotation says of a buffer, or NULL.
+IrRef tile_annotation(IrList blocks, const char *key, IrRef buffer);
+
+IrRanges tile_ranges(Arena *arena, IrRef function);
+
+// The pointer of the storage whose address an expression is, or NULL.
+IrRef tile_addressed(IrRef node);
+
+// A logical tile of the block, which layout inference will deal out to registers.
+bool tile_is_fragment(IrRef storage);
+
+// ---- operations.c
+typedef enum {
+    TILE_NO_OPERATION,
+    TILE_BY_EACH_THREAD, // it has a thread's own memory for an operand
+    TILE_BY_TEAM,
+    TILE_BY_ONE_THREAD, // which hands it to an engine
+} TileDoer;
+
+TileDoer tile_doer(IrRef statement);
+
+// ---- alike.c: what is the same in all threads of a team.
+enum { TILE_MOST_THREADS = 1024 };
+
+typedef struct TileTeam TileTeam;
+
+typedef struct {
+    Arena *arena;
+    IrRef body;
+    IrVec indices;   // the variables of threadIdx that have more than one value
+    IrRef x;         // threadIdx.x, if it is the only one and its extent is a constant
+    int64_t threads; // then that extent, and else 1
+    Map bound;       // a variable to its value
+    Map tables;      // an expression to its value in each thread
+    VEC(TileTeam *) teams;
+} TileLaunch;
+
+struct TileTeam {
+    TileLaunch *launch;
+    const bool *members;
+    int64_t first, last, count;
+    bool is_studied;
+    Map differing; // variables, storages, and the statements that some of its threads leave early
+    Map alike;     // a memo
+    Map done[2];   // for teams.c
+};
+
+TileTeam *tile_whole_team(TileLaunch *launch);
+// The threads that take an arm. NULL unless they are the same whenever any does.
+TileTeam *tile_team_under(TileTeam *team, IrRef condition, bool holds);
+bool tile_is_alike(TileTeam *team, IrRef expr);
+// Whether the team goes through a loop, or the kernel's body, together.
+bool tile_stays_together(TileTeam *team, IrRef statement);
+// Whether a team's statement does the same whichever thread does it.
+bool tile_ignores_thread(TileTeam *team, IrRef statement);
+// Whether the iterations of a parallel loop are dealt out. If not, every thread runs them all.
+bool tile_is_dealt_out(Arena *scratch, IrRef statement);
+
+// ---- scratch.c: gives each iteration that is dealt out its own copy of the thread's temporaries.
+IrRef tile_privatise(Arena *arena, IrRef kernel);
+
+// ---- teams.c: marks the roles and the statements of teams in a kernel.
+IrRef tile_mark_teams(Arena *arena, IrRef kernel, TileStage stage);
+
+// ---- guards.c: the guards of atomics, external calls and cp.async, which go before expansion.
+IrRef tile_guard_calls(Arena *arena, IrRef function);
