@@ -21,6 +21,13 @@ bool ir_is_stated(Arena *scratch, IrRef expr, bool (*is_bound)(IrRef var, void *
            ir_walk(scratch, expr, stop_at_unbound, &(BindingTest){is_bound, context});
 }
 
+IrList ir_named_shape(IrRef buffer) {
+    IrList shape = buffer->buffer.shape, strides = buffer->buffer.strides;
+    bool has_place = shape.count > 1 && shape.items[shape.count - 1]->kind == IR_ANY &&
+                     strides.count == shape.count && ir_is_int(strides.items[0], 0);
+    return (IrList){shape.items, shape.count - has_place};
+}
+
 bool ir_has_offset(IrRef buffer) {
     return buffer->buffer.elem_offset && !ir_is_int(buffer->buffer.elem_offset, 0);
 }

@@ -7,6 +7,10 @@
 bool ir_is_stated(Arena *scratch, IrRef expr, bool (*is_bound)(IrRef var, void *context),
                   void *context);
 
+// Without the last dimension of a view that ir_prepare made for a layout, which holds the place of
+// the cell that the others name.
+IrList ir_named_shape(IrRef buffer);
+
 bool ir_has_offset(IrRef buffer);
 
 // TVM shifts a flat view's indices and leaves its shape as it was, when it flattens a parameter

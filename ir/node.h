@@ -219,6 +219,9 @@ typedef struct IrNode {
             IrRef elem_offset;                // optional: 0
             int32_t alignment, offset_factor; // 0 if not stated
             IrLayout layout;
+            // Optional: TIRx's layout, as a dictionary. The buffer is not modelled until
+            // ir_prepare has put a strided one in its place.
+            IrRef arrangement;
         } buffer;
         struct {
             IrRef min, extent;

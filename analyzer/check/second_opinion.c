@@ -98,7 +98,7 @@ static size_t refuted_by(const Facts *facts, const ExecFinding *found) {
             continue;
         if (same_node)
             return i;
-        if (open->site.statement == found->finding.site.statement ||
+        if (ir_as_written(open->site.statement) == ir_as_written(found->finding.site.statement) ||
             (best == SIZE_MAX &&
              (turns_on_schedule(open->rule) || open->rule == RULE_UNINITIALIZED_READ)))
             best = i;

@@ -17,6 +17,7 @@ typedef struct {
 
 // The first row that matches counts.
 static const AttributeRow attributes[] = {
+    {"tirlint.premise", IR_ATTRIBUTE_PREMISE},
     {"reduce_scope", IR_ATTRIBUTE_REDUCER},
     {"tl.assume", IR_ATTRIBUTE_ASSUMPTION},
     {"hand_threaded", IR_ATTRIBUTE_HAND_THREADED},

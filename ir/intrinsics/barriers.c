@@ -40,12 +40,16 @@ static IrRef is_zero(IrExpansion *x, IrRef value) {
     return ir_binary(x->arena, IR_OP_EQ, value, x_int(x, 0));
 }
 
-IrRef x_elected(IrExpansion *x) {
+IrRef x_converge(IrExpansion *x) {
     IrRef lane = x_lane(x, false);
     x_bind(x, "meeting",
            X_CALL(x, IR_OP_MEET, IR_INT32, x_int(x, IR_MEETING_WARP), x_int(x, IR_ONLY_CONVERGES),
                   x_int(x, 0), x_int(x, IR_MEET_BOTH)));
-    return is_zero(x, lane);
+    return lane;
+}
+
+IrRef x_elected(IrExpansion *x) {
+    return is_zero(x, x_converge(x));
 }
 
 static IrRef as_result(IrExpansion *x, IrRef truth) {

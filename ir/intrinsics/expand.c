@@ -1,5 +1,6 @@
 // Replaces the calls that rows cover by their expansions.
 #include "ir/intrinsics/tensor_maps.h"
+#include "ir/intrinsics/tirx/layouts.h"
 
 // Calls inside each other's operands must not multiply the depth that walks recurse to.
 enum { MOST_DEEPENING = 200 };
@@ -216,6 +217,7 @@ static IrRef expand_after_yields(IntrinsicExpander *expander, IrRef statement) {
         map_put(expander->scratch, &expander->done, part, NULL);
     if (!search.before.count)
         return result;
+    result = ir_apply_layouts(&expander->around, result);
     ((IrNode *)result)->written = statement;
     VEC_PUSH(arena, search.before, result);
     result = IR_MAKE(arena, .kind = IR_SEQ, .items = ir_list_of(search.before));
@@ -255,6 +257,7 @@ static IrRef expand(IrRef node, void *context) {
     if (result)
         return result;
     result = expand_children(expander, node);
+    result = ir_apply_layouts(&expander->around, result);
     if (result != node)
         ((IrNode *)result)->written = node;
     result = ir_pass_tensor_maps(expander->around.tensor_maps, node, result);

@@ -75,7 +75,8 @@ enum { CHUNK_BYTES = 16, SWIZZLE_ROWS = 8 };
 IrRef x_swizzled(IrExpansion *x, IrRef chunk, IrRef position, int64_t row);
 
 // ---- Synchronisation.
-IrRef x_elected(IrExpansion *x); // a warp meets, and this holds in its first lane
+IrRef x_converge(IrExpansion *x); // a warp meets without ordering memory; gives the lane
+IrRef x_elected(IrExpansion *x);  // a warp meets, and this holds in its first lane
 void x_meet_warp(IrExpansion *x);
 void x_commit(IrExpansion *x, IrEngine engine);
 void x_await(IrExpansion *x, IrEngine engine, IrRef in_flight, IrAwait what);

@@ -97,6 +97,7 @@ typedef enum {
     IR_ATTRIBUTE_DEVICE,        // the body becomes one kernel
     IR_ATTRIBUTE_OUTLINED,      // LLVM's back end makes a function of the body
     IR_ATTRIBUTE_EXPANSION,
+    IR_ATTRIBUTE_PREMISE, // its value is the text of what an expansion takes for granted
 } IrAttributeMeaning;
 
 IrAttributeMeaning ir_attribute_meaning(IrRef attr);

@@ -26,7 +26,7 @@ static int64_t columns_before(IrExpansion *x, IrRef allocation) {
     return columns;
 }
 
-static IrRef tensor_memory(IrExpansion *x) {
+IrRef x_tensor_memory(IrExpansion *x) {
     int64_t columns = columns_before(x, NULL);
     x->declined |= !columns || columns > MOST_COLUMNS || !x_only_kernel(x);
     if (!x->declined && !x->around->block_storage)
@@ -65,7 +65,8 @@ TensorAddress x_tensor_address(IrExpansion *x, size_t operand, IrRef rows, IrRef
     IrRef bits =
         known == x->args[operand] ? read : x_bind(x, "address", x_convert(x, IR_INT64, known));
     IrRef lane = x_over(x, bits, LANE_WEIGHT), column = x_modulo(x, bits, LANE_WEIGHT);
-    return (TensorAddress){tensor_memory(x), x_bind(x, "lane", rows ? x_add(x, rows, lane) : lane),
+    return (TensorAddress){x_tensor_memory(x),
+                           x_bind(x, "lane", rows ? x_add(x, rows, lane) : lane),
                            x_bind(x, "column", columns ? x_add(x, columns, column) : column)};
 }
 
@@ -99,7 +100,7 @@ static void expect_one_block(IrExpansion *x, size_t operands, const char *word) 
 static void allocate(IrExpansion *x) {
     expect_one_block(x, 2, "alloc");
     x_expect_pointer(x, 0, IR_SCOPE_SHARED);
-    tensor_memory(x);
+    x_tensor_memory(x);
     IrRef slot = x_view(x, 0, WORD);
     x_if(x, x_elected(x));
     x_store(x, slot, x_int(x, 0), ir_int(x->arena, WORD, columns_before(x, x->call)));

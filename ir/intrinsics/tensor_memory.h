@@ -10,6 +10,9 @@ typedef struct {
     IrRef memory, lane, column;
 } TensorAddress;
 
+// Its buffer of words. NULL, and declined, unless the kernel's allocations are known.
+IrRef x_tensor_memory(IrExpansion *x);
+
 // From an operand with the lane in its upper half. `rows` and `columns` are optional, and are
 // added.
 TensorAddress x_tensor_address(IrExpansion *x, size_t operand, IrRef rows, IrRef columns);

@@ -1,5 +1,6 @@
 // Expressions and parts, each on one line.
 #include "ir/intrinsics/intrinsics.h"
+#include "ir/intrinsics/tirx/operands.h"
 #include "ir/print/printer.h"
 #include "ir/query.h"
 #include "ir/schema.h"
@@ -122,9 +123,41 @@ static void print_binary(Printer *printer, IrRef node) {
     print_node(printer, node->binary.b, binding + 1);
 }
 
+// A tile primitive or one of its operands, as TIRx writes them. False for any other call.
+static bool print_tile_call(Printer *printer, IrRef node) {
+    IrList args = node->call.args, extents = {0};
+    IrRef corner = ir_as_tile_region(node, &extents);
+    if (corner) {
+        print(printer, "%n[", corner->access.buffer);
+        for (size_t i = 0; i < extents.count; i++) {
+            IrRef start = corner->access.indices.items[i];
+            print(printer, i ? ", %n" : "%n", start);
+            if (!ir_is_int(extents.items[i], 1)) {
+                print(printer, ":");
+                print_end_of_range(printer, start, extents.items[i]);
+            }
+        }
+        print(printer, "]");
+    } else if (ir_as_tile_option(node)) {
+        print(printer, "%s=%n", ir_as_tile_option(node), args.items[1]);
+    } else if (ir_is_tile_list(node)) {
+        print(printer, "[%l]", args);
+    } else if (ir_as_tile_primitive(node)) {
+        const char *scope = args.items[0]->string;
+        print(printer, strcmp(scope, "thread") == 0 ? "Tx." : "Tx.%s.", scope);
+        print(printer, "%s(%l)", ir_as_tile_primitive(node),
+              (IrList){args.items + 1, args.count - 1});
+    } else {
+        return false;
+    }
+    return true;
+}
+
 static void print_call(Printer *printer, IrRef node) {
     node = printer->brief ? ir_tile_shorthand(printer->arena, node) : node;
     IrOp op = node->call.op;
+    if (print_tile_call(printer, node))
+        return;
     print(printer, op == IR_OP_FUNCTION ? "Module.%s(" : "T.%s(", node->call.name);
     if (op == IR_OP_REINTERPRET || op == IR_OP_TYPE_ANNOTATION || op == IR_OP_CALL_EXTERN ||
         op == IR_OP_CALL_PURE_EXTERN)

@@ -26,6 +26,8 @@ void print_buffer_details(Printer *printer, IrRef buffer, bool owns_data) {
         print(printer, ", elem_offset=%n", offset);
     if (data->var.scope && *data->var.scope && strcmp(data->var.scope, "global") != 0)
         print(printer, ", scope=%q", data->var.scope);
+    if (buffer->buffer.arrangement)
+        print(printer, ", layout=%n", buffer->buffer.arrangement);
     if (buffer->buffer.offset_factor > 1)
         print(printer, ", offset_factor=%d", (int64_t)buffer->buffer.offset_factor);
 }

@@ -1,5 +1,6 @@
 #include "viz/model/phrase.h"
 
+#include "ir/layout.h"
 #include "ir/make.h"
 #include "ir/print.h"
 #include "ir/query.h"
@@ -43,7 +44,7 @@ static const char *extent(Arena *arena, IrRef node) {
 const char *phrase_shape(Arena *arena, IrRef buffer) {
     Text text = {.arena = arena};
     text_format(&text, "%s[", ir_type_name(buffer->type).text);
-    for (size_t i = 0; i < buffer->buffer.shape.count; i++)
+    for (size_t i = 0; i < ir_named_shape(buffer).count; i++)
         text_format(&text, "%s%s", i ? ", " : "", extent(arena, buffer->buffer.shape.items[i]));
     text_add(&text, "]");
     return text_string(&text);
@@ -52,9 +53,9 @@ const char *phrase_shape(Arena *arena, IrRef buffer) {
 const char *phrase_bytes(Arena *arena, IrRef buffer) {
     Text text = {.arena = arena};
     int64_t bits = (int64_t)ir_type_storage_bits(buffer->type) * buffer->type.lanes;
-    IrList factors = buffer->buffer.shape;
+    IrList factors = ir_named_shape(buffer);
     IrRef padded[2];
-    if (factors.count && buffer->buffer.strides.count) {
+    if (factors.count && buffer->buffer.strides.count == factors.count) {
         padded[0] = factors.items[0];
         padded[1] = buffer->buffer.strides.items[0];
         factors = (IrList){padded, 2};

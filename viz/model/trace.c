@@ -2,6 +2,7 @@
 
 #include "analyzer/exec/arguments/arguments.h"
 #include "analyzer/exec/arguments/sizes.h"
+#include "ir/layout.h"
 #include "ir/make.h"
 #include "ir/walk.h"
 #include "viz/model/narrow.h"
@@ -155,7 +156,7 @@ NamedValues trace_settings(Arena *arena, const Finding *finding, NamedValues set
 
 // NULL unless the sizes decide it.
 static const int64_t *shape_of(const Tracer *tracer, IrRef buffer) {
-    IrList extents = buffer->buffer.shape;
+    IrList extents = ir_named_shape(buffer);
     int64_t *shape = ARENA_ARRAY(tracer->arena, int64_t, extents.count);
     for (size_t i = 0; i < extents.count; i++) {
         if (!outline_value(&tracer->outline, extents.items[i], &shape[i]))
@@ -190,7 +191,7 @@ static bool open_window(Tracer *tracer) {
     const int64_t *shape = shape_of(tracer, buffer);
     const Finding *finding = first_finding(tracer);
     return shape && window_open(tracer->arena, &tracer->trace.window, shape,
-                                buffer->buffer.shape.count, finding ? finding->cell : 0);
+                                ir_named_shape(buffer).count, finding ? finding->cell : 0);
 }
 
 #define NOTE(tracer, ...)                                                                          \

@@ -1,6 +1,7 @@
 // Small services on the facts, for the walk and for the rules.
 #include "analyzer/check/facts/facts.h"
 
+#include "ir/layout.h"
 #include "ir/print.h"
 
 #include <string.h>
@@ -227,7 +228,7 @@ const char *access_text(Arena *arena, const Access *access) {
 
 Term access_cell(Terms *terms, const Access *access) {
     Term cell = terms->zero;
-    for (size_t i = 0; i < access->buffer->buffer.shape.count; i++) {
+    for (size_t i = 0; i < ir_named_shape(access->buffer).count; i++) {
         Term extent = access->view->shape[i] ? access->view->shape[i] : terms->one;
         cell = term_add(terms, term_mul(terms, cell, extent), access->indices[i]);
     }

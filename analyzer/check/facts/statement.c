@@ -179,6 +179,8 @@ static void walk_attribute(Walk *w, IrRef statement) {
         walk_assumption(w, statement->attr.node);
     if (ir_is_team_mark(statement))
         enter_team_mark(w, statement);
+    if (meaning == IR_ATTRIBUTE_PREMISE && statement->attr.value->kind == IR_STRING)
+        facts_assume(w->facts, &w->place, statement->attr.value->string);
     w->place.hand_threaded |= meaning == IR_ATTRIBUTE_HAND_THREADED;
     if (meaning == IR_ATTRIBUTE_DEVICE)
         doubt_device_region(w, statement->attr.body);

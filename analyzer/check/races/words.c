@@ -1,5 +1,6 @@
 // The parts that the stories of conflicts share.
 #include "analyzer/check/races/races.h"
+#include "ir/layout.h"
 #include "ir/support/text.h"
 
 const char *cell_text(Arena *arena, const Access *access, Model *model) {
@@ -11,7 +12,7 @@ const char *cell_text(Arena *arena, const Access *access, Model *model) {
         return text_string(&text);
     }
     text_format(&text, "%s[", ir_name(access->buffer));
-    for (size_t i = 0; i < access->buffer->buffer.shape.count; i++)
+    for (size_t i = 0; i < ir_named_shape(access->buffer).count; i++)
         text_format(&text, "%s%s", i ? ", " : "",
                     wide_text(model_value(model, access->indices[i])).text);
     text_add(&text, "]");

@@ -1,6 +1,7 @@
 // The checked access: bounds, initialisation and races for one scalar.
 #include "analyzer/exec/machine/machine.h"
 #include "ir/intrinsics/intrinsics.h"
+#include "ir/layout.h"
 
 #include <string.h>
 
@@ -57,7 +58,7 @@ int64_t place_cell(const Machine *m, const Target *place) {
     if (!place->access)
         return storage_cell(m, place);
     uint64_t cell = 0;
-    for (size_t i = 0; i < place->access->buffer->buffer.shape.count; i++) {
+    for (size_t i = 0; i < ir_named_shape(place->access->buffer).count; i++) {
         const Dimension *dimension = &place->access->dimensions.items[i];
         cell = cell * m->regs[dimension->extent].scalar.u + m->regs[dimension->index].scalar.u;
     }

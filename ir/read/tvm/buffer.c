@@ -112,7 +112,7 @@ static IrRef convert_buffer(Converter *converter, TvmNode *node) {
         fields.buffer.elem_offset = NULL;
     fields.buffer.alignment = stated(converter, described, "data_alignment");
     fields.buffer.offset_factor = stated(converter, described, "offset_factor");
-    fields.buffer.layout = tvm_layout(converter, described, &fields);
+    tvm_lay_out(converter, described, &fields);
     return tvm_make(converter, node, &fields);
 }
 

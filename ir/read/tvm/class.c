@@ -40,6 +40,7 @@ static const TvmKey keys[] = {
     {"Buffer", TVM_BUFFER}, {"Tensor", TVM_TENSOR}, {"Range", TVM_RANGE},
     {"BufferRegion", TVM_REGION}, {"TensorRegion", TVM_REGION}, {"MatchBufferRegion", TVM_MATCH},
     {"IterVar", TVM_ITER_VAR}, {"CommReducer", TVM_REDUCER}, {"TileLayout", TVM_TILE_LAYOUT},
+    {"ComposeLayout", TVM_COMPOSE_LAYOUT},
     {"PrimType", TVM_PRIM_TYPE}, {"PointerType", TVM_POINTER_TYPE}, {"BufferType", TVM_BUFFER_TYPE},
     {"Type", TVM_NO_TYPE}, {"TupleType", TVM_NO_TYPE}, {"Op", TVM_OP},
     {"GlobalVar", TVM_GLOBAL_VAR}, {"Span", TVM_SPAN}, {"SequentialSpan", TVM_SPAN},

@@ -82,7 +82,8 @@ IrRef tvm_plain_stmt(Converter *converter, TvmNode *node);
 // An allocation, followed by an unknown statement if the file does not give constant contents.
 IrList tvm_allocate(Converter *converter, TvmNode *node);
 
-// scope_ids.c
+// scope_ids.c, primitives.c
+IrRef tvm_tile_primitive(Converter *converter, TvmNode *node);
 
 // The body of a device_entry, within the launch that its scope identifiers describe.
 IrRef tvm_device_body(Converter *converter, const TvmNode *entry);
@@ -104,7 +105,8 @@ const char *tvm_scope(Converter *converter, TvmNode *text);
 IrRef tvm_accessed(Converter *converter, const TvmNode *node, IrType type, size_t rank);
 // What the old Load and Store index: scalars from the pointer on.
 IrRef tvm_flat_view(Converter *converter, const TvmNode *node, IrType type);
-IrLayout tvm_layout(Converter *converter, const TvmNode *node, const IrNode *buffer);
+// Sets the layout and the arrangement of a buffer that has its other fields.
+void tvm_lay_out(Converter *converter, const TvmNode *node, IrNode *buffer);
 
 // parts.c
 IrRef tvm_range(Converter *converter, TvmNode *node);

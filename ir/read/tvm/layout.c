@@ -73,7 +73,7 @@ static bool is_row_major(Converter *converter, const TvmNode *layout) {
     return true;
 }
 
-IrLayout tvm_layout(Converter *converter, const TvmNode *node, const IrNode *buffer) {
+static IrLayout layout_of(Converter *converter, const TvmNode *node, const IrNode *buffer) {
     const TvmNode *layout = tvm_optional(converter->graph, node, "layout");
     // With both a layout and strides, TVM's two pipelines each follow another one.
     if ((layout && (buffer->buffer.strides.count || !is_row_major(converter, layout))) ||
@@ -86,4 +86,51 @@ IrLayout tvm_layout(Converter *converter, const TvmNode *node, const IrNode *buf
                             !tvm_is(converter->body, TVM_BLOCK_REALIZE) && !converter->binds_views;
     return may_be_flattened && buffer->buffer.elem_offset ? IR_LAYOUT_OFFSET_AMBIGUOUS
                                                           : IR_LAYOUT_STRIDED;
+}
+
+static IrRef tuple(Converter *converter, IrList items) {
+    return IR_MAKE(converter->arena, .kind = IR_TUPLE, .items = items);
+}
+
+static IrRef iterator_of(Converter *converter, TvmNode *node) {
+    IrRef extent = tvm_field(converter, node, "extent", tvm_expr);
+    IrRef stride = tvm_field(converter, node, "stride", tvm_expr);
+    IrRef axis = ir_string(converter->arena, tvm_text(converter, node, "axis"));
+    return tuple(converter, IR_LIST(converter->arena, extent, stride, axis));
+}
+
+static void add_part(Converter *converter, IrVec *parts, const char *key, IrList items) {
+    if (items.count)
+        VEC_PUSH(converter->arena, *parts, ir_pair(converter->arena, key, tuple(converter, items)));
+}
+
+// NULL for a kind of layout that is not known.
+static IrRef arrangement_of(Converter *converter, const TvmNode *layout) {
+    static const char *const fields[] = {"per_element", "swizzle_len", "atom_len", "swizzle_inner"};
+    const TvmGraph *graph = converter->graph;
+    Arena *arena = converter->arena;
+    IrVec parts = {0}, offsets = {0}, swizzle = {0};
+    bool is_swizzled = tvm_is(layout, TVM_COMPOSE_LAYOUT) && tvm_find(layout, fields[0]);
+    for (size_t i = 0; is_swizzled && i < COUNT_OF(fields); i++)
+        VEC_PUSH(arena, swizzle, ir_int(arena, IR_INT64, tvm_int(graph, layout, fields[i])));
+    const TvmNode *tile = is_swizzled ? tvm_child(graph, layout, "tile_layout") : layout;
+    if (!tvm_is(tile, TVM_TILE_LAYOUT))
+        return NULL;
+    TvmEntries entries = tvm_entries(converter, tvm_child_of(graph, tile, "offset", TVM_MAP));
+    VEC_EACH (entry, entries) {
+        const char *axis = entry->key ? entry->key : tvm_text_of(converter, entry->key_node);
+        VEC_PUSH(arena, offsets, ir_pair(arena, axis, tvm_expr(converter, entry->value)));
+    }
+    add_part(converter, &parts, "shard", tvm_list(converter, tile, "shard", iterator_of));
+    add_part(converter, &parts, "replica", tvm_list(converter, tile, "replica", iterator_of));
+    add_part(converter, &parts, "offset", ir_list_of(offsets));
+    add_part(converter, &parts, "swizzle", ir_list_of(swizzle));
+    return tuple(converter, ir_list_of(parts));
+}
+
+void tvm_lay_out(Converter *converter, const TvmNode *node, IrNode *buffer) {
+    const TvmNode *layout = tvm_optional(converter->graph, node, "layout");
+    buffer->buffer.layout = layout_of(converter, node, buffer);
+    if (layout && buffer->buffer.layout == IR_LAYOUT_UNMODELLED)
+        buffer->buffer.arrangement = arrangement_of(converter, layout);
 }

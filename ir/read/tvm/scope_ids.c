@@ -247,9 +247,9 @@ IrRef tvm_device_body(Converter *converter, const TvmNode *entry) {
     converter->kernel = outer ? outer : &kernel;
     IrRef body = tvm_field(converter, entry, "body", tvm_stmt);
     converter->kernel = outer;
+    converter->writes_barriers = true;
     if (!kernel.ids.count)
         return body;
-    converter->writes_barriers = true;
     ScopeLaunch launch = {converter, converter->arena, &kernel};
     VEC_EACH (id, kernel.ids)
         state_extents(&launch, id->binding, id->extents);

@@ -165,6 +165,7 @@ IrRef tvm_plain_stmt(Converter *converter, TvmNode *node) {
     case TVM_REALIZE: return convert_realize(converter, node);
     case TVM_EVALUATE: return tvm_evaluate(converter, node);
     case TVM_SCOPE_ID: return tvm_scope_id(converter, node);
+    case TVM_TILE_CALL: return tvm_tile_primitive(converter, node);
     case TVM_PREFETCH: return ir_seq(converter->arena, (IrList){0});
     case TVM_BREAK: return TVM_MAKE(converter, node, .kind = IR_BREAK);
     case TVM_CONTINUE: return TVM_MAKE(converter, node, .kind = IR_CONTINUE);

@@ -1,0 +1,230 @@
+// The primitives that work cell by cell, in registers or in shared memory.
+#include "ir/intrinsics/tirx/tiles.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_SOURCES = 3, WIDEST_BITS = 128 };
+
+// The rows' variant is one of these, or else an IrOp.
+enum { CLEARS = IR_OP_COUNT, MOVES, CASTS, INVERTS, SILU };
+
+typedef struct {
+    TileView *to;
+    TileView *tiles[MOST_SOURCES]; // NULL for a scalar
+    IrRef scalars[MOST_SOURCES];   // both are NULL for an operand that is left out
+    size_t count;
+} Elementwise;
+
+// As TVM's operators convert their operands.
+static IrType common_type(IrType a, IrType b) {
+    if (ir_type_is_float(a) != ir_type_is_float(b))
+        return ir_type_is_float(a) ? a : b;
+    return a.bits > b.bits || (a.bits == b.bits && b.code != IR_UINT) ? a : b;
+}
+
+static IrRef combined(IrExpansion *x, IrOp op, IrRef a, IrRef b) {
+    IrType type = common_type(a->type, b->type);
+    return ir_binary(x->arena, op, x_convert(x, type, a), x_convert(x, type, b));
+}
+
+// A function of one number takes (source, bias, scale).
+static IrRef result_of(Primitive *p, IrType type, const IrRef *values) {
+    IrExpansion *x = p->x;
+    int op = x->row->variant;
+    IrRef value = values[0];
+    if (!value || (op <= IR_OP_MAX && !values[1]) ||
+        (op == IR_OP_FMA && !(values[1] && values[2]))) {
+        x->declined = true;
+        return x_int(x, 0);
+    }
+    if (op == CLEARS)
+        return ir_constant(x->arena, type, 0);
+    if (op == MOVES || op == CASTS)
+        return value;
+    if (op == IR_OP_FMA)
+        return combined(x, IR_OP_ADD, combined(x, IR_OP_MUL, value, values[1]), values[2]);
+    if (op <= IR_OP_MAX) {
+        value = combined(x, (IrOp)op, value, values[1]);
+        tile_needs(p, op != IR_OP_DIV || ir_type_is_float(value->type), "on integers");
+        return value;
+    }
+    if (op < CLEARS && values[2])
+        value = combined(x, IR_OP_MUL, value, values[2]);
+    if (op < CLEARS && values[1])
+        value = combined(x, IR_OP_ADD, value, values[1]);
+    if (!tile_needs(p, ir_type_is_float(value->type), "on integers"))
+        return value;
+    IrRef one = ir_constant(x->arena, value->type, 1), zero = ir_constant(x->arena, value->type, 0);
+    if (op == INVERTS)
+        return combined(x, IR_OP_DIV, one, value);
+    if (op != SILU)
+        return X_CALL(x, (IrOp)op, value->type, value);
+    value = x_bind(x, "element", value);
+    IrRef power = X_CALL(x, IR_OP_EXP, value->type, combined(x, IR_OP_SUB, zero, value));
+    return combined(x, IR_OP_DIV, value, combined(x, IR_OP_ADD, one, power));
+}
+
+// A source's dimensions match the last ones of the destination, or have one cell.
+static bool broadcasts(const TileView *from, const TileView *to) {
+    for (size_t i = 0; i < from->rank && from->rank <= to->rank; i++) {
+        if (from->counts[i] != 1 && from->counts[i] != to->counts[i + to->rank - from->rank])
+            return false;
+    }
+    return from->rank <= to->rank;
+}
+
+static void compute_cell(Primitive *p, const Elementwise *call, TileCell cell) {
+    IrRef values[MOST_SOURCES] = {0};
+    for (size_t i = 0; i < call->count; i++) {
+        const TileView *from = call->tiles[i];
+        TileCell own = {0};
+        for (size_t at = 0; from && at < from->rank; at++)
+            own.along[at] =
+                from->counts[at] == 1 ? NULL : cell.along[at + call->to->rank - from->rank];
+        values[i] = from ? tile_load(p, from, own) : call->scalars[i];
+    }
+    tile_store(p, call->to, cell, result_of(p, call->to->buffer->type, values));
+}
+
+static void in_registers(Primitive *p, const Elementwise *call) {
+    const TileView *to = call->to;
+    tile_needs_slice(p, to);
+    tile_needs(p, p->scope == BY_THREAD || to->layout.threads,
+               "by several threads, on the registers of one");
+    for (size_t i = 0; i < call->count; i++) {
+        const TileView *from = call->tiles[i];
+        if (from && tile_needs_slice(p, from))
+            tile_needs(p, tiles_share_threads(to, from), "on cells that different threads hold");
+    }
+    TileDigits digits = digits_where(&to->digits, false);
+    TileCell cell = {0};
+    tile_for(p, &digits, &cell);
+    compute_cell(p, call, cell);
+}
+
+// The most cells that a thread takes at once: TVM's _max_layout_vec.
+static int64_t longest_run(const Elementwise *call, int64_t threads) {
+    int64_t bits = call->to->buffer->type.bits, cells = call->to->cells;
+    for (size_t i = 0; i < call->count; i++) {
+        if (call->tiles[i] && call->tiles[i]->buffer->type.bits > bits)
+            bits = call->tiles[i]->buffer->type.bits;
+    }
+    for (int64_t run = WIDEST_BITS / bits; run > 1; run /= 2) {
+        bool fits = cells % (threads * run) == 0;
+        for (size_t i = 0; i <= call->count; i++) {
+            const TileView *tile = i < call->count ? call->tiles[i] : call->to;
+            fits &= !tile || (tile->rank && tile->counts[tile->rank - 1] % run == 0);
+        }
+        if (fits)
+            return run;
+    }
+    return 1;
+}
+
+static bool is_half(IrType type) {
+    return type.bits == 16 && (type.code == IR_FLOAT || type.code == IR_BFLOAT);
+}
+
+static bool casts_pairs(const Primitive *p, const Elementwise *call) {
+    IrType to = call->to->buffer->type, from = call->tiles[0] ? call->tiles[0]->buffer->type : to;
+    return p->x->row->variant == CASTS && ((is_half(to) && ir_type_equal(from, IR_FLOAT32)) ||
+                                           (is_half(from) && ir_type_equal(to, IR_FLOAT32)));
+}
+
+// From sm_100 on, TVM has these work on pairs of float32.
+static bool may_work_on_pairs(const Primitive *p, const Elementwise *call) {
+    int op = p->x->row->variant;
+    bool may = (op >= IR_OP_ADD && op <= IR_OP_MUL) || (op == IR_OP_FMA && call->tiles[0]);
+    for (size_t i = 0; may && i < call->count; i++)
+        may = ir_type_equal((call->tiles[i] ? call->tiles[i]->buffer : call->scalars[i])->type,
+                            IR_FLOAT32);
+    return may && ir_type_equal(call->to->buffer->type, IR_FLOAT32);
+}
+
+static IrWalk stop_at_wgmma(IrRef node, void *context) {
+    (void)context;
+    return node->kind == IR_CALL && strstr(node->call.name, ".wgmma_") ? IR_WALK_STOP
+                                                                       : IR_WALK_INTO;
+}
+
+static bool has_paired_arithmetic(Primitive *p) {
+    enum { BLACKWELL = 100, DECIMAL = 10 };
+    static const char question[] = "has it a wgmma";
+    IrRef target = ir_lookup(p->x->around->function->function.attrs, "target");
+    IrRef arch = target && target->kind == IR_TUPLE ? ir_lookup(target->items, "arch") : NULL;
+    if (arch && arch->kind == IR_STRING && strncmp(arch->string, "sm_", 3) == 0)
+        return strtol(arch->string + 3, NULL, DECIMAL) >= BLACKWELL;
+    if (x_function_has(p->x, question, stop_at_wgmma))
+        return false;
+    if (p->scope != BY_THREAD)
+        tile_assume(p, "it is built for sm_100 or later, where threads take float32 cells of "
+                       "shared memory in pairs");
+    return true;
+}
+
+static void in_shared_memory(Primitive *p, const Elementwise *call) {
+    const IrOpenBody *body = p->x->body;
+    int64_t run = longest_run(call, tile_threads(p));
+    TileCell cell = {0};
+    if (run > 2 &&
+        (casts_pairs(p, call) || (may_work_on_pairs(p, call) && has_paired_arithmetic(p))))
+        run = 2;
+    tile_for_share(p, tile_dimensions(call->to), run, &cell);
+    compute_cell(p, call, cell);
+    x_end_to(p->x, body);
+    tile_barrier(p);
+}
+
+static size_t sources_needed(int op) {
+    return op == IR_OP_FMA ? 3 : op <= IR_OP_MAX ? 2 : 1;
+}
+
+static void elementwise(Primitive *p) {
+    int op = p->x->row->variant;
+    Elementwise call = {tile_at(p, 1), .count = p->arguments - 2};
+    if (!call.to ||
+        !tile_needs(p, call.count >= sources_needed(op) && call.count <= MOST_SOURCES,
+                    "with these operands") ||
+        !tile_needs(p, call.to->cells, "on a tile whose size is no constant"))
+        return;
+    for (size_t i = 0; i < call.count; i++) {
+        IrRef operand = p->x->args[2 + i];
+        if (is_tile(p, 2 + i)) {
+            TileView *from = call.tiles[i] = tile_at(p, 2 + i);
+            tile_needs(p, from && broadcasts(from, call.to), "on tiles of different shapes");
+            tile_needs(p, from && from->scope == call.to->scope, "between these memories");
+        } else if (i < sources_needed(op) || !x_says(p->x, 2 + i, "None")) {
+            tile_needs(p, !ir_is_opaque(operand) && !ir_type_is_vector(operand->type),
+                       "with these operands");
+            tile_needs(p, sources_needed(op) > 1 || i != 1 || operand->kind == IR_FLOAT_IMM,
+                       "with a bias that TVM ignores");
+            call.scalars[i] = operand;
+        }
+    }
+    if (!tile_needs(p, call.to->scope == IR_SCOPE_LOCAL || call.to->scope == IR_SCOPE_SHARED,
+                    "in this memory"))
+        return;
+    if (call.to->scope == IR_SCOPE_LOCAL)
+        in_registers(p, &call);
+    else
+        in_shared_memory(p, &call);
+}
+
+PRIMITIVE(elementwise)
+
+#define EACH(name, op)                                                                             \
+    { name, AS_PRIMITIVE(elementwise), .variant = (op) }
+
+static const IrOpInfo rows[] = {
+    EACH("tile.zero", CLEARS),        EACH("tile.fill", MOVES),
+    EACH("tile.cast", CASTS),         EACH("tile.add", IR_OP_ADD),
+    EACH("tile.sub", IR_OP_SUB),      EACH("tile.mul", IR_OP_MUL),
+    EACH("tile.fdiv", IR_OP_DIV),     EACH("tile.maximum", IR_OP_MAX),
+    EACH("tile.minimum", IR_OP_MIN),  EACH("tile.fma", IR_OP_FMA),
+    EACH("tile.sqrt", IR_OP_SQRT),    EACH("tile.exp", IR_OP_EXP),
+    EACH("tile.exp2", IR_OP_EXP2),    EACH("tile.log2", IR_OP_LOG2),
+    EACH("tile.reciprocal", INVERTS), EACH("tile.silu", SILU),
+};
+
+FAMILY(tirx_elementwise, rows);

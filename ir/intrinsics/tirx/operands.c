@@ -1,0 +1,80 @@
+// How a tile primitive and its operands are spelled as calls.
+#include "ir/intrinsics/tirx/operands.h"
+
+#include "ir/intrinsics/row.h"
+
+#include <string.h>
+
+static const char prefix[] = "tile.", region[] = "tile.region", option[] = "tile.option",
+                  list[] = "tile.list";
+
+static IrRef make(Arena *arena, const char *name, IrList args) {
+    return IR_MAKE(arena, .kind = IR_CALL, .type = IR_VOID_TYPE,
+                   .call = {IR_OP_UNMODELLED, name, args});
+}
+
+static bool is_named(IrRef node, const char *name) {
+    return ir_is_call(node, IR_OP_UNMODELLED) && strcmp(node->call.name, name) == 0;
+}
+
+IrRef ir_tile_region(Arena *arena, IrRef source, IrRef address) {
+    IrVec corner = {0}, args = {0};
+    IR_EACH (range, source->region.ranges)
+        VEC_PUSH(arena, corner, range->range.min);
+    VEC_PUSH(arena, args, ir_load(arena, source->region.buffer, ir_list_of(corner)));
+    IR_EACH (range, source->region.ranges)
+        VEC_PUSH(arena, args, range->range.extent);
+    if (address)
+        VEC_PUSH(arena, args, address);
+    return make(arena, region, ir_list_of(args));
+}
+
+IrRef ir_as_tile_region(IrRef node, IrList *extents) {
+    IrRef corner =
+        is_named(node, region) && node->call.args.count ? node->call.args.items[0] : NULL;
+    if (!corner || corner->kind != IR_LOAD)
+        return NULL;
+    *extents = (IrList){node->call.args.items + 1, ir_as_written(corner)->access.indices.count};
+    return extents->count < node->call.args.count ? corner : NULL;
+}
+
+IrRef ir_tile_option(Arena *arena, const char *key, IrRef value) {
+    return make(arena, option, IR_LIST(arena, ir_string(arena, key), value));
+}
+
+const char *ir_as_tile_option(IrRef node) {
+    return is_named(node, option) && node->call.args.count == 2 &&
+                   node->call.args.items[0]->kind == IR_STRING
+               ? node->call.args.items[0]->string
+               : NULL;
+}
+
+IrRef ir_tile_list(Arena *arena, IrList items) {
+    return make(arena, list, items);
+}
+
+bool ir_is_tile_list(IrRef node) {
+    return is_named(node, list);
+}
+
+bool ir_names_tile_primitive(const char *name) {
+    const IrOpInfo *row =
+        strncmp(name, prefix, strlen(prefix)) == 0 ? ir_intrinsic_named(name) : NULL;
+    return row && row->statement;
+}
+
+const char *ir_as_tile_primitive(IrRef node) {
+    bool is_primitive = ir_is_call(node, IR_OP_UNMODELLED) && node->call.args.count &&
+                        node->call.args.items[0]->kind == IR_STRING &&
+                        ir_names_tile_primitive(node->call.name);
+    return is_primitive ? node->call.name + strlen(prefix) : NULL;
+}
+
+// These are followed only as a primitive's operands.
+static const IrOpInfo rows[] = {
+    {region, TAKES_MORE(ELEMENT)},
+    {option, TAKES(NAME, ANY)},
+    {list, TAKES_ANYTHING},
+};
+
+FAMILY(tirx_operands, rows);

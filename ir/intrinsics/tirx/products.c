@@ -1,0 +1,214 @@
+// Tx.gemm in registers, and Tx.gemm_async into tensor memory. Products are summed in float32.
+#include "ir/intrinsics/tensor_memory.h"
+#include "ir/intrinsics/tirx/tiles.h"
+
+enum { LONGEST_SIDE = 1 << 12 };
+
+// A line is a row of A or D, or a column of B. `along` is its other dimension.
+typedef struct {
+    TileView *tile;
+    size_t line, along;
+} TileMatrix;
+
+static TileMatrix matrix_at(Primitive *p, size_t operand, bool lines_last) {
+    size_t dimensions[MOST_TILE_AXES] = {0};
+    TileView *tile = tile_at(p, operand);
+    if (!tile ||
+        !tile_needs(p, tile_long_dimensions(tile, dimensions) == 2,
+                    "on a tile that is no matrix") ||
+        !tile_needs_slice(p, tile) ||
+        !tile_needs(p,
+                    ir_type_is_float(tile->buffer->type) && tile->buffer->type.bits >= 8 &&
+                        tile->counts[dimensions[0]] <= LONGEST_SIDE &&
+                        tile->counts[dimensions[1]] <= LONGEST_SIDE,
+                    "on a matrix of this type or size"))
+        return (TileMatrix){0};
+    return (TileMatrix){tile, dimensions[lines_last], dimensions[!lines_last]};
+}
+
+static int64_t lines_of(TileMatrix matrix) {
+    return matrix.tile->counts[matrix.line];
+}
+
+static int64_t length_of(TileMatrix matrix) {
+    return matrix.tile->counts[matrix.along];
+}
+
+static bool can_multiply(Primitive *p, TileMatrix d, TileMatrix a, TileMatrix b) {
+    return d.tile && a.tile && b.tile &&
+           tile_needs(p,
+                      lines_of(a) == lines_of(d) && lines_of(b) == length_of(d) &&
+                          length_of(a) == length_of(b),
+                      "on tiles of different shapes");
+}
+
+static TileDigits digits_along(const TileView *tile, size_t dimension) {
+    TileDigits digits = {0};
+    for (size_t i = 0; i < tile->digits.count; i++) {
+        if (tile->digits.items[i].dimension == dimension)
+            digits_add(&digits, tile->digits.items[i]);
+    }
+    return digits;
+}
+
+// `held` plus the product of two lines of `length`, by their numbers in two scratch arrays.
+static IrRef line_product(IrExpansion *x, IrRef held, IrElements a, IrElements b, int64_t length) {
+    IrRef k = ir_var(x->arena, "k", IR_INT64), step = x_int(x, length);
+    return x_sum(x, held, k, length,
+                 ir_binary(x->arena, IR_OP_MUL, x_load(x, a.view, x_at(x, a.first, step, k)),
+                           x_load(x, b.view, x_at(x, b.first, step, k))));
+}
+
+// ---- In registers.
+
+// Where an index of one dimension puts a cell, along one axis.
+static int64_t place_of(const TileDigits *digits, LayoutAxis axis, int64_t index) {
+    int64_t place = 0;
+    for (const TileDigit *digit = digits->items; digit < digits->items + digits->count; digit++)
+        place += digit->axis == axis ? index / digit->weight % digit->extent * digit->stride : 0;
+    return place;
+}
+
+// Whether each lane finds the lines that it needs in its own warp, and in the same registers as the
+// other lanes do. `wanted` are the digits of D along those lines.
+static bool is_within_warps(const TileDigits *wanted, TileMatrix matrix) {
+    TileDigits held = digits_along(matrix.tile, matrix.line),
+               along = digits_along(matrix.tile, matrix.along);
+    for (int64_t line = 0; line < lines_of(matrix); line++) {
+        int64_t first = line;
+        for (const TileDigit *digit = wanted->items; digit < wanted->items + wanted->count; digit++)
+            first -=
+                digit->axis == ON_THREAD ? line / digit->weight % digit->extent * digit->weight : 0;
+        if (place_of(&held, ON_MEMORY, line) != place_of(&held, ON_MEMORY, first) ||
+            place_of(&held, ON_THREAD, line) / WARP_LANES !=
+                place_of(wanted, ON_THREAD, line) / WARP_LANES)
+            return false;
+    }
+    return place_of(&along, ON_THREAD, length_of(matrix) - 1) < WARP_LANES;
+}
+
+// Fetches the lines that the thread's cells of D need, from the lanes that hold them.
+static IrRef gather_lines(Primitive *p, TileMatrix matrix, const TileView *d, size_t dimension,
+                          TileCell place) {
+    IrExpansion *x = p->x;
+    const IrOpenBody *body = x->body;
+    TileDigits wanted = digits_along(d, dimension), own = digits_where(&wanted, false);
+    TileDigits along = digits_along(matrix.tile, matrix.along);
+    tile_needs(p, matrix.tile->layout.threads && is_within_warps(&wanted, matrix),
+               "on registers with this layout");
+    IrRef lines = x_scratch(x, IR_FLOAT32, x_int(x, digits_size(&own) * length_of(matrix)));
+    TileCell in_d = {0}, cell = {0};
+    IrRef line = tile_for(p, &own, &in_d), k = tile_for(p, &along, &cell);
+    IrRef indices[MOST_TILE_AXES];
+    cell.along[matrix.line] = in_d.along[dimension];
+    for (size_t i = 0; i < matrix.tile->rank; i++)
+        indices[i] = tile_index(p, matrix.tile, cell, i);
+    if (place.along[dimension])
+        indices[matrix.line] = x_add(x, indices[matrix.line], place.along[dimension]);
+    IrRef holder = layout_place(x->arena, &matrix.tile->layout, ON_THREAD,
+                                ir_list(x->arena, indices, matrix.tile->rank));
+    IrRef value = x_convert(x, IR_FLOAT32, tile_load(p, matrix.tile, cell));
+    x_store(x, lines, x_at(x, line, x_int(x, length_of(matrix)), k),
+            x_from_lane(x, value, x_modulo(x, holder, WARP_LANES)));
+    x_end_to(x, body);
+    return lines;
+}
+
+static bool is_number(IrRef node, int value) {
+    return ir_is_int(node, value) || (node->kind == IR_FLOAT_IMM && node->float_value == value);
+}
+
+// (D, A, B, C, transposes A, transposes B, alpha, beta)
+static void multiply(Primitive *p) {
+    IrExpansion *x = p->x;
+    if (!tile_needs(p, p->arguments == 9, "with these operands"))
+        return;
+    TileMatrix d = matrix_at(p, 1, false), a = matrix_at(p, 2, x_immediate(x, 5));
+    TileMatrix b = matrix_at(p, 3, !x_immediate(x, 6)), c = matrix_at(p, 4, false);
+    bool adds = is_number(x->args[8], 1);
+    tile_needs(p, is_number(x->args[7], 1) && (adds || is_number(x->args[8], 0)),
+               "with this alpha or beta");
+    if (!can_multiply(p, d, a, b) || !c.tile || !tiles_match(p, d.tile, c.tile) ||
+        !tile_needs(p, d.tile->layout.threads && tiles_share_threads(d.tile, c.tile),
+                    "on registers with this layout"))
+        return;
+    TileCell place = {0}, cell = {0};
+    tile_own_place(p, d.tile, &place);
+    x_converge(x);
+    IrRef rows = gather_lines(p, a, d.tile, d.line, place);
+    IrRef columns = gather_lines(p, b, d.tile, d.along, place);
+    TileDigits own = digits_where(&d.tile->digits, false), sides[2] = {0};
+    for (size_t i = 0; i < own.count; i++)
+        digits_add(&sides[own.items[i].dimension == d.along], own.items[i]);
+    IrRef row = tile_for(p, &sides[0], &cell), column = tile_for(p, &sides[1], &cell);
+    IrRef held =
+        adds ? x_convert(x, IR_FLOAT32, tile_load(p, c.tile, tile_matching(d.tile, cell, c.tile)))
+             : ir_constant(x->arena, IR_FLOAT32, 0);
+    tile_store(p, d.tile, cell,
+               line_product(x, held, (IrElements){rows, row}, (IrElements){columns, column},
+                            length_of(a)));
+}
+
+// ---- Into tensor memory.
+
+static IrRef read_lines(Primitive *p, TileMatrix matrix) {
+    IrExpansion *x = p->x;
+    const IrOpenBody *body = x->body;
+    IrRef lines = x_scratch(x, IR_FLOAT32, x_int(x, matrix.tile->cells));
+    TileCell cell = {0};
+    tile_for_all(p, matrix.tile, &cell);
+    x_store(x, lines,
+            x_at(x, cell.along[matrix.line], x_int(x, length_of(matrix)), cell.along[matrix.along]),
+            x_convert(x, IR_FLOAT32, tile_load(p, matrix.tile, cell)));
+    x_end_to(x, body);
+    return lines;
+}
+
+// With 64 rows the instruction fills half of each quarter of the lanes, or folds the columns.
+static bool is_as_hardware_writes(TileMatrix d) {
+    TileDigits rows = digits_along(d.tile, d.line), columns = digits_along(d.tile, d.along);
+    return lines_of(d) != TENSOR_LANES / 2 || rows.count > 1 || columns.count > 1;
+}
+
+// (D, A, B, transposes A, transposes B, accumulates). B has a line in each row unless it is
+// transposed. A warp elects a lane for it.
+static void start_product(Primitive *p) {
+    IrExpansion *x = p->x;
+    tile_needs(p, tile_constant_option(p, "cta_group", 1) == 1, "for a pair of blocks");
+    tile_needs(p, p->scope <= BY_WARP, "by more than a warp");
+    if (!tile_needs(p, p->arguments == 7, "with scale factors"))
+        return;
+    TileMatrix d = matrix_at(p, 1, false), a = matrix_at(p, 2, x_immediate(x, 4));
+    TileMatrix b = matrix_at(p, 3, x_immediate(x, 5));
+    if (!can_multiply(p, d, a, b) ||
+        !tile_needs(p,
+                    d.tile->memory && (a.tile->memory || a.tile->scope == IR_SCOPE_SHARED) &&
+                        b.tile->scope == IR_SCOPE_SHARED,
+                    "between these memories") ||
+        !tile_needs(p, is_as_hardware_writes(d),
+                    "into 64 rows that are not laid out as the instruction writes them") ||
+        !tile_needs_hardware_swizzle(p, a.tile) || !tile_needs_hardware_swizzle(p, b.tile))
+        return;
+    IrRef keeps = x_truth(x, 6);
+    if (p->scope == BY_WARP)
+        x_if(x, x_elected(x));
+    x_operation(x, IR_ENGINE_TCGEN);
+    IrRef rows = read_lines(p, a), columns = read_lines(p, b);
+    TileCell cell = {0};
+    tile_for_all(p, d.tile, &cell);
+    IrRef held = x_choose(x, keeps, x_convert(x, IR_FLOAT32, tile_load(p, d.tile, cell)),
+                          ir_constant(x->arena, IR_FLOAT32, 0));
+    tile_store(p, d.tile, cell,
+               line_product(x, held, (IrElements){rows, cell.along[d.line]},
+                            (IrElements){columns, cell.along[d.along]}, length_of(a)));
+}
+
+PRIMITIVE(multiply)
+PRIMITIVE(start_product)
+
+static const IrOpInfo rows[] = {
+    {"tile.gemm", AS_PRIMITIVE(multiply)},
+    {"tile.gemm_async", AS_PRIMITIVE(start_product)},
+};
+
+FAMILY(tirx_products, rows);

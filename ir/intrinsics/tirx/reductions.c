@@ -1,0 +1,226 @@
+// Tx.sum, Tx.max and Tx.min: (destination, source, axes, accumulates). The rows' variant is the
+// IrOp.
+#include "ir/intrinsics/tirx/tiles.h"
+
+#include <float.h>
+
+typedef struct {
+    TileView *to, *from;
+    unsigned axes; // a bit for each dimension of the source that is reduced
+    bool accumulates;
+} TileReduction;
+
+// TVM starts a maximum at the least finite number. NULL for a type that is not modelled.
+static IrRef identity_of(IrExpansion *x, IrType type) {
+    enum { LARGEST_HALF = 65504 };
+    IrOp op = (IrOp)x->row->variant;
+    if (op == IR_OP_ADD)
+        return ir_constant(x->arena, type, 0);
+    if (ir_type_is_integer(type) && type.bits <= 64) {
+        uint64_t most = UINT64_MAX >> (64 - type.bits + (type.code == IR_INT));
+        return ir_int(x->arena, type,
+                      (int64_t)(op == IR_OP_MIN       ? most
+                                : type.code == IR_INT ? ~most
+                                                      : 0));
+    }
+    double most = type.code == IR_BFLOAT  ? 0x1.fep127
+                  : type.code != IR_FLOAT ? 0
+                  : type.bits == 16       ? LARGEST_HALF
+                  : type.bits == 32       ? FLT_MAX
+                                          : DBL_MAX;
+    return most > 0 ? ir_float(x->arena, type, op == IR_OP_MIN ? most : -most) : NULL;
+}
+
+static IrRef joined(IrExpansion *x, IrRef a, IrRef b) {
+    return ir_binary(x->arena, (IrOp)x->row->variant, a, b);
+}
+
+static TileDigits along(const TileDigits *digits, unsigned axes) {
+    TileDigits kept = {0};
+    for (size_t i = 0; i < digits->count; i++) {
+        if (axes >> digits->items[i].dimension & 1)
+            digits_add(&kept, digits->items[i]);
+    }
+    return kept;
+}
+
+// Joins the values of the lanes whose numbers differ only in `bits`. They all get the same total,
+// which shows if they take it from the first of them.
+static IrRef across_lanes(Primitive *p, IrRef value, int64_t bits) {
+    IrExpansion *x = p->x;
+    IrRef size = ir_int(x->arena, IR_INT32, WARP_LANES), first = x_int(x, 0);
+    for (int64_t bit = 1, run = 1; bit < WARP_LANES; bit *= run) {
+        for (run = 2; bit * run < WARP_LANES && !(bits & bit * run) == !(bits & bit);)
+            run *= 2;
+        first = bits & bit ? first : x_add(x, first, x_digit(x, tile_thread(p), bit, run, bit));
+    }
+    for (int64_t bit = 1; bit < WARP_LANES; bit *= 2) {
+        if (!(bits & bit))
+            continue;
+        value = x_bind(x, "total", value);
+        value = joined(x, value,
+                       X_CALL(x, IR_OP_WARP_SHUFFLE_XOR, value->type,
+                              ir_int(x->arena, WORD, UINT32_MAX), value,
+                              ir_int(x->arena, IR_INT32, bit), size, size));
+    }
+    return bits ? x_from_lane(x, x_bind(x, "total", value), first) : value;
+}
+
+// Each thread reduces the cells of `sources` into those of `targets`, and then joins with `lanes`.
+static void reduce_own(Primitive *p, const TileReduction *call, TileDigits targets,
+                       TileDigits sources, int64_t lanes) {
+    IrExpansion *x = p->x;
+    TileDigits kept = along(&sources, ~call->axes), reduced = along(&sources, call->axes);
+    TileCell to = {0}, from = {0};
+    if (!tile_needs(p, digits_size(&kept) == digits_size(&targets), "on tiles of different shapes"))
+        return;
+    if (lanes)
+        x_converge(x);
+    tile_spell(p, &targets, tile_for(p, &kept, &from), &to);
+    IrRef before =
+        call->accumulates && lanes ? x_bind(x, "total", tile_load(p, call->to, to)) : NULL;
+    if (p->scope == BY_THREAD || call->to->buffer != call->from->buffer) {
+        const IrOpenBody *body = x->body;
+        if (!call->accumulates || lanes)
+            tile_store(p, call->to, to, identity_of(x, call->to->buffer->type));
+        tile_for(p, &reduced, &from);
+        tile_store(p, call->to, to,
+                   joined(x, tile_load(p, call->to, to), tile_load(p, call->from, from)));
+        x_end_to(x, body);
+    }
+    if (!lanes)
+        return;
+    IrRef total = across_lanes(p, tile_load(p, call->to, to), lanes);
+    tile_store(p, call->to, to, before ? joined(x, total, before) : total);
+}
+
+static bool is_whole(const TileView *tile) {
+    return tile->is_sliced && tile->cells == digits_size(&tile->layout.digits);
+}
+
+// A destination with copies along the lanes asks for a reduction over neighbouring lanes, of each
+// register apart. TVM then ignores the regions, the axes and `accum`.
+static void reduce_to_copies(Primitive *p, const TileReduction *call, int64_t width) {
+    TileDigits sources = digits_where(&call->from->digits, false),
+               targets = digits_where(&call->to->digits, false);
+    TileDigits threads = digits_where(&call->from->digits, true);
+    TileCell to = {0}, from = {0};
+    if (!tile_needs(p,
+                    is_whole(call->to) && is_whole(call->from) && !(width & (width - 1)) &&
+                        width <= WARP_LANES && digits_size(&threads) == WARP_LANES &&
+                        digits_size(&sources) == digits_size(&targets),
+                    "on registers with this layout"))
+        return;
+    x_converge(p->x);
+    tile_spell(p, &targets, tile_for(p, &sources, &from), &to);
+    tile_store(p, call->to, to, across_lanes(p, tile_load(p, call->from, from), width - 1));
+}
+
+static void in_registers(Primitive *p, const TileReduction *call) {
+    TileDigits copies = digits_where(&call->to->layout.copies, true);
+    if (!tile_needs(p, p->scope != BY_BLOCK, "by a block, in registers") ||
+        !tile_needs_slice(p, call->to) || !tile_needs_slice(p, call->from))
+        return;
+    if (p->scope == BY_WARP && copies.count) {
+        reduce_to_copies(p, call, digits_size(&copies));
+        return;
+    }
+    TileDigits threads = digits_where(&call->from->digits, true),
+               across = along(&threads, call->axes);
+    int64_t lanes = 0;
+    for (size_t i = 0; i < across.count && tile_constant_option(p, "thread_reduce", 0); i++) {
+        TileDigit digit = across.items[i];
+        int64_t span = digit.extent * digit.stride;
+        tile_needs(p, p->scope == BY_WARP && span && !(span & (span - 1)) && span <= WARP_LANES,
+                   "across these threads");
+        lanes |= span - digit.stride;
+    }
+    reduce_own(p, call, digits_where(&call->to->digits, false),
+               digits_where(&call->from->digits, false), lanes);
+}
+
+// A group of lanes takes each result in turn, and its first lane stores it. A barrier follows.
+static void in_shared_memory(Primitive *p, const TileReduction *call) {
+    IrExpansion *x = p->x;
+    const IrOpenBody *outer = x->body;
+    TileDigits sources = tile_dimensions(call->from), targets = tile_dimensions(call->to);
+    TileDigits kept = along(&sources, ~call->axes), reduced = along(&sources, call->axes);
+    int64_t threads = tile_threads(p), results = digits_size(&kept), terms = digits_size(&reduced),
+            group = 1;
+    if (!tile_needs(p, results == call->to->cells, "on tiles of different shapes"))
+        return;
+    while (group < terms && group < WARP_LANES)
+        group *= 2;
+    IrRef zero = x_int(x, 0), total = x_scratch(x, call->to->buffer->type, x_int(x, 1));
+    IrRef lane = x_modulo(x, tile_thread(p), group);
+    int64_t groups = threads / group;
+    TileCell to = {0}, from = {0};
+    IrRef result = x_at(x, x_for(x, ir_unshown_name(), x_int(x, (results + groups - 1) / groups)),
+                        x_int(x, groups), x_digit(x, tile_thread(p), group, groups, 1));
+    const IrOpenBody *round = x->body;
+    IrRef has_result = x_less(x, result, x_int(x, results));
+    x_store(x, total, zero, identity_of(x, total->type));
+    IrRef term = x_at(x, x_for(x, ir_unshown_name(), x_int(x, (terms + group - 1) / group)),
+                      x_int(x, group), lane);
+    x_if(x, x_both(x, has_result, x_less(x, term, x_int(x, terms))));
+    tile_spell(p, &kept, result, &from);
+    tile_spell(p, &reduced, term, &from);
+    x_store(x, total, zero, joined(x, x_load(x, total, zero), tile_load(p, call->from, from)));
+    x_end_to(x, round);
+    IrRef value = x_bind(x, "total", across_lanes(p, x_load(x, total, zero), group - 1));
+    x_if(x, x_both(x, has_result, ir_binary(x->arena, IR_OP_EQ, lane, zero)));
+    tile_spell(p, &targets, result, &to);
+    tile_store(p, call->to, to,
+               call->accumulates ? joined(x, tile_load(p, call->to, to), value) : value);
+    x_end_to(x, outer);
+    tile_barrier(p);
+}
+
+static unsigned reduced_axes(Primitive *p, IrRef list, size_t rank) {
+    unsigned axes = 0;
+    if (!tile_needs(p, ir_is_tile_list(list), "with these operands"))
+        return 0;
+    IR_EACH (item, list->call.args) {
+        int64_t axis = 0;
+        if (tile_needs(p, ir_as_int(item, &axis) && axis >= -(int64_t)rank && axis < (int64_t)rank,
+                       "over an axis that its source does not have"))
+            axes |= 1U << (axis < 0 ? axis + (int64_t)rank : axis);
+    }
+    return axes;
+}
+
+static void reduce(Primitive *p) {
+    TileReduction call = {tile_at(p, 1)};
+    call.from = tile_at(p, 2);
+    if (!call.to || !call.from || !tile_needs(p, p->arguments == 5, "with these operands"))
+        return;
+    call.axes = reduced_axes(p, p->x->args[3], call.from->rank);
+    call.accumulates = x_immediate(p->x, 4);
+    IrType type = call.to->buffer->type;
+    IrScope scope = call.to->scope;
+    tile_needs(p, ir_type_equal(type, call.from->buffer->type) && identity_of(p->x, type),
+               "on elements of this type");
+    tile_needs(p, call.to->cells && call.from->cells, "on a tile whose size is no constant");
+    tile_needs(p, p->scope != BY_THREAD || !(call.to->layout.threads || call.from->layout.threads),
+               "by one thread, on the registers of several");
+    if (!tile_needs(
+            p, scope == call.from->scope && (scope == IR_SCOPE_LOCAL || scope == IR_SCOPE_SHARED),
+            "in this memory"))
+        return;
+    if (p->scope == BY_THREAD)
+        reduce_own(p, &call, tile_dimensions(call.to), tile_dimensions(call.from), 0);
+    else if (scope == IR_SCOPE_LOCAL)
+        in_registers(p, &call);
+    else
+        in_shared_memory(p, &call);
+}
+
+PRIMITIVE(reduce)
+
+static const IrOpInfo rows[] = {
+    {"tile.sum", AS_PRIMITIVE(reduce), .variant = IR_OP_ADD},
+    {"tile.max", AS_PRIMITIVE(reduce), .variant = IR_OP_MAX},
+    {"tile.min", AS_PRIMITIVE(reduce), .variant = IR_OP_MIN},
+};
+
+FAMILY(tirx_reductions, rows);

@@ -1,0 +1,162 @@
+#include "ir/intrinsics/tirx/scopes.h"
+
+#include "ir/scalar.h"
+#include "ir/target.h"
+
+#include <string.h>
+
+enum { MOST_THREADS = 1024, MOST_STEPS = 256, THREAD_AXES = 3 };
+
+typedef struct {
+    Arena *arena;
+    Map settings; // of the calls
+    Map visits;   // a statement to the setting in which it was last met
+    Map bindings;
+    IrRef loops[THREAD_AXES];
+    const TileSetting *setting;
+    int steps;
+} SettingSurvey;
+
+static int64_t extent_of(const SettingSurvey *survey, size_t axis) {
+    int64_t extent = 1;
+    if (survey->loops[axis] && !ir_as_int(survey->loops[axis]->loop.extent, &extent))
+        return 0;
+    return extent < 1 || extent > MOST_THREADS ? 0 : extent;
+}
+
+// False unless the value follows from the thread's number alone.
+static bool value_in(SettingSurvey *survey, IrRef expr, int64_t thread, IrScalar *value) {
+    IrScalar operands[2] = {0};
+    if (++survey->steps > MOST_STEPS || !is_integral(expr->type) || ir_type_is_vector(expr->type))
+        return false;
+    switch (expr->kind) {
+    case IR_INT_IMM: value->i = expr->int_value; return true;
+    case IR_CAST:
+        return value_in(survey, expr->operand, thread, operands) &&
+               ir_scalar_cast(expr->operand->type, expr->type, operands[0], value) == IR_EVAL_OK;
+    case IR_BINARY:
+        return value_in(survey, expr->binary.a, thread, &operands[0]) &&
+               value_in(survey, expr->binary.b, thread, &operands[1]) &&
+               ir_scalar_apply(expr->binary.op, expr->binary.a->type, operands, value) ==
+                   IR_EVAL_OK;
+    case IR_VAR:
+        if (map_get(&survey->bindings, expr))
+            return value_in(survey, map_get(&survey->bindings, expr), thread, value);
+        for (size_t axis = 0; axis < THREAD_AXES; axis++) {
+            value->i = thread % extent_of(survey, axis);
+            thread /= extent_of(survey, axis);
+            if (survey->loops[axis] && survey->loops[axis]->loop.var == expr)
+                return true;
+        }
+        return false;
+    default: return false;
+    }
+}
+
+static IrWalk stop_at_election(IrRef node, void *context) {
+    (void)context;
+    bool elects = node->kind == IR_CALL && (strcmp(node->call.name, "cuda.elect_sync") == 0 ||
+                                            strcmp(node->call.name, "ptx.elect_sync") == 0 ||
+                                            strcmp(node->call.name, "filter") == 0);
+    return elects ? IR_WALK_STOP : IR_WALK_INTO;
+}
+
+// TVM narrows a scope by the parts of a conjunction that compare identifiers with constants.
+static TileScope scope_kept_by(SettingSurvey *survey, IrRef condition, int depth) {
+    bool is_and = condition->kind == IR_BINARY && condition->binary.op == IR_OP_AND;
+    bool is_bitwise = ir_is_call(condition, IR_OP_BITWISE_AND) && condition->call.args.count == 2 &&
+                      condition->type.code == IR_BOOL;
+    if (depth && (is_and || is_bitwise)) {
+        const IrRef *parts = is_and ? (IrRef[]){condition->binary.a, condition->binary.b}
+                                    : condition->call.args.items;
+        TileScope a = scope_kept_by(survey, parts[0], depth - 1);
+        TileScope b = scope_kept_by(survey, parts[1], depth - 1);
+        return a < b ? a : b;
+    }
+    if (!depth || !ir_walk(survey->arena, condition, stop_at_election, NULL))
+        return BY_THREAD;
+    TileScope kept = BY_BLOCK;
+    IrScalar before = {0}, now = {0};
+    for (int64_t thread = 0; thread < survey->setting->threads; thread++, before = now) {
+        survey->steps = 0;
+        if (!value_in(survey, condition, thread, &now))
+            return BY_BLOCK;
+        if (!thread || !now.i == !before.i)
+            continue;
+        if (thread % IR_CUDA_WARP_SIZE)
+            return BY_THREAD;
+        kept = thread % IR_WARPGROUP || kept == BY_WARP ? BY_WARP : BY_WARPGROUP;
+    }
+    return kept;
+}
+
+static void visit(IrRef node, void *context);
+
+static void visit_in(SettingSurvey *survey, IrRef body, TileSetting setting) {
+    const TileSetting *outer = survey->setting;
+    survey->setting = arena_copy(survey->arena, &setting, sizeof setting);
+    visit(body, survey);
+    survey->setting = outer;
+}
+
+static void visit_launch(SettingSurvey *survey, IrRef loop) {
+    IrRef *slot = &survey->loops[ir_loop_thread(loop) - IR_THREAD_X], outer = *slot;
+    *slot = loop;
+    int64_t threads = extent_of(survey, 0) * extent_of(survey, 1) * extent_of(survey, 2);
+    bool is_row = survey->loops[0] && threads == extent_of(survey, 0);
+    visit_in(survey, loop->loop.body,
+             (TileSetting){threads <= MOST_THREADS && !outer ? threads : 0,
+                           is_row ? survey->loops[0]->loop.var : NULL, BY_BLOCK});
+    *slot = outer;
+}
+
+static void visit_branches(SettingSurvey *survey, IrRef branch) {
+    enum { MOST_CONJUNCTIONS = 8 };
+    TileSetting inner = *survey->setting;
+    TileScope kept = scope_kept_by(survey, branch->branch.condition, MOST_CONJUNCTIONS);
+    inner.whole = kept < inner.whole ? kept : inner.whole;
+    visit_in(survey, branch->branch.then, inner);
+    if (branch->branch.otherwise)
+        visit(branch->branch.otherwise, survey);
+}
+
+// A statement that stands in two settings gets none.
+static void visit(IrRef node, void *context) {
+    static const TileSetting nowhere = {0};
+    SettingSurvey *survey = context;
+    const TileSetting *before = ir_is_stmt(node) ? map_get(&survey->visits, node) : &nowhere;
+    const TileSetting *outer = survey->setting;
+    if (before == &nowhere || before == outer)
+        return;
+    survey->setting = before ? &nowhere : outer;
+    map_put(survey->arena, &survey->visits, node, survey->setting);
+    IrThread index = node->kind == IR_FOR ? ir_loop_thread(node) : IR_NO_THREAD;
+    if (node->kind == IR_EVALUATE) {
+        const TileSetting *other = map_get(&survey->settings, node->operand);
+        map_put(survey->arena, &survey->settings, node->operand,
+                other && other != survey->setting ? &nowhere : survey->setting);
+    } else if (node->kind == IR_BIND) {
+        map_put(survey->arena, &survey->bindings, node->let.var, node->let.value);
+    } else if (node->kind == IR_IF) {
+        visit_branches(survey, node);
+    } else if (!before && index >= IR_THREAD_X && index <= IR_THREAD_Z) {
+        visit_launch(survey, node);
+    } else {
+        ir_each_child(node, visit, survey);
+    }
+    survey->setting = outer;
+}
+
+TileSetting x_tile_setting(IrExpansion *x) {
+    static const char question[] = "where do its calls stand";
+    static const TileSetting host = {0};
+    SettingSurvey *survey = map_get(&x->around->notes, question);
+    if (!survey) {
+        survey = ARENA_NEW(x->arena, SettingSurvey);
+        *survey = (SettingSurvey){x->arena, .setting = &host};
+        visit(x->around->function->function.body, survey);
+        map_put(x->arena, &x->around->notes, question, survey);
+    }
+    const TileSetting *setting = map_get(&survey->settings, x->call);
+    return setting ? *setting : host;
+}
