@@ -77,30 +77,37 @@ static bool learn_equality(Packed *packed, IrRef read, IrRef other) {
     return value;
 }
 
-// Of the type codes that an argument may have, the first will do: they yield the same value.
+static IrWalk study_condition(IrRef condition, void *context);
+
+// Of the type codes that an argument may have, the first will do: they yield the same value. So it
+// is with the types of a tensor's elements, whose bits the kernel reads as it has declared them.
 static void learn_type_code(Packed *packed, IrRef choices) {
     while (choices->kind == IR_BINARY && choices->binary.op == IR_OP_OR)
         choices = choices->binary.a;
-    if (choices->kind != IR_BINARY || choices->binary.op != IR_OP_EQ)
+    IrRef first = choices;
+    while (first->kind == IR_BINARY && first->binary.op == IR_OP_AND)
+        first = first->binary.a;
+    if (first->kind != IR_BINARY || first->binary.op != IR_OP_EQ)
         return;
-    const Slot *slot = packed_slot(packed, choices->binary.a);
-    if (slot && slot->kind == SLOT_TYPE_CODE)
-        learn_equality(packed, choices->binary.a, choices->binary.b);
+    const Slot *slot = packed_slot(packed, first->binary.a);
+    if (slot && (slot->kind == SLOT_TYPE_CODE || slot->kind == SLOT_DTYPE_CODE))
+        ir_walk(packed->arena, choices, study_condition, packed);
 }
 
 static bool is_equality(IrRef node) {
     return node->kind == IR_BINARY && node->binary.op == IR_OP_EQ;
 }
 
-// TileLang checks nothing of a null tensor, and no stride of an axis with one element. Of `a or b`,
-// the side that says what counts, or NULL.
+// TileLang checks nothing of a null tensor, and no stride of an axis with one element or none. Of
+// `a or b`, the side that says what counts, or NULL.
 static IrRef unless_unused(Packed *packed, IrRef a, IrRef b) {
     if (map_get(&packed->null_tests, a))
         return b;
     if (a->kind == IR_BINARY && a->binary.op == IR_OP_OR &&
         map_get(&packed->null_tests, a->binary.a))
         a = a->binary.b;
-    if (!is_equality(a) || !is_equality(b) || !ir_is_int(b->binary.b, 1))
+    if (!is_equality(a) || !is_equality(b) ||
+        !(ir_is_int(b->binary.b, 0) || ir_is_int(b->binary.b, 1)))
         return NULL;
     const Slot *left = packed_slot(packed, a->binary.a), *right = packed_slot(packed, a->binary.b);
     return (left && left->kind == SLOT_STRIDE) || (right && right->kind == SLOT_STRIDE) ? a : NULL;

@@ -3,7 +3,8 @@
 #include "analyzer/check/facts/walk.h"
 
 // In one expression. What is built on more results than this that may not fit is left opaque.
-enum { MOST_MISFITS = 6 };
+// One that the caller is told to avoid leaves no choice in the term, and counts for less.
+enum { MISFIT_WEIGHT = 3, MOST_MISFITS = 6 * MISFIT_WEIGHT };
 // Under invariants, each failure takes long. After one, the budget is kept for finding the cause.
 enum { MOST_MISFITS_IN_LOOPS = 1 };
 
@@ -95,13 +96,18 @@ static Term undefined_value(Walk *w, const Arithmetic *overflow) {
     return symbol_apply(w->terms, undefined, NULL, ORIGIN_OPAQUE, &overflow->exact, 1);
 }
 
+static bool is_callers_to_avoid(Walk *w, const Arithmetic *overflow) {
+    Term fits = term_in(w->terms, overflow->exact, interval_of_type(overflow->type));
+    return fits->origins & ORIGIN_INPUT && !(opacity_of(w->terms, fits) & ~OPAQUE_BY_STATE);
+}
+
 // What overflow leaves is undefined. Where inputs decide, the warning tells the caller to avoid it,
 // and the rest is checked for a caller who does.
 static Term unsure_value(const Settling *settling, const Arithmetic *overflow) {
     Walk *w = settling->w;
     Interval range = interval_of_type(overflow->type);
     Term fits = term_in(w->terms, overflow->exact, range);
-    if (!(fits->origins & ORIGIN_INPUT) || (opacity_of(w->terms, fits) & ~OPAQUE_BY_STATE))
+    if (!is_callers_to_avoid(w, overflow))
         return term_choice(w->terms, fits, overflow->exact, undefined_value(w, overflow));
     Term reached = term_and(w->terms, w->place.soft, settling->within);
     w->place.given = term_and(w->terms, w->place.given, term_implies(w->terms, reached, fits));
@@ -153,7 +159,7 @@ static Term settle_atom(const Settling *settling, Term atom, Term exact) {
     }
     if (overflow.fits || w->facts->never_overflows)
         return exact;
-    ++*settling->misfits;
+    *settling->misfits += is_obligation && is_callers_to_avoid(w, &overflow) ? 1 : MISFIT_WEIGHT;
     w->state.misfits += is_obligation && w->place.invariants && exact->origins & ORIGIN_INPUT;
     Interval range = interval_of_type(symbol.result);
     if (is_obligation)
