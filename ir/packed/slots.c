@@ -65,9 +65,13 @@ static Slot *struct_field(Packed *packed, IrList args) {
     return &base->argument->slots[SLOT_DATA + field - FIELD_DATA];
 }
 
+bool packed_is_null_test(const Packed *packed, IrRef condition) {
+    return ir_is_int(condition, 0) || map_get(&packed->null_tests, condition);
+}
+
 // A choice by the type code between two ways to get at one value, or a stride with its default.
 static Slot *choice(Packed *packed, IrRef condition, IrRef then, IrRef otherwise) {
-    if (condition->kind == IR_NOT && map_get(&packed->null_tests, condition->operand)) {
+    if (condition->kind == IR_NOT && packed_is_null_test(packed, condition->operand)) {
         Slot *field = packed_slot(packed, then); // TileLang lets an unused tensor be null
         return field && field->kind >= SLOT_DATA ? field : NULL;
     }

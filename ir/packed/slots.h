@@ -68,3 +68,6 @@ __attribute__((returns_nonnull)) Argument *packed_argument(Packed *packed, size_
 
 // The slot that an expression reads, perhaps through a cast; NULL if there is none.
 Slot *packed_slot(Packed *packed, IrRef expr);
+
+// Whether it asks if a tensor is null, or is the False that stands for that where none may be.
+bool packed_is_null_test(const Packed *packed, IrRef condition);

@@ -101,10 +101,10 @@ static bool is_equality(IrRef node) {
 // TileLang checks nothing of a null tensor, and no stride of an axis with one element or none. Of
 // `a or b`, the side that says what counts, or NULL.
 static IrRef unless_unused(Packed *packed, IrRef a, IrRef b) {
-    if (map_get(&packed->null_tests, a))
+    if (packed_is_null_test(packed, a))
         return b;
     if (a->kind == IR_BINARY && a->binary.op == IR_OP_OR &&
-        map_get(&packed->null_tests, a->binary.a))
+        packed_is_null_test(packed, a->binary.a))
         a = a->binary.b;
     if (!is_equality(a) || !is_equality(b) ||
         !(ir_is_int(b->binary.b, 0) || ir_is_int(b->binary.b, 1)))

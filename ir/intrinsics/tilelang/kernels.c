@@ -154,24 +154,16 @@ static IrWalk stop_at_initialisation(IrRef node, void *context) {
     return tile_is_call(node, "ptx_init_barrier_thread_count") ? IR_WALK_STOP : IR_WALK_INTO;
 }
 
-// The code generator gives a variable a first value.
 static void allocate(KernelOpener *opener, IrRef block, IrRef buffer, IrVec *statements) {
     Arena *arena = opener->arena;
-    IrRef alloc = IR_MAKE(arena, .kind = IR_ALLOC, .span = buffer->span, .alloc = {buffer});
-    if (ir_scope(buffer) == IR_SCOPE_GLOBAL && strcmp(block->block.name, "root") != 0) {
-        VEC_PUSH(arena, opener->workspaces, alloc);
-        return;
-    }
-    VEC_PUSH(arena, *statements, alloc);
-    if (!has_scope(buffer, "local.var") || buffer->buffer.shape.count != 1)
-        return;
-    IrRef stated = tile_annotation(opener->blocks, "tl.local_var_init", buffer);
-    IrRef value = stated && ir_is_expr(stated) ? ir_cast(arena, buffer->type, stated)
-                                               : ir_constant(arena, buffer->type, 0);
-    VEC_PUSH(
-        arena, *statements,
-        IR_MAKE(arena, .kind = IR_STORE, .span = buffer->span,
-                .access = {buffer, IR_LIST(arena, ir_int(arena, IR_INT32, 0)), .value = value}));
+    IrNode alloc = {IR_ALLOC, .span = buffer->span, .alloc = {buffer}};
+    IrRef first = tile_annotation(opener->blocks, TILE_FIRST_VALUE, buffer);
+    if (first)
+        alloc.alloc.annotations = IR_LIST(arena, ir_pair(arena, TILE_FIRST_VALUE, first));
+    if (ir_scope(buffer) == IR_SCOPE_GLOBAL && strcmp(block->block.name, "root") != 0)
+        VEC_PUSH(arena, opener->workspaces, ir_make(arena, &alloc));
+    else
+        VEC_PUSH(arena, *statements, ir_make(arena, &alloc));
 }
 
 // The regions that TileLang's blocks declare are only notes between its passes.
@@ -318,12 +310,13 @@ static IrRef apply(KernelOpener *opener, IrRef (*step)(IrRef, void *), IrRef bod
 IrRef ir_open_tiles(Arena *arena, IrRef function) {
     KernelOpener opener = {arena, tile_stage_of(arena, function)};
     if (!opener.stage.awaits_barriers)
-        return function;
+        return opener.stage.is_tilelangs ? tile_settle_allocations(arena, function) : function;
     IrRef body = apply(&opener, launch, function->function.body);
     body = with_private_fragments(arena, body, opener.stage);
     opener.blocks = ir_collect(arena, body, IR_BLOCK);
     opener.ranges = tile_ranges(arena, body);
-    body = apply(&opener, mark_kernels, apply(&opener, open_node, body));
+    body = apply(&opener, mark_kernels,
+                 tile_settle_allocations(arena, apply(&opener, open_node, body)));
     VEC_PUSH(arena, opener.workspaces, body);
     IrVec attrs = {0};
     IR_EACH (pair, function->function.attrs)

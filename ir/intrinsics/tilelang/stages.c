@@ -29,8 +29,9 @@ static bool forgoes_guards(IrRef function) {
 TileStage tile_stage_of(Arena *scratch, IrRef function) {
     IrList attrs = function->function.attrs;
     bool has_root = !ir_walk(scratch, function->function.body, stop_at_root, NULL);
+    bool is_tilelangs = has_root || has_own_attribute(function);
     // LowerTileOp says whether it has used TMA. The calling conventions come after ThreadSync.
-    return (TileStage){
-        has_root && !ir_lookup(attrs, "tl.has_tma"), has_root && !forgoes_guards(function),
-        (has_root || has_own_attribute(function)) && !ir_lookup(attrs, "calling_conv")};
+    return (TileStage){has_root && !ir_lookup(attrs, "tl.has_tma"),
+                       has_root && !forgoes_guards(function),
+                       is_tilelangs && !ir_lookup(attrs, "calling_conv"), is_tilelangs};
 }

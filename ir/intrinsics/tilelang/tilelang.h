@@ -8,6 +8,7 @@
 typedef struct {
     bool has_tiles; // T.Parallel and the tile operations are yet to be dealt out to threads
     bool awaits_guards, awaits_barriers;
+    bool is_tilelangs;
 } TileStage;
 
 TileStage tile_stage_of(Arena *scratch, IrRef function);
@@ -34,6 +35,10 @@ IrRef tile_addressed(IrRef node);
 
 // A logical tile of the block, which layout inference will deal out to registers.
 bool tile_is_fragment(IrRef storage);
+
+// ---- allocations.c: of a function, or of a statement whose blocks have been opened.
+#define TILE_FIRST_VALUE "tl.local_var_init"
+IrRef tile_settle_allocations(Arena *arena, IrRef node);
 
 // ---- operations.c
 typedef enum {

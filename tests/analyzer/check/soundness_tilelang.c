@@ -60,6 +60,18 @@ Test(soundness, of_tilelangs_elements) {
     EXPECT_VERDICTS(cases);
 }
 
+Test(soundness, of_tilelangs_allocations) {
+#define LOWERED "T.func_attr({'calling_conv': 2, 'tl.has_tma': False})\n" LAUNCH(32)
+    static const Case cases[] = {
+        {RULE_UNINITIALIZED_READ, "", PAIR, LOWERED
+         "V = T.alloc_buffer((1,), 'float32', scope='local`|.var`')\nB[tx] = V[0] + A[tx]"},
+        {RULE_UNINITIALIZED_READ, "", PAIR, LOWERED TOTAL
+         "Q = T.alloc_buffer((2,), 'float32', `|data=R.data, `scope='local')\n"
+         "R[1] = A[tx]\nB[tx] = Q[1]"},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
 // Each round reads the swizzled tile that was copied two rounds before.
 Test(soundness, of_a_ring_of_tiles) {
 #define SWIZZLED "tx // 8 * 32 + (tx % 64 // 32 + tx % 8 // 4) % 2 * 16 + (tx % 32 // 16 + tx % 4 // 2) % 2 * 8" \
