@@ -139,6 +139,9 @@ const char *hazard_remedy(const Conflict *conflict);
 typedef struct Likeness Likeness;
 bool pair_stores_alike(const Pair *pair);
 
+// ---- twins.c: likewise, wherever two blocks meet that nothing tells apart.
+bool pair_stores_as_twins(const Pair *pair);
+
 // ---- races.c: gives the rule's verdict on each storage that the rivals share and write.
 void races_check(Rivals *rivals, Rule rule, Conflict (*search)(Rivals *, const Storage *));
 void races_leave_peers_open(Facts *facts, Rule rule);

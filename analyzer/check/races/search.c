@@ -155,6 +155,8 @@ static void search_groups(Search *search, Group first, Group second, bool stride
     }
     if (pair_strides_apart(&pair) || pair_is_serial(&pair))
         return;
+    if (single && pair_stores_as_twins(&pair))
+        return;
     if (single) {
         const Kernel *kernel = pair.rivals->kernel;
         if (pair.rivals->in_flight || (kernel && kernel->has_handshakes) ||
