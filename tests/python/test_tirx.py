@@ -1,0 +1,164 @@
+"""TIRx's tile primitives as written, against what TVM's dispatcher makes of them."""
+
+import importlib.util
+import itertools
+import os
+import random
+import textwrap
+
+import pytest
+
+import tirlint
+
+tvm = pytest.importorskip("tvm", reason="TVM is not installed")
+numpy = pytest.importorskip("numpy")
+if not hasattr(getattr(tvm, "tirx", None), "TilePrimitiveCall") or tvm.__version__ < "0.27":
+    pytest.skip("this is not TVM 0.27", allow_module_level=True)
+
+CASES = int(os.environ.get("TIRLINT_TIRX_CASES", "12"))
+HEAD = """
+from tvm.script import tirx as T
+from tvm.script.tirx import tile as Tx
+from tvm.tirx.layout import ComposeLayout, S, TileLayout, laneid, tid_in_wg, wid_in_wg
+
+@T.prim_func
+def main({params}):
+    T.device_entry()
+    T.cta_id([1])
+    warp = T.warp_id([{warps}])
+    lane = T.lane_id([32])
+    tid = T.thread_id([{warps} * 32])
+"""
+NUMBERS = itertools.count()
+
+pytestmark = pytest.mark.filterwarnings("ignore:copy/fallback")
+
+
+def parse(folder, arrays, body, warps=4):
+    params = ", ".join(f"{name}: T.Buffer({a.shape}, '{a.dtype}')" for name, a in arrays.items())
+    path = folder / f"kernel{next(NUMBERS)}.py"
+    body = textwrap.indent(textwrap.dedent(body), "    ")
+    path.write_text(HEAD.format(params=params, warps=warps) + body)
+    spec = importlib.util.spec_from_file_location(path.stem, path)
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module.main
+
+
+def dispatched(kernel, arch="sm_100a"):
+    with tvm.target.Target({"kind": "cuda", "arch": arch}):
+        return tvm.tirx.transform.LowerTIRx()(tvm.IRModule({"main": kernel}))
+
+
+def output(kernel, arrays):
+    copies = [array.copy() for array in arrays.values()]
+    tirlint.run(kernel, *copies)
+    return copies[-1]
+
+
+def counting(shape, dtype):
+    return (numpy.arange(numpy.prod(shape)) % 101 + 1).reshape(shape).astype(dtype)
+
+
+def some_threads(statement, shape, dtype, layout=None):
+    """TVM does not narrow a scope by an `else`, so the tile shows which cells were whose."""
+    rows, columns = shape
+    return f"""
+    room = T.alloc_shared(({rows * (columns + 8)},), "{dtype}")
+    tile = T.decl_buffer({shape}, "{dtype}", data=room.data, scope="shared"{layout or ""})
+    if tid == 0:
+        for i, j in T.grid{shape}:
+            tile[i, j] = T.{dtype}(0)
+    T.cuda.cta_sync()
+    if tid * tid % 7 < 2:
+        T.evaluate(0)
+    else:
+        {statement}
+    T.ptx.cp.async_.wait_all()
+    T.cuda.cta_sync()
+    if tid == 0:
+        for i, j in T.grid{shape}:
+            B[i, j] = tile[i, j]
+    """
+
+
+@pytest.mark.parametrize("seed", range(CASES))
+def test_a_copy_gives_each_thread_the_cells_that_tvm_does(tmp_path, seed):
+    dice = random.Random(seed)
+    dtype = dice.choice(["float32", "float16", "uint8", "float64"])
+    shape = rows, columns = dice.choice([8, 16, 24, 32]), dice.choice([16, 32, 48, 64])
+    kept = {"float32": 2, "float16": 3, "uint8": 4, "float64": 1}[dtype]
+    layouts = [f"S[{shape}:{strides}]" for strides in [(columns + 1, 1), (columns + 4, 1), (1, rows)]]
+    layouts += [f"S[({rows}, {columns // 8}, 8):(8, {rows * 8}, 1)]", f"S[{shape}]"]
+    layouts = [f"TileLayout({layout})" for layout in layouts]
+    if rows * columns % (32 << kept) == 0:
+        layouts += [f"ComposeLayout({kept}, 2, 3, TileLayout(S[{shape}]))"] * 2
+    height, width = dice.choice([rows, rows // 2]), dice.choice([columns, columns, 8])
+    left = dice.choice(["0", "2", "4", "8", "k", "k * 4", "k * 8 + 2", "k % 2 * 16"])
+    top = dice.choice(["0", "1", "k"])
+    call = dice.choice(["cta.copy", "cta.copy", "wg.copy"])
+    source = f"A[{top}:{top} + {height}, {left}:{left} + {width}]"
+    statement = f"for k in range(1, 2): Tx.{call}(tile[0:{height}, 0:{width}], {source})"
+    arrays = {
+        "A": counting((rows + 1, columns + dice.choice([16, 18, 20, 32])), dtype),
+        "B": numpy.zeros(shape, dtype),
+    }
+    body = some_threads(statement, shape, dtype, f", layout={dice.choice(layouts)}")
+    kernel = parse(tmp_path, arrays, body, 4 if call == "wg.copy" else dice.choice([1, 2, 3]))
+    assert (output(kernel, arrays) == output(dispatched(kernel), arrays)).all()
+
+
+@pytest.mark.parametrize("arch", ["sm_90a", "sm_100a"])
+@pytest.mark.parametrize(
+    "statement, dtype, columns",
+    [("add(tile[:, :], tile[:, :], T.float32(1))", "float32", 32), ("fill(tile[:, 2:8], T.float16(1))", "float16", 16)],
+)
+def test_work_on_shared_cells_is_dealt_out_as_in_tvm(tmp_path, statement, dtype, columns, arch):
+    """The barrier after it would never be passed, so it shows as a race with the thread's own store."""
+    arrays = {"B": numpy.zeros((16, columns), dtype)}
+    for run in (1, 2, 4):
+        cells = 16 * (columns if dtype == "float32" else 6)
+        width, first = (columns, 0) if dtype == "float32" else (6, 2)
+        if cells % (32 * run):
+            continue
+        body = f"""
+        tile = T.alloc_shared((16, {columns}), "{dtype}")
+        for i, j in T.grid({cells // (32 * run)}, {run}):
+            at: T.let = (i * 32 + tid) * {run} + j
+            tile[at // {width}, {first} + at % {width}] = T.{dtype}(2)
+        Tx.cta.{statement}
+        B[tid % 16, tid // 16] = tile[tid % 16, 2]
+        """
+        target = tvm.target.Target({"kind": "cuda", "arch": arch})
+        kernel = parse(tmp_path, arrays, body, 1).with_attr("target", target)
+        written, lowered = tirlint.check(kernel), tirlint.check(dispatched(kernel, arch))
+        assert not written.unknown or written.errors
+        assert bool(written.errors) == bool(lowered.errors)
+
+
+FRAGMENTS = """
+a = T.alloc_buffer((32, 16), "float16", scope="local",
+    layout=TileLayout(S[(2, 2, 8, 2, 4, 2):(8, 2, 4 @ laneid, 4, 1 @ laneid, 1)]))
+b = T.alloc_buffer((16, 16), "float16", scope="local",
+    layout=TileLayout(S[(2, 4, 2, 2, 8):(2, 1 @ laneid, 1, 4, 4 @ laneid)]))
+c = T.alloc_buffer((32, 16), "float32", scope="local",
+    layout=TileLayout(S[(2, 2, 8, 2, 4, 2):(8, 2, 4 @ laneid, 4, 1 @ laneid, 1)]))
+"""
+
+
+def test_a_product_and_its_epilogue_equal_numpy(tmp_path):
+    a, b = counting((32, 16), "float16") / 64, counting((16, 16), "float16") / 64
+    arrays = {"A": a, "B": b, "C": numpy.zeros((32, 16), "float32")}
+    body = """
+Tx.warp.copy(a[:, :], A[:, :])
+Tx.warp.copy(b[:, :], B[:, :])
+Tx.warp.gemm(c, a, b, c, beta=0.0)
+Tx.warp.sqrt(c[16:32, :], c[16:32, :])
+Tx.warp.copy(C[:, :], c[:, :])
+"""
+    kernel = parse(tmp_path, arrays, FRAGMENTS + body, 1)
+    expected = a.astype("float32") @ b.astype("float32")
+    expected[16:] = numpy.sqrt(expected[16:])
+    for stage in kernel, dispatched(kernel):
+        numpy.testing.assert_allclose(output(stage, arrays), expected, rtol=1e-5)
+        assert not tirlint.check(stage).errors
