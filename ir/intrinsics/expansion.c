@@ -72,6 +72,7 @@ TvmHelper tvm_helper(IrRef node) {
         [HELPER_POINTER] = {"tvm_builtin_pointer_offset", "return ptr + offset;", 4},
         [HELPER_OFFSET] = {"tvm_builtin_smem_desc_add_16B_offset", "desc.lo += static_cast", 4},
         [HELPER_UNIFORM] = {"smem_desc_make_lo_uniform", "__shfl_sync(0xffffffff, d->lo, 0)", 3},
+        [HELPER_CAST] = {"tvm_builtin_cast_", "(void* dst, void* src)", 4},
     };
     if (!ir_is_call(node, IR_OP_UNMODELLED) || strcmp(node->call.name, "cuda.func_call") != 0)
         return HELPER_NONE;

@@ -80,7 +80,7 @@ void x_replace(IrExpansion *x, size_t operand, IrRef other);
 IrRef x_after_operands(IrExpansion *x, IrRef value);
 
 // The functions in C that TVM's tile operations call by cuda.func_call, with their text.
-typedef enum { HELPER_NONE, HELPER_POINTER, HELPER_OFFSET, HELPER_UNIFORM } TvmHelper;
+typedef enum { HELPER_NONE, HELPER_POINTER, HELPER_OFFSET, HELPER_UNIFORM, HELPER_CAST } TvmHelper;
 TvmHelper tvm_helper(IrRef node);
 
 // What a pointer is declared to point at; void if nothing says.

@@ -200,6 +200,29 @@ static void share_descriptor(IrExpansion *x) {
                          x_from_lane(x, x_bind(x, "descriptor", cell), x_int(x, 0))));
 }
 
+// (name, destination, source, source text): two elements, between float32 and a float of 16 bits.
+static void cast_pair(IrExpansion *x) {
+    IrType to = x_pointee(x, x->args[1]), from = x_pointee(x, x->args[2]);
+    const char *name = arena_format(x->arena, "tvm_builtin_cast_%sx2_%sx2", ir_type_name(from).text,
+                                    ir_type_name(to).text);
+    x->declined |= !x_says(x, 0, name) || !ir_type_is_float(to) || !ir_type_is_float(from) ||
+                   to.bits + from.bits != 48;
+    if (x->declined)
+        return;
+    IrRef target = x_view(x, 1, to), source = x_view(x, 2, from);
+    IrRef first = x_bind(x, "element", x_load(x, source, x_int(x, 0)));
+    IrRef second = x_bind(x, "element", x_load(x, source, x_int(x, 1)));
+    x_store(x, target, x_int(x, 0), x_convert(x, to, first));
+    x_store(x, target, x_int(x, 1), x_convert(x, to, second));
+}
+
+static void call_helper(IrExpansion *x) {
+    if (tvm_helper(x->call) == HELPER_CAST)
+        cast_pair(x);
+    else
+        share_descriptor(x);
+}
+
 // clang-format off
 static const IrOpInfo rows[] = {
     {"ptx.ld", {"ptx.ld_vec", "ptx.ld_vec256", "ptx.ldu", "ptx.ldu_vec"}, TAKES_MORE(ANY, ANY, ANY, ANY), .traits = ASSIGNS,
@@ -213,7 +236,7 @@ static const IrOpInfo rows[] = {
     {"ptx.createpolicy_fractional",
      {"ptx.createpolicy_fraction", "ptx.createpolicy_range", "ptx.createpolicy_cvt"},
      INTO(1, create_policy)},
-    {"cuda.func_call", TAKES_MORE(NAME), .traits = ASSIGNS, .statement = share_descriptor,
+    {"cuda.func_call", TAKES_MORE(NAME), .traits = ASSIGNS, .statement = call_helper,
      .value = offset_pointer},
 };
 // clang-format on

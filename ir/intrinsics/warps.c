@@ -108,6 +108,7 @@ static IrRef total_of_lanes(IrExpansion *x, IrOp op, IrRef value, int64_t lanes)
 
 static IrRef reduce_warp(IrExpansion *x) {
     IrOp op = named_operation(x);
+    x_converge(x);
     return total_of_lanes(x, op, x_value(x, 0), x_immediate(x, 2));
 }
 

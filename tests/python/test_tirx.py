@@ -70,7 +70,7 @@ def some_threads(statement, shape, dtype, layout=None):
         for i, j in T.grid{shape}:
             tile[i, j] = T.{dtype}(0)
     T.cuda.cta_sync()
-    if tid * tid % 7 < 2:
+    if (tid * tid + 2) % 7 < 3 and tid > 0:
         T.evaluate(0)
     else:
         {statement}
@@ -104,8 +104,11 @@ def test_a_copy_gives_each_thread_the_cells_that_tvm_does(tmp_path, seed):
         "B": numpy.zeros(shape, dtype),
     }
     body = some_threads(statement, shape, dtype, f", layout={dice.choice(layouts)}")
+    body += "T.warpgroup_id([1])" if call == "wg.copy" else ""
     kernel = parse(tmp_path, arrays, body, 4 if call == "wg.copy" else dice.choice([1, 2, 3]))
-    assert (output(kernel, arrays) == output(dispatched(kernel), arrays)).all()
+    written = output(kernel, arrays)
+    assert written.any()
+    assert (written == output(dispatched(kernel), arrays)).all()
 
 
 @pytest.mark.parametrize("arch", ["sm_90a", "sm_100a"])

@@ -39,6 +39,8 @@ static IrWalk stop_at_difference(IrRef node, void *context) {
         map_add(search->arena, &search->of_block, node->let.var);
         return IR_WALK_PRUNE;
     }
+    if (node->kind == IR_EVALUATE && node->operand->kind == IR_VAR)
+        return IR_WALK_PRUNE;
     IrThread index = node->kind == IR_FOR ? ir_loop_thread(node) : IR_NO_THREAD;
     if (index <= IR_BLOCK_Z || index == IR_OTHER_THREAD) {
         // A second binding of an index may leave some blocks out.

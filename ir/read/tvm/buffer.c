@@ -105,6 +105,10 @@ static IrRef convert_buffer(Converter *converter, TvmNode *node) {
         fields.buffer.data = tvm_field(converter, node, "data", tvm_var);
     }
     fields.buffer.shape = tvm_list(converter, described, "shape", tvm_expr);
+    // LowerTIRx moves a view's layout into its indices, and leaves it the extent of its shape.
+    if (converter->is_dispatched && node->related && !node->owns_pointer &&
+        fields.buffer.shape.count == 1 && fields.buffer.data->var.scope)
+        fields.buffer.shape = unknown_shape(converter, 1);
     fields.buffer.strides = tvm_list(converter, described, "strides", tvm_expr);
     TvmNode *offset = tvm_nullable(converter->graph, described, "elem_offset");
     fields.buffer.elem_offset = offset ? tvm_expr(converter, offset) : NULL;

@@ -12,7 +12,7 @@ static void begin_function(Converter *converter, const TvmNode *node, const TvmN
     converter->function++;
     converter->parent = node;
     converter->body = body;
-    converter->writes_barriers = false;
+    converter->writes_barriers = converter->is_dispatched = false;
     converter->views = converter->parameters = (Map){0};
 }
 
@@ -87,7 +87,7 @@ static IrRef convert_function(Converter *converter, const TvmNode *node, const c
     fields.function.name = name ? name : "main";
     fields.function.params = ir_list_of(params);
     fields.function.body = tvm_stmt(converter, body);
-    if (converter->writes_barriers && !ir_writes_barriers(&fields))
+    if ((converter->writes_barriers || converter->is_dispatched) && !ir_writes_barriers(&fields))
         fields.function.attrs = ir_with_written_barriers(converter->arena, fields.function.attrs);
     return tvm_make(converter, node, &fields);
 }

@@ -75,8 +75,8 @@ static void add_bind(Sequence *sequence, const TvmNode *node) {
     IrRef value = tvm_field(converter, node, "value", tvm_expr);
     TvmNode *var = tvm_child(converter->graph, node, "var");
     // All that is left to show that LowerTIRx has made the kernel.
-    converter->writes_barriers |= ir_is_call(value, IR_OP_WARP_SHUFFLE) &&
-                                  strcmp(ir_name(tvm_var(converter, var)), "warp_id_in_cta") == 0;
+    converter->is_dispatched |= ir_is_call(value, IR_OP_WARP_SHUFFLE) &&
+                                strcmp(ir_name(tvm_var(converter, var)), "warp_id_in_cta") == 0;
     add(sequence,
         TVM_MAKE(converter, node, .kind = IR_BIND, .let = {tvm_var(converter, var), value}));
     if (tvm_is_buffer(converter, var))
