@@ -72,6 +72,8 @@ const char *ir_unshown_name(void);
 
 // ---- tilelang/
 
+bool ir_has_tilelang_attribute(IrRef function); // as each of its lowered functions has
+
 bool ir_is_tile_operation(const char *name);
 // For a message: a tile operation under its name in a script, with its tiles as slices and without
 // its options. Any other call is returned as it is.

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_ARGUMENTS = 8, MOST_THREADS = 1024 };
+enum { MOST_ARGUMENTS = 8, MOST_THREADS = 1024, LARGEST_BATCH = 256 };
 
 // The numbers between a symbol's angle brackets, at any depth. `false` is 0.
 typedef struct {
@@ -49,22 +49,27 @@ static IrRef combine(IrExpansion *x, IrOp op, IrRef a, IrRef b) {
                   on_bits ? X_CALL(x, op, a->type, a, b) : ir_binary(x->arena, op, a, b));
 }
 
-// Reduces over the lanes, `scale` apart, in each group of `width`. They all get the same bits, and
-// the last shuffle says so.
+// Reduces over the lanes, `scale` apart, in each group of `width`.
 static IrRef butterfly(IrExpansion *x, IrOp op, IrRef value, int64_t width, int64_t scale) {
-    if (width <= scale)
-        return value;
-    IrRef lane = x_lane(x, false);
     for (int64_t distance = width / 2; distance >= scale; distance /= 2)
         value =
             combine(x, op, value, x_shuffle(x, IR_OP_WARP_SHUFFLE_XOR, value, x_int(x, distance)));
+    return value;
+}
+
+// Such lanes have the same bits already, and this shows the checker that they do.
+static IrRef from_first(IrExpansion *x, IrRef value, int64_t width, int64_t scale) {
+    if (width <= scale)
+        return value;
+    IrRef lane = x_lane(x, false);
     IrRef first = x_add(x, x_times(x, x_over(x, lane, width), width), x_modulo(x, lane, scale));
     return x_bind(x, "total", x_from_lane(x, value, first));
 }
 
 // (value). The variant is the IrOp.
 static IrRef warp_reduce(IrExpansion *x) {
-    return butterfly(x, (IrOp)x->row->variant, x_value(x, 0), WARP_LANES, 1);
+    return from_first(x, butterfly(x, (IrOp)x->row->variant, x_value(x, 0), WARP_LANES, 1),
+                      WARP_LANES, 1);
 }
 
 // ---- AllReduce<Op, threads, scale, first thread, Barrier, batch, workspace stride>
@@ -104,7 +109,8 @@ static AllReduce all_reduce_of(IrExpansion *x) {
     reduce.stride = numbers[4 + named];
     x->declined |= !is_power_of_two(reduce.threads) || !is_power_of_two(reduce.scale) ||
                    reduce.scale > reduce.threads || reduce.batch < 1 ||
-                   is_batch != ir_is_opaque(x->args[0]) || (named && !reduce.waiting);
+                   reduce.batch > LARGEST_BATCH || is_batch != ir_is_opaque(x->args[0]) ||
+                   (named && !reduce.waiting);
     return reduce;
 }
 
@@ -112,9 +118,39 @@ static bool spans_warps(const AllReduce *reduce) {
     return reduce->threads > WARP_LANES && reduce->threads > reduce->scale;
 }
 
+// TileLang's own named barriers start at 3.
+static IrWalk stop_at_low_barrier(IrRef node, void *context) {
+    (void)context;
+    int64_t number = 0;
+    bool is_low = ir_is_call(node, IR_OP_STORAGE_SYNC) && node->call.args.count > 1 &&
+                  !(ir_as_int(node->call.args.items[1], &number) && number > 2);
+    bool arrives = node->kind == IR_CALL && strcmp(node->call.name, "tl.named_barrier_arrive") == 0;
+    return is_low || arrives ? IR_WALK_STOP : IR_WALK_INTO;
+}
+
+static IrWalk note_threads(IrRef node, void *threads) {
+    if (node->kind == IR_FOR && ir_loop_thread(node) == IR_THREAD_X)
+        ir_as_int(node->loop.extent, threads);
+    return ir_is_stmt(node) ? IR_WALK_INTO : IR_WALK_PRUNE;
+}
+
+// A named barrier for all of a block's threads is as good as the block's own, and quicker to check.
+static bool is_of_block(IrExpansion *x, const AllReduce *reduce) {
+    static const char question[] = "may it use the named barriers of an all-reduce";
+    int64_t threads = 0;
+    if (x_only_kernel(x))
+        ir_walk(x->arena, x_only_kernel(x), note_threads, &threads);
+    return !reduce->waiting ||
+           (reduce->waiting == threads && !x_function_has(x, question, stop_at_low_barrier));
+}
+
 static void wait_for_all(IrExpansion *x, const AllReduce *reduce, int64_t number) {
-    X_SYNC(x, IR_OP_MEET, x_int(x, IR_MEETING_NAMED), x_int(x, reduce->waiting ? number : 0),
-           x_int(x, reduce->waiting), x_int(x, IR_MEET_BOTH));
+    if (is_of_block(x, reduce)) {
+        X_SYNC(x, IR_OP_STORAGE_SYNC, ir_string(x->arena, "shared"));
+        return;
+    }
+    X_SYNC(x, IR_OP_MEET, x_int(x, IR_MEETING_NAMED), x_int(x, number), x_int(x, reduce->waiting),
+           x_int(x, IR_MEET_BOTH));
 }
 
 // Each lane sums the cells of some warps, and then the lanes of a warp sum theirs.
@@ -128,55 +164,64 @@ static IrRef gather_warps(IrExpansion *x, const AllReduce *reduce, IrElements ce
     for (int64_t i = 1; i < warps / lanes; i++)
         total = combine(x, reduce->op, total,
                         x_load(x, cells.view, x_add(x, first, x_int(x, i * step))));
-    return butterfly(x, reduce->op, total, lanes * scale, scale);
+    return from_first(x, butterfly(x, reduce->op, total, lanes * scale, scale), WARP_LANES, scale);
 }
 
-// In place, of `batch` values. No barrier follows the last loads of the workspace.
-static void reduce_values(IrExpansion *x, const AllReduce *reduce, IrRef values) {
+static IrRef within_warp(IrExpansion *x, const AllReduce *reduce, IrRef value) {
+    int64_t width = reduce->threads < WARP_LANES ? reduce->threads : WARP_LANES;
+    return from_first(x, butterfly(x, reduce->op, value, width, reduce->scale), width,
+                      reduce->scale);
+}
+
+// In place. No barrier follows the last loads of the workspace.
+static void reduce_values(IrExpansion *x, const AllReduce *reduce, IrRef *values, IrType type) {
     bool spans = spans_warps(reduce);
-    x->declined |= spans && x->count < 2;
-    if (x->declined)
-        return;
-    IrRef cells = spans ? x_view(x, 1, values->type) : NULL;
+    IrRef cells = spans ? x_view(x, 1, type) : NULL;
     IrRef thread = spans ? x_add(x, x_thread_x(x), x_int(x, -reduce->first)) : NULL;
     if (spans)
         wait_for_all(x, reduce, 1);
-    IrRef item = x_for(x, "value", x_int(x, reduce->batch));
-    IrRef total =
-        butterfly(x, reduce->op, x_bind(x, "value", x_load(x, values, item)),
-                  reduce->threads < WARP_LANES ? reduce->threads : WARP_LANES, reduce->scale);
-    if (spans) {
-        x_store(x, cells, x_add(x, x_times(x, item, reduce->stride), thread), total);
-        x_end(x);
-        wait_for_all(x, reduce, 2);
-        item = x_for(x, "value", x_int(x, reduce->batch));
-        total =
-            gather_warps(x, reduce, (IrElements){cells, x_times(x, item, reduce->stride)}, thread);
+    for (int64_t i = 0; i < reduce->batch; i++) {
+        values[i] = within_warp(x, reduce, values[i]);
+        if (spans)
+            x_store(x, cells, x_add(x, x_int(x, i * reduce->stride), thread), values[i]);
     }
-    x_store(x, values, item, total);
-    x_end(x);
+    if (spans)
+        wait_for_all(x, reduce, 2);
+    for (int64_t i = 0; spans && i < reduce->batch; i++)
+        values[i] =
+            gather_warps(x, reduce, (IrElements){cells, x_int(x, i * reduce->stride)}, thread);
+}
+
+static void reduce_batch(IrExpansion *x, const AllReduce *reduce) {
+    IrRef batch = x_view(x, 0, x_pointee(x, x->args[0]));
+    IrRef *values = ARENA_ARRAY(x->arena, IrRef, (size_t)reduce->batch);
+    for (int64_t i = 0; i < reduce->batch; i++)
+        values[i] = x_bind(x, "value", x_load(x, batch, x_int(x, i)));
+    reduce_values(x, reduce, values, batch->type);
+    for (int64_t i = 0; i < reduce->batch; i++)
+        x_store(x, batch, x_int(x, i), values[i]);
 }
 
 // (value[, workspace]), or for a batch (pointer to the values[, workspace])
 static void all_reduce(IrExpansion *x) {
     AllReduce reduce = all_reduce_of(x);
+    x->declined |= spans_warps(&reduce) && x->count < 2;
     if (x->declined)
         return;
     if (ir_is_opaque(x->args[0])) {
-        reduce_values(x, &reduce, x_view(x, 0, x_pointee(x, x->args[0])));
+        reduce_batch(x, &reduce);
         return;
     }
-    IrRef value = x_scratch(x, x->args[0]->type, x_int(x, 1));
-    x_store(x, value, x_int(x, 0), x_value(x, 0));
-    reduce_values(x, &reduce, value);
-    x_yield(x, x_load(x, value, x_int(x, 0)));
+    IrRef value = x_value(x, 0);
+    reduce_values(x, &reduce, &value, value->type);
+    x_yield(x, value);
 }
 
 static IrRef all_reduce_in_warp(IrExpansion *x) {
     AllReduce reduce = all_reduce_of(x);
     if (x->declined || spans_warps(&reduce) || !ir_type_equal(x->args[0]->type, x->call->type))
         return NULL;
-    return butterfly(x, reduce.op, x_value(x, 0), reduce.threads, reduce.scale);
+    return within_warp(x, &reduce, x_value(x, 0));
 }
 
 // ---- Scans. The row's variant is the IrOp.

@@ -83,7 +83,39 @@ static void fill_idle_strides(Arena *arena, Argument *tensor, size_t rank) {
     }
 }
 
+static IrRef in_bytes(Arena *arena, IrRef elements) {
+    int64_t count = 0;
+    return ir_as_int(elements, &count) && count % 2 == 0 ? ir_int(arena, IR_INT64, count / 2)
+                                                         : NULL;
+}
+
+// TileLang takes elements of four bits in a tensor of any type, as long as the bits add up. This
+// makes it one of bytes, if the rows have a constant length.
+static bool is_packed_in_bytes(Arena *arena, Argument *tensor) {
+    IrRef declared = tensor->declared;
+    size_t rank = declared ? declared->buffer.shape.count : 0;
+    if (!rank || rank > PACKED_MOST_DIMENSIONS || declared->type.bits * declared->type.lanes != 4 ||
+        tensor->slots[SLOT_DTYPE_BITS].value || declared->buffer.strides.count != rank ||
+        !ir_is_int(declared->buffer.strides.items[rank - 1], 1))
+        return false;
+    for (size_t i = 0; i < rank; i++) {
+        IrRef extent = declared->buffer.shape.items[i], stride = declared->buffer.strides.items[i];
+        Slot *halved = i + 1 < rank ? &tensor->strides[i] : &tensor->extents[i];
+        Slot *other = i + 1 < rank ? &tensor->extents[i] : &tensor->strides[i];
+        halved->value = in_bytes(arena, i + 1 < rank ? stride : extent);
+        other->value = other->value ? other->value : i + 1 < rank ? extent : stride;
+        if (!halved->value)
+            return false;
+    }
+    tensor->slots[SLOT_RANK].value = ir_int(arena, IR_INT32, (int64_t)rank);
+    tensor->slots[SLOT_DTYPE_BITS].value = ir_int(arena, IR_INT32, 8);
+    tensor->slots[SLOT_DTYPE_LANES].value = ir_int(arena, IR_INT32, 1);
+    return tensor->has_strides = true;
+}
+
 static IrRef tensor_parameter(Arena *arena, Argument *tensor, const char *name) {
+    if (is_packed_in_bytes(arena, tensor))
+        return tensor->declared;
     IrNode fields = {.kind = IR_BUFFER};
     int64_t rank = 0;
     if (!ir_as_int(tensor->slots[SLOT_RANK].value, &rank) ||

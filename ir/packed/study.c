@@ -98,19 +98,31 @@ static bool is_equality(IrRef node) {
     return node->kind == IR_BINARY && node->binary.op == IR_OP_EQ;
 }
 
+static bool is_stride(Packed *packed, IrRef expr) {
+    const Slot *slot = packed_slot(packed, expr);
+    return slot && slot->kind == SLOT_STRIDE;
+}
+
+static bool tests_for_few(IrRef test) {
+    if (test->kind == IR_BINARY && test->binary.op == IR_OP_OR)
+        return tests_for_few(test->binary.a) && tests_for_few(test->binary.b);
+    return is_equality(test) && (ir_is_int(test->binary.b, 0) || ir_is_int(test->binary.b, 1));
+}
+
 // TileLang checks nothing of a null tensor, and no stride of an axis with one element or none. Of
-// `a or b`, the side that says what counts, or NULL.
-static IrRef unless_unused(Packed *packed, IrRef a, IrRef b) {
+// these alternatives, the one that says what counts, or NULL.
+static IrRef unless_unused(Packed *packed, IrRef choices) {
+    enum { DEEPEST_EXCUSE = 12 };
+    IrRef a = choices->binary.a, b = choices->binary.b;
     if (packed_is_null_test(packed, a))
         return b;
-    if (a->kind == IR_BINARY && a->binary.op == IR_OP_OR &&
-        packed_is_null_test(packed, a->binary.a))
-        a = a->binary.b;
-    if (!is_equality(a) || !is_equality(b) ||
-        !(ir_is_int(b->binary.b, 0) || ir_is_int(b->binary.b, 1)))
+    if (b->depth > DEEPEST_EXCUSE || !tests_for_few(b))
         return NULL;
-    const Slot *left = packed_slot(packed, a->binary.a), *right = packed_slot(packed, a->binary.b);
-    return (left && left->kind == SLOT_STRIDE) || (right && right->kind == SLOT_STRIDE) ? a : NULL;
+    if (a->kind == IR_BINARY && a->binary.op == IR_OP_OR)
+        a = unless_unused(packed, a);
+    return a && is_equality(a) && (is_stride(packed, a->binary.a) || is_stride(packed, a->binary.b))
+               ? a
+               : NULL;
 }
 
 static IrWalk study_condition(IrRef condition, void *context) {
@@ -118,7 +130,7 @@ static IrWalk study_condition(IrRef condition, void *context) {
     if (condition->kind != IR_BINARY)
         return IR_WALK_PRUNE;
     IrRef a = condition->binary.a, b = condition->binary.b;
-    IrRef counts = condition->binary.op == IR_OP_OR ? unless_unused(packed, a, b) : NULL;
+    IrRef counts = condition->binary.op == IR_OP_OR ? unless_unused(packed, condition) : NULL;
     if (counts)
         ir_walk(packed->arena, counts, study_condition, packed);
     else if (condition->binary.op == IR_OP_OR)

@@ -1,6 +1,8 @@
 // The edges of the relation, as formulas.
 #include "analyzer/check/order/channel.h"
 
+enum { MOST_ROUTES = 1 << 13 };
+
 #define LAST_GENERATION ((Wide)1 << 70)
 
 static Term thread_of(Order *order, const Party *party) {
@@ -312,8 +314,53 @@ Front any_front(Order *order, const Channel *channel) {
                                   : terms->zero};
 }
 
+static size_t routes_of(const Chain *chain) {
+    size_t routes = 1;
+    for (size_t i = 0; i < chain->count && routes <= MOST_ROUTES; i++)
+        routes *= chain->links[i]->stations.count + 1;
+    return routes;
+}
+
+// From a party through the links from `at` on, by the first generation of each that waits for it.
+// With numbers for the generations, ranges rule most routes out before a solver sees them.
+static Term by_routes(Order *order, const Succession *claim, const Chain *chain, size_t at,
+                      const Party *party, TermRewriter *const *renamers) {
+    Terms *terms = order->terms;
+    const Channel *channel = chain->links[at];
+    Entrances entries = entries_into(order, channel, party);
+    TermRewriter *renamer = renamers[at];
+    Term any = terms->zero;
+    VEC_EACH (entry, entries) {
+        Front front = {channel, entry->number, group_of(order, channel, party)};
+        Term onward =
+            at + 1 == chain->count ? front_reaches(order, claim, front, false) : terms->zero;
+        for (size_t i = 0; at + 1 < chain->count && i < channel->waits.count; i++) {
+            VEC_EACH (wait, channel->waits.items[i]->stations) {
+                Party relay = {instant_after(order, (*wait)->event), renamer,
+                               .needs_release = claim->from.needs_release};
+                Term behind =
+                    serves(*wait, claim) ? is_behind(order, front, *wait, &relay) : terms->zero;
+                if (behind != terms->zero)
+                    onward =
+                        term_or(terms, onward,
+                                term_and(terms, behind,
+                                         by_routes(order, claim, chain, at + 1, &relay, renamers)));
+            }
+        }
+        any = term_or(terms, any, term_and(terms, entry->when, onward));
+    }
+    return any;
+}
+
 Term precedes_by(Order *order, const Succession *claim, const Chain *chain) {
+    if (routes_of(chain) <= MOST_ROUTES) {
+        TermRewriter *renamers[LONGEST_CHAIN] = {0};
+        for (size_t i = 0; i < chain->count; i++)
+            renamers[i] = relay_at(order, claim, chain->links[i]);
+        return by_routes(order, claim, chain, 0, &claim->from, renamers);
+    }
     Front front = any_front(order, chain->links[0]);
+    front.group = group_of(order, front.channel, &claim->from);
     Term precedes = holds_up(order, &claim->from, front);
     for (size_t i = 1; i < chain->count; i++) {
         Front next = any_front(order, chain->links[i]);

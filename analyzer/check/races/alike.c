@@ -29,13 +29,32 @@ static Digits variable_digits(const Likeness *likeness, Term var) {
                                                                                      : 0;
 }
 
+// Two lanes of one number have the same value, unless that depends on their warps.
+static Digits shuffle_digits(Likeness *likeness, Term shuffle) {
+    Terms *terms = likeness->facts->terms;
+    Wide size = likeness->kernel->warp_size;
+    Term thread = kernel_thread(terms, likeness->kernel), source = shuffle->args[SHUFFLE_SOURCE];
+    Digits of_value = digits_of(likeness, shuffle->args[SHUFFLE_VALUE]);
+    Digits digits = digits_of(likeness, shuffle->args[SHUFFLE_PATH]);
+    Term lane = source;
+    VEC_EACH (digit, likeness->digits) {
+        Wide weight = term_factor_of(thread, *digit);
+        if (weight && weight % size == 0) {
+            lane = term_combine(terms, lane, 1, *digit, -weight);
+            digits |= of_value & variable_digits(likeness, *digit);
+        } else if (!weight || size % (weight * ((*digit)->range.hi + 1))) {
+            return digits_of(likeness, source) | digits_of(likeness, shuffle->args[SHUFFLE_PATH]);
+        }
+    }
+    return digits | digits_of(likeness, lane);
+}
+
 static Digits compute_digits(Likeness *likeness, Term term) {
     if (term->kind == TERM_VAR)
         return variable_digits(likeness, term);
     if (term->kind == TERM_APPLY && symbol_of(term).kind == SYMBOL_SHUFFLE &&
         !likeness->facts->partial_shuffles.count)
-        return digits_of(likeness, term->args[SHUFFLE_SOURCE]) |
-               digits_of(likeness, term->args[SHUFFLE_PATH]);
+        return shuffle_digits(likeness, term);
     Digits digits = 0;
     for (size_t i = 0; i < term->count; i++)
         digits |= digits_of(likeness, term->args[i]);

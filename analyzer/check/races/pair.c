@@ -115,11 +115,38 @@ static Question question_of(const Pair *pair) {
     return question_about(pair, overlap_of(pair));
 }
 
+static bool guards_an_event(const Kernel *kernel, Term guard) {
+    VEC_EACH (event, kernel->events) {
+        if (term_includes((*event)->at.place->path, guard))
+            return true;
+    }
+    return false;
+}
+
+// The guards by which a thread's element stays inside its tensor. They order nothing.
+static Term edge_guards(const Rivals *rivals, const Access *access) {
+    Terms *terms = rivals->facts->terms;
+    Term path = access->place->path, guards = terms->one;
+    for (size_t i = 0; i < term_conjuncts(path); i++) {
+        Term guard = term_conjunct(path, i);
+        if (guard->origins & ~(unsigned)ORIGIN_LOOP &&
+            kernel_thread_feeds(terms, rivals->kernel, guard) &&
+            !guards_an_event(rivals->kernel, guard))
+            guards = term_and(terms, guards, guard);
+    }
+    return guards;
+}
+
 // Synchronisation parts whole tiles, and the solvers are spared how their cells are swizzled.
 static Answer ask_order(const Pair *pair, Question *question) {
     Term overlap = tiles_overlap(pair, reach_of(pair->first), reach_of(pair->second));
     if (overlap) {
         Question coarse = question_about(pair, overlap);
+        Rivals *rivals = pair->rivals;
+        Terms *terms = rivals->facts->terms;
+        coarse.fault = term_without(terms, coarse.fault, edge_guards(rivals, pair->first.items[0]));
+        coarse.fault = term_without(terms, coarse.fault,
+                                    rival_term(rivals, edge_guards(rivals, pair->second.items[0])));
         coarse.seeks_proof = true;
         Answer answer = pair_ask_order(pair, &coarse);
         if (answer.kind == ANSWER_SAFE)

@@ -158,9 +158,7 @@ static void search_groups(Search *search, Group first, Group second, bool stride
     if (single && pair_stores_as_twins(&pair))
         return;
     if (single) {
-        const Kernel *kernel = pair.rivals->kernel;
-        if (pair.rivals->in_flight || (kernel && kernel->has_handshakes) ||
-            !pair_stores_alike(&pair))
+        if (pair.rivals->in_flight || !pair_stores_alike(&pair))
             note(search, pair_decide(&pair));
         return;
     }

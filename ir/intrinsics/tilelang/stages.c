@@ -12,7 +12,7 @@ static IrWalk stop_at_root(IrRef node, void *context) {
     return ir_is_stmt(node) ? IR_WALK_INTO : IR_WALK_PRUNE;
 }
 
-static bool has_own_attribute(IrRef function) {
+bool ir_has_tilelang_attribute(IrRef function) {
     IR_EACH (pair, function->function.attrs) {
         if (strncmp(pair->pair.key, "tl.", strlen("tl.")) == 0)
             return true;
@@ -29,7 +29,7 @@ static bool forgoes_guards(IrRef function) {
 TileStage tile_stage_of(Arena *scratch, IrRef function) {
     IrList attrs = function->function.attrs;
     bool has_root = !ir_walk(scratch, function->function.body, stop_at_root, NULL);
-    bool is_tilelangs = has_root || has_own_attribute(function);
+    bool is_tilelangs = has_root || ir_has_tilelang_attribute(function);
     // LowerTileOp says whether it has used TMA. The calling conventions come after ThreadSync.
     return (TileStage){has_root && !ir_lookup(attrs, "tl.has_tma"),
                        has_root && !forgoes_guards(function),

@@ -18,13 +18,16 @@ Test(soundness, of_tilelangs_reductions) {
         // No barrier follows its loads of the workspace, and one precedes its stores.
         {RULE_THREAD_RACE, "", PAIR, LAUNCH(128) TOTAL TILE(128) OF_BLOCK
          "`|" BLOCK_BARRIER "`S[tx] = R[0]\n" OF_BLOCK "B[tx] = R[0]", ON_DEVICE},
-        {RULE_DEADLOCK, UNPROVED, PAIR, LAUNCH(128) TOTAL TILE(128)
+        {RULE_DIVERGENT_BARRIER, "", PAIR, LAUNCH(128) TOTAL TILE(128)
          "if tx < 64:\n"
          "    R[0] = " ALL_REDUCE("64, 1, 0, tl::NamedBarrier<`128|64`>", "A[tx], " AT("S[0]"))
          "    B[tx] = R[0]", ON_DEVICE},
         // The lanes of a group get one value, and other groups another.
         {RULE_THREAD_RACE, "", PAIR, LAUNCH(64) TOTAL
          "R[0] = " ALL_REDUCE("8, 1, 0", "A[tx]") "B[tx // `16|8`] = R[0]", ON_DEVICE},
+        {RULE_THREAD_RACE, "", PAIR, LAUNCH(128) TOTAL TILE(128)
+         "R[0] = " ALL_REDUCE("`64|128`, 1, 0, tl::NamedBarrier<128>", "A[tx // 32 * 64 + tx % 32], " AT("S[0]"))
+         "B[0] = R[0]", ON_DEVICE},
         {RULE_UNINITIALIZED_READ, "", PAIR, LAUNCH(32) TOTAL
          "if tx < `31|32`:\n    R[0] = A[tx]\nB[tx] = T.tl.warp_reduce_max(R[0])", ON_DEVICE},
     };
