@@ -1,6 +1,7 @@
 #include "ir/team.h"
 
 #include "ir/make.h"
+#include "ir/query.h"
 
 // Told by their addresses, which no file can spell.
 static const char team_key[] = "tirlint.team", arm_key[] = "tirlint.arm",
@@ -39,8 +40,8 @@ bool ir_is_team_mark(IrRef node) {
     return node->kind == IR_ATTR && (node->attr.key == team_key || node->attr.key == arm_key);
 }
 
-IrRef ir_promise_of_barriers(Arena *arena) {
-    return ir_pair(arena, promise_key, ir_int(arena, IR_BOOL_TYPE, 1));
+IrRef ir_promise_of_barriers(Arena *arena, bool is_waived) {
+    return ir_pair(arena, promise_key, ir_int(arena, IR_BOOL_TYPE, !is_waived));
 }
 
 bool ir_promises_barriers(IrRef function) {
@@ -49,4 +50,9 @@ bool ir_promises_barriers(IrRef function) {
             return true;
     }
     return false;
+}
+
+bool ir_waives_barriers(IrRef function) {
+    return ir_promises_barriers(function) &&
+           ir_is_int(ir_lookup(function->function.attrs, promise_key), 0);
 }

@@ -29,5 +29,7 @@ bool ir_is_team_mark(IrRef node); // either of the two
 
 // The attribute of a function whose compiler will put a barrier between any two statements of one
 // role that share a cell of shared memory, and the fences that an engine needs.
-IrRef ir_promise_of_barriers(Arena *arena);
+IrRef ir_promise_of_barriers(Arena *arena, bool is_waived);
 bool ir_promises_barriers(IrRef function);
+// The author has turned those barriers off. The marks and the fences remain.
+bool ir_waives_barriers(IrRef function);

@@ -78,6 +78,8 @@ bool ir_type_parse(const char *text, IrType *type) {
     }
     if (skip(&text, "custom[tfloat32]")) // TileLang's, which is stored as a float32
         return parse_suffix(text, IR_FLOAT32, type);
+    if (skip(&text, "custom[float4_e2m1_unpacked]"))
+        return parse_suffix(text, IR_TYPE(IR_CUSTOM, 8), type);
     if (skip(&text, "custom[")) {
         const char *close = strchr(text, ']');
         return close && parse_suffix(close + 1, IR_TYPE(IR_CUSTOM, 0), type);

@@ -11,6 +11,7 @@ enum { STEP_LIMIT = 3000000, SEARCH_LIMIT = 100000, BYTE_LIMIT = 16 << 20 };
 // unless the function has an error already.
 enum {
     SUSPECT_STEP_LIMIT = 8000000,
+    TILES_STEP_LIMIT = 12000000,
     PRODUCTS_STEP_LIMIT = 32000000,
     SUSPECT_BYTE_LIMIT = 256 << 20
 };
@@ -62,19 +63,31 @@ static bool is_worth_running(const Facts *facts) {
     return false;
 }
 
+static Wide least_rounds(const Access *access) {
+    Wide count = 1;
+    for (const Loop *loop = access->place->loop; loop; loop = loop->parent)
+        count = wide_mul(count, loop->ends_early ? 1 : wide_max(loop->counter.extent->range.lo, 1));
+    return count;
+}
+
 // The stores that a run makes at least, if guards let all of them through.
 static Wide estimated_steps(const Facts *facts) {
     Wide total = 0;
     VEC_EACH (access, facts->accesses) {
-        Wide count = access->writes;
-        for (const Loop *loop = access->place->loop; loop && count; loop = loop->parent)
-            count =
-                wide_mul(count, loop->ends_early ? 1 : wide_max(loop->counter.extent->range.lo, 1));
+        Wide count = access->writes ? least_rounds(access) : 0;
         for (size_t i = 0; access->place->kernel && count && i < HARDWARE_INDICES; i++)
             count =
                 wide_mul(count, wide_max(access->place->kernel->indices[i].extent->range.lo, 1));
         total = wide_min(total + count, WIDE_INFINITY);
     }
+    return total;
+}
+
+// A tile's fault shows only at the end of a block, so a run that can't get there is not begun.
+static Wide block_reads(const Facts *facts) {
+    Wide total = 0;
+    VEC_EACH (access, facts->accesses)
+        total = wide_min(total + (access->writes ? 0 : least_rounds(access)), WIDE_INFINITY);
     return total;
 }
 
@@ -250,9 +263,13 @@ static bool run_at(Facts *facts, Model *sizes) {
     bool is_faulty = has_error(facts); // then no trial would find inputs that it accepts
     bool suspect =
         (facts->suspect_sizes || facts->stores_meet || facts->order_is_suspect) && !is_faulty;
+    bool has_tiles = ir_promises_barriers(facts->entry);
+    suspect &= !has_tiles || facts->order_is_suspect ||
+               block_reads(facts) * (facts->stores_meet ? 2 : 1) <= TILES_STEP_LIMIT;
     bool may_prove = !facts->sizes.count && estimated_steps(facts) <= STEP_LIMIT;
     uint64_t step_limit = suspect ? SUSPECT_STEP_LIMIT : may_prove ? STEP_LIMIT : SEARCH_LIMIT;
-    bool is_costly = suspect && may_have_products(facts);
+    bool is_costly = suspect && may_have_products(facts) && !has_tiles;
+    step_limit = suspect && has_tiles ? TILES_STEP_LIMIT : step_limit;
     Arguments arguments = arguments_choose(
         arena,
         &(ArgumentsRequest){facts->module, facts->entry, settings,

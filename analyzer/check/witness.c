@@ -145,6 +145,13 @@ static void add_loaded_values(Facts *facts, NamedValues *values, Model *model, T
     }
 }
 
+// Which thread makes a team's access is not known.
+static bool is_idle_thread(Facts *facts, const Instance *instance, Term term, Term fault) {
+    const Place *place = instance->place;
+    return place->team && !place->parting && term == place->kernel->indices[IR_THREAD_X].value &&
+           !kernel_thread_feeds(facts->terms, place->kernel, fault);
+}
+
 NamedValues witness_values(Facts *facts, Model *model, const Instance *instance, Term fault,
                            bool sizes) {
     NamedValues values = {0};
@@ -154,6 +161,7 @@ NamedValues witness_values(Facts *facts, Model *model, const Instance *instance,
         bool irrelevant =
             term->own_origin == ORIGIN_INPUT && !term_mentions(facts->terms, fault, term);
         irrelevant |= (*step)->var && ir_is_scratch((*step)->var);
+        irrelevant |= is_idle_thread(facts, instance, (*step)->term, fault);
         if (!(*step)->var)
             VEC_PUSH(facts->results, values,
                      (NamedValue){WHILE_COUNTER, (int64_t)model_value(model, term)});

@@ -167,6 +167,7 @@ typedef struct {
     const Position *position;
     const Guard *guard;
     const AgentRegion *region;
+    bool by_team;    // the thread stands in for whichever of its team would make the access
     IrEngine engine; // in an operation
 } InstrContext;
 

@@ -174,6 +174,36 @@ static void bound_arithmetic(Draft *draft, const Arithmetic *arithmetic) {
     draft_abduce(draft, known, term_plus(terms, exact, -range.lo), true);
 }
 
+// The inputs of a kernel that guards its own accesses need only be of a modest size. A table may
+// mark its padding by -1.
+static void bound_modestly(Draft *draft, Term term, TermSet *seen) {
+    enum { MODEST = 1 << 22 };
+    Terms *terms = draft->terms;
+    size_t first = seen->list.count;
+    term_gather(draft->arena, seen, draft_exact(draft, term));
+    for (size_t i = first; i < seen->list.count; i++) {
+        Term input = seen->list.items[i];
+        if (!draft_is_input(draft, input) || input->range.hi <= MODEST)
+            continue;
+        const Storage *table = draft_table(draft, input);
+        if (map_get(&draft->segments, input)) {
+            draft_require_ascending(draft, table);
+            draft_require_last(draft, table, 1, term_constant(terms, MODEST));
+            continue;
+        }
+        draft_require(draft, term_plus(terms, input, table && !is_length(draft, input)), true);
+        draft_require(draft, term_sub(terms, term_constant(terms, MODEST), input), true);
+    }
+}
+
+static void bound_all_modestly(Draft *draft) {
+    TermSet seen = {0};
+    VEC_EACH (arithmetic, draft->facts->arithmetic)
+        bound_modestly(draft, arithmetic->exact, &seen);
+    VEC_EACH (access, draft->facts->accesses)
+        bound_modestly(draft, access->place->path, &seen);
+}
+
 static const char *unused_name(Arena *arena, IrList names, const char *name) {
     IR_EACH (named, names) {
         if (strcmp(ir_name(named), name) == 0)
@@ -182,7 +212,7 @@ static const char *unused_name(Arena *arena, IrList names, const char *name) {
     return name;
 }
 
-static void survey_paths(Draft *draft) {
+static void survey_paths(Draft *draft, bool is_modest) {
     TermVec paths = {0};
     Map seen = {0}, stores = {0};
     VEC_EACH (access, draft->facts->accesses) {
@@ -192,21 +222,25 @@ static void survey_paths(Draft *draft) {
         if (access->writes && !access->storage->allocation && map_add(draft->arena, &stores, known))
             VEC_PUSH(draft->arena, draft->work, known);
     }
+    for (size_t i = 0; is_modest && i < draft->facts->arithmetic.count; i++)
+        VEC_PUSH(draft->arena, paths, draft_exact(draft, draft->facts->arithmetic.items[i].exact));
     draft_find_segments(draft, paths);
 }
 
-DraftLines draft_contract(Facts *facts) {
+DraftLines draft_contract(Facts *facts, bool is_modest) {
     Draft draft = {facts->arena, facts->terms, facts, .asked = facts->terms->one};
     IrList names = ir_contract_names(facts->arena, facts->entry);
     draft.counters[0] = unused_name(facts->arena, names, "i");
     draft.counters[1] = unused_name(facts->arena, names, "j");
-    survey_paths(&draft);
+    survey_paths(&draft, is_modest);
     Map seen = {0};
     VEC_EACH (divisor, facts->divisors)
         bound_divisor(&draft, divisor);
     VEC_EACH (access, facts->accesses)
         bound_access(&draft, access, &seen);
-    VEC_EACH (arithmetic, facts->arithmetic)
-        bound_arithmetic(&draft, arithmetic);
+    if (is_modest)
+        bound_all_modestly(&draft);
+    for (size_t i = 0; !is_modest && i < facts->arithmetic.count; i++)
+        bound_arithmetic(&draft, &facts->arithmetic.items[i]);
     return (DraftLines){draft_spell(&draft), draft.distinct};
 }

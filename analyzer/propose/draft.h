@@ -39,7 +39,8 @@ typedef struct {
 } DraftLines;
 
 // ---- accesses.c
-DraftLines draft_contract(Facts *facts);
+// A modest draft keeps every input that steers small, and not just within what each sum allows.
+DraftLines draft_contract(Facts *facts, bool is_modest);
 
 // ---- inputs.c
 // Without what wraps, and with each local that is set once as its value.

@@ -65,12 +65,13 @@ static void add_readable(const Proposer *proposer, Strings *lines, Strings draft
     }
 }
 
-static DraftLines draft_lines(const Proposer *proposer) {
+static DraftLines draft_lines(const Proposer *proposer, bool is_modest) {
     Facts *facts =
         function_open(proposer->arena, proposer->module, proposer->function, proposer->options);
     facts->never_overflows = true;
     facts_gather(facts);
-    DraftLines drafted = facts->error ? (DraftLines){0} : draft_contract(facts), lines = {0};
+    DraftLines drafted = facts->error ? (DraftLines){0} : draft_contract(facts, is_modest),
+               lines = {0};
     add_readable(proposer, &lines.needed, drafted.needed);
     add_readable(proposer, &lines.against_races, drafted.against_races);
     arena_free(facts->arena);
@@ -125,15 +126,25 @@ static Strings stated_lines(const Proposer *proposer) {
     return lines;
 }
 
+static Attempt attempt_draft(const Proposer *proposer, bool is_modest) {
+    DraftLines drafted = draft_lines(proposer, is_modest);
+    Attempt attempt = check_under(
+        proposer, lines_among(proposer->arena, drafted.needed, stated_lines(proposer), false));
+    // The checker refuses lines that contradict each other, or what the function has already.
+    if (attempt.proposal.error && attempt.proposal.lines.count)
+        return check_under(proposer, (Strings){0});
+    return with_distinct(proposer, attempt, drafted.against_races);
+}
+
 Proposal propose_contract(Arena *arena, IrRef module, IrRef function, const CheckOptions *options) {
     Proposer proposer = {arena, module, function, options};
-    DraftLines drafted = draft_lines(&proposer);
-    Attempt best =
-        check_under(&proposer, lines_among(arena, drafted.needed, stated_lines(&proposer), false));
-    // The checker refuses lines that contradict each other, or what the function has already.
-    if (best.proposal.error && best.proposal.lines.count)
-        return check_under(&proposer, (Strings){0}).proposal;
-    best = without_unused(&proposer, with_distinct(&proposer, best, drafted.against_races));
+    Attempt best = attempt_draft(&proposer, false);
+    // TileLang guards global memory, so there the accesses ask little of the inputs.
+    if (best.open && !best.proposal.errors && ir_promises_barriers(function)) {
+        Attempt modest = attempt_draft(&proposer, true);
+        best = !modest.proposal.error && modest.open < best.open ? modest : best;
+    }
+    best = without_unused(&proposer, best);
     size_t count = best.proposal.lines.count;
     if (count <= PROPOSAL_MOST_LINES)
         return best.proposal;

@@ -1,5 +1,6 @@
 // Statements, functions and modules as indented lines, and where each node lands among them.
 #include "ir/print/printer.h"
+#include "ir/walk.h"
 
 static void begin_line(Printer *printer) {
     printer->line++;
@@ -78,6 +79,19 @@ static void declare_views(Printer *printer, IrRef statement) {
     }
 }
 
+static IrWalk stop_at_pointer(IrRef node, void *context) {
+    (void)context;
+    return node->kind == IR_VAR && node->type.code == IR_HANDLE ? IR_WALK_STOP : IR_WALK_INTO;
+}
+
+static bool mentions_pointer(Printer *printer, IrList annotations) {
+    IR_EACH (pair, annotations) {
+        if (!ir_walk(printer->arena, pair, stop_at_pointer, NULL))
+            return true;
+    }
+    return false;
+}
+
 static void print_block_body(Printer *printer, IrRef node) {
     IR_EACH (axis, node->block.axes)
         PRINT_LINE(printer, "%n", axis);
@@ -87,10 +101,13 @@ static void print_block_body(Printer *printer, IrRef node) {
         PRINT_LINE(printer, "T.reads(%l)", node->block.reads);
     if (!node->block.infers_writes)
         PRINT_LINE(printer, "T.writes(%l)", node->block.writes);
-    if (node->block.annotations.count)
+    bool names_buffers = mentions_pointer(printer, node->block.annotations);
+    if (node->block.annotations.count && !names_buffers)
         PRINT_LINE(printer, "T.block_attr({%l})", node->block.annotations);
     IR_EACH (buffer, node->block.buffers)
         print_buffer_line(printer, buffer, "sblock_alloc_buffer", true);
+    if (names_buffers)
+        PRINT_LINE(printer, "T.block_attr({%l})", node->block.annotations);
     Quotes *sought = printer->sought;
     IR_EACH (match, node->block.matches) {
         Quotes *own = map_get(&printer->wanted, match);

@@ -3,10 +3,15 @@
 
 #define FOLDER SOURCE_DIR "/fixtures/tilelang"
 
-Test(tilelang, correct_kernels_have_no_finding) {
+// Its loop is a T.Persistent, and its fault lies in a macro of TileLang's.
+Test(tilelang, a_finding_names_the_authors_line_and_tiles) {
     Outcome outcome = TIRLINT("--no-db", FOLDER);
-    assert_status(outcome, 0);
-    assert_contains(outcome.out, "0 errors in 4 functions");
+    assert_status(outcome, 1);
+    assert_contains(outcome.out, "T.reduce_max(rows, peak) reads element 0 of peak");
+    assert_contains(outcome.out, "reaches T.copy(peak, B[tile * 8:tile * 8 + 8])");
+    assert_contains(outcome.out, "make_dumps.py:43:");
+    assert_contains(outcome.out, "when bx = 0, w = 0\n");
+    assert_contains(outcome.out, "1 error in 5 functions");
 }
 
 Test(tilelang, tiles_are_proved) {

@@ -35,24 +35,26 @@ static bool is_fully_known(const Facts *facts, const Access *sample) {
 
 // The search for an unwritten cell looks at one iteration of a parallel loop, and at one block.
 // That misses writes where the others come first: in an earlier round of a loop around, or an
-// earlier lane.
-static bool others_may_come_first(const Access *write, const Access *read) {
+// earlier lane. `model`, which is optional, may say that a round is the first.
+static bool others_may_come_first(const Access *write, const Access *read, Model *model) {
     const Kernel *kernel = write->place->kernel == read->place->kernel ? read->place->kernel : NULL;
     bool concurrent = false;
     for (const Loop *loop = loop_common(write->place->loop, read->place->loop);
          loop && !loop_encloses(loop, read->storage->loop); loop = loop->parent) {
         concurrent |= kernel && loop->kernel != kernel;
-        if (loop_is_serial(loop) ? concurrent : loop->node->loop.kind != IR_LOOP_PARALLEL)
+        bool is_first = model && !model_value(model, loop->counter.value);
+        if (loop_is_serial(loop) ? concurrent && !is_first
+                                 : loop->node->loop.kind != IR_LOOP_PARALLEL)
             return true;
         concurrent |= !loop_is_serial(loop);
     }
     return false;
 }
 
-static bool has_no_unseen_writer(const Facts *facts, const Access *read) {
+static bool has_no_unseen_writer(const Facts *facts, const Access *read, Model *model) {
     VEC_EACH (index, read->storage->accesses) {
         const Access *access = &facts->accesses.items[*index];
-        if (access->writes && others_may_come_first(access, read))
+        if (access->writes && others_may_come_first(access, read, model))
             return false;
     }
     return true;
@@ -117,6 +119,19 @@ static Term hits_cell(Facts *facts, Model *model, const Access *write, const Acc
     return term_and(terms, facts_at(facts, other->place), term_eq(terms, other->address, cell));
 }
 
+// Each block has its own copy of what its kernel allocates.
+static Term in_same_block(Facts *facts, Model *model, const Access *write) {
+    Terms *terms = facts->terms;
+    const Kernel *kernel = write->storage->scope == IR_SCOPE_GLOBAL ? NULL : write->storage->kernel;
+    Term same = terms->one;
+    for (IrThread axis = IR_BLOCK_X; kernel && axis <= IR_BLOCK_Z; axis++) {
+        Term index = kernel->indices[axis].value;
+        same = term_and(terms, same,
+                        term_eq(terms, index, term_constant(terms, model_value(model, index))));
+    }
+    return same;
+}
+
 // No later write puts a clean value in the cell.
 static bool stays_unwritten(Facts *facts, Model *model, const Access *write) {
     Terms *terms = facts->terms;
@@ -130,6 +145,7 @@ static bool stays_unwritten(Facts *facts, Model *model, const Access *write) {
         // A loop that moves neither its address nor its value repeats the unwritten store.
         if (other == write)
             hits = term_and(terms, hits, term_not(terms, as_in(facts, model, write, write, true)));
+        hits = term_and(terms, hits, in_same_block(facts, model, write));
         hits = model_pin(terms, hits, model, ORIGIN_SIZE);
         if (prover_solve(facts->prover, &(Query){hits}).kind != SOLUTION_NONE)
             return false;
@@ -224,10 +240,12 @@ static bool may_hang_before(Facts *facts, const Access *read) {
 bool refute_unwritten(Facts *facts, const Access *read) {
     if (!read->view || !is_certain(read) || is_handed_over(facts, read) ||
         may_hang_before(facts, read) || !is_fully_known(facts, read) ||
-        !has_no_unseen_writer(facts, read) || facts_at(facts, read->place)->origins & ORIGIN_OPAQUE)
+        (!read->place->team && !has_no_unseen_writer(facts, read, NULL)) ||
+        facts_at(facts, read->place)->origins & ORIGIN_OPAQUE)
         return false;
     Solution found = find_unwritten(facts, read);
     if (found.kind != SOLUTION_FOUND || !sizes_are_legal(facts, found.model) ||
+        !has_no_unseen_writer(facts, read, found.model) ||
         !replay_agrees(facts, found.model, &(Instance){read->place}, NULL))
         return false;
     Sink sink = sink_of(facts, read, found.model, 0);

@@ -75,6 +75,7 @@ typedef struct {
     enum {
         FOOTING_IN_STEP,   // a barrier lies between any two of their statements that conflict
         FOOTING_TWO_ROLES, // which shake hands, and would not want one
+        FOOTING_WAIVED,    // the author has turned the barriers off
         FOOTING_OPPOSITE,  // the two arms of a branch
         FOOTING_DIVERGED,  // one arm that only some threads of a role take
     } kind;

@@ -21,6 +21,8 @@ static bool includes(IrThreadRange outer, IrThreadRange inner) {
 }
 
 Footing footing_of(const Place *a, const Place *b) {
+    if (ir_waives_barriers(a->kernel->function))
+        return (Footing){FOOTING_WAIVED};
     for (unsigned depth = 1;; depth++) {
         const Parting *p = at_depth(a->parting, depth), *q = at_depth(b->parting, depth);
         if (!p || !q || p->arm.branch != q->arm.branch || p->loop != q->loop)

@@ -22,14 +22,14 @@ static Term in_other_round_and_part(Rivals *rivals, const Access *a, const Acces
     return term_and(terms, other_part, rivals_differ(rivals, counters_around(rivals, team->loop)));
 }
 
-static bool pair_up_in_global_memory(Pair *pair, const Access *a, const Access *b) {
+static bool pair_up_unordered(Pair *pair, const Access *a, const Access *b) {
     Terms *terms = pair->rivals->facts->terms;
     if (a->place->team && a->place->team == b->place->team)
         pair->when = term_and(terms, pair->when, in_other_round_and_part(pair->rivals, a, b));
     if (a->place->team || b->place->team)
         pair_doubt(pair,
-                   "no barrier is promised for global memory, and the layouts decide whether one "
-                   "thread makes both accesses",
+                   "no barrier is promised here, and the layouts decide whether one thread makes "
+                   "both accesses",
                    terms->zero);
     return pair->when != terms->zero;
 }
@@ -61,6 +61,13 @@ static void doubt_inserted_barriers(Pair *pair, Footing footing, const Access *a
                    never);
 }
 
+// Each thread keeps to its own registers.
+static bool is_one_teams_fragment(Footing footing, const Access *a, const Access *b) {
+    bool is_one_team = footing.kind == FOOTING_IN_STEP ||
+                       (footing.kind == FOOTING_WAIVED && a->place->parting == b->place->parting);
+    return is_one_team && ir_is_in_registers(a->storage->pointer);
+}
+
 static bool pair_up_with_engine(Pair *pair, Footing footing, const Access *a, const Access *b) {
     Rivals *rivals = pair->rivals;
     const TeamStatement *team = a->place->team;
@@ -68,10 +75,11 @@ static bool pair_up_with_engine(Pair *pair, Footing footing, const Access *a, co
         pair->distinct = counters_around(rivals, team->loop);
         pair->may_be_one_thread = false;
     }
-    if (ir_is_in_registers(a->storage->pointer) && footing.kind == FOOTING_IN_STEP)
+    if (is_one_teams_fragment(footing, a, b))
         pair->rivals = rivals_agreeing(rivals, rivals->distinct);
-    if (a->storage->scope == IR_SCOPE_GLOBAL && (team || b->place->team))
-        return pair_up_in_global_memory(pair, a, b) && pair->distinct.count;
+    else if (footing.kind == FOOTING_WAIVED ||
+             (a->storage->scope == IR_SCOPE_GLOBAL && (team || b->place->team)))
+        return pair_up_unordered(pair, a, b) && pair->distinct.count;
     doubt_inserted_barriers(pair, footing, a, b);
     return pair->distinct.count > 0;
 }
@@ -81,8 +89,10 @@ bool pair_up_in_teams(Pair *pair) {
     Footing footing = footing_of(a->place, b->place);
     if (pair->rivals->in_flight)
         return pair_up_with_engine(pair, footing, a, b);
-    if (a->storage->scope == IR_SCOPE_GLOBAL)
-        return pair_up_in_global_memory(pair, a, b);
+    if (is_one_teams_fragment(footing, a, b))
+        return false;
+    if (a->storage->scope == IR_SCOPE_GLOBAL || footing.kind == FOOTING_WAIVED)
+        return pair_up_unordered(pair, a, b);
     if (a->storage->scope != IR_SCOPE_SHARED)
         return true;
     bool is_one_statement = a->statement == b->statement && !a->place->team;

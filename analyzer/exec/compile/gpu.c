@@ -111,6 +111,8 @@ static void compile_kernel(Compiler *c, IrRef root) {
     c->nest.kernel_root = root;
     c->nest.on_break = c->nest.on_continue = NULL;
     c->nest.on_return = exit;
+    if (ir_waives_barriers(c->nest.context.function))
+        emit(c, (Instr){OP_MAY_RACE});
     allocate_again(c, root);
     compile_stmt(c, root);
     place(c, exit);

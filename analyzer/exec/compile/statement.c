@@ -91,6 +91,7 @@ static void compile_team_statement(Compiler *c, IrRef node, int64_t first) {
     share(c, IR_SCOPE_SHARED);
     c->nest.yield = NULL;
     c->nest.in_step = true;
+    c->nest.context.by_team = true;
     emit(c, (Instr){OP_MAY_RACE});
     CodeLine *end = emit_skip_unless(
         c, apply(c, IR_OP_EQ, IR_INT64, c->nest.kernel->indices[IR_THREAD_X], integer(c, first)));

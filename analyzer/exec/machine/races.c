@@ -43,6 +43,8 @@ static bool begin_visit(const Machine *m, RegionTouch *visit) {
         visit->record.agent = launch->turn;
         return storage->born < launch->began && launch->turns > 1;
     }
+    if (region->kind == REGION_THREADS && m->at->context->by_team)
+        return false;
     if (region->kind == REGION_THREADS) {
         bool outside = storage->born < launch->began;
         place_among_threads(launch, outside, visit);

@@ -190,16 +190,8 @@ static void differs(Study *study, IrRef node) {
     study->learnt |= map_add(study->team->launch->arena, &study->team->differing, node);
 }
 
-static bool is_written_region(IrRef node) {
-    enum { READS_ONLY = 1 };
-    return tile_is_call(node, "tl.region") && node->call.args.count > 1 &&
-           node->call.args.items[0]->kind == IR_LOAD &&
-           !ir_is_int(node->call.args.items[1], READS_ONLY);
-}
-
 static IrWalk note_handed_over(IrRef node, void *context) {
-    IrRef storage = is_written_region(node) ? node->call.args.items[0]->access.buffer->buffer.data
-                                            : tile_addressed(node);
+    IrRef storage = tile_may_write(node);
     if (storage && ir_scope(storage) == IR_SCOPE_LOCAL)
         differs(context, storage);
     if (ir_is_call(node, IR_OP_THREAD_ALLREDUCE)) {
@@ -223,14 +215,9 @@ static void study_simple(Study *study, IrRef node) {
             ir_walk(team->launch->arena, node->let.value, note_handed_over, study);
         }
     } else if (study->apart || node->kind == IR_UNKNOWN_STMT || !is_alike(team, node)) {
-        if (node->kind == IR_STORE && ir_scope(node->access.buffer) == IR_SCOPE_LOCAL)
-            differs(study, node->access.buffer->buffer.data);
-        if (node->kind == IR_UNKNOWN_STMT) {
-            IR_EACH (used, node->unknown.uses) {
-                if (used->kind == IR_BUFFER && ir_scope(used) == IR_SCOPE_LOCAL)
-                    differs(study, used->buffer.data);
-            }
-        }
+        IrList uses = node->kind == IR_UNKNOWN_STMT ? node->unknown.uses : (IrList){0};
+        IR_EACH (used, uses)
+            note_handed_over(used->kind == IR_BUFFER ? used->buffer.data : used, study);
         ir_walk(team->launch->arena, node, note_handed_over, study);
     }
 }
@@ -328,9 +315,7 @@ bool tile_ignores_thread(TileTeam *team, IrRef statement) {
 
 static IrWalk stop_at_common_memory(IrRef node, void *context) {
     (void)context;
-    IrRef written = node->kind == IR_STORE    ? node->access.buffer
-                    : is_written_region(node) ? node->call.args.items[0]->access.buffer
-                                              : tile_addressed(node);
+    IrRef written = tile_may_write(node);
     if (written && ir_scope(written) != IR_SCOPE_LOCAL)
         return IR_WALK_STOP;
     if (node->kind == IR_BUFFER)

@@ -262,6 +262,29 @@ static IrRef with_coordinates_in_loops(Arena *arena, IrRef sequence) {
     return kept.count == sequence->items.count ? sequence : ir_seq(arena, ir_list_of(kept));
 }
 
+// A name for a slice is a binding of a load, which each use has already replaced.
+static bool only_names_slice(Arena *arena, IrRef statement, IrList later) {
+    IrRef value = statement->kind == IR_BIND ? statement->let.value : statement;
+    if (value->kind != IR_LOAD || !ir_contains_kind(arena, value, IR_RAMP))
+        return false;
+    IR_EACH (other, later) {
+        if (ir_mentions(arena, other, statement->let.var))
+            return false;
+    }
+    return true;
+}
+
+static IrRef without_slice_names(Arena *arena, IrRef sequence) {
+    IrList items = sequence->kind == IR_SEQ ? sequence->items : (IrList){0};
+    IrVec kept = {0};
+    for (size_t i = 0; i < items.count; i++) {
+        IrList later = {items.items + i + 1, items.count - i - 1};
+        if (!only_names_slice(arena, items.items[i], later))
+            VEC_PUSH(arena, kept, items.items[i]);
+    }
+    return kept.count == items.count ? sequence : ir_seq(arena, ir_list_of(kept));
+}
+
 static IrRef open_node(IrRef node, void *context) {
     KernelOpener *opener = context;
     if (node->kind <= IR_ANY || node->kind == IR_BUFFER || node->kind == IR_PAIR)
@@ -274,6 +297,7 @@ static IrRef open_node(IrRef node, void *context) {
         result = with_coordinates_in_loops(opener->arena, result);
     if (node->kind == IR_BLOCK)
         result = opened_block(opener, result);
+    result = without_slice_names(opener->arena, result);
     if (opener->stage.has_tiles && (node->kind == IR_LOAD || node->kind == IR_STORE))
         result = counted_from_end(opener, result);
     if (opener->stage.has_tiles && node->kind == IR_STORE)
@@ -307,6 +331,22 @@ static IrRef apply(KernelOpener *opener, IrRef (*step)(IrRef, void *), IrRef bod
     return step(body, opener);
 }
 
+// The shape of the clusters stands on the kernel until it is lowered. One that the kernels don't
+// all share is not known.
+static IrRef cluster_attribute(Arena *arena, IrList blocks) {
+    IrRef shape = NULL;
+    size_t kernels = 0, agreeing = 0;
+    IR_EACH (block, blocks) {
+        IrRef own = ir_lookup(block->block.annotations, "cluster_dims");
+        shape = shape ? shape : own;
+        kernels += tile_is_root(block);
+        agreeing += own && ir_equal(arena, own, shape);
+    }
+    return shape
+               ? ir_pair(arena, "cluster_dims", agreeing >= kernels ? shape : ir_string(arena, ""))
+               : NULL;
+}
+
 IrRef ir_open_tiles(Arena *arena, IrRef function) {
     KernelOpener opener = {arena, tile_stage_of(arena, function)};
     if (!opener.stage.awaits_barriers)
@@ -321,7 +361,10 @@ IrRef ir_open_tiles(Arena *arena, IrRef function) {
     IrVec attrs = {0};
     IR_EACH (pair, function->function.attrs)
         VEC_PUSH(arena, attrs, pair);
-    VEC_PUSH(arena, attrs, ir_promise_of_barriers(arena));
+    IrRef clusters = cluster_attribute(arena, opener.blocks);
+    if (clusters)
+        VEC_PUSH(arena, attrs, clusters);
+    VEC_PUSH(arena, attrs, ir_promise_of_barriers(arena, opener.stage.waives_barriers));
     IrNode copy = *function;
     copy.function.attrs = ir_list_of(attrs);
     copy.function.body = ir_seq(arena, ir_list_of(opener.workspaces));

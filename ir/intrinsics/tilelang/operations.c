@@ -127,7 +127,8 @@ bool ir_is_tile_operation(const char *name) {
 
 bool ir_is_tile_hint(const char *key) {
     return x_is_listed("coalesced_width parallel_loop_layout eviction_policy disable_tma "
-                       "prefer_instruction force_cp_async k_pack batch",
+                       "prefer_instruction force_cp_async k_pack batch enable_fadd2 "
+                       "no_implicit_async_commit_wait tl.pipeline_mbar_phase_expr",
                        key);
 }
 
@@ -366,15 +367,20 @@ static void multiply(IrExpansion *x, IrEngine engine) {
         x_operation(x, engine);
     IrRef m = counter(x, x_index(x, GEMM_M)), n = counter(x, x_index(x, GEMM_N));
     IrRef k = ir_var(x->arena, ir_unshown_name(), IR_INT64), zero = ir_constant(x->arena, sum, 0);
-    IrRef left = cell(x, &a, in_matrix(x, &a, m, k, x_immediate(x, GEMM_FLIPS_A)));
-    IrRef right = cell(x, &b, in_matrix(x, &b, k, n, x_immediate(x, GEMM_FLIPS_B)));
+    int64_t last = x_immediate(x, GEMM_K) - 1;
+    x->declined |= last < 0;
+    IrRef terms[] = {k, x_int(x, last)};
+    for (size_t i = 0; i < COUNT_OF(terms); i++) {
+        IrRef left = cell(x, &a, in_matrix(x, &a, m, terms[i], x_immediate(x, GEMM_FLIPS_A)));
+        IrRef right = cell(x, &b, in_matrix(x, &b, terms[i], n, x_immediate(x, GEMM_FLIPS_B)));
+        terms[i] = X_OP(MUL, x_convert(x, sum, left), x_convert(x, sum, right));
+    }
     TilePoint target = in_matrix(x, &c, m, n, false);
     IrRef start = x_convert(x, sum, cell(x, &c, target));
     if (!ir_is_int(clears, 0))
         start = ir_is_int(clears, 1) ? zero : x_choose(x, clears, zero, start);
-    put(x, &c, target,
-        x_sum(x, start, k, x_immediate(x, GEMM_K),
-              X_OP(MUL, x_convert(x, sum, left), x_convert(x, sum, right))));
+    // The checker follows no value through a sum, so C and one term stand outside it.
+    put(x, &c, target, X_OP(ADD, X_OP(ADD, x_sum(x, zero, k, last, terms[0]), terms[1]), start));
     close_to(x, outer);
 }
 
@@ -589,8 +595,9 @@ static IrRef address_of_cell(IrExpansion *x) {
 
 // clang-format off
 static const IrOpInfo rows[] = {
-    {"tl.region", TAKES_MORE(ELEMENT, CONSTANT)},
-    {"tl.access_ptr", TAKES(ELEMENT, INTEGER, CONSTANT), .value = address_of_cell},
+    {"tl.launch_thread_idx", TAKES(CONSTANT), GIVES(INT)},
+    {"tl.region", TAKES_MORE(ELEMENT, CONSTANT), GIVES(HANDLE)},
+    {"tl.access_ptr", TAKES(ELEMENT, INTEGER, CONSTANT), GIVES(HANDLE), .value = address_of_cell},
     {"tl.tileop.copy", BY_TEAM(copy, ANY, ANY)},
     {"tl.tileop.async_copy", BY_TEAM(copy_asynchronously, ANY, ANY)},
     {"tl.tileop.tma_copy", BY_ONE(copy_in_bulk, ANY, ANY)},

@@ -42,19 +42,30 @@ IrRef tile_substitute(Arena *arena, IrRef root, IrRef from, IrRef to) {
     return substitute(root, &with);
 }
 
+typedef struct {
+    Arena *arena;
+    Map own; // pointers that it defines itself
+    IrVec uses;
+} TileUses;
+
+static IrWalk note_use(IrRef node, void *context) {
+    TileUses *found = context;
+    IrRef pointer = node->kind == IR_BUFFER ? node->buffer.data : node;
+    if (node->kind == IR_ALLOC || node->kind == IR_BIND)
+        map_add(found->arena, &found->own,
+                node->kind == IR_BIND ? node->let.var : node->alloc.buffer->buffer.data);
+    if (pointer->kind != IR_VAR)
+        return IR_WALK_INTO;
+    if (pointer->type.code == IR_HANDLE && !map_get(&found->own, pointer))
+        VEC_PUSH(found->arena, found->uses, node);
+    return IR_WALK_PRUNE;
+}
+
 IrRef tile_unmodelled(Arena *arena, IrRef statement, const char *what) {
-    IrList buffers = ir_collect(arena, statement, IR_BUFFER);
-    IrList allocations = ir_collect(arena, statement, IR_ALLOC);
-    IrVec outer = {0};
-    IR_EACH (buffer, buffers) {
-        bool is_own = false;
-        IR_EACH (allocation, allocations)
-            is_own |= allocation->alloc.buffer->buffer.data == buffer->buffer.data;
-        if (!is_own)
-            VEC_PUSH(arena, outer, buffer);
-    }
-    return tile_standing_for(arena, (IrNode){IR_UNKNOWN_STMT, .unknown = {what, ir_list_of(outer)}},
-                             statement);
+    TileUses found = {arena};
+    ir_walk(arena, statement, note_use, &found);
+    return tile_standing_for(
+        arena, (IrNode){IR_UNKNOWN_STMT, .unknown = {what, ir_list_of(found.uses)}}, statement);
 }
 
 IrRef tile_annotation(IrList blocks, const char *key, IrRef buffer) {
@@ -110,6 +121,15 @@ IrRef tile_addressed(IrRef node) {
     if (ir_is_call(node, IR_OP_ACCESS_PTR) && node->call.args.count > 1)
         return tile_addressed(node->call.args.items[1]);
     return NULL;
+}
+
+IrRef tile_may_write(IrRef node) {
+    enum { READS_ONLY = 1 };
+    IrList parts = tile_is_call(node, "tl.region") ? node->call.args : (IrList){0};
+    if (parts.count > 1 && parts.items[0]->kind == IR_LOAD &&
+        !ir_is_int(parts.items[1], READS_ONLY))
+        return parts.items[0]->access.buffer->buffer.data;
+    return node->kind == IR_STORE ? node->access.buffer->buffer.data : tile_addressed(node);
 }
 
 bool tile_is_fragment(IrRef storage) {

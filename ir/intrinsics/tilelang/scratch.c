@@ -17,11 +17,7 @@ typedef struct {
 
 static IrWalk note_written(IrRef node, void *context) {
     WrittenLocals *written = context;
-    IrRef pointer =
-        node->kind == IR_STORE ? node->access.buffer->buffer.data : tile_addressed(node);
-    if (tile_is_call(node, "tl.region") && node->call.args.count > 1 &&
-        node->call.args.items[0]->kind == IR_LOAD && !ir_is_int(node->call.args.items[1], 1))
-        pointer = node->call.args.items[0]->access.buffer->buffer.data;
+    IrRef pointer = tile_may_write(node);
     IR_EACH (known, written->pointers)
         pointer = known == pointer ? NULL : pointer;
     if (pointer && ir_scope(pointer) == IR_SCOPE_LOCAL)

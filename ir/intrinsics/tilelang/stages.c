@@ -4,10 +4,14 @@
 
 #include <string.h>
 
-// T.Kernel opens this block, and LowerOpaqueBlock removes it soon after the guards are in.
+// LowerOpaqueBlock removes it soon after the guards are in.
+bool tile_is_root(IrRef node) {
+    return node->kind == IR_BLOCK && strcmp(node->block.name, "tilelang_root") == 0;
+}
+
 static IrWalk stop_at_root(IrRef node, void *context) {
     (void)context;
-    if (node->kind == IR_BLOCK && strcmp(node->block.name, "tilelang_root") == 0)
+    if (tile_is_root(node))
         return IR_WALK_STOP;
     return ir_is_stmt(node) ? IR_WALK_INTO : IR_WALK_PRUNE;
 }
@@ -20,10 +24,9 @@ bool ir_has_tilelang_attribute(IrRef function) {
     return false;
 }
 
-static bool forgoes_guards(IrRef function) {
+static bool has_option(IrRef function, const char *key) {
     IrRef configs = ir_lookup(function->function.attrs, "tilelang_pass_configs");
-    return configs && configs->kind == IR_TUPLE &&
-           ir_is_int(ir_lookup(configs->items, "tl.disable_safe_memory_legalize"), 1);
+    return configs && configs->kind == IR_TUPLE && ir_is_int(ir_lookup(configs->items, key), 1);
 }
 
 TileStage tile_stage_of(Arena *scratch, IrRef function) {
@@ -32,6 +35,7 @@ TileStage tile_stage_of(Arena *scratch, IrRef function) {
     bool is_tilelangs = has_root || ir_has_tilelang_attribute(function);
     // LowerTileOp says whether it has used TMA. The calling conventions come after ThreadSync.
     return (TileStage){has_root && !ir_lookup(attrs, "tl.has_tma"),
-                       has_root && !forgoes_guards(function),
-                       is_tilelangs && !ir_lookup(attrs, "calling_conv"), is_tilelangs};
+                       has_root && !has_option(function, "tl.disable_safe_memory_legalize"),
+                       is_tilelangs && !ir_lookup(attrs, "calling_conv"), is_tilelangs,
+                       .waives_barriers = has_option(function, "tl.disable_thread_storage_sync")};
 }

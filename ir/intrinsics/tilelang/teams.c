@@ -57,17 +57,15 @@ static IrRef by_team(const TeamMarker *marker, IrRef statement, TileDoer doer) {
 
 static IrWalk stop_at_fragment(IrRef node, void *context) {
     (void)context;
-    return node->kind == IR_BUFFER && tile_is_fragment(node) ? IR_WALK_STOP : IR_WALK_INTO;
+    return node->kind == IR_VAR && tile_is_fragment(node) ? IR_WALK_STOP : IR_WALK_INTO;
 }
 
+// A pointer leads to the thread's own part of it, in an order that its layout decides.
 static IrWalk stop_at_written_fragment(IrRef node, void *context) {
     (void)context;
-    bool is_region = tile_is_call(node, "tl.region") && node->call.args.count > 1 &&
-                     node->call.args.items[0]->kind == IR_LOAD &&
-                     !ir_is_int(node->call.args.items[1], 1);
-    IrRef storage = node->kind == IR_STORE ? node->access.buffer
-                    : is_region            ? node->call.args.items[0]->access.buffer
-                                           : tile_addressed(node);
+    if (tile_is_call(node, "tl.any_of") || tile_is_call(node, "tl.all_of"))
+        return IR_WALK_PRUNE;
+    IrRef storage = tile_may_write(node);
     if (storage && tile_is_fragment(storage))
         return IR_WALK_STOP;
     return node->kind == IR_BUFFER ? IR_WALK_PRUNE : IR_WALK_INTO;
@@ -81,6 +79,7 @@ static IrRef by_each_thread(const TeamMarker *marker, IrRef statement) {
         return statement;
     bool is_wrapped = statement->kind == IR_STORE &&
                       ir_scope(statement->access.buffer) != IR_SCOPE_LOCAL &&
+                      ir_walk(arena, statement->access.value, stop_at_written_fragment, NULL) &&
                       !why_not_together(marker, statement);
     if (is_wrapped)
         return ir_team_statement(arena, marker->team->first, statement);
@@ -88,7 +87,16 @@ static IrRef by_each_thread(const TeamMarker *marker, IrRef statement) {
         tile_is_call(statement->kind == IR_EVALUATE ? statement->operand : statement,
                      "tl.warpgroup_fence_operand"))
         return statement;
-    return tile_unmodelled(arena, statement, "a thread's own write to a fragment");
+    return tile_unmodelled(arena, statement, "a thread's own write or pointer to a fragment");
+}
+
+static IrRef pointer_binding(const TeamMarker *marker, IrRef bind) {
+    IrRef instead = by_each_thread(marker, bind);
+    if (instead == bind)
+        return bind;
+    IrNode defining = *instead;
+    defining.unknown.defines = IR_LIST(marker->arena, bind->let.var);
+    return ir_make(marker->arena, &defining);
 }
 
 static bool is_block_barrier(IrRef statement) {
@@ -163,12 +171,13 @@ static IrRef mark_anew(TeamMarker *marker, IrRef node) {
         return by_team(marker, node, TILE_BY_TEAM);
     if (tile_doer(node) >= TILE_BY_TEAM)
         return by_team(marker, node, tile_doer(node));
-    if (is_block_barrier(node))
+    if (is_block_barrier(node) && !marker->stage.waives_barriers)
         return barrier_of_team(marker, node);
     switch (node->kind) {
     case IR_IF: return mark_branch(marker, node);
     case IR_FOR:
     case IR_WHILE: return mark_loop(*marker, node);
+    case IR_BIND: return ir_is_opaque(node->let.var) ? pointer_binding(marker, node) : node;
     case IR_STORE:
     case IR_EVALUATE: return by_each_thread(marker, node);
     default: return tile_map(marker->arena, node, mark, marker);

@@ -9,8 +9,10 @@ typedef struct {
     bool has_tiles; // T.Parallel and the tile operations are yet to be dealt out to threads
     bool awaits_guards, awaits_barriers;
     bool is_tilelangs;
+    bool waives_barriers; // the pass that inserts them will do nothing
 } TileStage;
 
+bool tile_is_root(IrRef node); // the block that T.Kernel opens
 TileStage tile_stage_of(Arena *scratch, IrRef function);
 
 // ---- parts.c
@@ -32,6 +34,8 @@ IrRanges tile_ranges(Arena *arena, IrRef function);
 
 // The pointer of the storage whose address an expression is, or NULL.
 IrRef tile_addressed(IrRef node);
+// Likewise, or of the one that a store or a tile operation's region writes.
+IrRef tile_may_write(IrRef node);
 
 // A logical tile of the block, which layout inference will deal out to registers.
 bool tile_is_fragment(IrRef storage);

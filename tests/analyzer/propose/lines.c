@@ -160,3 +160,16 @@ Test(propose, what_shortens_a_size_is_a_length) {
                  EACH "for c in range(m):\n   if c < m - Valid[t]:\n    A[t, c] = 0.0\n",
                  "all(0 <= Valid[i] for i in range(n))\n");
 }
+
+Test(propose, a_tile_kernel_needs_modest_offsets_that_ascend) {
+    expect_proof(F32("A", "512") I32("Starts", "5") F32("B", "512"),
+                 " for bx in T.thread_binding(4, thread='blockIdx.x'):\n"
+                 "  tx: T.let[T.int32] = T.tl.launch_thread_idx(0)\n"
+                 "  with T.sblock('tilelang_root'):\n"
+                 "   for t in T.parallel(64):\n"
+                 "    if t < Starts[bx + 1] - Starts[bx]:\n"
+                 "     B[Starts[bx] + t] = A[t]\n",
+                 "0 <= Starts[0]\n"
+                 "all(Starts[i] <= Starts[i + 1] for i in range(4))\n"
+                 "Starts[4] <= 4194304\n");
+}

@@ -1,0 +1,150 @@
+// TileLang's kernels as written, each with one fault and without it.
+#include "tests/analyzer/check/soundness.h"
+#include "tests/support/tiles.h"
+
+#define PAIR FLOATS(A, 256) FLOATS(B, 256)
+#define SQUARES MATRIX(A, 16, 16) MATRIX(B, 16, 16)
+#define EACH(count) "  for i in T.parallel(" #count "):\n"
+#define SYNC "T.tvm_storage_sync('shared')\n"
+
+// clang-format off
+Test(soundness, of_what_tilelang_guards) {
+    static const Case cases[] = {
+        {RULE_OUT_OF_BOUNDS, "bx=0 i=63", PAIR, TILE_KERNEL(5, 32, SHARED(s, "64")
+         "  " COPY("A[bx * 64 - 7]", "s[0]", "64") EACH(64) "   B[bx * 64 + i] = s[i`+ 1|`]")},
+        {RULE_OUT_OF_BOUNDS, "", PAIR, TILE_KERNEL(1, 32, EACH(64) "   B[i] = A[`256|256 + i`]")},
+        {RULE_OUT_OF_BOUNDS, "", PAIR, TILE_KERNEL(1, 32, SHARED(s, "64")
+         "  " COPY("A[0]", "s[0]", "64") EACH(64) "   B[i] = s[`62|-1` - i]")},
+        // Threads clip a copy to a shared tile, and an engine would not.
+        {RULE_OUT_OF_BOUNDS, UNPROVED, PAIR, TILE_KERNEL(1, 32, SHARED(s, "64")
+         "  " COPY("A[0]", "s[`8|0`]", "64")), .because = ""},
+        {RULE_OUT_OF_BOUNDS, "", PAIR, TILE_KERNEL(1, 32, SHARED(s, "2, 64")
+         "  for k in range(3):\n   " TILE_OP(copy, FROM("A[0]", "64") ", " INTO("s[k` | % 2`, 0]", "1, 64")))},
+        {RULE_THREAD_RACE, NULL, PAIR INTS(Ids, 64), TILE_KERNEL(2, 32, EACH(64)
+         "   T.tl.atomic_add_elem_op(T.tl.access_ptr(B[Ids[i]], 1, 3), A[Ids[i]])")},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+Test(soundness, of_tiles_that_nothing_wrote) {
+    static const Case cases[] = {
+        {RULE_UNINITIALIZED_READ, "", SQUARES, TILE_KERNEL(1, 32, SHARED(a, "16, 16") FRAGMENT(c, "16, 16")
+         "  " COPY("A[0, 0]", "a[0, 0]", "16, 16") "  for k in range(3):\n"
+         "   " PRODUCT(gemm, "a", "a", "c", "16", "False, True", "k == `3|0`")
+         "  " COPY("c[0, 0]", "B[0, 0]", "16, 16"))},
+        // These are too long to run.
+        {RULE_UNINITIALIZED_READ, "", SQUARES, TILE_KERNEL(1, 32, SHARED(a, "16, 16") FRAGMENT(c, "16, 16")
+         "  " COPY("A[0, 0]", "a[0, 0]", "16, 16") "`|  " CLEAR("c[0, 0]", "16, 16") "`  for k in range(1000000):\n"
+         "   " PRODUCT(gemm, "a", "a", "c", "16", "False, True", "False") "  " COPY("c[0, 0]", "B[0, 0]", "16, 16"))},
+        {RULE_UNINITIALIZED_READ, "", PAIR, TILE_KERNEL(4, 32, FRAGMENT(m, "64") SHARED(s, "64")
+         "`|  " CLEAR("m[0]", "64") "`  for k in range(1000000):\n " EACH(64) "    m[i] = m[i] * 0.5 + A[i]\n"
+         "  " COPY("m[0]", "s[0]", "64") "  " COPY("s[0]", "B[bx * 64]", "64"))},
+        {RULE_UNINITIALIZED_READ, "", SQUARES, TILE_KERNEL(1, 32, FRAGMENT(a, "16, 16") FRAGMENT(m, "16")
+         "  " COPY("A[0, 0]", "a[0, 0]", "16, 16")
+         "  " TILE_OP(reduce, FROM("a[0, 0]", "16, 16") ", " INTO("m[0]", "16") ", 'max', 1, `False|True`")
+         EACH(16) "   B[0, i] = m[i]")},
+        {RULE_UNINITIALIZED_READ, "", PAIR, TILE_KERNEL(1, 32, SHARED(s, "64")
+         "  " CLEAR("s[0]", "`60|64`") "  " TILE_OP(cumsum, FROM("s[0]", "64") ", " INTO("s[0]", "64") ", 0, True")
+         "  " COPY("s[0]", "B[0]", "64"))},
+        {RULE_UNINITIALIZED_READ, "", PAIR, TILE_KERNEL(1, 32,
+         TILE_OF(v, "1", "float32", "`local|local.var`") "  B[tx] = v[0]")},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+Test(soundness, of_iterations_that_are_dealt_out) {
+    static const Case cases[] = {
+        {RULE_PARALLEL_RACE, "", PAIR, TILE_KERNEL(1, 32, SHARED(s, "65")
+         "  " COPY("A[0]", "s[0]", "65") EACH(64) "   s[i] = s[i`+ 1|`] * 2.0\n  " COPY("s[0]", "B[0]", "64"))},
+        {RULE_PARALLEL_RACE, "", PAIR, TILE_KERNEL(1, 32, SHARED(s, "128")
+         "  " COPY("A[0]", "s[0]", "128") "  " COPY("s[0]", "s[`63|64`]", "64") "  " COPY("s[0]", "B[0]", "128"))},
+        // A temporary is each iteration's own, and nothing else of a thread's has a meaning.
+        {RULE_PARALLEL_RACE, UNPROVED, PAIR, TILE_KERNEL(1, 32, VARIABLE(v) EACH(64)
+         "   v[0] = `v[0] + 1|63 - i`\n   B[v[0]] = A[i]"), .because = "carries a thread's v"},
+        {RULE_PARALLEL_RACE, UNPROVED, PAIR, TILE_KERNEL(1, 32, EACH(64) "   B[i] = A[`tx|i`]"),
+         .because = "depends on which thread"},
+        {RULE_PARALLEL_RACE, UNPROVED, PAIR, TILE_KERNEL(1, 32, VARIABLE(v)
+         "  if `tx|bx` == 0:\n   v[0] = 64\n  " COPY("A[v[0]]", "B[0]", "64")),
+         .because = "depends on which thread"},
+        {RULE_PARALLEL_RACE, UNPROVED, PAIR, TILE_KERNEL(1, 32,
+         "  if A[`tx|bx`] > 0.0:\n   " COPY("A[0]", "B[0]", "64")), .because = "only some threads"},
+        {RULE_PARALLEL_RACE, UNPROVED, PAIR, TILE_KERNEL(1, 32, "  for k in range(4):\n"
+         "   if A[`tx|k`] > 0.0:\n    break\n   " COPY("A[0]", "B[k * 64]", "64")), .because = "only some threads"},
+        // One that stores only to registers is run by each thread.
+        {RULE_OUT_OF_BOUNDS, "", PAIR, TILE_KERNEL(1, 32, TILE_OF(r, "4", "float32", "local")
+         "  for i in T.parallel(`5|4`):\n   r[i] = A[tx * 4 + i]\n  B[tx] = r[3]")},
+        {RULE_UNINITIALIZED_READ, UNPROVED, PAIR, TILE_KERNEL(1, 32, FRAGMENT(f, "1")
+         "  f[0] = A[`tx|bx`]\n" EACH(64) "   B[i] = f[0]"), .because = "own write"},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+Test(soundness, of_the_barriers_that_tilelang_promises) {
+    static const Case cases[] = {
+        {RULE_THREAD_RACE, "", PAIR, TILE_KERNEL(1, 64, SHARED(s, "65")
+         "  " COPY("A[0]", "s[0]", "65") "  s[tx] = s[tx`+ 1|`] + 1.0\n  B[tx] = s[63 - tx]")},
+        {RULE_THREAD_RACE, "", PAIR, TILE_KERNEL(1, 64, SHARED(s, "64") "  " CLEAR("s[0]", "64")
+         "  if tx < 32:\n   s[tx] = A[tx]\n  `else|if tx >= 32`:\n   B[tx] = s[tx - 32]")},
+        {RULE_THREAD_RACE, UNPROVED, PAIR, TILE_KERNEL(1, 64, SHARED(s, "64") "  " CLEAR("s[0]", "64")
+         "  if `A[tx] > 0.0|tx < 32`:\n   s[tx] = A[tx]\n   B[tx] = s[tx // 2]"), .because = "only some threads take"},
+        // None is promised for global memory.
+        {RULE_THREAD_RACE, UNPROVED, PAIR FLOATS(C, 256), TILE_KERNEL(1, 32,
+         "  " COPY("A[0]", "B[0]", "64") "`|  " SYNC "`" EACH(64) "   C[i] = B[63 - i]"), .because = "no barrier is promised"},
+        {RULE_THREAD_RACE, UNPROVED, PAIR, TILE_KERNEL(1, 32, "  for k in range(4):\n"
+         " " EACH(64) "    B[i`+ k|`] = B[i`+ k|`] + A[k]"), .because = "no barrier is promised"},
+        // Outside a team's statement every thread acts.
+        {RULE_THREAD_RACE, "", PAIR, TILE_KERNEL(1, 32, "  if `bx|tx` == 0:\n   B[0] = B[0] + A[0]")},
+        {RULE_THREAD_RACE, "", PAIR, TILE_KERNEL(2, 32, "  " COPY("A[bx * 64]", "B[bx * `63|64`]", "64"))},
+        {RULE_DIVERGENT_BARRIER, "", PAIR, TILE_KERNEL(1, 64, "  if tx < `16|32`:\n   " SYNC "   B[tx] = A[tx]")},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+#define WITHOUT(pass) "T.func_attr({'tilelang_pass_configs': {'tl.disable_" pass "': `True|False`}})\n"
+
+Test(soundness, of_promises_that_the_author_waives) {
+    static const Case cases[] = {
+        {RULE_OUT_OF_BOUNDS, "", PAIR, WITHOUT("safe_memory_legalize") TILE_KERNEL(1, 32, EACH(257) "   B[i] = 0.0")},
+        {RULE_THREAD_RACE, "", PAIR, WITHOUT("thread_storage_sync") TILE_KERNEL(1, 64, SHARED(s, "64")
+         "  s[tx] = A[tx]\n  B[tx] = s[63 - tx]")},
+        {RULE_THREAD_RACE, UNPROVED, PAIR, WITHOUT("thread_storage_sync") TILE_KERNEL(1, 64, SHARED(s, "64")
+         "  " COPY("A[0]", "s[0]", "64") EACH(64) "   B[i] = s[63 - i]"), .because = "no barrier is promised"},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+#define MBARRIER(name) TILE_OF(name, "1", "uint64", "shared.barrier")
+#define COUNTS(list) "  T.sblock_attr({'barrier_init': [" list "]})\n"
+#define WAIT(name, parity) "T.tl.mbarrier_wait_parity(" #name "[0], " parity ")\n"
+#define ARRIVE(name) "T.ptx_arrive_barrier(" #name "[0])\n"
+#define BULK_LOAD(from) TILE_OP(tma_copy, FROM(from, "64") ", " INTO("s[0]", "64") ", 'barrier', full[0]")
+// NOLINTBEGIN(bugprone-macro-parentheses): strings are joined.
+#define RING(count, producer, consumer) TILE_KERNEL(1, 64, SHARED(s, "64") MBARRIER(full) MBARRIER(free) \
+    COUNTS("[full.data, [32]], [free.data, [" count "]]") \
+    "  if tx < 32:\n   for k in range(4):\n    " WAIT(free, "(k + 1) % 2") "    " producer "    " ARRIVE(full) \
+    "  else:\n   for k in range(4):\n    " WAIT(full, "k % 2") consumer)
+// NOLINTEND(bugprone-macro-parentheses)
+#define DRAIN "    " COPY("s[0]", "B[k * 64]", "64")
+#define RELEASE "    " ARRIVE(free)
+
+Test(soundness, of_the_authors_own_asynchrony) {
+    static const Case cases[] = {
+        {RULE_ASYNC_HAZARD, "", PAIR, TILE_KERNEL(1, 32, SHARED(s, "64") "  for k in range(4):\n"
+         "   " TILE_OP(async_copy, FROM("A[k * 64]", "64") ", " INTO("s[0]", "64"))
+         "   T.ptx_wait_group(`1|0`)\n   " COPY("s[0]", "B[k * 64]", "64"))},
+        {RULE_ASYNC_HAZARD, "", PAIR, TILE_KERNEL(1, 32, SHARED(s, "64") "  for k in range(4):\n"
+         "   " COPY("A[k * 64]", "s[0]", "64") "   " TILE_OP(tma_copy, FROM("s[0]", "64") ", " INTO("B[k * 64]", "64"))
+         "   T.tl.tma_store_wait(`1|0`, True)")},
+        {RULE_ASYNC_HAZARD, "", SQUARES, TILE_KERNEL(1, 256, SHARED(a, "16, 16") FRAGMENT(c, "16, 16")
+         "  " COPY("A[0, 0]", "a[0, 0]", "16, 16") "  " PRODUCT(wgmma_gemm, "a", "a", "c", "16", "False, False", "True")
+         "  T.tl.wait_wgmma(`1|0`)\n  " COPY("c[0, 0]", "B[0, 0]", "16, 16"))},
+        {RULE_ASYNC_HAZARD, "", PAIR, RING("32", BULK_LOAD("A[k * 64]"), "`" RELEASE DRAIN "|" DRAIN RELEASE "`")},
+        {RULE_THREAD_RACE, "", PAIR, RING("32", COPY("A[k * 64]", "s[0]", "64"), "`" RELEASE DRAIN "|" DRAIN RELEASE "`")},
+        {RULE_DEADLOCK, "", PAIR, RING("`64|32`", BULK_LOAD("A[k * 64]"), DRAIN RELEASE)},
+        // One thread's arrival does not speak for the rest of its team.
+        {RULE_ASYNC_HAZARD, UNPROVED, PAIR, RING("1", BULK_LOAD("A[k * 64]"),
+         DRAIN "`|    " SYNC "`    if tx == 32:\n " RELEASE)},
+    };
+    EXPECT_VERDICTS(cases);
+}
+// clang-format on
