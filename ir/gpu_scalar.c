@@ -266,6 +266,7 @@ static IrEval apply_to_integers(IrGpuForm form, const uint64_t *x, uint64_t *res
         for (int i = 0; i < type.bits; i++)
             *result = *result << 1 | (x[0] >> i & 1);
         break;
+    case IR_GPU_PACK: *result = x[1] << type.bits / 2 | low_bits(x[0], type.bits / 2); break;
     case IR_GPU_PERMUTE: *result = permuted(x); break;
     case IR_GPU_NTH_BIT: *result = nth_bit(x[0], (uint32_t)x[1], (int32_t)x[2]); break;
     default: return IR_EVAL_UNSUPPORTED;

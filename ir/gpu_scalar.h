@@ -14,6 +14,7 @@ typedef enum {
     IR_GPU_ORDER, // one of the bits below
     // Of integers only.
     IR_GPU_REM, IR_GPU_HIGH_PRODUCT, IR_GPU_LENGTH, IR_GPU_REVERSE, IR_GPU_PERMUTE, IR_GPU_NTH_BIT,
+    IR_GPU_PACK, // two halves of the result, the low one first
 } IrGpuOp;
 
 enum { IR_GPU_LESS = 1, IR_GPU_EQUAL = 2, IR_GPU_GREATER = 4, IR_GPU_UNORDERED = 8 };
@@ -62,6 +63,13 @@ static inline uint32_t ir_gpu_code(IrGpuForm form) {
 
 static inline IrGpuForm ir_gpu_form(uint32_t code) {
     return (IrGpuForm){code & 63, code >> 6 & 31, code >> 11 & 31, code >> 16 & 7, code >> 19};
+}
+
+// Whether its first two operands go to different parts of the result, so that a kernel may leave
+// one undefined and use only the other.
+static inline bool ir_gpu_packs(IrGpuForm form) {
+    return form.op == IR_GPU_PACK ||
+           (form.flags & IR_GPU_TO_PAIR && !(form.flags & IR_GPU_FROM_PAIR));
 }
 
 // There are three operands, with any bits above their format's. The result is of that integer type.

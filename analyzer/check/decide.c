@@ -5,6 +5,8 @@
 // What one rule may spend past the first iteration, where a case that takes a solver costs 1.
 enum { MOST_UNROLLINGS = 8, COST_OF_A_PAIR = 2, COST_OF_A_WITNESS = 3 };
 
+enum { MOST_OPEN_WITH_PATIENCE = 3 };
+
 typedef struct {
     unsigned origins; // that must not matter
     Term defined;     // what it takes to stay clear of undefined results
@@ -174,7 +176,7 @@ static Answer decide_by_unrolling(Facts *facts, const Question *question) {
     Unrolling unrolling = {facts};
     Question exact;
     unsigned spent = 0;
-    while (unroll_next(&unrolling, question, &exact)) {
+    while (!prover_has_given_up(facts->prover) && unroll_next(&unrolling, question, &exact)) {
         bool is_cheap = !unrolling.rounds && !question->second.place;
         if (!is_cheap && facts->unrollings + spent >= MOST_UNROLLINGS)
             break;
@@ -245,6 +247,8 @@ Answer decide(Facts *facts, const Question *question) {
 }
 
 void leave_unanswered(Facts *facts, const Place *place, Rule rule, Site site, Answer answer) {
+    if (!facts->prover->patience && facts->open.count >= MOST_OPEN_WITH_PATIENCE)
+        prover_lose_patience(facts->prover);
     VEC_PUSH(facts->arena, facts->open,
              (Open){place->function, rule, site, answer.reason, answer.beyond_running});
 }

@@ -4,6 +4,8 @@
 #include "analyzer/check/rule.h"
 #include "analyzer/check/second_opinion.h"
 
+enum { MOST_DOUBTS_WITH_PATIENCE = 8 };
+
 // Everything follows from a contradiction, so nothing proved under one would mean anything.
 static const char *why_unfounded(Facts *facts) {
     SolutionKind input = facts->error ? SOLUTION_NONE : facts_find_input(facts);
@@ -22,6 +24,8 @@ void function_apply_rule(Facts *facts, Rule rule) {
     }
     facts->unrollings = 0;
     facts->unrolled = prover_side_budget();
+    if (facts->prover->patience || facts->doubts.count > MOST_DOUBTS_WITH_PATIENCE)
+        prover_lose_patience(facts->prover);
     check->prove(facts);
 }
 

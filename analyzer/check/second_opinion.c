@@ -3,7 +3,9 @@
 #include "analyzer/check/rule.h"
 #include "analyzer/exec/arguments/arguments.h"
 #include "analyzer/exec/exec.h"
+
 #include "ir/intrinsics/intrinsics.h"
+#include <string.h>
 
 enum { STEP_LIMIT = 3000000, SEARCH_LIMIT = 100000, BYTE_LIMIT = 16 << 20 };
 
@@ -254,6 +256,21 @@ static bool may_have_products(const Facts *facts) {
     return may;
 }
 
+// A scalar that the user has set is no input.
+static void fix_set_scalars(const Facts *facts, Arena *arena, ExecRequest *request) {
+    IR_EACH (param, facts->entry->function.params) {
+        bool is_done = param->kind != IR_VAR || !ir_type_is_integer(param->type);
+        VEC_EACH (size, request->sizes)
+            is_done |= size->var == param;
+        VEC_EACH (setting, facts->options->settings) {
+            if (!is_done && strcmp(setting->name, ir_name(param)) == 0) {
+                VEC_PUSH(arena, request->sizes, (ExecSize){param, setting->value});
+                is_done = true;
+            }
+        }
+    }
+}
+
 // False if there is no point in trying larger sizes.
 static bool run_at(Facts *facts, Model *sizes) {
     if (facts->sizes.count && (!sizes || !sizes_are_legal(facts, sizes)))
@@ -282,6 +299,7 @@ static bool run_at(Facts *facts, Model *sizes) {
         request.step_limit = is_costly ? PRODUCTS_STEP_LIMIT : step_limit;
         request.keep_going = may_prove && !is_costly;
         request.track_inputs = true;
+        fix_set_scalars(facts, arena, &request);
         if (sizes && suspect && (is_costly || !may_prove))
             choose_blocks(facts, sizes, &request);
         result = exec_run(arena, &request);

@@ -16,6 +16,7 @@ enum {
     MOST_FORKS_IN_ISL = 8,
     WORTH_LOADING_Z3 = 150,
     PROBES_A_CALL = 3,
+    LABOUR_OF_A_PART = 20,
     QUICK_STEPS = 1 << 16
 };
 
@@ -39,6 +40,19 @@ Prover *prover_new(Terms *terms) {
     Prover *prover = ARENA_NEW(terms->arena, Prover);
     prover->terms = terms;
     return prover;
+}
+
+// Making a term costs about as much as a solver spends on a small part of one.
+static uint64_t labour_so_far(const Prover *prover) {
+    return prover->labour + terms_mark(prover->terms);
+}
+
+void prover_lose_patience(Prover *prover) {
+    prover->patience = labour_so_far(prover) + PROVER_PATIENCE;
+}
+
+bool prover_has_given_up(const Prover *prover) {
+    return prover->patience && labour_so_far(prover) > prover->patience;
 }
 
 Spending prover_side_budget(void) {
@@ -75,8 +89,10 @@ static uint64_t effort_of(Bulk bulk, Solver solver) {
 
 static Solution ask(Prover *prover, Solver solver, const Query *query) {
     Step step = solvers[solver].step;
-    uint64_t effort = effort_of(bulk_of(prover->terms, query->formula), solver);
-    if (prover->spent.effort[solver] + effort > solvers[solver].effort ||
+    Bulk bulk = bulk_of(prover->terms, query->formula);
+    uint64_t effort = effort_of(bulk, solver);
+    if (prover_has_given_up(prover) ||
+        prover->spent.effort[solver] + effort > solvers[solver].effort ||
         prover->spent.failures[solver] >= solvers[solver].failures)
         return (Solution){SOLUTION_UNKNOWN, step, .reason = budget_spent};
     uint64_t before = prover->operations;
@@ -86,6 +102,9 @@ static Solution ask(Prover *prover, Solver solver, const Query *query) {
     // Both solvers can take a failed allocation for one more reason to give up.
     prover->hindered |= errno == ENOMEM;
     solution.step = step;
+    prover->labour +=
+        LABOUR_OF_A_PART * bulk.size * (1 + (prover->operations - before) / PROBES_A_CALL) +
+        (solution.kind == SOLUTION_UNKNOWN ? PROVER_PATIENCE / 3 : 0);
     // Its proofs are quick, and there are no more of them than obligations.
     if (solver == SOLVER_Z3_LINEAR)
         effort = solution.kind == SOLUTION_NONE
@@ -309,6 +328,8 @@ Solution prover_solve(Prover *prover, const Query *query) {
     const Step *known = map_get(&prover->proofs, query->formula);
     if (known)
         return (Solution){SOLUTION_NONE, *known};
+    if (prover_has_given_up(prover))
+        return (Solution){SOLUTION_UNKNOWN, STEP_RANGES, .reason = budget_spent};
     Solution solution = refuted_by_trying(prover, query->formula)
                             ? (Solution){SOLUTION_NONE, STEP_RANGES}
                             : solve_uncached(prover, *query);

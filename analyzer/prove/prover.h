@@ -39,6 +39,8 @@ typedef struct {
 
 typedef enum { SOLVER_ISL, SOLVER_Z3_LINEAR, SOLVER_Z3, SOLVER_COUNT } Solver;
 
+enum { PROVER_PATIENCE = 60000 }; // in labour; some tenths of a second
+
 // Of the solvers' budgets.
 typedef struct {
     unsigned effort[SOLVER_COUNT], failures[SOLVER_COUNT];
@@ -58,7 +60,10 @@ typedef struct {
     uint64_t middling;  // the effort of the questions that either linear solver could take
     Solution recent[4]; // the last cases in which a proof failed,
     size_t found;       // of so many
-    bool hindered;      // the machine cut a solver short, so another try might settle more
+    // Once the function can't be proved as it stands, each rule gets only so much more labour.
+    uint64_t labour, patience; // the latter is 0 until then
+    bool is_hurried;           // or impatient: Z3 gets only a short try at bit operations
+    bool hindered;             // the machine cut a solver short, so another try might settle more
 } Prover;
 
 typedef struct {
@@ -74,6 +79,10 @@ typedef struct {
 
 // It lives and ends with the arena of the terms.
 Prover *prover_new(Terms *terms);
+
+// Starts an allowance from now on, after which only ranges settle a question.
+void prover_lose_patience(Prover *prover);
+bool prover_has_given_up(const Prover *prover);
 
 // For a search that is paid apart, as its spending at the start.
 Spending prover_side_budget(void);

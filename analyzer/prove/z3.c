@@ -241,7 +241,9 @@ static void configure(const Encoding *e, Z3_solver solver, bool simplex) {
     Z3_params params = z3->mk_params(context);
     z3->params_inc_ref(context, params);
     z3->params_set_uint(context, params, z3->mk_string_symbol(context, "rlimit"),
-                        e->width ? BIT_VECTOR_BUDGET : INTEGER_BUDGET);
+                        e->width && !e->prover->patience && !e->prover->is_hurried
+                            ? BIT_VECTOR_BUDGET
+                            : INTEGER_BUDGET);
     z3->params_set_uint(context, params, z3->mk_string_symbol(context, "timeout"),
                         BACKSTOP_MILLISECONDS);
     if (simplex)

@@ -293,6 +293,37 @@ IrRef x_pointer_of_bits(IrExpansion *x) {
     return may_be ? mapped_pointer(x, x_take(x, 0)) : NULL;
 }
 
+// (a load that is not performed): its position in its storage, if no layout has moved it.
+static IrRef position_in_storage(IrExpansion *x) {
+    IrRef load = x_take(x, 0);
+    if (load->written || !ir_type_is_integer(x->call->type) || ir_type_is_vector(load->type))
+        return NULL;
+    return x_convert(x, x->call->type, position_of(x, load, true));
+}
+
+IrRef null_test(Arena *arena, IrRef comparison) {
+    IrOp op = comparison->binary.op;
+    IrRef bits = comparison->binary.a;
+    if ((op != IR_OP_EQ && op != IR_OP_NE) || !ir_is_int(comparison->binary.b, 0) ||
+        !ir_is_call(bits, IR_OP_REINTERPRET) || bits->call.args.count != 1 ||
+        bits->type.bits != 64 || bits->call.args.items[0]->type.code != IR_HANDLE)
+        return NULL;
+    IrRef pointer = bits->call.args.items[0];
+    IrRef cell = ir_is_call(pointer, IR_OP_ADDRESS_OF) && pointer->call.args.count == 1
+                     ? pointer->call.args.items[0]
+                     : NULL;
+    if (cell && cell->kind == IR_LOAD && cell->access.indices.count == 1 &&
+        ir_is_int(cell->access.indices.items[0], 0) && !ir_has_offset(cell->access.buffer))
+        pointer = cell->access.buffer->buffer.data;
+    if (pointer->kind != IR_VAR)
+        return NULL;
+    IrNode *test = (IrNode *)ir_call(arena, IR_OP_ISNULLPTR, IR_BOOL_TYPE, IR_LIST(arena, pointer));
+    IrNode *result = op == IR_OP_EQ ? test : (IrNode *)ir_not(arena, test);
+    test->written = result->written = ir_as_written(comparison);
+    test->span = result->span = comparison->span;
+    return result;
+}
+
 // ([bits, the register's name])
 static IrRef special_register(IrExpansion *x) {
     IrRef value = !x->count || x_says(x, 1, "cluster_ctarank") ? own_rank(x)
@@ -311,6 +342,7 @@ static const IrOpInfo rows[] = {
     {"cuda.cvta_generic_to_shared", {"cuda.smem_addr_from_uint64"}, TAKES(ANY), GIVES(UINT),
      .value = shared_address},
     {"ptx.cvta", INTO(1, shared_address_to_cell), .variant = WRITES_ADDRESS},
+    {"buffer_offset", TAKES(ELEMENT), .value = position_in_storage},
     // It is followed only as an instruction's operand.
     {"ptx.addr", TAKES(ANY, INTEGER), GIVES(FIRST)},
 };

@@ -10,11 +10,10 @@
 // clang-format off
 static const IrOpInfo rows[] = {
     {"ptx.mov", IS(ITSELF)},
-    {"ptx.mov_pack_b16x2", IS("or(bits(a), shl(bits(b), 16))")},
-    {"ptx.mov_pack_b32x2", IS("or(bits(a), shl(bits(b), 32))")},
-    {"ptx.mov_pack_b16x4", IS("or(or(bits(a), shl(bits(b), 16)), or(shl(bits(c), 32), shl(bits(d), 48)))")},
-    {"ptx.mov_unpack_b16x2", IS("a, shr(bits(a), 16)")},
-    {"ptx.mov_unpack_b32x2", IS("a, shr(bits(a), 32)")},
+    {"ptx.mov_pack_b16x2", {"ptx.mov_pack_b32x2"}, IS("pack(a, b)")},
+    {"ptx.mov_pack_b16x4", IS("pack(pack(a, b), pack(c, d))")},
+    {"ptx.mov_unpack_b16x2", IS("and(bits(a), 0xffff), shr(bits(a), 16)")},
+    {"ptx.mov_unpack_b32x2", IS("and(bits(a), 0xffffffff), shr(bits(a), 32)")},
     {"ptx.mov_unpack_b16x4", IS("a, shr(bits(a), 16), shr(bits(a), 32), shr(bits(a), 48)")},
 
     {"ptx.add", {"ptx.add_int", "ptx.add_half"}, IS("add(widen(a), b)")},
@@ -90,12 +89,13 @@ static const IrOpInfo rows[] = {
     {"ptx.cvt_pack", {"ptx.cvt_pack_c", "ptx.szext", "ptx.testp", "ptx.slct"}, IS("?")},
     {"ptx.mul24", {"ptx.mad24", "ptx.dp4a", "ptx.dp2a", "ptx.clmad"}, IS("?")},
     {"ptx.set", {"ptx.set_bool", "ptx.set_half", "ptx.set_half_bool", "ptx.set_packed"}, IS("?")},
+    {"ptx.lop3_bool", IS("?, ?")},
     {"ptx.setp_half_pq", {"ptx.setp_bool_pq", "ptx.setp_half_bool_pq"}, IS("?, ?")},
 
     {"cuda.uint_as_float", RETURNS(ITSELF, INTEGER)},
     {"cuda.float_as_uint", RETURNS(ITSELF, FLOAT), GIVES(UINT)},
-    {"cuda.make_float2", RETURNS("b64 = or(bits(a), shl(bits(b), 32))", FLOAT, FLOAT)},
-    {"cuda.float2_x", RETURNS(ITSELF, INTEGER)},
+    {"cuda.make_float2", RETURNS("pack(a, b)", FLOAT, FLOAT)},
+    {"cuda.float2_x", RETURNS("b64 = and(a, 0xffffffff)", INTEGER)},
     {"cuda.float2_y", RETURNS("b64 = shr(a, 32)", INTEGER)},
     {"cuda.fadd2_rn", RETURNS("f32x2 = add(a, b)", INTEGER, INTEGER), GIVES(FIRST)},
     {"cuda.fmul2_rn", RETURNS("f32x2 = mul(a, b)", INTEGER, INTEGER), GIVES(FIRST)},
@@ -108,7 +108,7 @@ static const IrOpInfo rows[] = {
     {"cuda.float22bfloat162_rn", RETURNS("bf16x2 f32 = convert(b, a)", FLOAT, FLOAT), GIVES(UINT)},
     {"cuda.float22bfloat162_rn_from_float2", RETURNS("bf16x2 f32x2 = convert(a)", INTEGER), GIVES(UINT)},
     {"cuda.fp8x4_e4m3_from_float4",
-     RETURNS("satfinite e4m3x2 f32 = or(convert(b, a), shl(convert(d, c), 16))", FLOAT, FLOAT, FLOAT, FLOAT),
+     RETURNS("satfinite e4m3x2 f32 = pack(convert(b, a), convert(d, c))", FLOAT, FLOAT, FLOAT, FLOAT),
      GIVES(UINT)},
     {"cuda.ffs_u32", RETURNS("u32 = length(and(a, sub(0, a)))", INTEGER), GIVES(INT)},
 };

@@ -238,7 +238,22 @@ static IrRef with_items_spliced(IntrinsicExpander *expander, IrRef sequence) {
                          .items = ir_list_of(items));
 }
 
+// Its first try succeeds, so the loop becomes a branch.
+static IrRef expand_retries(IntrinsicExpander *expander, IrRef loop, IrRef call) {
+    Arena *arena = expander->around.arena;
+    IrRef body = loop->repeat.body;
+    expander->around.retried = call;
+    IrRef wait = expand_call(expander, ir_map_children(arena, body, expand, expander), body);
+    expander->around.retried = NULL;
+    return wait ? IR_MAKE(arena, .kind = IR_IF, .span = loop->span,
+                          .branch = {expand(loop->repeat.condition, expander), wait})
+                : ir_map_children(arena, loop, expand, expander);
+}
+
 static IrRef expand_children(IntrinsicExpander *expander, IrRef node) {
+    IrRef retried = node->kind == IR_WHILE ? retried_call(expander->around.arena, node) : NULL;
+    if (retried)
+        return expand_retries(expander, node, retried);
     if (expander->has_yields &&
         (node->kind == IR_BIND || (node->kind == IR_STORE && !yields(node->access.value))))
         return expand_after_yields(expander, node);
@@ -265,6 +280,8 @@ static IrRef expand(IrRef node, void *context) {
         expanded = with_block_storage(&expander->around, node, result);
     else if (node->kind == IR_CALL || is_statement_of_call(node, result))
         expanded = expand_call(expander, result, node);
+    else if (node->kind == IR_BINARY && result->kind == IR_BINARY)
+        expanded = null_test(expander->around.arena, result);
     else if (node->kind == IR_ATTR && ir_attribute_meaning(node) == IR_ATTRIBUTE_ASYNC)
         expanded = ir_expand_queue_scope(expander->around.arena, result);
     result = expanded ? expanded : result;

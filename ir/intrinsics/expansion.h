@@ -26,6 +26,7 @@ typedef struct {
     IrVec kernels;           // the outermost bindings of a hardware index
     IrRef block_storage;     // optional: a buffer to allocate in the only kernel
     Map runs;                // a storage to its warp_memory_run
+    IrRef retried;           // optional: the retried_call of the loop that is being expanded
     int64_t unknown_results; // so far, to tell them apart
     Map notes;               // for families to keep what they have worked out
 } IrSurroundings;

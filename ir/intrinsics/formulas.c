@@ -208,6 +208,14 @@ static IrRef widened(const Formula *f, const IrRef *args) {
                : on_the_gpu(f, (IrGpuForm){IR_GPU_CONVERT, f->form.from, f->form.to}, args, 1);
 }
 
+static IrRef packed(const Formula *f, const IrRef *args) {
+    unsigned format = 0;
+    while (ir_gpu_format(format + 1)->type.code == IR_UINT &&
+           ir_gpu_format(format)->bits != 2 * args[0]->type.bits)
+        format++;
+    return on_the_gpu(f, (IrGpuForm){IR_GPU_PACK, format, format}, args, 2);
+}
+
 // The OR of the rows of a truth table that operand d holds.
 static IrRef looked_up(const Formula *f, const IrRef *args) {
     IrExpansion *x = f->x;
@@ -247,7 +255,8 @@ static const FormulaWord words[] = {
     {"rsqrt", 0, IR_GPU_RSQRT}, {"ex2", 0, IR_GPU_EX2}, {"lg2", 0, IR_GPU_LG2}, {"sin", 0, IR_GPU_SIN},
     {"cos", 0, IR_GPU_COS}, {"tanh", 0, IR_GPU_TANH}, {"high", 0, IR_GPU_HIGH_PRODUCT},
     {"length", 0, IR_GPU_LENGTH}, {"reverse", 0, IR_GPU_REVERSE}, {"permute", 0, IR_GPU_PERMUTE},
-    {"nth", 0, IR_GPU_NTH_BIT}, {"bits", .other = without_sign}, {"if", .other = chosen},
+    {"nth", 0, IR_GPU_NTH_BIT}, {"pack", .other = packed},
+    {"bits", .other = without_sign}, {"if", .other = chosen},
     {"compare", .other = compared}, {"convert", .other = converted}, {"widen", .other = widened},
     {"table", .other = looked_up},
 };

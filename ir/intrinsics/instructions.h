@@ -87,6 +87,12 @@ IrRef x_thread_x(IrExpansion *x); // declines a block with several rows of threa
 // The expansion of a commit. The row's variant is the IrEngine.
 void x_commit_group(IrExpansion *x);
 
+// The one call in a while loop that repeats it until an mbarrier's phase is over; else NULL.
+IrRef retried_call(Arena *arena, IrRef loop);
+
+// A comparison of a pointer's bits with 0, as a test of the pointer; else NULL.
+IrRef null_test(Arena *arena, IrRef comparison);
+
 // The expansions of core operations in forms that the core doesn't have.
 void x_other_storage_sync(IrExpansion *x);
 IrRef x_pointer_of_bits(IrExpansion *x);

@@ -163,7 +163,8 @@ static IrRef load_read_only(IrExpansion *x) {
 // (pointers to the registers, address, type, vector, count)
 static void load_read_only_vector(IrExpansion *x) {
     size_t count = x_vector_length(x);
-    x->declined |= x->count != count + 4;
+    x->declined |= x->count != count + 4 ||
+                   (x_named_type(x, count + 1).bits != 32 && !x_says(x, count + 1, "uint32"));
     for (size_t i = 0; !x->declined && i < count; i++)
         x->declined |= !ir_is_opaque(x->args[i]);
     if (x->declined)

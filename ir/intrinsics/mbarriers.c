@@ -1,4 +1,5 @@
 // mbarriers: their arrivals, the bytes that they expect, and the waits for a phase.
+#include "ir/equal.h"
 #include "ir/intrinsics/instructions.h"
 
 // What an arrival's operand after the mbarrier counts.
@@ -8,6 +9,20 @@ enum { COUNTS_ARRIVALS, COUNTS_BYTES, ONLY_EXPECTS };
 static void initialise(IrExpansion *x) {
     x->declined |= x_instruction(x, "init layout::v0") != 2;
     X_SYNC(x, IR_OP_MBARRIER_INIT, x_mbarrier(x, 0), x_index(x, 1));
+}
+
+// (a token of the phase, mbarrier[, count]). A wait for such a token is not modelled.
+static void arrive_with_token(IrExpansion *x) {
+    size_t operands = x_instruction(x, "arrive expect_tx noComplete");
+    bool has_bytes = x->row->variant == COUNTS_BYTES;
+    x->declined |= operands < 2U + has_bytes || operands > 3 || !x_ends_in_words(x);
+    if (x->declined)
+        return;
+    IrRef one = x_int(x, 1), count = operands > 2 ? x_index(x, 2) : one;
+    x_arrive(x, x_mbarrier(x, 1), has_bytes ? one : count, has_bytes ? count : x_int(x, 0),
+             IR_ENGINE_NONE);
+    x_assign_bits(x, 0, ir_call(x->arena, IR_OP_UNDEF, IR_INT64, (IrList){0}));
+    x_spoil_if_skipped(x, 1);
 }
 
 // (mbarrier[, count][, rank][, predicate]), of which there are `operands`.
@@ -51,6 +66,44 @@ static void wait_parity(IrExpansion *x) {
     X_SYNC(x, IR_OP_MBARRIER_WAIT, x_mbarrier(x, 0), x_index(x, 1));
 }
 
+// ---- A loop that only tries until it succeeds is a wait.
+
+// The cell for which the condition holds exactly if it is 0; else NULL.
+static IrRef tested_for_zero(IrRef condition) {
+    bool compares = condition->kind == IR_BINARY && condition->binary.op == IR_OP_EQ &&
+                    ir_is_int(condition->binary.b, 0);
+    IrRef cell = compares                    ? condition->binary.a
+                 : condition->kind == IR_NOT ? condition->operand
+                                             : NULL;
+    cell = cell && cell->kind == IR_CAST && cell->type.code == IR_BOOL ? cell->operand : cell;
+    return cell && cell->kind == IR_LOAD && ir_scope(cell->access.buffer) == IR_SCOPE_LOCAL ? cell
+                                                                                            : NULL;
+}
+
+// (whether the phase is over, mbarrier, parity[, time limit])
+static void try_until_done(IrExpansion *x) {
+    size_t operands = x_instruction(x, "try_wait test_wait parity phase_type::primary");
+    x->declined |= operands < 3 || x->body->outer || x->call != x->around->retried;
+    if (x->declined)
+        return;
+    X_SYNC(x, IR_OP_MBARRIER_WAIT, x_mbarrier(x, 1), x_index(x, 2));
+    x_assign_bits(x, 0, x_int(x, 1));
+}
+
+IrRef retried_call(Arena *arena, IrRef loop) {
+    IrRef body = loop->repeat.body, cell = tested_for_zero(loop->repeat.condition);
+    IrRef call = body->kind == IR_EVALUATE && body->operand->kind == IR_CALL ? body->operand : NULL;
+    const IrOpInfo *row = call && cell ? ir_intrinsic_of(call).row : NULL;
+    if (!row || row->statement != try_until_done || !call->call.args.count ||
+        !ir_equal(arena, call->call.args.items[0], cell))
+        return NULL;
+    for (size_t i = 1; i < call->call.args.count; i++) {
+        if (ir_mentions(arena, call->call.args.items[i], cell->access.buffer->buffer.data))
+            return NULL;
+    }
+    return call;
+}
+
 // (mbarrier[, noinc]). Without noinc the phase first needs one more arrival, which is this one.
 static void arrive_after_copies(IrExpansion *x) {
     size_t operands = x_instruction(x, "arrive noinc");
@@ -68,6 +121,11 @@ static const IrOpInfo rows[] = {
     {"ptx.mbarrier_arrive",
      {"ptx.mbarrier_arrive_nocount", "ptx.mbarrier_arrive_no_complete",
       "ptx.mbarrier_arrive_no_complete_sink"}, TAKES_MORE(ANY), .statement = arrive},
+    {"ptx.mbarrier_arrive_state", {"ptx.mbarrier_arrive_count_state"}, INTO(1, arrive_with_token)},
+    {"ptx.mbarrier_arrive_expect_tx_state", INTO(1, arrive_with_token), .variant = COUNTS_BYTES},
+    {"ptx.mbarrier_try_wait_parity",
+     {"ptx.mbarrier_try_wait_parity_no_hint", "ptx.mbarrier_test_wait_parity"},
+     INTO(1, try_until_done)},
     {"ptx.mbarrier_arrive_expect_tx", TAKES_MORE(ANY, INTEGER), .statement = arrive,
      .variant = COUNTS_BYTES},
     {"ptx.mbarrier_expect_tx", {"tl.mbarrier_expect_tx"}, TAKES_MORE(ANY, INTEGER),

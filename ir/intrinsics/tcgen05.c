@@ -1,6 +1,7 @@
 // What one thread has Blackwell's tensor cores do: multiply or copy into tensor memory, and arrive
 // at an mbarrier when that is done. Pairs of blocks, sparse and scaled matrices are not modelled.
 #include "ir/intrinsics/descriptors.h"
+#include "ir/intrinsics/formulas.h"
 #include "ir/intrinsics/tensor_memory.h"
 
 enum { A_IN_SHARED, A_IN_TENSOR_MEMORY };
@@ -76,6 +77,15 @@ static void encode_instruction(IrExpansion *x) {
     x->declined |= !cell || !ir_type_equal(cell->type, WORD);
     if (cell && !x->declined)
         x_do(x, ir_store(x->arena, cell->access.buffer, cell->access.indices, bits));
+}
+
+// No instruction that takes this one is modelled, so its bits are not computed.
+static void encode_scaled_instruction(IrExpansion *x) {
+    IrRef cell = x_named_cell(x, x_take(x, 0));
+    x->declined |= !cell || !ir_type_equal(cell->type, WORD);
+    if (cell && !x->declined)
+        x_do(x, ir_store(x->arena, cell->access.buffer, cell->access.indices,
+                         x_formula(x, "?", WORD, (IrList){0})));
 }
 
 static int64_t stated_instruction(IrExpansion *x, size_t operand) {
@@ -309,6 +319,8 @@ static const IrOpInfo rows[] = {
     {"ptx.tcgen05_encode_instr_descriptor", {"cuda.tcgen05_encode_instr_descriptor"},
      TAKES_MORE(POINTER, NAME, NAME, NAME), .statement = encode_instruction,
      .variant = WRITES_INSTRUCTION},
+    {"cuda.tcgen05_encode_instr_descriptor_block_scaled", TAKES_MORE(POINTER, NAME, NAME, NAME),
+     .statement = encode_scaled_instruction},
     {"ptx.tcgen05_mma", TAKES_MORE(NAME, NAME, NAME, INTEGER, INTEGER, INTEGER, INTEGER, CONSTANT,
                                    CONSTANT, CONDITION, CONSTANT, CONSTANT),
      .statement = multiply_in_tvm},

@@ -34,6 +34,7 @@ Test(type, old_spellings_get_todays_names) {
     static const char *const names[][2] = {{"uint1x4", "uint1x4"},
                                            {"e5m2_float8", "float8_e5m2"},
                                            {"bfloat16", "bfloat16"},
+                                           {"uint128", "uint128"},
                                            {"float32xvscalex4", "float32xvscalex4"}};
     IrType type;
     for (size_t i = 0; i < COUNT_OF(names); i++) {

@@ -1,7 +1,27 @@
 // What a kernel's threads do together: barriers and all-reduces.
 #include "analyzer/check/facts/walk.h"
+#include "analyzer/prove/enumerate.h"
+
+// The hardware lets warps meet at barriers that stand in different places, as roles do.
+static bool may_meet_other_role(Walk *w) {
+    const Kernel *kernel = w->place.kernel;
+    if (!kernel->has_handshakes || !kernel_thread_feeds(w->terms, kernel, w->place.path))
+        return false;
+    VEC_EACH (other, w->facts->barriers) {
+        Term own = conjuncts_on(w->terms, kernel_thread(w->terms, kernel), other->place->path);
+        if (other->place->kernel == kernel &&
+            ranges_prove(w->facts->prover, w->place.path, term_not(w->terms, own)))
+            return true;
+    }
+    return false;
+}
 
 void walk_block_barrier(Walk *w, IrRef call, BarrierSpan span) {
+    if (!w->quiet && may_meet_other_role(w)) {
+        w->place.kernel->roles_meet = w->place.kernel->may_synchronise = true;
+        doubt(w, call, ACT_BARRIER,
+              "roles that meet at barriers in different places are not modelled");
+    }
     SyncEvent event = {IR_OP_STORAGE_SYNC, site_of(w, call), next_instant(w), .mode = (int)span};
     RECORD(w, barriers, (Barrier){event.site, event.at.place});
     if (!w->quiet)

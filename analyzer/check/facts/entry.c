@@ -1,6 +1,7 @@
 // The start of the walk: what the caller passes, and what the options say about it.
 #include "analyzer/check/facts/walk.h"
 #include "ir/make.h"
+#include "ir/walk.h"
 
 #include <string.h>
 
@@ -15,8 +16,54 @@ static const NamedValue *setting_for(const Walk *w, IrRef var) {
     return NULL;
 }
 
+// ---- Bare pointers. The kernel library of TIRx gives each one extents that nothing else mentions,
+// and names them after it. They say nothing unless the user does.
+
+static IrWalk note_mention(IrRef node, void *context) {
+    Walk *w = context;
+    IR_EACH (param, w->facts->entry->function.params) {
+        if (param == node)
+            return IR_WALK_PRUNE;
+    }
+    if (node->kind == IR_VAR && map_get(&w->unstated, node))
+        map_put(w->arena, &w->unstated, node, NULL);
+    return IR_WALK_INTO;
+}
+
+static void note_mentions(Walk *w, IrRef expr) {
+    if (expr && w->unstated.count)
+        ir_walk(w->arena, expr, note_mention, w);
+}
+
+static void find_unstated_extents(Walk *w, IrRef function, IrClauses clauses) {
+    IR_EACH (param, function->function.params) {
+        for (size_t i = 0; param->kind == IR_BUFFER && i < param->buffer.shape.count; i++) {
+            IrRef extent = param->buffer.shape.items[i];
+            if (extent->kind == IR_VAR && ir_writes_barriers(function) && !setting_for(w, extent) &&
+                !strcmp(ir_name(extent), arena_format(w->arena, "%s_dim%zu", ir_name(param), i)))
+                map_put(w->arena, &w->unstated, extent, param);
+        }
+    }
+    IR_EACH (param, function->function.params) {
+        IrList shape = param->kind == IR_BUFFER ? param->buffer.shape : (IrList){0};
+        IR_EACH (extent, shape) {
+            if (map_get(&w->unstated, extent) != param)
+                note_mentions(w, extent);
+        }
+    }
+    note_mentions(w, function->function.body);
+    VEC_EACH (clause, clauses) {
+        note_mentions(w, clause->condition);
+        note_mentions(w, clause->filter);
+        VEC_EACH (range, clause->ranges)
+            note_mentions(w, range->stop);
+    }
+}
+
+// ---- What is stated.
+
 static void introduce(Walk *w, IrRef var, Origin origin, Wide least) {
-    if (look_up(w, var))
+    if (look_up(w, var) || map_get(&w->unstated, var))
         return;
     Interval range = interval_of_type(var->type);
     const NamedValue *setting = is_integral(var->type) ? setting_for(w, var) : NULL;
@@ -131,6 +178,8 @@ static void introduce_buffer(Walk *w, IrRef buffer) {
     size_storage(w, storage, buffer);
     if (twin)
         storage->bits = NULL;
+    IR_EACH (extent, buffer->buffer.shape)
+        storage->is_bare |= map_get(&w->unstated, extent) != NULL;
     storage->free_strides = introduce_layout(w, buffer);
     if (storage->free_strides)
         facts_assume(
@@ -166,6 +215,7 @@ static void introduce_arguments(Walk *w, IrRef function) {
     facts->clauses = contract.clauses;
     if (contract.error)
         facts->error = arena_strdup(facts->results, contract.error);
+    find_unstated_extents(w, function, contract.clauses);
     if (contract.clauses.count)
         find_promised_ranges(w, function, contract.clauses);
     introduce_scalars(w, function);

@@ -167,6 +167,7 @@ struct Kernel {
     bool hides_warp_syncs; // some of those that may order a warp are not among its events
     bool joins_lanes;      // some call needs the lanes of a warp together
     bool has_handshakes;   // at mbarriers or named barriers
+    bool roles_meet;       // at barriers of the block that stand in different places
     bool has_void_barrier; // one that some back end prints nothing for
     bool may_synchronise, may_order_blocks; // by a call that is no plain barrier
     Map lanes;
@@ -188,6 +189,7 @@ struct Storage {
     const View *view; // the buffer that it was allocated or passed as; optional
     IrScope scope;
     Term bits;             // its size, or NULL
+    Term promised_bits;    // of a bare pointer, if what the kernel needs of it is bounded
     Term is_null;          // of an untyped parameter, once that is asked
     const Kernel *racy_in; // the first launch with a race on it that is not ruled out; optional
     Loop *loop;
@@ -199,6 +201,7 @@ struct Storage {
     bool unfollowed;         // it stands for the target of a pointer that was not followed
     bool viewed;             // by some buffer
     bool free_strides;       // the caller chooses them
+    bool is_bare;            // a parameter whose extents say nothing: see entry.c
     bool racy;               // some race on it is not ruled out
     bool fills_view;         // all that its own buffer can name lies in it
     bool holds_total;        // of an all-reduce

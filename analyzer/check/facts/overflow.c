@@ -38,12 +38,17 @@ static const char *assumption_text(Walk *w, const Arithmetic *overflow, bool upp
 
 static bool holds(const Settling *settling, Term facts, Term goal, Step *step) {
     Walk *w = settling->w;
-    if (w->place.invariants && w->state.misfits >= MOST_MISFITS_IN_LOOPS)
-        return ranges_prove(w->facts->prover, facts, goal);
+    Prover *prover = w->facts->prover;
+    if ((w->place.invariants && w->state.misfits >= MOST_MISFITS_IN_LOOPS) ||
+        w->vain_labour > PROVER_PATIENCE)
+        return ranges_prove(prover, facts, goal);
     // With invariants, all the facts make a long formula. The rule asks about those later.
     bool briefly = w->facts->contract && w->place.invariants && goal->origins & ORIGIN_INPUT;
-    Solution solution =
-        (briefly ? prover_prove_briefly : prover_prove)(w->facts->prover, facts, goal);
+    uint64_t before = prover->labour;
+    prover->is_hurried = w->vain_labour > PROVER_PATIENCE / 8;
+    Solution solution = (briefly ? prover_prove_briefly : prover_prove)(prover, facts, goal);
+    prover->is_hurried = false;
+    w->vain_labour += solution.kind == SOLUTION_NONE ? 0 : prover->labour - before;
     *step = solution.step > *step ? solution.step : *step;
     return solution.kind == SOLUTION_NONE;
 }

@@ -79,13 +79,15 @@ struct Walk {
     LoopState state;
     Map meanings;
     Map promised; // a scalar argument to the Interval that the contract gives it
+    Map unstated; // an extent of a bare pointer to its parameter
     VEC(Shadowed) shadowed;
     Map memo, lets; // of expressions, within one `moment`
     size_t moment;
-    size_t records; // accesses and obligations so far
-    Map arithmetic; // each machine integer to its Site
-    Map tried;      // casts of floats, to the same with their true range
-    VEC(Use) held;  // see uses.c
+    size_t records;       // accesses and obligations so far
+    Map arithmetic;       // each machine integer to its Site
+    Map tried;            // casts of floats, to the same with their true range
+    VEC(Use) held;        // see uses.c
+    uint64_t vain_labour; // of the prover, on arithmetic that it did not show to fit
     size_t unknown_count;
     Map lanes;
     VEC(GuardedDivision) divisions;

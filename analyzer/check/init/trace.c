@@ -3,6 +3,7 @@
 #include "analyzer/check/decide.h"
 #include "analyzer/check/facts/symbols.h"
 #include "analyzer/check/init/init.h"
+#include "ir/gpu_scalar.h"
 #include "ir/query.h"
 
 enum { MOST_STAGES = 4, MOST_LOOKED_AT = 256 };
@@ -67,6 +68,8 @@ static bool carries_value(Arena *arena, Map *seen, Term value, Term loaded) {
                                                      symbol_of(value).kind != SYMBOL_UNKNOWN &&
                                                      symbol_of(value).kind != SYMBOL_SHUFFLE
                                                : value->kind < TERM_ALL;
+    operation &= value->kind != TERM_APPLY || symbol_of(value).kind != SYMBOL_GPU ||
+                 !ir_gpu_packs(ir_gpu_form(symbol_of(value).detail));
     size_t operands = !operation ? 0 : value->kind == TERM_CHOICE ? 1 : value->count;
     for (size_t i = 0; i < operands; i++) {
         if (map_add(arena, seen, value->args[i]) &&

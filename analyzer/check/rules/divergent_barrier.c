@@ -84,6 +84,8 @@ static Absence worst_absence(Facts *facts, const Barrier *barrier) {
 
 static void check_barrier(Facts *facts, const Barrier *barrier) {
     Absence absence = worst_absence(facts, barrier);
+    if (barrier->place->kernel->roles_meet)
+        absence = unsure(absence, "another role may meet it at a barrier of its own");
     Answer answer = absence.answer;
     if (answer.kind == ANSWER_SAFE)
         facts_prove(facts, barrier->place, RULE_DIVERGENT_BARRIER, answer.step);

@@ -18,6 +18,9 @@ const RulePage out_of_bounds_page = {
         "was split by a factor that does not divide its extent needs a guard for its tail.",
 };
 
+// A bound above this is that of a type, and not of the kernel.
+#define MOST_BARE_BITS ((Wide)INT32_MAX * 8)
+
 typedef struct {
     const Access *access;
     const View *view;
@@ -190,10 +193,48 @@ static bool is_bounded_by_view(Terms *terms, const Access *access) {
 
 static bool is_vouched_for(Facts *facts, const Access *access) {
     Term bits = access->view ? access->view->base.vouched : NULL;
+    if (access->storage->is_bare && access->vague)
+        return true; // an address is only formed, and each use of it has its own obligation
+    bits = bits ? bits : access->storage->promised_bits;
     Term end = term_plus(facts->terms, access->address, access->vague ? 0 : access->width);
     return bits && prover_prove(facts->prover, facts_at(facts, access->place),
                                 term_le(facts->terms, end, bits))
                            .kind == SOLUTION_NONE;
+}
+
+// The bits that an access of a bare pointer needs it to have; -1 if an input decides that, or if
+// nothing bounds it.
+static Wide needed_bits(Facts *facts, const Access *access, Wide at_least) {
+    Terms *terms = facts->terms;
+    Term end = term_plus(terms, access->address, access->width);
+    Term known = facts_at(facts, access->place);
+    Wide most = ranges_bounds(facts->prover, known, end).hi;
+    if (end->origins & ORIGIN_INPUT || most > MOST_BARE_BITS)
+        return -1;
+    if (most <= at_least)
+        return at_least;
+    Query query = {term_and(terms, known, term_lt(terms, term_constant(terms, at_least), end))};
+    VEC_PUSH(facts->arena, query.minimise, term_sub(terms, term_constant(terms, most), end));
+    Solution largest = prover_solve(facts->prover, &query);
+    if (largest.kind != SOLUTION_FOUND)
+        return largest.kind == SOLUTION_NONE ? at_least : most;
+    Wide found = model_value(largest.model, end);
+    Term enough = term_le(terms, end, term_constant(terms, found));
+    return prover_prove(facts->prover, known, enough).kind == SOLUTION_NONE ? found : most;
+}
+
+// What the kernel needs of a bare pointer is a promise that the report lists.
+static void size_bare_pointer(Facts *facts, Storage *storage) {
+    Wide bits = 0, width = stored_bits(storage->view->buffer->type);
+    for (size_t i = storage->accesses.count; i-- > 0 && bits >= 0;)
+        bits = needed_bits(facts, &facts->accesses.items[storage->accesses.items[i]], bits);
+    if (bits <= 0 || !width)
+        return;
+    Wide elements = (bits + width - 1) / width;
+    storage->promised_bits = term_constant(facts->terms, elements * width);
+    facts_assume(facts, &(Place){.function = facts->entry},
+                 arena_format(facts->arena, "%s points at %s elements or more",
+                              storage_name(storage), wide_text(elements).text));
 }
 
 static void demand_inside(Facts *facts, Claim *claim, const Access *access) {
@@ -286,6 +327,10 @@ static void check_span(Facts *facts, const Span *span) {
 
 // A vague access has a span, or is in doubt.
 static void check(Facts *facts) {
+    VEC_EACH (storage, facts->storages) {
+        if ((*storage)->is_bare)
+            size_bare_pointer(facts, *storage);
+    }
     VEC_EACH (address, facts->addresses)
         check_access(facts, address);
     VEC_EACH (access, facts->accesses) {

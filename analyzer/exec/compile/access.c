@@ -23,10 +23,10 @@ static Lanes compile_index(Compiler *c, IrRef index) {
     return lanes;
 }
 
-static bool compile_operands(Compiler *c, IrRef node, Operands *out) {
+static bool compile_operands(Compiler *c, IrRef node, bool touches, Operands *out) {
     IrRef buffer = node->access.buffer;
     IrList indices = node->access.indices;
-    bool is_data = buffer->type.code != IR_HANDLE && buffer->type.code != IR_CUSTOM &&
+    bool is_data = buffer->type.code != IR_HANDLE && !(touches && buffer->type.code == IR_CUSTOM) &&
                    buffer->type.code != IR_VOID;
     if (indices.count != buffer->buffer.shape.count || !is_data) {
         refuse_buffer(c, buffer,
@@ -192,7 +192,7 @@ static Varies address_varies(const Compiler *c, const Operands *operands) {
 
 Lanes compile_load(Compiler *c, IrRef load) {
     Operands operands;
-    if (!compile_operands(c, load, &operands))
+    if (!compile_operands(c, load, true, &operands))
         return one_lane(c, REG_ARBITRARY);
     Varies varies = address_varies(c, &operands);
     Reg *regs = ARENA_ARRAY(c->arena, Reg, operands.lanes);
@@ -206,7 +206,7 @@ Lanes compile_load(Compiler *c, IrRef load) {
 
 void compile_store(Compiler *c, IrRef access, IrType type, Lanes value) {
     Operands operands;
-    if (!compile_operands(c, access, &operands))
+    if (!compile_operands(c, access, true, &operands))
         return;
     if (value.count != 1 && value.count != operands.lanes)
         refuse_buffer(c, access->access.buffer, "is given the wrong number of lanes");
@@ -225,7 +225,7 @@ Lanes compile_atomic(Compiler *c, IrRef call) {
     IrOp op = call->call.op == IR_OP_ATOMIC ? (IrOp)args.items[2]->int_value : IR_OP_EXCHANGE;
     bool compares = op == IR_OP_EXCHANGE && args.count > 2;
     Operands cells;
-    if (!compile_operands(c, element, &cells))
+    if (!compile_operands(c, element, true, &cells))
         return one_lane(c, REG_ARBITRARY);
     Reg expected = compares ? compile_scalar(c, args.items[2]) : REG_ZERO;
     Lanes value = compile_expr(c, operand);
@@ -273,7 +273,7 @@ static bool is_accumulation(Compiler *c, IrRef store) {
 // Gives the instruction the address of a load or store, if that is one scalar and may be quick.
 static bool address_quickly(Compiler *c, IrRef node, Instr *instr) {
     Operands operands;
-    if (!compile_operands(c, node, &operands) || operands.lanes != 1 ||
+    if (!compile_operands(c, node, true, &operands) || operands.lanes != 1 ||
         !may_be_quick(c, IR_FLOAT32, operands.pointer))
         return false;
     instr->type = instr->other_type = IR_FLOAT32;
@@ -324,12 +324,12 @@ Reg advance(Compiler *c, Reg pointer, Reg elements, IrType type) {
 
 const Subscript *compile_cell(Compiler *c, IrRef load) {
     Operands operands;
-    return compile_operands(c, load, &operands) ? lane_access(c, &operands, 0) : NULL;
+    return compile_operands(c, load, true, &operands) ? lane_access(c, &operands, 0) : NULL;
 }
 
 Reg compile_address(Compiler *c, IrRef load) {
     Operands operands;
-    if (!compile_operands(c, load, &operands))
+    if (!compile_operands(c, load, false, &operands))
         return REG_ARBITRARY;
     Reg position = operands.view->offset;
     for (size_t i = 0; i < operands.rank; i++)

@@ -133,6 +133,11 @@ COLD void run_gpu_scalar(Machine *m, Value *r, const Instr *in) {
     IrEval status = ir_gpu_apply(form, in->type, operands, &result);
     if (status == IR_EVAL_UNSUPPORTED)
         halt(m, EXEC_UNSUPPORTED, arena_strdup(m->arena, in->reason));
+    // Taints don't tell the parts of a register apart, and only the written one may be used.
+    if (ir_gpu_packs(form) && (REG(a).taint ^ REG(b).taint) & TAINT_UNWRITTEN) {
+        taint = TAINT_UNDEFINED;
+        m->result.steered = true;
+    }
     // The hardware's approximation may be another.
     if (m->request->track_inputs && !taint && form.rounding == IR_GPU_APPROXIMATE)
         taint = TAINT_INPUT;

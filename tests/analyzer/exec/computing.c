@@ -180,6 +180,19 @@ Test(computing, an_address_in_shared_memory_may_be_kept_and_computed_with) {
     cr_expect(element(&run, 1, 2) == 4 && element(&run, 1, 63) == 63);
 }
 
+Test(computing, a_register_of_128_bits_is_packed_and_stored) {
+    Run run = run_clean(DEVICE(I32("A", "4") "," I32("B", "4"), "1", "1", " " ALLOC(W, 1, "uint128", "local")
+        " T.ptx.mov_pack_b32x4(W[0], A[3], A[2], A[1], A[0], 'b128', '')\n"
+        " T.ptx.st(" AT("B[0]") ", W[0], 'global', 'b128', '')\n"));
+    cr_expect(element(&run, 1, 0) == 4 && element(&run, 1, 3) == 1);
+}
+
+Test(computing, a_pointer_is_not_null_and_an_element_has_a_position) {
+    Run run = run_clean(IN_WARPS("D[0] = 0\n if T.reinterpret('uint64', " AT("A[0]") ") != T.uint64(0):\n"
+                                 "  D[0] = T.call_intrin('int32', 'tirx.buffer_offset', S[63 - tx])"));
+    cr_expect_eq(element(&run, 1, 2), 61);
+}
+
 Test(computing, atomics_yield_what_the_cell_held) {
     Run run = run_clean(IN_WARPS("T.ptx.atom(D[0], " AT("A[tx]") ", 5, 'global', 'add', 's32', '')\n"
                                  " T.ptx.red(" AT("A[tx]") ", 10, 'relaxed', 'gpu', 'global', 'max', 's32', '')"));

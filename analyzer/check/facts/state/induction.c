@@ -2,7 +2,7 @@
 // that started with them all. The loops of a nest lean on each other, so they are done together.
 #include "analyzer/check/facts/state/recurrence.h"
 
-enum { DEEPEST_SPLIT = 4, MOST_SOLVER_CALLS = 96 };
+enum { DEEPEST_SPLIT = 4, MOST_SOLVER_CALLS = 96, COST_OF_A_FAILURE = 24 };
 
 typedef struct {
     Facts *facts;
@@ -65,8 +65,10 @@ static Solution counterexample(Facts *facts, Term known, Term goal) {
         return (Solution){SOLUTION_UNKNOWN};
     facts->inductions++;
     Terms *terms = facts->terms;
-    return prover_solve_unbudgeted(facts->prover,
-                                   &(Query){term_and(terms, known, term_not(terms, goal))});
+    Solution solution = prover_solve_unbudgeted(
+        facts->prover, &(Query){term_and(terms, known, term_not(terms, goal))});
+    facts->inductions += solution.kind == SOLUTION_UNKNOWN ? COST_OF_A_FAILURE : 0;
+    return solution;
 }
 
 // Replaces each goal that is not proved by NULL. One counterexample may spare several calls.
