@@ -232,6 +232,7 @@ DraftLines draft_contract(Facts *facts, bool is_modest) {
     IrList names = ir_contract_names(facts->arena, facts->entry);
     draft.counters[0] = unused_name(facts->arena, names, "i");
     draft.counters[1] = unused_name(facts->arena, names, "j");
+    draft.counters[2] = unused_name(facts->arena, names, "k");
     survey_paths(&draft, is_modest);
     Map seen = {0};
     VEC_EACH (divisor, facts->divisors)

@@ -6,6 +6,8 @@
 
 #include "analyzer/check/facts/facts.h"
 
+enum { MOST_COUNTERS = 3 }; // of one line
+
 // Two neighbours in a table of offsets, whose difference is a length.
 typedef struct {
     Term begin, end;
@@ -24,7 +26,7 @@ typedef struct {
     Terms *terms;
     Facts *facts;
     TermRewriter exact;
-    const char *counters[2]; // names that the function does not use
+    const char *counters[MOST_COUNTERS]; // names that the function does not use
     TermVec subjects;        // the variables of the requirements
     Map segments;            // an input -> a Segment that it begins, or else ends
     Map ascending;           // the tables of offsets that the contract relies on

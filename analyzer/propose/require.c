@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { MOST_COUNTERS = 2, MOST_INPUTS = 4 };
+enum { MOST_INPUTS = 4 };
 
 // The indices that differ from `base` by a constant, which is `least` at the counter's start.
 typedef struct {
