@@ -271,6 +271,28 @@ static void fix_set_scalars(const Facts *facts, Arena *arena, ExecRequest *reque
     }
 }
 
+// Tiles that take too long to compute need not be computed to see their roles hang.
+static bool seek_deadlock(Facts *facts, NamedValues settings) {
+    enum { HANG_STEP_LIMIT = 1000000 };
+    Arena *arena = arena_new(facts->results);
+    Arguments arguments = arguments_choose(
+        arena, &(ArgumentsRequest){facts->module, facts->entry, settings, .byte_limit = BYTE_LIMIT,
+                                   .trial_steps = 1, .barriers = facts->options->barriers,
+                                   .contract = facts->clauses});
+    ExecResult hangs = {EXEC_UNSUPPORTED};
+    if (!arguments.error) {
+        ExecRequest request = arguments_request(arena, &arguments, false);
+        request.step_limit = HANG_STEP_LIMIT;
+        request.track_inputs = request.skips_float_tiles = true;
+        hangs = exec_run(arena, &request);
+    }
+    bool found = hangs.findings.count == 1 && hangs.findings.items->finding.rule == RULE_DEADLOCK &&
+                 take_findings(facts, &hangs);
+    if (!found)
+        arena_free(arena);
+    return found;
+}
+
 // False if there is no point in trying larger sizes.
 static bool run_at(Facts *facts, Model *sizes) {
     if (facts->sizes.count && (!sizes || !sizes_are_legal(facts, sizes)))
@@ -281,12 +303,17 @@ static bool run_at(Facts *facts, Model *sizes) {
     bool suspect =
         (facts->suspect_sizes || facts->stores_meet || facts->order_is_suspect) && !is_faulty;
     bool has_tiles = ir_promises_barriers(facts->entry);
-    suspect &= !has_tiles || facts->order_is_suspect ||
-               block_reads(facts) * (facts->stores_meet ? 2 : 1) <= TILES_STEP_LIMIT;
+    // A step costs several times as much where threads wait for each other.
+    uint64_t tile_steps = facts->order_is_suspect ? STEP_LIMIT : TILES_STEP_LIMIT;
+    if (suspect && has_tiles && block_reads(facts) * (facts->stores_meet ? 2 : 1) > tile_steps) {
+        suspect = false;
+        if (facts->order_is_suspect && seek_deadlock(facts, settings))
+            return false;
+    }
     bool may_prove = !facts->sizes.count && estimated_steps(facts) <= STEP_LIMIT;
     uint64_t step_limit = suspect ? SUSPECT_STEP_LIMIT : may_prove ? STEP_LIMIT : SEARCH_LIMIT;
     bool is_costly = suspect && may_have_products(facts) && !has_tiles;
-    step_limit = suspect && has_tiles ? TILES_STEP_LIMIT : step_limit;
+    step_limit = suspect && has_tiles ? tile_steps : step_limit;
     Arguments arguments = arguments_choose(
         arena,
         &(ArgumentsRequest){facts->module, facts->entry, settings,

@@ -89,7 +89,8 @@ typedef struct {
     bool track_inputs;   // find out whether an argument's value steers the run
     // Optional: only these blocks run, and the run ends with its first launch.
     VEC(uint32_t) blocks;
-    IrType doubted_type; // optional: whatever is rounded to this float type counts as undefined
+    bool skips_float_tiles; // teams compute none, so only the synchronisation means anything
+    IrType doubted_type;    // optional: whatever is rounded to this float type counts as undefined
     void (*on_access)(const ExecAccess *access, void *context); // optional; slows the run
     void (*on_progress)(uint64_t steps, void *context);         // optional; every few milliseconds
     // Optional: every fault that has a cell, even at a site that already has its finding.

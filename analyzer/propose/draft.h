@@ -27,11 +27,11 @@ typedef struct {
     Facts *facts;
     TermRewriter exact;
     const char *counters[MOST_COUNTERS]; // names that the function does not use
-    TermVec subjects;        // the variables of the requirements
-    Map segments;            // an input -> a Segment that it begins, or else ends
-    Map ascending;           // the tables of offsets that the contract relies on
-    TermVec work;            // when each store runs
-    Term asked;              // all that is required, of the inputs that led to it
+    TermVec subjects;                    // the variables of the requirements
+    Map segments;                        // an input -> a Segment that it begins, or else ends
+    Map ascending;                       // the tables of offsets that the contract relies on
+    TermVec work;                        // when each store runs
+    Term asked;                          // all that is required, of the inputs that led to it
     VEC(Requirement) requirements;
     Strings distinct; // lines that only a race can call for
 } Draft;

@@ -85,9 +85,18 @@ static void compile_expansion(Compiler *c, IrRef node) {
     place(c, end);
 }
 
+static IrWalk stop_at_other_effect(IrRef node, void *context) {
+    (void)context;
+    bool is_other = node->kind == IR_STORE ? !ir_type_is_float(node->access.buffer->type)
+                                           : node->kind == IR_CALL && node->call.op >= IR_OP_MEET;
+    return is_other ? IR_WALK_STOP : IR_WALK_INTO;
+}
+
 // The first thread of a team does the work of all, in one step. That shows no race that another
 // way of dealing it out would have.
 static void compile_team_statement(Compiler *c, IrRef node, int64_t first) {
+    if (c->request->skips_float_tiles && ir_walk(c->arena, node, stop_at_other_effect, NULL))
+        return;
     share(c, IR_SCOPE_SHARED);
     c->nest.yield = NULL;
     c->nest.in_step = true;

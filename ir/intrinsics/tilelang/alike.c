@@ -130,8 +130,8 @@ static bool is_among(IrRef call, const char *const *names, size_t count) {
 
 static bool tells_threads_apart(IrRef call) {
     static const char *const names[] = {
-        "tl.get_*",   "tl.shfl_*", "tl.warp_*",  "tl.tl_shuffle_elect", "tl.activemask",
-        "tl.ballot*", "tl.rng_*",  "tl.match_*", "tl.launch_thread_idx"};
+        "tl.get_*",      "tl.shfl_*",  "tl.warp_*",  "tl.tl_shuffle_elect",
+        "tl.activemask", "tl.ballot*", "tl.match_*", "tl.launch_thread_idx"};
     IrOp op = call->call.op;
     return (op >= IR_OP_THREAD_ALLREDUCE && op <= IR_OP_WARP_SHUFFLE_XOR) ||
            op == IR_OP_THREAD_RANK || ir_call_traits(call) & (COLLECTIVE | BARRIER) ||
@@ -147,6 +147,8 @@ static bool follows_its_operands(IrRef call) {
                                         "tl.infinity",
                                         "tl.block_rank_in_cluster",
                                         "tl.syncthreads_*"};
+    if (tile_is_call(call, "tl.rng_*"))
+        return false;
     return is_among(call, names, COUNT_OF(names)) ||
            (!tells_threads_apart(call) && (ir_op_info(call->call.op)->op_class != IR_CLASS_EFFECT ||
                                            ir_call_traits(call) & PURE));

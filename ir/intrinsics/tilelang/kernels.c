@@ -1,6 +1,7 @@
 // A TileLang function as a plain kernel: its launch, its allocations and what they start with.
 #include "ir/equal.h"
 #include "ir/intrinsics/tilelang/tilelang.h"
+#include "ir/target.h"
 #include "ir/team.h"
 
 #include <string.h>
@@ -10,6 +11,7 @@ enum { DEFAULT_THREADS = 128, THREAD_AXES = 3 };
 typedef struct {
     Arena *arena;
     TileStage stage;
+    bool is_for_processor; // whose blocks run in order, with no threads
     IrList blocks;
     IrRanges ranges;
     IrVec workspaces; // allocations of global memory, which the host makes
@@ -319,6 +321,8 @@ static IrRef mark_kernels(IrRef node, void *context) {
         return result;
     if (node->kind != IR_FOR || ir_loop_thread(node) > IR_THREAD_Z)
         result = tile_map(arena, node, mark_kernels, opener);
+    else if (opener->is_for_processor)
+        result = tile_unmodelled(arena, node, "a TileLang kernel for a CPU");
     else
         result = tile_mark_teams(
             arena, opener->stage.has_tiles ? tile_privatise(arena, node) : node, opener->stage);
@@ -348,7 +352,9 @@ static IrRef cluster_attribute(Arena *arena, IrList blocks) {
 }
 
 IrRef ir_open_tiles(Arena *arena, IrRef function) {
-    KernelOpener opener = {arena, tile_stage_of(arena, function)};
+    KernelOpener opener = {arena, tile_stage_of(arena, function),
+                           ir_target(function) == IR_TARGET_LLVM ||
+                               ir_target(function) == IR_TARGET_C};
     if (!opener.stage.awaits_barriers)
         return opener.stage.is_tilelangs ? tile_settle_allocations(arena, function) : function;
     IrRef body = apply(&opener, launch, function->function.body);

@@ -393,12 +393,20 @@ static void multiply_by_warpgroups(IrExpansion *x) {
         x_await(x, IR_ENGINE_WGMMA, x_int(x, in_flight), IR_AWAIT_ALL);
 }
 
-// It is complete when it ends. Its mbarrier is for TileLang's own wait.
+static IrWalk stop_at_wait_on(IrRef node, void *buffer) {
+    bool waits = tile_is_call(node, "tl.mbarrier_wait_parity") && node->call.args.count;
+    IrRef load = waits ? first_cell(node->call.args.items[0]) : NULL;
+    return load && load->access.buffer == buffer ? IR_WALK_STOP : IR_WALK_INTO;
+}
+
+// It is complete when it ends. Only some targets leave it in flight if asked to, or arrive at its
+// mbarrier, which must therefore be for TileLang's own wait alone.
 static void multiply_at_once(IrExpansion *x) {
-    if (is_set(x, "wg_wait"))
-        x->declined = true; // only some targets leave it in flight
-    else
-        multiply(x, IR_ENGINE_NONE);
+    IrRef mbarrier = first_cell(x->args[GEMM_MBARRIER]);
+    x->declined |= is_set(x, "wg_wait") ||
+                   (mbarrier && !ir_walk(x->arena, x->around->function, stop_at_wait_on,
+                                         (void *)mbarrier->access.buffer));
+    multiply(x, IR_ENGINE_NONE);
 }
 
 static void multiply_in_tensor_memory(IrExpansion *x) {
@@ -406,6 +414,33 @@ static void multiply_in_tensor_memory(IrExpansion *x) {
     if (!ir_is_int(x->args[GEMM_MBARRIER], 0))
         x_arrive(x, mbarrier_cell(x, x->args[GEMM_MBARRIER]), x_int(x, 1), x_int(x, 0),
                  IR_ENGINE_TCGEN);
+}
+
+// (A, its metadata, B, C, whether each of the first three is transposed, M, N, K, policy, clear).
+// The metadata's format differs by target, so the product reads what it would and can't be run.
+static void multiply_sparse(IrExpansion *x) {
+    enum { FIRST_FLIP = 4, OPERAND_M = 7, OPERAND_CLEARS = 11 };
+    allow_options(x, "wg_wait");
+    x->declined |= is_set(x, "wg_wait");
+    TileRegion factors[] = {tile_at(x, 0), tile_at(x, 1), tile_at(x, 2)}, c = tile_at(x, 3);
+    IrRef clears = x_truth(x, OPERAND_CLEARS), zero = ir_constant(x->arena, IR_FLOAT32, 0);
+    IrRef m = counter(x, x_index(x, OPERAND_M)), n = counter(x, x_index(x, OPERAND_M + 1));
+    IrRef lines[COUNT_OF(factors)];
+    for (size_t i = 0; i < COUNT_OF(factors); i++) {
+        const TileRegion *tile = &factors[i];
+        bool is_b = i + 1 == COUNT_OF(factors), flips = !x_immediate(x, FIRST_FLIP + i) == is_b;
+        IrRef k = ir_var(x->arena, ir_unshown_name(), IR_INT64);
+        int64_t length = 0;
+        x->declined |= tile->rank < 2 || !ir_as_int(tile->extents[tile->rank - 1 - flips], &length);
+        IrRef term = cell(x, tile, in_matrix(x, tile, is_b ? n : m, k, flips));
+        lines[i] = x_sum(x, zero, k, length, x_convert(x, IR_FLOAT32, term));
+    }
+    TilePoint target = in_matrix(x, &c, m, n, false);
+    IrType type = c.buffer->type;
+    IrNode product = ir_spelled_call("tl.sparse_product", type,
+                                     ir_list(x->arena, lines, COUNT_OF(lines)), false);
+    IrRef start = x_choose(x, clears, ir_constant(x->arena, type, 0), cell(x, &c, target));
+    put(x, &c, target, X_OP(ADD, ir_make(x->arena, &product), start));
 }
 
 // ---- Reductions.
@@ -608,6 +643,9 @@ static const IrOpInfo rows[] = {
     {"tl.tileop.gemm", BY_TEAM(multiply_at_once, OF_GEMM)},
     {"tl.tileop.wgmma_gemm", BY_TEAM(multiply_by_warpgroups, OF_GEMM)},
     {"tl.tileop.tcgen05_gemm", BY_ONE(multiply_in_tensor_memory, OF_GEMM)},
+    {"tl.tileop.gemm_sp", BY_TEAM(multiply_sparse, ANY, ANY, ANY, ANY, CONSTANT, CONSTANT, CONSTANT,
+                                  CONSTANT, CONSTANT, CONSTANT, ANY, CONDITION)},
+    {"tl.sparse_product", TAKES(NUMBER, NUMBER, NUMBER), .traits = PURE}, // only the row above makes it
     {"tl.tileop.reduce", BY_TEAM(reduce, ANY, ANY, NAME, CONSTANT, CONSTANT)},
     {"tl.tileop.cumsum", BY_TEAM(scan_sums, ANY, ANY, CONSTANT, CONSTANT)},
     {"tl.tileop.cummax", BY_TEAM(scan_maxima, ANY, ANY, CONSTANT, CONSTANT)},

@@ -80,9 +80,7 @@ static bool is_scalar(IrRef buffer) {
 
 static bool assigns_first(const Privatiser *privatiser, IrRef nest, IrRef pointer) {
     enum { MOST_STATEMENTS = 1000 };
-    IrRef buffer = map_get(&privatiser->allocations, pointer);
-    return buffer && is_scalar(buffer) &&
-           first_use(privatiser->arena, nest, pointer, &(int){MOST_STATEMENTS}) != MAY_BE_READ;
+    return first_use(privatiser->arena, nest, pointer, &(int){MOST_STATEMENTS}) != MAY_BE_READ;
 }
 
 static void note_writer(Privatiser *privatiser, IrRef pointer, IrRef nest) {
@@ -140,9 +138,9 @@ static IrRef with_own_copies(Privatiser *privatiser, IrRef nest) {
         IrRef buffer = map_get(&privatiser->allocations, pointer);
         if (!buffer)
             continue; // the nest allocates it itself
-        if (map_get(&privatiser->read_elsewhere, pointer) ||
-            !(map_get(&privatiser->nests, pointer) == nest ||
-              assigns_first(privatiser, nest, pointer)))
+        bool is_temporary = is_scalar(buffer) ? assigns_first(privatiser, nest, pointer)
+                                              : map_get(&privatiser->nests, pointer) == nest;
+        if (!is_temporary || map_get(&privatiser->read_elsewhere, pointer))
             return tile_unmodelled(arena, nest,
                                    arena_format(arena,
                                                 "a T.Parallel that carries a thread's %s in or out",

@@ -32,6 +32,11 @@ Test(soundness, of_tiles_that_nothing_wrote) {
          "  " COPY("A[0, 0]", "a[0, 0]", "16, 16") "  for k in range(3):\n"
          "   " PRODUCT(gemm, "a", "a", "c", "16", "False, True", "k == `3|0`")
          "  " COPY("c[0, 0]", "B[0, 0]", "16, 16"))},
+        {RULE_UNINITIALIZED_READ, UNPROVED, SQUARES, TILE_KERNEL(1, 32, SHARED(a, "16, 16") FRAGMENT(c, "16, 16")
+         TILE_OF(e, "16, 2", "int16", "shared") "  " COPY("A[0, 0]", "a[0, 0]", "16, 16") "  " CLEAR("e[0, 0]", "16, `1|2`")
+         "  " TILE_OP(gemm_sp, FROM("a[0, 0]", "16, 8") ", " FROM("e[0, 0]", "16, 2") ", " FROM("a[0, 0]", "16, 16") ", "
+                      INTO("c[0, 0]", "16, 16") ", False, False, False, 16, 16, 16, 0, True")
+         "  " COPY("c[0, 0]", "B[0, 0]", "16, 16"))},
         // These are too long to run.
         {RULE_UNINITIALIZED_READ, "", SQUARES, TILE_KERNEL(1, 32, SHARED(a, "16, 16") FRAGMENT(c, "16, 16")
          "  " COPY("A[0, 0]", "a[0, 0]", "16, 16") "`|  " CLEAR("c[0, 0]", "16, 16") "`  for k in range(1000000):\n"
@@ -141,6 +146,8 @@ Test(soundness, of_the_authors_own_asynchrony) {
         {RULE_ASYNC_HAZARD, "", PAIR, RING("32", BULK_LOAD("A[k * 64]"), "`" RELEASE DRAIN "|" DRAIN RELEASE "`")},
         {RULE_THREAD_RACE, "", PAIR, RING("32", COPY("A[k * 64]", "s[0]", "64"), "`" RELEASE DRAIN "|" DRAIN RELEASE "`")},
         {RULE_DEADLOCK, "", PAIR, RING("`64|32`", BULK_LOAD("A[k * 64]"), DRAIN RELEASE)},
+        {RULE_DEADLOCK, "", PAIR, RING("`64|32`", BULK_LOAD("A[k * 64]"),
+         "    for i in T.parallel(64):\n     for j in range(1000000):\n      B[k * 64 + i] = s[i]\n" RELEASE)},
         // One thread's arrival does not speak for the rest of its team.
         {RULE_ASYNC_HAZARD, UNPROVED, PAIR, RING("1", BULK_LOAD("A[k * 64]"),
          DRAIN "`|    " SYNC "`    if tx == 32:\n " RELEASE)},
