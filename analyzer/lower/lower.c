@@ -2,6 +2,7 @@
 #include "analyzer/lower/lower.h"
 
 #include "analyzer/lower/pass.h"
+#include "ir/intrinsics/tirx/operands.h"
 #include "ir/prepare.h"
 
 #include <string.h>
@@ -45,6 +46,10 @@ static void count_statements(IrRef node, void *context) {
 }
 
 static IrWalk refuse_unknown(IrRef node, void *lowering) {
+    if (ir_as_tile_primitive(node)) {
+        lower_fail(lowering, node, "it has a tile primitive, which only TVM lowers");
+        return IR_WALK_STOP;
+    }
     if (node->kind != IR_UNKNOWN_EXPR && node->kind != IR_UNKNOWN_STMT)
         return IR_WALK_INTO;
     lower_fail(lowering, node, "it has a part that is not modelled: %s", node->unknown.reason);

@@ -139,7 +139,7 @@ static IrRef with_block_storage(const IrSurroundings *around, IrRef written, IrR
     IrNode alloc = {IR_ALLOC, .span = written->span, .written = written,
                     .alloc = {around->block_storage}};
     loop.loop.body =
-        IR_MAKE(around->arena, .kind = IR_SEQ, .span = written->span, .written = written->loop.body,
+        IR_MAKE(around->arena, .kind = IR_SEQ, .span = written->span,
                 .items = IR_LIST(around->arena, ir_make(around->arena, &alloc), kernel->loop.body));
     loop.written = written;
     return ir_make(around->arena, &loop);

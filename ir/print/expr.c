@@ -123,21 +123,37 @@ static void print_binary(Printer *printer, IrRef node) {
     print_node(printer, node->binary.b, binding + 1);
 }
 
+static bool is_whole_axis(IrRef corner, IrList extents, size_t axis) {
+    IrList shape = corner->access.buffer->buffer.shape;
+    IrRef extent = extents.items[axis];
+    return axis < shape.count && ir_is_int(corner->access.indices.items[axis], 0) &&
+           (extent == shape.items[axis] ||
+            (extent->kind == IR_INT_IMM && ir_is_int(shape.items[axis], extent->int_value)));
+}
+
+static void print_tile(Printer *printer, IrRef corner, IrList extents) {
+    bool is_whole = true;
+    for (size_t i = 0; i < extents.count; i++)
+        is_whole &= is_whole_axis(corner, extents, i);
+    print(printer, "%n", corner->access.buffer);
+    for (size_t i = 0; i < extents.count && !is_whole; i++) {
+        IrRef start = corner->access.indices.items[i];
+        print(printer, i ? ", " : "[");
+        print(printer, is_whole_axis(corner, extents, i) ? ":" : "%n", start);
+        if (!is_whole_axis(corner, extents, i) && !ir_is_int(extents.items[i], 1)) {
+            print(printer, ":");
+            print_end_of_range(printer, start, extents.items[i]);
+        }
+    }
+    print(printer, is_whole ? "" : "]");
+}
+
 // A tile primitive or one of its operands, as TIRx writes them. False for any other call.
 static bool print_tile_call(Printer *printer, IrRef node) {
     IrList args = node->call.args, extents = {0};
     IrRef corner = ir_as_tile_region(node, &extents);
     if (corner) {
-        print(printer, "%n[", corner->access.buffer);
-        for (size_t i = 0; i < extents.count; i++) {
-            IrRef start = corner->access.indices.items[i];
-            print(printer, i ? ", %n" : "%n", start);
-            if (!ir_is_int(extents.items[i], 1)) {
-                print(printer, ":");
-                print_end_of_range(printer, start, extents.items[i]);
-            }
-        }
-        print(printer, "]");
+        print_tile(printer, corner, extents);
     } else if (ir_as_tile_option(node)) {
         print(printer, "%s=%n", ir_as_tile_option(node), args.items[1]);
     } else if (ir_is_tile_list(node)) {

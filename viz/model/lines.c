@@ -171,7 +171,8 @@ static void add_statement(Builder *builder, Line *parent, IrRef node) {
     // Preparation puts marks and guards around what was written.
     while (ir_is_team_mark(node) || (node->kind == IR_IF && ir_as_written(node)->kind != IR_IF))
         node = node->kind == IR_IF ? node->branch.then : node->attr.body;
-    switch (node->kind == IR_UNKNOWN_STMT ? node->kind : ir_as_written(node)->kind) {
+    bool is_own = node->kind == IR_UNKNOWN_STMT || node->kind == IR_ALLOC;
+    switch (is_own ? node->kind : ir_as_written(node)->kind) {
     case IR_SEQ:
         IR_EACH (item, node->items)
             add_statement(builder, parent, item);

@@ -87,6 +87,19 @@ static bool is_within_warps(const TileDigits *wanted, TileMatrix matrix) {
     return place_of(&along, ON_THREAD, length_of(matrix) - 1) < WARP_LANES;
 }
 
+// The cell that the first thread has in the same register.
+static TileCell in_first_thread(IrExpansion *x, const TileView *tile, TileCell cell) {
+    TileDigits digits = digits_where(&tile->digits, true);
+    TileCell first = cell;
+    for (const TileDigit *digit = digits.items; digit < digits.items + digits.count; digit++) {
+        IrRef index = cell.along[digit->dimension], *along = &first.along[digit->dimension];
+        if (index)
+            *along = ir_binary(x->arena, IR_OP_SUB, *along,
+                               x_digit(x, index, digit->weight, digit->extent, digit->weight));
+    }
+    return first;
+}
+
 // Fetches the lines that the thread's cells of D need, from the lanes that hold them.
 static IrRef gather_lines(Primitive *p, TileMatrix matrix, const TileView *d, size_t dimension,
                           TileCell place) {
@@ -107,7 +120,8 @@ static IrRef gather_lines(Primitive *p, TileMatrix matrix, const TileView *d, si
         indices[matrix.line] = x_add(x, indices[matrix.line], place.along[dimension]);
     IrRef holder = layout_place(x->arena, &matrix.tile->layout, ON_THREAD,
                                 ir_list(x->arena, indices, matrix.tile->rank));
-    IrRef value = x_convert(x, IR_FLOAT32, tile_load(p, matrix.tile, cell));
+    IrRef value =
+        x_convert(x, IR_FLOAT32, tile_load(p, matrix.tile, in_first_thread(x, matrix.tile, cell)));
     x_store(x, lines, x_at(x, line, x_int(x, length_of(matrix)), k),
             x_from_lane(x, value, x_modulo(x, holder, WARP_LANES)));
     x_end_to(x, body);

@@ -312,6 +312,7 @@ TileView *tile_at(Primitive *p, size_t operand) {
         buffer,    operand, extents.count, ir_scope(buffer), .corner = corner->access.indices,
         .cells = 1};
     bool is_tensor = is_in_tensor_memory(buffer);
+    x->declined |= parts.count > 1 + tile->rank + is_tensor;
     if (!tile_needs(p,
                     tile_layout(buffer, &tile->layout) &&
                         tile->rank == buffer->buffer.shape.count &&
@@ -350,6 +351,21 @@ static IrList indices_of(Primitive *p, const TileView *tile, TileCell cell) {
     return ir_list(p->x->arena, indices, tile->rank);
 }
 
+static void add_digit(IrExpansion *x, const TileDigit *digit, IrRef value, TileCell *cell) {
+    IrRef *along = &cell->along[digit->dimension], part = x_times(x, value, digit->weight);
+    *along = *along ? x_add(x, *along, part) : part;
+}
+
+static void add_own_digits(Primitive *p, const TileView *tile, TileCell *cell) {
+    TileDigits digits = digits_where(&tile->digits, true);
+    for (const TileDigit *digit = digits.items; digit < digits.items + digits.count; digit++) {
+        if (digit->stride)
+            add_digit(p->x, digit, x_digit(p->x, tile_thread(p), digit->stride, digit->extent, 1),
+                      cell);
+    }
+    cell->has_threads = true;
+}
+
 IrRef tile_load(Primitive *p, const TileView *tile, TileCell cell) {
     IrExpansion *x = p->x;
     IrList indices = indices_of(p, tile, cell);
@@ -359,6 +375,11 @@ IrRef tile_load(Primitive *p, const TileView *tile, TileCell cell) {
         return ir_load(
             x->arena, tile->memory,
             IR_LIST(x->arena, x_add(x, tile->lane, lane), x_add(x, tile->column, column)));
+    }
+    if (tile->layout.threads && !cell.has_threads && p->setting.threads) {
+        cell.place = layout_place(x->arena, &tile->layout, ON_MEMORY, indices);
+        add_own_digits(p, tile, &cell);
+        indices = indices_of(p, tile, cell);
     }
     IrRef load = layout_load(x->around, tile->buffer, &tile->layout, indices, cell.place);
     if (!tile->peer)
@@ -441,11 +462,6 @@ TileDigits digits_where(const TileDigits *digits, bool on_threads) {
             digits_add(&kept, digits->items[i]);
     }
     return kept;
-}
-
-static void add_digit(IrExpansion *x, const TileDigit *digit, IrRef value, TileCell *cell) {
-    IrRef *along = &cell->along[digit->dimension], part = x_times(x, value, digit->weight);
-    *along = *along ? x_add(x, *along, part) : part;
 }
 
 IrRef tile_for(Primitive *p, const TileDigits *digits, TileCell *cell) {
@@ -558,10 +574,7 @@ void tile_own_place(Primitive *p, const TileView *tile, TileCell *cell) {
                !tile->layout.threads || (reached == threads && digits_size(&digits) == threads &&
                                          threads <= tile_threads(p)),
                "on registers that are not spread over each thread of the scope once");
-    for (const TileDigit *digit = digits.items; !p->problem && digit < digits.items + digits.count;
-         digit++)
-        add_digit(p->x, digit, x_digit(p->x, tile_thread(p), digit->stride, digit->extent, 1),
-                  cell);
+    add_own_digits(p, tile, cell);
 }
 
 // Its digits on threads, with the cells after each as its weight, and joined where they go on.

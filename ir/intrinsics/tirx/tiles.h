@@ -62,7 +62,8 @@ TileView *tile_at(Primitive *p, size_t operand);
 // From a tile's start, as int64. NULL is 0.
 typedef struct {
     IrRef along[MOST_TILE_AXES];
-    IrRef place; // optional: where it lies, swizzled
+    bool has_threads; // it has the digits on thread axes, and not 0 for them
+    IrRef place;      // optional: where it lies, swizzled
 } TileCell;
 
 IrRef tile_load(Primitive *p, const TileView *tile, TileCell cell);
