@@ -1,7 +1,7 @@
 // Addresses in shared memory, the block's own and those of its cluster.
 #include "ir/intrinsics/address_bits.h"
 #include "ir/intrinsics/origins.h"
-#include "ir/intrinsics/registers.h"
+#include "ir/intrinsics/tirx/layouts.h"
 #include "ir/launch.h"
 #include "ir/layout.h"
 #include "ir/walk.h"
@@ -157,11 +157,13 @@ static IrWalk stop_at_effect(IrRef node, void *context) {
     return acts ? IR_WALK_STOP : IR_WALK_INTO;
 }
 
+bool can_be_repeated(Arena *scratch, IrRef expr) {
+    return ir_walk(scratch, expr, stop_at_effect, NULL);
+}
+
 // The value of a part of a pointer, once more. A part of the call's own operand may load.
 static IrRef again(IrExpansion *x, IrRef part, bool is_own) {
-    IrRef same = !is_own                                         ? x_timeless_copy(x, part)
-                 : ir_walk(x->arena, part, stop_at_effect, NULL) ? part
-                                                                 : NULL;
+    IrRef same = !is_own ? x_timeless_copy(x, part) : can_be_repeated(x->arena, part) ? part : NULL;
     x->declined |= !same;
     return same ? wide(x, same) : x_int(x, 0);
 }
@@ -293,12 +295,14 @@ IrRef x_pointer_of_bits(IrExpansion *x) {
     return may_be ? mapped_pointer(x, x_take(x, 0)) : NULL;
 }
 
-// (a load that is not performed): its position in its storage, if no layout has moved it.
+// (a load that is not performed): its position in its storage, or the place that its layout gives
+// it.
 static IrRef position_in_storage(IrExpansion *x) {
     IrRef load = x_take(x, 0);
-    if (load->written || !ir_type_is_integer(x->call->type) || ir_type_is_vector(load->type))
+    if (!ir_type_is_integer(x->call->type) || ir_type_is_vector(load->type))
         return NULL;
-    return x_convert(x, x->call->type, position_of(x, load, true));
+    IrRef position = load->written ? place_in_layout(x->arena, load) : position_of(x, load, true);
+    return position ? x_convert(x, x->call->type, position) : NULL;
 }
 
 IrRef null_test(Arena *arena, IrRef comparison) {

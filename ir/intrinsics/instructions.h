@@ -51,6 +51,9 @@ void x_expect_stated_pointer(IrExpansion *x, size_t operand); // any, if its wor
 IrScope x_any_pointer(IrExpansion *x, size_t operand);
 IrRef x_mbarrier(IrExpansion *x, size_t operand); // from an address, or a load of its cell
 
+// Whether it has no effect, and the same value if it is evaluated again at once.
+bool can_be_repeated(Arena *scratch, IrRef expr);
+
 // The bytes from the start of its shared storage, which is taken to start a swizzle's pattern.
 IrRef x_shared_offset(IrExpansion *x, IrRef pointer);
 

@@ -88,7 +88,9 @@ def test_a_copy_gives_each_thread_the_cells_that_tvm_does(tmp_path, seed):
     dtype = dice.choice(["float32", "float16", "uint8", "float64"])
     shape = rows, columns = dice.choice([8, 16, 24, 32]), dice.choice([16, 32, 48, 64])
     kept = {"float32": 2, "float16": 3, "uint8": 4, "float64": 1}[dtype]
-    layouts = [f"S[{shape}:{strides}]" for strides in [(columns + 1, 1), (columns + 4, 1), (1, rows)]]
+    layouts = [
+        f"S[{shape}:{strides}]" for strides in [(columns + 1, 1), (columns + 4, 1), (1, rows)]
+    ]
     layouts += [f"S[({rows}, {columns // 8}, 8):(8, {rows * 8}, 1)]", f"S[{shape}]"]
     layouts = [f"TileLayout({layout})" for layout in layouts]
     if rows * columns % (32 << kept) == 0:
@@ -98,7 +100,10 @@ def test_a_copy_gives_each_thread_the_cells_that_tvm_does(tmp_path, seed):
     top = dice.choice(["0", "1", "k"])
     call = dice.choice(["cta.copy", "cta.copy", "wg.copy"])
     source = f"A[{top}:{top} + {height}, {left}:{left} + {width}]"
-    statement = f"for k in range(1, 2): Tx.{call}(tile[0:{height}, 0:{width}], {source})"
+    row = dice.choice(["0", f"k * {rows - height}"])
+    column = dice.choice(["0", "8", "k * 8"]) if width < columns else "0"
+    target = f"tile[{row}:{row} + {height}, {column}:{column} + {width}]"
+    statement = f"for k in range(1, 2): Tx.{call}({target}, {source})"
     arrays = {
         "A": counting((rows + 1, columns + dice.choice([16, 18, 20, 32])), dtype),
         "B": numpy.zeros(shape, dtype),
@@ -114,7 +119,10 @@ def test_a_copy_gives_each_thread_the_cells_that_tvm_does(tmp_path, seed):
 @pytest.mark.parametrize("arch", ["sm_90a", "sm_100a"])
 @pytest.mark.parametrize(
     "statement, dtype, columns",
-    [("add(tile[:, :], tile[:, :], T.float32(1))", "float32", 32), ("fill(tile[:, 2:8], T.float16(1))", "float16", 16)],
+    [
+        ("add(tile[:, :], tile[:, :], T.float32(1))", "float32", 32),
+        ("fill(tile[:, 2:8], T.float16(1))", "float16", 16),
+    ],
 )
 def test_work_on_shared_cells_is_dealt_out_as_in_tvm(tmp_path, statement, dtype, columns, arch):
     """The barrier after it would never be passed, so it shows as a race with the thread's own store."""

@@ -90,11 +90,7 @@ static bool follow(const TileView *tile, const TileView *leader, const TileDigit
         size_t at = 0;
         while (at + 1 < count && led[at] != next->dimension)
             at++;
-        TileDigits digits = {0};
-        for (size_t i = 0; i < tile->digits.count; i++) {
-            if (tile->digits.items[i].dimension == own[at])
-                digits_add(&digits, tile->digits.items[i]);
-        }
+        TileDigits digits = digits_along(&tile->digits, 1U << own[at]);
         int first = digits_cut(&digits, next->weight * next->extent);
         int end = first < 0 ? -1 : digits_cut(&digits, next->weight);
         for (int i = first; i < end; i++) {
@@ -192,17 +188,50 @@ static void expect_one_vector(Primitive *p, TileCopy copy) {
 
 // ---- Tx.copy.
 
+// Whether registers and shared memory are laid out as for ldmatrix: eight rows of four lanes, each
+// with two neighbours. TVM does not ask for elements of 16 bits.
+static bool suits_ldmatrix(const TileView *own, const TileView *shared) {
+    enum { ROWS = 8, KEPT_BITS = 3 };
+    static const struct {
+        LayoutAxis axis;
+        int64_t stride;
+    } parts[] = {{ON_THREAD, 4}, {ON_THREAD, 1}, {ON_MEMORY, 1}};
+    int64_t steps[COUNT_OF(parts)] = {0};
+    for (size_t i = 0; i < COUNT_OF(parts) * own->digits.count; i++) {
+        TileDigit digit = own->digits.items[i / COUNT_OF(parts)];
+        int64_t stride = parts[i % COUNT_OF(parts)].stride;
+        if (digit.axis != parts[i % COUNT_OF(parts)].axis || !digit.stride ||
+            stride % digit.stride || stride >= digit.stride * digit.extent)
+            continue;
+        TileDigits step = {
+            {{2, .dimension = digit.dimension, .weight = digit.weight * stride / digit.stride}}, 1};
+        TileDigits there = {0};
+        if (follow(shared, own, &step, &there) && there.count)
+            steps[i % COUNT_OF(parts)] = there.items[0].stride;
+    }
+    TileSwizzle swizzle = shared->layout.swizzle;
+    return (!swizzle.is_stated || swizzle.kept >= KEPT_BITS) && steps[2] &&
+           steps[1] == 2 * steps[2] &&
+           (steps[2] == 1 ? steps[0] % ROWS == 0 : steps[0] == 1 && steps[2] % ROWS == 0);
+}
+
 // ldmatrix and stmatrix may take its place, at which the lanes of a warp converge.
 static void copy_registers(Primitive *p, TileCopy copy) {
     TileView *own = side_in(copy, IR_SCOPE_LOCAL), *other = other_side(copy, own);
     const IrOpenBody *body = p->x->body;
     TileDigits digits = digits_where(&own->digits, false);
     TileCell cell = {0};
-    bool converges = own->layout.threads && other->scope == IR_SCOPE_SHARED &&
-                     own->buffer->type.bits == 16 && tile_may_be(p, "ldstmatrix");
     tile_threads(p);
-    if (!tile_needs_slice(p, own) || !tile_needs_slice(p, other))
+    // With a size for a stride TVM may leave it to one thread, which it can't do for a tile of
+    // several.
+    bool has_sizes =
+        other->layout.has_sizes && other->scope == IR_SCOPE_GLOBAL && own->layout.threads;
+    if (!tile_needs_slice(p, own) || (!has_sizes && !tile_needs_slice(p, other)))
         return;
+    bool converges = other->scope == IR_SCOPE_SHARED && tile_may_be(p, "ldstmatrix") &&
+                     suits_ldmatrix(own, other);
+    tile_needs(p, !converges || own->buffer->type.bits == 16,
+               "of elements that TVM may wrongly move as 16 bits each");
     if (converges)
         x_converge(p->x);
     tile_own_place(p, own, &cell);
@@ -234,11 +263,13 @@ static bool names_one_vector(const Primitive *p) {
 
 // Whether TVM has a variant with vectors for it. It does not matter for one thread's registers.
 static bool is_shared_out(Primitive *p, TileCopy copy) {
-    if (copy.to->scope == copy.from->scope || !copy.to->cells || copy.to->layout.has_sizes ||
-        copy.from->layout.has_sizes || tile_option_is(p, "dispatch", "fallback"))
+    if (copy.to->scope == copy.from->scope || !copy.to->cells ||
+        tile_option_is(p, "dispatch", "fallback"))
         return false;
     if (side_in(copy, IR_SCOPE_LOCAL))
         return p->scope != BY_THREAD;
+    if (copy.to->layout.has_sizes || copy.from->layout.has_sizes)
+        return false;
     return p->scope == BY_THREAD ? copy.to->is_sliced && copy.from->is_sliced
                                  : copy.to->cells % tile_threads(p) == 0;
 }
@@ -444,17 +475,6 @@ static void copy_to_tensor_memory(Primitive *p, TileCopy copy) {
     move_all(p, (TileCopy){&to, copy.from});
 }
 
-// The warp whose quarter of the lanes, or whose registers, hold a row's first cell.
-static int64_t warp_of_row(const TileView *tile, LayoutAxis axis, size_t dimension, int64_t row) {
-    int64_t place = 0;
-    for (size_t i = 0; i < tile->digits.count; i++) {
-        TileDigit digit = tile->digits.items[i];
-        if (digit.axis == axis && digit.dimension == dimension)
-            place += row / digit.weight % digit.extent * digit.stride;
-    }
-    return place / WARP_LANES;
-}
-
 // A warp reaches only its own quarter of the lanes. So 64 rows lie in the first 16 lanes of each,
 // even where the buffer says that they are its first 64.
 static void match_quarters(Primitive *p, TileView *tensor, const TileView *own) {
@@ -475,10 +495,12 @@ static void match_quarters(Primitive *p, TileView *tensor, const TileView *own) 
             digits->items[first - 1].stride = WARP_LANES;
         return;
     }
+    TileDigits held = digits_along(&own->digits, 1),
+               lanes = digits_along(&tensor->digits, 1U << rows);
     for (int64_t row = 0; row < own->counts[0]; row++)
         tile_needs(p,
-                   warp_of_row(own, ON_THREAD, 0, row) ==
-                       warp_of_row(tensor, ON_TENSOR_LANE, rows, row),
+                   digits_place(&held, ON_THREAD, row) / WARP_LANES ==
+                       digits_place(&lanes, ON_TENSOR_LANE, row) / WARP_LANES,
                    "on lanes of tensor memory that a warp can't reach");
 }
 

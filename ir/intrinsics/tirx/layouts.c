@@ -20,6 +20,31 @@ int64_t digits_size(const TileDigits *digits) {
     return size;
 }
 
+TileDigits digits_where(const TileDigits *digits, bool on_threads) {
+    TileDigits kept = {0};
+    for (size_t i = 0; i < digits->count; i++) {
+        if ((digits->items[i].axis == ON_THREAD) == on_threads)
+            digits_add(&kept, digits->items[i]);
+    }
+    return kept;
+}
+
+TileDigits digits_along(const TileDigits *digits, unsigned dimensions) {
+    TileDigits kept = {0};
+    for (size_t i = 0; i < digits->count; i++) {
+        if (dimensions >> digits->items[i].dimension & 1)
+            digits_add(&kept, digits->items[i]);
+    }
+    return kept;
+}
+
+int64_t digits_place(const TileDigits *digits, LayoutAxis axis, int64_t index) {
+    int64_t place = 0;
+    for (const TileDigit *digit = digits->items; digit < digits->items + digits->count; digit++)
+        place += digit->axis == axis ? index / digit->weight % digit->extent * digit->stride : 0;
+    return place;
+}
+
 TileDigits digits_joined(const TileDigits *digits) {
     TileDigits joined = {0};
     for (size_t i = 0; i < digits->count; i++) {
@@ -178,22 +203,27 @@ static bool deal_to_dimensions(TileLayout *layout, IrList shape) {
     return true;
 }
 
-// A dimension whose extent is a size counts as one digit that no region exhausts.
-static void lay_out_strides(TileLayout *layout, IrList shape, const IrRef *strides) {
+// A dimension whose extent is a size counts as one digit that no region exhausts. False for a
+// constant stride that is too large.
+static bool lay_out_strides(TileLayout *layout, IrList shape, const IrRef *strides) {
     int64_t row = 1;
+    bool row_is_size = false;
     layout->fits_shape = true;
     layout->digits.count = shape.count;
     for (size_t i = shape.count; i-- > 0;) {
-        TileDigit digit = {LARGEST_TILE, row, ON_MEMORY, i, 1};
-        bool is_known = strides ? as_count(strides[i], 0, &digit.stride) : row <= LARGEST_TILE;
-        layout->has_sizes |= !is_known;
-        digit.stride = is_known ? digit.stride : 0;
+        TileDigit digit = {0, row, ON_MEMORY, i, 1};
+        bool is_size = strides ? strides[i]->kind != IR_INT_IMM : row_is_size;
+        if (!is_size && (strides ? !as_count(strides[i], 0, &digit.stride) : row > LARGEST_TILE))
+            return false;
+        layout->has_sizes |= is_size;
+        digit.stride = is_size ? 0 : digit.stride;
         if (!as_count(shape.items[i], 1, &digit.extent))
-            row = digit.extent = LARGEST_TILE + 1;
-        else if (row <= LARGEST_TILE)
-            row *= digit.extent;
+            digit.extent = LARGEST_TILE + 1;
+        row_is_size |= shape.items[i]->kind != IR_INT_IMM;
+        row *= row <= LARGEST_TILE ? digit.extent : 1;
         layout->digits.items[i] = digit;
     }
+    return true;
 }
 
 // The strides, if the arrangement has one iterator in memory for each dimension, and no swizzle.
@@ -222,17 +252,14 @@ bool tile_layout(IrRef buffer, TileLayout *layout) {
     if (!buffer->buffer.arrangement) {
         if (buffer->buffer.layout != IR_LAYOUT_STRIDED || (own.count && own.count != shape.count))
             return false;
-        lay_out_strides(layout, shape, own.count ? own.items : NULL);
-        return true;
+        return lay_out_strides(layout, shape, own.count ? own.items : NULL);
     }
     if (own.count || !read_digits(layout, part_of(buffer, "replica"), &layout->copies) ||
         !read_offsets(layout, part_of(buffer, "offset")) ||
         !read_swizzle(layout, part_of(buffer, "swizzle")))
         return false;
-    if (stated_strides(buffer, strides)) {
-        lay_out_strides(layout, shape, strides);
-        return true;
-    }
+    if (stated_strides(buffer, strides))
+        return lay_out_strides(layout, shape, strides);
     return read_digits(layout, part_of(buffer, "shard"), &layout->digits) &&
            deal_to_dimensions(layout, shape) &&
            (!layout->threads || (ir_scope(buffer) == IR_SCOPE_LOCAL && !layout->swizzle.bits));
@@ -346,6 +373,18 @@ IrRef layout_load(IrSurroundings *around, IrRef buffer, const TileLayout *layout
     return ir_load(x->arena, view, ir_list(x->arena, all, view->buffer.shape.count));
 }
 
+IrRef place_in_layout(Arena *arena, IrRef load) {
+    IrRef written = ir_as_written(load);
+    IrRef buffer = written->kind == IR_LOAD ? written->access.buffer : NULL;
+    TileLayout layout;
+    if (!buffer || !buffer->buffer.arrangement || buffer == load->access.buffer ||
+        !tile_layout(buffer, &layout) || layout.has_sizes || buffer->buffer.strides.count)
+        return NULL;
+    IrList indices = {load->access.indices.items, buffer->buffer.shape.count};
+    IrRef place = layout_place(arena, &layout, ON_MEMORY, indices);
+    return layout_swizzled(&(IrExpansion){arena}, layout.swizzle, place, place);
+}
+
 // ---- The buffers of a function.
 
 // The rules on blocks would not know the view for the buffer that a region names.
@@ -364,13 +403,6 @@ static bool is_in_memory(IrSurroundings *around, IrRef buffer, TileLayout *layou
            !x_function_has(&(IrExpansion){around->arena, around}, question, stop_at_region);
 }
 
-static IrWalk stop_at_effect(IrRef node, void *context) {
-    (void)context;
-    bool acts = node->kind == IR_CALL && ir_op_info(node->call.op)->op_class == IR_CLASS_EFFECT &&
-                node->call.op != IR_OP_THREAD_RANK && node->call.op != IR_OP_CLUSTER_RANK;
-    return acts ? IR_WALK_STOP : IR_WALK_INTO;
-}
-
 // TVM refuses an access to a cell that some thread holds. An index may be evaluated twice.
 static IrRef placed_access(IrSurroundings *around, IrRef node) {
     IrRef buffer = node->access.buffer;
@@ -379,7 +411,7 @@ static IrRef placed_access(IrSurroundings *around, IrRef node) {
         node->access.indices.count != buffer->buffer.shape.count)
         return node;
     IR_EACH (index, node->access.indices) {
-        if (!is_index(index) || !ir_walk(around->arena, index, stop_at_effect, NULL))
+        if (!is_index(index) || !can_be_repeated(around->arena, index))
             return node;
     }
     IrRef cell = layout_load(around, buffer, &layout, node->access.indices, NULL);

@@ -49,6 +49,14 @@ bool tile_layout(IrRef buffer, TileLayout *layout);
 bool digits_add(TileDigits *digits, TileDigit digit);
 int64_t digits_size(const TileDigits *digits);
 
+// Those that are on thread axes, or those that are not; and those of the dimensions in a set of
+// bits.
+TileDigits digits_where(const TileDigits *digits, bool on_threads);
+TileDigits digits_along(const TileDigits *digits, unsigned dimensions);
+
+// Where an index puts a cell along an axis, by the digits of one dimension.
+int64_t digits_place(const TileDigits *digits, LayoutAxis axis, int64_t index);
+
 // Joins the neighbours that continue each other. Dimensions and weights lose their meaning.
 TileDigits digits_joined(const TileDigits *digits);
 
@@ -70,3 +78,6 @@ IrRef layout_swizzled(IrExpansion *x, TileSwizzle swizzle, IrRef index, IrRef pl
 
 // `node` with strided buffers for those that have layouts. Its children have them already.
 IrRef ir_apply_layouts(IrSurroundings *around, IrRef node);
+
+// The place, without elem_offset, of a load to which a layout was applied. NULL for any other.
+IrRef place_in_layout(Arena *arena, IrRef load);

@@ -1,7 +1,7 @@
 // How a tile primitive and its operands are spelled as calls.
 #include "ir/intrinsics/tirx/operands.h"
 
-#include "ir/intrinsics/row.h"
+#include "ir/intrinsics/registers.h"
 
 #include <string.h>
 
@@ -70,8 +70,14 @@ const char *ir_as_tile_primitive(IrRef node) {
     return is_primitive ? node->call.name + strlen(prefix) : NULL;
 }
 
-// These are followed only as a primitive's operands.
+// (identifier, condition): it only tells the dispatcher which threads the condition keeps.
+static IrRef filtered(IrExpansion *x) {
+    return x_convert(x, x->call->type, x_convert(x, IR_BOOL_TYPE, x_take(x, 1)));
+}
+
 static const IrOpInfo rows[] = {
+    {"filter", TAKES(INTEGER, CONDITION), GIVES(BOOL), .value = filtered},
+    // These are followed only as a primitive's operands.
     {region, TAKES_MORE(ELEMENT)},
     {option, TAKES(NAME, ANY)},
     {list, TAKES_ANYTHING},

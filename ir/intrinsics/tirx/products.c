@@ -42,15 +42,6 @@ static bool can_multiply(Primitive *p, TileMatrix d, TileMatrix a, TileMatrix b)
                       "on tiles of different shapes");
 }
 
-static TileDigits digits_along(const TileView *tile, size_t dimension) {
-    TileDigits digits = {0};
-    for (size_t i = 0; i < tile->digits.count; i++) {
-        if (tile->digits.items[i].dimension == dimension)
-            digits_add(&digits, tile->digits.items[i]);
-    }
-    return digits;
-}
-
 // `held` plus the product of two lines of `length`, by their numbers in two scratch arrays.
 static IrRef line_product(IrExpansion *x, IrRef held, IrElements a, IrElements b, int64_t length) {
     IrRef k = ir_var(x->arena, "k", IR_INT64), step = x_int(x, length);
@@ -61,30 +52,22 @@ static IrRef line_product(IrExpansion *x, IrRef held, IrElements a, IrElements b
 
 // ---- In registers.
 
-// Where an index of one dimension puts a cell, along one axis.
-static int64_t place_of(const TileDigits *digits, LayoutAxis axis, int64_t index) {
-    int64_t place = 0;
-    for (const TileDigit *digit = digits->items; digit < digits->items + digits->count; digit++)
-        place += digit->axis == axis ? index / digit->weight % digit->extent * digit->stride : 0;
-    return place;
-}
-
 // Whether each lane finds the lines that it needs in its own warp, and in the same registers as the
 // other lanes do. `wanted` are the digits of D along those lines.
 static bool is_within_warps(const TileDigits *wanted, TileMatrix matrix) {
-    TileDigits held = digits_along(matrix.tile, matrix.line),
-               along = digits_along(matrix.tile, matrix.along);
+    TileDigits held = digits_along(&matrix.tile->digits, 1U << matrix.line),
+               along = digits_along(&matrix.tile->digits, 1U << matrix.along);
     for (int64_t line = 0; line < lines_of(matrix); line++) {
         int64_t first = line;
         for (const TileDigit *digit = wanted->items; digit < wanted->items + wanted->count; digit++)
             first -=
                 digit->axis == ON_THREAD ? line / digit->weight % digit->extent * digit->weight : 0;
-        if (place_of(&held, ON_MEMORY, line) != place_of(&held, ON_MEMORY, first) ||
-            place_of(&held, ON_THREAD, line) / WARP_LANES !=
-                place_of(wanted, ON_THREAD, line) / WARP_LANES)
+        if (digits_place(&held, ON_MEMORY, line) != digits_place(&held, ON_MEMORY, first) ||
+            digits_place(&held, ON_THREAD, line) / WARP_LANES !=
+                digits_place(wanted, ON_THREAD, line) / WARP_LANES)
             return false;
     }
-    return place_of(&along, ON_THREAD, length_of(matrix) - 1) < WARP_LANES;
+    return digits_place(&along, ON_THREAD, length_of(matrix) - 1) < WARP_LANES;
 }
 
 // The cell that the first thread has in the same register.
@@ -105,8 +88,9 @@ static IrRef gather_lines(Primitive *p, TileMatrix matrix, const TileView *d, si
                           TileCell place) {
     IrExpansion *x = p->x;
     const IrOpenBody *body = x->body;
-    TileDigits wanted = digits_along(d, dimension), own = digits_where(&wanted, false);
-    TileDigits along = digits_along(matrix.tile, matrix.along);
+    TileDigits wanted = digits_along(&d->digits, 1U << dimension),
+               own = digits_where(&wanted, false);
+    TileDigits along = digits_along(&matrix.tile->digits, 1U << matrix.along);
     tile_needs(p, matrix.tile->layout.threads && is_within_warps(&wanted, matrix),
                "on registers with this layout");
     IrRef lines = x_scratch(x, IR_FLOAT32, x_int(x, digits_size(&own) * length_of(matrix)));
@@ -180,7 +164,8 @@ static IrRef read_lines(Primitive *p, TileMatrix matrix) {
 
 // With 64 rows the instruction fills half of each quarter of the lanes, or folds the columns.
 static bool is_as_hardware_writes(TileMatrix d) {
-    TileDigits rows = digits_along(d.tile, d.line), columns = digits_along(d.tile, d.along);
+    TileDigits rows = digits_along(&d.tile->digits, 1U << d.line),
+               columns = digits_along(&d.tile->digits, 1U << d.along);
     return lines_of(d) != TENSOR_LANES / 2 || rows.count > 1 || columns.count > 1;
 }
 

@@ -35,15 +35,6 @@ static IrRef joined(IrExpansion *x, IrRef a, IrRef b) {
     return ir_binary(x->arena, (IrOp)x->row->variant, a, b);
 }
 
-static TileDigits along(const TileDigits *digits, unsigned axes) {
-    TileDigits kept = {0};
-    for (size_t i = 0; i < digits->count; i++) {
-        if (axes >> digits->items[i].dimension & 1)
-            digits_add(&kept, digits->items[i]);
-    }
-    return kept;
-}
-
 // Joins the values of the lanes whose numbers differ only in `bits`. They all get the same total,
 // which shows if they take it from the first of them.
 static IrRef across_lanes(Primitive *p, IrRef value, int64_t bits) {
@@ -70,7 +61,8 @@ static IrRef across_lanes(Primitive *p, IrRef value, int64_t bits) {
 static void reduce_own(Primitive *p, const TileReduction *call, TileDigits targets,
                        TileDigits sources, int64_t lanes) {
     IrExpansion *x = p->x;
-    TileDigits kept = along(&sources, ~call->axes), reduced = along(&sources, call->axes);
+    TileDigits kept = digits_along(&sources, ~call->axes),
+               reduced = digits_along(&sources, call->axes);
     TileCell to = {0}, from = {0};
     if (!tile_needs(p, digits_size(&kept) == digits_size(&targets), "on tiles of different shapes"))
         return;
@@ -126,7 +118,7 @@ static void in_registers(Primitive *p, const TileReduction *call) {
         return;
     }
     TileDigits threads = digits_where(&call->from->digits, true),
-               across = along(&threads, call->axes);
+               across = digits_along(&threads, call->axes);
     int64_t lanes = 0;
     for (size_t i = 0; i < across.count && tile_constant_option(p, "thread_reduce", 0); i++) {
         TileDigit digit = across.items[i];
@@ -144,7 +136,8 @@ static void in_shared_memory(Primitive *p, const TileReduction *call) {
     IrExpansion *x = p->x;
     const IrOpenBody *outer = x->body;
     TileDigits sources = tile_dimensions(call->from), targets = tile_dimensions(call->to);
-    TileDigits kept = along(&sources, ~call->axes), reduced = along(&sources, call->axes);
+    TileDigits kept = digits_along(&sources, ~call->axes),
+               reduced = digits_along(&sources, call->axes);
     int64_t threads = tile_threads(p), results = digits_size(&kept), terms = digits_size(&reduced),
             group = 1;
     if (!tile_needs(p, results == call->to->cells, "on tiles of different shapes"))

@@ -297,6 +297,10 @@ static void find_in_tensor_memory(Primitive *p, TileView *tile, IrRef address) {
     tile->column = x_times(x, at.column, each);
 }
 
+static bool is_element(IrType type) {
+    return !ir_type_is_vector(type) && type.bits && (is_integral(type) || ir_type_is_float(type));
+}
+
 bool is_tile(const Primitive *p, size_t operand) {
     return operand < p->arguments && ir_as_tile_region(p->x->args[operand], &(IrList){0});
 }
@@ -318,8 +322,7 @@ TileView *tile_at(Primitive *p, size_t operand) {
                         tile->rank == buffer->buffer.shape.count &&
                         tile->layout.in_tensor_memory == is_tensor,
                     "on a buffer with this layout") ||
-        !tile_needs(p, !ir_type_is_vector(buffer->type) && !ir_is_opaque(corner),
-                    "on elements of this type"))
+        !tile_needs(p, is_element(buffer->type), "on elements of this type"))
         return NULL;
     for (size_t i = 0; i < tile->rank && !x->declined; i++) {
         IrRef extent = extents.items[i];
@@ -453,15 +456,6 @@ TileDigits tile_dimensions(const TileView *tile) {
             digits_add(&digits, (TileDigit){tile->counts[i], .dimension = i, .weight = 1});
     }
     return digits;
-}
-
-TileDigits digits_where(const TileDigits *digits, bool on_threads) {
-    TileDigits kept = {0};
-    for (size_t i = 0; i < digits->count; i++) {
-        if ((digits->items[i].axis == ON_THREAD) == on_threads)
-            digits_add(&kept, digits->items[i]);
-    }
-    return kept;
 }
 
 IrRef tile_for(Primitive *p, const TileDigits *digits, TileCell *cell) {

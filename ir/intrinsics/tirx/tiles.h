@@ -92,8 +92,6 @@ IndexClass index_class(Arena *arena, IrRef index);
 
 // One digit for each dimension, in row-major order. The extents must be constants.
 TileDigits tile_dimensions(const TileView *tile);
-// Those of the digits that are on thread axes, or those that are not.
-TileDigits digits_where(const TileDigits *digits, bool on_threads);
 
 // Gives the number of the iteration.
 IrRef tile_for(Primitive *p, const TileDigits *digits, TileCell *cell);

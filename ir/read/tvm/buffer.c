@@ -100,6 +100,8 @@ static IrRef convert_buffer(Converter *converter, TvmNode *node) {
         described = tvm_child(converter->graph, node, "ty");
         fields.type = tvm_type(converter, tvm_child(converter->graph, described, "dtype"));
         fields.buffer.data = pointer_of(converter, node, described, &fields);
+        if (strcmp(fields.buffer.name, "_") == 0 && ir_scope(&fields) == IR_SCOPE_LOCAL)
+            fields.buffer.name = ir_name(fields.buffer.data); // a view within an expression
     } else {
         fields.type = tvm_dtype(converter, node);
         fields.buffer.data = tvm_field(converter, node, "data", tvm_var);

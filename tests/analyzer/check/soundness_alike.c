@@ -81,3 +81,23 @@ Test(soundness_alike, regions_as_tvm_infers_them) {
     };
     EXPECT_VERDICTS(cases);
 }
+
+Test(soundness_alike, blocks_that_nothing_tells_apart_store_the_same) {
+#define BLOCKS                                                                                     \
+    "b = T.launch_thread('blockIdx.x', 2)\nx = T.launch_thread('threadIdx.x', 2)\n"                \
+    "S = T.alloc_buffer((2,), 'float32', scope='shared')\n"
+#define EXCHANGE "T.tvm_storage_sync('shared')\n"
+    static const Case cases[] = {
+        {RULE_THREAD_RACE, UNPROVED, PARAMS,
+         BLOCKS "S[x] = A[n % 4 + `b|x`]\n" EXCHANGE "B[x] = S[1 - x]"},
+        {RULE_THREAD_RACE, UNPROVED, PARAMS,
+         BLOCKS "c: T.let = b\nS[x] = A[n % 4 + `c|x`]\n" EXCHANGE "B[x] = S[1 - x]"},
+        {RULE_THREAD_RACE, UNPROVED, PARAMS,
+         BLOCKS "S[x] = `T.undef()|A[n % 4]`\n" EXCHANGE "B[x] = S[1 - x]"},
+        {RULE_THREAD_RACE, UNPROVED, PARAMS,
+         BLOCKS "S[x] = A[n % 4 + x]\n" EXCHANGE "for i in range(`2|1`):\n B[x] = S[i]"},
+        {RULE_THREAD_RACE, UNPROVED, PARAMS,
+         BLOCKS "S[x] = `B[x] + 1|A[n % 4]`\n" EXCHANGE "B[x] = S[1 - x]"},
+    };
+    EXPECT_VERDICTS(cases);
+}

@@ -1,0 +1,70 @@
+// TIRx's kernels as they are written. Each fixture has a scalar that turns one of its faults on.
+#include "tests/cli/kernels.h"
+
+static const char *fixture(const char *name) {
+    return arena_format(test_arena(), SOURCE_DIR "/fixtures/tirx/%s.json", name);
+}
+
+static Outcome checked(const char *path, int fault) {
+    return TIRLINT("--no-db", "--strict", "--set", arena_format(test_arena(), "fault=%d", fault),
+                   path);
+}
+
+static const char *const kernels[] = {"identifiers", "padded",         "padded.dispatched", "rows",
+                                      "product",     "tensor_product", "exchange"};
+
+Test(tirx, the_correct_kernels_are_proved_also_from_own_json) {
+    for (size_t i = 0; i < COUNT_OF(kernels); i++) {
+        assert_status(checked(fixture(kernels[i]), 0), 0);
+        assert_status(TIRLINT("print", fixture(kernels[i]), "-o", "own.json"), 0);
+        assert_status(checked("own.json", 0), 0);
+    }
+}
+
+Test(tirx, each_fault_is_told_in_the_words_of_its_author) {
+    static const struct {
+        const char *kernel;
+        int fault;
+        const char *finding;
+    } cases[] = {
+        {"identifiers", 1, "thread + fault] writes index 256 in dimension 1 of Out"},
+        {"padded", 1, "writes element 64 of the storage of cramped, which has 64"},
+        {"padded", 2, "error[thread-race]: one thread writes tile[1, 0]"},
+        {"padded.dispatched", 1, "writes element 64 of cramped"},
+        {"padded.dispatched", 2, "error[thread-race]"},
+        {"rows", 1, "Tx.cta.copy(tile, A[first:first + 16, :]) reads index 16 in dimension 0"},
+        {"rows", 2, "error[thread-race]: one thread writes tile["},
+        {"rows", 3, "reads element 0 of top, which nothing wrote"},
+        {"product", 1, "error[async-hazard]: thread 0 reads staged[0, 0]"},
+        {"product", 2, "error[uninitialized-read]: Tx.warp.gemm(c, a, b, c,"},
+        {"tensor_product", 1, "error[uninitialized-read]: Tx.gemm_async(sums, tile, tile[0:32, :]"},
+        {"tensor_product", 2, "error[async-hazard]: the tcgen05.ld of thread 0"},
+        {"exchange", 1, "with no fence.proxy.async"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        Outcome outcome = checked(fixture(cases[i].kernel), cases[i].fault);
+        assert_status(outcome, 1);
+        assert_contains(outcome.out, cases[i].finding);
+        assert_contains(outcome.out, "make_dumps.py:");
+    }
+}
+
+Test(tirx, a_copy_whose_threads_are_not_known_is_unknown) {
+    Outcome outcome = TIRLINT("--no-db", fixture("unsure"));
+    assert_status(outcome, 0);
+    assert_contains(outcome.out, "Tx.copy in a scope that an `if` has narrowed");
+    assert_contains(outcome.out, "Tx.copy on global cells that TVM wrongly takes for neighbours");
+    assert_contains(outcome.out, "Tx.copy in a variant that TVM does not have");
+}
+
+Test(tirx, every_view_draws_them_and_only_tvm_lowers_them) {
+    static const char *const views[] = {"nest", "dataflow", "access", "timeline"};
+    for (size_t i = 0; i < COUNT_OF(views); i++) {
+        assert_status(TIRVIZ("--view", views[i], "--set", "fault=0", "-o", "picture.dot",
+                             fixture("tensor_product")),
+                      0);
+        if (!i)
+            assert_contains(file_text(scratch_path("picture.dot")), "Tx.wg.copy(C, mine)");
+    }
+    assert_contains(TIRLINT("lower", fixture("rows")).err, "tile primitive");
+}
