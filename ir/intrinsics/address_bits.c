@@ -53,20 +53,30 @@ static BitsKind masked(BitsSurvey *survey, BitsKind address, IrRef mask) {
     return bits >= to_first_of_pair - (RANK_WEIGHT - 1) ? address : either;
 }
 
+// A kernel may add a rank to an address by itself.
+static bool may_be_rank(IrRef node) {
+    int64_t value = 0;
+    if (ir_is_call(node, IR_OP_SHIFT_LEFT) && node->call.args.count == 2)
+        return ir_is_int(node->call.args.items[1], __builtin_ctz(RANK_WEIGHT));
+    return ir_as_int(node, &value) && value >= RANK_WEIGHT && value <= INT32_MAX;
+}
+
 static BitsKind combined(BitsSurvey *survey, IrOp op, IrRef left, IrRef right) {
     BitsKind a = kind_of(survey, left), b = kind_of(survey, right);
     if (!a.is || !b.is)
         return (BitsKind){NOT_YET};
     if (a.is == SHARED_ADDRESS && b.is == SHARED_ADDRESS) {
         survey->mixes |= a.address.storage != b.address.storage;
-        return op == IR_OP_SUB ? number : either;
+        return op == IR_OP_SUB && !a.address.may_be_remote && !b.address.may_be_remote ? number
+                                                                                       : either;
     }
     if (a.is != PLAIN_NUMBER && b.is != PLAIN_NUMBER)
         return either;
     BitsKind other = a.is == PLAIN_NUMBER ? b : a;
     if (op == IR_OP_BITWISE_AND && other.is == SHARED_ADDRESS)
         return masked(survey, other, a.is == PLAIN_NUMBER ? left : right);
-    bool moves = op == IR_OP_ADD || op == IR_OP_BITWISE_OR || op == IR_OP_BITWISE_XOR ||
+    bool moves = op == IR_OP_ADD || (op == IR_OP_MUL && other.is == EITHER) ||
+                 op == IR_OP_BITWISE_OR || op == IR_OP_BITWISE_XOR ||
                  (op == IR_OP_SUB && b.is == PLAIN_NUMBER);
     return moves ? other : number;
 }
@@ -151,6 +161,8 @@ static BitsKind compute_kind(BitsSurvey *survey, IrRef node) {
 
 static BitsKind kind_of(BitsSurvey *survey, IrRef node) {
     node = ir_as_written(node);
+    if (may_be_rank(node))
+        return either;
     if (node->kind < IR_VAR || ir_type_is_float(node->type) || ir_type_is_vector(node->type))
         return number;
     const BitsKind *known = map_get(&survey->memo, node);

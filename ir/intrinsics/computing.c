@@ -20,7 +20,7 @@ static const IrOpInfo rows[] = {
     {"ptx.sub", {"ptx.sub_int", "ptx.sub_half"}, IS("sub(widen(a), b)")},
     {"ptx.mul", {"ptx.mul_half", "ptx.mul_wide"}, IS("mul(a, b)")},
     {"ptx.fma", {"ptx.fma_half", "ptx.mad_f"}, IS("fma(widen(a), widen(b), c)")},
-    {"ptx.mul_int", IS("hi: high(a, b); mul(a, b)")},
+    {"ptx.mul_int", IS("hi: u64: high(a, b); hi: s64: high(a, b); hi: shr(mul(a, b), W); mul(a, b)")},
     {"ptx.mad_int", {"ptx.mad_wide"}, IS("hi: add(high(a, b), c); add(mul(a, b), c)")},
     {"ptx.div", {"ptx.div_f"}, IS("div(a, b)")},
     {"ptx.rem", IS("rem(a, b)")},

@@ -245,9 +245,12 @@ static IrRef expand_retries(IntrinsicExpander *expander, IrRef loop, IrRef call)
     expander->around.retried = call;
     IrRef wait = expand_call(expander, ir_map_children(arena, body, expand, expander), body);
     expander->around.retried = NULL;
-    return wait ? IR_MAKE(arena, .kind = IR_IF, .span = loop->span,
-                          .branch = {expand(loop->repeat.condition, expander), wait})
-                : ir_map_children(arena, loop, expand, expander);
+    if (!wait)
+        return ir_map_children(arena, loop, expand, expander);
+    IrNode branch = {IR_IF, .span = loop->span, .branch = {loop->repeat.condition, body}};
+    IrRef written = ir_make(arena, &branch), condition = expand(loop->repeat.condition, expander);
+    return IR_MAKE(arena, .kind = IR_IF, .span = loop->span, .written = written,
+                   .branch = {condition, wait});
 }
 
 static IrRef expand_children(IntrinsicExpander *expander, IrRef node) {
@@ -272,6 +275,10 @@ static IrRef expand(IrRef node, void *context) {
     if (result)
         return result;
     result = expand_children(expander, node);
+    if (result->kind != node->kind) { // it says itself what it stands for
+        map_put(expander->scratch, &expander->done, node, result);
+        return result;
+    }
     result = ir_apply_layouts(&expander->around, result);
     if (result != node)
         ((IrNode *)result)->written = node;

@@ -168,3 +168,15 @@ Test(nest, a_statement_with_a_call_that_is_not_modelled_gets_no_tick) {
     cr_expect(says(&drawing, "B[1] = A[1]") && !says(&drawing, "✓ B[1]"));
     cr_expect(says(&drawing, "rules unknown"));
 }
+
+Test(nest, a_loop_that_retries_a_wait_is_drawn) {
+    Drawing drawing =
+        draw((VizRequest){script("from tvm.script import tirx as T\n@T.prim_func\ndef main():\n"
+                                 " tx = T.launch_thread('threadIdx.x', 32)\n"
+                                 " M = T.alloc_buffer((1,), 'uint64', scope='shared')\n"
+                                 " P = T.alloc_buffer((1,), 'uint32', scope='local')\n"
+                                 " while P[0] == T.uint32(0):\n"
+                                 "  T.ptx.mbarrier_test_wait_parity(P[0], T.address_of(M[0]), 0, "
+                                 "'test_wait', 'b64', '')\n")});
+    cr_expect(says(&drawing, "mbarrier_test_wait_parity"));
+}

@@ -19,7 +19,7 @@ const RulePage out_of_bounds_page = {
 };
 
 // A bound above this is that of a type, and not of the kernel.
-#define MOST_BARE_BITS ((Wide)INT32_MAX * 8)
+#define MOST_BARE_BITS ((Wide)INT32_MAX * 4)
 
 typedef struct {
     const Access *access;

@@ -45,6 +45,10 @@ Test(soundness, of_addresses_in_bits) {
          "T.ptx.ld(R[0], P[0] ^ T.uint32(128), 'shared', 'f32', '')\nB[tx] = R[0]", ON_DEVICE},
         {RULE_MISALIGNED_ACCESS, "", PAIR, CELLS TILE "P[0] = " SHARED("S[tx % 32 * 2]") "\n"
          "if tx < 31:\n    T.ptx.st_vec(P[0] + T.uint32(`4|8`), A[0], A[1], 'shared', 'v2', 'f32', '')", ON_DEVICE},
+        // Another block's rank is no offset.
+        {RULE_OUT_OF_BOUNDS, UNPROVED, PAIR, CELLS TILE "P[0] = " SHARED("S[tx]") "\n"
+         "T.ptx.st(P[0]` + T.Cast('uint32', tx % 2 << 24)|`, A[tx], 'shared::cluster', 'f32', '')", ON_DEVICE,
+         .because = "not modelled"},
         // It may be an address in either storage, or a plain number.
         {RULE_OUT_OF_BOUNDS, UNPROVED, PAIR, CELLS TILE ALLOC(U, 1, "float32", "shared")
          "P[0] = " SHARED("S[tx]") "\nif tx == 0:\n    P[0] = " SHARED("`U|S`[0]") "\n"
