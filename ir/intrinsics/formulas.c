@@ -4,6 +4,7 @@
 
 #include "ir/gpu_scalar.h"
 #include "ir/intrinsics/origins.h"
+#include "ir/intrinsics/pairs.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -198,7 +199,14 @@ static IrRef converted(const Formula *f, const IrRef *args) {
     IrType to = ir_gpu_format(f->form.to)->type;
     if (is_plain_integer(f) && ir_type_is_integer(to))
         return x_bits_as(f->x, to, x_bits_as(f->x, operand_type(f), args[0]));
-    return applied(f, IR_GPU_CONVERT, args, args[1] ? 2 : 1);
+    if (!args[1] || args[0]->kind != IR_FLOAT_IMM || (IrScalar){.f = args[0]->float_value}.u)
+        return applied(f, IR_GPU_CONVERT, args, args[1] ? 2 : 1);
+    // A high half of 0 is how a kernel converts one number, which is then no pair.
+    IrGpuForm one = f->form;
+    one.op = IR_GPU_CONVERT;
+    one.flags &= ~IR_GPU_TO_PAIR;
+    return x_bits_as(f->x, IR_TYPE(IR_UINT, (uint16_t)(2 * ir_gpu_format(one.to)->bits)),
+                     on_the_gpu(f, one, args + 1, 1));
 }
 
 // From the second type, if there is one, to the first.
@@ -209,11 +217,15 @@ static IrRef widened(const Formula *f, const IrRef *args) {
 }
 
 static IrRef packed(const Formula *f, const IrRef *args) {
-    unsigned format = 0;
-    while (ir_gpu_format(format + 1)->type.code == IR_UINT &&
-           ir_gpu_format(format)->bits != 2 * args[0]->type.bits)
-        format++;
-    return on_the_gpu(f, (IrGpuForm){IR_GPU_PACK, format, format}, args, 2);
+    return x_packed(f->x, args[0], args[1]);
+}
+
+static IrRef first_half(const Formula *f, const IrRef *args) {
+    return x_half(f->x, args[0], 0);
+}
+
+static IrRef second_half(const Formula *f, const IrRef *args) {
+    return x_half(f->x, args[0], 1);
 }
 
 // The OR of the rows of a truth table that operand d holds.
@@ -256,6 +268,7 @@ static const FormulaWord words[] = {
     {"cos", 0, IR_GPU_COS}, {"tanh", 0, IR_GPU_TANH}, {"high", 0, IR_GPU_HIGH_PRODUCT},
     {"length", 0, IR_GPU_LENGTH}, {"reverse", 0, IR_GPU_REVERSE}, {"permute", 0, IR_GPU_PERMUTE},
     {"nth", 0, IR_GPU_NTH_BIT}, {"pack", .other = packed},
+    {"first", .other = first_half}, {"second", .other = second_half},
     {"bits", .other = without_sign}, {"if", .other = chosen},
     {"compare", .other = compared}, {"convert", .other = converted}, {"widen", .other = widened},
     {"table", .other = looked_up},
@@ -269,6 +282,17 @@ static bool core_agrees(const Formula *f, IrOp op, const IrRef *args) {
     return op != IR_OP_MUL || operand_type(f).bits < 64;
 }
 
+static IrRef on_each_half(const Formula *f, IrGpuForm form, const IrRef *args, size_t count) {
+    IrRef results[2], halves[MOST_ARGUMENTS] = {0};
+    form.flags &= ~(IR_GPU_FROM_PAIR | IR_GPU_TO_PAIR);
+    for (int half = 0; half < 2; half++) {
+        for (size_t i = 0; i < count; i++)
+            halves[i] = x_half(f->x, args[i], half);
+        results[half] = on_the_gpu(f, form, halves, count);
+    }
+    return x_packed(f->x, results[0], results[1]);
+}
+
 static IrRef word_value(Formula *f, const FormulaWord *word, const IrRef *args, size_t count) {
     if (word->other)
         return word->other(f, args);
@@ -277,7 +301,8 @@ static IrRef word_value(Formula *f, const FormulaWord *word, const IrRef *args, 
     IrGpuForm form = f->form;
     form.op = word->gpu;
     form.from = form.to;
-    return on_the_gpu(f, form, args, count);
+    bool is_wide_pair = form.flags & IR_GPU_TO_PAIR && ir_gpu_format(form.to)->bits == 32;
+    return (is_wide_pair ? on_each_half : on_the_gpu)(f, form, args, count);
 }
 
 // ---- Terms.
@@ -313,7 +338,7 @@ static IrList read_operands(IrExpansion *x, size_t first, size_t end, size_t dis
     for (size_t i = first; i < end; i++) {
         x->declined |= !is_register(x->args[i]->type);
         bool is_predicate = x_has_mark(x, arena_format(x->arena, "p%zu", i + discarded));
-        VEC_PUSH(x->arena, operands, is_predicate ? x_truth(x, i) : x_value(x, i));
+        VEC_PUSH(x->arena, operands, is_predicate ? x_truth(x, i) : x_register(x, i));
     }
     return ir_list_of(operands);
 }
@@ -339,7 +364,7 @@ void x_compute_into(IrExpansion *x) {
         f.at += i && f.is_known ? 2 : 0;
         IrRef value = f.is_known ? read_term(&f) : unknown_result(&f);
         if (!x_discards(x, i))
-            x_assign_bits(x, operand++, value);
+            x_assign_register(x, operand++, value);
     }
     x_spoil_if_skipped(x, destinations);
 }
@@ -351,6 +376,10 @@ IrRef x_formula(IrExpansion *x, const char *formula, IrType type, IrList operand
 }
 
 IrRef x_computed(IrExpansion *x) {
+    // An instruction can take this one apart again only if nothing is bound around it.
+    if (strcmp(x->row->formula, "pack(a, b)") == 0 && is_register(x->args[0]->type) &&
+        ir_type_equal(x->args[0]->type, x->args[1]->type) && ir_type_is_integer(x->call->type))
+        return x_bits_as(x, x->call->type, x_packed(x, x_take(x, 0), x_take(x, 1)));
     IrList operands = read_operands(x, 0, x->count, 0);
     return x->declined || !is_register(x->call->type)
                ? NULL

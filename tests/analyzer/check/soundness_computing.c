@@ -27,6 +27,10 @@ Test(soundness, of_formulas) {
         // A false predicate leaves any value.
         {RULE_OUT_OF_BOUNDS, UNPROVED, PAIR, CELLS
          "I[0] = 0\nT.ptx.mov(I[0], tx, tx < 5, 's32', 'pred`|,keep`')\nB[tx] = A[I[0]]", ON_DEVICE},
+        {RULE_UNINITIALIZED_READ, "", PAIR, CELLS ALLOC(W, 1, "uint64", "local")
+         "R[0] = A[tx]\nT.ptx.mov_pack_b32x2(W[0], R[0], R[1], 'b64', '')\n"
+         "T.ptx.mul(W[0], W[0], W[0], 'f32x2', '')\n"
+         "T.ptx.mov_unpack_b32x2(R[0], R[1], W[0], 'b64', '')\nB[tx] = R[`1|0`]", ON_DEVICE},
         // Only the written half of the pair is used.
         {RULE_UNINITIALIZED_READ, UNPROVED, PAIR, CELLS ALLOC(W, 1, "uint64", "local")
          "R[0] = A[tx]\nT.ptx.mov_pack_b32x2(W[0], R[0], R[`1|0`], 'b64', '')\n"

@@ -119,6 +119,7 @@ Test(computing, floats_round_as_their_modifiers_say) {
         {PTX(cvt_f16x2_f32, F(1) F(-2) "'rn', 'f16x2', 'f32'"), 0x3c00c000},
         {PTX(cvt_bf16x2_f32, F(1) F(-2) "'rn', 'relu', 'bf16x2', 'f32'"), 0x3f800000},
         {PTX(cvt_f8x2_f32, F(1000) F(-1) "'rn', 'satfinite', 'e4m3x2', 'f32'"), 0x7eb8},
+        {PTX(cvt_f8x2_f32, F(0) F(-1) "'rn', 'satfinite', 'e4m3x2', 'f32'"), 0xb8},
         {PTX(cvt_f4x2_f32, F(2.5) F(-9) "'rn', 'satfinite', 'e2m1x2', 'f32'"), 0x4f},
         {PTX(cvt_f16x2_f4x2, "T.uint8(0x4f), 'rn', 'f16x2', 'e2m1x2'"), 0x4000c600},
         {PTX(cvt_ue8m0x2_f32, F(3) F(0) "'rp', 'satfinite', 'ue8m0x2', 'f32'"), 0x8100},
