@@ -6,6 +6,7 @@
 #include <math.h>
 
 enum { BOX_ALIGNMENT = 128 };
+enum { OF_PIXELS = 2 }; // a variant
 
 #define LOAD_WORDS "multicast::cluster* 1d 2d 3d 4d 5d"
 #define STORE_WORDS "reduce add min max and or xor noftz f16 bf16 f32 f64 s32 1d 2d 3d 4d 5d"
@@ -107,12 +108,15 @@ static void load_bytes_to_cluster(IrExpansion *x) {
     load_run(x, IR_SCOPE_GLOBAL, 2, 3, x_immediate(x, 7) ? 4 : 0);
 }
 
-// TileLang's (destination, source, rank, bytes, mbarrier)
+// TileLang's (destination, source, rank, bytes, mbarrier), which also arrives there and expects
+// them
 static void send_bytes(IrExpansion *x) {
     x_expect_pointer(x, 0, IR_SCOPE_SHARED);
     x_expect_pointer(x, 1, IR_SCOPE_SHARED);
     Delivery to = delivery(x, 4, 0);
     to.receivers.rank = x_index(x, 2);
+    x_arrive(x, x_in_block(x, to.mbarrier, to.receivers.rank), x_int(x, 1), x_index(x, 3),
+             IR_ENGINE_NONE);
     copy_run(x, 3, to);
 }
 
@@ -137,13 +141,15 @@ typedef struct {
     IrRef corner[MOST_TENSOR_AXES];
     IrRef first_chunk; // of the tile, in its storage
     int64_t elements;
+    IrRef in_filter[IMAGE_AXES]; // of an im2col load
 } TensorBox;
 
 // The three are operands, and there are `rank` coordinates. Its map is NULL if it declines.
 static TensorBox tensor_box(IrExpansion *x, size_t map, size_t tile, size_t corner, size_t rank,
                             IrOp reduction) {
     TensorBox box = {x->declined ? NULL : x_tensor_map(x, map), .elements = 1};
-    x->declined |= !box.map || box.map->rank != rank;
+    x->declined |= !box.map || box.map->rank != rank ||
+                   !box.map->walks[0].count == (x->row->variant == OF_PIXELS);
     if (!box.map || x->declined)
         return (TensorBox){0};
     x_expect_pointer(x, tile, IR_SCOPE_SHARED);
@@ -171,6 +177,21 @@ typedef struct {
     size_t loops;
 } BoxElement;
 
+// The pixels of an im2col box follow each other along the width, the height and the batch, within
+// the bounds of the map's walk. Each is then moved by the instruction's offset in the filter.
+static void walk_pixels(IrExpansion *x, const TensorBox *box, IrRef *steps) {
+    IrRef carried = steps[1];
+    for (size_t i = 1; i <= IMAGE_AXES; i++) {
+        PixelWalk walk = box->map->walks[i - 1];
+        IrRef start = x_over(x, x_add(x, box->corner[i], x_int(x, -walk.first)), walk.step);
+        IrRef place = x_bind(x, "pixel", x_add(x, start, carried));
+        steps[i] = X_SUM(x, x_digit(x, place, 1, walk.count, walk.step), x_int(x, walk.first),
+                         box->in_filter[i - 1], x_times(x, box->corner[i], -1));
+        carried = x_over(x, place, walk.count);
+    }
+    steps[IMAGE_AXES + 1] = carried;
+}
+
 // The loops follow the tile, or else the tensor, and the other index gets the swizzle.
 static BoxElement open_box(IrExpansion *x, const TensorBox *box, bool follows_tile) {
     const TensorMap *map = box->map;
@@ -188,6 +209,8 @@ static BoxElement open_box(IrExpansion *x, const TensorBox *box, bool follows_ti
         other = x_add(x, x_times(x, chunk, each), x_modulo(x, column, each));
     }
     steps[0] = follows_tile ? other : column;
+    if (box->in_filter[0])
+        walk_pixels(x, box, steps);
     BoxElement element = {x_at(x, row, x_int(x, map->box[0]), follows_tile ? column : other),
                           x_int(x, 0), NULL, map->rank};
     for (size_t i = 0; i < map->rank; i++) {
@@ -302,6 +325,15 @@ static void load_in_tilelang(IrExpansion *x) {
     load_run(x, IR_SCOPE_GLOBAL, 3, 2, 0);
 }
 
+// TileLang's (map, mbarrier, tile, channel, column, row, image, two offsets in the filter, hint)
+static void load_pixels(IrExpansion *x) {
+    enum { CORNER = 3, RANK = IMAGE_AXES + 2 };
+    TensorBox box = tensor_box(x, 0, 2, CORNER, RANK, 0);
+    for (size_t i = 0; i < IMAGE_AXES; i++)
+        box.in_filter[i] = x_index(x, CORNER + RANK + i);
+    load_box(x, box, 1, 0);
+}
+
 // TileLang's (map, tile, coordinates, adds, hint), or (destination, source, bytes, adds, hint)
 static void store_in_tilelang(IrExpansion *x) {
     IrOp reduction = x_immediate(x, x->count - 2) ? IR_OP_ADD : IR_OP_UNMODELLED;
@@ -354,6 +386,9 @@ static const IrOpInfo rows[] = {
       "ptx.cp_async_bulk_tensor_shared_to_global_reduce"}, BOX, .statement = store_tensor},
     {"tl.tma_load", BOX, .statement = load_in_tilelang},
     {"tl.tma_load_multicast", BOX, .statement = load_in_tilelang, .variant = true},
+    {"tl.tma_load_im2col",
+     TAKES(POINTER, ANY, POINTER, INTEGER, INTEGER, INTEGER, INTEGER, INTEGER, INTEGER, CONSTANT),
+     .statement = load_pixels, .variant = OF_PIXELS},
     {"tl.tma_store", BOX, .statement = store_in_tilelang},
 
     {"ptx.cp_async_bulk_commit_group", {"tl.tma_store_arrive"}, TAKES_ANYTHING,

@@ -72,7 +72,7 @@ const char *ir_unshown_name(void);
 
 // ---- tilelang/
 
-bool ir_has_tilelang_attribute(IrRef function); // as each of its lowered functions has
+bool ir_is_tilelangs(IrRef function); // at any stage, once it has been prepared
 
 bool ir_is_tile_operation(const char *name);
 // For a message: a tile operation under its name in a script, with its tiles as slices and without

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { ENCODES_FOR_TVM = 1, ENCODES_FOR_TIRX, ENCODES_FOR_TILELANG };
+enum { ENCODES_FOR_TVM = 1, ENCODES_FOR_TIRX, ENCODES_FOR_TILELANG, ENCODES_PIXELS };
 enum { LONGEST_BOX_SIDE = 256, LARGEST_BOX = 1 << 18, TF32_CODE = 11 };
 
 // clang-format off
@@ -15,6 +15,8 @@ static const IrOpInfo rows[] = {
     {"tensormap_encode_tiled", TAKES_ANYTHING, GIVES(INT), .variant = ENCODES_FOR_TIRX},
     // (map, type code, rank, base, sizes, all strides, box, steps, four options)
     {.symbols = {"__tvm_tensormap_create_tiled"}, TAKES_ANYTHING, .variant = ENCODES_FOR_TILELANG},
+    // (likewise up to the strides, steps, two lower corners, two upper, pixels, channels, options)
+    {.symbols = {"__tvm_tensormap_create_im2col"}, TAKES_ANYTHING, .variant = ENCODES_PIXELS},
 };
 // clang-format on
 
@@ -112,10 +114,8 @@ static bool read_axes(Arena *arena, MapEncoding *encoding, IrList operands) {
     return true;
 }
 
-static bool read_encoding(Arena *arena, IrRef call, MapEncoding *encoding) {
+static bool read_tiled(Arena *arena, IrList operands, int form, MapEncoding *encoding) {
     enum { FEWEST = 11, TIRX_ATTRIBUTES = 7 };
-    IrList operands = ir_intrinsic_of(call).operands;
-    int form = encoder_of(call);
     if (operands.count < FEWEST || operands.items[0]->kind != IR_VAR)
         return false;
     bool is_tirx = form == ENCODES_FOR_TIRX;
@@ -131,6 +131,43 @@ static bool read_encoding(Arena *arena, IrRef call, MapEncoding *encoding) {
            encoding->map.type.bits && operands.items[base]->type.code == IR_HANDLE &&
            read_box(&encoding->map, operands, strides + rank, options) &&
            read_axes(arena, encoding, operands);
+}
+
+// As a tiled map with a box of channels by pixels, and how the pixels are found.
+static bool read_im2col(Arena *arena, IrList operands, MapEncoding *encoding) {
+    enum { RANK = IMAGE_AXES + 2, SIZES = 4, STEPS = SIZES + 2 * RANK, LOWER = STEPS + RANK };
+    enum { UPPER = LOWER + IMAGE_AXES, PIXELS = UPPER + IMAGE_AXES, OPTIONS = PIXELS + 2 };
+    enum { FARTHEST_CORNER = 128, LONGEST_STEP = 8 };
+    if (operands.count != OPTIONS + 4 || constant_at(operands, 2) != RANK ||
+        constant_at(operands, STEPS) != 1 || constant_at(operands, LOWER - 1) != 1)
+        return false;
+    IrRef *tiled = arena_copy(arena, operands.items, operands.count * sizeof *tiled);
+    IrRef box[2 * RANK] = {operands.items[PIXELS + 1], operands.items[PIXELS]};
+    for (size_t i = 0; i < COUNT_OF(box); i++)
+        tiled[STEPS + i] = box[i] ? box[i] : operands.items[STEPS];
+    memcpy((void *)&tiled[PIXELS], (const void *)&operands.items[OPTIONS], 4 * sizeof *tiled);
+    if (!read_tiled(arena, (IrList){tiled, PIXELS + 4}, ENCODES_FOR_TILELANG, encoding))
+        return false;
+    for (size_t i = 0; i < IMAGE_AXES; i++) {
+        int64_t size = constant_at(operands, SIZES + 1 + i),
+                step = constant_at(operands, STEPS + 1 + i);
+        int64_t lower = INT32_MAX, upper = INT32_MAX;
+        ir_as_int(operands.items[LOWER + i], &lower);
+        ir_as_int(operands.items[UPPER + i], &upper);
+        if (size < 1 || size > INT32_MAX || step < 1 || step > LONGEST_STEP ||
+            lower < -FARTHEST_CORNER || lower >= FARTHEST_CORNER || upper < -FARTHEST_CORNER ||
+            upper >= FARTHEST_CORNER || size + upper <= lower)
+            return false;
+        encoding->map.walks[i] = (PixelWalk){lower, step, (size + upper - lower - 1) / step + 1};
+    }
+    return true;
+}
+
+static bool read_encoding(Arena *arena, IrRef call, MapEncoding *encoding) {
+    IrList operands = ir_intrinsic_of(call).operands;
+    int form = encoder_of(call);
+    return form == ENCODES_PIXELS ? read_im2col(arena, operands, encoding)
+                                  : read_tiled(arena, operands, form, encoding);
 }
 
 typedef struct {
@@ -222,7 +259,8 @@ static const TensorMap *map_passed(const IrTensorMaps *maps, IrRef launch, size_
 
 static bool have_one_box(const TensorMap *a, const TensorMap *b) {
     return ir_type_equal(a->type, b->type) && a->rank == b->rank && a->swizzle == b->swizzle &&
-           a->fills_with_nan == b->fills_with_nan && memcmp(a->box, b->box, sizeof a->box) == 0;
+           a->fills_with_nan == b->fills_with_nan && memcmp(a->box, b->box, sizeof a->box) == 0 &&
+           memcmp(a->walks, b->walks, sizeof a->walks) == 0;
 }
 
 // A value on which the launches agree stays a constant.

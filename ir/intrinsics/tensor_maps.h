@@ -5,7 +5,12 @@
 
 #include "ir/intrinsics/instructions.h"
 
-enum { MOST_TENSOR_AXES = 5 };
+enum { MOST_TENSOR_AXES = 5, IMAGE_AXES = 2 };
+
+// The places of a filter along one axis of an image.
+typedef struct {
+    int64_t first, step, count;
+} PixelWalk;
 
 // The innermost axis is first.
 typedef struct {
@@ -14,6 +19,7 @@ typedef struct {
     int64_t box[MOST_TENSOR_AXES];
     int64_t swizzle; // the 16-byte chunks of a row that it permutes; 1 if there is none
     bool fills_with_nan;
+    PixelWalk walks[IMAGE_AXES]; // zeros unless it is for im2col, whose box is channels by pixels
     // Immediates or variables, of type int64. Strides are in bytes.
     IrRef sizes[MOST_TENSOR_AXES], strides[MOST_TENSOR_AXES];
 } TensorMap;

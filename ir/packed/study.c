@@ -83,7 +83,8 @@ static IrWalk study_condition(IrRef condition, void *context);
 // is with the types of a tensor's elements, whose bits the kernel reads as it has declared them.
 static void learn_type_code(Packed *packed, IrRef choices) {
     while (choices->kind == IR_BINARY && choices->binary.op == IR_OP_OR)
-        choices = choices->binary.a;
+        choices =
+            packed_is_null_test(packed, choices->binary.a) ? choices->binary.b : choices->binary.a;
     IrRef first = choices;
     while (first->kind == IR_BINARY && first->binary.op == IR_OP_AND)
         first = first->binary.a;
@@ -114,9 +115,10 @@ static bool tests_for_few(IrRef test) {
 static IrRef unless_unused(Packed *packed, IrRef choices) {
     enum { DEEPEST_EXCUSE = 12 };
     IrRef a = choices->binary.a, b = choices->binary.b;
+    bool is_excuse = b->depth <= DEEPEST_EXCUSE && tests_for_few(b);
     if (packed_is_null_test(packed, a))
         return b;
-    if (b->depth > DEEPEST_EXCUSE || !tests_for_few(b))
+    if (!is_excuse)
         return NULL;
     if (a->kind == IR_BINARY && a->binary.op == IR_OP_OR)
         a = unless_unused(packed, a);

@@ -17,3 +17,11 @@ Test(lowered, only_the_blocks_whose_stores_meet_are_run) {
     assert_contains(outcome.out, "error[thread-race]");
     assert_contains(outcome.out, "bx = 128");
 }
+
+Test(lowered, a_tensor_copy_gathers_the_patches_of_an_image) {
+    assert_status(TIRLINT("--no-db", "--strict", FOLDER "/patches.json"), 0);
+    Outcome outcome =
+        TIRLINT("run", "--no-db", FOLDER "/patches.json", "--against", FOLDER "/patches.py");
+    assert_status(outcome, 0);
+    assert_contains(outcome.out, "Rows agrees");
+}

@@ -1,5 +1,6 @@
 // GPU launches. A binding of a hardware index is no loop: it names the thread that runs the kernel.
 #include "analyzer/check/facts/walk.h"
+#include "ir/intrinsics/intrinsics.h"
 #include "ir/make.h"
 #include "ir/walk.h"
 
@@ -25,8 +26,10 @@ static IrWalk note_binding(IrRef node, void *context) {
     return ir_is_stmt(node) ? IR_WALK_INTO : IR_WALK_PRUNE;
 }
 
-// TVM's runtime launches one block or thread where it is asked for none.
+// TVM's runtime launches one block or thread where it is asked for none. TileLang's refuses.
 static Term launched_extent(Walk *w, Term asked) {
+    if (ir_is_tilelangs(w->place.function))
+        return asked;
     Term is_zero = term_eq(w->terms, asked, w->terms->zero);
     if (is_zero == w->terms->zero ||
         prover_prove(w->facts->prover, facts_at(w->facts, &w->place), term_not(w->terms, is_zero))

@@ -69,7 +69,7 @@ static bool is_misaddressed(Walk *w, const Access *access) {
         ir_type_is_integer(type) && (type.bits == 4 || (type.bits == 1 && type.code == IR_INT));
     if (type.lanes > 1)
         return is_divided;
-    if (type.bits == BYTE / 2 && ir_has_tilelang_attribute(w->place.function))
+    if (type.bits == BYTE / 2 && ir_is_tilelangs(w->place.function))
         return false;
     enum { WORD = 32 };
     return !is_divided || (access->storage->allocation && access->address->range.hi >= WORD &&

@@ -1,5 +1,6 @@
 #include "analyzer/check/syntax/demands.h"
 
+#include "ir/intrinsics/intrinsics.h"
 #include "ir/make.h"
 
 typedef struct {
@@ -116,7 +117,9 @@ static void demand_of_allocation(const Demands *demands, IrRef alloc) {
     IrRef buffer = alloc->alloc.buffer;
     IrType pointee = buffer->buffer.data->var.pointee;
     bool stands_for_bool = buffer->type.code == IR_BOOL || pointee.code == IR_BOOL;
-    if (pointee.code != IR_VOID && !stands_for_bool)
+    // TileLang may allocate a view of another type in the place of its buffer.
+    if (pointee.code != IR_VOID && !stands_for_bool &&
+        !ir_is_tilelangs(demands->typing->verdicts->function))
         demand_type(demands, "a pointer to elements", ir_type_element(pointee),
                     ir_type_element(buffer->type));
     if (alloc->alloc.condition)

@@ -1,6 +1,7 @@
 // Kernels and the calls that only their threads make. Every thread runs the whole kernel, so a
 // thread binding is no loop: it names the hardware index.
 #include "analyzer/exec/compile/compiler.h"
+#include "ir/intrinsics/intrinsics.h"
 #include "ir/make.h"
 #include "ir/walk.h"
 
@@ -40,10 +41,11 @@ IrRef virtual_tag(Compiler *c, IrRef loop) {
     return c->virtual_tags.items[c->virtual_tags.count - 1];
 }
 
-// TVM's runtime launches one block or thread where it is asked for none.
+// TVM's runtime launches one block or thread where it is asked for none. TileLang's refuses.
 static Reg launched_extent(Compiler *c, IrRef written) {
     Reg asked = compile_scalar(c, written);
-    if (written->kind == IR_INT_IMM && written->int_value)
+    if ((written->kind == IR_INT_IMM && written->int_value) ||
+        ir_is_tilelangs(c->nest.context.function))
         return asked;
     return apply(c, IR_OP_ADD, IR_INT64, asked, apply(c, IR_OP_EQ, IR_INT64, asked, REG_ZERO));
 }

@@ -356,13 +356,12 @@ IrRef ir_open_tiles(Arena *arena, IrRef function) {
                            ir_target(function) == IR_TARGET_LLVM ||
                                ir_target(function) == IR_TARGET_C};
     if (!opener.stage.awaits_barriers)
-        return opener.stage.is_tilelangs ? tile_settle_allocations(arena, function) : function;
+        return opener.stage.is_tilelangs ? tile_read_dialect(arena, function) : function;
     IrRef body = apply(&opener, launch, function->function.body);
     body = with_private_fragments(arena, body, opener.stage);
     opener.blocks = ir_collect(arena, body, IR_BLOCK);
     opener.ranges = tile_ranges(arena, body);
-    body = apply(&opener, mark_kernels,
-                 tile_settle_allocations(arena, apply(&opener, open_node, body)));
+    body = apply(&opener, mark_kernels, tile_read_dialect(arena, apply(&opener, open_node, body)));
     VEC_PUSH(arena, opener.workspaces, body);
     IrVec attrs = {0};
     IR_EACH (pair, function->function.attrs)

@@ -1,6 +1,7 @@
 // How far down TileLang's pipeline a function is. Each promise holds until a pass leaves a trace
 // which shows that it has been kept, so the stages between take the lenient reading.
 #include "ir/intrinsics/tilelang/tilelang.h"
+#include "ir/team.h"
 
 #include <string.h>
 
@@ -16,12 +17,12 @@ static IrWalk stop_at_root(IrRef node, void *context) {
     return ir_is_stmt(node) ? IR_WALK_INTO : IR_WALK_PRUNE;
 }
 
-bool ir_has_tilelang_attribute(IrRef function) {
+bool ir_is_tilelangs(IrRef function) {
     IR_EACH (pair, function->function.attrs) {
         if (strncmp(pair->pair.key, "tl.", strlen("tl.")) == 0)
             return true;
     }
-    return false;
+    return ir_promises_barriers(function);
 }
 
 static bool has_option(IrRef function, const char *key) {
@@ -32,7 +33,7 @@ static bool has_option(IrRef function, const char *key) {
 TileStage tile_stage_of(Arena *scratch, IrRef function) {
     IrList attrs = function->function.attrs;
     bool has_root = !ir_walk(scratch, function->function.body, stop_at_root, NULL);
-    bool is_tilelangs = has_root || ir_has_tilelang_attribute(function);
+    bool is_tilelangs = has_root || ir_is_tilelangs(function);
     // LowerTileOp says whether it has used TMA. The calling conventions come after ThreadSync.
     return (TileStage){has_root && !ir_lookup(attrs, "tl.has_tma"),
                        has_root && !has_option(function, "tl.disable_safe_memory_legalize"),

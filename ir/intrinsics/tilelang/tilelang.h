@@ -40,9 +40,9 @@ IrRef tile_may_write(IrRef node);
 // A logical tile of the block, which layout inference will deal out to registers.
 bool tile_is_fragment(IrRef storage);
 
-// ---- allocations.c: of a function, or of a statement whose blocks have been opened.
+// ---- dialect.c: of a function, or of a statement whose blocks have been opened.
 #define TILE_FIRST_VALUE "tl.local_var_init"
-IrRef tile_settle_allocations(Arena *arena, IrRef node);
+IrRef tile_read_dialect(Arena *arena, IrRef node);
 
 // ---- operations.c
 typedef enum {

@@ -63,7 +63,7 @@ Test(soundness, of_tilelangs_elements) {
     EXPECT_VERDICTS(cases);
 }
 
-Test(soundness, of_tilelangs_allocations) {
+Test(soundness, of_tilelangs_dialect) {
 #define LOWERED "T.func_attr({'calling_conv': 2, 'tl.has_tma': False})\n" LAUNCH(32)
     static const Case cases[] = {
         {RULE_UNINITIALIZED_READ, "", PAIR, LOWERED
@@ -71,6 +71,11 @@ Test(soundness, of_tilelangs_allocations) {
         {RULE_UNINITIALIZED_READ, "", PAIR, LOWERED TOTAL
          "Q = T.alloc_buffer((2,), 'float32', `|data=R.data, `scope='local')\n"
          "R[1] = A[tx]\nB[tx] = Q[1]"},
+        {RULE_NON_CONSTANT_EXTENT, "", PAIR, "T.func_attr({'calling_conv': 2`|, 'tl.has_tma': False`})\n"
+         LAUNCH(32) "for i in T.unroll(tx % 4):\n    B[tx * 4 + i] = A[tx]"},
+        {RULE_OUT_OF_BOUNDS, "", PAIR, "T.func_attr({'calling_conv': 2`|, 'tl.has_tma': False`})\n"
+         "bx = T.launch_thread('blockIdx.x', 0)\nB[bx + 256] = 0"},
+        {RULE_BAD_CALL, NULL, PAIR, LOWERED "B[tx] = T.copysign(A[tx], T.Cast('float16', A[0]))"},
     };
     EXPECT_VERDICTS(cases);
 }

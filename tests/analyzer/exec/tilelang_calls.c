@@ -114,3 +114,23 @@ Test(tilelang_calls, atomics) {
     cr_assert_eq(element(&run, 1, 2), 32);
     cr_assert_eq(element(&run, 1, 9), 2);
 }
+
+Test(tilelang_calls, a_copy_to_another_block_arrives_there_itself) {
+    Run run = run_clean(
+        SCRIPT(BUFFERS, " T.func_attr({'calling_conv': 2, 'cluster_dims': [2, 1, 1]})\n"
+                        " bx = T.launch_thread('blockIdx.x', 2)\n"
+                        " tx = T.launch_thread('threadIdx.x', 32)\n" WORKSPACE
+                        " M = T.alloc_buffer((1,), 'uint64', scope='shared')\n"
+                        " if tx == 0:\n"
+                        "  T.ptx_init_barrier_thread_count(M[0], 1)\n"
+                        " S[tx] = A[bx * 32 + tx]\n"
+                        " T.tl.fence_proxy_async()\n"
+                        " T.tl.cluster_sync()\n"
+                        " if tx == 0:\n"
+                        "  T.tl.tma_store_cluster(T.address_of(S[32]), S.data, 1 - bx, 128, M[0])\n"
+                        " T.tl.mbarrier_wait_parity(M[0], 0)\n"
+                        " B[bx * 32 + tx] = S[32 + tx]\n"
+                        " T.tl.cluster_sync()\n"));
+    cr_assert_eq(element(&run, 1, 0), 33);
+    cr_assert_eq(element(&run, 1, 32), 1);
+}
