@@ -233,7 +233,8 @@ static IrRef looked_up(const Formula *f, const IrRef *args) {
     IrExpansion *x = f->x;
     int64_t table = 0;
     IrRef result = x_int(x, 0);
-    if (!ir_as_int(f->operands.items[f->operands.count - 1], &table))
+    if (f->operands.count != MOST_ARGUMENTS + 1 ||
+        !ir_as_int(f->operands.items[MOST_ARGUMENTS], &table))
         return unknown_result(f);
     for (int row = 0; row < 8; row++) {
         IrRef all = x_int(x, -1);

@@ -69,16 +69,28 @@ static IrRef total_by(IrExpansion *x, const char *formula, size_t value, size_t 
     return total;
 }
 
-// (destination, value, mask). The modifiers are the operation, its options and the type.
+static const char *word_among(IrExpansion *x, const char *const *words, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        if (x_has_word(x, words[i]))
+            return words[i];
+    }
+    x->declined = true;
+    return "";
+}
+
+// (destination, value, mask)
 static void reduce_into(IrExpansion *x) {
-    x->declined |= x_instruction(x, "add min max and or xor abs NaN u32 s32 f32") != 3 ||
-                   !x_ends_in_words(x) || x->count < 6;
-    size_t name = 3 + x_has_mark(x, "pred");
-    if (x->declined || x->args[name]->kind != IR_STRING)
+    static const char *const operations[] = {"add", "min", "max", "and", "or", "xor"};
+    static const char *const types[] = {"u32", "s32", "b32", "f32"};
+    x->declined |=
+        x_instruction(x, "add min max and or xor abs NaN u32 s32 f32") != 3 || !x_ends_in_words(x);
+    const char *operation = word_among(x, operations, COUNT_OF(operations));
+    const char *type = word_among(x, types, COUNT_OF(types));
+    if (x->declined)
         return;
-    const char *formula = arena_format(
-        x->arena, "%s%s%s = %s(a, b)", x_has_word(x, "abs") ? "abs " : "",
-        x_has_word(x, "NaN") ? "NaN " : "", x->args[x->count - 2]->string, x->args[name]->string);
+    const char *formula =
+        arena_format(x->arena, "%s%s%s = %s(a, b)", x_has_word(x, "abs") ? "abs " : "",
+                     x_has_word(x, "NaN") ? "NaN " : "", type, operation);
     x_assign_bits(x, 0, total_by(x, formula, 1, 2));
     x_spoil_if_skipped(x, 1);
 }

@@ -147,6 +147,11 @@ Test(computing, what_is_not_computed_exactly_is_refused) {
     run_refused(computing("uint64", PTX(add, "T.float64(1), T.float64(2), 'rz', 'f64'")), "is not computed");
 }
 
+Test(computing, an_instruction_without_its_operands_is_not_modelled) {
+    run_refused(computing("uint32", PTX(lop3, "'b32'")), "is not modelled");
+    run_refused(computing("uint32", PTX(redux_sync, U(1) U(0xffffffff) "'cta', 'u32'")), "is not modelled");
+}
+
 #define IN_WARPS(body) DEVICE(I32("A", "64") "," I32("B", "64"), "1", "64", \
     " " ALLOC(D, 2, "int32", "local") " " ALLOC(S, 64, "int32", "shared") " " body "\n B[tx] = D[0]\n")
 #define WHOLE_WARP U(0xffffffff)
