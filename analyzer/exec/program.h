@@ -196,6 +196,7 @@ typedef struct {
     uint32_t warp_size;
     bool bound[HARDWARE_INDICES];
     bool lock_step;
+    bool gets_fences; // for shared memory, from its compiler
     bool reads_shared, writes_shared;
     bool stops; // before its end; if not, one thread can finish before the next starts
     // Its threads run as a team (pipeline/team.h): always, or if the grid has several blocks.

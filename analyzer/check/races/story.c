@@ -61,6 +61,11 @@ static const char *remedy(Arena *arena, const Conflict *conflict) {
     if (rivals->kind == RIVALS_BLOCKS)
         return "nothing orders blocks: give each cells of its own, use an atomic, or split the "
                "kernel";
+    const TeamStatement *team = conflict->first->place->team;
+    if (team && rivals->kind == RIVALS_ITERATIONS)
+        return team->is_operation ? "its two tiles overlap: copy through a third"
+                                  : "give each iteration cells of its own, write to another tile, "
+                                    "or use a reduction or an atomic";
     const Storage *storage = conflict->first->storage;
     if (storage->allocation)
         return arena_format(arena,

@@ -74,6 +74,7 @@ static Grid *new_kernel(Compiler *c, IrRef root) {
     IrRef function = c->nest.context.function;
     kernel->target = ir_target(function);
     kernel->warp_size = ir_warp_size(function);
+    kernel->gets_fences = ir_promises_barriers(function);
     kernel->lock_step = !barriers_are_explicit(c->request->barriers, function);
     for (size_t i = 0; i < HARDWARE_INDICES; i++)
         kernel->extents[i] = REG_ONE;

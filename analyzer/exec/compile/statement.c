@@ -1,6 +1,7 @@
 // Statements other than loops and blocks.
 #include "analyzer/exec/compile/compiler.h"
 #include "ir/intrinsics/intrinsics.h"
+#include "ir/make.h"
 #include "ir/walk.h"
 
 // Lanes that run at once go through the same phases, so counting them orders their accesses.
@@ -92,6 +93,25 @@ static IrWalk stop_at_other_effect(IrRef node, void *context) {
     return is_other ? IR_WALK_STOP : IR_WALK_INTO;
 }
 
+static bool is_queue_step(IrRef node) {
+    return node->kind == IR_EVALUATE &&
+           (ir_is_call(node->operand, IR_OP_COMMIT) || ir_is_call(node->operand, IR_OP_AWAIT));
+}
+
+// The commit and the wait that end an operation are every thread's, and have constant operands.
+static IrRef without_queue_steps(Compiler *c, IrRef node, IrList *steps) {
+    IrList items = ir_expanded_statement(node) ? node->attr.body->items : (IrList){0};
+    size_t count = items.count;
+    while (count && is_queue_step(items.items[count - 1]))
+        count--;
+    if (count == items.count)
+        return node;
+    *steps = (IrList){items.items + count, items.count - count};
+    IrNode rest = *node;
+    rest.attr.body = IR_MAKE(c->arena, .kind = IR_SEQ, .items = {items.items, count});
+    return ir_make(c->arena, &rest);
+}
+
 // The first thread of a team does the work of all, in one step. That shows no race that another
 // way of dealing it out would have.
 static void compile_team_statement(Compiler *c, IrRef node, int64_t first) {
@@ -104,8 +124,11 @@ static void compile_team_statement(Compiler *c, IrRef node, int64_t first) {
     emit(c, (Instr){OP_MAY_RACE});
     CodeLine *end = emit_skip_unless(
         c, apply(c, IR_OP_EQ, IR_INT64, c->nest.kernel->indices[IR_THREAD_X], integer(c, first)));
-    compile_body(c, node->attr.body);
+    IrList shared = {0};
+    compile_body(c, without_queue_steps(c, node->attr.body, &shared));
     place(c, end);
+    IR_EACH (step, shared)
+        compile_stmt(c, step);
 }
 
 static void compile_attr(Compiler *c, IrRef node) {

@@ -127,6 +127,8 @@ static void check_fence(const TeamTouch *visit, const Footstep *step) {
     IrFence fence = ir_engine_fence(visit->own.engine, scope);
     if (!fence || step->kind == TOUCH_READ || (step->engine && step->engine != IR_ENGINE_COPY))
         return;
+    if (fence == IR_FENCE_PROXY && team->kernel->gets_fences)
+        return;
     uint32_t lanes = fence == IR_FENCE_PROXY ? unfinished(team, member, &member->knows.fenced, step)
                      : step->tick > member->register_fence ? step->lanes
                                                            : 0;

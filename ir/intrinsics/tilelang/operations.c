@@ -213,11 +213,12 @@ static void copy_cells(IrExpansion *x, const TileRegion *from, const TileRegion 
     TilePoint point = each_cell(x, base, SIZE_MAX);
     TilePoint source = matching(x, base, point, from), target = matching(x, base, point, to);
     // Within one storage, the cells must not depend on each other.
-    for (IrOpenBody *loop = x->body;
-         from->buffer->buffer.data == to->buffer->buffer.data && nearness(to->buffer) < 2 &&
-         x->row->variant == TILE_BY_TEAM && outer->head.kind != IR_ATTR && loop != outer;
-         loop = loop->outer)
+    bool may_overlap =
+        from->buffer->buffer.data == to->buffer->buffer.data && !ir_is_in_registers(to->buffer);
+    for (IrOpenBody *loop = x->body; may_overlap && loop != outer; loop = loop->outer) {
         loop->head.loop.kind = IR_LOOP_PARALLEL;
+        ((IrNode *)loop->head.loop.var)->var.name = "cell";
+    }
     move(x, from, source, unless_by_engine(x, is_inside(x, from, source, false), from, to), to,
          target, unless_by_engine(x, is_inside(x, to, target, false), to, from));
     close_to(x, outer);

@@ -97,6 +97,16 @@ Test(tiles, an_image_becomes_columns) {
     EXPECT_SQUARE(run, i + j == 3 ? i + 1 : 0);
 }
 
+Test(tiles, engines_need_only_the_authors_waits) {
+    Run run = run_tiles(SQUARES, TILE_KERNEL(1, 256, SHARED(s, "4, 4") SHARED(t, "4, 4") FRAGMENT(c, "4, 4")
+        "  " TILE_OP(async_copy, FROM("A[0, 0]", "4, 4") ", " INTO("s[0, 0]", "4, 4")) "  T.ptx_wait_group(0)\n"
+        "  for i in T.parallel(4):\n   for j in T.parallel(4):\n    t[i, j] = T.if_then_else(i == j, 2.0, 0.0)\n"
+        "  " PRODUCT(wgmma_gemm, "s", "t", "c", "4", "False, False", "True") "  T.tl.wait_wgmma(0)\n"
+        "  " COPY("c[0, 0]", "t[0, 0]", "4, 4") "  if tx == 200:\n   t[0, 0] = s[0, 0] * 2.0\n"
+        "  " TILE_OP(tma_copy, FROM("t[0, 0]", "4, 4") ", " INTO("B[0, 0]", "4, 4")) "  T.tl.tma_store_wait(0, False)\n"));
+    EXPECT_SQUARE(run, 2 * a_at(i, j));
+}
+
 Test(tiles, threads_see_what_their_team_wrote) {
     Run run = run_tiles(SQUARES, TILE_KERNEL(1, 64, SHARED(s, "4, 4") "  if tx >= 32:\n"
         "   " COPY("A[0, 0]", "s[0, 0]", "4, 4") "  if tx < 16:\n   B[tx // 4, tx % 4] = s[3 - tx // 4, tx % 4]\n"));
