@@ -5,6 +5,7 @@ import argparse
 import importlib
 import re
 import sys
+import traceback
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -36,6 +37,12 @@ PRELOADED += [f"s_tir.tensor_intrin.{name}" for name in ("arm_cpu", "cuda", "roc
 
 
 class TvmRecorder(Recorder):
+    def save(self, built: Any) -> Any:
+        """TIRx's dispatcher parses bodies to splice into a kernel, whose variables they use."""
+        files = (frame.f_code.co_filename for frame, _ in traceback.walk_stack(sys._getframe()))
+        in_tvm = (file for file in files if file.startswith(tvm.__path__[0]))
+        return built if any("tile_primitive" in file for file in in_tvm) else super().save(built)
+
     def pytest_configure(self) -> None:
         def build(mod: Any, *_args: Any, **_kwargs: Any) -> None:
             self.save(mod)
