@@ -192,12 +192,22 @@ static TileWrites writes_for(Coverage *reading, const Access *read) {
     return writes;
 }
 
+static bool counts_blocks(Terms *terms, const Kernel *kernel, Term var) {
+    for (IrThread index = IR_BLOCK_X; index <= IR_BLOCK_Z; index++) {
+        if (counter_feeds(terms, &kernel->indices[index], var))
+            return true;
+    }
+    return false;
+}
+
+// A block's index stays: under a causal mask it decides how far the ring is filled.
 static TilePart part_of_read(Facts *facts, const Access *read) {
     TermSet set = {0};
     TermVec vars = {0};
     term_gather(facts->arena, &set, read->address);
     VEC_EACH (var, set.list) {
-        if ((*var)->kind == TERM_VAR && (*var)->own_origin == ORIGIN_LOOP)
+        if ((*var)->kind == TERM_VAR && (*var)->own_origin == ORIGIN_LOOP &&
+            !counts_blocks(facts->terms, read->place->kernel, *var))
             VEC_PUSH(facts->arena, vars, *var);
     }
     return part_within_tile(facts, read, read->address, vars);
