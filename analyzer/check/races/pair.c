@@ -211,6 +211,9 @@ static void add_back_end_doubts(Pair *pair, const Access *a, const Access *b) {
     if (rivals->kind == RIVALS_LANES && a->storage->allocation &&
         loop_encloses(rivals->loop, a->storage->loop))
         pair_doubt(pair, "the lanes share a buffer that is allocated inside the loop", terms->zero);
+    if (rivals->kind == RIVALS_LANES && ir_promises_barriers(a->place->function))
+        pair_doubt(pair, "TileLang chooses the width of this loop, and may keep it serial",
+                   terms->zero);
     if (rivals->kind != RIVALS_THREADS)
         return;
     Term warp = kernel_warp(terms, kernel);

@@ -225,11 +225,12 @@ static IrRef with_combiner(KernelOpener *opener, IrRef call) {
     return tile_standing_for(opener->arena, copy, call);
 }
 
-// The first kind of reducer is a fragment that iterations update by plain stores.
+// In the older syntax, iterations update a reducer by plain stores.
 static IrRef as_update(KernelOpener *opener, IrRef store) {
     Arena *arena = opener->arena;
     IrRef value = store->access.value;
-    if (value->kind != IR_BINARY || !combiner_of(opener, "reducer_info", store->access.buffer))
+    if (value->kind != IR_BINARY || !(combiner_of(opener, "reducer_info", store->access.buffer) ||
+                                      combiner_of(opener, "reducer_info_v2", store->access.buffer)))
         return store;
     IrRef cell = ir_load(arena, store->access.buffer, store->access.indices);
     IrRef a = value->binary.a, b = value->binary.b;
@@ -287,6 +288,22 @@ static IrRef without_slice_names(Arena *arena, IrRef sequence) {
     return kept.count == items.count ? sequence : ir_seq(arena, ir_list_of(kept));
 }
 
+// LegalizeVectorizedLoop keeps a loop serial if all its lanes store to one cell.
+static IrRef serial_if_accumulating(Arena *arena, IrRef loop) {
+    IrList stores = ir_collect(arena, loop, IR_STORE), binds = ir_collect(arena, loop, IR_BIND);
+    IR_EACH (store, stores) {
+        IrRef indices = IR_MAKE(arena, .kind = IR_TUPLE, .items = store->access.indices);
+        bool moves = ir_mentions(arena, indices, loop->loop.var);
+        IR_EACH (bind, binds)
+            moves = moves || ir_mentions(arena, indices, bind->let.var);
+        IrNode serial = *loop;
+        serial.loop.kind = IR_LOOP_SERIAL;
+        if (!moves)
+            return tile_standing_for(arena, serial, loop);
+    }
+    return loop;
+}
+
 static IrRef open_node(IrRef node, void *context) {
     KernelOpener *opener = context;
     if (node->kind <= IR_ANY || node->kind == IR_BUFFER || node->kind == IR_PAIR)
@@ -295,6 +312,8 @@ static IrRef open_node(IrRef node, void *context) {
     if (result)
         return result;
     result = tile_map(opener->arena, node, open_node, opener);
+    if (node->kind == IR_FOR && node->loop.kind == IR_LOOP_VECTORIZED)
+        result = serial_if_accumulating(opener->arena, result);
     if (node->kind == IR_SEQ)
         result = with_coordinates_in_loops(opener->arena, result);
     if (node->kind == IR_BLOCK)

@@ -105,6 +105,9 @@ static IrRef convert_buffer(Converter *converter, TvmNode *node) {
     } else {
         fields.type = tvm_dtype(converter, node);
         fields.buffer.data = tvm_field(converter, node, "data", tvm_var);
+        // A view that is used where it is made has no name of its own.
+        if (strcmp(fields.buffer.name, "_") == 0)
+            fields.buffer.name = ir_name(fields.buffer.data);
     }
     fields.buffer.shape = tvm_list(converter, described, "shape", tvm_expr);
     // LowerTIRx moves a view's layout into its indices, and leaves it the extent of its shape.

@@ -75,6 +75,11 @@ Test(soundness, of_iterations_that_are_dealt_out) {
          "  if A[`tx|bx`] > 0.0:\n   " COPY("A[0]", "B[0]", "64")), .because = "only some threads"},
         {RULE_PARALLEL_RACE, UNPROVED, PAIR, TILE_KERNEL(1, 32, "  for k in range(4):\n"
          "   if A[`tx|k`] > 0.0:\n    break\n   " COPY("A[0]", "B[k * 64]", "64")), .because = "only some threads"},
+        {RULE_PARALLEL_RACE, "", SQUARES, TILE_KERNEL(1, 32, TILE_OF(r, "16", "float32", "`local.fragment|local.reducer`")
+         "`|  T.sblock_attr({'reducer_info_v2': [[r.data, {'op': 'sum'}]]})\n`  " CLEAR("r[0]", "16")
+         EACH(16) "   for j in T.parallel(16):\n    r[i] = r[i] + A[i, j]\n" EACH(16) "   B[0, i] = r[i]")},
+        {RULE_VECTOR_DEPENDENCE, UNPROVED, PAIR, TILE_KERNEL(1, 32, "  for v in T.vectorized(4):\n"
+         "   B[tx * 8`+ v + 1|`] = B[tx * 8`+ v|`] + A[v]"), .because = "may keep it serial"},
         // One that stores only to registers is run by each thread.
         {RULE_OUT_OF_BOUNDS, "", PAIR, TILE_KERNEL(1, 32, TILE_OF(r, "4", "float32", "local")
          "  for i in T.parallel(`5|4`):\n   r[i] = A[tx * 4 + i]\n  B[tx] = r[3]")},
