@@ -73,6 +73,8 @@ static BitsKind combined(BitsSurvey *survey, IrOp op, IrRef left, IrRef right) {
     if (a.is != PLAIN_NUMBER && b.is != PLAIN_NUMBER)
         return either;
     BitsKind other = a.is == PLAIN_NUMBER ? b : a;
+    // Where a storage starts is not known, so neither is how its addresses compare with a number.
+    survey->mixes |= other.is == SHARED_ADDRESS && ir_op_info(op)->op_class == IR_CLASS_COMPARISON;
     if (op == IR_OP_BITWISE_AND && other.is == SHARED_ADDRESS)
         return masked(survey, other, a.is == PLAIN_NUMBER ? left : right);
     bool moves = op == IR_OP_ADD || (op == IR_OP_MUL && other.is == EITHER) ||

@@ -210,6 +210,11 @@ static void cast_pair(IrExpansion *x) {
                    to.bits + from.bits != 48;
     if (x->declined)
         return;
+    for (size_t i = 1; i <= 2; i++) {
+        IrRef storage = x_storage(x, x->args[i]);
+        if (!storage || ir_scope(storage) != IR_SCOPE_LOCAL)
+            x_aligned(x, x_start_of(x, i, BYTE), (i == 1 ? to : from).bits / 4);
+    }
     IrRef target = x_view(x, 1, to), source = x_view(x, 2, from);
     IrRef first = x_bind(x, "element", x_load(x, source, x_int(x, 0)));
     IrRef second = x_bind(x, "element", x_load(x, source, x_int(x, 1)));

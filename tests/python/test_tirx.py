@@ -19,7 +19,7 @@ CASES = int(os.environ.get("TIRLINT_TIRX_CASES", "12"))
 HEAD = """
 from tvm.script import tirx as T
 from tvm.script.tirx import tile as Tx
-from tvm.tirx.layout import ComposeLayout, S, TileLayout, laneid, tid_in_wg, wid_in_wg
+from tvm.tirx.layout import ComposeLayout, S, TCol, TileLayout, TLane, laneid, tid_in_wg, wid_in_wg
 
 @T.prim_func
 def main({params}):
@@ -173,3 +173,154 @@ Tx.warp.copy(C[:, :], c[:, :])
     for stage in kernel, dispatched(kernel):
         numpy.testing.assert_allclose(output(stage, arrays), expected, rtol=1e-5)
         assert not tirlint.check(stage).errors
+
+
+ROWS = 'T.alloc_buffer((32, 4), "float32", scope="local", layout=TileLayout(S[(32, 4):(1 @ laneid, 1)]))'
+POOL = """
+pool = T.SMEMPool()
+before = pool.alloc(({fault} + 4,), "float32")
+tile = pool.alloc((32, 4), "float32")
+pool.commit()
+"""
+MISALIGNED = {
+    "rows of global memory": f"""
+view = T.decl_buffer((32, 4 + {{fault}}), "float32", data=A.data)
+own = {ROWS}
+Tx.warp.copy(own[:, :], view[:, 0:4])
+Tx.warp.copy(B[:, :], own[:, :])
+""",
+    "a tile of the pool": POOL + """
+own = T.alloc_local((4,), "float32")
+Tx.copy(own[:], A[tid, 0:4])
+Tx.copy(tile[tid, :], own[:])
+for i in range(4):
+    B[tid, i] = tile[tid, i]
+""",
+    "ldmatrix": FRAGMENTS + """
+tile = T.alloc_shared((32, 24), "float16")
+Tx.cta.fill(tile[:, :], T.float16(1))
+Tx.warp.copy(a[:, :], tile[:, 4 * {fault}:4 * {fault} + 16])
+""",
+}
+
+
+@pytest.mark.parametrize("name", MISALIGNED)
+@pytest.mark.parametrize("fault", [0, 1])
+def test_the_vectors_of_a_copy_of_registers_must_be_aligned(tmp_path, name, fault):
+    arrays = {"A": counting((32, 8), "float32"), "B": numpy.zeros((32, 4), "float32")}
+    kernel = parse(tmp_path, arrays, MISALIGNED[name].format(fault=fault), 1)
+    for stage in kernel, dispatched(kernel):
+        report = tirlint.check(stage)
+        assert {error.rule for error in report.errors} == ({"misaligned-access"} if fault else set())
+        assert fault or not report.unknown
+
+
+REGISTERS = """
+own = T.alloc_local((8,), "float32")
+square = own.view(4, 2)
+turned = own.view(4, 2, layout=TileLayout(S[(4, 2):(1, 4)]))
+half = T.decl_buffer((4,), "float32", data=own.data, elem_offset=4, scope="local")
+Tx.copy(own[:], A[tid, :])
+{}
+Tx.copy(B[tid, :], own[:])
+"""
+
+
+@pytest.mark.parametrize(
+    "plain, doubtful, reason",
+    [
+        ("copy(turned[:, 0], A[0, 0:4])", "copy(square[:, 0], A[0, 0:4])", "takes for neighbours"),
+        ("copy(own[4:8], A[0, 0:4], dispatch='vec_128b')", "copy(turned[:, 1], A[0, 0:4], dispatch='vec_128b')", "layout TVM ignores"),
+        ("sqrt(own[4:8], own[4:8])", "sqrt(half[:], half[:])", "elem_offset TVM ignores"),
+        ("add(own[4:8], own[0:4], own[4:8])", "add(own[2:8], own[1:7], own[2:8])", "overwrites in part"),
+        ("sub(own[2:8], own[2:8], own[0])", "sub(own[:], own[:], own[0])", "overwrites in part"),
+        ("sum(own[0:1], own[1:8])", "sum(own[0:1], own[:])", "overwrites in part"),
+    ],
+)
+def test_registers_that_tvm_mistakes_are_unknown(tmp_path, plain, doubtful, reason):
+    arrays = {"A": counting((32, 8), "float32"), "B": numpy.zeros((32, 8), "float32")}
+    kernel = parse(tmp_path, arrays, REGISTERS.format(f"Tx.{plain}"), 1)
+    assert not tirlint.check(kernel).unknown
+    numpy.testing.assert_allclose(output(kernel, arrays), output(dispatched(kernel), arrays))
+    kernel = parse(tmp_path, arrays, REGISTERS.format(f"Tx.{doubtful}"), 1)
+    assert tirlint.check(kernel).unknown
+    with pytest.raises(tirlint.Error, match=reason):
+        output(kernel, arrays)
+
+
+@pytest.mark.parametrize("fault", [0, 1])
+def test_work_on_a_misaligned_tile_of_the_pool_is_unknown(tmp_path, fault):
+    body = POOL.format(fault=fault) + "Tx.cta.fill(tile[:, :], T.float32(1))\nB[tid] = tile[tid, 0]"
+    report = tirlint.check(parse(tmp_path, {"B": numpy.zeros(32, "float32")}, body, 1))
+    assert (bool(report.unknown), report.errors) == (bool(fault), [])
+
+
+@pytest.mark.parametrize("dispatch, expected", [("tma_auto", 1), ("tma_explicit", 0)])
+def test_tma_auto_does_not_clip_an_axis_of_one_cell(tmp_path, dispatch, expected):
+    body = f"""
+    tile = T.alloc_shared((32,), "float32")
+    tile[tid] = T.float32(1)
+    T.ptx.fence.proxy.async_.shared__cta()
+    T.cuda.cta_sync()
+    if tid == 0:
+        Tx.copy_async(B[warp + 1, :], tile[:], dispatch="{dispatch}")
+        T.ptx.cp.async_.bulk.commit_group()
+        T.ptx.cp.async_.bulk.wait_group(0)
+    """
+    arrays = {"B": numpy.zeros((1, 32), "float32")}
+    kernel = parse(tmp_path, arrays, body, 1)
+    for stage in kernel, tirlint.lower(kernel, "sm_100a"):
+        assert (output(stage, arrays) == expected).all()
+
+
+@pytest.mark.parametrize("warps, rules", [(32, []), (33, ["bad-thread-binding"])])
+def test_a_kernel_has_the_limits_of_cuda(tmp_path, warps, rules):
+    kernel = parse(tmp_path, {"B": numpy.zeros(warps * 32, "int32")}, "B[tid] = 1", warps)
+    assert [error.rule for error in tirlint.check(kernel).errors] == rules
+
+
+@pytest.mark.parametrize("columns, is_known", [("(128, 4, 8):(1 @ tid_in_wg, 8, 1)", True), ("(128, 4, 8):(1 @ tid_in_wg, 1, 4)", False)])
+def test_tensor_memory_takes_registers_in_their_order(tmp_path, columns, is_known):
+    body = f"""
+    T.warpgroup_id([1])
+    base = T.alloc_shared((1,), "uint32")
+    if warp == 0:
+        T.ptx.tcgen05.alloc.cta_group__1.sync.aligned.shared__cta.b32(base.ptr_to([0]), T.uint32(32))
+    T.cuda.cta_sync()
+    address: T.let = base[0]
+    tile = T.decl_buffer((128, 32), "float32", scope="tmem", allocated_addr=address,
+        layout=TileLayout(S[(128, 32):(1 @ TLane, 1 @ TCol)]))
+    own = T.alloc_buffer((128, 32), "float32", scope="local", layout=TileLayout(S[{columns}]))
+    Tx.wg.fill(own[:, :], A[tid, 0])
+    Tx.wg.copy_async(tile[:, :], own[:, :])
+    T.ptx.tcgen05.wait__st.sync.aligned()
+    """
+    report = tirlint.check(parse(tmp_path, {"A": counting((128, 32), "float32")}, body))
+    assert (not report.unknown, report.errors) == (is_known, [])
+
+
+@pytest.mark.parametrize("first", [2, 1])
+def test_a_cast_of_pairs_in_shared_memory_must_be_aligned(tmp_path, first):
+    body = f"""
+    wide = T.alloc_shared((32, 8), "float32")
+    narrow = T.alloc_shared((32, 4), "float16")
+    Tx.cta.fill(wide[:, :], T.float32(1))
+    Tx.cta.cast(narrow[:, :], wide[:, {first}:{first + 4}])
+    B[tid] = narrow[tid, 0]
+    """
+    kernel = parse(tmp_path, {"B": numpy.zeros(32, "float16")}, body, 1)
+    assert bool(tirlint.check(kernel).unknown) == (first == 1)
+    rules = [error.rule for error in tirlint.check(dispatched(kernel)).errors]
+    assert rules == (["misaligned-access"] if first == 1 else [])
+
+
+def test_an_address_is_not_compared_with_a_number(tmp_path):
+    body = """
+    tile = T.alloc_shared((32,), "int32")
+    B[tid] = 0
+    if T.cuda.cvta_generic_to_shared(tile.ptr_to([0])) {} T.uint32(0):
+        B[tid + 32] = 1
+    """
+    for test in "==", "!=":
+        report = tirlint.check(parse(tmp_path, {"B": numpy.zeros(32, "int32")}, body.format(test), 1))
+        assert report.unknown and not report.errors

@@ -51,12 +51,12 @@ static bool read_tiles(Primitive *p, TileCopy *copy) {
 // ---- Between global and shared memory, where vectors are dealt out in the order of global memory.
 
 // Whether TVM can show that a tile starts at a multiple of `run` cells. It ignores elem_offset.
-static bool starts_aligned(Primitive *p, const TileView *tile, int64_t run) {
+static bool starts_aligned(Primitive *p, const TileView *tile, int64_t run, bool matters) {
     IrRef start = layout_place(p->x->arena, &tile->layout, ON_MEMORY, tile->corner);
     IndexClass known = index_class(p->x->arena, start);
     bool is_aligned = known.multiple % run == 0 && known.rest % run == 0;
-    tile_needs(p, is_aligned || known.is_sharp || p->scope == BY_THREAD,
-               "from a start whose alignment decides which thread copies what");
+    tile_needs(p, is_aligned || known.is_sharp || !matters,
+               "from a start whose alignment decides the size of its vectors");
     return is_aligned;
 }
 
@@ -137,7 +137,8 @@ static Dealing deal(Primitive *p, const TileView *global, const TileView *shared
         if (run <= INT64_C(1) << (swizzle.is_stated ? swizzle.kept : REGISTER_BITS) &&
             has_aligned_rows(&outer, run) && has_aligned_rows(&inner, run) &&
             inner.items[inner.count - 1].stride == 1 && can_be_dealt(outer, inner, run, threads) &&
-            starts_aligned(p, global, run) && starts_aligned(p, shared, run))
+            starts_aligned(p, global, run, p->scope != BY_THREAD) &&
+            starts_aligned(p, shared, run, p->scope != BY_THREAD))
             break;
     }
     tile_needs(p, dealing.run == 1 || outer.items[outer.count - 1].stride == 1,
@@ -174,16 +175,118 @@ static bool is_one_run(const TileView *tile) {
            (layout->has_sizes || has_aligned_rows(&layout->digits, tile->cells));
 }
 
-// One instruction moves the bytes from each tile's start on.
+static bool is_row_major(const TileLayout *layout) {
+    TileDigits joined = digits_joined(&layout->digits);
+    return !layout->offsets[ON_MEMORY] &&
+           (!joined.count || (joined.count == 1 && joined.items[0].stride == 1));
+}
+
+// One instruction moves the bytes from each tile's start on. Registers are taken as whole words.
 static void expect_one_vector(Primitive *p, TileCopy copy) {
     const TileView *tiles[] = {copy.to, copy.from};
     for (size_t i = 0; i < COUNT_OF(tiles); i++) {
         int64_t bytes = tiles[i]->cells * tiles[i]->buffer->type.bits / 8;
         tile_needs(p, is_one_run(tiles[i]), "as one vector of cells that are no neighbours");
-        if (tile_needs(p, bytes && !(bytes & (bytes - 1)), "as one vector of this size") &&
-            tiles[i]->scope != IR_SCOPE_LOCAL)
-            tile_aligned(p, tiles[i], bytes);
+        bool is_own = tiles[i]->scope == IR_SCOPE_LOCAL;
+        tile_needs(p, !is_own || is_row_major(&tiles[i]->layout),
+                   "as one vector of registers whose layout TVM ignores");
+        if (tile_needs(p, bytes && !(bytes & (bytes - 1)), "as one vector of this size"))
+            tile_aligned(p, tiles[i],
+                         is_own && bytes * 8 > REGISTER_BITS ? REGISTER_BITS / 8 : bytes);
     }
+}
+
+// ---- Between registers and memory, where TVM's vectors ask for more than TVM checks.
+
+// The digits of a tile of registers that are on threads, or the others, from the longest step down.
+// Each has its stride in `memory`, and its own stride as its weight. None if the two don't agree.
+static TileDigits steps_in(const TileView *memory, const TileView *own, bool on_threads) {
+    TileDigits order = by_falling_stride(digits_where(&own->digits, on_threads));
+    TileDigits there = {0}, steps = {0};
+    if (!follow(memory, own, &order, &there))
+        return steps;
+    for (size_t i = 0; i < there.count; i++) {
+        TileDigit step = there.items[i], *last = steps.count ? &steps.items[steps.count - 1] : NULL;
+        TileDigits along = digits_along(&order, 1U << step.dimension);
+        step.weight = digits_place(&along, on_threads ? ON_THREAD : ON_MEMORY, step.weight);
+        if (last && last->stride == step.extent * step.stride &&
+            last->weight == step.extent * step.weight)
+            *last = (TileDigit){last->extent * step.extent, step.stride, .weight = step.weight};
+        else if (step.extent > 1)
+            digits_add(&steps, step);
+    }
+    return steps;
+}
+
+static bool have_aligned_strides(const TileDigits *steps, size_t count, int64_t run) {
+    for (size_t i = 0; i < count; i++) {
+        if (steps->items[i].stride % run)
+            return false;
+    }
+    return true;
+}
+
+// TVM's _choose_vec_len. It looks neither at the steps between threads, nor at elem_offset, nor at
+// whether the registers of a vector are neighbours.
+static int64_t register_run(Primitive *p, const TileView *own, const TileView *memory) {
+    TileDigits all = steps_in(memory, own, false), threads = steps_in(memory, own, true);
+    TileSwizzle swizzle = memory->layout.swizzle;
+    int64_t bits = own->buffer->type.bits;
+    for (int64_t run = WIDEST_BITS % bits ? 1 : WIDEST_BITS / bits; run > 1; run /= 2) {
+        TileDigits steps = all;
+        int first = digits_cut(&steps, run);
+        bool fits = first >= 0 && (!swizzle.bits || run <= INT64_C(1) << swizzle.kept);
+        bool are_neighbours = true;
+        int64_t cells = 1;
+        for (size_t i = steps.count; fits && i-- > 0; cells *= steps.items[i].extent) {
+            TileDigit step = steps.items[i];
+            fits = (int)i < first ? step.stride % run == 0 && step.weight % run == 0
+                                  : step.stride == cells;
+            are_neighbours &= (int)i < first || step.weight == cells;
+        }
+        bool is_risky = !are_neighbours || !tile_offset_divides(p, memory, run) ||
+                        !have_aligned_strides(&threads, threads.count, run);
+        if (fits && starts_aligned(p, memory, run, is_risky) &&
+            starts_aligned(p, own, run, is_risky)) {
+            tile_needs(p, are_neighbours, "on registers that TVM wrongly takes for neighbours");
+            return run;
+        }
+    }
+    return 1;
+}
+
+// Of a copy that suits ldmatrix in its first steps, whether TVM accepts the others too.
+static bool has_whole_matrices(const TileView *own, const TileView *shared) {
+    enum { ROW = 8, LANES_IN_ROW = 4 };
+    TileDigits cells = steps_in(shared, own, false), threads = steps_in(shared, own, true);
+    int pair = digits_cut(&cells, 2), rows = digits_cut(&threads, WARP_LANES);
+    return pair >= 0 && have_aligned_strides(&cells, (size_t)pair, ROW) && rows >= 0 &&
+           digits_cut(&threads, LANES_IN_ROW) == rows + 1 && threads.count == (size_t)rows + 2 &&
+           !own->layout.copies.count;
+}
+
+// `place` is the thread's first cell.
+static void expect_register_vectors(Primitive *p, const TileView *own, const TileView *memory,
+                                    TileCell place) {
+    if (own->is_sliced && memory->is_sliced && !tile_option_is(p, "dispatch", "fallback"))
+        tile_cell_aligned(p, memory, tile_matching(own, place, memory),
+                          register_run(p, own, memory) * own->buffer->type.bits / 8);
+    else if (memory->layout.has_sizes && own->layout.threads)
+        tile_assume(p, arena_format(p->x->arena,
+                                    "the rows of %s are aligned for the vectors that TVM chooses",
+                                    ir_name(memory->buffer)));
+}
+
+// The rows of a warp's matrices follow the cell of its first lane in steps of 16 bytes.
+static void expect_aligned_matrices(Primitive *p, const TileView *own, const TileView *shared) {
+    IrExpansion *x = p->x;
+    TileDigits threads = by_falling_stride(digits_where(&own->digits, true));
+    TileCell first = {0};
+    tile_spell(
+        p, &threads,
+        x_digit(x, tile_thread(p), WARP_LANES, digits_size(&threads) / WARP_LANES, WARP_LANES),
+        &first);
+    tile_cell_aligned(p, shared, tile_matching(own, first, shared), CHUNK_BYTES);
 }
 
 // ---- Tx.copy.
@@ -235,6 +338,10 @@ static void copy_registers(Primitive *p, TileCopy copy) {
     if (converges)
         x_converge(p->x);
     tile_own_place(p, own, &cell);
+    if (converges && has_whole_matrices(own, other))
+        expect_aligned_matrices(p, own, other);
+    else
+        expect_register_vectors(p, own, other, cell);
     tile_for(p, &digits, &cell);
     move_cell(p, copy, own, cell);
     x_end_to(p->x, body);
@@ -285,6 +392,9 @@ static void copy_tile(Primitive *p) {
         tile_needs(p, p->scope == BY_THREAD, "as one vector, by several threads");
         move_all(p, copy);
     } else if (!is_shared_out(p, copy)) {
+        TileView *own = side_in(copy, IR_SCOPE_LOCAL);
+        if (own && copy.to->scope != copy.from->scope)
+            expect_register_vectors(p, own, other_side(copy, own), (TileCell){0});
         copy_in_first_thread(p, copy);
     } else if (side_in(copy, IR_SCOPE_LOCAL)) {
         copy_registers(p, copy);
@@ -439,6 +549,23 @@ static void store_box(Primitive *p, TileCopy copy) {
         tile_store(p, copy.to, target, value);
 }
 
+// tma_auto leaves an axis of one cell out of the map, and with it the index that TMA would clip.
+// It makes an instruction for each step of an axis that is too long for a box.
+static void plan_as_tvm(Primitive *p, TileView *global, const TileView *shared) {
+    enum { LONGEST_BOX = 256 };
+    for (size_t i = 0; i < global->rank; i++) {
+        if (global->counts[i] == 1 && ir_is_int(global->buffer->buffer.shape.items[i], 1))
+            global->starts[i] = x_int(p->x, 0);
+    }
+    for (size_t i = 0; i < shared->digits.count; i++) {
+        TileDigit digit = shared->digits.items[i];
+        tile_needs(p,
+                   digit.extent <= LONGEST_BOX || digit.stride == 1 ||
+                       digit.stride * shared->buffer->type.bits / 8 % BOX_ALIGNMENT == 0,
+                   "of more than 256 rows that TVM may copy to misaligned addresses");
+    }
+}
+
 static void copy_box(Primitive *p, TileCopy copy) {
     TileView *shared = side_in(copy, IR_SCOPE_SHARED), *global = other_side(copy, shared);
     tile_needs(p, p->scope == BY_THREAD, "through TMA, by several threads");
@@ -446,6 +573,8 @@ static void copy_box(Primitive *p, TileCopy copy) {
     tile_needs(p, shared->buffer->type.bits % 8 == 0, "on elements of less than a byte");
     if (!tile_needs_slice(p, shared) || !tile_needs_hardware_swizzle(p, shared))
         return;
+    if (tile_may_be(p, "tma_auto"))
+        plan_as_tvm(p, global, shared);
     tile_aligned(p, shared, BOX_ALIGNMENT);
     tile_aligned(p, global, CHUNK_BYTES);
     if (shared == copy.to)
@@ -504,6 +633,16 @@ static void match_quarters(Primitive *p, TileView *tensor, const TileView *own) 
                    "on lanes of tensor memory that a warp can't reach");
 }
 
+// TVM ignores a layout that is none of the instruction's, and gives each thread the row of its
+// number, in the order of its registers. The instruction's others share a row among lanes.
+static bool is_as_instruction_fills(const TileLayout *layout) {
+    TileDigits columns = digits_along(&layout->digits, 2), joined = digits_joined(&layout->digits);
+    bool is_plain = joined.count <= 2 && !layout->offsets[ON_MEMORY];
+    for (size_t i = 0; i < joined.count; i++)
+        is_plain &= joined.items[i].stride == 1;
+    return is_plain || digits_where(&columns, true).count;
+}
+
 // tcgen05.ld and tcgen05.st. As for those, only tensor memory is in flight.
 static void copy_tensor_registers(Primitive *p, TileCopy copy) {
     IrExpansion *x = p->x;
@@ -511,6 +650,7 @@ static void copy_tensor_registers(Primitive *p, TileCopy copy) {
     tile_needs(p, p->scope == BY_WARPGROUP, "of tensor memory, by other than a warpgroup");
     if (!tile_needs_slice(p, own) || !tile_needs_slice(p, tensor))
         return;
+    tile_needs(p, is_as_instruction_fills(&own->layout), "on registers whose layout TVM ignores");
     match_quarters(p, tensor, own);
     TileDigits digits = digits_where(&own->digits, false);
     TileCell place = {0};

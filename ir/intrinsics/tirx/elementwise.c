@@ -87,14 +87,21 @@ static void compute_cell(Primitive *p, const Elementwise *call, TileCell cell) {
     tile_store(p, call->to, cell, result_of(p, call->to->buffer->type, values));
 }
 
+static bool needs_plain_registers(Primitive *p, const TileView *tile) {
+    IrRef offset = tile->buffer->buffer.elem_offset;
+    return tile_needs(p, !offset || ir_is_int(offset, 0),
+                      "on a view of registers whose elem_offset TVM ignores") &&
+           tile_needs_slice(p, tile);
+}
+
 static void in_registers(Primitive *p, const Elementwise *call) {
     const TileView *to = call->to;
-    tile_needs_slice(p, to);
+    needs_plain_registers(p, to);
     tile_needs(p, p->scope == BY_THREAD || to->layout.threads,
                "by several threads, on the registers of one");
     for (size_t i = 0; i < call->count; i++) {
         const TileView *from = call->tiles[i];
-        if (from && tile_needs_slice(p, from))
+        if (from && needs_plain_registers(p, from))
             tile_needs(p, tiles_share_threads(to, from), "on cells that different threads hold");
     }
     TileDigits digits = digits_where(&to->digits, false);
@@ -136,9 +143,10 @@ static bool casts_pairs(const Primitive *p, const Elementwise *call) {
 static bool may_work_on_pairs(const Primitive *p, const Elementwise *call) {
     int op = p->x->row->variant;
     bool may = (op >= IR_OP_ADD && op <= IR_OP_MUL) || (op == IR_OP_FMA && call->tiles[0]);
-    for (size_t i = 0; may && i < call->count; i++)
-        may = ir_type_equal((call->tiles[i] ? call->tiles[i]->buffer : call->scalars[i])->type,
-                            IR_FLOAT32);
+    for (size_t i = 0; may && i < call->count; i++) {
+        IrRef source = call->tiles[i] ? call->tiles[i]->buffer : call->scalars[i];
+        may = source && ir_type_equal(source->type, IR_FLOAT32);
+    }
     return may && ir_type_equal(call->to->buffer->type, IR_FLOAT32);
 }
 
@@ -163,13 +171,44 @@ static bool has_paired_arithmetic(Primitive *p) {
     return true;
 }
 
+// Whether each run of cells lies in a row and is plainly aligned to its size. If the cells
+// `may_scatter`, TVM takes those that are no neighbours one by one.
+static bool has_aligned_runs(Primitive *p, const TileView *tile, int64_t run, bool may_scatter) {
+    const TileDigits *digits = tile->is_sliced ? &tile->digits : &tile->layout.digits;
+    TileSwizzle swizzle = tile->layout.swizzle;
+    if (run == 1)
+        return true;
+    TileDigit last = digits->count ? digits->items[digits->count - 1] : (TileDigit){0};
+    if (last.stride != 1 || (swizzle.bits && run > INT64_C(1) << swizzle.kept))
+        return may_scatter;
+    IndexClass start =
+        index_class(p->x->arena, layout_place(p->x->arena, &tile->layout, ON_MEMORY, tile->corner));
+    bool is_aligned = start.multiple % run == 0 && start.rest % run == 0 &&
+                      tile_offset_divides(p, tile, run) && !tile->layout.has_sizes &&
+                      (!tile->is_sliced || last.extent % run == 0);
+    for (size_t i = 0; i + 1 < digits->count; i++)
+        is_aligned &= digits->items[i].stride % run == 0;
+    return is_aligned;
+}
+
+// TVM stores a run as one vector, and casts a pair through two pointers, wherever they lie.
+static void expect_vectors(Primitive *p, const Elementwise *call, int64_t run) {
+    bool casts = run == 2 && casts_pairs(p, call);
+    tile_needs(p,
+               has_aligned_runs(p, call->to, run, !casts) &&
+                   (!casts || has_aligned_runs(p, call->tiles[0], run, false)),
+               "on cells that TVM takes for aligned vectors");
+}
+
 static void in_shared_memory(Primitive *p, const Elementwise *call) {
     const IrOpenBody *body = p->x->body;
     int64_t run = longest_run(call, tile_threads(p));
     TileCell cell = {0};
-    if (run > 2 &&
-        (casts_pairs(p, call) || (may_work_on_pairs(p, call) && has_paired_arithmetic(p))))
+    bool computes_pairs = run > 2 && may_work_on_pairs(p, call) && has_paired_arithmetic(p);
+    if (computes_pairs || (run > 2 && casts_pairs(p, call)))
         run = 2;
+    if (!computes_pairs)
+        expect_vectors(p, call, run);
     tile_for_share(p, tile_dimensions(call->to), run, &cell);
     compute_cell(p, call, cell);
     x_end_to(p->x, body);
@@ -201,6 +240,8 @@ static void elementwise(Primitive *p) {
                        "with a bias that TVM ignores");
             call.scalars[i] = operand;
         }
+        if (call.to->scope == IR_SCOPE_LOCAL || p->scope == BY_THREAD)
+            tile_needs_no_overlap(p, call.to, 2 + i);
     }
     if (!tile_needs(p, call.to->scope == IR_SCOPE_LOCAL || call.to->scope == IR_SCOPE_SHARED,
                     "in this memory"))

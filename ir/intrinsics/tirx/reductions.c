@@ -201,6 +201,8 @@ static void reduce(Primitive *p) {
             "in this memory"))
         return;
     if (p->scope == BY_THREAD)
+        tile_needs_no_overlap(p, call.to, 2);
+    if (p->scope == BY_THREAD)
         reduce_own(p, &call, tile_dimensions(call.to), tile_dimensions(call.from), 0);
     else if (scope == IR_SCOPE_LOCAL)
         in_registers(p, &call);

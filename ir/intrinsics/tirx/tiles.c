@@ -399,18 +399,70 @@ void tile_store(Primitive *p, const TileView *tile, TileCell cell, IrRef value) 
 }
 
 // By a byte offset, since an address that TMA clips may lie outside its buffer.
-void tile_aligned(Primitive *p, const TileView *tile, int64_t bytes) {
+void tile_cell_aligned(Primitive *p, const TileView *tile, TileCell cell, int64_t bytes) {
     IrExpansion *x = p->x;
     IrRef offset = tile->buffer->buffer.elem_offset;
     if (tile->layout.has_sizes || tile->buffer->type.bits % 8 ||
         bytes * 8 <= tile->buffer->type.bits)
         return;
-    IrRef first =
-        layout_place(x->arena, &tile->layout, ON_MEMORY, indices_of(p, tile, (TileCell){0}));
+    IrRef first = layout_place(x->arena, &tile->layout, ON_MEMORY, indices_of(p, tile, cell));
     x_aligned(x,
               (IrElements){tile->buffer,
                            offset ? x_add(x, first, x_convert(x, IR_INT64, offset)) : first},
               bytes);
+}
+
+void tile_aligned(Primitive *p, const TileView *tile, int64_t bytes) {
+    tile_cell_aligned(p, tile, (TileCell){0}, bytes);
+}
+
+bool tile_offset_divides(Primitive *p, const TileView *tile, int64_t cells) {
+    IrRef offset = tile->buffer->buffer.elem_offset;
+    if (!offset)
+        return true;
+    IndexClass start = ir_type_is_integer(offset->type) && !ir_type_is_vector(offset->type)
+                           ? index_class(p->x->arena, offset)
+                           : (IndexClass){1};
+    return start.multiple % cells == 0 && start.rest % cells == 0;
+}
+
+typedef struct {
+    IrExpansion *x;
+    const TileView *to;
+} OverlapSearch;
+
+// Whether a region, or a load, plainly shares cells with the tile and is not the tile.
+static IrWalk stop_at_overlap(IrRef node, void *context) {
+    const OverlapSearch *search = context;
+    const TileView *to = search->to;
+    IrExpansion *x = search->x;
+    IrList extents = {0};
+    IrRef corner = node->kind == IR_LOAD ? ir_as_written(node) : ir_as_tile_region(node, &extents);
+    if (!corner || corner->kind != IR_LOAD)
+        return IR_WALK_INTO;
+    if (corner->access.buffer != to->buffer || corner->access.indices.count != to->rank)
+        return IR_WALK_PRUNE;
+    bool is_same = true;
+    for (size_t i = 0; i < to->rank; i++) {
+        IrRef start = corner->access.indices.items[i];
+        if (!ir_type_is_integer(start->type) || ir_type_is_vector(start->type))
+            return IR_WALK_PRUNE;
+        IndexClass apart =
+            index_class(x->arena, ir_binary(x->arena, IR_OP_SUB, x_convert(x, IR_INT64, start),
+                                            x_convert(x, IR_INT64, to->corner.items[i])));
+        int64_t count = extents.count ? index_class(x->arena, extents.items[i]).rest : 1;
+        if (apart.multiple || apart.rest >= to->counts[i] || -apart.rest >= count)
+            return IR_WALK_PRUNE;
+        is_same &= !apart.rest && count == to->counts[i];
+    }
+    return is_same ? IR_WALK_PRUNE : IR_WALK_STOP;
+}
+
+void tile_needs_no_overlap(Primitive *p, const TileView *to, size_t from) {
+    if (tile_needs(p, true, NULL))
+        tile_needs(
+            p, ir_walk(p->x->arena, p->x->args[from], stop_at_overlap, &(OverlapSearch){p->x, to}),
+            "with a source that it overwrites in part");
 }
 
 size_t tile_long_dimensions(const TileView *tile, size_t *dimensions) {
@@ -604,14 +656,8 @@ bool tiles_share_threads(const TileView *a, const TileView *b) {
 
 bool tile_needs_hardware_swizzle(Primitive *p, const TileView *tile) {
     TileSwizzle swizzle = tile->layout.swizzle;
-    IrRef offset = tile->buffer->buffer.elem_offset;
-    if (!swizzle.bits || !offset)
-        return tile_needs(p, true, NULL);
     int64_t pattern =
         INT64_C(1) << (swizzle.bits + (swizzle.from > swizzle.to ? swizzle.from : swizzle.to));
-    IndexClass start = ir_type_is_integer(offset->type) && !ir_type_is_vector(offset->type)
-                           ? index_class(p->x->arena, offset)
-                           : (IndexClass){1};
-    return tile_needs(p, start.multiple % pattern == 0 && start.rest % pattern == 0,
+    return tile_needs(p, !swizzle.bits || tile_offset_divides(p, tile, pattern),
                       "on a buffer that may start within its swizzle's pattern");
 }

@@ -70,8 +70,16 @@ IrRef tile_load(Primitive *p, const TileView *tile, TileCell cell);
 void tile_store(Primitive *p, const TileView *tile, TileCell cell, IrRef value);
 IrRef tile_index(Primitive *p, const TileView *tile, TileCell cell, size_t dimension);
 
-// Demands it of the tile's first cell, before any swizzle.
+// Demands it of a cell, or of the tile's first, before any swizzle.
+void tile_cell_aligned(Primitive *p, const TileView *tile, TileCell cell, int64_t bytes);
 void tile_aligned(Primitive *p, const TileView *tile, int64_t bytes);
+
+// Whether its buffer's elem_offset is plainly a multiple of so many cells.
+bool tile_offset_divides(Primitive *p, const TileView *tile, int64_t cells);
+
+// One thread's result must not turn on the order of its cells, which TVM's vectors change. `from`
+// is a tile or a scalar, and may be `to` itself.
+void tile_needs_no_overlap(Primitive *p, const TileView *to, size_t from);
 
 // Whether the extents other than 1 are the same, and if so the cell of `to` that matches one of
 // `from`.
