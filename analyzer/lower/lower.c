@@ -2,6 +2,7 @@
 #include "analyzer/lower/lower.h"
 
 #include "analyzer/lower/pass.h"
+#include "ir/intrinsics/intrinsics.h"
 #include "ir/intrinsics/tirx/operands.h"
 #include "ir/prepare.h"
 
@@ -61,6 +62,8 @@ static void refuse_if_unfit(Lowering *lowering, IrRef body) {
     count_statements(body, &count);
     if (count > MOST_STATEMENTS)
         lower_fail(lowering, body, "it has more than %d statements", MOST_STATEMENTS);
+    if (ir_has_tiles(lowering->arena, lowering->function))
+        lower_fail(lowering, body, "its tiles are for TileLang to lower");
     ir_walk(lowering->arena, body, refuse_unknown, lowering);
 }
 

@@ -74,6 +74,7 @@ const char *ir_unshown_name(void);
 
 bool ir_is_tilelangs(IrRef function); // at any stage, once it has been prepared
 
+bool ir_has_tiles(Arena *scratch, IrRef function); // that TileLang has yet to deal out
 bool ir_is_tile_operation(const char *name);
 // For a message: a tile operation under its name in a script, with its tiles as slices and without
 // its options. Any other call is returned as it is.

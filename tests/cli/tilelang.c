@@ -22,3 +22,9 @@ Test(tilelang, tiles_are_proved) {
 Test(tilelang, a_lowered_kernel_is_proved) {
     assert_status(TIRLINT("--no-db", "--strict", FOLDER "/increment.lowered.json"), 0);
 }
+
+Test(tilelang, tiles_are_not_lowered) {
+    Outcome outcome = TIRLINT("lower", FOLDER "/matmul.json");
+    assert_status(outcome, 2);
+    assert_contains(outcome.err, "its tiles are for TileLang to lower");
+}

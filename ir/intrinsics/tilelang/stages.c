@@ -40,3 +40,7 @@ TileStage tile_stage_of(Arena *scratch, IrRef function) {
                        is_tilelangs && !ir_lookup(attrs, "calling_conv"), is_tilelangs,
                        .waives_barriers = has_option(function, "tl.disable_thread_storage_sync")};
 }
+
+bool ir_has_tiles(Arena *scratch, IrRef function) {
+    return tile_stage_of(scratch, function).has_tiles;
+}
