@@ -248,6 +248,8 @@ static IrEval apply_to_integers(IrGpuForm form, const uint64_t *x, uint64_t *res
     if (form.flags)
         return IR_EVAL_UNSUPPORTED;
     switch (form.op) {
+    case IR_GPU_ADD: *result = x[0] + x[1]; break;
+    case IR_GPU_SUB: *result = x[0] - x[1]; break;
     case IR_GPU_MUL: *result = x[0] * x[1]; break;
     case IR_GPU_DIV:
     case IR_GPU_REM:

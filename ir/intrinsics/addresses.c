@@ -89,14 +89,28 @@ void x_expect_pointer(IrExpansion *x, size_t operand, IrScope scope) {
     x->declined |= x_any_pointer(x, operand) != scope;
 }
 
+static bool is_in_peer(IrRef pointer) {
+    while (ir_is_call(pointer, IR_OP_HANDLE_ADD_BYTE_OFFSET) && pointer->call.args.count)
+        pointer = pointer->call.args.items[0];
+    return ir_is_call(pointer, IR_OP_PEER);
+}
+
 void x_expect_stated_pointer(IrExpansion *x, size_t operand) {
     IrScope scope = x_any_pointer(x, operand);
-    bool is_shared =
-        x_has_word(x, "shared") || x_has_word(x, "shared::cta") || x_has_word(x, "shared::cluster");
+    bool is_own = x_has_word(x, "shared") || x_has_word(x, "shared::cta");
+    bool is_shared = is_own || x_has_word(x, "shared::cluster");
+    x->declined |= is_own && is_in_peer(x->args[operand]);
     x->declined |= x_has_word(x, "global")  ? scope != IR_SCOPE_GLOBAL
                    : x_has_word(x, "local") ? scope != IR_SCOPE_LOCAL
                    : is_shared              ? scope != IR_SCOPE_SHARED
                                             : scope > IR_SCOPE_LOCAL || scope == IR_SCOPE_WARP;
+}
+
+void x_reads_cached(IrExpansion *x, IrRef pointer) {
+    IrRef storage = x->declined ? NULL : x_storage(x, pointer);
+    if (storage)
+        x_premise(x, "no load through the read-only cache reads a cell that its kernel has written",
+                  storage);
 }
 
 IrRef x_mbarrier(IrExpansion *x, size_t operand) {

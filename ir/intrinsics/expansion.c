@@ -369,6 +369,12 @@ void x_aligned(IrExpansion *x, IrElements start, int64_t bytes) {
            x_int(x, bytes));
 }
 
+void x_premise(IrExpansion *x, const char *premise, IrRef written) {
+    x_do(x, IR_MAKE(x->arena, .kind = IR_ATTR,
+                    .attr = {"tirlint.premise", written, ir_string(x->arena, premise),
+                             ir_seq(x->arena, (IrList){0})}));
+}
+
 void x_nothing(IrExpansion *x) {
     (void)x;
 }

@@ -132,6 +132,9 @@ void x_end(IrExpansion *x);
     x_do(x, ir_evaluate((x)->arena, X_CALL(x, op, IR_VOID_TYPE, __VA_ARGS__)))
 void x_aligned(IrExpansion *x, IrElements start, int64_t bytes);
 
+// Lists it in the report: always, or if the kernel writes the storage `written`.
+void x_premise(IrExpansion *x, const char *premise, IrRef written);
+
 // The expansion of a call that does nothing but evaluate its operands.
 void x_nothing(IrExpansion *x);
 

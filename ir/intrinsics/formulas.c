@@ -280,7 +280,7 @@ static const FormulaWord words[] = {
 static bool core_agrees(const Formula *f, IrOp op, const IrRef *args) {
     if (op == IR_OP_DIV || op == IR_OP_MOD)
         return args[1] && args[1]->kind == IR_INT_IMM && args[1]->int_value > 0;
-    return op != IR_OP_MUL || operand_type(f).bits < 64;
+    return op > IR_OP_MUL || operand_type(f).bits < 64;
 }
 
 static IrRef on_each_half(const Formula *f, IrGpuForm form, const IrRef *args, size_t count) {

@@ -48,6 +48,9 @@ bool x_is_tilelang(IrExpansion *x);
 // Makes a pointer of an operand that may be an address in bits. It must lead into that scope.
 void x_expect_pointer(IrExpansion *x, size_t operand, IrScope scope);
 void x_expect_stated_pointer(IrExpansion *x, size_t operand); // any, if its words name no scope
+
+// Says that the call loads through the read-only cache, which no store brings up to date.
+void x_reads_cached(IrExpansion *x, IrRef pointer);
 IrScope x_any_pointer(IrExpansion *x, size_t operand);
 IrRef x_mbarrier(IrExpansion *x, size_t operand); // from an address, or a load of its cell
 

@@ -4,6 +4,8 @@
 #include "ir/intrinsics/origins.h"
 #include "ir/intrinsics/registers.h"
 
+#include <string.h>
+
 enum { LOADS, STORES };
 
 #define PLAIN_WORDS                                                                                \
@@ -75,6 +77,8 @@ static void move(IrExpansion *x, size_t address, size_t first, size_t count, siz
     if (x->declined)
         return;
     expect_plain(x, address);
+    if (x_has_word(x, "nc") || strncmp(x->call->call.name, "ptx.ldu", strlen("ptx.ldu")) == 0)
+        x_reads_cached(x, x->args[address]);
     x_aligned(x, x_start_of(x, address, BYTE), bytes);
     for (size_t i = 0; i < count; i++)
         move_part(x, address, first + i, (int64_t)i, bytes / (int64_t)count);
@@ -170,6 +174,7 @@ static void load_read_only_vector(IrExpansion *x) {
     if (x->declined)
         return;
     x_expect_pointer(x, count, IR_SCOPE_GLOBAL);
+    x_reads_cached(x, x->args[count]);
     x_aligned(x, x_start_of(x, count, BYTE), (int64_t)count * 4);
     for (size_t i = 0; i < count; i++)
         move_part(x, count, i, (int64_t)i, 4);

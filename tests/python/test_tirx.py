@@ -324,3 +324,12 @@ def test_an_address_is_not_compared_with_a_number(tmp_path):
     for test in "==", "!=":
         report = tirlint.check(parse(tmp_path, {"B": numpy.zeros(32, "int32")}, body.format(test), 1))
         assert report.unknown and not report.errors
+
+
+@pytest.mark.parametrize("source", ["A", "B"])
+@pytest.mark.parametrize("load", ["T.ptx.ld.global_.nc.f32(own[0], {}.ptr_to([tid]))", "Tx.copy(own[:], {}[tid:tid + 1], cache='nc')"])
+def test_a_cached_load_of_a_written_buffer_is_listed(tmp_path, load, source):
+    body = f"own = T.alloc_local((1,), 'float32')\n{load.format(source)}\nB[tid] = own[0]"
+    report = tirlint.check(parse(tmp_path, dict.fromkeys("AB", numpy.zeros(32, "float32")), body, 1))
+    assert not report.unknown
+    assert ("read-only cache" in str(report.assumes)) == (source == "B")

@@ -1,5 +1,6 @@
 // Operators and casts on machine values.
 #include "analyzer/check/facts/walk.h"
+#include "ir/gpu_scalar.h"
 #include "ir/intrinsics/intrinsics.h"
 #include "ir/walk.h"
 
@@ -83,6 +84,13 @@ Term gpu_scalar_value(Walk *w, IrRef call) {
     Term operands[MOST_OPERANDS];
     for (size_t i = 0; i < MOST_OPERANDS; i++)
         operands[i] = i + 1 < args.count ? value_of(w, args.items[i + 1]) : w->terms->zero;
+    IrGpuForm form = ir_gpu_form((uint32_t)args.items[0]->int_value);
+    if ((form.op == IR_GPU_ADD || form.op == IR_GPU_SUB) && !form.flags &&
+        ir_type_is_integer(ir_gpu_format(form.to)->type))
+        return machine_value(
+            w, call,
+            (form.op == IR_GPU_ADD ? term_add : term_sub)(w->terms, operands[0], operands[1]),
+            true);
     Symbol symbol = {SYMBOL_GPU, (uint32_t)args.items[0]->int_value, IR_INT64, call->type};
     return uninterpreted(w, symbol, operands, MOST_OPERANDS);
 }

@@ -164,6 +164,14 @@ static IrWalk stop_at_stale(IrRef node, void *w) {
     return is_unbound || has_effects || !ir_is_expr(node) ? IR_WALK_STOP : IR_WALK_INTO;
 }
 
+// One that names a pointer matters only in a kernel that writes through it.
+static bool is_needed_premise(Walk *w, IrRef premise) {
+    IrRef pointer = premise->attr.node;
+    return premise->attr.value->kind == IR_STRING &&
+           (!pointer || pointer->kind != IR_VAR ||
+            (w->place.kernel && survey_writes(&w->survey, w->place.kernel->node, pointer)));
+}
+
 static void walk_attribute(Walk *w, IrRef statement) {
     IrAttributeMeaning meaning = ir_attribute_meaning(statement);
     if (meaning == IR_ATTRIBUTE_UNMODELLED)
@@ -179,7 +187,7 @@ static void walk_attribute(Walk *w, IrRef statement) {
         walk_assumption(w, statement->attr.node);
     if (ir_is_team_mark(statement))
         enter_team_mark(w, statement);
-    if (meaning == IR_ATTRIBUTE_PREMISE && statement->attr.value->kind == IR_STRING)
+    if (meaning == IR_ATTRIBUTE_PREMISE && is_needed_premise(w, statement))
         facts_assume(w->facts, &w->place, statement->attr.value->string);
     w->place.hand_threaded |= meaning == IR_ATTRIBUTE_HAND_THREADED;
     if (meaning == IR_ATTRIBUTE_DEVICE)

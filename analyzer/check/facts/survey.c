@@ -174,7 +174,7 @@ static IrWalk note_written_pointer(IrRef node, void *context) {
 static bool only_reads(IrRef call) {
     IrOp op = call->call.op;
     return ir_op_info(op)->op_class != IR_CLASS_EFFECT || op == IR_OP_ASSUME ||
-           (op >= IR_OP_THREAD_INVARIANT && op <= IR_OP_WARP_SHUFFLE_XOR);
+           op == IR_OP_ALIGNED || (op >= IR_OP_THREAD_INVARIANT && op <= IR_OP_WARP_SHUFFLE_XOR);
 }
 
 // An unmodelled call may write through each pointer that it gets.

@@ -272,9 +272,11 @@ static void expect_register_vectors(Primitive *p, const TileView *own, const Til
         tile_cell_aligned(p, memory, tile_matching(own, place, memory),
                           register_run(p, own, memory) * own->buffer->type.bits / 8);
     else if (memory->layout.has_sizes && own->layout.threads)
-        tile_assume(p, arena_format(p->x->arena,
-                                    "the rows of %s are aligned for the vectors that TVM chooses",
-                                    ir_name(memory->buffer)));
+        x_premise(p->x,
+                  arena_format(p->x->arena,
+                               "the rows of %s are aligned for the vectors that TVM chooses",
+                               ir_name(memory->buffer)),
+                  NULL);
 }
 
 // The rows of a warp's matrices follow the cell of its first lane in steps of 16 bytes.
@@ -387,6 +389,8 @@ static void copy_tile(Primitive *p) {
         !tile_needs(p, copy.to->scope <= IR_SCOPE_LOCAL && copy.from->scope <= IR_SCOPE_LOCAL,
                     "between these memories"))
         return;
+    if (tile_option_is(p, "cache", "nc"))
+        x_reads_cached(p->x, copy.from->buffer->buffer.data);
     if (names_one_vector(p)) {
         expect_one_vector(p, copy);
         tile_needs(p, p->scope == BY_THREAD, "as one vector, by several threads");

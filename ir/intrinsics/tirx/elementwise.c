@@ -166,8 +166,10 @@ static bool has_paired_arithmetic(Primitive *p) {
     if (x_function_has(p->x, question, stop_at_wgmma))
         return false;
     if (p->scope != BY_THREAD)
-        tile_assume(p, "it is built for sm_100 or later, where threads take float32 cells of "
-                       "shared memory in pairs");
+        x_premise(p->x,
+                  "it is built for sm_100 or later, where threads take float32 cells of "
+                  "shared memory in pairs",
+                  NULL);
     return true;
 }
 

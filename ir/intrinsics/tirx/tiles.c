@@ -89,13 +89,6 @@ void x_primitive(IrExpansion *x, void (*expand)(Primitive *p)) {
         x_take(x, i);
 }
 
-void tile_assume(Primitive *p, const char *assumption) {
-    Arena *arena = p->x->arena;
-    x_do(p->x, IR_MAKE(arena, .kind = IR_ATTR,
-                       .attr = {"tirlint.premise", NULL, ir_string(arena, assumption),
-                                ir_seq(arena, (IrList){0})}));
-}
-
 // ---- Options.
 
 static size_t find_option(const Primitive *p, const char *key) {

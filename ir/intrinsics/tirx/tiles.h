@@ -19,9 +19,6 @@ void x_primitive(IrExpansion *x, void (*expand)(Primitive *p));
 // Returns `holds`, and if it does not, notes the first problem. False once there is one.
 bool tile_needs(Primitive *p, bool holds, const char *problem);
 
-// Lists it in the report.
-void tile_assume(Primitive *p, const char *assumption);
-
 // ---- Options.
 IrRef tile_option(const Primitive *p, const char *key); // as written; NULL if it is not given
 bool tile_option_is(const Primitive *p, const char *key, const char *word);

@@ -20,6 +20,10 @@ Test(soundness, of_formulas) {
          "T.ptx.`shr|xor`(I[0], tx, 5, 'b32', '')\nB[I[0]] = A[tx]", ON_DEVICE},
         {RULE_UNINITIALIZED_READ, "", PAIR, CELLS
          "R[`1|0`] = A[tx]\nT.ptx.ex2(R[1], R[0], 'approx', 'f32', '')\nB[tx] = R[1]", ON_DEVICE},
+        // A sum of 64 bits wraps too.
+        {RULE_OUT_OF_BOUNDS, "tx=1", PAIR, CELLS ALLOC(W, 1, "int64", "local")
+         "T.ptx.add_int(W[0], T.Cast('int64', tx), T.int64(9223372036854775807), 's64', '')\n"
+         "B[tx] = A[T.floormod(W[0], T.int64(64)) `- T.int64(1)|`]", ON_DEVICE},
         // What can't be run is still checked.
         {RULE_UNINITIALIZED_READ, UNPROVED, PAIR, CELLS
          "R[`1|0`] = A[tx]\nT.ptx.testp(I[0], R[0], 'finite', 'f32', '')\n"
@@ -52,6 +56,10 @@ Test(soundness, of_addresses_in_bits) {
         // Another block's rank is no offset.
         {RULE_OUT_OF_BOUNDS, UNPROVED, PAIR, CELLS TILE "P[0] = " SHARED("S[tx]") "\n"
          "T.ptx.st(P[0]` + T.Cast('uint32', tx % 2 << 24)|`, A[tx], 'shared::cluster', 'f32', '')", ON_DEVICE,
+         .because = "not modelled"},
+        // Only shared::cluster reaches another block.
+        {RULE_OUT_OF_BOUNDS, UNPROVED, PAIR, CELLS TILE "P[0] = " SHARED("S[tx]") "\n"
+         "T.ptx.st(P[0] & T.uint32(4278190079), A[tx], 'shared`|::cluster`', 'f32', '')", ON_DEVICE,
          .because = "not modelled"},
         // It may be an address in either storage, or a plain number.
         {RULE_OUT_OF_BOUNDS, UNPROVED, PAIR, CELLS TILE ALLOC(U, 1, "float32", "shared")
