@@ -87,6 +87,15 @@ bool loop_encloses(const Loop *outer, const Loop *inner) {
     return !outer || outer == inner;
 }
 
+bool loop_touches(const Facts *facts, const Loop *loop, const Storage *storage, bool writes) {
+    VEC_EACH (index, storage->accesses) {
+        if (*index >= loop->first && *index < loop->end &&
+            facts->accesses.items[*index].writes == writes)
+            return true;
+    }
+    return false;
+}
+
 const Loop *loop_common(const Loop *a, const Loop *b) {
     while (a && b && a != b) {
         if (a->depth > b->depth)

@@ -474,6 +474,8 @@ Term facts_at(Facts *facts, const Place *place);
 // Whether `outer` is `inner` or a loop around it. NULL stands for the whole function.
 bool loop_encloses(const Loop *outer, const Loop *inner);
 const Loop *loop_common(const Loop *a, const Loop *b);
+// Whether it has a write of the storage, or a read.
+bool loop_touches(const Facts *facts, const Loop *loop, const Storage *storage, bool writes);
 
 // Whether its iterations run in order.
 bool loop_is_serial(const Loop *loop);

@@ -173,6 +173,10 @@ void walk_thread_binding(Walk *w, IrRef node) {
     w->phase = phase;
 }
 
+bool awaits_barriers(const Kernel *kernel) {
+    return kernel && (!kernel->explicit_barriers || kernel->is_promised_barriers);
+}
+
 Optional open_optional(Walk *w, IrRef condition, size_t first_access) {
     bool refuses = condition && !ir_is_call(condition, IR_OP_THREAD_INVARIANT);
     // It does not get as far as the loads in a condition.
@@ -185,6 +189,6 @@ void close_optional(Walk *w, Optional optional, Term barriers) {
     optional.end = w->facts->accesses.count;
     optional.middle = optional.middle ? optional.middle : optional.end;
     optional.has_barrier |= barriers != w->terms->zero;
-    if (w->place.kernel && !w->place.kernel->explicit_barriers)
+    if (awaits_barriers(w->place.kernel))
         VEC_PUSH(w->arena, w->place.kernel->optionals, optional);
 }

@@ -266,7 +266,7 @@ void walk_for(Walk *w, IrRef node) {
     Term count = term_div(terms, term_plus(terms, term_add(terms, extent, step), -1), step);
     note_control(w, node->loop.extent, count);
     Optional optional = open_optional(w, NULL, 0);
-    bool may_be_empty = w->place.kernel && !w->place.kernel->explicit_barriers &&
+    bool may_be_empty = awaits_barriers(w->place.kernel) &&
                         !ranges_prove(w->facts->prover, facts_at(w->facts, &w->place),
                                       term_lt(terms, terms->zero, count));
     Term written = count;

@@ -5,22 +5,12 @@
 
 enum { MOST_SHAPES = 4, WIDEST_RUN = 1 << 24 };
 
-static bool is_touched_in(const Facts *facts, const Storage *storage, const Loop *loop,
-                          bool writes) {
-    VEC_EACH (index, storage->accesses) {
-        if (*index >= loop->first && *index < loop->end &&
-            facts->accesses.items[*index].writes == writes)
-            return true;
-    }
-    return false;
-}
-
 // A loop that both fills the storage and reads it goes from tile to tile.
 static bool counts_rounds(const Facts *facts, const Access *access, Term var) {
     for (const Loop *loop = access->place->loop; loop; loop = loop->parent) {
         if (counter_feeds(facts->terms, &loop->counter, var))
             return !term_is_constant(loop->counter.extent) ||
-                   is_touched_in(facts, access->storage, loop, !access->writes);
+                   loop_touches(facts, loop, access->storage, !access->writes);
     }
     return false;
 }

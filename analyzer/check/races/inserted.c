@@ -1,6 +1,7 @@
 // Which barriers TVM's ThreadSync is sure to insert. It puts one before a statement that reads what
 // an earlier one wrote in shared memory, or writes what that one read, and it has blind spots.
 #include "analyzer/check/races/races.h"
+#include "ir/equal.h"
 #include "ir/walk.h"
 
 static size_t number_of(const Facts *facts, const Access *access) {
@@ -20,15 +21,26 @@ const Access *may_get_barrier(const Facts *facts, size_t first, size_t end) {
     return written ? read : NULL;
 }
 
-static bool index_has_load(const Facts *facts, const Access *access) {
+static IrList indices_of(const Access *access) {
     IrRef node = access->site.node;
-    IrList indices =
-        node->kind == IR_LOAD || node->kind == IR_STORE ? node->access.indices : (IrList){0};
+    return node->kind == IR_LOAD || node->kind == IR_STORE ? node->access.indices : (IrList){0};
+}
+
+static bool index_has_load(const Facts *facts, const Access *access) {
+    IrList indices = indices_of(access);
     IR_EACH (index, indices) {
         if (ir_contains_kind(facts->arena, index, IR_LOAD))
             return true;
     }
     return false;
+}
+
+bool load_same_indices(const Facts *facts, const Access *a, const Access *b) {
+    IrList first = indices_of(a), second = indices_of(b);
+    bool same = first.count == second.count && index_has_load(facts, a);
+    for (size_t i = 0; same && i < first.count; i++)
+        same = ir_equal(facts->arena, first.items[i], second.items[i]);
+    return same;
 }
 
 // Once unrolled, a loop whose guards leave it one iteration is gone.
@@ -113,6 +125,18 @@ static bool optional_code_intervenes(Rivals *rivals, const Access *a, const Acce
         bool beside = has_first != has_second && optional->has_else;
         bool between = !has_first && !has_second && optional->first >= from && optional->end <= to;
         if ((beside || between) &&
+            (optional->has_barrier || (!optional->refuses_barrier &&
+                                       may_get_barrier(facts, optional->first, optional->end))))
+            return true;
+    }
+    return false;
+}
+
+bool skipped_barrier_between(const Rivals *rivals, const Access *a, const Access *b) {
+    const Facts *facts = rivals->facts;
+    size_t first = number_of(facts, a < b ? a : b), second = number_of(facts, a < b ? b : a);
+    VEC_EACH (optional, rivals->kernel->optionals) {
+        if (first < optional->first && optional->end <= second &&
             (optional->has_barrier || (!optional->refuses_barrier &&
                                        may_get_barrier(facts, optional->first, optional->end))))
             return true;

@@ -71,6 +71,10 @@ Storages contested_storages(const Rivals *rivals);
 // ---- inserted.c: the barriers that TVM inserts.
 // A read of shared memory among these accesses that may get a barrier because of a write, or NULL.
 const Access *may_get_barrier(const Facts *facts, size_t first, size_t end);
+// Whether a barrier that the pass counts on may lie between the two, in code that doesn't run.
+bool skipped_barrier_between(const Rivals *rivals, const Access *a, const Access *b);
+// Whether their indices read the same and load, so that it takes them for one cell.
+bool load_same_indices(const Facts *facts, const Access *a, const Access *b);
 // When no inserted barrier is sure to lie between the two.
 typedef struct {
     Term when;
@@ -106,6 +110,8 @@ Term kernel_warp(Terms *terms, const Kernel *kernel);
 
 // ---- teams.c: narrows a pair of threads where barriers are promised. False if nothing is left.
 bool pair_up_in_teams(Pair *pair);
+// A store to a fragment that may miss some threads' copies of its cell, or NULL.
+const Access *store_to_some_copies(const Rivals *rivals, const Storage *storage);
 
 // ---- pair.c
 // With strides that the caller chooses, elements are told apart by their indices.

@@ -219,5 +219,10 @@ Conflict find_conflict(Rivals *rivals, const Storage *storage) {
         if (buckets.items[i]->accesses.items[0]->writes)
             search_write(&search, buckets, i);
     }
+    const Access *store = is_over(&search) ? NULL : store_to_some_copies(rivals, storage);
+    if (store)
+        give_up(&search, store,
+                "only some of the iterations that share a cell of a fragment store to it, and "
+                "their threads may each have a copy");
     return search.found;
 }

@@ -84,6 +84,51 @@ static bool pair_up_with_engine(Pair *pair, Footing footing, const Access *a, co
     return pair->distinct.count > 0;
 }
 
+// ThreadSync does not follow the back edge of a while loop, and along that of another loop it
+// compares no two stores. A load between them gets a barrier of its own.
+static Term in_unparted_rounds(Rivals *rivals, const Access *a, const Access *b) {
+    Terms *terms = rivals->facts->terms;
+    Term unparted = terms->zero;
+    const TeamStatement *team = a->place->team == b->place->team ? a->place->team : NULL;
+    for (const Loop *loop = team ? team->loop : loop_common(a->place->loop, b->place->loop);
+         loop != rivals->kernel->loop; loop = loop->parent) {
+        if (loop->node->kind == IR_WHILE ||
+            (a->writes && b->writes && !loop_touches(rivals->facts, loop, a->storage, false)))
+            unparted = term_or(terms, unparted, rivals_differ(rivals, loop->counter.digits));
+    }
+    return team && unparted != terms->zero
+               ? term_and(terms, unparted, in_other_round_and_part(rivals, a, b))
+               : unparted;
+}
+
+// Leaves the two in one round of `loop`, if they may conflict there, or in unparted rounds.
+static void keep_to_round(Pair *pair, const Loop *loop, bool meet_in_round, Term unparted) {
+    Rivals *rivals = pair->rivals;
+    Terms *terms = rivals->facts->terms;
+    if (unparted == terms->zero) {
+        agree_around(pair, loop);
+        return;
+    }
+    Term at_once = meet_in_round
+                       ? term_not(terms, rivals_differ(rivals, counters_around(rivals, loop)))
+                       : terms->zero;
+    pair->when = term_and(terms, pair->when, term_or(terms, unparted, at_once));
+    pair_doubt(pair, "TileLang may put no barrier between these two rounds of the loop", at_once);
+}
+
+// Two statements between which ThreadSync may see no need for a barrier.
+static bool may_be_overlooked(Pair *pair, const Access *a, const Access *b) {
+    Facts *facts = pair->rivals->facts;
+    const char *doubt = NULL;
+    if (skipped_barrier_between(pair->rivals, a, b))
+        doubt = "TileLang may count on a barrier between these in code that does not run";
+    else if (!a->place->team && !b->place->team && load_same_indices(facts, a, b))
+        doubt = "TileLang puts no barrier between two indices that read the same";
+    if (doubt)
+        pair_doubt(pair, doubt, facts->terms->zero);
+    return doubt != NULL;
+}
+
 bool pair_up_in_teams(Pair *pair) {
     const Access *a = pair->first.items[0], *b = pair->second.items[0];
     Footing footing = footing_of(a->place, b->place);
@@ -96,10 +141,16 @@ bool pair_up_in_teams(Pair *pair) {
     if (a->storage->scope != IR_SCOPE_SHARED)
         return true;
     bool is_one_statement = a->statement == b->statement && !a->place->team;
-    if (footing.kind == FOOTING_IN_STEP && !is_one_statement)
+    if (footing.kind == FOOTING_IN_STEP && a->statement != b->statement &&
+        (!a->place->team || a->place->team != b->place->team) && may_be_overlooked(pair, a, b))
+        return true;
+    bool meet_in_round = footing.kind != FOOTING_IN_STEP || is_one_statement;
+    Term unparted = in_unparted_rounds(pair->rivals, a, b);
+    if (!meet_in_round && unparted == pair->rivals->facts->terms->zero)
         return false;
     if (footing.kind != FOOTING_TWO_ROLES)
-        agree_around(pair, footing.kind == FOOTING_IN_STEP ? a->place->loop : footing.loop);
+        keep_to_round(pair, footing.kind == FOOTING_IN_STEP ? a->place->loop : footing.loop,
+                      meet_in_round, unparted);
     if (footing.kind == FOOTING_DIVERGED && is_one_statement)
         pair_doubt(
             pair, "it needs a barrier in a branch that only some threads take",
@@ -108,4 +159,26 @@ bool pair_up_in_teams(Pair *pair) {
     else if (footing.kind != FOOTING_IN_STEP)
         doubt_inserted_barriers(pair, footing, a, b);
     return true;
+}
+
+// A thread stores to its own copy alone. Only a fragment that is indexed by zeros makes each thread
+// run every iteration.
+const Access *store_to_some_copies(const Rivals *rivals, const Storage *storage) {
+    Terms *terms = rivals->facts->terms;
+    if (rivals->kind != RIVALS_ITERATIONS || storage->scope != IR_SCOPE_SHARED ||
+        !ir_is_in_registers(storage->pointer))
+        return NULL;
+    VEC_EACH (index, storage->accesses) {
+        const Access *store = &rivals->facts->accesses.items[*index];
+        if (*index < rivals->first || *index >= rivals->end || !store->writes || store->atomic ||
+            term_is(store->address, 0) ||
+            term_without(terms, store->place->path, store->place->loop->concurrent->entered) ==
+                terms->one)
+            continue;
+        VEC_EACH (digit, rivals->loop->counter.digits) {
+            if (!term_mentions(terms, store->address, *digit))
+                return store;
+        }
+    }
+    return NULL;
 }

@@ -176,10 +176,14 @@ static IrRef guard_named_cell(TileGuard *guard, IrRef call) {
     IrNode copy = *call;
     copy.call.args.items = args;
     IrRef result = tile_standing_for(arena, copy, call);
-    bool of_tiles = tile_is_call(ir_as_written(call), "tl.tileop.*");
-    return of_tiles && call->call.op == IR_OP_ATOMIC
-               ? only_if(guard, is_inside(guard, args[0]), result, args[0]->access.buffer)
-               : result;
+    if (!tile_is_call(ir_as_written(call), "tl.tileop.*") || call->call.op != IR_OP_ATOMIC)
+        return result;
+    // It is skipped where its source is past the edge, too.
+    IrRef inside = is_inside(guard, args[0]), source = operands.items[1];
+    source = source->kind == IR_CAST ? source->operand : source;
+    if (source->kind == IR_LOAD)
+        inside = both(arena, inside, is_inside(guard, source));
+    return only_if(guard, inside, result, args[0]->access.buffer);
 }
 
 // The pass does not look into the other calls that stand alone.

@@ -13,7 +13,6 @@ typedef struct {
     TileStage stage;
     bool is_for_processor; // whose blocks run in order, with no threads
     IrList blocks;
-    IrRanges ranges;
     IrVec workspaces; // allocations of global memory, which the host makes
     Map done;
 } KernelOpener;
@@ -187,22 +186,6 @@ static IrRef opened_block(KernelOpener *opener, IrRef block) {
 
 // ---- Accesses.
 
-static IrRef counted_from_end(KernelOpener *opener, IrRef access) {
-    Arena *arena = opener->arena;
-    IrList indices = access->access.indices, shape = access->access.buffer->buffer.shape;
-    for (size_t i = 0; indices.count == shape.count && i < indices.count; i++) {
-        IrRef index = indices.items[i];
-        if (ir_interval(&opener->ranges, index).high >= 0 || shape.items[i]->kind == IR_ANY)
-            continue;
-        IrRef *moved = arena_copy(arena, indices.items, indices.count * sizeof *moved);
-        moved[i] = ir_binary(arena, IR_OP_ADD, ir_cast(arena, index->type, shape.items[i]), index);
-        IrNode copy = *access;
-        indices = copy.access.indices = (IrList){moved, indices.count};
-        access = tile_standing_for(arena, copy, access);
-    }
-    return access;
-}
-
 static IrRef combiner_of(KernelOpener *opener, const char *key, IrRef buffer) {
     IrRef facts = tile_annotation(opener->blocks, key, buffer);
     return facts && facts->kind == IR_TUPLE ? ir_lookup(facts->items, "op") : NULL;
@@ -319,8 +302,6 @@ static IrRef open_node(IrRef node, void *context) {
     if (node->kind == IR_BLOCK)
         result = opened_block(opener, result);
     result = without_slice_names(opener->arena, result);
-    if (opener->stage.has_tiles && (node->kind == IR_LOAD || node->kind == IR_STORE))
-        result = counted_from_end(opener, result);
     if (opener->stage.has_tiles && node->kind == IR_STORE)
         result = as_update(opener, result);
     if ((tile_is_call(node, "tl.reducer_update") || tile_is_call(node, "tl.tileop.reducer_init")) &&
@@ -342,9 +323,11 @@ static IrRef mark_kernels(IrRef node, void *context) {
         result = tile_map(arena, node, mark_kernels, opener);
     else if (opener->is_for_processor)
         result = tile_unmodelled(arena, node, "a TileLang kernel for a CPU");
+    else if (opener->stage.has_tiles)
+        result = tile_mark_teams(arena, tile_privatise(arena, tile_review_pipelines(arena, node)),
+                                 opener->stage);
     else
-        result = tile_mark_teams(
-            arena, opener->stage.has_tiles ? tile_privatise(arena, node) : node, opener->stage);
+        result = tile_mark_teams(arena, node, opener->stage);
     map_put(arena, &opener->done, node, result);
     return result;
 }
@@ -378,8 +361,8 @@ IrRef ir_open_tiles(Arena *arena, IrRef function) {
         return opener.stage.is_tilelangs ? tile_read_dialect(arena, function) : function;
     IrRef body = apply(&opener, launch, function->function.body);
     body = with_private_fragments(arena, body, opener.stage);
+    body = opener.stage.has_tiles ? tile_wrap_negative_indices(arena, body) : body;
     opener.blocks = ir_collect(arena, body, IR_BLOCK);
-    opener.ranges = tile_ranges(arena, body);
     body = apply(&opener, mark_kernels, tile_read_dialect(arena, apply(&opener, open_node, body)));
     VEC_PUSH(arena, opener.workspaces, body);
     IrVec attrs = {0};

@@ -123,13 +123,32 @@ IrRef tile_addressed(IrRef node) {
     return NULL;
 }
 
+enum { READS_ONLY = 1 };
+
 IrRef tile_may_write(IrRef node) {
-    enum { READS_ONLY = 1 };
     IrList parts = tile_is_call(node, "tl.region") ? node->call.args : (IrList){0};
     if (parts.count > 1 && parts.items[0]->kind == IR_LOAD &&
         !ir_is_int(parts.items[1], READS_ONLY))
         return parts.items[0]->access.buffer->buffer.data;
     return node->kind == IR_STORE ? node->access.buffer->buffer.data : tile_addressed(node);
+}
+
+bool tile_only_reads(IrRef node) {
+    return (tile_is_call(node, "tl.access_ptr") || ir_is_call(node, IR_OP_ACCESS_PTR)) &&
+           node->call.args.count &&
+           ir_is_int(node->call.args.items[node->call.args.count - 1], READS_ONLY);
+}
+
+static IrWalk stop_at_exit(IrRef node, void *or_round) {
+    if (node->kind == IR_BREAK || (node->kind == IR_CONTINUE && *(bool *)or_round))
+        return IR_WALK_STOP;
+    bool is_other_loop =
+        node->kind == IR_WHILE || (node->kind == IR_FOR && node->loop.kind != IR_LOOP_PARALLEL);
+    return is_other_loop ? IR_WALK_PRUNE : IR_WALK_INTO;
+}
+
+bool tile_leaves_loop(Arena *scratch, IrRef loop, bool or_round) {
+    return !ir_walk(scratch, loop->loop.body, stop_at_exit, &or_round);
 }
 
 bool tile_is_fragment(IrRef storage) {

@@ -12,6 +12,8 @@ typedef struct {
     bool apart;        // only some of the team may be here, and it is not known which
     uint32_t barriers; // a bit for each named one that is taken
     Map *barrier_of;   // a team
+    Map *owners;       // a fragment to the first team that computes with it
+    TileLoneStores lone;
 } TeamMarker;
 
 static IrRef mark(IrRef node, void *context);
@@ -37,13 +39,33 @@ static const char *why_not_together(const TeamMarker *marker, IrRef statement) {
     if (statement->kind == IR_FOR &&
         !ir_walk(marker->arena, statement, stop_at_team_operation, NULL))
         return "a tile operation inside T.Parallel";
-    return NULL;
+    if (statement->kind == IR_FOR && tile_leaves_loop(marker->arena, statement, false))
+        return "a break in T.Parallel";
+    return tile_why_layout_matters(marker->arena, statement);
+}
+
+// A fragment is in the registers of one team. A fill goes by the layout that others give it.
+static bool keeps_to_own_fragments(const TeamMarker *marker, IrRef statement) {
+    if (statement->kind == IR_EVALUATE && tile_is_call(statement->operand, "tl.tileop.fill"))
+        return true;
+    Arena *scratch = marker->team->launch->arena;
+    IrList buffers = ir_collect(scratch, statement, IR_BUFFER);
+    IR_EACH (buffer, buffers) {
+        const TileTeam *owner = map_get(marker->owners, buffer->buffer.data);
+        if (owner && owner != marker->team)
+            return false;
+        if (tile_is_fragment(buffer))
+            map_put(scratch, marker->owners, buffer->buffer.data, marker->team);
+    }
+    return true;
 }
 
 static IrRef by_team(const TeamMarker *marker, IrRef statement, TileDoer doer) {
     Arena *arena = marker->arena;
     const TileTeam *team = marker->team;
     const char *obstacle = why_not_together(marker, statement);
+    if (!obstacle && !keeps_to_own_fragments(marker, statement))
+        obstacle = "work on a fragment that other threads work on too";
     if (obstacle)
         return tile_unmodelled(arena, statement, obstacle);
     IrRef x = team->launch->x;
@@ -72,17 +94,24 @@ static IrWalk stop_at_written_fragment(IrRef node, void *context) {
 }
 
 // Outside T.Parallel every thread has the whole of a fragment, and the copies must stay equal.
-// AddWrapperForSingleBufStore makes a store that uses one a T.Parallel of one iteration.
 static IrRef by_each_thread(const TeamMarker *marker, IrRef statement) {
     Arena *arena = marker->arena;
-    if (ir_walk(arena, statement, stop_at_fragment, NULL))
+    bool is_wrapped =
+        marker->team->count > 1 && map_get(&marker->lone.wrapped, ir_as_written(statement));
+    if (is_wrapped && tile_picks_scattered_cell(arena, &marker->lone, statement))
+        return tile_unmodelled(arena, statement,
+                               "a computed index of a fragment outside T.Parallel");
+    if (!is_wrapped && ir_walk(arena, statement, stop_at_fragment, NULL))
         return statement;
-    bool is_wrapped = statement->kind == IR_STORE &&
-                      ir_scope(statement->access.buffer) != IR_SCOPE_LOCAL &&
-                      ir_walk(arena, statement->access.value, stop_at_written_fragment, NULL) &&
-                      !why_not_together(marker, statement);
-    if (is_wrapped)
+    IrRef target = statement->kind == IR_STORE ? statement->access.buffer : NULL;
+    bool is_common = target && ir_scope(target) != IR_SCOPE_LOCAL;
+    if (is_common && (is_wrapped || tile_is_fragment(target)) &&
+        ir_walk(arena, statement->access.value, stop_at_written_fragment, NULL) &&
+        !why_not_together(marker, statement))
         return ir_team_statement(arena, marker->team->first, statement);
+    if (is_common && is_wrapped && !tile_is_fragment(target) && !marker->apart)
+        return tile_unmodelled(
+            arena, statement, "a store from a fragment that TileLang leaves to one of the threads");
     if (ir_walk(arena, statement, stop_at_written_fragment, NULL) ||
         tile_is_call(statement->kind == IR_EVALUATE ? statement->operand : statement,
                      "tl.warpgroup_fence_operand"))
@@ -220,9 +249,12 @@ static IrWalk survey(IrRef node, void *context) {
 
 IrRef tile_mark_teams(Arena *arena, IrRef kernel, TileStage stage) {
     TileLaunch launch = {arena_new(arena), kernel, .threads = 1};
-    TeamMarker marker = {arena, stage, &(TileTeam){&launch}, .barrier_of = &(Map){0}};
+    TeamMarker marker = {arena, stage, &(TileTeam){&launch}, .barrier_of = &(Map){0},
+                         .owners = &(Map){0}};
     ir_walk(arena, kernel, survey, &marker);
     marker.team = tile_whole_team(&launch);
+    if (stage.has_tiles)
+        marker.lone = tile_lone_stores(launch.arena, kernel, ir_list_of(launch.indices));
     IrRef marked = mark(kernel, &marker);
     arena_free(launch.arena);
     return marked;

@@ -36,6 +36,10 @@ IrRanges tile_ranges(Arena *arena, IrRef function);
 IrRef tile_addressed(IrRef node);
 // Likewise, or of the one that a store or a tile operation's region writes.
 IrRef tile_may_write(IrRef node);
+bool tile_only_reads(IrRef node); // an address whose mask says so
+
+// Whether a break of the loop's own stands in it, or if `or_round`, a continue.
+bool tile_leaves_loop(Arena *scratch, IrRef loop, bool or_round);
 
 // A logical tile of the block, which layout inference will deal out to registers.
 bool tile_is_fragment(IrRef storage);
@@ -90,6 +94,28 @@ bool tile_stays_together(TileTeam *team, IrRef statement);
 bool tile_ignores_thread(TileTeam *team, IrRef statement);
 // Whether the iterations of a parallel loop are dealt out. If not, every thread runs them all.
 bool tile_is_dealt_out(Arena *scratch, IrRef statement);
+
+// ---- negative.c
+IrRef tile_wrap_negative_indices(Arena *arena, IrRef body);
+
+// ---- pipelines.c: makes each T.Pipelined unmodelled that may not compute what the serial loop
+// does.
+IrRef tile_review_pipelines(Arena *arena, IrRef kernel);
+
+// ---- fragments.c
+// The uses of fragments outside T.Parallel and the tile operations.
+typedef struct {
+    // The stores, as written, that AddWrapperForSingleBufStore makes a T.Parallel of one iteration:
+    // those that name no index of the thread, outside T.Pipelined.
+    Map wrapped;
+    Map replicated; // the fragments that have any other such use: each thread gets all of them
+} TileLoneStores;
+
+TileLoneStores tile_lone_stores(Arena *arena, IrRef kernel, IrList indices);
+// Whether a wrapped store computes which cell it takes of a fragment that may be dealt out.
+bool tile_picks_scattered_cell(Arena *scratch, const TileLoneStores *lone, IrRef store);
+// Of a team's statement. NULL if any layout gives the same.
+const char *tile_why_layout_matters(Arena *scratch, IrRef statement);
 
 // ---- scratch.c: gives each iteration that is dealt out its own copy of the thread's temporaries.
 IrRef tile_privatise(Arena *arena, IrRef kernel);

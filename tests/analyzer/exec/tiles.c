@@ -79,6 +79,19 @@ Test(tiles, each_block_adds_its_tile_once) {
     EXPECT_SQUARE(run, a_at(i, j) + 3 * a_at(i, j - 1));
 }
 
+Test(tiles, an_atomic_is_skipped_where_its_source_ends) {
+    Run run = run_tiles(SQUARES, TILE_KERNEL(1, 32,
+        "  " TILE_OP(atomicmin, FROM("A[0, 2]", "4, 4") ", " INTO("B[0, 0]", "4, 4"))));
+    EXPECT_SQUARE(run, j < 2 ? fmin(a_at(i, j), a_at(i, j + 2)) : a_at(i, j));
+}
+
+Test(tiles, an_index_counts_from_the_end_where_it_is_negative_throughout) {
+    Run run = run_tiles(SQUARES, TILE_KERNEL(1, 32, "  for i in T.parallel(4):\n"
+        "   if i == 0:\n    B[i, T.Ramp(0, 1, 4)] = A[i - 1, T.Ramp(-4, 1, 4)]\n"
+        "   else:\n    B[i, T.Ramp(0, 1, 4)] = A[i - 2, T.Ramp(0, 1, 4)]\n"));
+    EXPECT_SQUARE(run, a_at(i ? i - 2 : 3, j));
+}
+
 Test(tiles, a_reducer_gets_each_iterations_part_once) {
     Run run = run_tiles(SQUARES, TILE_KERNEL(1, 32, TILE_OF(r, "4", "float32", "local.reducer") FRAGMENT(t, "4")
         "  T.sblock_attr({'reducer_info_v2': [[r.data, {'op': 'sum'}]]})\n"
