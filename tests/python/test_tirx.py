@@ -17,6 +17,7 @@ if not hasattr(getattr(tvm, "tirx", None), "TilePrimitiveCall") or tvm.__version
 
 CASES = int(os.environ.get("TIRLINT_TIRX_CASES", "12"))
 HEAD = """
+from tvm.backend.cuda.lang.pipeline import TMABar
 from tvm.script import tirx as T
 from tvm.script.tirx import tile as Tx
 from tvm.tirx.layout import ComposeLayout, S, TCol, TileLayout, TLane, laneid, tid_in_wg, wid_in_wg
@@ -333,3 +334,41 @@ def test_a_cached_load_of_a_written_buffer_is_listed(tmp_path, load, source):
     report = tirlint.check(parse(tmp_path, dict.fromkeys("AB", numpy.zeros(32, "float32")), body, 1))
     assert not report.unknown
     assert ("read-only cache" in str(report.assumes)) == (source == "B")
+
+
+@pytest.mark.parametrize("first, is_known", [(0, True), (8, False)])
+def test_a_product_of_later_registers_is_unknown(tmp_path, first, is_known):
+    arrays = {"A": counting((32, 16), "float16"), "C": numpy.zeros((32, 16), "float32")}
+    body = f"""
+Tx.warp.copy(a[:, :], A[:, :])
+Tx.warp.copy(b[:, :], A[0:16, :])
+Tx.warp.gemm(c, a[:, {first}:{first + 8}], b[0:8, :], c, beta=0.0)
+Tx.warp.copy(C[:, :], c[:, :])
+"""
+    kernel = parse(tmp_path, arrays, FRAGMENTS + body, 1)
+    assert (not tirlint.check(kernel).unknown) == is_known
+    assert (not tirlint.check(dispatched(kernel)).errors) == is_known
+
+
+def test_a_finding_in_the_pipeline_library_is_at_the_authors_call(tmp_path):
+    body = """
+    pool = T.SMEMPool()
+    full = TMABar(pool, 2)
+    pool.commit()
+    full.init(1)
+    T.cuda.cta_sync()
+    full.wait(tid % 3, 0)
+    """
+    error = tirlint.check(parse(tmp_path, {"B": numpy.zeros(32, "int32")}, body, 1)).errors[0]
+    lines = (tmp_path / error.location.file).read_text().splitlines()
+    assert lines[error.location.line - 1].strip() == "full.wait(tid % 3, 0)"
+
+
+@pytest.mark.parametrize("first, rules", [(32, []), (33, ["out-of-bounds"])])
+def test_only_the_parameter_bounds_a_lowered_view_of_it(tmp_path, first, rules):
+    body = f'half = T.decl_buffer((32,), "int32", data=A.data, elem_offset={first})\nB[tid] = half[tid]'
+    arrays = {"A": counting((64,), "int32"), "B": numpy.zeros(32, "int32")}
+    lowered = tirlint.lower(parse(tmp_path, arrays, body, 1), "sm_90a")
+    report = tirlint.check(lowered)
+    assert ([error.rule for error in report.errors], report.unknown) == (rules, 0)
+    assert rules or (output(lowered, arrays) == arrays["A"][32:]).all()

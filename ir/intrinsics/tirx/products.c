@@ -116,6 +116,14 @@ static bool is_number(IrRef node, int value) {
     return ir_is_int(node, value) || (node->kind == IR_FLOAT_IMM && node->float_value == value);
 }
 
+// TVM takes the offset of an operand's first register for one in words of two.
+static bool starts_at_first_register(Primitive *p, const TileView *tile) {
+    IndexClass start =
+        index_class(p->x->arena, layout_place(p->x->arena, &tile->layout, ON_MEMORY, tile->corner));
+    return tile_needs(p, !start.multiple && !start.rest,
+                      "on a part of A or B whose registers TVM miscounts");
+}
+
 // (D, A, B, C, transposes A, transposes B, alpha, beta)
 static void multiply(Primitive *p) {
     IrExpansion *x = p->x;
@@ -128,7 +136,8 @@ static void multiply(Primitive *p) {
                "with this alpha or beta");
     if (!can_multiply(p, d, a, b) || !c.tile || !tiles_match(p, d.tile, c.tile) ||
         !tile_needs(p, d.tile->layout.threads && tiles_share_threads(d.tile, c.tile),
-                    "on registers with this layout"))
+                    "on registers with this layout") ||
+        !starts_at_first_register(p, a.tile) || !starts_at_first_register(p, b.tile))
         return;
     TileCell place = {0}, cell = {0};
     tile_own_place(p, d.tile, &place);

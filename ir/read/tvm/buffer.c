@@ -111,8 +111,11 @@ static IrRef convert_buffer(Converter *converter, TvmNode *node) {
     }
     fields.buffer.shape = tvm_list(converter, described, "shape", tvm_expr);
     // LowerTIRx moves a view's layout into its indices, and leaves it the extent of its shape.
-    if (converter->is_dispatched && node->related && !node->owns_pointer &&
-        fields.buffer.shape.count == 1 && fields.buffer.data->var.scope)
+    // The first view of a parameter is the parameter's own.
+    bool is_view = node->related && !node->owns_pointer;
+    bool is_later = !map_add(converter->scratch, &converter->viewed, fields.buffer.data);
+    if (converter->is_dispatched && is_view && fields.buffer.shape.count == 1 &&
+        (fields.buffer.data->var.scope || is_later))
         fields.buffer.shape = unknown_shape(converter, 1);
     fields.buffer.strides = tvm_list(converter, described, "strides", tvm_expr);
     TvmNode *offset = tvm_nullable(converter->graph, described, "elem_offset");

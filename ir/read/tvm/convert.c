@@ -157,15 +157,27 @@ static uint32_t position(Converter *converter, const TvmNode *span, const char *
     return value < 0 || value > INT32_MAX ? 0 : (uint32_t)value;
 }
 
+// Of the spans from the call of a macro to the line in it, the last that is not in TVM's own
+// library, such as its pipelines.
+static TvmNode *last_of_author(Converter *converter, const TvmNode *spans) {
+    TvmNode *span = NULL;
+    tvm_spend(converter, spans, spans->count);
+    for (size_t i = spans->count; i-- > 0;) {
+        span = tvm_item(converter->graph, spans, i);
+        if (!tvm_is(span, TVM_SPAN) || !tvm_optional(converter->graph, span, "source_name") ||
+            !strstr(tvm_text(converter, span, "source_name"), "tvm/backend/"))
+            break;
+    }
+    return span;
+}
+
 static const IrSpan *span_of(Converter *converter, const TvmNode *node) {
     const TvmGraph *graph = converter->graph;
     if (!tvm_optional(graph, node, "span"))
         return NULL;
     TvmNode *span = tvm_child_of(graph, node, "span", TVM_SPAN);
-    if (tvm_find(span, "spans")) { // from the call of a macro to the line in it
-        const TvmNode *spans = tvm_child_of(graph, span, "spans", TVM_ARRAY);
-        span = spans->count ? tvm_item(graph, spans, spans->count - 1) : NULL;
-    }
+    if (tvm_find(span, "spans"))
+        span = last_of_author(converter, tvm_child_of(graph, span, "spans", TVM_ARRAY));
     if (!tvm_is(span, TVM_SPAN) || !tvm_optional(graph, span, "source_name") ||
         !position(converter, span, "line"))
         return NULL;

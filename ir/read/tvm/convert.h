@@ -27,6 +27,7 @@ typedef struct {
     const TvmNode *parent; // the node being converted
     TvmKernel *kernel;     // the device_entry around it, or NULL
     bool is_dispatched;    // LowerTIRx has run on the function, as far as it is read
+    Map viewed;            // the pointers that have a buffer so far
     bool writes_barriers;  // the function is TIRx's, whose pipeline inserts none
     const IrSpan *last_statement; // optional: of the latest simple one in the author's code
 } Converter;
