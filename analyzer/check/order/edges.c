@@ -223,6 +223,22 @@ static Term through(Order *order, const Succession *claim, const Channel *channe
 }
 
 // Under lock step the text orders all threads; thread-race sees to the barriers that this takes.
+// Promised barriers order two threads, but not along the back edge of a while loop.
+static Term are_kept_in_step(Order *order, const Party *from, const Party *to) {
+    Terms *terms = order->terms;
+    if (!are_in_step(from->at.place, to->at.place))
+        return terms->zero;
+    Term kept = terms->one;
+    for (const Loop *loop = loop_common(from->at.place->loop, to->at.place->loop);
+         to->operation && loop != order->kernel->loop; loop = loop->parent) {
+        if (loop->node->kind == IR_WHILE)
+            kept = term_and(terms, kept,
+                            term_eq(terms, party_term(from, loop->counter.value),
+                                    party_term(to, loop->counter.value)));
+    }
+    return kept;
+}
+
 static Term in_program_order(Order *order, const Succession *claim) {
     Terms *terms = order->terms;
     const Party *from = &claim->from, *to = &claim->to;
@@ -245,10 +261,10 @@ static Term in_program_order(Order *order, const Succession *claim) {
     Term before = comes_before(order, &first, &second);
     if (claim->as_group && from->at.place->loop != to->at.place->loop)
         before = terms->zero;
-    return order->kernel->explicit_barriers && !are_in_step(from->at.place, to->at.place)
-               ? term_and(terms, before,
-                          term_eq(terms, thread_of(order, from), thread_of(order, to)))
-               : before;
+    Term kept = order->kernel->explicit_barriers ? are_kept_in_step(order, from, to) : terms->one;
+    if (kept != terms->one)
+        kept = term_or(terms, kept, term_eq(terms, thread_of(order, from), thread_of(order, to)));
+    return term_and(terms, before, kept);
 }
 
 // Whether a thread that gets to the first moment goes on to the event, in the same round.

@@ -68,6 +68,23 @@ static bool is_one_teams_fragment(Footing footing, const Access *a, const Access
     return is_one_team && ir_is_in_registers(a->storage->pointer);
 }
 
+static const char unparted_rounds[] =
+    "TileLang may put no barrier between these two rounds of the loop";
+
+// An engine that starts in a later round of a while loop than a thread's access.
+static void doubt_back_edges(Pair *pair, const Access *a, const Access *b) {
+    Rivals *rivals = pair->rivals;
+    Terms *terms = rivals->facts->terms;
+    for (const Loop *loop = loop_common(a->place->loop, b->place->loop);
+         !a->operation != !b->operation && loop != rivals->kernel->loop; loop = loop->parent) {
+        if (loop->node->kind != IR_WHILE)
+            continue;
+        Term first = loop->counter.value, second = rival_term(rivals, first);
+        pair_doubt(pair, unparted_rounds,
+                   a->operation ? term_le(terms, first, second) : term_le(terms, second, first));
+    }
+}
+
 static bool pair_up_with_engine(Pair *pair, Footing footing, const Access *a, const Access *b) {
     Rivals *rivals = pair->rivals;
     const TeamStatement *team = a->place->team;
@@ -81,6 +98,8 @@ static bool pair_up_with_engine(Pair *pair, Footing footing, const Access *a, co
              (a->storage->scope == IR_SCOPE_GLOBAL && (team || b->place->team)))
         return pair_up_unordered(pair, a, b) && pair->distinct.count;
     doubt_inserted_barriers(pair, footing, a, b);
+    if (footing.kind == FOOTING_IN_STEP)
+        doubt_back_edges(pair, a, b);
     return pair->distinct.count > 0;
 }
 
@@ -113,7 +132,7 @@ static void keep_to_round(Pair *pair, const Loop *loop, bool meet_in_round, Term
                        ? term_not(terms, rivals_differ(rivals, counters_around(rivals, loop)))
                        : terms->zero;
     pair->when = term_and(terms, pair->when, term_or(terms, unparted, at_once));
-    pair_doubt(pair, "TileLang may put no barrier between these two rounds of the loop", at_once);
+    pair_doubt(pair, unparted_rounds, at_once);
 }
 
 // Two statements between which ThreadSync may see no need for a barrier.

@@ -103,7 +103,7 @@ typedef struct {
 
 static void add_steps(TilePipeline *pipeline, IrRef node, IrList conditions) {
     Arena *arena = pipeline->scratch;
-    if (pipeline->steps.count > MOST_STEPS || node->kind == IR_ALLOC || node->kind == IR_DECL)
+    if (++pipeline->visits > MOST_STEPS || node->kind == IR_ALLOC || node->kind == IR_DECL)
         return;
     if (node->kind == IR_SEQ) {
         IR_EACH (item, node->items)
@@ -208,37 +208,80 @@ static bool assign_stages(TilePipeline *pipeline, IrRef stages, IrRef orders) {
 
 // ---- Whether each round can do with a version of its own.
 
-typedef enum { NOT_USED, OVERWRITTEN, USED } NextUse;
+static bool is_whole(Arena *arena, IrRef region) {
+    IrRef first = region->call.args.items[0];
+    IrList shape = first->access.buffer->buffer.shape;
+    bool whole = region->call.args.count == shape.count + 2;
+    for (size_t i = 0; whole && i < shape.count; i++)
+        whole = ir_equal(arena, region->call.args.items[i + 2], shape.items[i]);
+    return whole;
+}
 
-// A store is taken to be one of those that replace the whole tile.
+// In the nest of loops that the statement is, with each counter as the index of one axis.
+static bool stores_everywhere(Arena *arena, IrRef node, IrRef storage) {
+    IrVec loops = {0};
+    for (; node->kind == IR_FOR; node = node->loop.body)
+        VEC_PUSH(arena, loops, node);
+    IrList stores = ir_collect(arena, node, IR_STORE);
+    IR_EACH (store, stores) {
+        IrList shape = store->access.buffer->buffer.shape, indices = store->access.indices;
+        bool covers = store->access.buffer->buffer.data == storage && shape.count == indices.count;
+        for (size_t i = 0; covers && i < shape.count; i++) {
+            covers = ir_is_int(shape.items[i], 1);
+            IR_EACH (loop, loops)
+                covers |= indices.items[i] == loop->loop.var &&
+                          ir_equal(arena, loop->loop.extent, shape.items[i]);
+        }
+        if (covers)
+            return true;
+    }
+    return false;
+}
+
+static bool writes_all(Arena *arena, IrRef statement, IrRef storage) {
+    IrRef region = statement->kind == IR_EVALUATE ? overwritten_by(statement->operand) : NULL;
+    return region ? is_whole(arena, region) : stores_everywhere(arena, statement, storage);
+}
+
+// What a statement does first. Each says more than the one before.
+typedef enum { NOT_USED, PARTLY_WRITTEN, OVERWRITTEN, USED } NextUse;
+
+static NextUse next_use(TilePipeline *pipeline, IrRef node, IrRef storage);
+
+static NextUse next_use_in_branch(TilePipeline *pipeline, IrRef branch, IrRef storage) {
+    NextUse first = next_use(pipeline, branch->branch.then, storage);
+    NextUse second = next_use(pipeline, branch->branch.otherwise, storage);
+    if (first == USED || second == USED ||
+        ir_mentions(pipeline->scratch, branch->branch.condition, storage))
+        return USED;
+    return first == second ? first : PARTLY_WRITTEN;
+}
+
 static NextUse next_use(TilePipeline *pipeline, IrRef node, IrRef storage) {
+    Arena *arena = pipeline->scratch;
     if (!node || node->kind == IR_ALLOC || node->kind == IR_DECL ||
-        !ir_mentions(pipeline->scratch, node, storage))
+        !ir_mentions(arena, node, storage))
         return NOT_USED;
     if (++pipeline->visits > MOST_VISITS)
         return USED;
-    IrRef then = node->kind == IR_IF ? node->branch.then : NULL;
+    NextUse use = NOT_USED;
     switch (node->kind) {
     case IR_SEQ:
-        IR_EACH (item, node->items) {
-            NextUse use = next_use(pipeline, item, storage);
-            if (use != NOT_USED)
-                return use;
+        for (size_t i = 0; i < node->items.count && use < OVERWRITTEN; i++) {
+            NextUse own = next_use(pipeline, node->items.items[i], storage);
+            use = own > use ? own : use;
         }
-        return NOT_USED;
-    case IR_FOR: return next_use(pipeline, node->loop.body, storage);
+        return use;
+    case IR_IF: return next_use_in_branch(pipeline, node, storage);
     case IR_WHILE: return next_use(pipeline, node->repeat.body, storage);
     case IR_ATTR: return next_use(pipeline, node->attr.body, storage);
-    default: break;
+    case IR_FOR: use = next_use(pipeline, node->loop.body, storage); break;
+    default: {
+        StepUses uses = uses_of(arena, node);
+        use = map_get(&uses.read, storage) ? USED : PARTLY_WRITTEN;
     }
-    StepUses uses = uses_of(pipeline->scratch, then ? node->branch.condition : node);
-    if (map_get(&uses.read, storage))
-        return USED;
-    if (!then)
-        return OVERWRITTEN;
-    NextUse first = next_use(pipeline, then, storage);
-    NextUse second = next_use(pipeline, node->branch.otherwise, storage);
-    return first > second ? first : second;
+    }
+    return use == PARTLY_WRITTEN && writes_all(arena, node, storage) ? OVERWRITTEN : use;
 }
 
 static bool is_used_afterwards(TilePipeline *pipeline, IrRef storage) {
@@ -274,52 +317,32 @@ static IrWalk stop_at_other_writer(IrRef node, void *context) {
                                                                              : IR_WALK_INTO;
 }
 
+static bool varies_by_round(const TilePipeline *pipeline, IrRef index) {
+    VEC_EACH (step, pipeline->steps) {
+        if (step->statement->kind == IR_BIND &&
+            ir_mentions(pipeline->scratch, index, step->statement->let.var))
+            return true;
+    }
+    return ir_mentions(pipeline->scratch, index, pipeline->loop->loop.var) ||
+           ir_contains_kind(pipeline->scratch, index, IR_LOAD);
+}
+
 // Which cells it writes may differ between rounds.
 static IrWalk stop_at_varying_write(IrRef node, void *context) {
     const TileSought *sought = context;
-    Arena *arena = sought->pipeline->scratch;
-    if (node->kind == IR_IF &&
-        next_use(sought->pipeline, node->branch.then, sought->storage) !=
-            next_use(sought->pipeline, node->branch.otherwise, sought->storage))
+    TilePipeline *pipeline = sought->pipeline;
+    if (node->kind == IR_IF && next_use(pipeline, node->branch.then, sought->storage) !=
+                                   next_use(pipeline, node->branch.otherwise, sought->storage))
         return IR_WALK_STOP;
     if (tile_may_write(node) != sought->storage || (node->kind != IR_STORE && !is_region(node)))
         return IR_WALK_INTO;
-    IrList parts = node->kind == IR_STORE ? node->access.indices : node->call.args;
-    IR_EACH (part, parts) {
-        if (ir_mentions(arena, part, sought->pipeline->loop->loop.var))
-            return IR_WALK_STOP;
-    }
-    return IR_WALK_PRUNE;
-}
-
-static bool is_whole(Arena *arena, IrRef region) {
-    IrRef first = region->call.args.items[0];
-    IrList shape = first->access.buffer->buffer.shape;
-    bool whole = region->call.args.count == shape.count + 2;
-    for (size_t i = 0; whole && i < shape.count; i++)
-        whole = ir_equal(arena, region->call.args.items[i + 2], shape.items[i]);
-    return whole;
-}
-
-// In the nest of loops that the statement is, with each counter as the index of one axis.
-static bool stores_everywhere(Arena *arena, IrRef node, IrRef storage) {
-    IrVec loops = {0};
-    for (; node->kind == IR_FOR; node = node->loop.body)
-        VEC_PUSH(arena, loops, node);
-    IrList stores = ir_collect(arena, node, IR_STORE);
-    IR_EACH (store, stores) {
-        IrList shape = store->access.buffer->buffer.shape, indices = store->access.indices;
-        bool covers = store->access.buffer->buffer.data == storage && shape.count == indices.count;
-        for (size_t i = 0; covers && i < shape.count; i++) {
-            covers = ir_is_int(shape.items[i], 1);
-            IR_EACH (loop, loops)
-                covers |= indices.items[i] == loop->loop.var &&
-                          ir_equal(arena, loop->loop.extent, shape.items[i]);
-        }
-        if (covers)
-            return true;
-    }
-    return false;
+    IrList operands = node->kind == IR_STORE ? (IrList){&node, 1} : node->call.args;
+    bool varies = false;
+    IR_EACH (index, operands.items[0]->access.indices)
+        varies |= varies_by_round(pipeline, index);
+    for (size_t i = 1; i < operands.count; i++)
+        varies |= varies_by_round(pipeline, operands.items[i]);
+    return varies ? IR_WALK_STOP : IR_WALK_PRUNE;
 }
 
 // Whether the rounds read only what they wrote, given that they read nothing unwritten: each writes
@@ -327,13 +350,9 @@ static bool stores_everywhere(Arena *arena, IrRef node, IrRef storage) {
 static bool is_renewed_by(TilePipeline *pipeline, const PipelineStep *first, IrRef storage) {
     Arena *arena = pipeline->scratch;
     TileSought sought = {pipeline, storage};
-    IrRef statement = first->statement;
-    IrRef region = statement->kind == IR_EVALUATE ? overwritten_by(statement->operand) : NULL;
-    if (next_use(pipeline, statement, storage) != OVERWRITTEN ||
-        !ir_walk(arena, statement, stop_at_varying_write, &sought))
-        return false;
-    return (region ? is_whole(arena, region) : stores_everywhere(arena, statement, storage)) ||
-           ir_walk(arena, pipeline->kernel, stop_at_other_writer, &sought);
+    NextUse use = next_use(pipeline, first->statement, storage);
+    return use != USED && ir_walk(arena, first->statement, stop_at_varying_write, &sought) &&
+           (use == OVERWRITTEN || ir_walk(arena, pipeline->kernel, stop_at_other_writer, &sought));
 }
 
 // Those through which the loop reaches it.
@@ -388,8 +407,9 @@ static const char *why_not_serial(TilePipeline *pipeline) {
     if (!(stages && orders) && !ir_lookup(annotations, "num_stages"))
         return NULL;
     pipeline->steps.count = 0;
+    pipeline->visits = 0;
     add_steps(pipeline, pipeline->loop->loop.body, (IrList){0});
-    if (pipeline->steps.count > MOST_STEPS)
+    if (pipeline->visits > MOST_STEPS)
         return "a T.Pipelined of so many statements";
     if (!(stages && orders))
         plan_stages(pipeline);

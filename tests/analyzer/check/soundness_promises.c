@@ -34,6 +34,12 @@ Test(soundness, of_what_a_pipeline_carries) {
          "   if k % 2 == 0:\n    " FETCH "`| `   " DELIVER), .because = "earlier contents of s"},
         {RULE_UNINITIALIZED_READ, UNPROVED, PAIR, TILE_KERNEL(1, 32, SHARED(s, "64") "  " CLEAR("s[0]", "64")
          PIPELINED "   " COPY("A[k * 64]", "s[0]", "`32|64`") "   " DELIVER), .because = "earlier contents of s"},
+        {RULE_UNINITIALIZED_READ, UNPROVED, PAIR, TILE_KERNEL(1, 32, SHARED(s, "128") PIPELINED
+         "   at: T.let[T.int32] = k // 3 * 64\n   " COPY("A[k * 64]", "s[`at|0`]", "64") "   " DELIVER),
+         .because = "earlier contents of s"},
+        {RULE_UNINITIALIZED_READ, UNPROVED, PAIR FLOATS(C, 64), TILE_KERNEL(1, 32, SHARED(s, "64") PIPELINED
+         "   " FETCH "   " DELIVER "  for i in T.parallel(`32|64`):\n   s[i] = 0.0\n  " COPY("s[0]", "C[0]", "64")),
+         .because = "followed by a read of s"},
         {RULE_UNINITIALIZED_READ, NULL, PAIR, TILE_KERNEL(1, 32, SHARED(s, "64") PIPELINED
          "   " COPY("A[k * 64]", "s[0]", "32") "   " COPY("A[k]", "s[32]", "32") "   " DELIVER)},
         {RULE_UNINITIALIZED_READ, UNPROVED, PAIR FLOATS(C, 64), TILE_KERNEL(1, 32, SHARED(s, "64") PIPELINED
@@ -91,6 +97,9 @@ Test(soundness, of_rounds_that_get_no_barrier) {
          "   " COPY("A[k[0]]", "s[0]", "64") "   B[tx] = s[63 - tx]\n`|   " SYNC "`"), .because = "two rounds"},
         {RULE_THREAD_RACE, UNPROVED, PAIR, TILE_KERNEL(1, 64, SHARED(s, "64") VARIABLE(k) "  s[tx] = A[tx]\n" WHILE_ROUNDS
          "   if tx < 20:\n    s[tx + k[0] % 2 * 32] = s[63 - k[0] % 2 * 44 - tx]\n`|   " SYNC "`"), .because = "two rounds"},
+        {RULE_ASYNC_HAZARD, UNPROVED, PAIR, TILE_KERNEL(1, 64, SHARED(s, "64") VARIABLE(k) WHILE_ROUNDS
+         "   " TILE_OP(async_copy, FROM("A[k[0]]", "64") ", " INTO("s[0]", "64")) "   T.ptx_wait_group(0)\n"
+         "   B[tx] = s[63 - tx]\n`|   " SYNC "`"), .because = "two rounds"},
         {RULE_THREAD_RACE, UNPROVED, PAIR, TILE_KERNEL(1, 64, SHARED(s, "64") "  for k in range(4):\n"
          "   s[(tx` + k|`) % 64] = A[k * 64 + tx]\n  B[tx] = s[tx]"), .because = "two rounds"},
     };
