@@ -10,8 +10,10 @@ static Outcome checked(const char *path, int fault) {
                    path);
 }
 
-static const char *const kernels[] = {"identifiers", "padded",         "padded.dispatched", "rows",
-                                      "product",     "tensor_product", "exchange"};
+static const char *const kernels[] = {
+    "identifiers", "padded",  "padded.dispatched", "rows",   "product", "tensor_product",
+    "exchange",    "by_name", "partitions",        "blocks", "bare",    "bare.dispatched",
+    "landed"};
 
 Test(tirx, the_correct_kernels_are_proved_also_from_own_json) {
     for (size_t i = 0; i < COUNT_OF(kernels); i++) {
@@ -40,6 +42,13 @@ Test(tirx, each_fault_is_told_in_the_words_of_its_author) {
         {"tensor_product", 1, "error[uninitialized-read]: Tx.gemm_async(sums, tile, tile[0:32, :]"},
         {"tensor_product", 2, "error[async-hazard]: the tcgen05.ld of thread 0"},
         {"exchange", 1, "with no fence.proxy.async"},
+        {"by_name", 1, "reads element 0 of tile, which nothing wrote"},
+        {"by_name", 2, "Tx.cta.mul(B[row, :], A[block, :], tile) writes index 4 in dimension 0"},
+        {"by_name", 3, "writes B[0, 0] and one in another block reads it"},
+        {"partitions", 1, "error[uninitialized-read]: Tx.mul(tile, tile, 2.0)"},
+        {"blocks", 1, "Out[block + fault] writes element 4 of Out"},
+        {"bare", 1, "writes element 2 of spread, which has 2"},
+        {"bare.dispatched", 1, "writes element 7 of the storage of room, which has 6"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         Outcome outcome = checked(fixture(cases[i].kernel), cases[i].fault);
@@ -54,7 +63,41 @@ Test(tirx, a_copy_whose_threads_are_not_known_is_unknown) {
     assert_status(outcome, 0);
     assert_contains(outcome.out, "Tx.copy in a scope that an `if` has narrowed");
     assert_contains(outcome.out, "Tx.copy on global cells that TVM wrongly takes for neighbours");
-    assert_contains(outcome.out, "Tx.copy in a variant that TVM does not have");
+    assert_contains(outcome.out, "Tx.copy_async in a variant that TVM does not have");
+}
+
+Test(tirx, a_race_that_turns_on_an_unknown_dealing_is_unknown) {
+    for (int fault = 4; fault <= 5; fault++) {
+        Outcome outcome = checked(fixture("by_name"), fault);
+        assert_contains(outcome.out, "unknown[thread-race]: no barrier is promised here");
+        assert_contains(outcome.out, "does what its name says");
+        assert_contains(outcome.out, "0 errors");
+    }
+    Outcome outcome = checked(fixture("landed"), 1);
+    assert_contains(outcome.out, "unknown[async-hazard");
+    assert_contains(outcome.out, "0 errors");
+}
+
+Test(tirx, only_a_whole_block_that_agrees_on_a_call_takes_it_by_name) {
+    static const char *const reasons[] = {
+        "Tx.zero with no CUDA code in TVM, by what may be less than a whole block",
+        "Tx.fill with no CUDA code in TVM, by what may be less than a whole block",
+        "Tx.exp with no CUDA code in TVM, on a region that its threads may disagree on",
+        "Tx.add with no CUDA code in TVM, on a value that its threads may disagree on",
+        "Tx.memset with no CUDA code in TVM, on a view that its threads may disagree on",
+        "Tx.sqrt with a source that it overwrites in part"};
+    Outcome outcome = TIRLINT("--no-db", "--format=json", fixture("unshared"));
+    assert_status(outcome, 0);
+    for (size_t i = 0; i < COUNT_OF(reasons); i++)
+        assert_contains(outcome.out, reasons[i]);
+}
+
+Test(tirx, views_addresses_and_gaps_in_trainium_are_unknown) {
+    Outcome outcome = TIRLINT("--no-db", fixture("aliased"));
+    assert_status(outcome, 0);
+    assert_contains(outcome.out, "Tx.copy on a buffer with this layout");
+    assert_contains(outcome.out, "Tx.exp on a buffer with this layout");
+    assert_contains(outcome.out, "Tx.zero on a buffer with this layout");
 }
 
 Test(tirx, every_view_draws_them_and_only_tvm_lowers_them) {

@@ -184,13 +184,12 @@ bool pair_up(Rivals *rivals, Group first, Group second, Pair *pair) {
     }
     if (rivals->kind != RIVALS_THREADS)
         return pair->when != terms->zero;
-    bool in_teams = rivals->kernel->is_promised_barriers;
     if (rivals->in_flight)
-        return pair_up_in_flight(pair) && (!in_teams || pair_up_in_teams(pair));
+        return pair_up_in_flight(pair) && pair_up_in_teams(pair);
     if (rivals->kernel->explicit_barriers && (a->operation || b->operation))
         return false;
     pair->when = may_share_phase(rivals, a, b);
-    if (pair->when == terms->zero || (in_teams && !pair_up_in_teams(pair)))
+    if (pair->when == terms->zero || !pair_up_in_teams(pair))
         return false;
     bool collective = a->collective && b->collective;
     if (collective && a->storage->scope == IR_SCOPE_FRAGMENT)

@@ -108,7 +108,7 @@ void pair_doubt(Pair *pair, const char *doubt, Term certain_if); // in rivals.c
 // Code that is tensorized but not yet lowered has no threadIdx.x: its threads are the warps.
 Term kernel_warp(Terms *terms, const Kernel *kernel);
 
-// ---- teams.c: narrows a pair of threads where barriers are promised. False if nothing is left.
+// ---- teams.c: narrows a pair of threads by teams and promised barriers. False if nothing is left.
 bool pair_up_in_teams(Pair *pair);
 // A store to a fragment that may miss some threads' copies of its cell, or NULL.
 const Access *store_to_some_copies(const Rivals *rivals, const Storage *storage);

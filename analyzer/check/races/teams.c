@@ -1,4 +1,4 @@
-// Conflicts between the threads of a block whose barriers are promised, and whose teams' statements
+// Conflicts between the threads of a block whose barriers are promised, or whose teams' statements
 // are yet to be dealt out.
 #include "analyzer/check/races/races.h"
 
@@ -150,6 +150,8 @@ static bool may_be_overlooked(Pair *pair, const Access *a, const Access *b) {
 
 bool pair_up_in_teams(Pair *pair) {
     const Access *a = pair->first.items[0], *b = pair->second.items[0];
+    if (!pair->rivals->kernel->is_promised_barriers)
+        return pair_up_unordered(pair, a, b);
     Footing footing = footing_of(a->place, b->place);
     if (pair->rivals->in_flight)
         return pair_up_with_engine(pair, footing, a, b);

@@ -306,6 +306,9 @@ void watch_in_team(Machine *m, const Touch *touch) {
     Memory *storage = touch->storage;
     if (storage->born > launch->began && !storage->key && !storage->is_watched_local)
         return;
+    // With no barrier promised, a clash would show only that this thread stands in for another.
+    if (m->at->context->by_team && !launch->team->kernel->gets_fences)
+        return;
     Member *member = running_member(m);
     // The threads of a reduction act as the one that will write its result.
     if (m->at->reduced && storage->is_watched_local)

@@ -383,12 +383,23 @@ static bool is_shared_out(Primitive *p, TileCopy copy) {
                                  : copy.to->cells % tile_threads(p) == 0;
 }
 
+static void copy_by_name(Primitive *p, TileCopy copy) {
+    TileCell cell = {0};
+    tile_take_by_name(p, copy.to);
+    tile_needs_any_share(p, copy.from);
+    tile_needs_no_overlap(p, copy.to, 2);
+    tile_for_any_share(p, copy.to, &cell);
+    move_cell(p, copy, copy.to, cell);
+}
+
 static void copy_tile(Primitive *p) {
     TileCopy copy;
-    if (!read_tiles(p, &copy) ||
-        !tile_needs(p, copy.to->scope <= IR_SCOPE_LOCAL && copy.from->scope <= IR_SCOPE_LOCAL,
-                    "between these memories"))
+    if (!read_tiles(p, &copy))
         return;
+    if (p->is_authors || copy.to->scope > IR_SCOPE_LOCAL || copy.from->scope > IR_SCOPE_LOCAL) {
+        copy_by_name(p, copy);
+        return;
+    }
     if (tile_option_is(p, "cache", "nc"))
         x_reads_cached(p->x, copy.from->buffer->buffer.data);
     if (names_one_vector(p)) {

@@ -1,4 +1,4 @@
-// The primitives that work cell by cell, in registers or in shared memory.
+// The primitives that work cell by cell.
 #include "ir/intrinsics/tirx/tiles.h"
 
 #include <stdlib.h>
@@ -7,7 +7,7 @@
 enum { MOST_SOURCES = 3, WIDEST_BITS = 128 };
 
 // The rows' variant is one of these, or else an IrOp.
-enum { CLEARS = IR_OP_COUNT, MOVES, CASTS, INVERTS, SILU };
+enum { CLEARS = IR_OP_COUNT, MOVES, SETS, CASTS, INVERTS, SILU };
 
 typedef struct {
     TileView *to;
@@ -40,7 +40,7 @@ static IrRef result_of(Primitive *p, IrType type, const IrRef *values) {
     }
     if (op == CLEARS)
         return ir_constant(x->arena, type, 0);
-    if (op == MOVES || op == CASTS)
+    if (op == MOVES || op == SETS || op == CASTS)
         return value;
     if (op == IR_OP_FMA)
         return combined(x, IR_OP_ADD, combined(x, IR_OP_MUL, value, values[1]), values[2]);
@@ -217,6 +217,29 @@ static void in_shared_memory(Primitive *p, const Elementwise *call) {
     tile_barrier(p);
 }
 
+static bool has_cuda_code(const Primitive *p, const Elementwise *call) {
+    IrScope scope = call->to->scope;
+    bool has = !p->is_authors && p->x->row->variant != SETS &&
+               (scope == IR_SCOPE_LOCAL || scope == IR_SCOPE_SHARED);
+    for (size_t i = 0; i < call->count; i++)
+        has &= !call->tiles[i] || call->tiles[i]->scope == scope;
+    return has;
+}
+
+static void by_name(Primitive *p, const Elementwise *call) {
+    TileCell cell = {0};
+    tile_take_by_name(p, call->to);
+    for (size_t i = 0; i < call->count; i++) {
+        if (call->tiles[i])
+            tile_needs_any_share(p, call->tiles[i]);
+        tile_needs(p, p->scope == BY_THREAD || x_is_alike_in_block(p->x, call->scalars[i]),
+                   "with no CUDA code in TVM, on a value that its threads may disagree on");
+        tile_needs_no_overlap(p, call->to, 2 + i);
+    }
+    tile_for_any_share(p, call->to, &cell);
+    compute_cell(p, call, cell);
+}
+
 static size_t sources_needed(int op) {
     return op == IR_OP_FMA ? 3 : op <= IR_OP_MAX ? 2 : 1;
 }
@@ -234,7 +257,6 @@ static void elementwise(Primitive *p) {
         if (is_tile(p, 2 + i)) {
             TileView *from = call.tiles[i] = tile_at(p, 2 + i);
             tile_needs(p, from && broadcasts(from, call.to), "on tiles of different shapes");
-            tile_needs(p, from && from->scope == call.to->scope, "between these memories");
         } else if (i < sources_needed(op) || !x_says(p->x, 2 + i, "None")) {
             tile_needs(p, !ir_is_opaque(operand) && !ir_type_is_vector(operand->type),
                        "with these operands");
@@ -245,10 +267,11 @@ static void elementwise(Primitive *p) {
         if (call.to->scope == IR_SCOPE_LOCAL || p->scope == BY_THREAD)
             tile_needs_no_overlap(p, call.to, 2 + i);
     }
-    if (!tile_needs(p, call.to->scope == IR_SCOPE_LOCAL || call.to->scope == IR_SCOPE_SHARED,
-                    "in this memory"))
+    if (!tile_needs(p, true, NULL))
         return;
-    if (call.to->scope == IR_SCOPE_LOCAL)
+    if (!has_cuda_code(p, &call))
+        by_name(p, &call);
+    else if (call.to->scope == IR_SCOPE_LOCAL)
         in_registers(p, &call);
     else
         in_shared_memory(p, &call);
@@ -268,6 +291,7 @@ static const IrOpInfo rows[] = {
     EACH("tile.sqrt", IR_OP_SQRT),    EACH("tile.exp", IR_OP_EXP),
     EACH("tile.exp2", IR_OP_EXP2),    EACH("tile.log2", IR_OP_LOG2),
     EACH("tile.reciprocal", INVERTS), EACH("tile.silu", SILU),
+    EACH("tile.memset", SETS),
 };
 
 FAMILY(tirx_elementwise, rows);

@@ -196,10 +196,14 @@ static void reduce(Primitive *p) {
     tile_needs(p, call.to->cells && call.from->cells, "on a tile whose size is no constant");
     tile_needs(p, p->scope != BY_THREAD || !(call.to->layout.threads || call.from->layout.threads),
                "by one thread, on the registers of several");
-    if (!tile_needs(
-            p, scope == call.from->scope && (scope == IR_SCOPE_LOCAL || scope == IR_SCOPE_SHARED),
-            "in this memory"))
+    bool has_cuda_code = !p->is_authors && scope == call.from->scope &&
+                         (scope == IR_SCOPE_LOCAL || scope == IR_SCOPE_SHARED);
+    if (!tile_needs(p, has_cuda_code || p->scope == BY_THREAD, "in this memory"))
         return;
+    if (!has_cuda_code) {
+        tile_take_by_name(p, call.to);
+        tile_needs_any_share(p, call.from);
+    }
     if (p->scope == BY_THREAD)
         tile_needs_no_overlap(p, call.to, 2);
     if (p->scope == BY_THREAD)

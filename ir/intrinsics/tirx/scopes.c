@@ -12,6 +12,7 @@ typedef struct {
     Map settings; // of the calls
     Map visits;   // a statement to the setting in which it was last met
     Map bindings;
+    Map alike; // the variables on which the threads of a block agree
     IrRef loops[THREAD_AXES];
     const TileSetting *setting;
     int steps;
@@ -90,11 +91,29 @@ static TileScope scope_kept_by(SettingSurvey *survey, IrRef condition, int depth
     return kept;
 }
 
+static IrWalk stop_at_varying(IrRef node, void *context) {
+    const SettingSurvey *survey = context;
+    bool is_alike = node->kind == IR_VAR ? map_get(&survey->alike, node) != NULL
+                                         : node->kind != IR_LOAD && node->kind != IR_CALL &&
+                                               node->kind != IR_UNKNOWN_EXPR;
+    return is_alike ? IR_WALK_INTO : IR_WALK_STOP;
+}
+
+static bool is_alike(SettingSurvey *survey, IrRef value) {
+    return !value || ir_walk(survey->arena, value, stop_at_varying, survey);
+}
+
+static void note_alike(SettingSurvey *survey, IrRef var, bool holds) {
+    map_put(survey->arena, &survey->alike, var, holds ? var : NULL);
+}
+
 static void visit(IrRef node, void *context);
 
 static void visit_in(SettingSurvey *survey, IrRef body, TileSetting setting) {
     const TileSetting *outer = survey->setting;
-    survey->setting = arena_copy(survey->arena, &setting, sizeof setting);
+    bool is_same = setting.threads == outer->threads && setting.thread_x == outer->thread_x &&
+                   setting.whole == outer->whole && setting.is_in_step == outer->is_in_step;
+    survey->setting = is_same ? outer : arena_copy(survey->arena, &setting, sizeof setting);
     visit(body, survey);
     survey->setting = outer;
 }
@@ -102,22 +121,37 @@ static void visit_in(SettingSurvey *survey, IrRef body, TileSetting setting) {
 static void visit_launch(SettingSurvey *survey, IrRef loop) {
     IrRef *slot = &survey->loops[ir_loop_thread(loop) - IR_THREAD_X], outer = *slot;
     *slot = loop;
+    note_alike(survey, loop->loop.var, false);
     int64_t threads = extent_of(survey, 0) * extent_of(survey, 1) * extent_of(survey, 2);
     bool is_row = survey->loops[0] && threads == extent_of(survey, 0);
     visit_in(survey, loop->loop.body,
              (TileSetting){threads <= MOST_THREADS && !outer ? threads : 0,
-                           is_row ? survey->loops[0]->loop.var : NULL, BY_BLOCK});
+                           is_row ? survey->loops[0]->loop.var : NULL, BY_BLOCK,
+                           .is_in_step = true});
     *slot = outer;
+}
+
+static void visit_loop(SettingSurvey *survey, IrRef loop) {
+    TileSetting inner = *survey->setting;
+    IrThread index = ir_loop_thread(loop);
+    bool is_plain = !loop->loop.thread || (index >= IR_BLOCK_X && index < IR_THREAD_X);
+    bool agree = is_plain && is_alike(survey, loop->loop.min) &&
+                 is_alike(survey, loop->loop.extent) && is_alike(survey, loop->loop.step);
+    note_alike(survey, loop->loop.var, agree);
+    inner.is_in_step &= agree;
+    visit_in(survey, loop->loop.body, inner);
 }
 
 static void visit_branches(SettingSurvey *survey, IrRef branch) {
     enum { MOST_CONJUNCTIONS = 8 };
     TileSetting inner = *survey->setting;
+    inner.is_in_step &= is_alike(survey, branch->branch.condition);
+    TileSetting other = inner;
     TileScope kept = scope_kept_by(survey, branch->branch.condition, MOST_CONJUNCTIONS);
     inner.whole = kept < inner.whole ? kept : inner.whole;
     visit_in(survey, branch->branch.then, inner);
     if (branch->branch.otherwise)
-        visit(branch->branch.otherwise, survey);
+        visit_in(survey, branch->branch.otherwise, other);
 }
 
 // A statement that stands in two settings gets none.
@@ -137,26 +171,53 @@ static void visit(IrRef node, void *context) {
                 other && other != survey->setting ? &nowhere : survey->setting);
     } else if (node->kind == IR_BIND) {
         map_put(survey->arena, &survey->bindings, node->let.var, node->let.value);
+        note_alike(survey, node->let.var, is_alike(survey, node->let.value));
     } else if (node->kind == IR_IF) {
         visit_branches(survey, node);
     } else if (!before && index >= IR_THREAD_X && index <= IR_THREAD_Z) {
         visit_launch(survey, node);
+    } else if (node->kind == IR_FOR) {
+        visit_loop(survey, node);
     } else {
         ir_each_child(node, visit, survey);
     }
     survey->setting = outer;
 }
 
-TileSetting x_tile_setting(IrExpansion *x) {
+static const TileSetting host = {0};
+
+static SettingSurvey *survey_of(IrExpansion *x) {
     static const char question[] = "where do its calls stand";
-    static const TileSetting host = {0};
     SettingSurvey *survey = map_get(&x->around->notes, question);
     if (!survey) {
         survey = ARENA_NEW(x->arena, SettingSurvey);
         *survey = (SettingSurvey){x->arena, .setting = &host};
+        IR_EACH (param, x->around->function->function.params) {
+            note_alike(survey, param, true);
+            for (size_t i = 0; param->kind == IR_BUFFER && i < param->buffer.shape.count; i++)
+                note_alike(survey, param->buffer.shape.items[i], true);
+        }
         visit(x->around->function->function.body, survey);
         map_put(x->arena, &x->around->notes, question, survey);
     }
-    const TileSetting *setting = map_get(&survey->settings, x->call);
-    return setting ? *setting : host;
+    return survey;
+}
+
+static IrWalk stop_at_jump(IrRef node, void *context) {
+    (void)context;
+    bool jumps = node->kind == IR_WHILE || node->kind == IR_BREAK || node->kind == IR_CONTINUE ||
+                 node->kind == IR_RETURN || node->kind == IR_BLOCK;
+    return jumps ? IR_WALK_STOP : IR_WALK_INTO;
+}
+
+TileSetting x_tile_setting(IrExpansion *x) {
+    static const char question[] = "may its threads part by other than an if or a for";
+    const TileSetting *found = map_get(&survey_of(x)->settings, x->call);
+    TileSetting setting = found ? *found : host;
+    setting.is_in_step &= !x_function_has(x, question, stop_at_jump);
+    return setting;
+}
+
+bool x_is_alike_in_block(IrExpansion *x, IrRef value) {
+    return is_alike(survey_of(x), value);
 }

@@ -10,7 +10,11 @@ typedef struct {
     IrRef thread_x;  // the index of a block that has no other, or NULL
     // The widest scope of which the enclosing `if`s are sure to keep all threads or none.
     TileScope whole;
+    bool is_in_step; // the branches and loops around it are plainly alike in the block's threads
 } TileSetting;
 
 // Of the call that is being expanded.
 TileSetting x_tile_setting(IrExpansion *x);
+
+// Whether the threads of a block plainly agree on a value.
+bool x_is_alike_in_block(IrExpansion *x, IrRef value);

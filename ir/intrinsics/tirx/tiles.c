@@ -3,6 +3,7 @@
 #include "ir/equal.h"
 #include "ir/intrinsics/tensor_memory.h"
 #include "ir/linear.h"
+#include "ir/team.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -75,14 +76,16 @@ static bool is_tvm_variant(const Primitive *p) {
 void x_primitive(IrExpansion *x, void (*expand)(Primitive *p)) {
     static const char *const scopes[] = {"thread", "warp", "wg", "cta", "cluster"};
     const IrRef *args = x->args;
-    Primitive p = {x, BY_THREAD, x_tile_setting(x), 1};
+    Primitive p = {x, BY_THREAD, x_tile_setting(x), .arguments = 1};
     while (p.scope < BY_CLUSTER && !x_says(x, 0, scopes[p.scope]))
         p.scope++;
     while (p.arguments < x->count && !ir_as_tile_option(args[p.arguments]))
         p.arguments++;
-    tile_needs(&p, is_tvm_variant(&p), "in a variant that TVM does not have");
+    p.is_authors = !is_tvm_variant(&p);
     if (tile_needs(&p, p.scope != BY_CLUSTER, "by a whole cluster"))
         expand(&p);
+    if (p.is_authors && !p.is_by_name)
+        p.problem = "in a variant that TVM does not have";
     if (p.problem || x->declined)
         leave_unknown(x, args, p.problem ? p.problem : "with these operands");
     for (size_t i = 0; i < x->count; i++)
@@ -599,6 +602,64 @@ IrRef tile_for_share(Primitive *p, TileDigits digits, int64_t run, TileCell *cel
     IrRef turn = tile_for(p, &parts[0], cell);
     tile_spell(p, &parts[1], thread, cell);
     return x_at(x, turn, x_int(x, run), tile_for(p, &parts[2], cell));
+}
+
+// A pointer that is bound to another may differ from thread to thread, as may an offset. A kernel's
+// allocation of global memory is each thread's own.
+static bool is_alike_view(Primitive *p, IrRef buffer) {
+    IrExpansion *x = p->x;
+    bool is_alike = x_storage(x, buffer->buffer.data) == buffer->buffer.data &&
+                    x_is_alike_in_block(x, buffer->buffer.elem_offset) &&
+                    x_is_alike_in_block(x, buffer->buffer.arrangement);
+    is_alike &=
+        ir_scope(buffer) != IR_SCOPE_GLOBAL || !map_get(&x->around->allocated, buffer->buffer.data);
+    IR_EACH (extent, buffer->buffer.shape)
+        is_alike &= x_is_alike_in_block(x, extent);
+    IR_EACH (stride, buffer->buffer.strides)
+        is_alike &= x_is_alike_in_block(x, stride);
+    return is_alike;
+}
+
+void tile_needs_any_share(Primitive *p, const TileView *tile) {
+    tile_needs(p,
+               !tile->memory && !tile->layout.threads && !tile->layout.copies.count &&
+                   (p->scope == BY_THREAD || tile->scope <= IR_SCOPE_SHARED),
+               "in this memory");
+    for (size_t i = 0; p->scope != BY_THREAD && i < tile->rank; i++)
+        tile_needs(p,
+                   x_is_alike_in_block(p->x, tile->corner.items[i]) &&
+                       x_is_alike_in_block(p->x, written_extent(p, tile, i)),
+                   "with no CUDA code in TVM, on a region that its threads may disagree on");
+    tile_needs(p, p->scope == BY_THREAD || is_alike_view(p, tile->buffer),
+               "with no CUDA code in TVM, on a view that its threads may disagree on");
+}
+
+void tile_take_by_name(Primitive *p, const TileView *to) {
+    p->is_by_name = true;
+    tile_needs_any_share(p, to);
+    x_premise(p->x,
+              "a primitive that TVM has no CUDA code for does what its name says and no more, and "
+              "deals out its cells alike each time",
+              NULL);
+}
+
+void tile_for_any_share(Primitive *p, const TileView *to, TileCell *cell) {
+    IrExpansion *x = p->x;
+    if (p->scope == BY_THREAD) {
+        tile_for_all(p, to, cell);
+        return;
+    }
+    tile_needs(
+        p, tile_threads(p) == p->setting.threads && p->setting.thread_x && p->setting.is_in_step,
+        "with no CUDA code in TVM, by what may be less than a whole block");
+    IrRef mark = ir_team_statement(x->arena, 0, ir_seq(x->arena, (IrList){0}));
+    x->body = arena_copy(x->arena, &(IrOpenBody){x->body, *mark}, sizeof(IrOpenBody));
+    for (size_t i = 0; i < to->rank; i++) {
+        if (to->counts[i] == 1)
+            continue;
+        cell->along[i] = x_for(x, "cell", to->extents[i]);
+        x->body->head.loop.kind = IR_LOOP_PARALLEL;
+    }
 }
 
 void tile_own_place(Primitive *p, const TileView *tile, TileCell *cell) {

@@ -9,11 +9,14 @@ typedef struct {
     IrExpansion *x;
     TileScope scope;
     TileSetting setting;
+    bool is_authors;     // its variant is none of TVM's
+    bool is_by_name;     // it is taken to do what its name says
     size_t arguments;    // one past the last operand that is no option
     const char *problem; // what about the call is not modelled: "with ..."
 } Primitive;
 
-// Runs `expand`. If that meets a problem, the call becomes an unknown statement that says so.
+// Runs `expand`. If that meets a problem, the call becomes an unknown statement that says so. So
+// does a variant of the author's own, unless `expand` has called tile_take_by_name.
 void x_primitive(IrExpansion *x, void (*expand)(Primitive *p));
 
 // Returns `holds`, and if it does not, notes the first problem. False once there is one.
@@ -109,6 +112,12 @@ void tile_spell(Primitive *p, const TileDigits *digits, IrRef number, TileCell *
 // The scope's threads take `run` cells each in turn, in the order of the digits. Gives
 // the cell's number among the thread's own.
 IrRef tile_for_share(Primitive *p, TileDigits digits, int64_t run, TileCell *cell);
+
+// A call that TVM has no CUDA code for means what its name says, which the report lists. Its
+// threads share the cells in a way that is not known, so they must agree on each tile.
+void tile_take_by_name(Primitive *p, const TileView *to);
+void tile_needs_any_share(Primitive *p, const TileView *tile);
+void tile_for_any_share(Primitive *p, const TileView *to, TileCell *cell);
 
 // Adds the thread's own place in a tile of registers, which must be spread over all the threads
 // that its axes range over.

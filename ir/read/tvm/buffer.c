@@ -111,11 +111,15 @@ static IrRef convert_buffer(Converter *converter, TvmNode *node) {
     }
     fields.buffer.shape = tvm_list(converter, described, "shape", tvm_expr);
     // LowerTIRx moves a view's layout into its indices, and leaves it the extent of its shape.
-    // The first view of a parameter is the parameter's own.
+    // The first view of a parameter is the parameter's own. Without a kernel, the only sign of the
+    // pass is a view that has no layout.
     bool is_view = node->related && !node->owns_pointer;
     bool is_later = !map_add(converter->scratch, &converter->viewed, fields.buffer.data);
-    if (converter->is_dispatched && is_view && fields.buffer.shape.count == 1 &&
-        (fields.buffer.data->var.scope || is_later))
+    bool has_lost_layout = converter->may_be_bare && described != node &&
+                           fields.buffer.data->var.scope &&
+                           !tvm_optional(converter->graph, described, "layout");
+    if ((converter->is_dispatched || has_lost_layout) && is_view &&
+        fields.buffer.shape.count == 1 && (fields.buffer.data->var.scope || is_later))
         fields.buffer.shape = unknown_shape(converter, 1);
     fields.buffer.strides = tvm_list(converter, described, "strides", tvm_expr);
     TvmNode *offset = tvm_nullable(converter->graph, described, "elem_offset");
@@ -124,7 +128,7 @@ static IrRef convert_buffer(Converter *converter, TvmNode *node) {
         fields.buffer.elem_offset = NULL;
     fields.buffer.alignment = stated(converter, described, "data_alignment");
     fields.buffer.offset_factor = stated(converter, described, "offset_factor");
-    tvm_lay_out(converter, described, &fields);
+    tvm_lay_out(converter, described, is_view, &fields);
     return tvm_make(converter, node, &fields);
 }
 

@@ -28,6 +28,7 @@ typedef struct {
     TvmKernel *kernel;     // the device_entry around it, or NULL
     bool is_dispatched;    // LowerTIRx has run on the function, as far as it is read
     Map viewed;            // the pointers that have a buffer so far
+    bool may_be_bare;      // it is no S-TIR, and has no launch as far as it is read
     bool writes_barriers;  // the function is TIRx's, whose pipeline inserts none
     const IrSpan *last_statement; // optional: of the latest simple one in the author's code
 } Converter;
@@ -89,6 +90,8 @@ IrRef tvm_tile_primitive(Converter *converter, TvmNode *node);
 
 // The body of a device_entry, within the launch that its scope identifiers describe.
 IrRef tvm_device_body(Converter *converter, const TvmNode *entry);
+// Then a function without a device_entry is its own.
+bool tvm_starts_with_scope_id(const Converter *converter, const TvmNode *body);
 IrRef tvm_scope_id(Converter *converter, TvmNode *node);
 
 // survey.c, buffer.c, layout.c
@@ -108,7 +111,7 @@ IrRef tvm_accessed(Converter *converter, const TvmNode *node, IrType type, size_
 // What the old Load and Store index: scalars from the pointer on.
 IrRef tvm_flat_view(Converter *converter, const TvmNode *node, IrType type);
 // Sets the layout and the arrangement of a buffer that has its other fields.
-void tvm_lay_out(Converter *converter, const TvmNode *node, IrNode *buffer);
+void tvm_lay_out(Converter *converter, const TvmNode *node, bool is_view, IrNode *buffer);
 
 // parts.c
 IrRef tvm_range(Converter *converter, TvmNode *node);

@@ -73,21 +73,6 @@ static bool is_row_major(Converter *converter, const TvmNode *layout) {
     return true;
 }
 
-static IrLayout layout_of(Converter *converter, const TvmNode *node, const IrNode *buffer) {
-    const TvmNode *layout = tvm_optional(converter->graph, node, "layout");
-    // With both a layout and strides, TVM's two pipelines each follow another one.
-    if ((layout && (buffer->buffer.strides.count || !is_row_major(converter, layout))) ||
-        !is_empty(converter, node, "allocated_addr") ||
-        (tvm_find(node, "buffer_type") &&
-         tvm_int(converter->graph, node, "buffer_type") == BUFFER_BROADCASTS))
-        return IR_LAYOUT_UNMODELLED;
-    // The field marks v0.9 to v0.25. Buffers are flattened only after blocks are gone.
-    bool may_be_flattened = tvm_find(node, "axis_separators") && buffer->buffer.shape.count == 1 &&
-                            !tvm_is(converter->body, TVM_BLOCK_REALIZE) && !converter->binds_views;
-    return may_be_flattened && buffer->buffer.elem_offset ? IR_LAYOUT_OFFSET_AMBIGUOUS
-                                                          : IR_LAYOUT_STRIDED;
-}
-
 static IrRef tuple(Converter *converter, IrList items) {
     return IR_MAKE(converter->arena, .kind = IR_TUPLE, .items = items);
 }
@@ -97,6 +82,65 @@ static IrRef iterator_of(Converter *converter, TvmNode *node) {
     IrRef stride = tvm_field(converter, node, "stride", tvm_expr);
     IrRef axis = ir_string(converter->arena, tvm_text(converter, node, "axis"));
     return tuple(converter, IR_LIST(converter->arena, extent, stride, axis));
+}
+
+// The places that the shards on one axis cover from 0 on, up to their first gap.
+static int64_t dense_span(IrList iterators, const char *axis) {
+    int64_t span = 1;
+    for (size_t round = 0; round < iterators.count; round++) {
+        IR_EACH (iterator, iterators) {
+            const IrRef *fields = iterator->items.items;
+            int64_t extent = 0;
+            if (strcmp(fields[2]->string, axis) == 0 && ir_is_int(fields[1], span) &&
+                ir_as_int(fields[0], &extent) && extent > 0 && extent <= INT32_MAX / span)
+                span *= extent;
+        }
+    }
+    return span;
+}
+
+// Whether Trainium's partitions and free axis give each cell a place of its own, and leave none
+// over. Only a view could then tell the order from row-major.
+static bool fills_partitions(Converter *converter, const TvmNode *layout, IrList shape) {
+    enum { PARTITIONS = 128 };
+    if (!tvm_is(layout, TVM_TILE_LAYOUT) || !is_empty(converter, layout, "replica") ||
+        !is_empty(converter, layout, "offset"))
+        return false;
+    IrList iterators = tvm_list(converter, layout, "shard", iterator_of);
+    Product cells = {.constant = 1}, digits = {.constant = 1};
+    bool is_known = true;
+    IR_EACH (extent, shape)
+        is_known = is_known && multiply(&cells, extent);
+    IR_EACH (iterator, iterators)
+        is_known = is_known && multiply(&digits, iterator->items.items[0]);
+    if (!is_known || cells.count || digits.count || cells.constant != digits.constant)
+        return false;
+    int64_t partitions = dense_span(iterators, "P");
+    return partitions <= PARTITIONS &&
+           (uint64_t)(partitions * dense_span(iterators, "F")) == cells.constant;
+}
+
+static bool is_in_trainium(const IrNode *buffer) {
+    const char *scope = buffer->buffer.data->var.scope;
+    return scope && strncmp(scope, "trn.", strlen("trn.")) == 0;
+}
+
+static IrLayout layout_of(Converter *converter, const TvmNode *node, const IrNode *buffer) {
+    const TvmNode *layout = tvm_optional(converter->graph, node, "layout");
+    bool is_plain =
+        !layout || is_row_major(converter, layout) ||
+        (is_in_trainium(buffer) && fills_partitions(converter, layout, buffer->buffer.shape));
+    // With both a layout and strides, TVM's two pipelines each follow another one.
+    if (!is_plain || (layout && buffer->buffer.strides.count) ||
+        !is_empty(converter, node, "allocated_addr") ||
+        (tvm_find(node, "buffer_type") &&
+         tvm_int(converter->graph, node, "buffer_type") == BUFFER_BROADCASTS))
+        return IR_LAYOUT_UNMODELLED;
+    // The field marks v0.9 to v0.25. Buffers are flattened only after blocks are gone.
+    bool may_be_flattened = tvm_find(node, "axis_separators") && buffer->buffer.shape.count == 1 &&
+                            !tvm_is(converter->body, TVM_BLOCK_REALIZE) && !converter->binds_views;
+    return may_be_flattened && buffer->buffer.elem_offset ? IR_LAYOUT_OFFSET_AMBIGUOUS
+                                                          : IR_LAYOUT_STRIDED;
 }
 
 static void add_part(Converter *converter, IrVec *parts, const char *key, IrList items) {
@@ -128,9 +172,11 @@ static IrRef arrangement_of(Converter *converter, const TvmNode *layout) {
     return tuple(converter, ir_list_of(parts));
 }
 
-void tvm_lay_out(Converter *converter, const TvmNode *node, IrNode *buffer) {
+void tvm_lay_out(Converter *converter, const TvmNode *node, bool is_view, IrNode *buffer) {
     const TvmNode *layout = tvm_optional(converter->graph, node, "layout");
-    buffer->buffer.layout = layout_of(converter, node, buffer);
-    if (layout && buffer->buffer.layout == IR_LAYOUT_UNMODELLED)
+    bool may_alias =
+        is_in_trainium(buffer) && (is_view || !is_empty(converter, node, "allocated_addr"));
+    buffer->buffer.layout = may_alias ? IR_LAYOUT_UNMODELLED : layout_of(converter, node, buffer);
+    if (layout && !may_alias && buffer->buffer.layout == IR_LAYOUT_UNMODELLED)
         buffer->buffer.arrangement = arrangement_of(converter, layout);
 }

@@ -12,7 +12,7 @@ static void begin_function(Converter *converter, const TvmNode *node, const TvmN
     converter->function++;
     converter->parent = node;
     converter->body = body;
-    converter->writes_barriers = converter->is_dispatched = false;
+    converter->writes_barriers = converter->is_dispatched = converter->may_be_bare = false;
     converter->views = converter->parameters = (Map){0};
 }
 
@@ -71,6 +71,7 @@ static IrRef convert_function(Converter *converter, const TvmNode *node, const c
     if (tvm_is(node, TVM_PRIM_FUNC)) {
         add_params(converter, node, "params", &params);
         fields.function.attrs = tvm_pairs(converter, node, "attrs");
+        converter->may_be_bare = !ir_lookup(fields.function.attrs, "s_tir");
         fields.type = tvm_type(converter, tvm_optional(converter->graph, node, "ret_type"));
         IrRef symbol = ir_lookup(fields.function.attrs, "global_symbol");
         if (!name && symbol && symbol->kind == IR_STRING)
@@ -86,7 +87,9 @@ static IrRef convert_function(Converter *converter, const TvmNode *node, const c
     }
     fields.function.name = name ? name : "main";
     fields.function.params = ir_list_of(params);
-    fields.function.body = tvm_stmt(converter, body);
+    fields.function.body = tvm_starts_with_scope_id(converter, body)
+                               ? tvm_device_body(converter, node)
+                               : tvm_stmt(converter, body);
     if ((converter->writes_barriers || converter->is_dispatched) && !ir_writes_barriers(&fields))
         fields.function.attrs = ir_with_written_barriers(converter->arena, fields.function.attrs);
     return tvm_make(converter, node, &fields);

@@ -230,6 +230,22 @@ static IrRef launched(const ScopeLaunch *launch, ScopeBinding binding, IrRef bod
     return body;
 }
 
+static bool names_threads(const TvmKernel *kernel) {
+    VEC_EACH (id, kernel->ids) {
+        if (id->binding >= GROUP_IN_BLOCK && id->binding <= THREAD_IN_GROUP)
+            return true;
+    }
+    return false;
+}
+
+// TVM asks for the size, and a launch that leaves it out has one thread.
+static IrRef in_one_thread(ScopeLaunch *launch, IrRef body) {
+    Arena *arena = launch->arena;
+    state_extents(launch, THREAD_IN_BLOCK, IR_LIST(arena, number(launch, 1)));
+    IrRef premise = ir_string(arena, "a block has one thread, since no identifier counts them");
+    return IR_MAKE(arena, .kind = IR_ATTR, .attr = {"tirlint.premise", NULL, premise, body});
+}
+
 static IrRef without_launch(const ScopeLaunch *launch, IrRef body) {
     IrVec vars = {0};
     VEC_EACH (id, launch->kernel->ids) {
@@ -242,9 +258,18 @@ static IrRef without_launch(const ScopeLaunch *launch, IrRef body) {
     return ir_seq(launch->arena, IR_LIST(launch->arena, unknown, body));
 }
 
+bool tvm_starts_with_scope_id(const Converter *converter, const TvmNode *body) {
+    if (!tvm_is(body, TVM_SEQ))
+        return false;
+    const TvmNode *items = tvm_optional(converter->graph, body, "seq");
+    return tvm_is(items, TVM_ARRAY) && items->count &&
+           tvm_is(tvm_item(converter->graph, items, 0), TVM_SCOPE_ID);
+}
+
 IrRef tvm_device_body(Converter *converter, const TvmNode *entry) {
     TvmKernel kernel = {0}, *outer = converter->kernel;
     converter->kernel = outer ? outer : &kernel;
+    converter->may_be_bare = false;
     IrRef body = tvm_field(converter, entry, "body", tvm_stmt);
     converter->kernel = outer;
     converter->writes_barriers = true;
@@ -253,6 +278,8 @@ IrRef tvm_device_body(Converter *converter, const TvmNode *entry) {
     ScopeLaunch launch = {converter, converter->arena, &kernel};
     VEC_EACH (id, kernel.ids)
         state_extents(&launch, id->binding, id->extents);
+    if (!names_threads(&kernel))
+        body = in_one_thread(&launch, body);
     infer_extents(&launch);
     VEC_EACH (id, kernel.ids)
         check_id(&launch, id);

@@ -36,6 +36,7 @@ static IrRef convert_for(Converter *converter, const TvmNode *node) {
     fields.loop.var = tvm_field(converter, node, "loop_var", tvm_var);
     if (tvm_optional(converter->graph, node, "thread_binding"))
         fields.loop.thread = thread_tag(converter, node, "thread_binding");
+    converter->may_be_bare &= !fields.loop.thread;
     fields.loop.annotations = tvm_pairs(converter, node, "annotations");
     fields.loop.body = tvm_field(converter, node, "body", tvm_stmt);
     return tvm_make(converter, node, &fields);
@@ -43,6 +44,7 @@ static IrRef convert_for(Converter *converter, const TvmNode *node) {
 
 static IrRef convert_launch(Converter *converter, const TvmNode *node) {
     IrNode fields = {.kind = IR_FOR, .loop.kind = IR_LOOP_LAUNCH};
+    converter->may_be_bare = false;
     fields.loop.thread = thread_tag(converter, node, "node");
     if (tvm_is_attribute(converter, node, "virtual_thread") && !fields.loop.thread)
         fields.loop.thread = "vthread";

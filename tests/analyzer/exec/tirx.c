@@ -68,3 +68,21 @@ Test(tirx, two_blocks_exchange_rows) {
     for (size_t i = 0; i < 64; i++)
         cr_assert_eq(element(&run, 1, i), element(&run, 0, (i + 32) % 64));
 }
+
+Test(tirx, a_primitive_without_cuda_code_does_what_its_name_says_once) {
+    Run run = run_fixture("by_name");
+    for (size_t i = 0; i < 256; i++) {
+        double own = element(&run, 0, i), other = element(&run, 0, i ^ 1);
+        cr_assert_eq(element(&run, 1, i), 6 * own + 3 * other);
+    }
+}
+
+Test(tirx, partitions_are_summed) {
+    Run run = run_fixture("partitions");
+    for (size_t row = 0; row < 128; row++) {
+        double sum = 0;
+        for (size_t i = 0; i < 4; i++)
+            sum += element(&run, 0, row * 4 + i);
+        cr_assert_eq(element(&run, 1, row), 2 * sum);
+    }
+}
