@@ -13,7 +13,7 @@ static Outcome checked(const char *path, int fault) {
 static const char *const kernels[] = {
     "identifiers", "padded",  "padded.dispatched", "rows",   "product", "tensor_product",
     "exchange",    "by_name", "partitions",        "blocks", "bare",    "bare.dispatched",
-    "landed"};
+    "landed",      "scaled"};
 
 Test(tirx, the_correct_kernels_are_proved_also_from_own_json) {
     for (size_t i = 0; i < COUNT_OF(kernels); i++) {
@@ -46,6 +46,7 @@ Test(tirx, each_fault_is_told_in_the_words_of_its_author) {
         {"by_name", 2, "Tx.cta.mul(B[row, :], A[block, :], tile) writes index 4 in dimension 0"},
         {"by_name", 3, "writes B[0, 0] and one in another block reads it"},
         {"partitions", 1, "error[uninitialized-read]: Tx.mul(tile, tile, 2.0)"},
+        {"scaled", 1, "error[uninitialized-read]: Tx.warp.gemm(c, a, b, c,"},
         {"blocks", 1, "Out[block + fault] writes element 4 of Out"},
         {"bare", 1, "writes element 2 of spread, which has 2"},
         {"bare.dispatched", 1, "writes element 7 of the storage of room, which has 6"},

@@ -116,6 +116,16 @@ static bool is_number(IrRef node, int value) {
     return ir_is_int(node, value) || (node->kind == IR_FLOAT_IMM && node->float_value == value);
 }
 
+static bool is_literal(IrRef node) {
+    return node->kind == IR_INT_IMM || node->kind == IR_FLOAT_IMM;
+}
+
+static IrRef scaled(IrExpansion *x, IrRef factor, IrRef value) {
+    return is_number(factor, 1)
+               ? value
+               : ir_binary(x->arena, IR_OP_MUL, x_convert(x, IR_FLOAT32, factor), value);
+}
+
 // TVM takes the offset of an operand's first register for one in words of two.
 static bool starts_at_first_register(Primitive *p, const TileView *tile) {
     IndexClass start =
@@ -131,9 +141,8 @@ static void multiply(Primitive *p) {
         return;
     TileMatrix d = matrix_at(p, 1, false), a = matrix_at(p, 2, x_immediate(x, 5));
     TileMatrix b = matrix_at(p, 3, !x_immediate(x, 6)), c = matrix_at(p, 4, false);
-    bool adds = is_number(x->args[8], 1);
-    tile_needs(p, is_number(x->args[7], 1) && (adds || is_number(x->args[8], 0)),
-               "with this alpha or beta");
+    IrRef alpha = x->args[7], beta = x->args[8];
+    tile_needs(p, is_literal(alpha) && is_literal(beta), "with this alpha or beta");
     if (!can_multiply(p, d, a, b) || !c.tile || !tiles_match(p, d.tile, c.tile) ||
         !tile_needs(p, d.tile->layout.threads && tiles_share_threads(d.tile, c.tile),
                     "on registers with this layout") ||
@@ -148,12 +157,17 @@ static void multiply(Primitive *p) {
     for (size_t i = 0; i < own.count; i++)
         digits_add(&sides[own.items[i].dimension == d.along], own.items[i]);
     IrRef row = tile_for(p, &sides[0], &cell), column = tile_for(p, &sides[1], &cell);
-    IrRef held =
-        adds ? x_convert(x, IR_FLOAT32, tile_load(p, c.tile, tile_matching(d.tile, cell, c.tile)))
-             : ir_constant(x->arena, IR_FLOAT32, 0);
+    IrRef zero = ir_constant(x->arena, IR_FLOAT32, 0), held = zero;
+    if (!is_number(beta, 0))
+        held = scaled(
+            x, beta,
+            x_convert(x, IR_FLOAT32, tile_load(p, c.tile, tile_matching(d.tile, cell, c.tile))));
+    // mma adds to C term by term, and has no alpha.
+    bool is_mma = is_number(alpha, 1);
+    IrRef sum = line_product(x, is_mma ? held : zero, (IrElements){rows, row},
+                             (IrElements){columns, column}, length_of(a));
     tile_store(p, d.tile, cell,
-               line_product(x, held, (IrElements){rows, row}, (IrElements){columns, column},
-                            length_of(a)));
+               is_mma ? sum : ir_binary(x->arena, IR_OP_ADD, scaled(x, alpha, sum), held));
 }
 
 // ---- Into tensor memory.

@@ -86,3 +86,9 @@ Test(tirx, partitions_are_summed) {
         cr_assert_eq(element(&run, 1, row), 2 * sum);
     }
 }
+
+Test(tirx, alpha_scales_the_product_and_beta_the_addend) {
+    Run run = run_fixture("scaled");
+    for (size_t i = 0; i < 128; i++)
+        cr_assert_eq(element(&run, 0, i), 2 * 16 * 3 + 5);
+}
