@@ -1,0 +1,54 @@
+// What TileLang's tile operations are written with. Each expands to the loops over cells that it
+// means. teams.c says who runs them, and guards.c keeps them inside global memory.
+#pragma once
+
+#include "ir/intrinsics/tilelang/tilelang.h"
+
+#define X_OP(op, a, b) ir_binary(x->arena, IR_OP_##op, a, b)
+
+// The variant says who does it, unless it has a thread's own memory for an operand.
+#define BY_TEAM(function, ...)                                                                     \
+    TAKES_MORE(__VA_ARGS__), .statement = function, .variant = TILE_BY_TEAM
+#define BY_ONE(function, ...)                                                                      \
+    TAKES_MORE(__VA_ARGS__), .statement = function, .variant = TILE_BY_ONE_THREAD
+
+// ---- Regions.
+
+enum { MOST_AXES = 16 };
+
+typedef struct {
+    IrRef buffer;
+    size_t rank;
+    IrRef mins[MOST_AXES], extents[MOST_AXES]; // int64
+} TileRegion;
+
+// A position in a tile, along some of its axes.
+typedef struct {
+    size_t count;
+    IrRef at[MOST_AXES];
+} TilePoint;
+
+// The load of its first cell; NULL if this is no region.
+IrRef region_first_cell(IrRef operand);
+IrRef region_index(IrExpansion *x, IrRef value);
+// From tl.region(first cell, mask, extents...), or from a load whose indices may be ramps.
+TileRegion region_at(IrExpansion *x, size_t operand);
+bool region_is_long(const TileRegion *tile, size_t axis);
+size_t region_long_axes(const TileRegion *tile);
+IrRef region_counter(IrExpansion *x, IrRef extent);
+// Opens a loop for each axis but `skipped`, which is 0 in the result.
+TilePoint region_each_cell(IrExpansion *x, const TileRegion *tile, size_t skipped);
+// The same place in a tile whose axes differ by some of extent 1.
+TilePoint region_matching(IrExpansion *x, const TileRegion *from, TilePoint point,
+                          const TileRegion *to);
+IrList region_indices(IrExpansion *x, const TileRegion *tile, TilePoint point);
+IrRef region_load(IrExpansion *x, const TileRegion *tile, TilePoint point);
+void region_store(IrExpansion *x, const TileRegion *tile, TilePoint point, IrRef value);
+void operation_close_to(IrExpansion *x, const IrOpenBody *body);
+
+// ---- Annotations.
+IrRef operation_option(const IrExpansion *x, const char *key);
+bool operation_is_set(const IrExpansion *x, const char *key);
+// Declines an annotation that is not among the words of `own`.
+void operation_allow(IrExpansion *x, const char *own);
+IrRef operation_mbarrier(IrExpansion *x, IrRef operand);

@@ -1,0 +1,193 @@
+// TileLang's operations that combine cells: reductions, scans, atomics on tiles, and reducers.
+#include "ir/intrinsics/instructions.h"
+#include "ir/intrinsics/tilelang/operations.h"
+
+#include <math.h>
+
+typedef struct {
+    const char *name;
+    IrOp op;
+    bool of_magnitudes;
+} TileCombiner;
+
+static TileCombiner combiner_at(IrExpansion *x, size_t operand, IrType type) {
+    static const TileCombiner combiners[] = {
+        {"sum", IR_OP_ADD},          {"abssum", IR_OP_ADD, true},  {"max", IR_OP_MAX},
+        {"absmax", IR_OP_MAX, true}, {"min", IR_OP_MIN},           {"bitand", IR_OP_BITWISE_AND},
+        {"bitor", IR_OP_BITWISE_OR}, {"bitxor", IR_OP_BITWISE_XOR}};
+    for (size_t i = 0; i < COUNT_OF(combiners); i++) {
+        bool on_bits = ir_op_info(combiners[i].op)->op_class == IR_CLASS_BITS;
+        if (x_says(x, operand, combiners[i].name) &&
+            (is_integral(type) || (ir_type_is_float(type) && !on_bits)))
+            return combiners[i];
+    }
+    x->declined = true;
+    return combiners[0];
+}
+
+static IrRef identity(IrExpansion *x, TileCombiner with, IrType type) {
+    bool is_top = with.op == IR_OP_MIN || with.op == IR_OP_BITWISE_AND;
+    if (with.of_magnitudes || !(is_top || with.op == IR_OP_MAX))
+        return ir_constant(x->arena, type, 0);
+    if (ir_type_is_float(type))
+        return ir_float(x->arena, type, is_top ? INFINITY : -INFINITY);
+    uint64_t ones = type.code == IR_BOOL ? 1 : UINT64_MAX >> (IR_INT64.bits - type.bits);
+    if (type.code != IR_INT)
+        return ir_int(x->arena, type, is_top ? (int64_t)ones : 0);
+    int64_t largest = (int64_t)(ones >> 1);
+    return ir_int(x->arena, type, with.op == IR_OP_MIN ? largest : is_top ? -1 : -largest - 1);
+}
+
+static IrRef combine(IrExpansion *x, TileCombiner with, IrRef total, IrRef part) {
+    part = ir_cast(x->arena, total->type, part);
+    if (with.of_magnitudes && ir_type_is_float(part->type))
+        part = X_CALL(x, IR_OP_FABS, part->type, part);
+    else if (with.of_magnitudes && part->type.code == IR_INT)
+        part = X_OP(MAX, part, X_OP(SUB, ir_int(x->arena, part->type, 0), part));
+    return ir_op_info(with.op)->op_class == IR_CLASS_BITS
+               ? X_CALL(x, with.op, total->type, total, part)
+               : ir_binary(x->arena, with.op, total, part);
+}
+
+static size_t axis_at(IrExpansion *x, size_t operand, const TileRegion *tile) {
+    int64_t axis = x_immediate(x, operand);
+    x->declined |= axis < 0 || (size_t)axis >= tile->rank;
+    return (size_t)axis;
+}
+
+// The lowering goes by the buffer, whatever the region says.
+static void expect_whole(IrExpansion *x, const TileRegion *tile) {
+    for (size_t i = 0; i < tile->rank; i++) {
+        int64_t size = 0;
+        x->declined |= !ir_is_int(tile->mins[i], 0) ||
+                       !ir_as_int(tile->buffer->buffer.shape.items[i], &size) ||
+                       !ir_is_int(tile->extents[i], size);
+    }
+}
+
+// (from, to, combiner, axis, whether it starts afresh)
+static void reduce(IrExpansion *x) {
+    operation_allow(x, "nan_propagate");
+    TileRegion from = region_at(x, 0), to = region_at(x, 1), rest = from;
+    TileCombiner with = combiner_at(x, 2, to.buffer->type);
+    size_t axis = axis_at(x, 3, &from);
+    expect_whole(x, &from);
+    expect_whole(x, &to);
+    if (x->declined)
+        return;
+    rest.extents[axis] = x_int(x, 1);
+    TilePoint source = region_each_cell(x, &from, axis),
+              target = region_matching(x, &rest, source, &to);
+    if (x_immediate(x, 4))
+        region_store(x, &to, target, identity(x, with, to.buffer->type));
+    source.at[axis] = region_counter(x, from.extents[axis]);
+    IrRef part = region_load(x, &from, source),
+          total = combine(x, with, region_load(x, &to, target), part);
+    if (operation_is_set(x, "nan_propagate") && ir_type_is_float(part->type)) {
+        IrRef both = combine(x, (TileCombiner){.op = IR_OP_ADD}, region_load(x, &to, target), part);
+        IrRef has_nan = X_OP(OR, X_CALL(x, IR_OP_ISNAN, IR_BOOL_TYPE, part),
+                             X_CALL(x, IR_OP_ISNAN, IR_BOOL_TYPE, region_load(x, &to, target)));
+        total = ir_select(x->arena, has_nan, both, total);
+    }
+    region_store(x, &to, target, total);
+}
+
+// (from, to, axis, backwards), which may be in place.
+static void scan(IrExpansion *x, IrOp op) {
+    operation_allow(x, "");
+    TileRegion from = region_at(x, 0), to = region_at(x, 1);
+    size_t axis = axis_at(x, 2, &from);
+    bool backwards = x_immediate(x, 3);
+    if (x->declined)
+        return;
+    const IrOpenBody *outer = x->body;
+    TilePoint point = region_each_cell(x, &from, SIZE_MAX);
+    region_store(x, &to, region_matching(x, &from, point, &to), region_load(x, &from, point));
+    operation_close_to(x, outer);
+    TilePoint before = point = region_each_cell(x, &from, axis);
+    IrRef last = X_OP(SUB, from.extents[axis], x_int(x, 1)), step = region_counter(x, last);
+    before.at[axis] = backwards ? X_OP(SUB, last, step) : step;
+    point.at[axis] = x_add(x, before.at[axis], x_int(x, backwards ? -1 : 1));
+    point = region_matching(x, &from, point, &to);
+    region_store(x, &to, point,
+                 ir_binary(x->arena, op,
+                           region_load(x, &to, region_matching(x, &from, before, &to)),
+                           region_load(x, &to, point)));
+}
+
+static void scan_sums(IrExpansion *x) {
+    scan(x, IR_OP_ADD);
+}
+
+static void scan_maxima(IrExpansion *x) {
+    scan(x, IR_OP_MAX);
+}
+
+static void update(IrExpansion *x, IrRef target, IrOp op, IrRef part) {
+    x->declined |= ir_is_opaque(part) || ir_type_is_vector(part->type);
+    x_do(x, ir_evaluate(x->arena, X_CALL(x, IR_OP_ATOMIC, target->type, target,
+                                         ir_cast(x->arena, target->type, part),
+                                         ir_int(x->arena, IR_INT32, op))));
+}
+
+// (tile or value, tile)
+static void update_cells(IrExpansion *x, IrOp op) {
+    operation_allow(x, "use_tma memory_order");
+    x->declined |= operation_is_set(x, "memory_order");
+    TileRegion to = region_at(x, 1),
+               from = region_first_cell(x->args[0]) ? region_at(x, 0) : (TileRegion){0};
+    IrRef value = from.buffer ? NULL : x_value(x, 0);
+    TilePoint target = region_each_cell(x, &to, SIZE_MAX);
+    if (from.buffer)
+        value = region_load(
+            x, &from, region_matching(x, region_long_axes(&from) ? &to : &from, target, &from));
+    update(x, region_load(x, &to, target), op, value);
+}
+
+static void add_to_cells(IrExpansion *x) {
+    update_cells(x, IR_OP_ADD);
+}
+
+static void raise_cells(IrExpansion *x) {
+    update_cells(x, IR_OP_MAX);
+}
+
+static void lower_cells(IrExpansion *x) {
+    update_cells(x, IR_OP_MIN);
+}
+
+// (reducer[, first value], combiner). kernels.c has added the combiner, here and below.
+static void open_reducer(IrExpansion *x) {
+    TileRegion to = region_at(x, 0);
+    TileCombiner with = combiner_at(x, x->count - 1, to.buffer->type);
+    IrRef value = x->count > 2 ? x_value(x, 1) : identity(x, with, to.buffer->type);
+    region_store(x, &to, region_each_cell(x, &to, SIZE_MAX), value);
+}
+
+// (cell, part, combiner)
+static void update_reducer(IrExpansion *x) {
+    x->declined |= x->count < 3;
+    IrRef target = x_take(x, 0);
+    update(x, target, combiner_at(x, x->count - 1, target->type).op, x_value(x, 1));
+}
+
+static void close_reducer_in_place(IrExpansion *x) {
+    operation_allow(x, "");
+    region_at(x, 0);
+}
+
+// clang-format off
+static const IrOpInfo rows[] = {
+    {"tl.tileop.reduce", BY_TEAM(reduce, ANY, ANY, NAME, CONSTANT, CONSTANT)},
+    {"tl.tileop.cumsum", BY_TEAM(scan_sums, ANY, ANY, CONSTANT, CONSTANT)},
+    {"tl.tileop.cummax", BY_TEAM(scan_maxima, ANY, ANY, CONSTANT, CONSTANT)},
+    {"tl.tileop.atomicadd", BY_TEAM(add_to_cells, ANY, ANY)},
+    {"tl.tileop.atomicmax", BY_TEAM(raise_cells, ANY, ANY)},
+    {"tl.tileop.atomicmin", BY_TEAM(lower_cells, ANY, ANY)},
+    {"tl.tileop.reducer_init", BY_TEAM(open_reducer, ANY)},
+    {"tl.reducer_update", TAKES_MORE(ELEMENT, NUMBER), .statement = update_reducer},
+    {"tl.tileop.finalize_reducer", BY_TEAM(close_reducer_in_place, ANY)},
+};
+// clang-format on
+
+FAMILY(tilelang_reductions, rows);
