@@ -80,6 +80,8 @@ static Kernel *launch(Walk *w, IrRef node) {
                            barriers_are_explicit(w->facts->options->barriers, w->place.function)};
     kernel->is_promised_barriers = ir_promises_barriers(kernel->function);
     kernel->explicit_barriers |= kernel->is_promised_barriers;
+    if (kernel->is_promised_barriers)
+        facts_assume(w->facts, &w->place, "TileLang's remaining passes keep its promises");
     Bindings bindings = {w->arena};
     ir_walk(w->arena, node, note_binding, &bindings);
     for (IrThread index = IR_BLOCK_X; index <= IR_THREAD_Z; index++) {

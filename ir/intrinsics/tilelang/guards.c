@@ -23,12 +23,10 @@ static IrRef compared(Arena *arena, IrOp op, IrRef a, IrRef b) {
 // An index that folds to a constant gets no guard.
 static IrRef within(TileGuard *guard, IrRef index, IrRef extent) {
     Arena *arena = guard->arena;
-    if (index->kind == IR_RAMP && index->type.lanes > 1) {
-        IrRef steps = ir_int(arena, index->ramp.stride->type, index->type.lanes - 1);
-        IrRef last = ir_binary(arena, IR_OP_ADD, index->ramp.base,
-                               ir_binary(arena, IR_OP_MUL, index->ramp.stride, steps));
-        return both(arena, within(guard, index->ramp.base, extent), within(guard, last, extent));
-    }
+    IrRef first = tile_end_of_slice(arena, index, false);
+    if (first)
+        return both(arena, within(guard, first, extent),
+                    within(guard, tile_end_of_slice(arena, index, true), extent));
     IrInterval values = ir_interval(&guard->ranges, index);
     if (values.low == values.high || !ir_type_is_integer(index->type) ||
         ir_type_is_vector(index->type) || !ir_type_is_integer(extent->type) ||

@@ -355,6 +355,25 @@ static bool is_renewed_by(TilePipeline *pipeline, const PipelineStep *first, IrR
            (use == OVERWRITTEN || ir_walk(arena, pipeline->kernel, stop_at_other_writer, &sought));
 }
 
+// The step alone writes it, in every round or never, so no round finds what another left.
+static bool is_written_always_or_never(TilePipeline *pipeline, const PipelineStep *writer,
+                                       IrRef storage) {
+    for (const Sequel *sequel = pipeline->sequel; sequel; sequel = sequel->outer) {
+        if (sequel->may_be_skipped)
+            return false;
+    }
+    IR_EACH (condition, writer->conditions) {
+        if (varies_by_round(pipeline, condition))
+            return false;
+    }
+    VEC_EACH (step, pipeline->steps) {
+        if (step != writer && map_get(&step->uses.written, storage))
+            return false;
+    }
+    return ir_walk(pipeline->scratch, pipeline->kernel, stop_at_other_writer,
+                   &(TileSought){pipeline, storage});
+}
+
 // Those through which the loop reaches it.
 static IrList buffers_of(const TilePipeline *pipeline, IrRef storage) {
     IrList buffers = ir_collect(pipeline->scratch, pipeline->loop, IR_BUFFER);
@@ -394,7 +413,8 @@ static const char *harm_to(TilePipeline *pipeline, const PipelineStep *first, Ir
         return "reads ahead of its own stores to";
     if (buffers_of(pipeline, storage).count > 1)
         return "uses two views of";
-    if (!is_always_written || !is_renewed_by(pipeline, first, storage))
+    if (!(is_always_written || is_written_always_or_never(pipeline, first, storage)) ||
+        !is_renewed_by(pipeline, first, storage))
         return "may need the earlier contents of";
     return is_used_afterwards(pipeline, storage) ? "is followed by a read of" : NULL;
 }

@@ -95,8 +95,20 @@ bool tile_ignores_thread(TileTeam *team, IrRef statement);
 // Whether the iterations of a parallel loop are dealt out. If not, every thread runs them all.
 bool tile_is_dealt_out(Arena *scratch, IrRef statement);
 
+// ---- signs.c
+typedef struct TileDemand {
+    IrRef expr; // a scalar integer or bool
+    int64_t low, high;
+    const struct TileDemand *outer;
+} TileDemand;
+
+// Whether values were found that meet them all. `definitions` has each variable's loop or binding.
+bool tile_can_meet(IrRanges *ranges, const Map *definitions, const TileDemand *demands);
+
 // ---- negative.c
 IrRef tile_wrap_negative_indices(Arena *arena, IrRef body);
+// The last lane's value, or the first's, of a ramp or of one that has been wrapped. Else NULL.
+IrRef tile_end_of_slice(Arena *arena, IrRef index, bool is_last);
 
 // ---- pipelines.c: makes each T.Pipelined unmodelled that may not compute what the serial loop
 // does.

@@ -32,6 +32,12 @@ Test(soundness, of_what_a_pipeline_carries) {
          "   " FETCH "   B[k * 32 + tx] = `v[1, tx]|s[32 + tx]`"), .because = "two views of s"},
         {RULE_UNINITIALIZED_READ, UNPROVED, PAIR, TILE_KERNEL(1, 32, SHARED(s, "64") PIPELINED
          "   if k % 2 == 0:\n    " FETCH "`| `   " DELIVER), .because = "earlier contents of s"},
+        {RULE_UNINITIALIZED_READ, UNPROVED, PAIR, TILE_KERNEL(4, 32, SHARED(s, "64") PIPELINED
+         "   if `k|bx` < 2:\n    " FETCH "   if bx < 1:\n    " DELIVER), .because = "earlier contents of s"},
+        {RULE_UNINITIALIZED_READ, UNPROVED, PAIR, TILE_KERNEL(4, 32, SHARED(s, "64") "`  " CLEAR("s[0]", "64") "|`" PIPELINED
+         "   if bx > `0|-1`:\n    " FETCH "   if bx < 1:\n    " DELIVER), .because = "earlier contents of s"},
+        {RULE_UNINITIALIZED_READ, UNPROVED, PAIR, TILE_KERNEL(1, 32, SHARED(s, "64") "  for j in range(2):\n " PIPELINED
+         "    if j < 1:\n     " FETCH "    if j < `2|1`:\n     " DELIVER), .hard = true, .because = "earlier contents of s"},
         {RULE_UNINITIALIZED_READ, UNPROVED, PAIR, TILE_KERNEL(1, 32, SHARED(s, "64") "  " CLEAR("s[0]", "64")
          PIPELINED "   " COPY("A[k * 64]", "s[0]", "`32|64`") "   " DELIVER), .because = "earlier contents of s"},
         {RULE_UNINITIALIZED_READ, UNPROVED, PAIR, TILE_KERNEL(1, 32, SHARED(s, "128") PIPELINED
@@ -127,5 +133,42 @@ Test(soundness, of_indices_that_a_branch_makes_negative) {
          EACH(64) "   B[i] = T.if_then_else(i `>|>=` 1, 0.0, s[i - 1])")},
     };
     EXPECT_VERDICTS(cases);
+}
+
+#define FILLED SHARED(s, "64") "  " COPY("A[0]", "s[0]", "64")
+
+Test(soundness, of_indices_that_only_a_simplifier_shows_negative) {
+    static const Case cases[] = {
+        {RULE_OUT_OF_BOUNDS, UNPROVED, PAIR, TILE_KERNEL(1, 32, FILLED "  B[tx] = s[`tx // 2 * 2 - tx - 1|tx`]"),
+         .because = "count from the end"},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, PAIR, TILE_KERNEL(1, 32, FILLED "  B[tx] = s[T.`min|max`(tx - 5, 5 - tx)` - 1|`]"),
+         .because = "count from the end"},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, PAIR, TILE_KERNEL(1, 32, FILLED
+         "  for i in range(8):\n   for j in range(i):\n    B[tx] = s[`j - i|i - j`]"),
+         .because = "count from the end"},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, PAIR SCALAR(n), TILE_KERNEL(1, 32, FILLED
+         "  assert n < 4\n  assert n > 0\n  B[tx] = s[n` - 4|`]"), .because = "count from the end"},
+        // TileLang learns nothing of a variable from a branch.
+        {RULE_OUT_OF_BOUNDS, UNPROVED, PAIR, TILE_KERNEL(1, 32, FILLED VARIABLE(p)
+         "  p[0] = tx - 8\n  if p[0] < 0:\n   B[tx] = s[`p[0]|tx`]"), .because = "count from the end"},
+        {RULE_OUT_OF_BOUNDS, NULL, PAIR, TILE_KERNEL(1, 32, FILLED "  if tx * tx == 2:\n   B[tx] = s[tx - 1]")},
+        // One value that is not negative keeps the others from being wrapped.
+        {RULE_OUT_OF_BOUNDS, "", PAIR, TILE_KERNEL(1, 32, FILLED "  B[tx] = s[tx - `31|32`]")},
+        {RULE_OUT_OF_BOUNDS, "", PAIR, TILE_KERNEL(1, 32, FILLED "  if tx == 7 or tx == 19:\n   B[tx] = s[tx - `19|7`]")},
+        {RULE_OUT_OF_BOUNDS, "", PAIR, TILE_KERNEL(1, 32, FILLED "  B[T.Ramp(tx * 4, 1, 4)] = s[T.Ramp(tx - `65|2`, 1, 4)]")},
+        // The guard would skip a store that TileLang wraps onto another thread's cell.
+        {RULE_THREAD_RACE, UNPROVED, PAIR, TILE_KERNEL(1, 32, "  B[`tx // 2 * 2 - tx - 1|tx`] = A[tx]"),
+         .because = "count from the end"},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+Test(soundness, of_tilelang_lists_its_promises_as_assumed) {
+    const Case kernel = {RULE_THREAD_RACE, NULL, PAIR, TILE_KERNEL(1, 32, FILLED "  B[tx] = s[63 - tx]"),
+                         .barriers = BARRIERS_EXPLICIT};
+    Verdicts verdicts = case_verdicts(&kernel, false);
+    cr_expect(!verdicts.findings.count && !verdicts.unknowns.count);
+    cr_assert_eq(verdicts.assumes.count, 1);
+    cr_expect_str_eq(verdicts.assumes.items[0], "TileLang's remaining passes keep its promises");
 }
 // clang-format on

@@ -92,6 +92,12 @@ Test(tiles, an_index_counts_from_the_end_where_it_is_negative_throughout) {
     EXPECT_SQUARE(run, a_at(i ? i - 2 : 3, j));
 }
 
+Test(tiles, each_negative_lane_of_a_slice_counts_from_the_end) {
+    Run run = run_tiles(SQUARES, TILE_KERNEL(1, 32, "  for i in T.parallel(4):\n"
+        "   B[i, T.Ramp(0, 1, 4)] = A[i, T.Ramp(i - 2, 1, 4)]\n"));
+    EXPECT_SQUARE(run, i == 3 ? 0 : a_at(i, (i + j + 2) % 4));
+}
+
 Test(tiles, a_reducer_gets_each_iterations_part_once) {
     Run run = run_tiles(SQUARES, TILE_KERNEL(1, 32, TILE_OF(r, "4", "float32", "local.reducer") FRAGMENT(t, "4")
         "  T.sblock_attr({'reducer_info_v2': [[r.data, {'op': 'sum'}]]})\n"
