@@ -4,7 +4,7 @@
 #include "ir/intrinsics/tilelang/tilelang.h"
 #include "ir/scalar.h"
 
-enum { MOST_VISITS = 1 << 16, DEEPEST = 256, MOST_OPERANDS = 3, WIDEST_DRAW = 20 };
+enum { MOST_VISITS = 1 << 16, DEEPEST = 256, MOST_OPERANDS = 3, WIDEST_DRAW = 32 };
 
 // What chooses the value of a counter, a parameter, a load or the like.
 typedef struct {
@@ -46,7 +46,7 @@ static int64_t below(uint64_t lot, int64_t count) {
     return lot % 4 == 0 ? 0 : lot % 4 == 1 ? count - 1 : (int64_t)(lot / 4 % (uint64_t)count);
 }
 
-// Of any magnitude up to a million, and mostly not negative.
+// Of any magnitude that 32 bits hold, and mostly not negative.
 static int64_t free_value(SignSearch *search, IrRef atom) {
     uint64_t lot = lot_of(search, atom), rest = lot / 4 / WIDEST_DRAW;
     int64_t value = (int64_t)(rest % (1U << (lot / 4 % WIDEST_DRAW)));

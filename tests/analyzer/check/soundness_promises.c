@@ -152,6 +152,9 @@ Test(soundness, of_indices_that_only_a_simplifier_shows_negative) {
         {RULE_OUT_OF_BOUNDS, UNPROVED, PAIR, TILE_KERNEL(1, 32, FILLED VARIABLE(p)
          "  p[0] = tx - 8\n  if p[0] < 0:\n   B[tx] = s[`p[0]|tx`]"), .because = "count from the end"},
         {RULE_OUT_OF_BOUNDS, NULL, PAIR, TILE_KERNEL(1, 32, FILLED "  if tx * tx == 2:\n   B[tx] = s[tx - 1]")},
+        {RULE_OUT_OF_BOUNDS, NULL, PAIR SCALAR(n), TILE_KERNEL(1, 32,
+         "  if n >= 4194304 and n < 8388608:\n   B[tx] = A[n - 4194304]")},
+        {RULE_OUT_OF_BOUNDS, NULL, PAIR SCALAR(n), TILE_KERNEL(1, 32, "  B[tx] = A[T.max(n, 0) - 4194304]")},
         // One value that is not negative keeps the others from being wrapped.
         {RULE_OUT_OF_BOUNDS, "", PAIR, TILE_KERNEL(1, 32, FILLED "  B[tx] = s[tx - `31|32`]")},
         {RULE_OUT_OF_BOUNDS, "", PAIR, TILE_KERNEL(1, 32, FILLED "  if tx == 7 or tx == 19:\n   B[tx] = s[tx - `19|7`]")},
