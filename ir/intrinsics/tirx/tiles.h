@@ -55,6 +55,7 @@ typedef struct {
     IrRef peer;                     // optional: the pointer to its storage in another block
 } TileView;
 
+bool tile_is_in_tensor_memory(IrRef buffer);
 bool is_tile(const Primitive *p, size_t operand);
 // NULL if there is a problem.
 TileView *tile_at(Primitive *p, size_t operand);
@@ -69,6 +70,13 @@ typedef struct {
 IrRef tile_load(Primitive *p, const TileView *tile, TileCell cell);
 void tile_store(Primitive *p, const TileView *tile, TileCell cell, IrRef value);
 IrRef tile_index(Primitive *p, const TileView *tile, TileCell cell, size_t dimension);
+IrList tile_indices(Primitive *p, const TileView *tile, TileCell cell);
+
+IrRef tile_written_extent(const Primitive *p, const TileView *tile, size_t dimension);
+
+// Move a cell by a digit, or by those that the thread's number gives.
+void tile_add_digit(IrExpansion *x, const TileDigit *digit, IrRef value, TileCell *cell);
+void tile_add_own_digits(Primitive *p, const TileView *tile, TileCell *cell);
 
 // Demands it of a cell, or of the tile's first, before any swizzle.
 void tile_cell_aligned(Primitive *p, const TileView *tile, TileCell cell, int64_t bytes);
