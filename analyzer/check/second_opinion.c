@@ -18,6 +18,8 @@ enum {
     SUSPECT_BYTE_LIMIT = 256 << 20
 };
 
+enum { PIPELINE_STEP_LIMIT = 64000000, SMALL_TENSORS = 1 << 20 };
+
 static bool is_checked_by_running(const Open *open) {
     return rule_check(open->rule)->run_checks_it && !open->beyond_running;
 }
@@ -256,6 +258,18 @@ static bool may_have_products(const Facts *facts) {
     return may;
 }
 
+// Only a run can prove most pipelines around tcgen05, so a longer one is worth it for small
+// tensors.
+static bool is_small_pipeline(const Facts *facts, const Arguments *arguments) {
+    size_t elements = 0;
+    for (size_t i = 0; i < facts->entry->function.params.count; i++)
+        elements += arguments->parameters[i].span;
+    bool has_products = false;
+    VEC_EACH (access, facts->accesses)
+        has_products |= access->operation && access->operation->engine == IR_ENGINE_TCGEN;
+    return has_products && elements <= SMALL_TENSORS && !facts->doubts.count;
+}
+
 // A scalar that the user has set is no input.
 static void fix_set_scalars(const Facts *facts, Arena *arena, ExecRequest *request) {
     IR_EACH (param, facts->entry->function.params) {
@@ -324,6 +338,8 @@ static bool run_at(Facts *facts, Model *sizes) {
     if (!arguments.error) {
         ExecRequest request = arguments_request(arena, &arguments, false);
         request.step_limit = is_costly ? PRODUCTS_STEP_LIMIT : step_limit;
+        if (!facts->sizes.count && !is_faulty && is_small_pipeline(facts, &arguments))
+            request.step_limit = PIPELINE_STEP_LIMIT;
         request.keep_going = may_prove && !is_costly;
         request.track_inputs = true;
         fix_set_scalars(facts, arena, &request);

@@ -1,6 +1,9 @@
 #include "ir/intrinsics/descriptors.h"
 
+#include "ir/intrinsics/address_bits.h"
 #include "ir/intrinsics/origins.h"
+
+#include <string.h>
 
 // The forms of the calls that encode one.
 enum { AS_TVM, AS_TILELANG_WGMMA, AS_TILELANG_TCGEN };
@@ -8,11 +11,12 @@ enum { FIELD = 1 << 14 }; // each of the three numbers has 14 bits
 
 #define BITS_TYPE IR_TYPE(IR_UINT, 64)
 
+static const int64_t swizzles[][8] = {[AS_TVM] = {1, 2, 4, 8},
+                                      [AS_TILELANG_WGMMA] = {1, 8, 4, 2},
+                                      [AS_TILELANG_TCGEN] = {1, 0, 8, 0, 4, 0, 2}};
+
 // Leaves the view and the start open. The swizzle is 0 if the call is not modelled.
 static SharedMatrix encoded_layout(IrExpansion *x) {
-    static const int64_t swizzles[][8] = {[AS_TVM] = {1, 2, 4, 8},
-                                          [AS_TILELANG_WGMMA] = {1, 8, 4, 2},
-                                          [AS_TILELANG_TCGEN] = {1, 0, 8, 0, 4, 0, 2}};
     int form = x->row->variant - WRITES_MATRIX;
     int64_t values[5] = {0};
     if (!ir_takes_count(x->row, x->count))
@@ -100,15 +104,77 @@ static IrRef split_start(IrRef *bits) {
     return layout ? address : NULL;
 }
 
+// ---- A kernel may join the bits by itself: constants, and the start from an address.
+
+typedef struct {
+    uint64_t constant;
+    IrRef address;
+    int parts;
+} JoinedBits;
+
+// Of address >> 4 & 0x3fff, or of (address & 0x3ffff) >> 4; else NULL.
+static IrRef started_address(IrRef start) {
+    IrRef address =
+        operand_with(operand_with(start, IR_OP_BITWISE_AND, FIELD - 1), IR_OP_SHIFT_RIGHT, 4);
+    return address ? address
+                   : operand_with(operand_with(start, IR_OP_SHIFT_RIGHT, 4), IR_OP_BITWISE_AND,
+                                  FIELD * CHUNK_BYTES - 1);
+}
+
+static bool join_bits(IrExpansion *x, IrRef part, JoinedBits *joined) {
+    enum { MOST_PARTS = 32 };
+    int64_t value = 0;
+    if (++joined->parts > MOST_PARTS)
+        return false;
+    if (x_is_constant(x, part, &value)) {
+        joined->constant |= (uint64_t)value;
+        return part->type.bits == 64;
+    }
+    if (ir_is_call(part, IR_OP_BITWISE_OR) && part->call.args.count == 2)
+        return join_bits(x, part->call.args.items[0], joined) &&
+               join_bits(x, part->call.args.items[1], joined);
+    bool is_first = !joined->address;
+    joined->address = started_address(x_source_of(x, part));
+    return is_first && joined->address;
+}
+
+// wgmma and tcgen05 have the same fields, and only the second sets the bit of the version.
+static SharedMatrix joined_layout(IrExpansion *x, IrRef bits, IrRef *storage) {
+    enum { LEADING_BIT = 16, STRIDE_BIT = 32, VERSION_BIT = 46, SWIZZLE_BIT = 61 };
+    JoinedBits joined = {0};
+    if (!ir_type_equal(bits->type, BITS_TYPE) || !join_bits(x, bits, &joined) || !joined.address)
+        return (SharedMatrix){0};
+    uint64_t leading = joined.constant >> LEADING_BIT & (FIELD - 1);
+    uint64_t stride = joined.constant >> STRIDE_BIT & (FIELD - 1);
+    uint64_t mode = joined.constant >> SWIZZLE_BIT;
+    uint64_t version = strstr(x->call->call.name, "tcgen05") != NULL;
+    *storage = x_address_bits(x, joined.address).storage;
+    bool is_plain = joined.constant == (leading << LEADING_BIT | stride << STRIDE_BIT |
+                                        version << VERSION_BIT | mode << SWIZZLE_BIT);
+    return (SharedMatrix){.leading = (int64_t)leading,
+                          (int64_t)stride,
+                          is_plain ? swizzles[AS_TILELANG_TCGEN][mode] : 0};
+}
+
+// The storage stays NULL if it is not known.
+static SharedMatrix layout_from(IrExpansion *x, IrRef origin, IrRef *storage) {
+    if (cell_writer(origin) != WRITES_MATRIX)
+        return cell_writer(origin) ? (SharedMatrix){0} : joined_layout(x, origin, storage);
+    IrExpansion encoder = x_looking_at(x, origin);
+    SharedMatrix layout = encoded_layout(&encoder);
+    if (layout.swizzle && x_any_pointer(&encoder, 1) == IR_SCOPE_SHARED && !encoder.declined)
+        *storage = x_storage(x, encoder.args[1]);
+    return layout;
+}
+
 // The layout on which all the calls that may have encoded it agree, and their storage if it is
 // asked for. The swizzle is 0 if there is none.
 static SharedMatrix agreed_layout(IrExpansion *x, IrRef bits, IrRef *storage) {
     IrList origins = x_origins(x, bits);
     SharedMatrix layout = {0};
     IR_EACH (origin, origins) {
-        IrExpansion encoder = x_looking_at(x, origin);
-        SharedMatrix own =
-            cell_writer(origin) == WRITES_MATRIX ? encoded_layout(&encoder) : (SharedMatrix){0};
+        IrRef its_storage = NULL;
+        SharedMatrix own = layout_from(x, origin, &its_storage);
         if (!own.swizzle ||
             (layout.swizzle && (own.leading != layout.leading || own.stride != layout.stride ||
                                 own.swizzle != layout.swizzle)))
@@ -116,10 +182,9 @@ static SharedMatrix agreed_layout(IrExpansion *x, IrRef bits, IrRef *storage) {
         layout = own;
         if (!storage)
             continue;
-        x_expect_pointer(&encoder, 1, IR_SCOPE_SHARED);
-        if (encoder.declined || (*storage && *storage != x_storage(x, encoder.args[1])))
+        if (!its_storage || (*storage && *storage != its_storage))
             return (SharedMatrix){0};
-        *storage = x_storage(x, encoder.args[1]);
+        *storage = its_storage;
     }
     return layout;
 }

@@ -240,6 +240,26 @@ static void fill_with_zeros(IrExpansion *x) {
     x_write_fragment(x, fragment, zeros);
 }
 
+// (destination, source). Lane 4r + q has quarter q of row r, and gets that of column r.
+static void transpose_registers(IrExpansion *x) {
+    x->declined |= x_instruction(x, "m8n8 trans b16") != 2 || !x_ends_in_words(x) ||
+                   !is_register(x->args[1]->type) || x->args[1]->type.bits != REGISTER_BITS;
+    if (x->declined)
+        return;
+    IrRef own = x_bind(x, "pair", x_bits_as(x, WORD, x_value(x, 1))), lane = x_lane(x, false);
+    IrRef giver = x_add(x, x_digit(x, lane, 1, 4, MATRIX_ROWS), x_over(x, lane, MATRIX_ROWS));
+    IrRef shift = x_convert(x, WORD, x_digit(x, lane, 4, 2, 16)), halves[2];
+    for (int64_t i = 0; i < 2; i++) {
+        IrRef pair = x_bind(x, "pair", x_from_lane(x, own, x_add(x, x_int(x, i * 4), giver)));
+        halves[i] =
+            X_CALL(x, IR_OP_BITWISE_AND, WORD, X_CALL(x, IR_OP_SHIFT_RIGHT, WORD, pair, shift),
+                   ir_int(x->arena, WORD, UINT16_MAX));
+    }
+    IrRef high = X_CALL(x, IR_OP_SHIFT_LEFT, WORD, halves[1], ir_int(x->arena, WORD, 16));
+    x_assign_bits(x, 0, X_CALL(x, IR_OP_BITWISE_OR, WORD, halves[0], high));
+    x_spoil_if_skipped(x, 1);
+}
+
 // clang-format off
 static const IrOpInfo rows[] = {
     {"ptx_ldmatrix", {"ptx.ldmatrix_legacy", "ptx_legacy.ldmatrix"},
@@ -250,6 +270,7 @@ static const IrOpInfo rows[] = {
     {"tl.ptx_ldmatrix", TAKES(CONSTANT, CONSTANT, POINTER, POINTER), .statement = load_at_pointers},
     {"ptx.stmatrix", TAKES_MORE(ANY, ANY, ANY, ANY), .statement = store_in_any_form},
     {"tl.ptx_stmatrix", TAKES_MORE(CONSTANT, CONSTANT, POINTER, NUMBER), .statement = store_values},
+    {"ptx.movmatrix", INTO(1, transpose_registers)},
     {"tl.pack_b16", TAKES(NUMBER, NUMBER), GIVES(UINT), .value = pack_halves},
     {"mma_store", {"mma_store_legacy", "cuda.mma_store", "cuda.mma_store_legacy"},
      TAKES(CONSTANT, CONSTANT, POINTER, POINTER, INTEGER, INTEGER), .statement = store_tile},

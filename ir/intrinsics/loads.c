@@ -3,13 +3,15 @@
 #include "ir/intrinsics/bytes.h"
 #include "ir/intrinsics/origins.h"
 #include "ir/intrinsics/registers.h"
+#include "ir/intrinsics/tensor_memory.h"
 
 #include <string.h>
 
 enum { LOADS, STORES };
 
 #define PLAIN_WORDS                                                                                \
-    "local ca cg cs lu wb wt nc L1::* v2 v4 v8 b8 u8 s8 b16 u16 s16 u32 s32 f32 u64 s64 f64 b128"
+    "volatile relaxed local ca cg cs lu wb wt nc L1::* v2 v4 v8 b8 u8 s8 b16 u16 s16 u32 s32 f32 " \
+    "u64 s64 f64 b128"
 
 // Of the word for PTX's type; 0 if there is none.
 static int64_t bytes_in_word(const IrExpansion *x, size_t operand) {
@@ -22,10 +24,34 @@ static int64_t bytes_in_word(const IrExpansion *x, size_t operand) {
     return 0;
 }
 
-// The words that ask for an order, or for no cache between two loads.
+static bool is_strong(const IrExpansion *x) {
+    return x_has_word(x, "volatile") || x_has_word(x, "relaxed") || x_has_word(x, "acquire") ||
+           x_has_word(x, "release");
+}
+
+static void store_registers(IrExpansion *x);
+
+static IrWalk stop_at_strong_store(IrRef node, void *module) {
+    if (node->kind != IR_CALL)
+        return IR_WALK_INTO;
+    IrIntrinsic found = ir_intrinsic_of(node);
+    IrExpansion call = {.args = found.operands.items, .count = found.operands.count};
+    bool stores = found.row && found.row->statement == store_registers && is_strong(&call);
+    bool may_be_shared = !x_has_word(&call, "global");
+    bool is_atomic = ir_call_traits(node) & ATOMIC;
+    return ((stores || is_atomic) && may_be_shared) || ir_callee(module, node, &(IrList){0})
+               ? IR_WALK_STOP
+               : IR_WALK_INTO;
+}
+
+// A strong load differs from a weak one only towards a strong store. Global memory may get one from
+// outside the kernel.
 static void expect_plain(IrExpansion *x, size_t address) {
-    x->declined |= x_has_word(x, "acquire") || x_has_word(x, "release");
+    static const char question[] = "may it store strongly to shared memory";
     x_expect_stated_pointer(x, address);
+    if (is_strong(x))
+        x->declined |= x->row->variant != LOADS || x_any_pointer(x, address) != IR_SCOPE_SHARED ||
+                       x_function_has(x, question, stop_at_strong_store);
 }
 
 static bool is_number(IrType type) {
@@ -90,6 +116,10 @@ static void move_as_in_ptx(IrExpansion *x) {
     bool loads = x->row->variant == LOADS;
     x->declined |= x_instruction(x, PLAIN_WORDS) <= count || !x_ends_in_words(x);
     move(x, loads ? count : 0, !loads, count, x->count - 2);
+    bool is_word = loads && !x->declined && count == 1 && bytes_in_word(x, x->count - 2) == 4;
+    IrRef known = is_word ? x_allocated_address(x) : NULL;
+    if (known)
+        x_assign_bits(x, 0, known);
     if (loads)
         x_spoil_if_skipped(x, count);
 }

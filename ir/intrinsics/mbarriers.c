@@ -1,6 +1,6 @@
 // mbarriers: their arrivals, the bytes that they expect, and the waits for a phase.
 #include "ir/equal.h"
-#include "ir/intrinsics/instructions.h"
+#include "ir/intrinsics/peeks.h"
 
 // What an arrival's operand after the mbarrier counts.
 enum { COUNTS_ARRIVALS, COUNTS_BYTES, ONLY_EXPECTS };
@@ -66,10 +66,14 @@ static void wait_parity(IrExpansion *x) {
     X_SYNC(x, IR_OP_MBARRIER_WAIT, x_mbarrier(x, 0), x_index(x, 1));
 }
 
+IrList awaited_phase(IrRef call) {
+    IrIntrinsic found = call->kind == IR_CALL ? ir_intrinsic_of(call) : (IrIntrinsic){0};
+    return found.row && found.row->statement == wait_parity ? found.operands : (IrList){0};
+}
+
 // ---- A loop that only tries until it succeeds is a wait.
 
-// The cell for which the condition holds exactly if it is 0; else NULL.
-static IrRef tested_for_zero(IrRef condition) {
+IrRef tested_for_zero(IrRef condition) {
     bool compares = condition->kind == IR_BINARY && condition->binary.op == IR_OP_EQ &&
                     ir_is_int(condition->binary.b, 0);
     IrRef cell = compares                    ? condition->binary.a
@@ -80,12 +84,26 @@ static IrRef tested_for_zero(IrRef condition) {
                                                                                             : NULL;
 }
 
+// It fails, and leaves the wait to the retry.
+static void try_once(IrExpansion *x) {
+    PeekUse use = x_peek_use(x);
+    x->declined |= use == PEEK_DECIDES_MORE;
+    if (use == PEEK_PASSES_A_WAIT)
+        x_premise(x, "a try_wait ahead of another wait sees no earlier phase than its retry", NULL);
+    x_arrive(x, x_mbarrier(x, 1), x_int(x, 0), x_int(x, 0), IR_ENGINE_NONE);
+    x_assign_bits(x, 0, x_int(x, 0));
+}
+
 // (whether the phase is over, mbarrier, parity[, time limit])
 static void try_until_done(IrExpansion *x) {
     size_t operands = x_instruction(x, "try_wait test_wait parity phase_type::primary");
-    x->declined |= operands < 3 || x->body->outer || x->call != x->around->retried;
+    x->declined |= operands < 3 || x->body->outer;
     if (x->declined)
         return;
+    if (x->call != x->around->retried) {
+        try_once(x);
+        return;
+    }
     X_SYNC(x, IR_OP_MBARRIER_WAIT, x_mbarrier(x, 1), x_index(x, 2));
     x_assign_bits(x, 0, x_int(x, 1));
 }

@@ -281,7 +281,7 @@ bool split_offset(IrRef bits, IrRef *base, IrRef *offset) {
 
 typedef struct {
     IrExpansion *x;
-    Map seen;
+    Map seen, seen_halves[2];
     IrVec origins;
 } OriginSearch;
 
@@ -291,6 +291,78 @@ static bool changes_layout(IrRef offset) {
     return ir_as_int(offset, &value) && (value > UINT16_MAX || value < -UINT16_MAX);
 }
 
+static bool follow_bits(OriginSearch *search, IrRef node);
+
+// Whether it is that instruction, with no predicate, and that operand is the cell.
+static bool writes_cell(IrExpansion *x, IrRef writer, const char *name, size_t operand,
+                        IrRef load) {
+    if (writer->kind != IR_CALL || strcmp(writer->call.name, name) != 0)
+        return false;
+    IrExpansion it = x_looking_at(x, writer);
+    return it.count > 3 && x_says(&it, it.count - 1, "") && !x_has_word(&it, "sat") &&
+           it.args[operand]->kind == IR_LOAD && is_comparable(it.args[operand], load) &&
+           constant_place(load) >= 0 && constant_place(load) == constant_place(it.args[operand]);
+}
+
+// What is shifted so, or NULL.
+static IrRef shifted_by_word(IrRef node, IrOp shift) {
+    return ir_is_call(node, shift) && node->call.args.count == 2 &&
+                   ir_is_int(node->call.args.items[1], 32)
+               ? node->call.args.items[0]
+               : NULL;
+}
+
+// The low word of a descriptor, to which offsets may be added, or the high one.
+static bool follow_half(OriginSearch *search, IrRef node, size_t half) {
+    IrExpansion *x = search->x;
+    if (!map_add(x->arena, &search->seen_halves[half], node))
+        return true;
+    if (search->seen_halves[half].count > MOST_STEPS || !ir_type_equal(node->type, WORD))
+        return false;
+    if (is_sum(node))
+        return !half && !changes_layout(node->binary.b) && follow_half(search, node->binary.a, 0);
+    if (is_called(node, "cuda.__shfl_sync", 4))
+        return follow_half(search, node->call.args.items[1], half);
+    if (node->kind == IR_CAST && node->operand->type.bits == 64) {
+        IrRef bits = half ? shifted_by_word(node->operand, IR_OP_SHIFT_RIGHT) : node->operand;
+        return bits && follow_bits(search, bits);
+    }
+    if (node->kind != IR_LOAD || !is_own_cell(x, node))
+        return false;
+    IrList writers = writers_of(x, node);
+    IR_EACH (writer, writers) {
+        bool is_followed = false;
+        if (writer->kind == IR_STORE)
+            is_followed =
+                is_comparable(writer, node) && follow_half(search, writer->access.value, half);
+        else if (writes_cell(x, writer, "ptx.mov_unpack_b32x2", half, node))
+            is_followed = follow_bits(search, writer->call.args.items[2]);
+        else if (!half && writes_cell(x, writer, "ptx.add_int", 0, node))
+            is_followed = !changes_layout(writer->call.args.items[2]) &&
+                          follow_half(search, writer->call.args.items[1], 0);
+        if (!is_followed)
+            return false;
+    }
+    return writers.count;
+}
+
+static IrRef widened_word(IrRef node) {
+    return node->kind == IR_CAST && node->type.bits == 64 ? node->operand : NULL;
+}
+
+// Of high << 32 | low, the two words; else none.
+static IrList joined_words(Arena *arena, IrRef bits) {
+    IrList parts = ir_is_call(bits, IR_OP_BITWISE_OR) ? bits->call.args : (IrList){0};
+    IrRef high = parts.count == 2 ? shifted_by_word(parts.items[0], IR_OP_SHIFT_LEFT) : NULL;
+    high = high ? widened_word(high) : NULL;
+    IrRef low = high && high->kind == IR_LOAD ? widened_word(parts.items[1]) : NULL;
+    return low ? IR_LIST(arena, low, high) : (IrList){0};
+}
+
+static bool follow_words(OriginSearch *search, const IrRef *words) {
+    return follow_half(search, words[0], 0) && follow_half(search, words[1], 1);
+}
+
 static bool follow_bits(OriginSearch *search, IrRef node) {
     IrExpansion *x = search->x;
     IrRef base, offset;
@@ -298,7 +370,10 @@ static bool follow_bits(OriginSearch *search, IrRef node) {
         return true;
     if (search->seen.count > MOST_STEPS)
         return false;
-    if (cell_writer(node)) {
+    IrList words = joined_words(x->arena, node);
+    if (words.count)
+        return follow_words(search, words.items);
+    if (cell_writer(node) || ir_is_call(node, IR_OP_BITWISE_OR)) {
         VEC_PUSH(x->arena, search->origins, node);
         return true;
     }
@@ -314,7 +389,9 @@ static bool follow_bits(OriginSearch *search, IrRef node) {
         return false;
     IrList writers = writers_of(x, node);
     IR_EACH (writer, writers) {
-        if (!is_comparable(written_cell(x, writer), node) || !follow_bits(search, writer))
+        if (writes_cell(x, writer, "ptx.mov_pack_b32x2", 0, node)
+                ? !follow_words(search, writer->call.args.items + 1)
+                : !is_comparable(written_cell(x, writer), node) || !follow_bits(search, writer))
             return false;
     }
     return true;
@@ -338,6 +415,10 @@ static bool fold(IrExpansion *x, IrRef expr, IrScalar *value, int *steps) {
     if (expr->kind == IR_CAST)
         return fold(x, expr->operand, parts, steps) &&
                ir_scalar_cast(expr->operand->type, expr->type, parts[0], value) <= IR_EVAL_WRAPPED;
+    if (ir_is_call(expr, IR_OP_REINTERPRET) && expr->call.args.count == 1)
+        return ir_type_is_integer(expr->type) && expr->type.bits == 64 &&
+               expr->call.args.items[0]->type.bits == 64 &&
+               ir_as_int(expr->call.args.items[0], &value->i);
     if (expr->kind != IR_BINARY && !is_bits)
         return ir_as_int(expr, &value->i);
     IrRef a = is_bits ? expr->call.args.items[0] : expr->binary.a;

@@ -33,7 +33,7 @@ bool x_discards(const IrExpansion *x, size_t position);
 IrRef x_named_cell(IrExpansion *x, IrRef operand);
 
 // The calls that `bits` may come from, through variables, the thread's own cells and the addition
-// of offsets. Empty if it may come from anything else.
+// of offsets: those with a CellWriter, and bitwise ors. Empty if it may come from anything else.
 IrList x_origins(IrExpansion *x, IrRef bits);
 
 // Splits off the offset that is added to the low word of a descriptor or an address. False if

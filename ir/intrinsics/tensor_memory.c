@@ -1,8 +1,11 @@
 // Allocates tensor memory, and moves words between it and registers.
 #include "ir/intrinsics/tensor_memory.h"
 
+#include "ir/intrinsics/consumers.h"
 #include "ir/intrinsics/registers.h"
 #include "ir/walk.h"
+
+#include <string.h>
 
 enum { LANE_WEIGHT = 1 << 16, MOST_COLUMNS = 512, FEWEST_COLUMNS = 32, MOST_STEPS = 256 };
 
@@ -68,6 +71,28 @@ TensorAddress x_tensor_address(IrExpansion *x, size_t operand, IrRef rows, IrRef
     return (TensorAddress){x_tensor_memory(x),
                            x_bind(x, "lane", rows ? x_add(x, rows, lane) : lane),
                            x_bind(x, "column", columns ? x_add(x, columns, column) : column)};
+}
+
+static IrWalk stop_at_use(IrRef node, void *context) {
+    IrExpansion *x = context;
+    bool takes_addresses = node->kind == IR_CALL && strstr(node->call.name, "tcgen05");
+    if (!takes_addresses)
+        return IR_WALK_INTO;
+    return ir_mentions(x->arena, node, x->call->call.args.items[0]->access.buffer) ? IR_WALK_STOP
+                                                                                   : IR_WALK_PRUNE;
+}
+
+IrRef x_allocated_address(IrExpansion *x) {
+    const IrRef *args = x->call->call.args.items;
+    IrRef address = args[1];
+    while (address_conversion(address))
+        address = address_conversion(address);
+    IrRef slot = ir_is_call(address, IR_OP_ADDRESS_OF) ? x_named_cell(x, address) : NULL;
+    IrRef source = slot && slot->type.bits == 32 ? x_source_of(x, slot) : NULL;
+    if (!source || cell_writer(source) != WRITES_COLUMNS || args[0]->kind != IR_LOAD ||
+        ir_walk(x->arena, x->around->function, stop_at_use, x))
+        return NULL;
+    return ir_int(x->arena, WORD, columns_before(x, source));
 }
 
 void x_load_tensor_address(IrExpansion *x, size_t operand) {
@@ -219,6 +244,28 @@ static void move_registers(IrExpansion *x, TensorMove move, size_t first) {
                    x_fragment_of(x, first, moved_unit(&move), move.registers << move.packs));
 }
 
+static void wait_for_moves(IrExpansion *x);
+
+static IrWalk stop_at_wait_for_loads(IrRef node, void *context) {
+    (void)context;
+    IrIntrinsic found = node->kind == IR_CALL ? ir_intrinsic_of(node) : (IrIntrinsic){0};
+    IrExpansion call = {.args = found.operands.items, .count = found.operands.count};
+    bool waits = found.row && found.row->statement == wait_for_moves &&
+                 found.row->variant == IR_ENGINE_TENSOR_LOAD && !x_has_word(&call, "wait::st");
+    return waits ? IR_WALK_STOP : IR_WALK_INTO;
+}
+
+// The manual asks for a wait all the same, but no later write can change what has been stored.
+static void finish_unawaited_load(IrExpansion *x) {
+    static const char question[] = "does it wait for loads from tensor memory";
+    if (x->declined || x_function_has(x, question, stop_at_wait_for_loads) ||
+        !x_results_are_stored(x))
+        return;
+    x_premise(x, "a tcgen05.ld is complete once a result of it is stored, with no wait::ld", NULL);
+    x_commit(x, IR_ENGINE_TENSOR_LOAD);
+    x_await(x, IR_ENGINE_TENSOR_LOAD, x_int(x, 0), IR_AWAIT_ALL);
+}
+
 // TIRx's (registers, address[, split]) or (address[, split], registers)
 static void move_as_in_ptx(IrExpansion *x) {
     size_t operands = x_instruction(x, "ld st 16x* 32x32b x* pack::16b unpack::16b");
@@ -235,6 +282,8 @@ static void move_as_in_ptx(IrExpansion *x) {
     move.split = splits ? x_index(x, address + 1) : NULL;
     move.at = x_tensor_address(x, address, NULL, NULL);
     move_registers(x, move, loads ? 0 : 1U + splits);
+    if (loads)
+        finish_unawaited_load(x);
 }
 
 // v0.26's (address, rows, columns, shape, repeats, packs, registers)

@@ -23,3 +23,7 @@ void x_load_tensor_address(IrExpansion *x, size_t operand);
 // So many lanes and columns from the address.
 IrRef x_tensor_load(IrExpansion *x, const TensorAddress *at, IrRef lane, IrRef column);
 void x_tensor_store(IrExpansion *x, const TensorAddress *at, IrRef lane, IrRef column, IrRef word);
+
+// For an ld of (a word, its address): the constant that an allocation has left there, if tcgen05
+// gets that word; else NULL.
+IrRef x_allocated_address(IrExpansion *x);

@@ -157,4 +157,104 @@ Test(soundness, of_tcgen05) {
     };
     EXPECT_VERDICTS(cases);
 }
+
+Test(soundness, of_joined_descriptors) {
+#define JOINED(constant, start) LAUNCH(128) NEW_MBARRIER(1) PLAIN_MATRICES("tcgen05") TENSOR_MEMORY \
+    INSTRUCTION("128", "16", "False") "if tx == 0:\n    " \
+    TCGEN_MMA("P[0]", "T.uint64(" constant ") | T.Cast('uint64', (T.cuda.cvta_generic_to_shared(" \
+              AT("S[" start "]") ") & 0x3ffff) >> 4)", "False", "0") "    " TCGEN_COMMIT FIRST_PHASE
+    static const Case cases[] = {
+        {RULE_OUT_OF_BOUNDS, "", PAIR, JOINED("0x401000080000", "`8|0`"), ON_DEVICE},
+        {RULE_OUT_OF_BOUNDS, "", PAIR, JOINED("0x40`11|10`00080000", "0"), ON_DEVICE},
+        // A base offset, no version, and bits of the start.
+        {RULE_OUT_OF_BOUNDS, UNPROVED, PAIR, JOINED("0x`2|0`401000080000", "0"), ON_DEVICE, .because = "not modelled"},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, PAIR, JOINED("0x`0|4`01000080000", "0"), ON_DEVICE, .because = "not modelled"},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, PAIR, JOINED("0x40100008000`1|0`", "0"), ON_DEVICE, .because = "not modelled"},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+Test(soundness, of_descriptors_in_two_words) {
+#define IN_WORDS(steps) LAUNCH(128) NEW_MBARRIER(1) PLAIN_MATRICES("tcgen05") TENSOR_MEMORY \
+    INSTRUCTION("128", "16", "False") ALLOC(L, 1, "uint32", "local") ALLOC(H, 1, "uint32", "local") \
+    ALLOC(E, 1, "uint64", "local") ALLOC(Q, 1, "uint32", "local") \
+    "T.ptx.ld(Q[0], " AT("P[0]") ", 'volatile', 'shared', 'b32', '')\n" steps \
+    "if tx == 0:\n    " TCGEN_MMA("Q[0]", "E[0]", "False", "0") "    " TCGEN_COMMIT FIRST_PHASE
+#define REPACKED(word, offset, order) "T.ptx.mov_unpack_b32x2(L[0], H[0], D[0], 'b64', '')\n" \
+    "T.ptx.add_int(" word "[0], " word "[0], " offset ", 'u32', '')\nT.ptx.mov_pack_b32x2(E[0], " order ", 'b64', '')\n"
+    static const Case cases[] = {
+        {RULE_OUT_OF_BOUNDS, "", PAIR, IN_WORDS(REPACKED("L", "`1|0`", "L[0], H[0]")), ON_DEVICE},
+        {RULE_OUT_OF_BOUNDS, "", PAIR, IN_WORDS("L[0] = T.Cast('uint32', D[0])\nH[0] = T.Cast('uint32', D[0] >> 32)\n"
+         "E[0] = T.bitwise_or(T.Cast('uint64', H[0]) << 32, T.Cast('uint64', L[0] + T.uint32(`1|0`)))\n"), ON_DEVICE},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, PAIR, IN_WORDS(REPACKED("`H|L`", "`1|0`", "L[0], H[0]")), ON_DEVICE, .because = "not modelled"},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, PAIR, IN_WORDS(REPACKED("L", "`65536|0`", "L[0], H[0]")), ON_DEVICE, .because = "not modelled"},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, PAIR, IN_WORDS(REPACKED("L", "0", "`H[0], L[0]|L[0], H[0]`")), ON_DEVICE, .because = "not modelled"},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+Test(soundness, of_loads_from_tensor_memory_without_a_wait) {
+#define UNAWAITED(use) LAUNCH(128) TENSOR_MEMORY REGISTERS "R[0] = A[tx]\n" \
+    "T.ptx.tcgen05.st(P[0], R[0], shape='32x32b', num=1)\nT.ptx.tcgen05.wait.st()\n" \
+    "T.ptx.tcgen05_ld(R[0], P[0], 'ld', 'sync', 'aligned', '32x32b', 'x1', '', 'b32', '')\n" use \
+    "if tx < 32:\n    T.ptx.tcgen05.dealloc(P[0], 32)"
+    static const Case cases[] = {
+        {RULE_ASYNC_HAZARD, "", PAIR, UNAWAITED("R[1] = R[0] * 2\n`" BLOCK_BARRIER "|`B[tx] = R[1]\n" BLOCK_BARRIER), ON_DEVICE},
+        {RULE_ASYNC_HAZARD, "", PAIR, UNAWAITED("R[1] = R[0]\nR[`1|2`] = A[tx]\nB[tx] = R[1]\n" BLOCK_BARRIER), ON_DEVICE},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+Test(soundness, of_a_single_try) {
+#define TRY(flag, parity) "T.ptx.mbarrier_try_wait_parity_no_hint(" flag ", " MBARRIER ", " parity \
+    ", 'try_wait', 'parity', 'shared', 'b64', '')\n"
+#define TRIED(arrivals, between, retry) LAUNCH(64) ALLOC(S, 64, "float32", "shared") NEW_MBARRIER(arrivals) \
+    ALLOC(F, 1, "uint32", "local") ALLOC(Q, 1, "int32", "local") "Q[0] = 0\nS[tx] = A[tx]\n" \
+    "T.ptx.mbarrier.arrive(" MBARRIER ")\n" TRY("F[0]", "Q[0]") between retry "B[tx] = S[63 - tx]"
+#define RETRY(parity) "if F[0] == 0:\n    T.cuda.mbarrier_wait(" MBARRIER ", " parity ")\n"
+#define NOT_FOLLOWED ON_DEVICE, .because = "not modelled"
+    static const Case cases[] = {
+        {RULE_DEADLOCK, "", PAIR, TRIED(`65|64`, "", RETRY("Q[0]")), ON_DEVICE},
+        {RULE_THREAD_RACE, "", PAIR, TRIED(64, "", "`|" RETRY("Q[0]") "`"), ON_DEVICE},
+        {RULE_THREAD_RACE, "", PAIR, TRIED(64, "", "`|while F[0] == 0:\n    " TRY("F[0]", "Q[0]") "`"), ON_DEVICE},
+        {RULE_THREAD_RACE, "", PAIR, TRIED(64, "`F[0] = T.uint32(1)\n|`", "if F[0] == 0:\n    " ALLOC(G, 1, "uint32", "local")
+         "    G[0] = T.uint32(0)\n    while G[0] == 0:\n        " TRY("G[0]", "Q[0]")), ON_DEVICE},
+        // Each of these would be proved if the try were taken to fail.
+        {RULE_THREAD_RACE, UNPROVED, PAIR, TRIED(64, "", RETRY("`0|Q[0]`")), NOT_FOLLOWED},
+        {RULE_THREAD_RACE, UNPROVED, PAIR, TRIED(64, "`Q[0] = Q[0] * 2\n|`", RETRY("Q[0]")), NOT_FOLLOWED},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, PAIR, TRIED(64, "`B[tx + F[0] * 999] = A[0]\n|`", RETRY("Q[0]")), NOT_FOLLOWED},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, PAIR, TRIED(64, "", RETRY("Q[0]") "`else:\n    B[999] = A[0]\n|`"), NOT_FOLLOWED},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, PAIR, TRIED(64, "", RETRY("Q[0]") "`B[tx + F[0] * 999] = A[0]\n|`"), NOT_FOLLOWED},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+// The size keeps a run from proving it.
+Test(soundness, of_a_stage_that_goes_on_across_while_loops) {
+    static const Case cases[] = {
+        {RULE_OUT_OF_BOUNDS, UNPROVED, PAIR SCALAR(n), LAUNCH(1) ALLOC(S, 3, "float32", "shared")
+         ALLOC(I, 1, "int32", "local") ALLOC(J, 1, "int32", "local") ALLOC(Q, 1, "int32", "local")
+         "Q[0] = 0\nI[0] = 0\nwhile I[0] < n:\n    J[0] = 0\n    while J[0] < 4:\n"
+         "        T.ptx.cp_async(" AT("S[Q[0]]") ", " AT("A[0]") ", 4)\n"
+         "        T.ptx.cp_async.commit_group()\n        T.ptx.cp_async.wait_group(0)\n"
+         "        Q[0] = Q[0] + 1\n        if Q[0] == `4|3`:\n            Q[0] = 0\n"
+         "        J[0] = J[0] + 1\n    I[0] = I[0] + 1", ON_DEVICE, .hard = true},
+    };
+    EXPECT_VERDICTS(cases);
+    Verdicts verdicts = case_verdicts(&cases[0], false);
+    VEC_EACH (unknown, verdicts.unknowns)
+        cr_expect_neq(unknown->rule, RULE_OUT_OF_BOUNDS, "%s", unknown->reason);
+}
+
+Test(soundness, of_strong_loads) {
+#define STRONGLY(before, word) LAUNCH(64) ALLOC(S, 64, "float32", "shared") REGISTERS "S[tx] = A[tx]\n" before \
+    "T.ptx.ld(R[0], " AT("S[63 - tx]") ", '" word "', 'shared', 'f32', '')\nB[tx] = R[0]"
+    static const Case cases[] = {
+        {RULE_THREAD_RACE, "", PAIR, STRONGLY("`|" BLOCK_BARRIER "`", "volatile"), ON_DEVICE},
+        {RULE_THREAD_RACE, "", PAIR, STRONGLY("`|" BLOCK_BARRIER "`", "acquire', 'cta"), ON_DEVICE},
+        {RULE_THREAD_RACE, UNPROVED, PAIR, STRONGLY(BLOCK_BARRIER "`T.cuda.atomic_add(" AT("S[0]") ", 1.0)\n|`",
+                                                    "relaxed', 'cta"), NOT_FOLLOWED},
+    };
+    EXPECT_VERDICTS(cases);
+}
 // clang-format on

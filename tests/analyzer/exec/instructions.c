@@ -3,6 +3,9 @@
 #include "ir/support/text.h"
 #include "tests/analyzer/exec/harness.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 static const char *kernel(const char *params, const char *body) {
     Text text = {test_arena()};
     text_format(&text, SCRIPT("%s", " T.func_attr({'calling_conv': 2})\n "), params);
@@ -246,6 +249,32 @@ Test(instructions, tcgen05_multiplies_from_shared_memory) {
             "    for j in range(2):\n"
             "        " TCGEN_MMA("P[0]", "D[0]", "False", "j") STORE_PRODUCT,
             matrices("tcgen05", 3, transposed), transposed, transposed), 2);
+}
+
+Test(instructions, a_kernel_may_join_a_descriptor_by_itself) {
+    static const int modes[] = {0, 6, 4, 2};
+    for (int mode = 0; mode < 4; mode++) {
+        // The encoded ones, whose offsets these repeat, go unused.
+        const char *filled = matrices("tcgen05", mode, false), *call = strrchr(filled, ')');
+        while (call[-1] != ')')
+            call--;
+        int leading = (int)strtol(call + 1, (char **)&call, 10), stride = (int)strtol(call + 1, NULL, 10);
+        expect_product(FORMAT("%s" TWO_ALLOCATIONS INSTRUCTION("64", "64", "False") ALLOC(E, 1, "uint64", "local")
+            "E[0] = T.uint64(%d << 16 | %d << 32 | 1 << 46) | T.uint64(%d) << T.uint64(61) | T.Cast('uint64',"
+            " T.cuda.cvta_generic_to_shared(" AT("S[0]") ") >> 4 & 16383)\n"
+            "if tx == 0:\n"
+            "    " TCGEN_MMA("P[0]", "E[0] + (D[0] & T.uint64(16383))", "False", "0") STORE_PRODUCT,
+            filled, leading, stride, modes[mode]), 1);
+    }
+}
+
+Test(instructions, movmatrix_transposes) {
+    Run run = run_clean(kernel(I32("B", "64"), LAUNCH(32) ALLOC(R, 1, "int32", "local")
+        "R[0] = tx * 2 + (tx * 2 + 1) * 65536\n"
+        "T.ptx.movmatrix(R[0], R[0], 'sync', 'aligned', 'm8n8', 'trans', 'b16', '')\n"
+        "B[tx * 2] = R[0] % 65536\nB[tx * 2 + 1] = R[0] // 65536\n"));
+    for (size_t i = 0; i < 64; i++)
+        cr_expect_eq(element(&run, 0, i), i % 8 * 8 + (i >> 3));
 }
 
 Test(instructions, tcgen05_multiplies_from_tensor_memory) {

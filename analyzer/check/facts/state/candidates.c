@@ -63,6 +63,8 @@ static void guess_growth(const Guesser *g, const Carried *carried) {
     propose(g, term_le(terms, terms->zero, head));
     if (carried->closed)
         return;
+    if (carried->depth)
+        propose(g, term_le(terms, head, term_constant(terms, carried->depth - 1)));
     propose(g, term_le(terms, after_steps(g, start, step.lo > -LONGEST_STEP ? step.lo : 0), head));
     propose(g, term_le(terms, head, after_steps(g, start, step.hi < LONGEST_STEP ? step.hi : 0)));
 }

@@ -80,6 +80,7 @@ void solve_cycles(Terms *terms, Recurrence *recurrence, bool is_nested) {
             cycle.depth--;
         if (cycle.depth <= cycle.step)
             continue;
+        stage->depth = cycle.depth;
         close_cell(&cycle, stage, NULL);
         find_parities(cycle, recurrence);
     }

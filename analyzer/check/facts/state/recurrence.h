@@ -14,6 +14,7 @@ typedef struct {
     Term last;   // when this one ends, also by a break
     Term closed; // the head, in terms of the counter; optional
     Term exit;   // after the loop: a placeholder, or a closed form
+    Wide depth;  // of the ring, if it is a stage that wraps
 } Carried;
 
 // A condition on the heads and the counter that may hold whenever an iteration is about to start.
