@@ -15,6 +15,94 @@ static void named_barrier(IrExpansion *x) {
              x->row->variant);
 }
 
+static IrRef is_zero(IrExpansion *x, IrRef value) {
+    return ir_binary(x->arena, IR_OP_EQ, value, x_int(x, 0));
+}
+
+// ---- Barriers that also count the threads in which a condition holds.
+
+enum { TALLIES_COUNT, TALLIES_ALL, TALLIES_ANY };
+
+// Without a number it is the block's own.
+static void meet_voters(IrExpansion *x, IrRef number) {
+    if (number)
+        meet(x, IR_MEETING_NAMED, number, x_int(x, 0), IR_MEET_BOTH);
+    else
+        X_SYNC(x, IR_OP_STORAGE_SYNC, ir_string(x->arena, "shared"));
+}
+
+static IrWalk stop_at_return(IrRef node, void *context) {
+    (void)context;
+    return node->kind == IR_RETURN ? IR_WALK_STOP : ir_is_expr(node) ? IR_WALK_PRUNE : IR_WALK_INTO;
+}
+
+// The first thread clears a cell, to which all add. Nothing lies between the three meetings, so
+// they order no more than one does.
+static IrRef tally(IrExpansion *x, int kind, IrRef holds, IrRef number) {
+    static const char question[] = "may a thread return early";
+    Arena *arena = x->arena;
+    x->declined |= !x_only_kernel(x) || x_function_has(x, question, stop_at_return);
+    if (x->declined)
+        return holds;
+    IrRef first = x_int(x, 0), none = ir_int(arena, WORD, 0);
+    if (!x->around->votes)
+        x->around->votes = ir_buffer(arena, "votes", WORD, IR_LIST(arena, x_int(x, 1)), "shared");
+    IrRef vote =
+        x_bind(x, "vote", x_convert(x, WORD, kind == TALLIES_ALL ? ir_not(arena, holds) : holds));
+    x_if(x, is_zero(x, x_thread_rank(x)));
+    x_store(x, x->around->votes, first, none);
+    x_end(x);
+    meet_voters(x, number);
+    x_do(x, ir_evaluate(arena, X_CALL(x, IR_OP_ATOMIC, WORD, x_load(x, x->around->votes, first),
+                                      vote, ir_int(arena, IR_INT32, IR_OP_ADD))));
+    meet_voters(x, number);
+    IrRef total = x_bind(x, "votes", x_load(x, x->around->votes, first));
+    meet_voters(x, number);
+    return kind == TALLIES_COUNT
+               ? total
+               : ir_binary(arena, kind == TALLIES_ALL ? IR_OP_EQ : IR_OP_NE, total, none);
+}
+
+// (condition), which C takes as an int. The variant is a TALLIES_*.
+static void tally_block(IrExpansion *x) {
+    x->declined |= x->row->variant == TALLIES_COUNT && x->store && x->call->type.bits < 16;
+    IrRef holds = x_convert(x, IR_BOOL_TYPE, x_convert(x, IR_INT32, x_value(x, 0)));
+    x_yield(x, tally(x, x->row->variant, holds, NULL));
+}
+
+// Divides the count by the extent of each binding of threadIdx, and stops unless that is exact.
+static IrWalk divide_by_threads(IrRef node, void *context) {
+    int64_t *count = context, extent = 0;
+    IrThread index = node->kind == IR_FOR ? ir_loop_thread(node) : IR_NO_THREAD;
+    if (index != IR_THREAD_X && index != IR_THREAD_Y && index != IR_THREAD_Z)
+        return ir_is_expr(node) ? IR_WALK_PRUNE : IR_WALK_INTO;
+    if (!ir_as_int(node->loop.extent, &extent) || extent < 1 || *count % extent)
+        return IR_WALK_STOP;
+    *count /= extent;
+    return IR_WALK_INTO;
+}
+
+// (destination, number[, threads], condition); only the whole block is modelled.
+static void tally_named(IrExpansion *x) {
+    size_t operands = x_instruction(x, "red popc and or u32 pred");
+    int kind = x_has_word(x, "popc")  ? TALLIES_COUNT
+               : x_has_word(x, "and") ? TALLIES_ALL
+                                      : TALLIES_ANY;
+    x->declined |= operands < 3 || operands > 4 || !x_ends_in_words(x);
+    if (operands == 4) {
+        int64_t count = x_immediate(x, 2);
+        x->declined |=
+            !ir_walk(x->arena, x->around->function, divide_by_threads, &count) || count != 1;
+    }
+    if (x->declined)
+        return;
+    IrRef number = x_index(x, 1);
+    x_assign_bits(x, 0, tally(x, kind, x_truth(x, operands - 1), number));
+    x_spoil_if_skipped(x, 1);
+}
+
+// ---- Other barriers.
+
 // (number)
 static void warpgroup_barrier(IrExpansion *x) {
     meet(x, IR_MEETING_NAMED, x_index(x, 0), x_int(x, IR_WARPGROUP), IR_MEET_BOTH);
@@ -34,10 +122,6 @@ void x_other_storage_sync(IrExpansion *x) {
         meet(x, is_named ? IR_MEETING_NAMED : IR_MEETING_CLUSTER,
              is_named ? x_index(x, 1) : x_int(x, 0), x->count > 2 ? x_index(x, 2) : x_int(x, 0),
              IR_MEET_BOTH);
-}
-
-static IrRef is_zero(IrExpansion *x, IrRef value) {
-    return ir_binary(x->arena, IR_OP_EQ, value, x_int(x, 0));
 }
 
 IrRef x_converge(IrExpansion *x) {
@@ -117,12 +201,24 @@ static void no_effect(IrExpansion *x) {
 
 #define NAMED(mode) TAKES_MORE(INTEGER), .statement = named_barrier, .variant = IR_MEET_##mode
 #define CLUSTER(mode) TAKES_ANYTHING, .statement = cluster_barrier, .variant = IR_MEET_##mode
+#define TALLIES(kind)                                                                              \
+    TAKES(CONDITION), GIVES(FIRST), .traits = BARRIER, .statement = tally_block,                   \
+                                    .variant = TALLIES_##kind
 
 // clang-format off
 static const IrOpInfo rows[] = {
     {"ptx.bar_sync", {"ptx.barrier_sync", "ptx.bar_sync_count", "ptx.barrier_sync_count"},
      NAMED(BOTH)},
     {"ptx.bar_arrive", {"ptx.barrier_arrive", "tl.named_barrier_arrive"}, NAMED(ARRIVES)},
+    {"ptx.bar_red_popc",
+     {"ptx.bar_red_popc_count", "ptx.barrier_red_popc", "ptx.barrier_red_popc_count"},
+     INTO(1, tally_named)},
+    {"ptx.bar_red_pred",
+     {"ptx.bar_red_pred_count", "ptx.barrier_red_pred", "ptx.barrier_red_pred_count"},
+     INTO(1, tally_named)},
+    {"tl.syncthreads_count", .symbols = {"__syncthreads_count"}, TALLIES(COUNT)},
+    {"cuda.syncthreads_and", {"tl.syncthreads_and"}, {"__syncthreads_and"}, TALLIES(ALL)},
+    {"cuda.syncthreads_or", {"tl.syncthreads_or"}, {"__syncthreads_or"}, TALLIES(ANY)},
     {"cuda.warpgroup_sync", TAKES(INTEGER), .statement = warpgroup_barrier},
     {"cuda.cluster_sync", {"tl.cluster_sync"}, CLUSTER(BOTH)},
     {"ptx.barrier_cluster_arrive", {"tl.cluster_arrive"}, CLUSTER(ARRIVES)},

@@ -136,11 +136,16 @@ static IrRef expand_call(IntrinsicExpander *expander, IrRef node, IrRef written)
 
 static IrRef with_block_storage(const IrSurroundings *around, IrRef written, IrRef kernel) {
     IrNode loop = *kernel;
-    IrNode alloc = {IR_ALLOC, .span = written->span, .written = written,
-                    .alloc = {around->block_storage}};
+    IrRef buffers[] = {around->tensor_memory, around->votes};
+    IrVec items = {0};
+    for (size_t i = 0; i < COUNT_OF(buffers); i++) {
+        IrNode alloc = {IR_ALLOC, .span = written->span, .written = written, .alloc = {buffers[i]}};
+        if (buffers[i])
+            VEC_PUSH(around->arena, items, ir_make(around->arena, &alloc));
+    }
+    VEC_PUSH(around->arena, items, kernel->loop.body);
     loop.loop.body =
-        IR_MAKE(around->arena, .kind = IR_SEQ, .span = written->span,
-                .items = IR_LIST(around->arena, ir_make(around->arena, &alloc), kernel->loop.body));
+        IR_MAKE(around->arena, .kind = IR_SEQ, .span = written->span, .items = ir_list_of(items));
     loop.written = written;
     return ir_make(around->arena, &loop);
 }
@@ -283,7 +288,8 @@ static IrRef expand(IrRef node, void *context) {
     if (result != node)
         ((IrNode *)result)->written = node;
     result = ir_pass_tensor_maps(expander->around.tensor_maps, node, result);
-    if (expander->around.block_storage && node == expander->around.kernels.items[0])
+    if ((expander->around.tensor_memory || expander->around.votes) &&
+        node == expander->around.kernels.items[0])
         expanded = with_block_storage(&expander->around, node, result);
     else if (node->kind == IR_CALL || is_statement_of_call(node, result))
         expanded = expand_call(expander, result, node);

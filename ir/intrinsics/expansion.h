@@ -20,15 +20,15 @@ typedef struct {
     IrRef module, function;
     const IrTensorMaps *tensor_maps;
     bool is_surveyed;
-    Map buffers;             // a pointer to the buffer that it is the data of
-    Map sources;             // a pointer to the one that it is matched or bound to
-    Map matched, allocated;  // sets of pointers
-    IrVec kernels;           // the outermost bindings of a hardware index
-    IrRef block_storage;     // optional: a buffer to allocate in the only kernel
-    Map runs;                // a storage to its warp_memory_run
-    IrRef retried;           // optional: the retried_call of the loop that is being expanded
-    int64_t unknown_results; // so far, to tell them apart
-    Map notes;               // for families to keep what they have worked out
+    Map buffers;                // a pointer to the buffer that it is the data of
+    Map sources;                // a pointer to the one that it is matched or bound to
+    Map matched, allocated;     // sets of pointers
+    IrVec kernels;              // the outermost bindings of a hardware index
+    IrRef tensor_memory, votes; // optional: buffers to allocate in the only kernel
+    Map runs;                   // a storage to its warp_memory_run
+    IrRef retried;              // optional: the retried_call of the loop that is being expanded
+    int64_t unknown_results;    // so far, to tell them apart
+    Map notes;                  // for families to keep what they have worked out
 } IrSurroundings;
 
 // A loop or branch that is still open, or the expansion itself.

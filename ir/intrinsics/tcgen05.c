@@ -1,5 +1,5 @@
 // What one thread has Blackwell's tensor cores do: multiply or copy into tensor memory, and arrive
-// at an mbarrier when that is done. Pairs of blocks, sparse and scaled matrices are not modelled.
+// at an mbarrier when that is done. Pairs of blocks and sparse matrices are not modelled.
 #include "ir/intrinsics/descriptors.h"
 #include "ir/intrinsics/formulas.h"
 #include "ir/intrinsics/tensor_memory.h"
@@ -18,6 +18,10 @@ enum {
     TRANSPOSES_BIT = 15, // likewise
     N_BIT = 17,
     M_BIT = 24,
+    // A scaled product has these, and its D is of float32.
+    B_BYTE_BIT = 4,
+    SCALE_FORMAT_BIT = 23,
+    A_BYTE_BIT = 29,
 };
 
 // The types that a descriptor's formats stand for. Those of A and B depend on the instruction's
@@ -79,7 +83,7 @@ static void encode_instruction(IrExpansion *x) {
         x_do(x, ir_store(x->arena, cell->access.buffer, cell->access.indices, bits));
 }
 
-// No instruction that takes this one is modelled, so its bits are not computed.
+// Its bits are not computed, so an instruction that takes it is not modelled.
 static void encode_scaled_instruction(IrExpansion *x) {
     IrRef cell = x_named_cell(x, x_take(x, 0));
     x->declined |= !cell || !ir_type_equal(cell->type, WORD);
@@ -101,6 +105,13 @@ static int64_t stated_instruction(IrExpansion *x, size_t operand) {
     return bits;
 }
 
+// One byte of each word from an address on. A column has the factors of 32 lines, and each quarter
+// of the lanes has a copy for its own rows of D.
+typedef struct {
+    TensorAddress at;
+    IrRef shift;
+} ScaleFactors;
+
 typedef struct {
     TensorProduct product;
     int64_t m, n, k;
@@ -108,11 +119,11 @@ typedef struct {
     SharedMatrix a, b;
     TensorAddress own_a, d; // `own_a` has no memory if A is in shared memory
     IrRef keeps;
+    ScaleFactors scales[2]; // of A and B; without memory if there are none
 } TensorMma;
 
 // `masks` is the first of the operands that turn lanes of D off.
-static TensorMma described_mma(IrExpansion *x, int64_t kind, size_t descriptor, size_t masks) {
-    int64_t bits = stated_instruction(x, descriptor);
+static TensorMma mma_of_bits(IrExpansion *x, int64_t kind, int64_t bits, size_t masks) {
     TensorMma mma = {{factors[kind][bits >> A_FORMAT_BIT & 7],
                       factors[kind][bits >> B_FORMAT_BIT & 7], sums[bits >> D_FORMAT_BIT & 3],
                       (bits >> NEGATES_BIT ^ bits >> (NEGATES_BIT + 1)) & 1,
@@ -126,6 +137,10 @@ static TensorMma described_mma(IrExpansion *x, int64_t kind, size_t descriptor, 
         x->declined |= x_immediate(x, masks + i) != 0;
     mma.k = x->declined ? 0 : LINE_BITS / mma.product.a.bits;
     return mma;
+}
+
+static TensorMma described_mma(IrExpansion *x, int64_t kind, size_t descriptor, size_t masks) {
+    return mma_of_bits(x, kind, stated_instruction(x, descriptor), masks);
 }
 
 // 64 rows lie in the first 16 lanes of each warp's quarter.
@@ -162,6 +177,39 @@ static IrRef read_lines(IrExpansion *x, const TensorMma *mma, const SharedMatrix
     return lines;
 }
 
+// For a row of D, the factor of a line of A or B.
+static IrRef scale_factor(IrExpansion *x, const ScaleFactors *scales, IrRef quarter, IrRef line) {
+    IrRef lane = x_at(x, quarter, x_int(x, WARP_LANES), x_modulo(x, line, WARP_LANES));
+    IrRef word = x_tensor_load(x, &scales->at, lane, x_over(x, line, WARP_LANES));
+    IrRef factor = unpacked(x, IR_TYPE(IR_FLOAT8_E8M0FNU, 8),
+                            X_CALL(x, IR_OP_SHIFT_RIGHT, WORD, word, scales->shift));
+    return x_convert(x, IR_FLOAT32, factor);
+}
+
+// Those of B for each quarter in turn, and then those of A.
+static IrRef read_scales(IrExpansion *x, const TensorMma *mma) {
+    int64_t of_b = TENSOR_LANES / WARP_LANES * mma->n;
+    IrRef all = x_scratch(x, IR_FLOAT32, x_int(x, of_b + mma->m));
+    IrRef quarter = x_for(x, "quarter", x_int(x, TENSOR_LANES / WARP_LANES));
+    IrRef line = x_for(x, "line", x_int(x, mma->n));
+    x_store(x, all, x_at(x, quarter, x_int(x, mma->n), line),
+            scale_factor(x, &mma->scales[1], quarter, line));
+    x_end(x);
+    x_end(x);
+    line = x_for(x, "line", x_int(x, mma->m));
+    x_store(x, all, x_add(x, x_int(x, of_b), line),
+            scale_factor(x, &mma->scales[0], x_over(x, line, WARP_LANES), line));
+    x_end(x);
+    return all;
+}
+
+static IrRef scaled(IrExpansion *x, const TensorMma *mma, IrRef scales, IrRef row, IrRef column,
+                    IrRef sum) {
+    IrRef a = x_load(x, scales, x_add(x, x_int(x, TENSOR_LANES / WARP_LANES * mma->n), row));
+    IrRef b = x_load(x, scales, x_at(x, x_over(x, row, WARP_LANES), x_int(x, mma->n), column));
+    return ir_binary(x->arena, IR_OP_MUL, ir_binary(x->arena, IR_OP_MUL, a, b), sum);
+}
+
 static void multiply(IrExpansion *x, const TensorMma *mma) {
     x->declined |= mma->own_a.memory && mma->transposes[0];
     if (x->declined)
@@ -170,12 +218,16 @@ static void multiply(IrExpansion *x, const TensorMma *mma) {
     x_operation(x, IR_ENGINE_TCGEN);
     IrRef rows = read_lines(x, mma, mma->own_a.memory ? NULL : &mma->a, mma->m);
     IrRef columns = read_lines(x, mma, &mma->b, mma->n);
+    IrRef scales = mma->scales[0].at.memory ? read_scales(x, mma) : NULL;
     IrRef row = x_for(x, "row", x_int(x, mma->m)), column = x_for(x, "column", x_int(x, mma->n));
     IrRef lane = lane_of_row(x, mma, row);
     IrRef held = x_choose(x, mma->keeps, unpacked(x, type, x_tensor_load(x, &mma->d, lane, column)),
                           ir_constant(x->arena, type, 0));
-    IrRef sum = x_line_product(x, &mma->product, held, (IrElements){rows, x_times(x, row, mma->k)},
+    IrRef sum = x_line_product(x, &mma->product, scales ? NULL : held,
+                               (IrElements){rows, x_times(x, row, mma->k)},
                                (IrElements){columns, x_times(x, column, mma->k)});
+    if (scales)
+        sum = ir_binary(x->arena, IR_OP_ADD, held, scaled(x, mma, scales, row, column, sum));
     x_tensor_store(
         x, &mma->d, lane, column,
         x_convert(x, WORD, X_CALL(x, IR_OP_REINTERPRET, IR_TYPE(IR_UINT, type.bits), sum)));
@@ -219,6 +271,50 @@ static void multiply_as_in_ptx(IrExpansion *x) {
     x->declined |= x_instruction(x, "mma kind::*") != 9 || kind == KIND_COUNT;
     if (!x->declined)
         multiply_operands(x, described_mma(x, kind, 3, 4), 0, x->row->variant, 8);
+}
+
+// The bits of an or of constants and of values that a mask confines to `free`; else -1.
+static int64_t fixed_bits(IrExpansion *x, IrRef bits, int64_t free, int depth) {
+    int64_t value = 0;
+    bits = x_source_of(x, bits);
+    if (x_is_constant(x, bits, &value))
+        return (uint32_t)value & ~free;
+    if (bits->kind != IR_CALL || bits->call.args.count != 2 || !depth)
+        return -1;
+    const IrRef *parts = bits->call.args.items;
+    if (bits->call.op == IR_OP_BITWISE_OR)
+        return fixed_bits(x, parts[0], free, depth - 1) | fixed_bits(x, parts[1], free, depth - 1);
+    return bits->call.op == IR_OP_BITWISE_AND && x_is_constant(x, parts[1], &value) &&
+                   !(value & ~free)
+               ? 0
+               : -1;
+}
+
+// Kernels keep the number of the byte in the two highest bits of the address too.
+static ScaleFactors scale_factors(IrExpansion *x, size_t address, int byte_bit) {
+    enum { LANES_IN_ADDRESS = 1 << 14 };
+    ScaleFactors scales = {x_tensor_address(x, address, NULL, NULL)};
+    scales.at.lane = x_bind(x, "lane", x_modulo(x, scales.at.lane, LANES_IN_ADDRESS));
+    scales.shift = x_bind(
+        x, "shift", x_convert(x, WORD, x_digit(x, x_index(x, 3), INT64_C(1) << byte_bit, 4, 8)));
+    return scales;
+}
+
+// TIRx's (D, A, B, instruction, the factors of A, those of B, keeps D), for floats of 8 bits.
+static void multiply_scaled(IrExpansion *x) {
+    enum { DEEPEST_OR = 6, BYTES = 3 << A_BYTE_BIT | 3 << B_BYTE_BIT };
+    x->declined |= x_instruction(x, "mma kind::mxf8f6f4 block_scale block32 scale_vec::1X") != 7 ||
+                   !x_ends_in_words(x);
+    int64_t bits = x->declined ? -1 : fixed_bits(x, ir_as_written(x->args[3]), BYTES, DEEPEST_OR);
+    x->declined |=
+        bits >> SCALE_FORMAT_BIT != (TENSOR_LANES / 16 << (M_BIT - SCALE_FORMAT_BIT) | 1) ||
+        bits % (1 << A_FORMAT_BIT);
+    if (x->declined)
+        return;
+    TensorMma mma = mma_of_bits(x, KIND_F8, bits | 1 << D_FORMAT_BIT, 0);
+    mma.scales[0] = scale_factors(x, 4, A_BYTE_BIT);
+    mma.scales[1] = scale_factors(x, 5, B_BYTE_BIT);
+    multiply_operands(x, mma, 0, x->row->variant, 6);
 }
 
 // TileLang adds to an address in 32 bits.
@@ -327,6 +423,8 @@ static const IrOpInfo rows[] = {
     {"ptx.tcgen05_mma_ss", TAKES_ANYTHING, .statement = multiply_as_in_ptx, .variant = A_IN_SHARED},
     {"ptx.tcgen05_mma_ts", TAKES_ANYTHING, .statement = multiply_as_in_ptx,
      .variant = A_IN_TENSOR_MEMORY},
+    {"ptx.tcgen05_mma_block_scale_ss", {"ptx.tcgen05_mma_block_scale_block_ss"}, TAKES_ANYTHING,
+     .statement = multiply_scaled, .variant = A_IN_SHARED},
     {"tl.ptx_tcgen05_mma_ss", IN_TILELANG(SHARED)},
     {"tl.ptx_tcgen05_mma_ts", IN_TILELANG(TENSOR_MEMORY)},
     {"ptx.tcgen05_cp", TAKES_MORE(INTEGER, INTEGER), .statement = copy},

@@ -32,11 +32,11 @@ static int64_t columns_before(IrExpansion *x, IrRef allocation) {
 IrRef x_tensor_memory(IrExpansion *x) {
     int64_t columns = columns_before(x, NULL);
     x->declined |= !columns || columns > MOST_COLUMNS || !x_only_kernel(x);
-    if (!x->declined && !x->around->block_storage)
-        x->around->block_storage =
+    if (!x->declined && !x->around->tensor_memory)
+        x->around->tensor_memory =
             ir_buffer(x->arena, "tensor memory", WORD,
                       IR_LIST(x->arena, x_int(x, TENSOR_LANES), x_int(x, columns)), "shared.tmem");
-    return x->around->block_storage;
+    return x->around->tensor_memory;
 }
 
 typedef struct {

@@ -246,6 +246,39 @@ Test(soundness, of_a_stage_that_goes_on_across_while_loops) {
         cr_expect_neq(unknown->rule, RULE_OUT_OF_BOUNDS, "%s", unknown->reason);
 }
 
+Test(soundness, of_barriers_that_count) {
+#define VOTERS LAUNCH(64) ALLOC(S, 64, "float32", "shared") ALLOC(V, 1, "int32", "local") "S[tx] = A[tx]\n"
+#define ANY_POSITIVE "V[0] = T.cuda.syncthreads_or(T.Cast('int32', A[tx] > 0))\n"
+    static const Case cases[] = {
+        {RULE_THREAD_RACE, "", PAIR, VOTERS "`|" ANY_POSITIVE "`B[tx] = S[63 - tx]", ON_DEVICE},
+        {RULE_DIVERGENT_BARRIER, "", PAIR, VOTERS "if tx < `40|64`:\n    " ANY_POSITIVE, ON_DEVICE},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, PAIR, VOTERS ANY_POSITIVE "B[tx] = A[V[0] * `256|255`]", ON_DEVICE},
+        {RULE_OUT_OF_BOUNDS, "", PAIR, VOTERS "V[0] = T.tl.syncthreads_count(tx % 2)\nB[tx] = S[V[0] + `32|31`]", ON_DEVICE},
+        {RULE_THREAD_RACE, UNPROVED, PAIR, VOTERS "T.ptx.bar_red_pred_count(V[0], `1 + tx // 32, 32|1, 64`, tx < 3, 'red', 'or', 'pred', 'p3')\n"
+         "B[tx] = S[tx ^ 32]", NOT_FOLLOWED},
+        {RULE_THREAD_RACE, UNPROVED, PAIR, VOTERS "`if tx < 32:\n    T.thread_return()\n|`" ANY_POSITIVE, NOT_FOLLOWED},
+        {RULE_THREAD_RACE, NULL, PAIR, VOTERS ANY_POSITIVE "if V[0] != 0:\n    " BLOCK_BARRIER "    B[tx] = S[0]", ON_DEVICE, .hard = true},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+Test(soundness, of_scaled_products) {
+#define SCALED(instruction, factors) LAUNCH(128) NEW_MBARRIER(1) PLAIN_MATRICES("tcgen05") TENSOR_MEMORY REGISTERS \
+    "for i in range(4):\n    R[i] = A[tx]\n" \
+    "T.ptx.tcgen05.st(P[0], R[0], R[1], R[2], R[3], shape='32x32b', num=4, col=16)\n" \
+    "T.ptx.tcgen05.wait.st()\n" BLOCK_BARRIER "if tx == 0:\n" \
+    "    T.ptx.tcgen05_mma_block_scale_ss(P[0], D[0], D[1], T.uint32(" instruction "), P[0] + T.uint32(" factors \
+    "), P[0] + T.uint32(19), 0, 'mma', 'cta_group::1', 'kind::mxf8f6f4', 'block_scale', 'scale_vec::1X', 'p6')\n" \
+    "    " TCGEN_COMMIT FIRST_PHASE LOAD_COLUMN("0") "B[tx] = R[0]"
+    static const Case cases[] = {
+        {RULE_UNINITIALIZED_READ, "", PAIR, SCALED("0x08840000", "`17|16`"), ON_DEVICE},
+        // Elements of 4 bits, and another format of the factors.
+        {RULE_OUT_OF_BOUNDS, UNPROVED, PAIR, SCALED("0x08840`28|00`0", "16"), NOT_FOLLOWED},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, PAIR, SCALED("0x08`0|8`40000", "16"), NOT_FOLLOWED},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
 Test(soundness, of_strong_loads) {
 #define STRONGLY(before, word) LAUNCH(64) ALLOC(S, 64, "float32", "shared") REGISTERS "S[tx] = A[tx]\n" before \
     "T.ptx.ld(R[0], " AT("S[63 - tx]") ", '" word "', 'shared', 'f32', '')\nB[tx] = R[0]"

@@ -268,6 +268,43 @@ Test(instructions, a_kernel_may_join_a_descriptor_by_itself) {
     }
 }
 
+// All elements are 1. Line i of A has the factor 2^(i % 3) in byte 1, and of B 2^(i % 5) in byte 2.
+Test(instructions, tcgen05_scales_each_line) {
+    Run run = run_clean(kernel(F32("C", "128, 32"), LAUNCH(128) TWO_ALLOCATIONS
+        ALLOC(S, 4096, "uint8", "shared") ALLOC(D, 1, "uint64", "local")
+        ALLOC(F, 8, "uint32", "local") ALLOC(R, 32, "float32", "local")
+        "for i in range(32):\n    S[i * 128 + tx] = T.uint8(0x38)\n"
+        "for i in range(4):\n"
+        "    F[i] = T.Cast('uint32', (127 + (i * 32 + tx % 32) % 3) * 256)\n"
+        "    F[4 + i] = T.Cast('uint32', (127 + (i * 32 + tx % 32) % 5) * 65536)\n"
+        "T.ptx.tcgen05.st(P[1], *[F[i] for i in range(8)], shape='32x32b', num=8)\n"
+        "T.ptx.tcgen05.wait.st()\nT.ptx.fence.proxy_async()\n" BLOCK_BARRIER
+        "T.ptx.tcgen05.encode_matrix_descriptor(D.data, S.data, 8, 16, 0)\n"
+        "if tx == 0:\n    for j in range(2):\n"
+        "        T.ptx.tcgen05_mma_block_scale_block_ss(P[0], D[0], D[0], T.uint32(0x288a0000) | T.Cast('uint32', tx + 32)"
+        " & T.uint32(48), P[1], P[1] + T.uint32(4), j, 'mma', 'cta_group::1', 'kind::mxf8f6f4', 'block_scale', 'block32', 'p6')\n"
+        "    " TCGEN_COMMIT FIRST_PHASE
+        "T.ptx.tcgen05.ld(P[0], " ALL_REGISTERS(32) ", shape='32x32b', num=32, col=8)\nT.ptx.tcgen05.wait.ld()\n"
+        "for i in range(32):\n    C[tx, i] = R[i]\n"));
+    for (size_t i = 0; i < (size_t)128 * 32; i++)
+        cr_assert_eq(element(&run, 0, i), 64 << (i / 32 % 3 + (8 + i % 32) % 5), "at %zu", i);
+}
+
+Test(instructions, barriers_count_votes) {
+    Run run = run_clean(kernel(I32("B", "6, 128"), LAUNCH(128) ALLOC(R, 1, "uint32", "local")
+        "for i in range(2):\n"
+        "    B[i, tx] = T.cuda.syncthreads_and(tx + i)\n"
+        "    B[2 + i, tx] = T.cuda.syncthreads_or(tx // 127 * i)\n"
+        "B[4, tx] = T.tl.syncthreads_count(tx % 4)\n"
+        "T.ptx.bar_red_popc_count(R[0], 1, 128, tx < 70, 'red', 'popc', 'u32', 'p3')\n"
+        "B[5, tx] = T.Cast('int32', R[0])\n"));
+    for (size_t tx = 0; tx < 128; tx++) {
+        const double expected[] = {0, 1, 0, 1, 96, 70};
+        for (size_t i = 0; i < COUNT_OF(expected); i++)
+            cr_assert_eq(element(&run, 0, i * 128 + tx), expected[i], "row %zu of %zu", i, tx);
+    }
+}
+
 Test(instructions, movmatrix_transposes) {
     Run run = run_clean(kernel(I32("B", "64"), LAUNCH(32) ALLOC(R, 1, "int32", "local")
         "R[0] = tx * 2 + (tx * 2 + 1) * 65536\n"

@@ -63,8 +63,6 @@ static void guess_growth(const Guesser *g, const Carried *carried) {
     propose(g, term_le(terms, terms->zero, head));
     if (carried->closed)
         return;
-    if (carried->depth)
-        propose(g, term_le(terms, head, term_constant(terms, carried->depth - 1)));
     propose(g, term_le(terms, after_steps(g, start, step.lo > -LONGEST_STEP ? step.lo : 0), head));
     propose(g, term_le(terms, head, after_steps(g, start, step.hi < LONGEST_STEP ? step.hi : 0)));
 }
@@ -249,9 +247,23 @@ static void borrow(const Guesser *g, const Recurrence *from, size_t count) {
     }
 }
 
+// A stage stays on its ring in every loop of the nest.
+static void guess_rings(const Guesser *g, const Recurrence *from) {
+    Terms *terms = g->terms;
+    VEC_EACH (stage, from->carried) {
+        if (!stage->depth || stage->closed)
+            continue;
+        Term head = translated(g, from, stage->head);
+        propose(g, term_le(terms, terms->zero, head));
+        propose(g, term_le(terms, head, term_constant(terms, stage->depth - 1)));
+    }
+}
+
 void guess_candidates(Facts *facts, Recurrence *root) {
     size_t *own = ARENA_ARRAY(facts->arena, size_t, root->nest.count);
     for (size_t i = 0; i < root->nest.count; i++) {
+        VEC_EACH (from, root->nest)
+            guess_rings(&(Guesser){facts, facts->terms, root->nest.items[i]}, *from);
         guess_own(&(Guesser){facts, facts->terms, root->nest.items[i]}, root);
         own[i] = root->nest.items[i]->candidates.count;
     }
