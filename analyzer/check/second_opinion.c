@@ -338,12 +338,13 @@ static bool run_at(Facts *facts, Model *sizes) {
     if (!arguments.error) {
         ExecRequest request = arguments_request(arena, &arguments, false);
         request.step_limit = is_costly ? PRODUCTS_STEP_LIMIT : step_limit;
-        if (!facts->sizes.count && !is_faulty && is_small_pipeline(facts, &arguments))
+        bool runs_whole = !facts->sizes.count && !is_faulty && is_small_pipeline(facts, &arguments);
+        if (runs_whole)
             request.step_limit = PIPELINE_STEP_LIMIT;
         request.keep_going = may_prove && !is_costly;
         request.track_inputs = true;
         fix_set_scalars(facts, arena, &request);
-        if (sizes && suspect && (is_costly || !may_prove))
+        if (sizes && suspect && !runs_whole && (is_costly || !may_prove))
             choose_blocks(facts, sizes, &request);
         result = exec_run(arena, &request);
     }

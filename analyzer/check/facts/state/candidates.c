@@ -33,14 +33,23 @@ static bool is_about_heads(const Guesser *g, Term term) {
     return term->newest >= g->recurrence->own_from;
 }
 
+// A for loop that runs to its end, and whose variables have closed forms, needs no invariant.
+static bool is_solved(const Guesser *g) {
+    VEC_EACH (carried, g->recurrence->carried) {
+        if (!carried->closed)
+            return false;
+    }
+    return g->recurrence->count && g->recurrence->leaves == g->terms->zero;
+}
+
 static void propose(const Guesser *g, Term holds) {
     Recurrence *recurrence = g->recurrence;
     VEC_EACH (known, recurrence->candidates) {
         if (known->holds == holds)
             return;
     }
-    if (recurrence->candidates.count < MOST_CANDIDATES && !(holds->origins & ORIGIN_UNSETTLED) &&
-        is_about_heads(g, holds))
+    if (!is_solved(g) && recurrence->candidates.count < MOST_CANDIDATES &&
+        !(holds->origins & ORIGIN_UNSETTLED) && is_about_heads(g, holds))
         VEC_PUSH(g->terms->arena, recurrence->candidates, (Candidate){holds});
 }
 
