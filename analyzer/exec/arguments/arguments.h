@@ -25,8 +25,9 @@ typedef struct {
     NamedValues suggestions; // the same, but they yield to the shapes of what is given
     const Given *given;      // optional: one for each parameter
     uint64_t seed;
-    size_t byte_limit;    // for all the parameters' storage together; 0 means none
-    uint64_t trial_steps; // optional: a lower limit for all trial runs together
+    size_t byte_limit; // for all the parameters' storage together; 0 means none
+    // Optional: a lower limit for all trial runs together. With it, a large array repeats itself.
+    uint64_t trial_steps;
     BarrierMode barriers;
     IrClauses contract; // what is given must keep it, and what is seeded does
 } ArgumentsRequest;

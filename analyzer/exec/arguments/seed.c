@@ -8,11 +8,13 @@
 #include "ir/walk.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     MOST_ATTEMPTS = 200,
     TRIAL_STEPS = 1 << 22, // for all attempts together
     SMALL_COUNT = 9,       // how many values an index or divisor takes when nothing tells
+    PERIOD = 262139,       // of sparing values; a prime, so that no stride of a tile meets it
     CLAMP_MARGIN = 2,      // how far a clamped index strays, so that the clamp has work to do
 };
 
@@ -30,7 +32,7 @@ static void fill_floats(Array *array, SeedRange range, uint64_t *random) {
         range.low = fmax(range.low, 0x1p-8);
     for (size_t i = 0; i < array->count; i++) {
         double value = range.low + (range.high - range.low) * next_fraction(random);
-        array_set(array, i, (IrScalar){.f = ir_scalar_round(array->type, value)});
+        array_set(array, i, (IrScalar){.f = value});
     }
 }
 
@@ -41,6 +43,17 @@ static void fill_freely(Array *array, uint64_t *random) {
     }
     for (size_t i = 0; i < array->count; i++)
         array_set_bits(array, i, next_random(random) >> (64 - array->type.bits));
+}
+
+// A short run reads little of a large array, so only its start is drawn, and the rest repeats that.
+static void fill_sparingly(Array *array, uint64_t *random) {
+    Array start = *array;
+    start.count = array->count < PERIOD ? array->count : PERIOD;
+    fill_freely(&start, random);
+    size_t item = array_item_size(array->type);
+    for (size_t at = PERIOD; at < array->count; at += PERIOD)
+        memcpy(array->data + at * item, array->data,
+               (array->count - at < PERIOD ? array->count - at : PERIOD) * item);
 }
 
 static double clamp(double value, double low, double high) {
@@ -126,13 +139,13 @@ static void fill_integers(Arena *scratch, Array *array, SeedRange range, unsigne
 }
 
 static void fill(Arena *scratch, Parameter *parameter, const Need *need, unsigned attempt,
-                 uint64_t random) {
+                 uint64_t random, bool is_sparing) {
     Array *array = &parameter->values;
     bool is_scalar_integer = !parameter->has_storage && ir_type_is_integer(array->type);
     if (is_scalar_integer && (!attempt || !need->flags))
         return;
     if (!need->flags) {
-        fill_freely(array, &random);
+        (is_sparing ? fill_sparingly : fill_freely)(array, &random);
     } else if (ir_type_is_float(array->type)) {
         SeedRange range = within_bounds((SeedRange){attempt ? 0 : -1, 1}, need);
         fill_floats(array, attempt % 2 ? range : narrowed(range, attempt, &random), &random);
@@ -142,6 +155,16 @@ static void fill(Arena *scratch, Parameter *parameter, const Need *need, unsigne
     }
 }
 
+static uint64_t steps_to_copy(const Arguments *arguments) {
+    uint64_t steps = 0;
+    for (size_t i = 0; i < arguments->function->function.params.count; i++) {
+        const Parameter *parameter = &arguments->parameters[i];
+        if (parameter->has_storage)
+            steps += (parameter->span * ir_type_storage_bits(parameter->values.type) + 7) / 64;
+    }
+    return steps;
+}
+
 // Whether other values might avoid a fault that these run into.
 static bool is_rejected(Arena *scratch, const Arguments *arguments, uint64_t limit,
                         uint64_t *steps) {
@@ -149,9 +172,7 @@ static bool is_rejected(Arena *scratch, const Arguments *arguments, uint64_t lim
     request.step_limit = limit;
     request.track_inputs = true;
     ExecResult result = exec_run(scratch, &request);
-    *steps += result.steps;
-    for (size_t i = 0; i < arguments->function->function.params.count; i++)
-        *steps += request.arguments[i].bytes / 8;
+    *steps += result.steps + steps_to_copy(arguments);
     if (result.status != EXEC_FAULT || !result.findings.count)
         return false;
     return result.findings.items[result.findings.count - 1].steered;
@@ -159,12 +180,12 @@ static bool is_rejected(Arena *scratch, const Arguments *arguments, uint64_t lim
 
 // Fills the parameters that have a need, or else the others. True if there is one.
 static bool fill_all(Arena *scratch, Arguments *arguments, const Need *needs, bool needy,
-                     uint64_t seed, unsigned attempt) {
+                     const ArgumentsRequest *request, unsigned attempt) {
     bool any = false;
     for (size_t i = 0; i < arguments->function->function.params.count; i++) {
         if (arguments->parameters[i].seeded && (needs[i].flags != 0) == needy) {
             fill(scratch, &arguments->parameters[i], &needs[i], attempt,
-                 stream_of(seed, i, attempt));
+                 stream_of(request->seed, i, attempt), request->trial_steps != 0);
             any = true;
         }
     }
@@ -211,12 +232,14 @@ void seed_parameters(const Outline *outline, Arguments *arguments,
         limit = request->trial_steps;
     Need *needs = needs_of_parameters(outline, arguments->function);
     note_contract(outline->arena, arguments, contract, needs);
-    fill_all(outline->arena, arguments, needs, false, seed, 0);
+    fill_all(outline->arena, arguments, needs, false, request, 0);
     // Every attempt draws alike within the contract, so trials hide no fault that it allows.
     uint64_t steps = 0, drawn = stream_of(seed, arguments->function->function.params.count, 0);
-    for (unsigned attempt = 0; attempt < MOST_ATTEMPTS && steps < limit; attempt++) {
+    // A trial is of no use if it leaves nothing for a second.
+    unsigned attempts = steps_to_copy(arguments) < limit ? MOST_ATTEMPTS : 0;
+    for (unsigned attempt = 0; attempt < attempts && steps < limit; attempt++) {
         Arena *scratch = arena_new(outline->arena);
-        bool filled = fill_all(scratch, arguments, needs, true, seed, attempt);
+        bool filled = fill_all(scratch, arguments, needs, true, request, attempt);
         bool kept = filled && contract_keep(scratch, arguments, contract, drawn, &steps);
         bool rejected = kept ? is_rejected(scratch, arguments, limit, &steps) : attempt > 0;
         arena_free(scratch);
@@ -225,6 +248,6 @@ void seed_parameters(const Outline *outline, Arguments *arguments,
     }
     // Nothing helped, so the fault is shown on the most ordinary values.
     restore_scalars(outline, arguments);
-    fill_all(outline->arena, arguments, needs, true, seed, 0);
+    fill_all(outline->arena, arguments, needs, true, request, 0);
     contract_keep(outline->arena, arguments, contract, drawn, &steps);
 }

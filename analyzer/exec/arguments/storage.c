@@ -31,10 +31,22 @@ static void copy_bits(uint8_t *to, size_t to_bit, const uint8_t *from, size_t fr
         to[to_bit / 8] |= (uint8_t)((from[from_bit / 8] >> from_bit % 8 & 1) << to_bit % 8);
 }
 
+// How many scalars at a time lie end to end.
+static size_t run_length(const Parameter *parameter) {
+    Shape shape = parameter->values.shape;
+    if (!parameter->strides)
+        return parameter->values.count;
+    size_t run = 1;
+    for (size_t i = shape.rank;
+         i-- && (shape.extents[i] == 1 || (size_t)parameter->strides[i] == run);)
+        run *= (size_t)shape.extents[i];
+    return run;
+}
+
 static void transfer(const Parameter *parameter, const Array *array, uint8_t *storage,
                      bool to_storage) {
     size_t bits = ir_type_storage_bits(array->type), item = 8 * array_item_size(array->type);
-    size_t run = !parameter->strides && bits == item ? array->count : 1;
+    size_t run = bits == item ? run_length(parameter) : 1;
     for (size_t i = 0; i < array->count; i += run) {
         size_t place = place_of(parameter, i) * bits;
         if (to_storage)

@@ -162,7 +162,13 @@ HOT void run_ring(Machine *m, Value *r, const Instr *in, IrOp op, IrType type) {
 }
 
 HOT void run_divide(Value *r, const Instr *in) {
-    REG(result).scalar.i = ir_scalar_divide(in->op, REG(a).scalar.i, REG(b).scalar.i);
+    IrScalar a = REG(a).scalar, b = REG(b).scalar;
+    if (a.i < 0 || b.u & (b.u - 1))
+        REG(result).scalar.i = ir_scalar_divide(in->op, a.i, b.i);
+    else if (in->op == IR_OP_DIV || in->op == IR_OP_FLOORDIV)
+        REG(result).scalar.u = a.u >> __builtin_ctzll(b.u);
+    else
+        REG(result).scalar.u = a.u & (b.u - 1);
     REG(result).taint = REG(a).taint;
 }
 

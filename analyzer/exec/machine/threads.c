@@ -122,11 +122,16 @@ static void join_allreduce(const BlockRun *block, IrAllreduce kind) {
     *(kind == IR_ALLREDUCE_SHUFFLES ? &launch->warp_sync : &launch->join) = next_time(block->m);
 }
 
+// Of what is not negative. Widths are nearly always powers of two, and dividing is slow.
+static int64_t within_width(int64_t number, int64_t width) {
+    return width & (width - 1) ? number % width : number & (width - 1);
+}
+
 // As CUDA's: a source beyond the group of `width` lanes means the thread itself.
 static int64_t source_lane(IrOp op, int64_t lane, int64_t by, int64_t width) {
-    int64_t start = lane - lane % width;
+    int64_t start = lane - within_width(lane, width);
     switch (op) {
-    case IR_OP_WARP_SHUFFLE: return start + (by % width + width) % width;
+    case IR_OP_WARP_SHUFFLE: return start + within_width(by, width);
     case IR_OP_WARP_SHUFFLE_UP: return lane - by < start ? lane : lane - by;
     case IR_OP_WARP_SHUFFLE_DOWN: return lane + by >= start + width ? lane : lane + by;
     default: return (lane ^ by) >= start + width ? lane : lane ^ by;
@@ -148,7 +153,7 @@ static Value own_lane(const BlockRun *block, uint32_t thread) {
 static Value shuffled(const BlockRun *block, uint32_t thread) {
     Machine *m = block->m;
     const Instr *in = m->at;
-    int64_t size = block->launch->kernel->warp_size, first = thread - thread % size;
+    int64_t size = block->launch->kernel->warp_size, first = thread - within_width(thread, size);
     if (in->op == IR_OP_WARP_LANE)
         return own_lane(block, thread);
     if (in->op == IR_OP_WARP_ACTIVEMASK) {
@@ -162,7 +167,7 @@ static Value shuffled(const BlockRun *block, uint32_t thread) {
     if (width.scalar.i < 1 || width.scalar.i > size)
         halt(m, EXEC_UNSUPPORTED, "a shuffle's width does not fit the warp");
     int64_t source =
-        first + source_lane(in->op, thread % size, (uint32_t)by.scalar.u, width.scalar.i);
+        first + source_lane(in->op, thread - first, (uint32_t)by.scalar.u, width.scalar.i);
     if (is_present(block, source))
         return registers_of(block->m, (uint32_t)source)[in->a];
     pass_time(m, NULL);

@@ -4,6 +4,12 @@
 
 enum { LARGEST_TEAM = 1 << 16, COMPONENTS_A_STEP = 256, THREADS_A_STEP = 64 };
 
+// Where each of its threads stands.
+static const Instr *const *stops_of(const Team *team, const Crew *crew) {
+    const Member *first = &team->members[crew->first];
+    return &first->block->at[first->rank];
+}
+
 static void survey(const Team *team, Crew *crew) {
     const Member *members = &team->members[crew->first];
     crew->earliest = member_at(members);
@@ -59,13 +65,17 @@ static bool can_move(const Team *team, const Member *member) {
 
 // The first of the crew's earliest threads, if they can all move.
 static Member *leader_of(const Team *team, const Crew *crew) {
-    Member *leader = NULL;
-    for (Member *member = &team->members[crew->first];
-         member < &team->members[crew->first + crew->size]; member++) {
-        if (member_at(member) != crew->earliest)
+    Member *members = &team->members[crew->first], *leader = NULL;
+    const Instr *const *stops = stops_of(team, crew);
+    const Crew *free_warp = NULL; // the answer is the same for all its threads that await nothing
+    for (uint32_t i = 0; i < crew->size; i++) {
+        Member *member = &members[i];
+        if (stops[i] != crew->earliest || (!member->gate && member->warp == free_warp))
             continue;
         if (!can_move(team, member))
             return NULL;
+        if (!member->gate && stops[i]->opcode != OP_AWAIT)
+            free_warp = member->warp;
         leader = leader ? leader : member;
     }
     return leader;
@@ -135,10 +145,11 @@ static void form_group(const Team *team, const Member *leader, GroupKind kind) {
     for (const Crew *warp = warps; warp < warps + (by_warp ? 1 : team->warps_in_block); warp++) {
         if (kind == GROUP_ORDERLY && (warp->earliest != in || !leader_of(team, warp)))
             continue;
+        const Member *members = &team->members[warp->first];
+        const Instr *const *stops = stops_of(team, warp);
         for (uint32_t i = 0; i < warp->size; i++) {
-            const Member *member = &team->members[warp->first + i];
-            if (member_at(member) == in && (kind != GROUP_ABLE || can_move(team, member)))
-                block->group[block->size++] = member->rank;
+            if (stops[i] == in && (kind != GROUP_ABLE || can_move(team, &members[i])))
+                block->group[block->size++] = members->rank + i;
         }
     }
 }
@@ -202,9 +213,10 @@ static bool passes(Team *team, Member *member) {
 // `moving` of its threads leave `in`. A call that all of them make together ends a split.
 static void note_leaving(const Team *team, Crew *crew, const Instr *in, uint32_t moving,
                          bool is_joint) {
+    const Instr *const *stops = stops_of(team, crew);
     uint32_t present = 0;
     for (uint32_t i = 0; i < crew->size; i++)
-        present += member_at(&team->members[crew->first + i]) == in;
+        present += stops[i] == in;
     if (in != crew->earliest || moving < present)
         crew->is_split = true;
     else if (crew->is_uniform && is_joint)
