@@ -22,12 +22,15 @@ static bool is_symbol(Term term, SymbolKind kind) {
 static Term summed_to(Terms *terms, Term term) {
     TermSet set = {0};
     Term index = NULL;
-    if (term->origins & ORIGIN_OPAQUE)
-        term_gather(terms->arena, &set, term);
+    if (!(term->origins & ORIGIN_OPAQUE))
+        return NULL;
+    Arena *scratch = arena_new(terms->arena);
+    term_gather(scratch, &set, term);
     VEC_EACH (part, set.list) {
         if (is_symbol(*part, SYMBOL_PREFIX_SUM) && (!index || (*part)->args[0]->id > index->id))
             index = (*part)->args[0];
     }
+    arena_free(scratch);
     return index;
 }
 

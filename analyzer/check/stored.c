@@ -60,7 +60,8 @@ static Term bounds_of_loads(const StoredBounds *stored, Term term) {
     Terms *terms = stored->facts->terms;
     TermSet set = {0};
     Term all = terms->one;
-    term_gather(terms->arena, &set, term);
+    Arena *scratch = arena_new(terms->arena);
+    term_gather(scratch, &set, term);
     VEC_EACH (part, set.list) {
         const IndexTable *table = table_of(stored, storage_loaded(stored->facts, *part));
         for (size_t i = 0; table && i <= stored->limits.count; i++) {
@@ -68,6 +69,7 @@ static Term bounds_of_loads(const StoredBounds *stored, Term term) {
                 all = term_and(terms, all, bound_on(stored, i, *part));
         }
     }
+    arena_free(scratch);
     return all;
 }
 
@@ -155,17 +157,24 @@ static StoredBounds *find_bounds(Facts *facts) {
     return stored;
 }
 
-Solution prove_with_stored_bounds(Facts *facts, const Question *question) {
-    Terms *terms = facts->terms;
+static bool loads_stored_integer(const Facts *facts, Term term) {
+    Arena *scratch = arena_new(facts->arena);
     TermSet set = {0};
-    bool reads_back = false;
-    if (question->fault->origins & ORIGIN_OPAQUE && !facts->incomplete && question->first.place &&
-        !question->second.place)
-        term_gather(terms->arena, &set, question->fault);
+    bool loads = false;
+    term_gather(scratch, &set, term);
     VEC_EACH (part, set.list) {
         const Storage *storage = storage_loaded(facts, *part);
-        reads_back |= storage && storage->allocation && is_integral(symbol_of(*part).result);
+        loads |= storage && storage->allocation && is_integral(symbol_of(*part).result);
     }
+    arena_free(scratch);
+    return loads;
+}
+
+Solution prove_with_stored_bounds(Facts *facts, const Question *question) {
+    Terms *terms = facts->terms;
+    bool reads_back = question->fault->origins & ORIGIN_OPAQUE && !facts->incomplete &&
+                      question->first.place && !question->second.place &&
+                      loads_stored_integer(facts, question->fault);
     if (reads_back && !facts->stored)
         facts->stored = find_bounds(facts);
     Term bounds = reads_back ? bounds_of_loads(facts->stored, question->fault) : terms->one;

@@ -32,7 +32,7 @@ static int by_age(const void *a, const void *b) {
 }
 
 typedef struct {
-    Arena *arena;
+    Arena *arena, *scratch;
     TermSet formula;
     Map listed;
     TermVec order;
@@ -43,7 +43,7 @@ static void list_variables(Ordering *ordering, TermVec terms, Origin origin) {
     VEC_EACH (term, terms) {
         if ((*term)->kind == TERM_VAR && (*term)->own_origin == origin &&
             map_get(&ordering->formula.seen, *term) &&
-            map_add(ordering->arena, &ordering->listed, *term))
+            map_add(ordering->scratch, &ordering->listed, *term))
             VEC_PUSH(ordering->arena, ordering->order, *term);
     }
     if (ordering->order.count > first)
@@ -51,21 +51,21 @@ static void list_variables(Ordering *ordering, TermVec terms, Origin origin) {
 }
 
 static void list_loops(Ordering *ordering, const Instance *instance) {
-    Steps steps = instance->place ? shown_steps(ordering->arena, instance->place) : (Steps){0};
+    Steps steps = instance->place ? shown_steps(ordering->scratch, instance->place) : (Steps){0};
     VEC_EACH (step, steps) {
         TermSet parts = {0};
-        term_gather(ordering->arena, &parts, instance_term(instance, (*step)->term));
+        term_gather(ordering->scratch, &parts, instance_term(instance, (*step)->term));
         list_variables(ordering, parts.list, ORIGIN_LOOP);
     }
 }
 
 TermVec witness_order(Facts *facts, const Question *question, const Term *terms, size_t count) {
-    Ordering ordering = {facts->arena};
+    Ordering ordering = {facts->arena, arena_new(facts->arena)};
     for (size_t i = 0; i < count; i++)
-        term_gather(facts->arena, &ordering.formula, terms[i]);
+        term_gather(ordering.scratch, &ordering.formula, terms[i]);
     VEC_EACH (size, facts->sizes) {
         if (facts->contract && contract_mentions(facts->contract, *size))
-            term_gather(facts->arena, &ordering.formula, *size);
+            term_gather(ordering.scratch, &ordering.formula, *size);
     }
     list_variables(&ordering, ordering.formula.list, ORIGIN_SIZE);
     list_loops(&ordering, &question->first);
@@ -84,6 +84,7 @@ TermVec witness_order(Facts *facts, const Question *question, const Term *terms,
             VEC_PUSH(facts->arena, ordering.order, magnitude);
         }
     }
+    arena_free(ordering.scratch);
     return ordering.order;
 }
 

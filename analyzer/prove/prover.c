@@ -11,6 +11,7 @@ enum {
     THEORY_ROUNDS = 8,
     PLAIN_SIZE = 24,
     LARGE_SIZE = 128,
+    HOPELESS_SIZE = 1024, // isl spends its whole budget on writing such a formula out
     MOST_CASES = 16,
     MOST_CONGRUENCES_IN_ISL = 1,
     MOST_FORKS_IN_ISL = 8,
@@ -200,8 +201,11 @@ static bool suits_z3(Prover *prover, const Query *query, Bulk bulk) {
 Solution prover_solve_unbudgeted(Prover *prover, const Query *query) {
     Solution solution = {SOLUTION_UNKNOWN};
     prover->operations++;
-    if (suits_z3(prover, query, bulk_of(prover->terms, query->formula)))
+    Bulk bulk = bulk_of(prover->terms, query->formula);
+    if (suits_z3(prover, query, bulk))
         solution = z3_solve_linear(prover, query);
+    if (prover->z3 && solution.reason && bulk.size > HOPELESS_SIZE)
+        return solution;
     return solution.kind == SOLUTION_UNKNOWN ? isl_solve(prover, query) : solution;
 }
 

@@ -38,7 +38,8 @@ Term term_rebuild(Terms *terms, Term old, const Term *args) {
 }
 
 static Term rewrite_arguments(TermRewriter *rewriter, Term term) {
-    Term args[TERM_MAX_ARGS] = {term, term, term};
+    Term args[TERM_MAX_ARGS];
+    args[0] = args[1] = args[2] = term;
     bool changed = false;
     for (size_t i = 0; i < term->count; i++) {
         args[i] = term_rewrite(rewriter, term->args[i]);
@@ -58,8 +59,13 @@ Term term_rewrite(TermRewriter *rewriter, Term term) {
     return result;
 }
 
+static Term unless_it_may_mention(TermRewriter *rewriter, Term term) {
+    Term inner = rewriter->context;
+    return term->id < inner->id || term->newest < inner->newest ? term : NULL;
+}
+
 Term term_substitute(Terms *terms, Term term, Term from, Term to) {
-    TermRewriter rewriter = {.terms = terms};
+    TermRewriter rewriter = {terms, .replace = unless_it_may_mention, .context = (void *)from};
     map_put(terms->arena, &rewriter.memo, from, to);
     return term_rewrite(&rewriter, term);
 }
@@ -104,9 +110,37 @@ void term_gather(Arena *arena, TermSet *set, Term term) {
     VEC_PUSH(arena, set->list, term);
 }
 
+TermVec term_variables(Terms *terms, Term term) {
+    TermVec *vars = map_get(&terms->variables, term);
+    if (vars)
+        return *vars;
+    Arena *scratch = arena_new(terms->arena);
+    TermSet set = {0};
+    term_gather(scratch, &set, term);
+    vars = ARENA_NEW(terms->arena, TermVec);
+    VEC_EACH (part, set.list) {
+        if ((*part)->kind == TERM_VAR)
+            VEC_PUSH(terms->arena, *vars, *part);
+    }
+    arena_free(scratch);
+    map_put(terms->arena, &terms->variables, term, vars);
+    return *vars;
+}
+
+static bool has_variable(Terms *terms, Term term, Term var) {
+    TermVec vars = term_variables(terms, term);
+    VEC_EACH (listed, vars) {
+        if (*listed == var)
+            return true;
+    }
+    return false;
+}
+
 bool term_mentions(Terms *terms, Term term, Term inner) {
     if (term->id <= inner->id || term->newest < inner->newest)
         return term == inner;
+    if (inner->kind == TERM_VAR)
+        return has_variable(terms, term, inner);
     Arena *scratch = arena_new(terms->arena);
     TermSet set = {0};
     term_gather(scratch, &set, term);

@@ -63,7 +63,7 @@ typedef struct {
     TermVec all; // all.items[id - 1]
     Term *table;
     size_t capacity;
-    Map negations, bounds[2]; // memos
+    Map negations, bounds[2], variables; // memos
     Term zero, one;
     TermVec cut;     // what was replaced by an opaque variable for its size
     bool overflowed; // a sum or a product was, and its parts are not listed there
@@ -255,6 +255,8 @@ typedef struct {
     TermVec list;
 } TermSet;
 void term_gather(Arena *arena, TermSet *set, Term term);
+// In the order of term_gather. The list is shared.
+TermVec term_variables(Terms *terms, Term term);
 bool term_mentions(Terms *terms, Term term, Term inner);
 bool term_mentions_any(Terms *terms, Term term, TermVec vars);
 

@@ -15,6 +15,7 @@ enum {
     BACKSTOP_MILLISECONDS = 10000,
     MAX_PROBES = 120,
     MAX_INPUT_PROBES = 60,
+    FAR_FROM_LEAST = 64,
 };
 
 typedef struct {
@@ -339,12 +340,15 @@ static bool may_probe(Encoding *e) {
 }
 
 // Gallops up from the least conceivable value, since witnesses tend to be small, and then bisects.
-// False if Z3 gave up on the way.
+// A large value is often the least already, which one probe shows. False if Z3 gave up on the way.
 static bool minimise(Encoding *e, Term objective, Solution *best) {
     Wide lo = wide_max(objective->range.lo, INT64_MIN), stride = 0;
+    bool has_tried_edge = false;
     for (Wide hi = model_value(best->model, objective); lo < hi;
          hi = model_value(best->model, objective)) {
-        Wide probe = lo + wide_min(stride, (hi - lo) / 2);
+        bool at_edge = !has_tried_edge && stride > 1 && hi - lo > FAR_FROM_LEAST;
+        has_tried_edge |= at_edge;
+        Wide probe = at_edge ? hi - 1 : lo + wide_min(stride, (hi - lo) / 2);
         VEC_PUSH(e->arena, e->assertions, at_most(e, value_of(e, objective), number(e, probe)));
         Solution solution = may_probe(e) ? check(e) : (Solution){SOLUTION_UNKNOWN};
         e->prover->operations++;

@@ -185,14 +185,16 @@ bool is_common(Facts *facts, const Access *write, const Access *read, Term var) 
 }
 
 TermVec free_variables(Facts *facts, const Access *write, const Access *read, Term address) {
-    TermSet set = {0};
+    const Term parts[] = {address, write->place->path};
     TermVec free = {0};
-    term_gather(facts->arena, &set, address);
-    term_gather(facts->arena, &set, write->place->path);
-    VEC_EACH (term, set.list) {
-        if ((*term)->kind == TERM_VAR && (*term)->own_origin == ORIGIN_LOOP &&
-            !is_common(facts, write, read, *term))
-            VEC_PUSH(facts->arena, free, *term);
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        TermVec vars = term_variables(facts->terms, parts[i]);
+        VEC_EACH (var, vars) {
+            if ((*var)->own_origin == ORIGIN_LOOP &&
+                !(i && term_mentions(facts->terms, address, *var)) &&
+                !is_common(facts, write, read, *var))
+                VEC_PUSH(facts->arena, free, *var);
+        }
     }
     return free;
 }

@@ -257,3 +257,15 @@ Test(solvers, z3_proves_that_rows_of_symbolic_length_do_not_overlap) {
     Term meet = term_eq(terms, cells[0], cells[1]);
     cr_assert_eq(z3_solve(prover, &(Query){term_and(terms, facts, meet)}).kind, SOLUTION_NONE);
 }
+
+Test(solvers, find_a_large_least_value_in_few_probes) {
+    Arena *arena = arena_new(NULL);
+    Terms *terms = terms_new(arena);
+    Prover *prover = prover_new(terms);
+    Term n = term_var(terms, "n", ORIGIN_SIZE, (Interval){0, INT32_MAX});
+    Term formula = term_lt(terms, term_constant(terms, INT32_MAX), term_scale(terms, n, 512));
+    Solution solution = z3_solve_linear(prover, &(Query){formula, {&n, 1}});
+    cr_assert(solution.kind == SOLUTION_FOUND && model_value(solution.model, n) == 1 << 22);
+    cr_assert_leq(prover->operations, 4);
+    arena_free(arena);
+}

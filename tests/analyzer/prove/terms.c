@@ -119,3 +119,15 @@ Test(terms, become_opaque_past_the_limits) {
     cr_assert(deep->range.lo == 1 && deep->range.hi == INT32_MAX);
     cr_assert(wide->range.lo <= TERM_MAX_DEPTH + 1);
 }
+
+Test(terms, list_each_variable_once) {
+    Terms *terms = terms_new(test_arena());
+    Term n = size(terms, "n"), unused = size(terms, "k"), m = size(terms, "m");
+    Term term = term_add(terms, term_min(terms, n, m), term_mul(terms, n, m));
+    TermVec vars = term_variables(terms, term);
+    cr_assert_eq(vars.count, 2);
+    cr_assert(term_mentions(terms, term, n) && term_mentions(terms, term, m));
+    cr_assert_not(term_mentions(terms, term, unused));
+    cr_assert_eq(term_substitute(terms, term, unused, n), term);
+    cr_assert_eq(term_substitute(terms, term, m, n), term_add(terms, n, term_mul(terms, n, n)));
+}

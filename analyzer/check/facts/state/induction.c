@@ -36,13 +36,14 @@ static Term known_in(const Induction *induction, const Loop *loop, size_t ended,
 }
 
 static Term outermost_choice(Terms *terms, Term term) {
+    Arena *scratch = arena_new(terms->arena);
     TermSet set = {0};
-    term_gather(terms->arena, &set, term);
-    for (size_t i = set.list.count; i-- > 0;) {
-        if (set.list.items[i]->kind == TERM_CHOICE)
-            return set.list.items[i];
-    }
-    return NULL;
+    Term choice = NULL;
+    term_gather(scratch, &set, term);
+    VEC_EACH (part, set.list)
+        choice = (*part)->kind == TERM_CHOICE ? *part : choice;
+    arena_free(scratch);
+    return choice;
 }
 
 static bool holds_by_cases(Prover *prover, Term known, Term goal, int depth) {
