@@ -31,7 +31,7 @@ Job = Callable[[Path, set[str]], object]
 
 
 def as_many_as_unpacked(value: Any) -> Iterator[Any]:
-    for frame, _ in traceback.walk_stack(sys._getframe()):
+    for frame, _ in traceback.walk_stack(sys._getframe(1)):
         operation, count = frame.f_code.co_code[frame.f_lasti : frame.f_lasti + 2]
         if dis.opname[operation] == "UNPACK_SEQUENCE":
             return iter([value] * count)
