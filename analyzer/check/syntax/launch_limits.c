@@ -57,7 +57,7 @@ static bool replace(LaunchLimit *limit, int64_t value) {
 bool launch_limits_of(IrRef function, LaunchLimits *limits) {
     static const char *const keys[] = {"max_block_size_x", "max_block_size_y", "max_block_size_z"};
     IrTarget target = ir_target(function);
-    if (target == IR_TARGET_NONE && ir_writes_barriers(function))
+    if (target == IR_TARGET_NONE && ir_writes_barriers(function) && !ir_is_device_kernel(function))
         target = IR_TARGET_CUDA; // a TIRx kernel gets its target only when it is built
     *limits = kinds[target];
     bool known = limits->block.sure != 0;

@@ -115,4 +115,14 @@ Test(soundness, of_bare_pointers) {
     cr_assert_eq(verdicts.assumes.count, 1);
     cr_expect_str_eq(verdicts.assumes.items[0], "A points at 127 elements or more");
 }
+
+// Any other device kernel may be for a target with other limits.
+Test(soundness, of_a_launch_with_no_target) {
+    static const Case cases[] = {
+        {RULE_BAD_THREAD_BINDING, "", FLOATS(A, 65536),
+         "T.func_attr({`'tirlint.explicit_barriers': True|'calling_conv': 2`})\n"
+         "by = T.launch_thread('blockIdx.y', 65536)\nA[by] = 0"},
+    };
+    EXPECT_VERDICTS(cases);
+}
 // clang-format on
