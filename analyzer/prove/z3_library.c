@@ -3,6 +3,16 @@
 #include <dlfcn.h>
 #include <string.h>
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+
+// The leak checker guesses the size of an opened library's thread-local block from its address. At
+// some addresses it guesses wrong, and crashes.
+__attribute__((visibility("default"))) const char *__asan_default_options(void) {
+    return "intercept_tls_get_addr=0";
+}
+#endif
+
 static void close_context(void *resource) {
     Z3 *z3 = resource;
     if (z3->linear)
