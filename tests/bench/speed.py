@@ -83,7 +83,9 @@ class Bench:
     def wider(self, name, kernel, count):
         small, large = (once(*self.command, self.script(kernel(n))) for n in (count, count * 1000))
         before, after = small.total("solver_operations"), large.total("solver_operations")
-        settled = not any(m.steps()["run"] or m.total("unknown") for m in (small, large))
+        settled = not any(
+            m.steps()["run"] or m.total("unknown") or m.total("refuted") for m in (small, large)
+        )
         ratio = f"{max(after, 1) / max(before, 1):.2f} times the operations"
         met = settled and after <= 2 * before
         self.row(f"{name}, extents × 1,000", f"{after:,}", f"{before:,}", ratio, "≤ 2", met, large)
