@@ -54,10 +54,11 @@ test-python: all $(TOOLS)/ready
 
 # TileLang brings a TVM of its own, so it gets its own environment.
 TILELANG_PYTHON ?= build/tilelang/bin/python
-build/tilelang/ready: .ci/requirements-tilelang.txt
+
+build/%/ready: .ci/requirements-%.txt
 	@packaging/apt-install python3-venv
-	python3 -m venv build/tilelang
-	build/tilelang/bin/pip install -q --only-binary :all: -r $< || $(WITHOUT_TVM)
+	python3 -m venv $(@D)
+	$(@D)/bin/pip install -q --only-binary :all: -r $< || $(WITHOUT_TVM)
 	touch $@
 
 # A Python of your own is used as it is.
@@ -98,11 +99,6 @@ mutation:
 
 # The peer is TVM 0.26, since a later one can't load the corpus's dumps.
 PEER_PYTHON ?= build/peer/bin/python
-build/peer/ready: .ci/requirements-peer.txt
-	@packaging/apt-install python3-venv
-	python3 -m venv build/peer
-	build/peer/bin/pip install -q --only-binary :all: -r $< || $(WITHOUT_TVM)
-	touch $@
 
 bench: all $(call venv_of,$(PEER_PYTHON))
 	$(PEER_PYTHON) tests/bench/speed.py --tirlint $(BUILD)/tirlint; missed=$$?; \

@@ -27,12 +27,6 @@ static IrRef own_rank(IrExpansion *x) {
     return ir_call(x->arena, IR_OP_CLUSTER_RANK, IR_INT64, (IrList){0});
 }
 
-static IrRef without_conversions(IrRef address) {
-    while (address_conversion(address))
-        address = address_conversion(address);
-    return address;
-}
-
 // NULL unless the integer is known to be an address.
 static IrRef mapped_pointer(IrExpansion *x, IrRef bits) {
     AddressBits address = x_address_bits(x, bits);

@@ -28,7 +28,7 @@ static void meet_voters(IrExpansion *x, IrRef number) {
     if (number)
         meet(x, IR_MEETING_NAMED, number, x_int(x, 0), IR_MEET_BOTH);
     else
-        X_SYNC(x, IR_OP_STORAGE_SYNC, ir_string(x->arena, "shared"));
+        x_meet_block(x);
 }
 
 static IrWalk stop_at_return(IrRef node, void *context) {

@@ -361,6 +361,11 @@ void x_end(IrExpansion *x) {
     x_do(x, ir_make(x->arena, head));
 }
 
+void x_end_to(IrExpansion *x, const IrOpenBody *body) {
+    while (x->body != body)
+        x_end(x);
+}
+
 void x_aligned(IrExpansion *x, IrElements start, int64_t bytes) {
     IrRef offset = ir_binary(x->arena, IR_OP_MUL, start.first,
                              x_int(x, ir_type_storage_bits(start.view->type) / 8));

@@ -126,6 +126,7 @@ void x_if(IrExpansion *x, IrRef condition);
 void x_else(IrExpansion *x);
 void x_operation(IrExpansion *x, IrEngine engine); // what the engine does, up to x_end
 void x_end(IrExpansion *x);
+void x_end_to(IrExpansion *x, const IrOpenBody *body); // all that was opened within it
 
 // ---- Synchronisation.
 #define X_SYNC(x, op, ...)                                                                         \

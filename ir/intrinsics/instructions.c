@@ -180,6 +180,10 @@ bool x_is_tilelang(IrExpansion *x) {
     return x_function_has(x, question, stop_at_tilelang);
 }
 
+void x_meet_block(IrExpansion *x) {
+    X_SYNC(x, IR_OP_STORAGE_SYNC, ir_string(x->arena, "shared"));
+}
+
 void x_meet_warp(IrExpansion *x) {
     X_SYNC(x, IR_OP_MEET, x_int(x, IR_MEETING_WARP), x_int(x, 0), x_int(x, 0),
            x_int(x, IR_MEET_BOTH));

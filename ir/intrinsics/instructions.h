@@ -83,6 +83,7 @@ IrRef x_swizzled(IrExpansion *x, IrRef chunk, IrRef position, int64_t row);
 // ---- Synchronisation.
 IrRef x_converge(IrExpansion *x); // a warp meets without ordering memory; gives the lane
 IrRef x_elected(IrExpansion *x);  // a warp meets, and this holds in its first lane
+void x_meet_block(IrExpansion *x);
 void x_meet_warp(IrExpansion *x);
 void x_commit(IrExpansion *x, IrEngine engine);
 void x_await(IrExpansion *x, IrEngine engine, IrRef in_flight, IrAwait what);

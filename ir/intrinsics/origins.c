@@ -36,15 +36,18 @@ IrRef address_conversion(IrRef node) {
     return converts ? node->call.args.items[0] : NULL;
 }
 
+IrRef without_conversions(IrRef address) {
+    while (address_conversion(address))
+        address = address_conversion(address);
+    return address;
+}
+
 // In TIRx it is a statement, whose first operand is its destination.
 IrRef converted_address(IrRef call) {
     IrList args = call->call.args;
     size_t at =
         args.count > 2 && (args.items[2]->kind != IR_STRING || cell_writer(call) != WRITES_PEER);
-    IrRef address = args.count ? args.items[at] : call;
-    while (address_conversion(address))
-        address = address_conversion(address);
-    return address;
+    return without_conversions(args.count ? args.items[at] : call);
 }
 
 size_t formula_terms(const char *formula) {
@@ -81,10 +84,8 @@ size_t x_possible_destinations(const IrExpansion *x, IrRef call) {
 }
 
 IrRef x_named_cell(IrExpansion *x, IrRef operand) {
-    if (is_called(ir_as_written(operand), "cuda.cvta_generic_to_shared", 1)) {
-        while (address_conversion(operand))
-            operand = address_conversion(operand);
-    }
+    if (is_called(ir_as_written(operand), "cuda.cvta_generic_to_shared", 1))
+        operand = without_conversions(operand);
     IrList parts = operand->kind == IR_CALL ? operand->call.args : (IrList){0};
     if (ir_is_call(operand, IR_OP_ADDRESS_OF) && parts.count == 1)
         return parts.items[0]->kind == IR_LOAD ? parts.items[0] : NULL;

@@ -22,6 +22,7 @@ IrRef converted_address(IrRef call);
 
 // What this converts from one kind of address to another, or NULL.
 IrRef address_conversion(IrRef node);
+IrRef without_conversions(IrRef address);
 
 // How many of a call's first operands it may assign to, if they are loads.
 size_t x_possible_destinations(const IrExpansion *x, IrRef call);

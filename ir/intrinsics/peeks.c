@@ -21,12 +21,6 @@ typedef struct {
     bool is_misused, passes_a_wait;
 } PeekFlow;
 
-static IrRef plain_address(IrRef address) {
-    while (address_conversion(address))
-        address = address_conversion(address);
-    return address;
-}
-
 static IrRef storage_of(const PeekFlow *flow, IrRef access) {
     return x_storage(flow->x, access->access.buffer->buffer.data);
 }
@@ -98,7 +92,7 @@ static IrList only_awaited(const PeekFlow *flow, IrRef statement) {
 static void retry(PeekFlow *flow, IrList awaited) {
     Arena *arena = flow->x->arena;
     flow->is_misused |= flow->held & STALE || awaited.count < 2 ||
-                        !ir_equal(arena, plain_address(awaited.items[0]), flow->mbarrier) ||
+                        !ir_equal(arena, without_conversions(awaited.items[0]), flow->mbarrier) ||
                         !ir_equal(arena, awaited.items[1], flow->parity);
     flow->passes_a_wait |= (flow->held & AFTER_WAIT) != 0;
 }
@@ -228,7 +222,7 @@ static void follow(PeekFlow *flow, IrRef statement) {
 
 PeekUse x_peek_use(IrExpansion *x) {
     const IrRef *args = x->call->call.args.items;
-    PeekFlow flow = {x, args[0], plain_address(args[1]), args[2]};
+    PeekFlow flow = {x, args[0], without_conversions(args[1]), args[2]};
     IrList indices = args[0]->access.indices;
     if (args[0]->kind != IR_LOAD || indices.count != 1 || indices.items[0]->kind != IR_INT_IMM ||
         !is_own(&flow, args[0]) ||

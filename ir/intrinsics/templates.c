@@ -146,7 +146,7 @@ static bool is_of_block(IrExpansion *x, const AllReduce *reduce) {
 
 static void wait_for_all(IrExpansion *x, const AllReduce *reduce, int64_t number) {
     if (is_of_block(x, reduce)) {
-        X_SYNC(x, IR_OP_STORAGE_SYNC, ir_string(x->arena, "shared"));
+        x_meet_block(x);
         return;
     }
     X_SYNC(x, IR_OP_MEET, x_int(x, IR_MEETING_NAMED), x_int(x, number), x_int(x, reduce->waiting),

@@ -84,9 +84,7 @@ static IrWalk stop_at_use(IrRef node, void *context) {
 
 IrRef x_allocated_address(IrExpansion *x) {
     const IrRef *args = x->call->call.args.items;
-    IrRef address = args[1];
-    while (address_conversion(address))
-        address = address_conversion(address);
+    IrRef address = without_conversions(args[1]);
     IrRef slot = ir_is_call(address, IR_OP_ADDRESS_OF) ? x_named_cell(x, address) : NULL;
     IrRef source = slot && slot->type.bits == 32 ? x_source_of(x, slot) : NULL;
     if (!source || cell_writer(source) != WRITES_COLUMNS || args[0]->kind != IR_LOAD ||

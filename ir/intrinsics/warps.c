@@ -124,10 +124,6 @@ static IrRef reduce_warp(IrExpansion *x) {
     return total_of_lanes(x, op, x_value(x, 0), x_immediate(x, 2));
 }
 
-static void meet_block(IrExpansion *x) {
-    X_SYNC(x, IR_OP_STORAGE_SYNC, ir_string(x->arena, "shared"));
-}
-
 // (value, operation, warps, scratch). No barrier follows the last load.
 static void reduce_block(IrExpansion *x) {
     IrOp op = named_operation(x);
@@ -142,7 +138,7 @@ static void reduce_block(IrExpansion *x) {
     x_if(x, x_less(x, lane, x_int(x, 1)));
     x_store(x, scratch, x_over(x, thread, WARP_LANES), total);
     x_end(x);
-    meet_block(x);
+    x_meet_block(x);
     x_if(x, x_less(x, thread, x_int(x, WARP_LANES)));
     IrRef part = x_choose(x, x_less(x, lane, x_index(x, 2)), x_load(x, scratch, lane), none);
     total = total_of_lanes(x, op, x_bind(x, "total", part), WARP_LANES);
@@ -150,7 +146,7 @@ static void reduce_block(IrExpansion *x) {
     x_store(x, scratch, x_int(x, 0), total);
     x_end(x);
     x_end(x);
-    meet_block(x);
+    x_meet_block(x);
     x_yield(x, x_load(x, scratch, x_int(x, 0)));
 }
 

@@ -87,6 +87,10 @@ bool loop_encloses(const Loop *outer, const Loop *inner) {
     return !outer || outer == inner;
 }
 
+bool awaits_barriers(const Kernel *kernel) {
+    return kernel && (!kernel->explicit_barriers || kernel->is_promised_barriers);
+}
+
 bool loop_touches(const Facts *facts, const Loop *loop, const Storage *storage, bool writes) {
     VEC_EACH (index, storage->accesses) {
         if (*index >= loop->first && *index < loop->end &&

@@ -471,6 +471,8 @@ SolutionKind facts_find_input(Facts *facts);
 // All that is known to hold at a place, soft guards aside.
 Term facts_at(Facts *facts, const Place *place);
 
+bool awaits_barriers(const Kernel *kernel); // that a pass will insert; false for NULL
+
 // Whether `outer` is `inner` or a loop around it. NULL stands for the whole function.
 bool loop_encloses(const Loop *outer, const Loop *inner);
 const Loop *loop_common(const Loop *a, const Loop *b);

@@ -175,10 +175,6 @@ void walk_thread_binding(Walk *w, IrRef node) {
     w->phase = phase;
 }
 
-bool awaits_barriers(const Kernel *kernel) {
-    return kernel && (!kernel->explicit_barriers || kernel->is_promised_barriers);
-}
-
 Optional open_optional(Walk *w, IrRef condition, size_t first_access) {
     bool refuses = condition && !ir_is_call(condition, IR_OP_THREAD_INVARIANT);
     // It does not get as far as the loads in a condition.

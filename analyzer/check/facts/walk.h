@@ -303,7 +303,6 @@ Counter new_counter(Walk *w, IrList vars, Term extent, bool split);
 // `condition` has made the accesses from `first_access` on; a for loop has none.
 Optional open_optional(Walk *w, IrRef condition, size_t first_access);
 void close_optional(Walk *w, Optional optional, Term barriers);
-bool awaits_barriers(const Kernel *kernel); // that a pass will insert; false for NULL
 void walk_thread_binding(Walk *w, IrRef node);
 void doubt_loop_or_binding(Walk *w, IrRef loop);
 void doubt_pipeline(Walk *w, IrRef loop);

@@ -192,11 +192,9 @@ static bool counts_blocks(Terms *terms, const Kernel *kernel, Term var) {
 
 // A block's index stays: under a causal mask it decides how far the ring is filled.
 static TilePart part_of_read(Facts *facts, const Access *read) {
-    TermSet set = {0};
-    TermVec vars = {0};
-    term_gather(facts->arena, &set, read->address);
-    VEC_EACH (var, set.list) {
-        if ((*var)->kind == TERM_VAR && (*var)->own_origin == ORIGIN_LOOP &&
+    TermVec all = term_variables(facts->terms, read->address), vars = {0};
+    VEC_EACH (var, all) {
+        if ((*var)->own_origin == ORIGIN_LOOP &&
             !counts_blocks(facts->terms, read->place->kernel, *var))
             VEC_PUSH(facts->arena, vars, *var);
     }

@@ -59,14 +59,6 @@ static Access *in_iteration(Facts *facts, const Access *read, const Loop *loop, 
     return moved;
 }
 
-static bool is_written_in(const Facts *facts, const Storage *storage, const Loop *loop) {
-    VEC_EACH (index, storage->accesses) {
-        if (*index >= loop->first && *index < loop->end && facts->accesses.items[*index].writes)
-            return true;
-    }
-    return false;
-}
-
 // Whether the loop writes the storage and moves the read's address, but the extent of no inner
 // loop.
 static bool may_be_pipeline(const Facts *facts, const Loop *loop, const Access *read) {
@@ -76,7 +68,7 @@ static bool may_be_pipeline(const Facts *facts, const Loop *loop, const Access *
                 !((read->address->origins | loop->counter.extent->origins) & ORIGIN_OPAQUE);
     for (const Loop *inner = read->place->loop; fits && inner != loop; inner = inner->parent)
         fits = !counter_feeds(terms, &loop->counter, inner->counter.extent);
-    return fits && is_written_in(facts, read->storage, loop);
+    return fits && loop_touches(facts, loop, read->storage, true);
 }
 
 // Double buffering: a loop reads what its previous iteration wrote, and at first what came before.

@@ -222,8 +222,7 @@ static void add_back_end_doubts(Pair *pair, const Access *a, const Access *b) {
     if (kernel->syncs_warps)
         pair_doubt(pair, "a call may order the threads of one warp",
                    term_ne(terms, warp, rival_term(rivals, warp)));
-    if ((!kernel->explicit_barriers || kernel->is_promised_barriers) &&
-        a->storage->scope == IR_SCOPE_GLOBAL &&
+    if (awaits_barriers(kernel) && a->storage->scope == IR_SCOPE_GLOBAL &&
         may_get_barrier(rivals->facts, kernel->first, kernel->end))
         pair_doubt(pair, "a barrier that TVM inserts for shared memory may order these too",
                    in_one_round(rivals, a, b));

@@ -65,7 +65,7 @@ static void copy_cells(IrExpansion *x, const TileRegion *from, const TileRegion 
     }
     move(x, from, source, unless_by_engine(x, is_inside(x, from, source, false), from, to), to,
          target, unless_by_engine(x, is_inside(x, to, target, false), to, from));
-    operation_close_to(x, outer);
+    x_end_to(x, outer);
 }
 
 // (from, to)

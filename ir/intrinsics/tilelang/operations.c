@@ -94,11 +94,6 @@ void region_store(IrExpansion *x, const TileRegion *tile, TilePoint point, IrRef
                      ir_cast(x->arena, tile->buffer->type, value)));
 }
 
-void operation_close_to(IrExpansion *x, const IrOpenBody *body) {
-    while (x->body != body)
-        x_end(x);
-}
-
 // ---- Annotations. The reader puts each after the operands, as a key and a value.
 
 bool ir_is_tile_operation(const char *name) {

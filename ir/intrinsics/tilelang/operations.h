@@ -44,7 +44,6 @@ TilePoint region_matching(IrExpansion *x, const TileRegion *from, TilePoint poin
 IrList region_indices(IrExpansion *x, const TileRegion *tile, TilePoint point);
 IrRef region_load(IrExpansion *x, const TileRegion *tile, TilePoint point);
 void region_store(IrExpansion *x, const TileRegion *tile, TilePoint point, IrRef value);
-void operation_close_to(IrExpansion *x, const IrOpenBody *body);
 
 // ---- Annotations.
 IrRef operation_option(const IrExpansion *x, const char *key);

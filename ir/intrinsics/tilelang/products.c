@@ -46,7 +46,7 @@ static void multiply(IrExpansion *x, IrEngine engine) {
     // The checker follows no value through a sum, so C and one term stand outside it.
     region_store(x, &c, target,
                  X_OP(ADD, X_OP(ADD, x_sum(x, zero, k, last, terms[0]), terms[1]), start));
-    operation_close_to(x, outer);
+    x_end_to(x, outer);
 }
 
 static void multiply_by_warpgroups(IrExpansion *x) {

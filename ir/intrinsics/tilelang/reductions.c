@@ -103,7 +103,7 @@ static void scan(IrExpansion *x, IrOp op) {
     const IrOpenBody *outer = x->body;
     TilePoint point = region_each_cell(x, &from, SIZE_MAX);
     region_store(x, &to, region_matching(x, &from, point, &to), region_load(x, &from, point));
-    operation_close_to(x, outer);
+    x_end_to(x, outer);
     TilePoint before = point = region_each_cell(x, &from, axis);
     IrRef last = X_OP(SUB, from.extents[axis], x_int(x, 1)), step = region_counter(x, last);
     before.at[axis] = backwards ? X_OP(SUB, last, step) : step;

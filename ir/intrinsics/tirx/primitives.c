@@ -12,11 +12,6 @@ bool tile_needs(Primitive *p, bool holds, const char *problem) {
     return !p->problem && !p->x->declined;
 }
 
-void x_end_to(IrExpansion *x, const IrOpenBody *body) {
-    while (x->body != body)
-        x_end(x);
-}
-
 bool tile_is_in_tensor_memory(IrRef buffer) {
     const char *scope = buffer->buffer.data->var.scope;
     return scope && strcmp(scope, "tmem") == 0;
@@ -150,5 +145,5 @@ void tile_barrier(Primitive *p) {
         X_SYNC(x, IR_OP_MEET, x_int(x, IR_MEETING_NAMED), x_int(x, WARPGROUP_BARRIER),
                x_int(x, IR_WARPGROUP), x_int(x, IR_MEET_BOTH));
     else if (p->scope == BY_BLOCK)
-        X_SYNC(x, IR_OP_STORAGE_SYNC, ir_string(x->arena, "shared"));
+        x_meet_block(x);
 }

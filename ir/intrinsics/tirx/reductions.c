@@ -204,14 +204,14 @@ static void reduce(Primitive *p) {
         tile_take_by_name(p, call.to);
         tile_needs_any_share(p, call.from);
     }
-    if (p->scope == BY_THREAD)
+    if (p->scope == BY_THREAD) {
         tile_needs_no_overlap(p, call.to, 2);
-    if (p->scope == BY_THREAD)
         reduce_own(p, &call, tile_dimensions(call.to), tile_dimensions(call.from), 0);
-    else if (scope == IR_SCOPE_LOCAL)
+    } else if (scope == IR_SCOPE_LOCAL) {
         in_registers(p, &call);
-    else
+    } else {
         in_shared_memory(p, &call);
+    }
 }
 
 PRIMITIVE(reduce)

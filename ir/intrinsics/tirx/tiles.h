@@ -140,8 +140,6 @@ bool tile_needs_hardware_swizzle(Primitive *p, const TileView *tile);
 // The problem of a tile that is no box in its layout.
 bool tile_needs_slice(Primitive *p, const TileView *tile);
 
-void x_end_to(IrExpansion *x, const IrOpenBody *body);
-
 // Defines a row's function.
 #define PRIMITIVE(function)                                                                        \
     static void function##_row(IrExpansion *x) {                                                   \
