@@ -1,0 +1,44 @@
+// What the methods of `compare` are asked, and what they answer.
+#pragma once
+
+#include "analyzer/run/execution.h"
+
+// Two functions in which the checker found no error.
+typedef struct {
+    Runnable before, after;
+    // For each parameter of `before`, the position of its partner in `after`; SIZE_MAX for a
+    // scalar that has none.
+    const size_t *partners;
+    RunOptions options; // the contract, the sizes that are fixed, the barriers and the seed
+} KernelPair;
+
+// From the weakest claim to the strongest.
+typedef enum { SAME_UNPROVED, SAME_OVER_REALS, SAME_BIT_FOR_BIT } Sameness;
+
+// A place where the two computations don't match. Whatever is not known is all zeros.
+typedef struct {
+    const char *reason;
+    IrRef parameter;    // of `before`
+    VEC(int64_t) cell;  // an index for each of its dimensions
+    NamedValues sizes;  // and scalar arguments, by their names in `before`
+    Site before, after; // the statements
+} Parting;
+
+typedef VEC(Parting) Partings;
+
+typedef struct {
+    Sameness sameness;
+    Partings partings; // at least one, unless it is proved
+    Strings assumes;
+    uint64_t solver_operations;
+} EqualityProof;
+
+// Inputs on which both functions were evaluated, with results that rounding does not explain.
+typedef struct {
+    Parting parting;
+    IrType type;
+    IrScalar before, after; // the cell's values
+    // The inputs of `before`. They may be too large to hold, so they are made on demand.
+    Array (*input)(Arena *arena, const void *context, size_t parameter);
+    const void *context;
+} Counterexample;
