@@ -39,12 +39,12 @@ typedef struct {
 } Scalarized;
 
 // An arm around a place that only some of the threads may take.
-typedef struct Parting {
-    const struct Parting *outer;
+typedef struct RoleSplit {
+    const struct RoleSplit *outer;
     unsigned depth; // from 1
     IrArm arm;
     const Loop *loop; // around it
-} Parting;
+} RoleSplit;
 
 // A statement that the threads which reach it do once among them.
 typedef struct {
@@ -64,7 +64,7 @@ typedef struct {
     Kernel *kernel;
     const Block *block;
     const Scalarized *scalarized; // optional
-    const Parting *parting;       // optional, and only where barriers are promised
+    const RoleSplit *parting;     // optional, and only where barriers are promised
     const TeamStatement *team;    // likewise
     IrRef function;
     uint32_t bound;         // a bit for each hardware index that a loop binds around it

@@ -8,8 +8,8 @@
 void enter_team_mark(Walk *w, IrRef mark) {
     IrArm arm;
     if (ir_as_arm(mark, &arm)) {
-        const Parting *outer = w->place.parting;
-        Parting parting = {outer, outer ? outer->depth + 1 : 1, arm, w->place.loop};
+        const RoleSplit *outer = w->place.parting;
+        RoleSplit parting = {outer, outer ? outer->depth + 1 : 1, arm, w->place.loop};
         w->place.parting = arena_copy(w->arena, &parting, sizeof parting);
     } else {
         TeamStatement team = {w->place.loop, ir_expanded_statement(mark->attr.body) != NULL};

@@ -1,7 +1,7 @@
 // Which places the barriers that a compiler has promised keep in step.
 #include "analyzer/check/order/order.h"
 
-static const Parting *at_depth(const Parting *parting, unsigned depth) {
+static const RoleSplit *at_depth(const RoleSplit *parting, unsigned depth) {
     while (parting && parting->depth > depth)
         parting = parting->outer;
     return parting && parting->depth == depth ? parting : NULL;
@@ -9,7 +9,7 @@ static const Parting *at_depth(const Parting *parting, unsigned depth) {
 
 // A count of 0 stands for the whole block.
 static IrThreadRange role_of(const Place *place) {
-    const Parting *parting = place->parting;
+    const RoleSplit *parting = place->parting;
     while (parting && !parting->arm.role.count)
         parting = parting->outer;
     return parting ? parting->arm.role : (IrThreadRange){0};
@@ -24,7 +24,7 @@ Footing footing_of(const Place *a, const Place *b) {
     if (ir_waives_barriers(a->kernel->function))
         return (Footing){FOOTING_WAIVED};
     for (unsigned depth = 1;; depth++) {
-        const Parting *p = at_depth(a->parting, depth), *q = at_depth(b->parting, depth);
+        const RoleSplit *p = at_depth(a->parting, depth), *q = at_depth(b->parting, depth);
         if (!p || !q || p->arm.branch != q->arm.branch || p->loop != q->loop)
             break;
         if (p->arm.is_else != q->arm.is_else)

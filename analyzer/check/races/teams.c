@@ -38,7 +38,7 @@ static bool pair_up_unordered(Pair *pair, const Access *a, const Access *b) {
 static bool few_threads_shake_hands(const Kernel *kernel) {
     VEC_EACH (at, kernel->events) {
         const SyncEvent *event = *at;
-        const Parting *parting = event->at.place->parting;
+        const RoleSplit *parting = event->at.place->parting;
         bool counts = event->op == IR_OP_MBARRIER_WAIT ||
                       (event->op == IR_OP_MBARRIER_ARRIVE && !term_is(event->count, 0));
         if (counts && parting && !parting->arm.role.count)
