@@ -8,7 +8,7 @@ endforeach()
 file(CONFIGURE OUTPUT generated/rule_list.h CONTENT "#define RULES(X)@rule_list@\n" @ONLY)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS prove/*.c check/*.c propose/*.c exec/*.c lower/*.c
-     report/*.c run/*.c)
+     report/*.c run/*.c compare/*.c)
 add_library(tir_analyzer STATIC ${sources})
 target_include_directories(tir_analyzer PUBLIC ${CMAKE_CURRENT_BINARY_DIR}/generated)
 # Z3 is not linked: it is loaded on first use, because starting it costs tens of milliseconds.

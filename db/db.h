@@ -40,6 +40,13 @@ typedef struct {
     double worst_error, rtol, atol;
 } DbComparison;
 
+typedef struct {
+    const char *function, *reference, *verdict;
+    const char *equality, *reason, *cell; // optional
+    const char *sizes;                    // a JSON object
+    const char *expected, *actual;        // optional: the cell in the reference, and in this file
+} DbEquivalence;
+
 // One file in one run.
 typedef struct {
     const char *path;
@@ -51,7 +58,8 @@ typedef struct {
     const DbFunction *functions;
     const DbFinding *findings;
     const DbComparison *comparisons;
-    size_t function_count, finding_count, comparison_count;
+    const DbEquivalence *equivalences;
+    size_t function_count, finding_count, comparison_count, equivalence_count;
 } DbCheck;
 
 typedef struct {

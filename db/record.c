@@ -25,6 +25,12 @@ static void insert_results(Db *db, int64_t id, const DbCheck *check) {
                 row->function, row->buffer, row->reference, row->elements, row->mismatches,
                 row->worst_error, row->rtol, row->atol);
     }
+    for (size_t i = 0; i < check->equivalence_count; i++) {
+        const DbEquivalence *row = &check->equivalences[i];
+        EXECUTE(db, "INSERT INTO equivalences VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", "ittttttttt",
+                id, row->function, row->reference, row->verdict, row->equality, row->reason,
+                row->cell, row->sizes, row->expected, row->actual);
+    }
 }
 
 static void insert_check(Db *db, int64_t run, const DbCheck *check) {

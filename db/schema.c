@@ -35,6 +35,12 @@ static const char *const migrations[] = {
     "  mismatches INTEGER NOT NULL, worst_error REAL, rtol REAL, atol REAL);\n"
     "CREATE INDEX comparisons_by_check ON comparisons (check_id);\n"
     "CREATE TABLE cache (key TEXT PRIMARY KEY, report BLOB NOT NULL);\n",
+
+    "CREATE TABLE equivalences (\n"
+    "  check_id INTEGER NOT NULL REFERENCES checks ON DELETE CASCADE, function TEXT NOT NULL,\n"
+    "  reference TEXT NOT NULL, verdict TEXT NOT NULL, equality TEXT, reason TEXT, cell TEXT,\n"
+    "  sizes TEXT NOT NULL, expected TEXT, actual TEXT);\n"
+    "CREATE INDEX equivalences_by_check ON equivalences (check_id);\n",
 };
 
 enum { SCHEMA_VERSION = sizeof migrations / sizeof *migrations };
@@ -61,8 +67,9 @@ static int schema_version(Db *db) {
     return version;
 }
 
+// The queries need only the tables of schema 1, so a file is migrated when it is next written.
 void db_inspect(Db *db) {
-    db->has_schema = schema_version(db) == SCHEMA_VERSION;
+    db->has_schema = schema_version(db) > 0;
 }
 
 void db_migrate(Db *db) {

@@ -189,6 +189,22 @@ IrList ir_entry_points(Arena *arena, IrRef module) {
     return ir_list_of(entries);
 }
 
+IrList ir_functions_reached(Arena *arena, IrRef module, IrRef function) {
+    IrVec reached = {0};
+    Map seen = {0};
+    map_add(arena, &seen, function);
+    VEC_PUSH(arena, reached, function);
+    for (size_t i = 0; i < reached.count; i++) {
+        IrList calls = ir_collect(arena, reached.items[i], IR_CALL);
+        IR_EACH (call, calls) {
+            IrRef callee = ir_callee(module, call, &(IrList){0});
+            if (callee && map_add(arena, &seen, callee))
+                VEC_PUSH(arena, reached, callee);
+        }
+    }
+    return ir_list_of(reached);
+}
+
 IrList ir_size_vars(Arena *arena, IrRef function) {
     IrVec sizes = {0};
     Map seen = {0};

@@ -74,6 +74,9 @@ IrRef ir_callee(IrRef module, IrRef call, IrList *arguments);
 // The functions that no other function calls.
 IrList ir_entry_points(Arena *arena, IrRef module);
 
+// The functions that `function` may run, itself first.
+IrList ir_functions_reached(Arena *arena, IrRef module, IrRef function);
+
 // The variables that the shapes, strides and offsets of a function's buffer parameters mention,
 // in order of first use. Scalar parameters that stand there are included.
 IrList ir_size_vars(Arena *arena, IrRef function);

@@ -4,8 +4,8 @@
 #include "analyzer/cli/recording.h"
 #include "analyzer/cli/running.h"
 #include "analyzer/command/files.h"
+#include "analyzer/compare/render.h"
 #include "analyzer/report/printable.h"
-#include "analyzer/run/render.h"
 
 #include <string.h>
 
@@ -39,11 +39,13 @@ static ExitStatus conclude(Arena *arena, const Running *running, const Bisection
                        : render_bisection_text(arena, bisection, terminal_has_colour()));
     if (bisection->culprit || bisection_inherited(arena, bisection).count)
         return EXIT_FINDINGS;
-    if (!bisection->uncompared.count)
-        return EXIT_CLEAN;
-    const Uncompared *first = bisection->uncompared.items;
-    return terminal_fail(arena, "%zu of %zu dumps could not be compared; %s: %s",
-                         bisection->uncompared.count, bisection->dumps, first->path, first->reason);
+    VEC_EACH (step, bisection->steps) {
+        if (step->method == BISECT_UNCOMPARED)
+            return terminal_fail(arena, "%zu of %zu dumps could not be compared; %s: %s",
+                                 bisection_count(bisection, BISECT_UNCOMPARED), bisection->dumps,
+                                 step->path, step->reason);
+    }
+    return EXIT_CLEAN;
 }
 
 ExitStatus command_bisect(Arena *arena, Strings arguments) {

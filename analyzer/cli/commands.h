@@ -10,6 +10,7 @@ Command command_history;
 Command command_explain;
 Command command_print;
 Command command_run;
+Command command_compare;
 Command command_bisect;
 
 // The table as help.

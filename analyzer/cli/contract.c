@@ -90,7 +90,7 @@ ExitStatus command_contract(Arena *arena, Strings arguments) {
         return EXIT_TROUBLE;
     Runnable kernel = kernel_prepare(arena, path, module, function);
     note_idle_assumptions(arena, asked, (IrList){&kernel.function, 1});
-    note_idle_settings(arena, command.check.settings, kernel.function);
+    note_idle_settings(arena, command.check.settings, (IrList){&kernel.function, 1});
     Proposal proposal = propose_contract(arena, kernel.module, kernel.function, &command.check);
     if (proposal.error)
         return terminal_fail(arena, "%s: %s", path, proposal.error);

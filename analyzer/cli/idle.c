@@ -18,13 +18,15 @@ void note_idle_assumptions(Arena *arena, IrAssumptions assumptions, IrList funct
     }
 }
 
-void note_idle_settings(Arena *arena, NamedValues settings, IrRef function) {
-    IrList names = ir_contract_names(arena, function);
+void note_idle_settings(Arena *arena, NamedValues settings, IrList functions) {
     VEC_EACH (setting, settings) {
         bool applies = false;
-        IR_EACH (name, names)
-            applies |= name->kind == IR_VAR && !ir_type_is_float(name->type) &&
-                       strcmp(ir_name(name), setting->name) == 0;
+        IR_EACH (function, functions) {
+            IrList names = ir_contract_names(arena, function);
+            IR_EACH (name, names)
+                applies |= name->kind == IR_VAR && !ir_type_is_float(name->type) &&
+                           strcmp(ir_name(name), setting->name) == 0;
+        }
         if (!applies)
             terminal_warn(
                 arena, "--set %s applied to no function: none has such a size or integer argument",

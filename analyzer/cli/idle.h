@@ -1,4 +1,4 @@
-// For the commands that take one function: notes on the options that don't apply to it.
+// For the commands that take few functions: notes on the options that don't apply to it.
 #pragma once
 
 #include "analyzer/report/verdicts.h"
@@ -6,4 +6,4 @@
 
 // `functions` come from ir_prepare. The notes go to standard error.
 void note_idle_assumptions(Arena *arena, IrAssumptions assumptions, IrList functions);
-void note_idle_settings(Arena *arena, NamedValues settings, IrRef function);
+void note_idle_settings(Arena *arena, NamedValues settings, IrList functions);

@@ -13,6 +13,8 @@ static const struct {
     {"contract", command_contract, "propose what a kernel's caller must guarantee"},
     {"lower", command_lower, "lower to flat loops over flat memory, pass by pass"},
     {"run", command_run, "execute a function, and compare its results"},
+    {"compare", command_compare,
+     "prove that two kernels compute the same, or show how they differ"},
     {"bisect", command_bisect, "find the pass that broke a kernel, from a dump after each"},
     {"explain", command_explain, "say what a rule means, with a faulty and a fixed kernel"},
     {"print", command_print, "list a file's IR, or convert it to tirlint's own JSON"},

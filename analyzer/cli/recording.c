@@ -1,6 +1,8 @@
 #include "analyzer/cli/recording.h"
 
 #include "analyzer/cli/cache.h"
+#include "analyzer/compare/render.h"
+#include "analyzer/report/render.h"
 #include "ir/query.h"
 #include "ir/read/read.h"
 
@@ -70,6 +72,57 @@ void record_run(Arena *arena, StoreChoice choice, Strings options, const Run *ru
                  (DbRun){"run", .checks = checks, .check_count = run->reference ? 2 : 1});
 }
 
+static DbEquivalence equivalence_row(Arena *arena, const Store *store, const Equivalence *found) {
+    const Counterexample *example = found->counterexample;
+    Json sizes = {.text = {arena}};
+    render_witness_json(&sizes, NULL, found->parting.sizes);
+    return (DbEquivalence){
+        .function = equivalence_name(found),
+        .reference = workspace_name(arena, &store->workspace, found->before.kernel.path),
+        .verdict = compare_verdict_name(found->verdict),
+        .equality = equality_name(found),
+        .reason = found->parting.reason,
+        .cell = parting_cell(arena, &found->parting),
+        .sizes = text_string(&sizes.text),
+        .expected = example ? scalar_text(arena, example->type, example->before) : NULL,
+        .actual = example ? scalar_text(arena, example->type, example->after) : NULL};
+}
+
+static void add_equivalences(Arena *arena, const Store *store, const Equivalence *found,
+                             size_t count, DbCheck *check) {
+    DbEquivalence *rows = ARENA_ARRAY(arena, DbEquivalence, count);
+    for (size_t i = 0; i < count; i++)
+        rows[i] = equivalence_row(arena, store, &found[i]);
+    check->equivalences = rows;
+    check->equivalence_count = count;
+}
+
+static DbCheck side_rows(Arena *arena, const Store *store, const ModuleComparison *comparison,
+                         bool is_after) {
+    VEC(ExecFinding) errors = {0};
+    VEC_EACH (found, comparison->functions) {
+        const CheckedKernel *side = is_after ? &found->after : &found->before;
+        VEC_EACH (error, side->errors)
+            VEC_PUSH(arena, errors, *error);
+    }
+    const Equivalence *any = comparison->functions.items;
+    return kernel_rows(arena, store, is_after ? &any->after.kernel : &any->before.kernel,
+                       errors.items, errors.count);
+}
+
+void record_comparison(Arena *arena, StoreChoice choice, Strings options,
+                       const ModuleComparison *comparison) {
+    Store store = store_open(arena, choice);
+    if (!store.db)
+        return;
+    DbCheck checks[] = {side_rows(arena, &store, comparison, false),
+                        side_rows(arena, &store, comparison, true)};
+    add_equivalences(arena, &store, comparison->functions.items, comparison->functions.count,
+                     &checks[1]);
+    store_record(arena, &store, options,
+                 (DbRun){"compare", .checks = checks, .check_count = COUNT_OF(checks)});
+}
+
 void record_bisection(Arena *arena, StoreChoice choice, Strings options, const char *folder,
                       const Bisection *bisection) {
     Store store = store_open(arena, choice);
@@ -81,5 +134,7 @@ void record_bisection(Arena *arena, StoreChoice choice, Strings options, const c
                         : store_rows(arena, &store, &(FileReport){.path = folder});
     if (bisection->mismatch)
         add_comparisons(arena, &store, bisection->mismatch, &check);
+    if (bisection->difference)
+        add_equivalences(arena, &store, bisection->difference, 1, &check);
     store_record(arena, &store, options, (DbRun){"bisect", .checks = &check, .check_count = 1});
 }

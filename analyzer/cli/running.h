@@ -1,4 +1,4 @@
-// What `tirlint run` and `tirlint bisect` share: their options, and progress on a terminal.
+// What `tirlint run`, `compare` and `bisect` share: their options, and progress on a terminal.
 #pragma once
 
 #include "analyzer/cli/store.h"
@@ -27,6 +27,9 @@ typedef struct {
     {"--max-steps", "N", "stop after so many steps (2000000000; 0: never)", option_count, \
      &(running).options.step_limit}, \
     {"--func", "NAME", "the function to run", option_text, &(running).function}, \
+    KERNEL_OPTIONS(running)
+
+#define KERNEL_OPTIONS(running) \
     OPTION_ASSUME(&(running).options.assumptions), \
     OPTION_PARAM(&(running).params), \
     OPTION_BARRIERS(&(running).options.barriers), \

@@ -23,6 +23,10 @@ const char *render_github(Arena *arena, const Rendering *rendering);
 void render_finding_text(Text *out, const char *path, const Diagnostic *finding, bool colour);
 void render_finding_json(Json *json, const char *path, const Diagnostic *finding);
 
+// Only its first place: the arrow and the quoted line, with `label` after the marks.
+void render_place_text(Text *out, const char *path, const Diagnostic *finding, const char *label,
+                       bool colour);
+
 // "n = 1, i = 127"
 const char *render_witness(Arena *arena, NamedValues witness);
 void render_witness_json(Json *json, const char *key, NamedValues witness);

@@ -133,3 +133,10 @@ void render_finding_text(Text *out, const char *path, const Diagnostic *finding,
         add_note(&page, "", *note);
     text_add(out, "\n");
 }
+
+void render_place_text(Text *out, const char *path, const Diagnostic *finding, const char *label,
+                       bool colour) {
+    Page page = {out, path, gutter_for(finding), colour ? "\033[1m" : "", colour ? "\033[0m" : ""};
+    add_arrow(&page, &finding->first.place, finding->function);
+    add_excerpt(&page, excerpt_of(&finding->first.place), label);
+}

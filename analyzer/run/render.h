@@ -1,15 +1,15 @@
-// Runs and bisections as text and JSON.
+// Runs as text and JSON, and the pieces of them that comparisons share.
 #pragma once
 
+#include "analyzer/report/json.h"
 #include "analyzer/report/report.h"
-#include "analyzer/run/bisect.h"
+#include "analyzer/run/run.h"
+
+enum { RUN_SCHEMA = 1 };
 
 // `run` has no error.
 const char *render_run_text(Arena *arena, const Run *run, const RunOptions *options, bool colour);
 const char *render_run_json(Arena *arena, const Run *run, const RunOptions *options);
-
-const char *render_bisection_text(Arena *arena, const Bisection *bisection, bool colour);
-const char *render_bisection_json(Arena *arena, const Bisection *bisection);
 
 // "passed", "failed" or "unfinished".
 const char *run_status(const Run *run);
@@ -18,5 +18,22 @@ const char *run_status(const Run *run);
 bool comparison_writer(Arena *arena, const Run *run, const Comparison *comparison,
                        Diagnostic *writer);
 
-// The rules of the errors that the first dump has.
-Strings bisection_inherited(Arena *arena, const Bisection *bisection);
+// Where a site of the kernel, or of a function that it calls, stands. False if it is all NULL.
+bool kernel_place(Arena *arena, const Runnable *kernel, Site site, Diagnostic *place);
+
+typedef struct {
+    Text text;
+    bool colour;
+} RunPage;
+
+// The line is made printable: it may hold names from the user's files.
+__attribute__((format(printf, 2, 3))) void page_add_line(RunPage *page, const char *format, ...);
+void page_add_finding(RunPage *page, const Runnable *kernel, const ExecFinding *found);
+void page_add_mismatches(RunPage *page, const Run *run);
+
+void render_exec_finding_json(Json *json, const Runnable *kernel, const ExecFinding *found);
+void render_shape_json(Json *json, const char *key, Shape shape);
+void render_scalar_json(Json *json, const char *key, IrType type, IrScalar value);
+// Each takes NULL for none.
+void render_statement_json(Json *json, const char *key, const char *path, const Diagnostic *place);
+void render_mismatches_json(Json *json, const Run *run);

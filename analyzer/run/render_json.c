@@ -1,22 +1,20 @@
-// Runs and bisections for a program.
+// Runs for a program.
 #include "analyzer/report/render.h"
 #include "analyzer/run/render.h"
 
 #include <math.h>
 
-enum { SCHEMA = 1 };
-
 const char *run_status(const Run *run) {
     return run_failed(run) ? "failed" : run_unfinished(run) ? "unfinished" : "passed";
 }
 
-static void add_finding(Json *json, const Runnable *kernel, const ExecFinding *found) {
+void render_exec_finding_json(Json *json, const Runnable *kernel, const ExecFinding *found) {
     Diagnostic diagnostic = report_finding(json->text.arena, kernel->path, kernel->written,
                                            found->function, &found->finding);
     render_finding_json(json, kernel->path, &diagnostic);
 }
 
-static void add_shape(Json *json, const char *key, Shape shape) {
+void render_shape_json(Json *json, const char *key, Shape shape) {
     json_open(json, key, '[');
     for (size_t i = 0; i < shape.rank; i++)
         json_int(json, NULL, shape.extents[i]);
@@ -24,7 +22,7 @@ static void add_shape(Json *json, const char *key, Shape shape) {
 }
 
 // What JSON's numbers, as we write them, cannot hold is a string: "nan", "inf".
-static void add_scalar(Json *json, const char *key, IrType type, IrScalar value) {
+void render_scalar_json(Json *json, const char *key, IrType type, IrScalar value) {
     if (ir_type_is_float(type) && isfinite(value.f))
         json_real(json, key, value.f);
     else if (!ir_type_is_float(type) && (type.code == IR_INT || value.i >= 0))
@@ -33,39 +31,41 @@ static void add_scalar(Json *json, const char *key, IrType type, IrScalar value)
         json_string(json, key, scalar_text(json->text.arena, type, value));
 }
 
-static void add_writer(Json *json, const Run *run, const Comparison *comparison) {
-    Diagnostic writer;
-    if (!comparison_writer(json->text.arena, run, comparison, &writer)) {
-        json_string(json, "written_by", NULL);
+void render_statement_json(Json *json, const char *key, const char *path, const Diagnostic *place) {
+    if (!place) {
+        json_string(json, key, NULL);
         return;
     }
-    IrSpan location = place_location(&writer.first.place, run->own.kernel.path);
-    json_open(json, "written_by", '{');
-    json_string(json, "function", writer.function);
-    json_string(json, "statement", writer.first.place.listing.text);
+    IrSpan location = place_location(&place->first.place, path);
+    json_open(json, key, '{');
+    json_string(json, "function", place->function);
+    json_string(json, "statement", place->first.place.listing.text);
     json_open(json, "location", '{');
     json_string(json, "file", location.file);
     json_int(json, "line", location.line);
     json_int(json, "column", location.column);
     json_close(json, '}');
-    render_witness_json(json, "witness", writer.first.witness);
+    render_witness_json(json, "witness", place->first.witness);
     json_close(json, '}');
 }
 
 static void add_worst(Json *json, const Run *run, const Comparison *comparison) {
     const Difference *difference = &comparison->difference;
     json_open(json, "worst", '{');
-    add_shape(json, "index", shape_index(json->text.arena, comparison->shape, difference->worst));
-    add_scalar(json, "actual", comparison->type, difference->actual);
-    add_scalar(json, "expected", comparison->expected_type, difference->expected);
+    render_shape_json(json, "index",
+                      shape_index(json->text.arena, comparison->shape, difference->worst));
+    render_scalar_json(json, "actual", comparison->type, difference->actual);
+    render_scalar_json(json, "expected", comparison->expected_type, difference->expected);
     json_real(json, "absolute", difference->absolute);
     json_real(json, "relative", difference->relative);
     json_real(json, "ulps", difference->ulps);
-    add_writer(json, run, comparison);
+    Diagnostic writer;
+    bool is_written = comparison_writer(json->text.arena, run, comparison, &writer);
+    render_statement_json(json, "written_by", run->own.kernel.path, is_written ? &writer : NULL);
     json_close(json, '}');
 }
 
-static void add_comparisons(Json *json, const Run *run) {
+void render_mismatches_json(Json *json, const Run *run) {
     json_open(json, "comparisons", '[');
     for (size_t i = 0; run && i < run->comparisons.count; i++) {
         const Comparison *comparison = &run->comparisons.items[i];
@@ -97,7 +97,7 @@ static void add_outputs(Json *json, const Execution *execution) {
         json_open(json, NULL, '{');
         json_string(json, "parameter", ir_name(params.items[i]));
         json_string(json, "dtype", ir_type_name(values->type).text);
-        add_shape(json, "shape", values->shape);
+        render_shape_json(json, "shape", values->shape);
         json_int(json, "never_written", (int64_t)execution_unwritten(execution, i));
         json_close(json, '}');
     }
@@ -106,19 +106,19 @@ static void add_outputs(Json *json, const Execution *execution) {
 
 static void add_findings(Json *json, const Execution *execution) {
     VEC_EACH (found, execution->result.findings)
-        add_finding(json, &execution->kernel, found);
+        render_exec_finding_json(json, &execution->kernel, found);
 }
 
 const char *render_run_json(Arena *arena, const Run *run, const RunOptions *options) {
     Json json = {.text = {arena}};
     const Execution *unfinished = run_unfinished(run);
     json_open(&json, NULL, '{');
-    json_int(&json, "schema", SCHEMA);
+    json_int(&json, "schema", RUN_SCHEMA);
     json_string(&json, "path", run->own.kernel.path);
     json_string(&json, "function", ir_name(run->own.kernel.function));
     json_string(&json, "status", run_status(run));
     json_string(&json, "reason", unfinished ? unfinished->result.reason : NULL);
-    add_scalar(&json, "seed", IR_TYPE(IR_UINT, 64), (IrScalar){.u = options->seed});
+    render_scalar_json(&json, "seed", IR_TYPE(IR_UINT, 64), (IrScalar){.u = options->seed});
     render_witness_json(&json, "sizes", arguments_named_values(arena, &run->own.arguments));
     json_int(&json, "steps", (int64_t)run->own.result.steps);
     json_open(&json, "findings", '[');
@@ -127,33 +127,8 @@ const char *render_run_json(Arena *arena, const Run *run, const RunOptions *opti
         add_findings(&json, run->reference);
     json_close(&json, ']');
     add_outputs(&json, &run->own);
-    add_comparisons(&json, run);
+    render_mismatches_json(&json, run);
     json_string(&json, "precision_unchecked", run->precision_unchecked);
-    json_close(&json, '}');
-    return json_finish(&json);
-}
-
-const char *render_bisection_json(Arena *arena, const Bisection *bisection) {
-    Json json = {.text = {arena}};
-    json_open(&json, NULL, '{');
-    json_int(&json, "schema", SCHEMA);
-    json_string(&json, "first_bad", bisection->culprit ? bisection->culprit->path : NULL);
-    json_int(&json, "dumps", (int64_t)bisection->dumps);
-    json_open(&json, "findings", '[');
-    for (size_t i = 0; bisection->culprit && i < bisection->new_errors.count; i++)
-        add_finding(&json, bisection->culprit, &bisection->new_errors.items[i]);
-    json_close(&json, ']');
-    add_comparisons(&json, bisection->mismatch);
-    Strings inherited = bisection_inherited(arena, bisection);
-    json_strings(&json, "inherited", inherited.items, inherited.count);
-    json_open(&json, "not_compared", '[');
-    VEC_EACH (dump, bisection->uncompared) {
-        json_open(&json, NULL, '{');
-        json_string(&json, "path", dump->path);
-        json_string(&json, "reason", dump->reason);
-        json_close(&json, '}');
-    }
-    json_close(&json, ']');
     json_close(&json, '}');
     return json_finish(&json);
 }

@@ -1,17 +1,12 @@
-// Runs and bisections for a reader.
+// Runs for a reader.
 #include "analyzer/report/printable.h"
 #include "analyzer/report/render.h"
 #include "analyzer/run/render.h"
+#include "ir/walk.h"
 
 #include <inttypes.h>
 
-typedef struct {
-    Text text;
-    bool colour;
-} RunPage;
-
-// Lines hold names from the user's files.
-__attribute__((format(printf, 2, 3))) static void add_line(RunPage *page, const char *format, ...) {
+void page_add_line(RunPage *page, const char *format, ...) {
     Text line = {.arena = page->text.arena};
     va_list arguments;
     va_start(arguments, format);
@@ -24,7 +19,7 @@ static const char *plural(size_t count) {
     return count == 1 ? "" : "s";
 }
 
-static void add_finding(RunPage *page, const Runnable *kernel, const ExecFinding *found) {
+void page_add_finding(RunPage *page, const Runnable *kernel, const ExecFinding *found) {
     Diagnostic diagnostic = report_finding(page->text.arena, kernel->path, kernel->written,
                                            found->function, &found->finding);
     render_finding_text(&page->text, kernel->path, &diagnostic, page->colour);
@@ -32,7 +27,7 @@ static void add_finding(RunPage *page, const Runnable *kernel, const ExecFinding
 
 static void add_findings(RunPage *page, const Execution *execution) {
     VEC_EACH (found, execution->result.findings)
-        add_finding(page, &execution->kernel, found);
+        page_add_finding(page, &execution->kernel, found);
 }
 
 bool comparison_writer(Arena *arena, const Run *run, const Comparison *comparison,
@@ -46,22 +41,46 @@ bool comparison_writer(Arena *arena, const Run *run, const Comparison *compariso
     return true;
 }
 
+static bool holds(Arena *arena, IrRef function, IrRef node) {
+    IrList nodes = ir_collect(arena, function, node->kind);
+    IR_EACH (candidate, nodes) {
+        if (candidate == node)
+            return true;
+    }
+    return false;
+}
+
+bool kernel_place(Arena *arena, const Runnable *kernel, Site site, Diagnostic *place) {
+    if (!site.statement)
+        return false;
+    IrRef owner = kernel->function;
+    IrList reached = ir_functions_reached(arena, kernel->module, kernel->function);
+    IR_EACH (function, reached) {
+        if (holds(arena, function, site.statement))
+            owner = function;
+    }
+    site.node = site.node ? site.node : site.statement;
+    Finding finding = {.message = "", .site = site_as_written(site)};
+    *place = report_finding(arena, kernel->path, kernel->written, owner, &finding);
+    return true;
+}
+
 static void add_writer(RunPage *page, const Run *run, const Comparison *comparison) {
     Arena *arena = page->text.arena;
     Diagnostic writer;
     if (!comparison_writer(arena, run, comparison, &writer)) {
-        add_line(page, "  the kernel never wrote it");
+        page_add_line(page, "  the kernel never wrote it");
         return;
     }
     const Location *place = &writer.first.place;
     const char *line = place->source.text ? place->source.text : place->listing.text;
     NamedValues witness = writer.first.witness;
-    add_line(page, "  last written at %s, in %s%s%s",
-             render_place(arena, place, run->own.kernel.path), writer.function,
-             witness.count ? ", when " : "", render_witness(arena, witness));
+    page_add_line(page, "  last written at %s, in %s%s%s",
+                  render_place(arena, place, run->own.kernel.path), writer.function,
+                  witness.count ? ", when " : "", render_witness(arena, witness));
     while (line && (*line == ' ' || *line == '\t'))
         line++;
-    add_line(page, "    %.300s", line ? line : "");
+    page_add_line(page, "    %.300s", line ? line : "");
 }
 
 static const char *parameter_name(const Execution *execution, size_t parameter) {
@@ -80,20 +99,20 @@ static void add_mismatch(RunPage *page, const Run *run, const Comparison *compar
     const Difference *difference = &comparison->difference;
     const char *name = parameter_name(&run->own, comparison->parameter);
     text_add(&page->text, page->colour ? "\033[1;31mmismatch\033[0m" : "mismatch");
-    add_line(page, ": %s differs from %s in %zu of %zu element%s (%s)", name, comparison->origin,
-             difference->mismatches, difference->count, plural(difference->count),
-             tolerance_text(arena, comparison));
-    add_line(page, "  worst: %s%s is %s, expected %s", name,
-             shape_text(arena, shape_index(arena, comparison->shape, difference->worst)),
-             scalar_text(arena, comparison->type, difference->actual),
-             scalar_text(arena, comparison->expected_type, difference->expected));
-    add_line(page, "  error: %.3g absolute, %.3g relative, %.0f ULP", difference->absolute,
-             difference->relative, difference->ulps);
+    page_add_line(page, ": %s differs from %s in %zu of %zu element%s (%s)", name,
+                  comparison->origin, difference->mismatches, difference->count,
+                  plural(difference->count), tolerance_text(arena, comparison));
+    page_add_line(page, "  worst: %s%s is %s, expected %s", name,
+                  shape_text(arena, shape_index(arena, comparison->shape, difference->worst)),
+                  scalar_text(arena, comparison->type, difference->actual),
+                  scalar_text(arena, comparison->expected_type, difference->expected));
+    page_add_line(page, "  error: %.3g absolute, %.3g relative, %.0f ULP", difference->absolute,
+                  difference->relative, difference->ulps);
     add_writer(page, run, comparison);
-    add_line(page, "%s", "");
+    page_add_line(page, "%s", "");
 }
 
-static void add_mismatches(RunPage *page, const Run *run) {
+void page_add_mismatches(RunPage *page, const Run *run) {
     VEC_EACH (comparison, run->comparisons) {
         if (comparison->difference.mismatches)
             add_mismatch(page, run, comparison);
@@ -112,8 +131,8 @@ static void add_agreement(RunPage *page, const Run *run, const Comparison *compa
     const char *name = parameter_name(&run->own, comparison->parameter);
     size_t compared = difference_compared(difference);
     if (!compared) {
-        add_line(page, "%s: nothing was compared with %s: %s", name, comparison->origin,
-                 why_nothing_compared(difference));
+        page_add_line(page, "%s: nothing was compared with %s: %s", name, comparison->origin,
+                      why_nothing_compared(difference));
         return;
     }
     Text rest = {.arena = page->text.arena};
@@ -121,8 +140,9 @@ static void add_agreement(RunPage *page, const Run *run, const Comparison *compa
         text_format(&rest, "; %zu more are NaN on both sides", difference->both_nan);
     if (difference->undefined)
         text_format(&rest, "; %zu more are undefined", difference->undefined);
-    add_line(page, "%s agrees with %s in %zu element%s (%s)%s", name, comparison->origin, compared,
-             plural(compared), tolerance_text(page->text.arena, comparison), text_string(&rest));
+    page_add_line(page, "%s agrees with %s in %zu element%s (%s)%s", name, comparison->origin,
+                  compared, plural(compared), tolerance_text(page->text.arena, comparison),
+                  text_string(&rest));
 }
 
 static void add_outputs(RunPage *page, const Execution *execution) {
@@ -131,20 +151,20 @@ static void add_outputs(RunPage *page, const Execution *execution) {
         if (!execution_writes(execution, i))
             continue;
         const Array *values = &execution->arguments.parameters[i].values;
-        add_line(page, "%s: %s, %zu of %zu cells never written", parameter_name(execution, i),
-                 array_type_text(arena, values->type, values->shape),
-                 execution_unwritten(execution, i), values->count);
+        page_add_line(page, "%s: %s, %zu of %zu cells never written", parameter_name(execution, i),
+                      array_type_text(arena, values->type, values->shape),
+                      execution_unwritten(execution, i), values->count);
     }
 }
 
 static void add_ending(RunPage *page, const Execution *execution, const RunOptions *options) {
     Arena *arena = page->text.arena;
     NamedValues sizes = arguments_named_values(arena, &execution->arguments);
-    add_line(page, "%s of %s %s %" PRIu64 " steps, with %s%sseed %" PRIu64,
-             ir_name(execution->kernel.function), execution->kernel.path,
-             execution->result.status == EXEC_FINISHED ? "ran in" : "stopped after",
-             execution->result.steps, render_witness(arena, sizes), sizes.count ? ", " : "",
-             options->seed);
+    page_add_line(page, "%s of %s %s %" PRIu64 " steps, with %s%sseed %" PRIu64,
+                  ir_name(execution->kernel.function), execution->kernel.path,
+                  execution->result.status == EXEC_FINISHED ? "ran in" : "stopped after",
+                  execution->result.steps, render_witness(arena, sizes), sizes.count ? ", " : "",
+                  options->seed);
 }
 
 const char *render_run_text(Arena *arena, const Run *run, const RunOptions *options, bool colour) {
@@ -152,7 +172,7 @@ const char *render_run_text(Arena *arena, const Run *run, const RunOptions *opti
     add_findings(&page, &run->own);
     if (run->reference)
         add_findings(&page, run->reference);
-    add_mismatches(&page, run);
+    page_add_mismatches(&page, run);
     if (execution_succeeded(&run->own))
         add_outputs(&page, &run->own);
     bool compared_kernels = false;
@@ -164,39 +184,9 @@ const char *render_run_text(Arena *arena, const Run *run, const RunOptions *opti
     if (run->reference && !execution_succeeded(run->reference))
         add_ending(&page, run->reference, options);
     else if (run->reference && !compared_kernels)
-        add_line(&page, "nothing was compared: neither kernel writes to a parameter");
+        page_add_line(&page, "nothing was compared: neither kernel writes to a parameter");
     if (run->precision_unchecked)
-        add_line(&page, "precision was not checked: %s", run->precision_unchecked);
+        page_add_line(&page, "precision was not checked: %s", run->precision_unchecked);
     add_ending(&page, &run->own, options);
-    return text_string(&page.text);
-}
-
-Strings bisection_inherited(Arena *arena, const Bisection *bisection) {
-    Strings rules = {0};
-    for (Rule rule = 0; rule < RULE_COUNT; rule++) {
-        if (bisection->inherited[rule])
-            VEC_PUSH(arena, rules, rule_name(rule));
-    }
-    return rules;
-}
-
-const char *render_bisection_text(Arena *arena, const Bisection *bisection, bool colour) {
-    RunPage page = {{arena}, colour};
-    VEC_EACH (found, bisection->new_errors)
-        add_finding(&page, bisection->culprit, found);
-    if (bisection->mismatch)
-        add_mismatches(&page, bisection->mismatch);
-    Strings inherited = bisection_inherited(arena, bisection);
-    VEC_EACH (rule, inherited)
-        add_line(&page, "error[%s] is in the first dump already, so no pass is blamed for it",
-                 *rule);
-    VEC_EACH (dump, bisection->uncompared)
-        add_line(&page, "not compared: %s: %s", dump->path, dump->reason);
-    if (bisection->culprit)
-        add_line(&page, "first bad dump: %s %s", bisection->culprit->path,
-                 bisection->mismatch ? "computes something else" : "has a new error");
-    else
-        add_line(&page, "no new error in %zu dump%s, and no difference among the %zu that ran",
-                 bisection->dumps, plural(bisection->dumps), bisection->compared);
     return text_string(&page.text);
 }

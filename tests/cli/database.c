@@ -169,6 +169,17 @@ Test(database, schema_1_still_opens) {
     cr_assert_str_empty(outcome.err);
 }
 
+Test(database, schema_1_keeps_its_rows_when_a_comparison_is_added) {
+    copy_first_schema();
+    const char *rows = "SELECT * FROM findings; SELECT * FROM comparisons; SELECT key FROM cache";
+    const char *before = query("r.db", rows);
+    scratch_file("k.py", FIXED);
+    assert_status(TIRLINT("compare", "--db", "r.db", "k.py", "k.py"), 0);
+    cr_assert_str_eq(query("r.db", rows), before);
+    cr_assert_str_eq(query("r.db", "PRAGMA user_version; SELECT function FROM equivalences"),
+                     "2\nmain\n");
+}
+
 Test(database, the_queries_of_the_manual_give_rows) {
     copy_first_schema();
     int count = 0;

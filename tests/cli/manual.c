@@ -23,7 +23,8 @@ static int run_block(char *block) {
         next = strstr(end, "\n$ ");
         char *expected = arena_strndup(test_arena(), end, next ? (size_t)(next - end) : SIZE_MAX);
         Outcome outcome = run_shell("%.*s", (int)(end - command), command);
-        if (!strstr(expected, "mismatch:") && !strstr(expected, "error["))
+        if (!strstr(expected, "mismatch:") && !strstr(expected, "differs:") &&
+            !strstr(expected, "error["))
             assert_status(outcome, 0);
         expect_output(arena_format(test_arena(), "\n%s", outcome.out), expected);
     }
@@ -40,6 +41,10 @@ static void run_page(const char *path) {
 
 Test(manual, running) {
     run_page(SOURCE_DIR "/docs/run.md");
+}
+
+Test(manual, comparing) {
+    run_page(SOURCE_DIR "/docs/compare.md");
 }
 
 Test(manual, contracts) {

@@ -1,0 +1,96 @@
+#include "analyzer/compare/premises.h"
+
+#include "ir/query.h"
+#include "ir/support/text.h"
+
+#include <string.h>
+
+static void take_verdicts(Arena *arena, const Verdicts *verdicts, CheckedKernel *side) {
+    VEC_EACH (finding, verdicts->findings) {
+        ExecFinding found = {verdicts->function, *finding};
+        if (rule_severity(finding->rule) == SEVERITY_ERROR)
+            VEC_PUSH(arena, side->errors, found);
+        else if (finding->rule != RULE_UNWRITTEN_OUTPUT) // such a cell keeps its input
+            VEC_PUSH(arena, side->warnings, found);
+    }
+    if (verdicts->unknowns.count && !side->unknown)
+        side->unknown = verdicts->unknowns.items;
+    VEC_EACH (assumption, verdicts->assumes)
+        VEC_PUSH(arena, side->assumes, *assumption);
+}
+
+CheckedKernel kernel_with_verdicts(Arena *arena, const Runnable *kernel,
+                                   const CheckResult *checked) {
+    CheckedKernel side = {*kernel};
+    IrList reached = ir_functions_reached(arena, kernel->module, kernel->function);
+    IR_EACH (function, reached) {
+        VEC_EACH (verdicts, checked->functions) {
+            if (verdicts->function == function)
+                take_verdicts(arena, verdicts, &side);
+        }
+    }
+    return side;
+}
+
+const char *kernel_check(Arena *arena, const Runnable *kernel, const RunOptions *options,
+                         CheckedKernel *checked) {
+    IrNode *part = arena_copy(arena, kernel->module, sizeof *kernel->module);
+    part->module.functions = ir_functions_reached(arena, kernel->module, kernel->function);
+    CheckResult result = check_module(arena, part,
+                                      &(CheckOptions){.settings = options->settings,
+                                                      .assumptions = options->assumptions,
+                                                      .barriers = options->barriers});
+    if (result.error)
+        return arena_format(arena, "%s: %s", kernel->path, result.error);
+    *checked = kernel_with_verdicts(arena, kernel, &result);
+    return NULL;
+}
+
+static bool has_warning_like(const CheckedKernel *side, const Finding *finding) {
+    VEC_EACH (warning, side->warnings) {
+        if (warning->finding.rule == finding->rule &&
+            !warning->finding.other.node == !finding->other.node)
+            return true;
+    }
+    return false;
+}
+
+static const char *undecided(Arena *arena, const CheckedKernel *side) {
+    return arena_format(arena, "%s is not proved free of %s: %s", side->kernel.path,
+                        rule_name(side->unknown->rule), side->unknown->reason);
+}
+
+const char *premise_missing(Arena *arena, const CheckedKernel *before, const CheckedKernel *after) {
+    if (before->unknown || after->unknown)
+        return undecided(arena, before->unknown ? before : after);
+    // A scatter that was made parallel fails on inputs that were fine before.
+    VEC_EACH (warning, after->warnings) {
+        if (!has_warning_like(before, &warning->finding))
+            return arena_format(arena, "only %s has this warning of %s: %s", after->kernel.path,
+                                rule_name(warning->finding.rule), warning->finding.message);
+    }
+    return NULL;
+}
+
+static void assume_once(Arena *arena, Strings *assumes, const char *assumption) {
+    VEC_EACH (listed, *assumes) {
+        if (strcmp(*listed, assumption) == 0)
+            return;
+    }
+    VEC_PUSH(arena, *assumes, assumption);
+}
+
+static void assume_for(Arena *arena, const CheckedKernel *side, Strings *assumes) {
+    VEC_EACH (assumption, side->assumes)
+        assume_once(arena, assumes, *assumption);
+    VEC_EACH (warning, side->warnings)
+        assume_once(arena, assumes,
+                    arena_format(arena, "the caller avoids this %s: %s",
+                                 rule_name(warning->finding.rule), warning->finding.message));
+}
+
+void premises_assume(Arena *arena, const CheckedKernel *before, const CheckedKernel *after,
+                     Strings *assumes) {
+    assume_for(arena, before, assumes);
+    assume_for(arena, after, assumes);
+}
