@@ -1,6 +1,7 @@
-"""Checks, draws and runs TVM kernels through the tirlint and tirviz commands."""
+"""Checks, compares, draws and runs TVM kernels through the tirlint and tirviz commands."""
 
 from ._commands import Error
+from ._compare import Comparison, Equivalence, compare
 from ._instrument import BrokenPass, instrument
 from ._kernels import Fault, Picture, check, run, show
 from ._report import Finding, Location, Report
@@ -8,6 +9,8 @@ from ._sources import lower
 
 __all__ = [
     "BrokenPass",
+    "Comparison",
+    "Equivalence",
     "Error",
     "Fault",
     "Finding",
@@ -15,6 +18,7 @@ __all__ = [
     "Picture",
     "Report",
     "check",
+    "compare",
     "instrument",
     "lower",
     "run",

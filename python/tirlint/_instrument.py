@@ -9,20 +9,27 @@ import re
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from ._commands import Error
+from ._compare import Comparison
 from ._kernels import check
 from ._report import Finding
 from ._sources import dump
+from ._validation import Validator
 
 
 class BrokenPass(Error):
-    """A pass left an error that the IR did not have before it."""
+    """A pass left an error that the IR did not have before it, or changed a result."""
 
-    def __init__(self, name: str, findings: list[Finding]) -> None:
-        super().__init__("\n\n".join([f"the pass {name} broke the IR", *map(str, findings)]))
+    def __init__(
+        self, name: str, findings: list[Finding], comparison: Comparison | None = None
+    ) -> None:
+        causes = findings if comparison is None else [comparison]
+        super().__init__("\n\n".join([f"the pass {name} broke the IR", *map(str, causes)]))
+        self.comparison = comparison
         self.name = name
         self.findings = findings
 
@@ -41,13 +48,21 @@ def _through_tvm() -> Iterator[None]:
         raise
 
 
+@dataclass
+class _RunningPass:
+    module: Any
+    inherited: set[str]  # the rules that its input broke
+    holds_passes: bool = False
+
+
 class _Checker:
-    def __init__(self, folder: Path | None, flags: Sequence[str]) -> None:
+    def __init__(self, folder: Path | None, flags: Sequence[str], validate: bool) -> None:
+        self.comparisons: list[tuple[str, Comparison]] = []
+        self._validator = Validator(flags) if validate else None
         self._folder = folder
         self._flags = ["--skip-foreign", *flags]
         self._errors: dict[bytes, list[Finding]] = {}
-        # For each pass that is running, the rules that its input broke. Passes nest.
-        self._inherited: list[set[str]] = []
+        self._running: list[_RunningPass] = []
 
     def _errors_of(self, module: Any, label: str) -> list[Finding]:
         """Checks and saves each distinct module once: most passes change nothing."""
@@ -64,26 +79,46 @@ class _Checker:
     @_through_tvm()
     def run_before_pass(self, module: Any, info: Any) -> None:
         errors = self._errors_of(module, f"before_{info.name}")
-        self._inherited.append({error.rule for error in errors})
+        if self._running:
+            self._running[-1].holds_passes = True
+        # A pass may change its module in place.
+        copy = type(module)(dict(module.functions.items()), module.attrs)
+        self._running.append(_RunningPass(copy, {error.rule for error in errors}))
 
     @_through_tvm()
     def run_after_pass(self, module: Any, info: Any) -> None:
         # By rule alone, because passes rename functions and variables, and move statements.
-        inherited = self._inherited.pop()
+        done = self._running.pop()
         errors = self._errors_of(module, str(info.name))
-        new = [error for error in errors if error.rule not in inherited]
+        new = [error for error in errors if error.rule not in done.inherited]
         if new:
             raise BrokenPass(str(info.name), new)
+        if self._validator and not done.holds_passes:
+            self._judge(str(info.name), self._validator.step(str(info.name), done.module, module))
+
+    def _judge(self, name: str, comparison: Comparison | None) -> None:
+        if comparison is None:
+            return
+        self.comparisons.append((name, comparison))
+        if comparison.verdict == "differs":
+            raise BrokenPass(name, [], comparison)
 
 
-def instrument(dumps: str | os.PathLike[str] | None = None, *, flags: Sequence[str] = ()) -> Any:
+def instrument(
+    dumps: str | os.PathLike[str] | None = None,
+    *,
+    validate: bool = False,
+    flags: Sequence[str] = (),
+) -> Any:
     """An instrument for TVM's PassContext that raises BrokenPass at the first faulty pass.
 
-    `dumps` is an empty or new folder for the files that `tirlint bisect` reads.
+    `dumps` is an empty or new folder for the files that `tirlint bisect` reads. With `validate`,
+    each pass's result is compared with its input, and the instrument keeps the `comparisons`.
     """
     folder = None if dumps is None else Path(dumps)
     if folder:
         folder.mkdir(parents=True, exist_ok=True)
         if any(folder.glob("*.json")):
             raise Error(f"{folder} already holds dumps, which would mix with the new ones")
-    return importlib.import_module("tvm").ir.instrument.pass_instrument(_Checker)(folder, flags)
+    wrap = importlib.import_module("tvm").ir.instrument.pass_instrument
+    return wrap(_Checker)(folder, flags, validate)
