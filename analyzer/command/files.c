@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -61,11 +62,8 @@ static bool fill(FILE *stream, const void *bytes, size_t size) {
 }
 
 // `old` is the file that is there now, if any.
-static bool replace(Arena *arena, const char *path, const struct stat *old, const void *bytes,
-                    size_t size) {
-    if (old && access(path, W_OK) != 0)
-        return false;
-    const char *draft = arena_format(arena, "%s.%d.tmp", path, (int)getpid());
+static bool write_and_rename(const char *draft, const char *path, const struct stat *old,
+                             const void *bytes, size_t size) {
     FILE *stream = fopen(draft, "wbx");
     if (!stream)
         return false;
@@ -77,6 +75,36 @@ static bool replace(Arena *arena, const char *path, const struct stat *old, cons
     unlink(draft);
     errno = cause;
     return false;
+}
+
+// Z3 leaves threads behind, which would take a signal that the main thread holds back.
+static void pass_to_main_thread(int number) {
+    tgkill(getpid(), getpid(), number); // NOLINT(bugprone-signal-handler): a bare system call
+}
+
+// A signal that would end the process waits until the draft is gone. The draft's name is short,
+// since the file's own may be as long as a name can be.
+static bool replace(Arena *arena, const char *path, const struct stat *old, const void *bytes,
+                    size_t size) {
+    static const int endings[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+    if (old && access(path, W_OK) != 0)
+        return false;
+    const char *slash = strrchr(path, '/');
+    const char *draft = arena_format(arena, "%.*s.tirlint.%d.tmp",
+                                     slash ? (int)(slash + 1 - path) : 0, path, (int)getpid());
+    struct sigaction actions[COUNT_OF(endings)];
+    sigset_t held, mask;
+    sigemptyset(&held);
+    for (size_t i = 0; i < COUNT_OF(endings); i++)
+        sigaddset(&held, endings[i]);
+    pthread_sigmask(SIG_BLOCK, &held, &mask);
+    for (size_t i = 0; i < COUNT_OF(endings); i++)
+        sigaction(endings[i], &(struct sigaction){.sa_handler = pass_to_main_thread}, &actions[i]);
+    bool written = write_and_rename(draft, path, old, bytes, size);
+    for (size_t i = 0; i < COUNT_OF(endings); i++)
+        sigaction(endings[i], &actions[i], NULL);
+    pthread_sigmask(SIG_SETMASK, &mask, NULL);
+    return written;
 }
 
 ExitStatus write_output(Arena *arena, const char *path, const void *bytes, size_t size) {
