@@ -12,7 +12,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS prove/*.c check/*.c propose/*.c exec
 add_library(tir_analyzer STATIC ${sources})
 target_include_directories(tir_analyzer PUBLIC ${CMAKE_CURRENT_BINARY_DIR}/generated)
 # Z3 is not linked: it is loaded on first use, because starting it costs tens of milliseconds.
-target_link_libraries(tir_analyzer PUBLIC tir_ir PkgConfig::ISL Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(tir_analyzer PUBLIC tir_ir PkgConfig::ISL ${CMAKE_DL_LIBS})
 
 # What tirlint and tirviz share: options, the config, files and the terminal.
 pkg_check_modules(INIH REQUIRED IMPORTED_TARGET inih)

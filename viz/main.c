@@ -3,6 +3,7 @@
 #include "analyzer/command/files.h"
 #include "analyzer/command/options.h"
 #include "ir/node.h"
+#include "ir/support/pool.h"
 #include "viz/draw/render.h"
 #include "viz/viz.h"
 
@@ -86,7 +87,7 @@ static bool load(Arena *arena, const DrawJob *job, const char *path, VizInput *i
 static ExitStatus draw(Arena *arena, DrawJob *job, ImageFormat format) {
     VizRequest *request = &job->request;
     request->depth = job->depth < IR_MAX_DEPTH ? (unsigned)job->depth : IR_MAX_DEPTH;
-    request->check.jobs = job_count(job->jobs);
+    request->check.jobs = pool_threads(job->jobs);
     VizResult result = viz_draw(arena, request);
     if (result.error)
         return terminal_fail(arena, "%s: %s", request->input.path, result.error);

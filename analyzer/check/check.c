@@ -4,14 +4,10 @@
 #include "analyzer/check/facts/symbols.h"
 #include "analyzer/check/function.h"
 #include "analyzer/check/syntax.h"
+#include "ir/support/pool.h"
 #include "ir/walk.h"
 
-#include <pthread.h>
-#include <stdatomic.h>
 #include <string.h>
-
-// Walks recurse as deep as the IR nests, and sanitizers make their frames large.
-enum { STACK_BYTES = 64 << 20, MOST_THREADS = 64 };
 
 typedef struct {
     IrRef function;
@@ -27,18 +23,13 @@ typedef struct {
     const CheckOptions *options;
     Job *jobs;
     size_t count;
-    atomic_size_t next;
     bool hindered;
 } Queue;
 
-typedef struct {
-    Queue *queue;
-    Arena *arena;
-    pthread_t thread;
-    bool exhausted;
-} Worker;
-
-static void do_job(Arena *arena, const Queue *queue, Job *job) {
+static void do_job(const PoolTask *task) {
+    Arena *arena = task->arena;
+    const Queue *queue = task->context;
+    Job *job = &queue->jobs[task->index];
     if (job->checks_syntax) {
         job->syntax = (Verdicts){arena, job->function};
         check_syntax(&job->syntax, queue->module,
@@ -50,52 +41,9 @@ static void do_job(Arena *arena, const Queue *queue, Job *job) {
     job->checks_syntax = job->proves = false;
 }
 
-static void take_jobs(void *context) {
-    Worker *worker = context;
-    Queue *queue = worker->queue;
-    for (size_t i = queue->next++; i < queue->count; i = queue->next++)
-        do_job(worker->arena, queue, &queue->jobs[i]);
-}
-
-static void *work(void *context) {
-    Worker *worker = context;
-    worker->exhausted = !arena_guard(worker->arena, take_jobs, worker);
-    return NULL;
-}
-
-static bool start(Worker *worker) {
-    pthread_attr_t attributes;
-    if (pthread_attr_init(&attributes) != 0)
-        return false;
-    bool started = pthread_attr_setstacksize(&attributes, STACK_BYTES) == 0 &&
-                   pthread_create(&worker->thread, &attributes, work, worker) == 0;
-    pthread_attr_destroy(&attributes);
-    return started;
-}
-
-// The calling thread works too, so a thread that can't be started only costs time.
 static void run_jobs(Arena *arena, Queue *queue, size_t waiting) {
-    Worker workers[MOST_THREADS];
-    size_t count = 0;
-    queue->next = 0;
-    for (; count + 1 < queue->options->jobs && count + 1 < waiting && count + 1 < MOST_THREADS;
-         count++) {
-        workers[count] = (Worker){queue, arena_new(NULL)};
-        if (!workers[count].arena || !start(&workers[count])) {
-            if (workers[count].arena)
-                arena_free(workers[count].arena);
-            break;
-        }
-    }
-    Worker own = {queue, arena};
-    work(&own);
-    for (size_t i = 0; i < count; i++) {
-        pthread_join(workers[i].thread, NULL);
-        arena_adopt(arena, workers[i].arena);
-        own.exhausted |= workers[i].exhausted;
-    }
-    if (own.exhausted)
-        arena_exhausted(arena);
+    unsigned threads = queue->options->jobs;
+    pool_run(arena, waiting < threads ? (unsigned)waiting : threads, queue->count, do_job, queue);
 }
 
 static void drop_ignored(Verdicts *verdicts, const bool *ignored) {

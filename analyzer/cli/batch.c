@@ -3,12 +3,9 @@
 #include "analyzer/cli/cache.h"
 #include "ir/prepare.h"
 #include "ir/read/read.h"
+#include "ir/support/pool.h"
 
-#include <pthread.h>
-#include <stdatomic.h>
 #include <string.h>
-
-enum { WORKER_STACK = 64 << 20 };
 
 typedef struct {
     Analysis analysis;
@@ -17,7 +14,6 @@ typedef struct {
     const Baseline *baseline;
     Inputs inputs;
     Checked *results;
-    atomic_size_t next;
 } Batch;
 
 typedef struct {
@@ -25,7 +21,6 @@ typedef struct {
     Arena *arena;   // holds its results
     Arena *scratch; // holds one file's IR
     size_t index;
-    pthread_t thread;
 } BatchWorker;
 
 static Checked failed(Arena *arena, const char *path, const char *error) {
@@ -100,33 +95,16 @@ static void check_one(void *context) {
         mark_known(worker, &result->report, content);
 }
 
-static void *work(void *context) {
-    BatchWorker *worker = context;
-    Batch *batch = worker->batch;
-    while ((worker->index = atomic_fetch_add(&batch->next, 1)) < batch->inputs.count) {
-        if (!arena_guard(worker->arena, check_one, worker))
-            batch->results[worker->index] =
-                (Checked){.report = {.path = batch->inputs.items[worker->index].path,
-                                     .error = "out of memory"}};
-        arena_free(worker->scratch);
-        worker->scratch = NULL;
-    }
-    return NULL;
+// A file that takes too much memory doesn't stop the others.
+static void check_guarded(const PoolTask *task) {
+    Batch *batch = task->context;
+    BatchWorker worker = {batch, task->arena, .index = task->index};
+    if (!arena_guard(task->arena, check_one, &worker))
+        batch->results[task->index] = (Checked){
+            .report = {.path = batch->inputs.items[task->index].path, .error = "out of memory"}};
+    arena_free(worker.scratch);
 }
 
-static bool start(BatchWorker *worker) {
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, WORKER_STACK);
-    worker->arena = arena_new(NULL);
-    bool started = worker->arena && !pthread_create(&worker->thread, &attributes, work, worker);
-    pthread_attr_destroy(&attributes);
-    if (!started)
-        arena_free(worker->arena);
-    return started;
-}
-
-// This thread works too, so the batch gets done however few others start.
 Checked *batch_check(Arena *arena, const Analysis *analysis, Db *cache, const Baseline *baseline,
                      Inputs inputs) {
     Batch batch = {*analysis, cache,  cache ? cache_context(arena, analysis) : NULL,
@@ -136,17 +114,6 @@ Checked *batch_check(Arena *arena, const Analysis *analysis, Db *cache, const Ba
     if (!wanted)
         return batch.results;
     batch.analysis.check.jobs = (unsigned)(jobs / wanted);
-    BatchWorker *workers = ARENA_ARRAY(arena, BatchWorker, wanted);
-    for (size_t i = 0; i < wanted; i++)
-        workers[i].batch = &batch;
-    workers[0].arena = arena;
-    size_t started = 1;
-    while (started < wanted && start(&workers[started]))
-        started++;
-    work(&workers[0]);
-    for (size_t i = 1; i < started; i++) {
-        pthread_join(workers[i].thread, NULL);
-        arena_adopt(arena, workers[i].arena);
-    }
+    pool_run(arena, (unsigned)wanted, inputs.count, check_guarded, &batch);
     return batch.results;
 }

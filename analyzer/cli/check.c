@@ -2,6 +2,7 @@
 #include "analyzer/cli/batch.h"
 #include "analyzer/cli/commands.h"
 #include "analyzer/report/render.h"
+#include "ir/support/pool.h"
 
 typedef enum { FORMAT_TEXT, FORMAT_JSON, FORMAT_SARIF, FORMAT_GITHUB } Format;
 
@@ -61,7 +62,7 @@ static void complete_options(Arena *arena, CheckRequest *request, const Config *
         check->ignored[rule] = rule_in(rule, ignored) || (selected && !rule_in(rule, selected));
     VEC_EACH (assumption, config->assumptions)
         VEC_PUSH(arena, check->assumptions, *assumption);
-    check->jobs = job_count(request->jobs);
+    check->jobs = pool_threads(request->jobs);
 }
 
 // NULL if that is all of them.

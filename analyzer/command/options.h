@@ -47,9 +47,6 @@ OptionReader option_rules;      // RuleSet, from names between commas or spaces;
     {"--barriers", "auto|explicit|implicit", "whether barriers are written out", option_choice, mode}
 // clang-format on
 
-// The threads to use for the value of --jobs, which is 0 if it was not given.
-unsigned job_count(uint64_t asked);
-
 typedef struct {
     const char *command;  // "tirlint print"
     const char *operands; // "FILE"

@@ -27,8 +27,19 @@ static void invoke(void *context) {
         invocation->status = terminal_fail(invocation->arena, "cannot write to standard output");
 }
 
+// GMP and Z3 abort where they get no memory. Any other abort goes on when this returns.
+static void on_abort(int number) {
+    static const char message[] = "out of memory\n";
+    (void)number;
+    if (errno != ENOMEM)
+        return;
+    (void)!write(STDERR_FILENO, message, sizeof message - 1);
+    _exit(EXIT_TROUBLE);
+}
+
 int terminal_main(int argc, char **argv, Command *command) {
     signal(SIGXFSZ, SIG_IGN); // a quota then fails the write, as a full disk does
+    sigaction(SIGABRT, &(struct sigaction){.sa_handler = on_abort, .sa_flags = SA_RESETHAND}, NULL);
     Invocation invocation = {arena_new(NULL), argc, argv, command, EXIT_TROUBLE};
     if (!invocation.arena || !arena_guard(invocation.arena, invoke, &invocation))
         fprintf(stderr, "%s: out of memory\n", program_invocation_short_name);

@@ -6,7 +6,6 @@
 #include <ctype.h>
 #include <errno.h>
 #include <math.h>
-#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -95,12 +94,4 @@ const char *option_rules(Arena *arena, const Option *option, const char *value) 
                             (int)list.stranger_length, list.stranger);
     *(RuleSet *)option->target |= list.rules;
     return list.rules ? NULL : "no rule is named";
-}
-
-unsigned job_count(uint64_t asked) {
-    enum { MOST_JOBS = 256 };
-    cpu_set_t cores;
-    if (!asked)
-        asked = sched_getaffinity(0, sizeof cores, &cores) == 0 ? (uint64_t)CPU_COUNT(&cores) : 1;
-    return asked < MOST_JOBS ? (unsigned)asked : MOST_JOBS;
 }

@@ -370,6 +370,8 @@ static bool minimise(Encoding *e, Term objective, Solution *best) {
 
 static Solution solve(Prover *prover, const Query *query, bool is_linear) {
     Arena *arena = prover->terms->arena;
+    if (!z3_has_room(prover->z3))
+        return hindered(prover, "too little memory is left for Z3");
     if (!prover->z3)
         prover->z3 = z3_open(arena);
     if (!prover->z3)

@@ -29,5 +29,9 @@ typedef struct Z3 {
 #undef X
 } Z3;
 
+// False near a cap on memory, where Z3 would crash rather than fail. `z3` is NULL if it is yet to
+// be opened.
+bool z3_has_room(const Z3 *z3);
+
 // A fresh context that ends with the arena, or NULL if the library could not be loaded.
 Z3 *z3_open(Arena *arena);

@@ -23,6 +23,33 @@ Test(hindered, a_check_that_could_not_load_z3_is_not_cached) {
     cr_assert_str_eq(query("r.db", "SELECT count(*) FROM cache"), "1\n");
 }
 
+// The sanitizers reserve more address space than any cap allows.
+#ifndef __SANITIZE_ADDRESS__
+Test(hindered, many_jobs_under_a_cap_on_memory_end_without_a_signal) {
+    static const char check[] = "ulimit -v %d; tirlint --no-db --strict --jobs 16 d";
+    for (int i = 0; i < 16; i++)
+        scratch_file(arena_format(test_arena(), "d/%d.py", i), needs_z3);
+    assert_contains(run_shell(check, 1 << 20).out, "16 errors");
+    Outcome starved = run_shell(check, 48 << 10);
+    assert_status(starved, 1);
+    assert_contains(starved.out, "too little memory is left for Z3");
+}
+#endif
+
+Test(hindered, an_interrupt_while_saving_leaves_no_draft) {
+    scratch_file("k.py", PRELUDE "@T.prim_func\ndef main(A: T.Buffer((4000000,), 'int64')):\n"
+                                 "    A[0] = A[1]\n");
+    Outcome outcome = run_shell("mkdir out; tirlint run --no-db k.py --output A=out/a.npy >log & "
+                                "until set -- out/.*.tmp; test -e \"$1\" -o -e out/a.npy; do :; "
+                                "done; kill $!; wait; ls -A out");
+    cr_assert_str_eq(outcome.out, "a.npy\n");
+}
+
+Test(hindered, an_output_may_have_the_longest_name) {
+    scratch_file("k.py", FIXED);
+    assert_status(run_shell("tirlint print k.py -o %0250d.json && test -s 0*.json", 0), 0);
+}
+
 Test(hindered, utf16_in_a_folder_is_not_passed_over) {
     static const char *const names[] = {"k.py", "k.json"};
     scratch_file("k.py", FAULTY);
