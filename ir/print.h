@@ -22,3 +22,9 @@ typedef struct {
 // Fills in each quote whose line is 0. The lines are those of ir_listing, but variables keep
 // their own names, as in ir_brief, so that a quote agrees with the message above it.
 void ir_quote(Arena *arena, IrRef root, IrQuote *quotes, size_t count);
+
+typedef void IrPrinted(const IrQuote *quote, void *context);
+
+// The lines that ir_quote counts. `printed` learns where each node stands, with no text yet: first
+// the parts of a line, then its statement. A store comes twice, as its target and as the statement.
+Strings ir_listing_lines(Arena *arena, IrRef root, IrPrinted *printed, void *context);

@@ -3,7 +3,7 @@
 
 #include "analyzer/check/check.h"
 #include "analyzer/cli/baseline.h"
-#include "analyzer/cli/inputs.h"
+#include "analyzer/command/inputs.h"
 
 // All that decides a file's report. What is added here belongs in cache_context too.
 typedef struct {

@@ -1,9 +1,9 @@
 // tirlint bisect
 #include "analyzer/cli/commands.h"
-#include "analyzer/cli/inputs.h"
 #include "analyzer/cli/recording.h"
 #include "analyzer/cli/running.h"
 #include "analyzer/command/files.h"
+#include "analyzer/command/inputs.h"
 #include "analyzer/compare/render.h"
 #include "analyzer/report/printable.h"
 

@@ -30,11 +30,6 @@ static const void *anchor_of(IrRef node) {
     }
 }
 
-typedef struct {
-    Arena *arena;
-    Map statements; // each by itself and by its anchor
-} Originals;
-
 static IrWalk note_original(IrRef node, void *context) {
     Originals *originals = context;
     if (ir_is_expr(node))
@@ -45,18 +40,27 @@ static IrWalk note_original(IrRef node, void *context) {
     return IR_WALK_INTO;
 }
 
+Originals originals_new(Arena *arena, IrRef written) {
+    Originals originals = {arena};
+    ir_walk(arena, written, note_original, &originals);
+    return originals;
+}
+
+IrRef originals_find(const Originals *originals, IrRef statement) {
+    IrRef original = map_get(&originals->statements, statement);
+    return original ? original : map_get(&originals->statements, anchor_of(statement));
+}
+
 static IrRef statement_of(const PlaceRequest *request) {
     return request->site.statement ? request->site.statement : request->function;
 }
 
 static void quote_as_written(Arena *scratch, IrRef written, PlaceRequests requests,
                              IrQuote *quotes) {
-    Originals originals = {scratch};
-    ir_walk(scratch, written, note_original, &originals);
+    Originals originals = originals_new(scratch, written);
     for (size_t i = 0; i < requests.count; i++) {
         IrRef statement = statement_of(&requests.items[i]);
-        IrRef original = map_get(&originals.statements, statement);
-        original = original ? original : map_get(&originals.statements, anchor_of(statement));
+        IrRef original = originals_find(&originals, statement);
         quotes[i] = (IrQuote){original ? original : statement, requests.items[i].site.node};
     }
     ir_quote(scratch, written, quotes, requests.count);

@@ -76,6 +76,10 @@ FileReport report_resolve(Arena *arena, const char *path, IrRef written, const V
 // comments. `own_text` (optional) is the content of the report's own file, if that is a script.
 void report_attach_sources(Arena *arena, FileReport *report, const char *own_text);
 
+// The lines of the source file that the spans of the file at `path` call `name`; none if it is not
+// beside that file.
+Strings report_source_lines(Arena *arena, const char *path, const char *name);
+
 // Both steps for one finding that a run met in a function of the prepared module. Nothing silences
 // it.
 Diagnostic report_finding(Arena *arena, const char *path, IrRef written, IrRef function,

@@ -56,6 +56,10 @@ static Source open_source(const Library *library, const char *name) {
     return source;
 }
 
+Strings report_source_lines(Arena *arena, const char *path, const char *name) {
+    return open_source(&(Library){arena, arena, path}, name).lines;
+}
+
 static const Source *source_named(Library *library, const char *name) {
     VEC_EACH (source, library->sources) {
         if (strcmp(source->name, name) == 0)

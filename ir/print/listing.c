@@ -15,20 +15,32 @@ static void end_line(Printer *printer) {
         (*quote)->text = text;
     }
     printer->on_line.count = 0;
+    if (printer->printed)
+        VEC_PUSH(printer->arena, printer->lines,
+                 arena_strdup(printer->arena, text_string(&printer->out) + printer->line_start));
     text_add(&printer->out, "\n");
 }
 
 #define PRINT_LINE(printer, ...)                                                                   \
     (begin_line(printer), print(printer, __VA_ARGS__), end_line(printer))
 
-static void place(Printer *printer, IrQuote *quote, size_t start) {
+static void measure(const Printer *printer, IrQuote *quote, size_t start) {
     quote->line = printer->line;
     quote->column = (uint32_t)(start - printer->line_start + 1);
     quote->end_column = (uint32_t)(printer->out.length - printer->line_start + 1);
+}
+
+static void place(Printer *printer, IrQuote *quote, size_t start) {
+    measure(printer, quote, start);
     VEC_PUSH(printer->arena, printer->on_line, quote);
 }
 
 void print_found(Printer *printer, IrRef node, size_t start) {
+    if (printer->printed) {
+        IrQuote quote = {printer->statement, node};
+        measure(printer, &quote, start);
+        printer->printed(&quote, printer->context);
+    }
     if (!printer->sought)
         return;
     VEC_EACH (quote, *printer->sought) {
@@ -42,6 +54,7 @@ void print_found(Printer *printer, IrRef node, size_t start) {
 // The first line, which is also the place of each quote whose node is not printed.
 static void print_head_line(Printer *printer, IrRef node, const char *prefix) {
     printer->sought = map_get(&printer->wanted, node);
+    printer->statement = node;
     begin_line(printer);
     size_t start = printer->out.length;
     text_add(&printer->out, prefix);
@@ -222,6 +235,17 @@ const char *ir_listing(Arena *arena, IrRef root) {
     const char *listing = arena_strdup(arena, text_string(&printer.out));
     arena_free(scratch);
     return listing;
+}
+
+Strings ir_listing_lines(Arena *arena, IrRef root, IrPrinted *printed, void *context) {
+    Printer printer = {.arena = arena,
+                       .out = {arena},
+                       .limit = SIZE_MAX,
+                       .plain_names = true,
+                       .printed = printed,
+                       .context = context};
+    print_root(&printer, root);
+    return printer.lines;
 }
 
 static void want(Printer *printer, IrQuote *quote) {

@@ -23,12 +23,16 @@ typedef struct {
     unsigned indent;
     uint32_t line, labels;
     size_t line_start;
-    Map uses;       // node -> NodeUse
-    Map names;      // variable or buffer -> its name
-    Map taken;      // hash of a name -> the last suffix tried
-    Map wanted;     // statement -> Quotes
-    Quotes *sought; // those of the statement being printed
-    Quotes on_line; // found on this line, and waiting for its text
+    Map uses;           // node -> NodeUse
+    Map names;          // variable or buffer -> its name
+    Map taken;          // hash of a name -> the last suffix tried
+    Map wanted;         // statement -> Quotes
+    Quotes *sought;     // those of the statement being printed
+    Quotes on_line;     // found on this line, and waiting for its text
+    IrRef statement;    // the latest to get a line
+    IrPrinted *printed; // optional: then `lines` gathers the output
+    void *context;
+    Strings lines;
 } Printer;
 
 // How tightly an expression binds, as in Python.

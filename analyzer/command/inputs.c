@@ -1,4 +1,4 @@
-#include "analyzer/cli/inputs.h"
+#include "analyzer/command/inputs.h"
 
 #include "analyzer/command/files.h"
 
