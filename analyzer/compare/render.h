@@ -15,5 +15,8 @@ const char *render_bisection_json(Arena *arena, const Bisection *bisection);
 // "C[3, 5]", or NULL if the parting names no parameter.
 const char *parting_cell(Arena *arena, const Parting *parting);
 
+// What follows the verdict on its line: "main, bit for bit".
+const char *equivalence_summary(Arena *arena, const Equivalence *found);
+
 // What an equality is: "exact" or "reals". NULL for another verdict.
 const char *equality_name(const Equivalence *equivalence);

@@ -18,6 +18,21 @@ const char *equality_name(const Equivalence *equivalence) {
     return equivalence->is_exact ? "exact" : "reals";
 }
 
+const char *equivalence_summary(Arena *arena, const Equivalence *found) {
+    const Counterexample *example = found->counterexample;
+    const char *name = equivalence_name(found), *cell = parting_cell(arena, &found->parting);
+    if (found->verdict == COMPARE_EQUAL)
+        return arena_format(arena, "%s, %s", name,
+                            found->is_exact ? "bit for bit"
+                                            : "over the reals (rounding may differ)");
+    if (example)
+        return arena_format(arena, "%s of %s is %s before, and %s after", cell, name,
+                            scalar_text(arena, example->type, example->before),
+                            scalar_text(arena, example->type, example->after));
+    return arena_format(arena, "%s%s%s: %s", cell ? cell : "", cell ? " of " : "", name,
+                        found->parting.reason);
+}
+
 static void add_verdict(RunPage *page, CompareVerdict verdict) {
     static const char *const accents[] = {"\033[1;32m", "\033[1;33m", "\033[1;31m"};
     text_format(&page->text, "%s%s%s", page->colour ? accents[verdict] : "",
@@ -36,8 +51,6 @@ static void add_errors(RunPage *page, const CheckedKernel *side) {
 }
 
 static void add_equality(RunPage *page, const Equivalence *equal) {
-    page_add_line(page, ": %s, %s", equivalence_name(equal),
-                  equal->is_exact ? "bit for bit" : "over the reals (rounding may differ)");
     VEC_EACH (assumption, equal->assumes)
         page_add_line(page, "   = assuming %s", *assumption);
 }
@@ -45,20 +58,11 @@ static void add_equality(RunPage *page, const Equivalence *equal) {
 static void add_parting(RunPage *page, const Equivalence *found) {
     Arena *arena = page->text.arena;
     const Parting *parting = &found->parting;
-    const Counterexample *example = found->counterexample;
-    const char *cell = parting_cell(arena, parting);
-    if (example)
-        page_add_line(page, ": %s of %s is %s before, and %s after", cell, equivalence_name(found),
-                      scalar_text(arena, example->type, example->before),
-                      scalar_text(arena, example->type, example->after));
-    else
-        page_add_line(page, ": %s%s%s: %s", cell ? cell : "", cell ? " of " : "",
-                      equivalence_name(found), parting->reason);
     add_statement(page, &found->before.kernel, parting->before, " before");
     add_statement(page, &found->after.kernel, parting->after, " after");
     if (parting->sizes.count)
         page_add_line(page, "   = when %s", render_witness(arena, parting->sizes));
-    if (example && parting->reason)
+    if (found->counterexample && parting->reason)
         page_add_line(page, "   = %s", parting->reason);
 }
 
@@ -66,6 +70,7 @@ static void add_equivalence(RunPage *page, const Equivalence *found, const char 
     add_errors(page, &found->before);
     add_errors(page, &found->after);
     add_verdict(page, found->verdict);
+    page_add_line(page, ": %s", equivalence_summary(page->text.arena, found));
     if (found->verdict == COMPARE_EQUAL) {
         add_equality(page, found);
         return;
