@@ -375,7 +375,7 @@ static Solution solve(Prover *prover, const Query *query, bool is_linear) {
     if (!prover->z3)
         prover->z3 = z3_open(arena);
     if (!prover->z3)
-        return hindered(prover, "it needs Z3 (libz3-4), which could not be loaded");
+        return hindered(prover, "it needs Z3 (libz3), which could not be loaded");
     Encoding e = {prover->z3, prover->z3->context, prover, arena_new(arena), is_linear};
     encode(&e, query);
     // Making a solver takes longer than most linear questions do.

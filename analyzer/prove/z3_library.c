@@ -4,6 +4,8 @@
 #include <string.h>
 #include <sys/mman.h>
 
+enum { OLDEST_MAJOR = 4, NEWEST_MAJOR = 5, LARGEST_MINOR = 31 };
+
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/asan_interface.h>
 
@@ -36,9 +38,26 @@ bool z3_has_room(const Z3 *z3) {
     return room != MAP_FAILED && munmap(room, bytes) == 0;
 }
 
+// Never closed: Z3 keeps process-wide state, and opening it again is then free.
+static void *open_named(const char *name) {
+    return dlopen(name, RTLD_LAZY | RTLD_LOCAL);
+}
+
+// z3-solver and development packages have libz3.so, and Debian libz3.so.4. The others keep Z3's
+// own name, such as libz3.so.4.15, which changes with each release.
+static void *open_library(Arena *arena) {
+    void *library = open_named("libz3.so");
+    for (int major = NEWEST_MAJOR; !library && major >= OLDEST_MAJOR; major--)
+        library = open_named(arena_format(arena, "libz3.so.%d", major));
+    for (int major = NEWEST_MAJOR; !library && major >= OLDEST_MAJOR; major--) {
+        for (int minor = LARGEST_MINOR; !library && minor >= 0; minor--)
+            library = open_named(arena_format(arena, "libz3.so.%d.%d", major, minor));
+    }
+    return library;
+}
+
 Z3 *z3_open(Arena *arena) {
-    // Never closed: Z3 keeps process-wide state, and opening it again is then free.
-    void *library = dlopen("libz3.so.4", RTLD_LAZY | RTLD_LOCAL);
+    void *library = open_library(arena);
     Z3 *z3 = ARENA_NEW(arena, Z3);
     bool complete = library;
 #define X(name) complete = complete && find_function(library, "Z3_" #name, &z3->name);

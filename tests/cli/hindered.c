@@ -15,10 +15,13 @@ static const char needs_z3[] = PRELUDE "@T.prim_func\n"
 Test(hindered, a_check_that_could_not_load_z3_is_not_cached) {
     static const char check[] = "LD_LIBRARY_PATH=lib tirlint --db r.db --strict k.py";
     scratch_file("k.py", needs_z3);
-    scratch_file("lib/libz3.so.4", "not a library");
+    // A library that loads, and has none of Z3's functions.
+    assert_status(run_shell("mkdir lib && ln -s $(ldd $(which tirlint) | awk '/libisl/ {print $3}')"
+                            " lib/libz3.so"),
+                  0);
     assert_contains(run_shell(check).out, "could not be loaded");
     cr_assert_str_eq(query("r.db", "SELECT count(*) FROM cache"), "0\n");
-    assert_status(run_shell("rm lib/libz3.so.4"), 0);
+    assert_status(run_shell("rm lib/libz3.so"), 0);
     assert_contains(run_shell(check).out, "error[out-of-bounds]");
     cr_assert_str_eq(query("r.db", "SELECT count(*) FROM cache"), "1\n");
 }
@@ -48,6 +51,16 @@ Test(hindered, an_interrupt_while_saving_leaves_no_draft) {
 Test(hindered, an_output_may_have_the_longest_name) {
     scratch_file("k.py", FIXED);
     assert_status(run_shell("tirlint print k.py -o %0250d.json && test -s 0*.json", 0), 0);
+}
+
+Test(hindered, z3_is_found_under_the_name_of_a_release) {
+    scratch_file("k.py", needs_z3);
+    scratch_file("lib/libz3.so", "not a library");
+    scratch_file("lib/libz3.so.4", "not a library");
+    Outcome outcome =
+        run_shell("ln -s $(pkg-config --variable=libdir z3)/libz3.so lib/libz3.so.4.15"
+                  " && LD_LIBRARY_PATH=lib tirlint --no-db k.py");
+    assert_contains(outcome.out, "error[out-of-bounds]");
 }
 
 Test(hindered, utf16_in_a_folder_is_not_passed_over) {
