@@ -132,3 +132,7 @@ ExitStatus write_module(Arena *arena, const char *path, ModuleFormat format, IrR
                                              : printable_lines(arena, ir_listing(arena, module));
     return write_output(arena, path, text, strlen(text));
 }
+
+bool has_kernel_ending(const char *path) {
+    return path_ends_with(path, ".json") || path_ends_with(path, ".py");
+}

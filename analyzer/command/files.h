@@ -21,3 +21,6 @@ ExitStatus write_module(Arena *arena, const char *path, ModuleFormat format, IrR
 
 // In either case.
 bool path_ends_with(const char *path, const char *ending);
+
+// Whether it is named like a dump or a script.
+bool has_kernel_ending(const char *path);

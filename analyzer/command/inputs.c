@@ -63,7 +63,7 @@ static bool list_folder(Arena *arena, const char *path, Strings *names) {
 // A link that leads nowhere counts, so that reading it fails aloud. Hidden ones are editors' locks.
 static bool may_hold_tir(const char *path, const char *name) {
     struct stat target;
-    return (path_ends_with(name, ".json") || path_ends_with(name, ".py")) &&
+    return has_kernel_ending(name) &&
            (stat(path, &target) == 0 ? S_ISREG(target.st_mode) : *name != '.');
 }
 

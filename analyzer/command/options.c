@@ -1,9 +1,11 @@
 // Matches arguments against a table of options, and prints the table as help.
 #include "analyzer/command/options.h"
 
+#include "analyzer/command/files.h"
 #include "ir/support/text.h"
 
 #include <string.h>
+#include <unistd.h>
 
 enum { HELP_COLUMN = 26 };
 
@@ -87,13 +89,18 @@ static const char *answer_to(Arena *arena, const Usage *usage, const char *word)
     return arena_format(arena, "%.*s %s\n", program, usage->command, TIRLINT_VERSION);
 }
 
+// pre-commit puts no -- between the user's options and the files, so -k.py may be a file.
+static bool is_operand(const char *word) {
+    return word[0] != '-' || !word[1] || (has_kernel_ending(word) && access(word, F_OK) == 0);
+}
+
 CommandLine options_parse(Arena *arena, const Usage *usage, Strings arguments) {
     CommandLine line = {0};
     const char *problem = NULL;
     bool options_ended = false;
     for (size_t at = 0; at < arguments.count && !problem; at++) {
         const char *word = arguments.items[at];
-        if (options_ended || word[0] != '-' || !word[1]) {
+        if (options_ended || is_operand(word)) {
             VEC_PUSH(arena, line.operands, word);
             continue;
         }

@@ -86,6 +86,17 @@ Test(check, a_named_foreign_file_is_trouble_unless_skipped) {
     cr_assert(!*skipped.out && !*skipped.err);
 }
 
+Test(check, a_file_may_be_named_like_an_option) {
+    assert_contains(TIRLINT("--no-db", "-k.py").err, "unknown option '-k.py'");
+    scratch_file("-k.py", FAULTY);
+    scratch_file("--db=k.py", FAULTY);
+    scratch_file("--no-db", FAULTY);
+    Outcome outcome = TIRLINT("check", "--skip-foreign", "--no-db", "-k.py", "--db=k.py");
+    assert_status(outcome, 1);
+    assert_contains(outcome.out, "--> -k.py:");
+    assert_contains(outcome.out, "2 errors in 2 functions");
+}
+
 Test(check, a_bad_file_does_not_stop_the_others) {
     scratch_file("cut.json", "{\"root_index\": 3, \"nodes\": [");
     scratch_file("k.py", FAULTY);
