@@ -1,6 +1,7 @@
 // The Graphviz layer: text stays text, errors are noticed, and bytes repeat.
 #include "tests/viz/drawing.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static Picture *picture_of(Row row) {
@@ -71,6 +72,18 @@ Test(render, an_early_break_is_better_than_a_broken_name) {
     Drawing drawing =
         read_back(picture_of((Row){.text = "x[0] = a_rather_long_name[0]", .width = 26}));
     cr_expect_str_eq(drawing.texts.items[1].text, "    a_rather_long_name[0]");
+}
+
+static long svg_width(const char *text) {
+    Image image = picture_render(picture_of((Row){.text = text}), FORMAT_SVG);
+    return strtol(strstr(image.bytes, "width=\"") + strlen("width=\""), NULL, 10);
+}
+
+Test(render, in_svg_each_column_is_six_points_wide_whatever_the_fonts) {
+    long narrow = svg_width("iiiiiiiiiiiiiiiiiiiiiiiiiiiiiiiiiiiiiiii");
+    cr_expect_eq(svg_width("WWWWWWWWWWWWWWWWWWWWWWWWWWWWWW✓✓✓✓✓ééééé"), narrow);
+    long wide = svg_width("iiiiiiiiiiiiiiiiiiiiiiiiiiiiiiiiiiiiiiii行列行列行");
+    cr_expect(wide - narrow == 60 || wide - narrow == 61, "%ld", wide - narrow);
 }
 
 Test(render, a_bad_label_is_an_error_though_the_layout_succeeds) {

@@ -70,10 +70,9 @@ void picture_set(void *object, const char *key, const char *value) {
     agsafeset(object, (char *)key, (char *)value, "");
 }
 
+// The copy goes with the graph. agstrfree takes another argument in Graphviz 14.
 static void set_label(Picture *picture, void *object, const Text *html) {
-    char *label = agstrdup_html(picture->graph, (char *)text_string(html));
-    picture_set(object, "label", label);
-    agstrfree(picture->graph, label);
+    picture_set(object, "label", agstrdup_html(picture->graph, (char *)text_string(html)));
 }
 
 Table table_new(Picture *picture) {

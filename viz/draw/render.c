@@ -1,6 +1,7 @@
 #include "viz/draw/render.h"
 
-#include <gvc.h>
+#include "viz/draw/plugins.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -70,7 +71,7 @@ static bool lay_out_and_write(Agraph_t *graph, ImageFormat format, FILE *stream)
         return agwrite(graph, stream) == 0;
     // Never freed: the Pango plugin keeps a font name that belongs to the context, and would read
     // it during the next layout.
-    GVC_t *context = gvContext();
+    GVC_t *context = plugins_context(format);
     bool written = gvLayout(context, graph, "dot") == 0 && !agerrors();
     if (written) {
         square_loops(graph);
@@ -98,6 +99,8 @@ static const char *last_complaint(Arena *arena) {
 }
 
 Image picture_render(Picture *picture, ImageFormat format) {
+    if (!plugins_can_draw(format))
+        return (Image){.error = "the wheel's Graphviz draws no PNG or PDF: convert SVG or DOT"};
     Image image = {0};
     FILE *stream = open_memstream(&image.bytes, &image.size);
     if (!stream)
