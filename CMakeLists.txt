@@ -4,6 +4,7 @@ project(tirlint VERSION 0.1.0 LANGUAGES C)
 option(TIRLINT_TESTS "Build the tests (needs Criterion)" OFF)
 option(TIRLINT_WERROR "Treat warnings as errors" OFF)
 option(TIRLINT_SANITIZE "Build with ASan and UBSan" OFF)
+option(TIRLINT_SELF_CONTAINED "Build for the wheel that carries its libraries" OFF)
 option(TIRLINT_FUZZ "Build the fuzzers, with the sanitizers (needs clang)" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)

@@ -8,7 +8,7 @@ PACKAGES = build-essential cmake pkg-config $(shell cut -d ' ' -f 1 packaging/li
 TEST_PACKAGES = $(PACKAGES) libcriterion-dev libxml2-dev
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all packages demo test lint test-python test-tilelang test-install install deb pictures fuzz campaign pipelines mutation bench tvm-tests tile-kernels clean
+.PHONY: all packages demo test lint test-python test-tilelang test-install install deb wheel pictures fuzz campaign pipelines mutation bench tvm-tests tile-kernels clean
 
 all:
 	cmake -B $(BUILD) $(CMAKE_FLAGS)
@@ -154,6 +154,22 @@ install: all
 
 deb: all
 	cd $(BUILD) && cpack
+
+# auditwheel copies in the libraries that the commands link.
+WHEEL_BUILD ?= build/wheel
+WHEEL_TOOLS ?= build/wheel-tools
+
+$(WHEEL_TOOLS)/ready: .ci/requirements-wheel.txt
+	@packaging/apt-install python3-venv
+	python3 -m venv $(@D)
+	$(@D)/bin/pip install -q -r $<
+	touch $@
+
+wheel: packages $(WHEEL_TOOLS)/ready
+	rm -f build/tirlint-*.whl dist/tirlint-*.whl
+	$(WHEEL_TOOLS)/bin/python -m build --wheel --outdir build -Cbuild-dir=$(WHEEL_BUILD) \
+	    -Ccmake.define.TIRLINT_SELF_CONTAINED=ON
+	PATH="$(abspath $(WHEEL_TOOLS))/bin:$$PATH" auditwheel repair -w dist build/tirlint-*.whl
 
 pictures: all
 	cmake --build $(BUILD) --target pictures

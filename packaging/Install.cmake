@@ -1,6 +1,11 @@
 # What `cmake --install`, the Debian package and the wheel hold.
 if(SKBUILD)
-  install(TARGETS tirlint tirviz DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT commands)
+  install(TARGETS tirlint tirviz DESTINATION _tirlint/bin COMPONENT commands)
+  if(TIRLINT_SELF_CONTAINED)
+    install(CODE "execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND
+                    sh [[${CMAKE_CURRENT_LIST_DIR}/carry-libraries]] [[${SKBUILD_PLATLIB_DIR}/_tirlint/bin]]
+                    [[${SKBUILD_METADATA_DIR}/licenses]])" COMPONENT commands)
+  endif()
   return()
 endif()
 

@@ -2,27 +2,19 @@
 
 from __future__ import annotations
 
-import importlib.metadata
 import os
 import subprocess
 import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import _tirlint
+
 from ._sources import dump
 
 
 class Error(Exception):
     """The job could not be done."""
-
-
-def _program(name: str) -> str:
-    """The command that came with this package, whose folder need not be on the PATH."""
-    for distribution in importlib.metadata.distributions(name="tirlint"):
-        for file in distribution.files or []:
-            if file.name == name:
-                return str(file.locate())
-    return name
 
 
 def options(
@@ -39,10 +31,11 @@ def call(name: str, arguments: Sequence[str], kernel: Any) -> str:
     """The standard output of a command on a function, a module or a path."""
     is_path = isinstance(kernel, (str, os.PathLike))
     done = subprocess.run(
-        [_program(name), *arguments, "--", os.fspath(kernel) if is_path else "-"],
+        [_tirlint.program(name), *arguments, "--", os.fspath(kernel) if is_path else "-"],
         input="" if is_path else dump(kernel),
         capture_output=True,
         encoding="utf-8",
+        env=_tirlint.environment(),
         check=False,
     )
     if done.returncode not in (0, 1):
