@@ -80,6 +80,17 @@ static uint32_t end_on_first_line(IrSpan span, const char *line) {
     return (uint32_t)end + 1;
 }
 
+// The script reader counts characters, and TVM counts bytes.
+static uint32_t byte_column(const char *line, uint32_t column) {
+    uint32_t at = 0;
+    for (; column > 1 && line[at]; column--) {
+        do
+            at++;
+        while ((line[at] & 0xc0) == 0x80);
+    }
+    return at + column;
+}
+
 static void attach(Library *library, Location *place) {
     IrSpan span = place->span;
     if (!span.file)
@@ -89,6 +100,10 @@ static void attach(Library *library, Location *place) {
         return;
     place->span.file = source->path;
     const char *line = source->lines.items[span.line - 1];
+    if (strcmp(span.file, library->path) == 0) {
+        span.column = byte_column(line, span.column);
+        span.end_column = byte_column(line, span.end_column);
+    }
     if (span.column <= strlen(line)) // else the source has changed since the dump was made
         place->source = (Excerpt){arena_strdup(library->arena, line), span.line, span.column,
                                   end_on_first_line(span, line)};

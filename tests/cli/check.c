@@ -207,3 +207,10 @@ Test(check, only_a_race_is_worded_as_one) {
     assert_contains(out, "^ reached, when tx = 0\n");
     assert_contains(out, "^ not reached, when tx = 48\n");
 }
+
+Test(check, marks_stand_under_the_access_after_wide_characters) {
+    scratch_file("k.py", PRELUDE "@T.prim_func\ndef f(éé: T.Buffer((1,)), A: T.Buffer((4,))):\n"
+                                 "    éé[0] = A[4]\n");
+    assert_contains(TIRLINT("k.py").out, "|     éé[0] = A[4]\n   |             ^^^^\n");
+    assert_contains(TIRLINT("--format=sarif", "k.py").out, "\"startColumn\": 13,");
+}
