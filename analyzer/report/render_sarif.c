@@ -31,10 +31,9 @@ static void add_locations(Json *json, const char *key, IrSpan span, const char *
     json_close(json, '}');
     json_open(json, "region", '{');
     json_int(json, "startLine", span.line);
-    if (span.column) {
-        json_int(json, "startColumn", span.column);
-        json_int(json, "endColumn", span.end_column);
-    }
+    json_int(json, "startColumn", span.column ? span.column : 1);
+    json_int(json, "endLine", span.line);
+    json_int(json, "endColumn", span.column ? span.end_column : 2);
     json_close(json, '}');
     json_close(json, '}');
     if (function) {
@@ -50,10 +49,15 @@ static void add_locations(Json *json, const char *key, IrSpan span, const char *
 }
 
 static void add_rule(Json *json, Rule rule) {
+    const RulePage *page = rule_page(rule);
     json_open(json, NULL, '{');
     json_string(json, "id", rule_name(rule));
+    add_message(json, "shortDescription", page->summary);
+    add_message(json, "fullDescription", page->meaning);
     add_message(json, "help",
-                arena_format(json->text.arena, "Run 'tirlint explain %s'.", rule_name(rule)));
+                arena_format(json->text.arena,
+                             "%s\n\n%s\n\nFor an example, run 'tirlint explain %s'.", page->stakes,
+                             page->remedy, page->name));
     json_open(json, "defaultConfiguration", '{');
     json_string(json, "level", rule_severity(rule) == SEVERITY_ERROR ? "error" : "warning");
     json_close(json, '}');
@@ -97,6 +101,8 @@ static void add_result(Json *json, const char *path, const Diagnostic *result, b
         add_locations(json, "relatedLocations", annotation_span(&result->second.place, path), NULL);
     json_open(json, "partialFingerprints", '{');
     json_string(json, "tirlint/v1", result->identity);
+    // GitHub reads no other. Its own would be the same for all findings on a dump's first line.
+    json_string(json, "primaryLocationLineHash", result->identity);
     json_close(json, '}');
     add_standing(json, result->standing, has_baseline);
     json_open(json, "properties", '{');
