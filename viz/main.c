@@ -2,6 +2,7 @@
 #include "analyzer/command/config.h"
 #include "analyzer/command/files.h"
 #include "analyzer/command/options.h"
+#include "analyzer/command/progress.h"
 #include "ir/node.h"
 #include "ir/support/pool.h"
 #include "viz/draw/render.h"
@@ -14,6 +15,7 @@ typedef struct {
     const char *output, *format, *other;
     Strings params;
     uint64_t depth, jobs;
+    Progress *progress;
 } DrawJob;
 
 static const char *read_depth(Arena *arena, const Option *option, const char *value) {
@@ -80,6 +82,7 @@ static const char *find_conflict(const DrawJob *job) {
 }
 
 static bool load(Arena *arena, const DrawJob *job, const char *path, VizInput *input) {
+    progress_show(job->progress, "reading %s", path);
     *input = (VizInput){load_module(arena, path, job->params), strcmp(path, "-") ? path : "stdin"};
     return input->module;
 }
@@ -88,10 +91,12 @@ static ExitStatus draw(Arena *arena, DrawJob *job, ImageFormat format) {
     VizRequest *request = &job->request;
     request->depth = job->depth < IR_MAX_DEPTH ? (unsigned)job->depth : IR_MAX_DEPTH;
     request->check.jobs = pool_threads(job->jobs);
+    progress_show(job->progress, "drawing %s", request->input.path);
     VizResult result = viz_draw(arena, request);
     if (result.error)
         return terminal_fail(arena, "%s: %s", request->input.path, result.error);
     Image image = picture_render(result.picture, format);
+    progress_hide(job->progress);
     if (image.error)
         return terminal_fail(arena, "%s: Graphviz failed: %s", request->input.path, image.error);
     return write_output(arena, job->output, image.bytes, image.size);
@@ -111,6 +116,7 @@ static ExitStatus tirviz(Arena *arena, Strings arguments) {
     if (problem)
         return terminal_fail(arena, "%s", problem);
     VizRequest *request = &job.request;
+    job.progress = progress_start(arena);
     if (!load(arena, &job, line.operands.items[0],
               job.other ? &request->before : &request->input) ||
         (job.other && !load(arena, &job, job.other, &request->input)))

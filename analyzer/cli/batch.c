@@ -14,6 +14,7 @@ typedef struct {
     const Baseline *baseline;
     Inputs inputs;
     Checked *results;
+    Progress *progress;
 } Batch;
 
 typedef struct {
@@ -82,6 +83,12 @@ static void check_one(void *context) {
     BatchWorker *worker = context;
     Input input = worker->batch->inputs.items[worker->index];
     Checked *result = &worker->batch->results[worker->index];
+    size_t count = worker->batch->inputs.count;
+    if (count == 1)
+        progress_show(worker->batch->progress, "checking %s", input.path);
+    else
+        progress_show(worker->batch->progress, "checking file %zu of %zu", worker->index + 1,
+                      count);
     worker->scratch = arena_new(worker->arena);
     FileBytes content = input.error ? (FileBytes){.error = input.error}
                                     : file_read(worker->scratch, input.path, IR_MAX_FILE_SIZE);
@@ -106,9 +113,10 @@ static void check_guarded(const PoolTask *task) {
 }
 
 Checked *batch_check(Arena *arena, const Analysis *analysis, Db *cache, const Baseline *baseline,
-                     Inputs inputs) {
+                     Inputs inputs, Progress *progress) {
     Batch batch = {*analysis, cache,  cache ? cache_context(arena, analysis) : NULL,
-                   baseline,  inputs, ARENA_ARRAY(arena, Checked, inputs.count)};
+                   baseline,  inputs, ARENA_ARRAY(arena, Checked, inputs.count),
+                   progress};
     size_t jobs = analysis->check.jobs ? analysis->check.jobs : 1;
     size_t wanted = jobs < inputs.count ? jobs : inputs.count;
     if (!wanted)

@@ -4,6 +4,7 @@
 #include "analyzer/check/check.h"
 #include "analyzer/cli/baseline.h"
 #include "analyzer/command/inputs.h"
+#include "analyzer/command/progress.h"
 
 // All that decides a file's report. What is added here belongs in cache_context too.
 typedef struct {
@@ -23,4 +24,4 @@ typedef struct {
 
 // One result for each input, in order. `cache` and `baseline` are optional.
 Checked *batch_check(Arena *arena, const Analysis *analysis, Db *cache, const Baseline *baseline,
-                     Inputs inputs);
+                     Inputs inputs, Progress *progress);

@@ -5,9 +5,6 @@
 #include "analyzer/command/files.h"
 #include "analyzer/command/inputs.h"
 #include "analyzer/compare/render.h"
-#include "analyzer/report/printable.h"
-
-#include <string.h>
 
 static ExitStatus take_dump(Running *running, Bisection *bisection, const Input *input) {
     Arena *scratch = arena_new(bisection->arena);
@@ -16,6 +13,7 @@ static ExitStatus take_dump(Running *running, Bisection *bisection, const Input 
         return terminal_fail(scratch, "%s: %s", path, input->error);
     if (input->named)
         return terminal_fail(scratch, "%s: it is not a folder", path);
+    running_turn_to(running, "running", path);
     IrRead read = ir_read_file(scratch, path, &(IrReadOptions){running->params});
     if (read.status == IR_READ_FOREIGN) {
         arena_free(scratch);
@@ -26,14 +24,13 @@ static ExitStatus take_dump(Running *running, Bisection *bisection, const Input 
     Runnable kernel;
     if (!running_kernel(scratch, running, path, read.module, &kernel))
         return EXIT_TROUBLE;
-    const char *slash = strrchr(path, '/');
-    running->progress.activity = printable(bisection->arena, slash ? slash + 1 : path);
     const char *error = bisect_next(bisection, scratch, &kernel);
-    running_pause(running);
+    progress_hide(running->progress);
     return error ? terminal_fail(bisection->arena, "%s: %s", path, error) : EXIT_CLEAN;
 }
 
 static ExitStatus conclude(Arena *arena, const Running *running, const Bisection *bisection) {
+    progress_hide(running->progress);
     terminal_print(running->is_json
                        ? render_bisection_json(arena, bisection)
                        : render_bisection_text(arena, bisection, terminal_has_colour()));

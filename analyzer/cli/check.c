@@ -212,9 +212,12 @@ ExitStatus command_check(Arena *arena, Strings arguments) {
     Baseline baseline = request.since ? baseline_find(arena, &store, request.since) : (Baseline){0};
     if (baseline.error)
         return terminal_fail(arena, "--new-since: %s", baseline.error);
+    Progress *progress = progress_start(arena);
+    progress_show(progress, "looking for files");
     Inputs inputs = inputs_select(arena, &store.workspace, &config, line.operands);
-    const Checked *checked =
-        batch_check(arena, &request.analysis, store.db, request.since ? &baseline : NULL, inputs);
+    const Checked *checked = batch_check(arena, &request.analysis, store.db,
+                                         request.since ? &baseline : NULL, inputs, progress);
+    progress_hide(progress);
     Results results = sift(arena, &request, inputs, checked);
     if (names_nothing(request.analysis.check.function, results))
         return terminal_fail(arena, "--func: no function is called '%s'",

@@ -118,14 +118,14 @@ static ExitStatus compare_files(Arena *arena, CompareJob *job, const CommandLine
     ModuleFile files[2];
     for (size_t i = 0; i < COUNT_OF(files); i++) {
         const char *path = line->operands.items[i];
+        running_turn_to(running, i ? "comparing with" : "reading", path);
         files[i] = (ModuleFile){path, load_module(arena, path, running->params)};
         if (!files[i].written)
             return EXIT_TROUBLE;
     }
-    running->progress.activity = "the comparison";
     ModuleComparison comparison =
         compare_modules(arena, files[0], files[1], running->function, &running->options);
-    running_pause(running);
+    progress_hide(running->progress);
     if (comparison.error)
         return terminal_fail(arena, "%s", comparison.error);
     note_idle_options(arena, asked, running->options.settings, &comparison);

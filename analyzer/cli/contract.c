@@ -3,6 +3,7 @@
 #include "analyzer/cli/idle.h"
 #include "analyzer/command/config.h"
 #include "analyzer/command/files.h"
+#include "analyzer/command/progress.h"
 #include "analyzer/propose/propose.h"
 #include "analyzer/report/printable.h"
 #include "analyzer/run/execution.h"
@@ -84,6 +85,8 @@ ExitStatus command_contract(Arena *arena, Strings arguments) {
     const char *path = line.operands.items[0], *error = apply_config(arena, &command);
     if (error)
         return terminal_fail(arena, "%s", error);
+    Progress *progress = progress_start(arena);
+    progress_show(progress, "drafting a contract for %s", path);
     IrRef module = load_module(arena, path, command.params);
     IrRef function = module ? choose_function(arena, path, module, command.function) : NULL;
     if (!function)
@@ -92,6 +95,7 @@ ExitStatus command_contract(Arena *arena, Strings arguments) {
     note_idle_assumptions(arena, asked, (IrList){&kernel.function, 1});
     note_idle_settings(arena, command.check.settings, (IrList){&kernel.function, 1});
     Proposal proposal = propose_contract(arena, kernel.module, kernel.function, &command.check);
+    progress_hide(progress);
     if (proposal.error)
         return terminal_fail(arena, "%s: %s", path, proposal.error);
     terminal_print(proposal_text(arena, &proposal, function));

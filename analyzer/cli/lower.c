@@ -5,6 +5,7 @@
 #include "analyzer/cli/commands.h"
 #include "analyzer/command/config.h"
 #include "analyzer/command/files.h"
+#include "analyzer/command/progress.h"
 #include "analyzer/report/render.h"
 #include "ir/make.h"
 #include "ir/prepare.h"
@@ -20,6 +21,7 @@ typedef struct {
     Strings params;
     ModuleFormat format;
     CheckOptions check;
+    Progress *progress;
 } LowerCommand;
 
 static const char *pass_names(Arena *arena) {
@@ -85,7 +87,9 @@ static IrRef reachable_from(Arena *arena, IrRef module, IrRef function) {
 static ExitStatus lint(Arena *arena, const LowerCommand *request, IrRef module,
                        const char *verdict) {
     const char *path = request->path;
+    progress_show(request->progress, "checking %s", path);
     CheckResult result = check_module(arena, ir_prepare(arena, module), &request->check);
+    progress_hide(request->progress);
     if (result.error)
         return terminal_fail(arena, "%s: %s", path, result.error);
     Text errors = {.arena = arena};
@@ -121,6 +125,7 @@ static ExitStatus write_dumps(Arena *arena, const char *folder, IrRef input, Low
 }
 
 static ExitStatus lower_and_write(Arena *arena, const LowerCommand *request, IrRef module) {
+    progress_show(request->progress, "lowering %s", request->path);
     LowerResult result = lower_module(arena, module, request->until);
     if (request->dump && write_dumps(arena, request->dump, module, result) != EXIT_CLEAN)
         return EXIT_TROUBLE;
@@ -146,6 +151,8 @@ ExitStatus command_lower(Arena *arena, Strings arguments) {
     if (problem)
         return terminal_fail(arena, "%s", problem);
     request.path = line.operands.items[0];
+    request.progress = progress_start(arena);
+    progress_show(request.progress, "reading %s", request.path);
     IrRef module = load_module(arena, request.path, request.params);
     if (module && request.function) {
         IrRef function = choose_function(arena, request.path, module, request.function);

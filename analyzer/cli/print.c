@@ -1,6 +1,7 @@
 // tirlint print
 #include "analyzer/cli/commands.h"
 #include "analyzer/command/files.h"
+#include "analyzer/command/progress.h"
 #include "ir/make.h"
 
 ExitStatus command_print(Arena *arena, Strings arguments) {
@@ -25,7 +26,10 @@ ExitStatus command_print(Arena *arena, Strings arguments) {
     if (line.done)
         return line.status;
     const char *path = line.operands.items[0];
+    Progress *progress = progress_start(arena);
+    progress_show(progress, "reading %s", path);
     IrRef module = load_module(arena, path, params);
+    progress_hide(progress);
     if (module && name) {
         IrRef function = choose_function(arena, path, module, name);
         module = function ? IR_MAKE(arena, .kind = IR_MODULE, .module = {IR_LIST(arena, function)})

@@ -4,7 +4,6 @@
 #include "analyzer/cli/recording.h"
 #include "analyzer/cli/running.h"
 #include "analyzer/command/files.h"
-#include "analyzer/report/printable.h"
 #include "analyzer/run/npy.h"
 #include "analyzer/run/render.h"
 
@@ -106,6 +105,7 @@ static bool load_kernel(Arena *arena, const Running *running, const char *path, 
 }
 
 static ExitStatus make_request(Arena *arena, RunJob *job, const char *path, RunRequest *request) {
+    running_turn_to(&job->running, "running", path);
     Runnable *reference = job->against ? ARENA_NEW(arena, Runnable) : NULL;
     *request = (RunRequest){.reference = reference, .options = job->running.options};
     if (!load_kernel(arena, &job->running, path, &request->kernel) ||
@@ -178,7 +178,6 @@ ExitStatus command_run(Arena *arena, Strings arguments) {
     if (line.done)
         return line.status;
     job.running.options.checks_precision = true;
-    job.running.progress.activity = printable(arena, line.operands.items[0]);
     IrAssumptions asked = job.running.options.assumptions; // before the config adds its own
     RunRequest request;
     if (!running_start(arena, &job.running) ||
@@ -187,7 +186,7 @@ ExitStatus command_run(Arena *arena, Strings arguments) {
     IrRef sides[] = {request.kernel.function, job.against ? request.reference->function : NULL};
     note_idle_assumptions(arena, asked, (IrList){sides, job.against ? 2 : 1});
     Run run = run_kernel(arena, &request);
-    running_pause(&job.running);
+    progress_hide(job.running.progress);
     if (run.error)
         return terminal_fail(arena, "%s", run.error);
     record_run(arena, job.running.store, line.options, &run);

@@ -3,29 +3,15 @@
 #include "analyzer/command/config.h"
 #include "analyzer/command/files.h"
 
-#include <stdio.h>
-#include <time.h>
 #include <unistd.h>
-
-static const double quiet_seconds = 2, refresh_seconds = 0.2;
 
 // A run holds each argument several times over: as given, as storage, its flags, and in float64.
 enum { COPIES_OF_ARGUMENTS = 6 };
 
-static double seconds_now(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
-}
-
-static void show_progress(uint64_t steps, void *context) {
-    Progress *progress = context;
-    double now = seconds_now();
-    if (now - progress->started < quiet_seconds || now - progress->shown < refresh_seconds)
-        return;
-    progress->shown = now;
-    fprintf(stderr, "\rrunning %.40s: %.0f million steps, %.0f s\033[K", progress->activity,
-            (double)steps / 1e6, now - progress->started);
+static void show_steps(uint64_t steps, void *context) {
+    const Running *running = context;
+    progress_show(running->progress, "%s %s: %.0f million steps", running->verb, running->path,
+                  (double)steps / 1e6);
 }
 
 Running running_defaults(void) {
@@ -40,19 +26,19 @@ bool running_start(Arena *arena, Running *running) {
     RunOptions *options = &running->options;
     options->relative = running->relative < 0 ? NULL : &running->relative;
     options->absolute = running->absolute < 0 ? NULL : &running->absolute;
-    options->on_progress = isatty(STDERR_FILENO) ? show_progress : NULL;
-    options->context = &running->progress;
-    running->progress.started = seconds_now();
+    running->progress = progress_start(arena);
+    options->on_progress = running->progress ? show_steps : NULL;
+    options->context = running;
     const char *error = config_add_assumptions(arena, &options->assumptions);
     if (error)
         terminal_fail(arena, "%s", error);
     return !error;
 }
 
-void running_pause(Running *running) {
-    if (running->progress.shown > 0)
-        fputs("\r\033[K", stderr);
-    running->progress.shown = 0;
+void running_turn_to(Running *running, const char *verb, const char *path) {
+    running->verb = verb;
+    running->path = path;
+    progress_show(running->progress, "%s %s", verb, path);
 }
 
 bool running_kernel(Arena *arena, const Running *running, const char *path, IrRef module,

@@ -2,12 +2,8 @@
 #pragma once
 
 #include "analyzer/cli/store.h"
+#include "analyzer/command/progress.h"
 #include "analyzer/run/run.h"
-
-typedef struct {
-    const char *activity;  // what is running now
-    double started, shown; // in seconds; `shown` is 0 while the line is not on the terminal
-} Progress;
 
 typedef struct {
     const char *function;
@@ -16,7 +12,8 @@ typedef struct {
     StoreChoice store;
     double relative, absolute; // negative unless given
     RunOptions options;
-    Progress progress;
+    Progress *progress;
+    const char *verb, *path; // of what is being done now
 } Running;
 
 // clang-format off
@@ -43,8 +40,8 @@ Running running_defaults(void);
 // config file is faulty.
 bool running_start(Arena *arena, Running *running);
 
-// Takes the progress line off the terminal. Call it before printing anything.
-void running_pause(Running *running);
+// Says so in the progress line.
+void running_turn_to(Running *running, const char *verb, const char *path);
 
 // False, with a message, if the module has no such function.
 bool running_kernel(Arena *arena, const Running *running, const char *path, IrRef module,

@@ -74,8 +74,12 @@ void terminal_warn(Arena *arena, const char *format, ...) {
     va_end(arguments);
 }
 
+bool terminal_takes_escapes(int descriptor) {
+    const char *terminal = getenv("TERM");
+    return !(terminal && strcmp(terminal, "dumb") == 0) && isatty(descriptor);
+}
+
 bool terminal_has_colour(void) {
-    const char *refusal = getenv("NO_COLOR"), *terminal = getenv("TERM");
-    return !(refusal && *refusal) && !(terminal && strcmp(terminal, "dumb") == 0) &&
-           isatty(STDOUT_FILENO);
+    const char *refusal = getenv("NO_COLOR");
+    return !(refusal && *refusal) && terminal_takes_escapes(STDOUT_FILENO);
 }

@@ -22,5 +22,7 @@ __attribute__((format(printf, 2, 3))) ExitStatus terminal_fail(Arena *arena, con
                                                                ...);
 __attribute__((format(printf, 2, 3))) void terminal_warn(Arena *arena, const char *format, ...);
 
+bool terminal_takes_escapes(int descriptor);
+
 // Whether standard output takes colour.
 bool terminal_has_colour(void);

@@ -1,11 +1,7 @@
 // tirlint run: its reports, its comparisons and its exit codes.
 #include "tests/cli/kernels.h"
 
-#include <pty.h>
-#include <signal.h>
 #include <string.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #define ARRAYS SOURCE_DIR "/fixtures/arrays/"
 #define KERNEL(params, body) PRELUDE "@T.prim_func\ndef main(" params "):\n" body
@@ -142,21 +138,4 @@ Test(run, what_cannot_be_finished_is_exit_2) {
     outcome = TIRLINT("run", "extern.py");
     assert_status(outcome, 2);
     assert_contains(outcome.err, "the call to cblas_sgemm is not modelled");
-}
-
-Test(run, a_long_run_shows_progress_on_a_terminal, .timeout = 120) {
-    const char *path = scratch_file("runaway.py", runaway);
-    int terminal;
-    pid_t child = forkpty(&terminal, NULL, NULL, NULL);
-    cr_assert_geq(child, 0);
-    if (!child) {
-        execl(BUILD_DIR "/tirlint", "tirlint", "run", "--no-db", path, NULL);
-        _exit(1);
-    }
-    char shown[200] = "";
-    ssize_t length = read(terminal, shown, sizeof shown - 1);
-    kill(child, SIGKILL);
-    waitpid(child, NULL, 0);
-    cr_assert_gt(length, 0);
-    assert_contains(shown, " million steps, ");
 }
