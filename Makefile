@@ -73,7 +73,7 @@ test-install: $(TOOLS)/ready
 	$(TOOLS)/bin/pytest tests/install
 
 # Each fuzzer in turn, under ASan and UBSan.
-FUZZERS ?= tvm_json own_json script npy options
+FUZZERS ?= tvm_json own_json script npy options server
 FUZZ_SECONDS ?= 600
 fuzz:
 	@packaging/apt-install $(PACKAGES) clang libclang-rt-dev

@@ -29,7 +29,7 @@ add_custom_command(
           ${CMAKE_CURRENT_SOURCE_DIR}/cli/embed_pages.cmake
   DEPENDS ${pages} cli/embed_pages.cmake)
 
-file(GLOB sources CONFIGURE_DEPENDS cli/*.c)
+file(GLOB sources CONFIGURE_DEPENDS cli/*.c server/*.c)
 list(FILTER sources EXCLUDE REGEX "/main\\.c$")
 add_library(tir_cli STATIC ${sources} pages.c)
 target_include_directories(tir_cli SYSTEM PRIVATE ${XXHASH_INCLUDE_DIRS})

@@ -12,6 +12,7 @@ Command command_print;
 Command command_run;
 Command command_compare;
 Command command_bisect;
+Command command_server;
 
 // The table as help.
 const char *commands_overview(Arena *arena);

@@ -50,8 +50,8 @@ static const char *apply_config(Arena *arena, ContractCommand *command) {
     Workspace workspace = workspace_find(arena);
     Config config = config_load(arena, &workspace);
     for (Rule rule = 0; rule < RULE_COUNT; rule++)
-        command->check.ignored[rule] = rule_in(rule, command->ignored | config.ignored) ||
-                                       (config.selected && !rule_in(rule, config.selected));
+        command->check.ignored[rule] =
+            rule_in(rule, command->ignored) || config_ignores(&config, rule);
     VEC_EACH (assumption, config.assumptions)
         VEC_PUSH(arena, command->check.assumptions, *assumption);
     return config.error;

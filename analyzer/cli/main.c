@@ -19,6 +19,7 @@ static const struct {
     {"explain", command_explain, "say what a rule means, with a faulty and a fixed kernel"},
     {"print", command_print, "list a file's IR, or convert it to tirlint's own JSON"},
     {"history", command_history, "show when each finding came and went"},
+    {"server", command_server, "check as one types: a language server for editors"},
 };
 
 const char *commands_overview(Arena *arena) {

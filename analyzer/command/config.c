@@ -132,6 +132,10 @@ const char *config_add_assumptions(Arena *arena, IrAssumptions *assumptions) {
     return config.error;
 }
 
+bool config_ignores(const Config *config, Rule rule) {
+    return rule_in(rule, config->ignored) || (config->selected && !rule_in(rule, config->selected));
+}
+
 // As in .gitignore, a pattern without a slash matches at any depth.
 static bool matches(const char *pattern, const char *name) {
     bool anchored = strchr(pattern, '/');

@@ -23,5 +23,8 @@ Config config_load(Arena *arena, const Workspace *workspace);
 // For the commands that must not see a fault that check rules out. Returns the error, or NULL.
 const char *config_add_assumptions(Arena *arena, IrAssumptions *assumptions);
 
+// Whether it leaves the rule out, by `ignore` or by `select`.
+bool config_ignores(const Config *config, Rule rule);
+
 // `name` is a path from the root.
 bool config_excludes(const Config *config, const char *name);

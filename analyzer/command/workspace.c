@@ -10,21 +10,34 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-Workspace workspace_find(Arena *arena) {
-    char folder[PATH_MAX];
-    if (!getcwd(folder, sizeof folder))
+// `path` (optional) is where the search for the repository starts.
+static Workspace find_from(Arena *arena, const char *path) {
+    char current[PATH_MAX], resolved[PATH_MAX];
+    if (!getcwd(current, sizeof current))
         return (Workspace){".", "."};
-    Workspace workspace = {.folder = arena_strdup(arena, folder)};
+    Workspace workspace = {.folder = arena_strdup(arena, current)};
+    char *folder = arena_strdup(arena, !path                      ? current
+                                       : realpath(path, resolved) ? resolved
+                                                                  : path);
     for (char *end = strchr(folder, '\0'); end; end = strrchr(folder, '/')) {
         *end = '\0';
-        if (access(arena_format(arena, "%s/.git", folder), F_OK) == 0) {
-            workspace.root = arena_strdup(arena, *folder ? folder : "/");
+        if (strlen(folder) < PATH_MAX &&
+            access(arena_format(arena, "%s/.git", folder), F_OK) == 0) {
+            workspace.root = *folder ? folder : "/";
             workspace.in_repository = true;
             return workspace;
         }
     }
     workspace.root = workspace.folder;
     return workspace;
+}
+
+Workspace workspace_find(Arena *arena) {
+    return find_from(arena, NULL);
+}
+
+Workspace workspace_around(Arena *arena, const char *path) {
+    return find_from(arena, path);
 }
 
 // Of a file that is gone, only the folders that remain can be resolved.

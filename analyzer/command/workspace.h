@@ -11,6 +11,9 @@ typedef struct {
 
 Workspace workspace_find(Arena *arena);
 
+// The same with the repository around a file, whose path is absolute.
+Workspace workspace_around(Arena *arena, const char *path);
+
 // What the database calls a path: from the root if it lies in the repository (the root itself is
 // ""), else absolute.
 const char *workspace_name(Arena *arena, const Workspace *workspace, const char *path);

@@ -14,8 +14,9 @@ import sys
 import tempfile
 from pathlib import Path
 
+from editor import edit_seconds
 from measure import Measurement, best, least_times, once
-from workloads import LONGER, WIDER
+from workloads import EDITED, LONGER, WIDER
 
 PEER = sys.executable, Path(__file__).with_name("peer.py")
 IMPORT_TVM = sys.executable, "-c", "import tvm; print(tvm.__version__)"
@@ -89,6 +90,13 @@ class Bench:
         ratio = f"{max(after, 1) / max(before, 1):.2f} times the operations"
         met = settled and after <= 2 * before
         self.row(f"{name}, extents × 1,000", f"{after:,}", f"{before:,}", ratio, "≤ 2", met, large)
+
+    def edit(self, name: str, text: str, word: str, faulty_word: str) -> None:
+        ours = edit_seconds(self.command[0], text, word, faulty_word)
+        whole = best(*self.command, self.script(text))
+        work, time = f"from an edit to its diagnostics, {name}", f"{ours * 1000:.3g} ms"
+        ratio, against = f"{whole.wall / ours:.3g} times as fast", f"{whole} for the command"
+        self.row(work, time, against, ratio, "< 100 ms", ours < 0.1, whole)
 
     def corpus_files(self):
         """Each file outside `large`, with the options that it needs."""
@@ -172,6 +180,8 @@ def run(bench, only):
         bench.longer(*workload)
     for workload in WIDER:
         bench.wider(*workload)
+    for workload in EDITED:
+        bench.edit(*workload)
     if with_peer:
         bench.slowest_file()
     run_families(bench, list(FAMILIES), with_peer)

@@ -94,3 +94,8 @@ WIDER = [
     ("guarded transpose", guarded_transpose, 9),
     ("shared-memory kernel", lambda count: device_kernel(count, count * 4, 2), 2),
 ]
+# A file, and the edit that puts a fault into it.
+EDITED = [
+    ("shared-memory kernel", device_kernel(64, 256, 4), "S[255 - tx]", "S[256 - tx]"),
+    ("one of 100 matmuls", matmul_module(100), "B[k, ", "B[k + 1, "),
+]
