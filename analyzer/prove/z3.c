@@ -236,15 +236,11 @@ static Model *read_model(const Encoding *e, Z3_solver solver) {
     return model;
 }
 
-static void configure(const Encoding *e, Z3_solver solver, bool simplex) {
-    Z3 *z3 = e->z3;
-    Z3_context context = e->context;
+void z3_configure(Z3 *z3, Z3_solver solver, unsigned budget, bool simplex) {
+    Z3_context context = z3->context;
     Z3_params params = z3->mk_params(context);
     z3->params_inc_ref(context, params);
-    z3->params_set_uint(context, params, z3->mk_string_symbol(context, "rlimit"),
-                        e->width && !e->prover->patience && !e->prover->is_hurried
-                            ? BIT_VECTOR_BUDGET
-                            : INTEGER_BUDGET);
+    z3->params_set_uint(context, params, z3->mk_string_symbol(context, "rlimit"), budget);
     z3->params_set_uint(context, params, z3->mk_string_symbol(context, "timeout"),
                         BACKSTOP_MILLISECONDS);
     if (simplex)
@@ -270,7 +266,8 @@ static Z3_solver prepared(const Encoding *e, Z3_solver solver, bool simplex) {
     if (!solver)
         arena_exhausted(e->arena);
     e->z3->solver_inc_ref(e->context, solver);
-    configure(e, solver, simplex);
+    bool is_patient = e->width && !e->prover->patience && !e->prover->is_hurried;
+    z3_configure(e->z3, solver, is_patient ? BIT_VECTOR_BUDGET : INTEGER_BUDGET, simplex);
     return solver;
 }
 

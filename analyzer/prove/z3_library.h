@@ -16,7 +16,7 @@
     X(mk_ite) X(mk_add) X(mk_mul) X(mk_div) X(mk_le) X(mk_bvadd) X(mk_bvmul) X(mk_bvsle) \
     X(mk_bvsdiv) X(mk_bvsmod) X(mk_bvand) X(mk_bvor) X(mk_bvxor) X(mk_tactic) \
     X(tactic_inc_ref) X(tactic_dec_ref) X(mk_solver_from_tactic) X(mk_solver_for_logic) \
-    X(solver_push) X(solver_pop) X(mk_func_decl) X(mk_app)
+    X(solver_push) X(solver_pop) X(mk_func_decl) X(mk_app) X(solver_from_string) X(mk_real_sort)
 // clang-format on
 
 typedef struct Z3 {
@@ -35,3 +35,6 @@ bool z3_has_room(const Z3 *z3);
 
 // A fresh context that ends with the arena, or NULL if the library could not be loaded.
 Z3 *z3_open(Arena *arena);
+
+// The budget is in Z3's resource units. `simplex` picks its older solver for arithmetic.
+void z3_configure(Z3 *z3, Z3_solver solver, unsigned budget, bool simplex);
