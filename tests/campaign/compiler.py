@@ -1,9 +1,46 @@
 """TVM's pipeline, stage by stage, and its LLVM build."""
 
+import os
+import resource
+import sys
+import traceback
+
 import tvm
 import tvm_ffi
 from tvm import tirx
 from tvm.tirx.build import split_host_device_mods, tir_to_runtime
+
+CPU_SECONDS = 60
+CPU = tvm.target.Target({"kind": "llvm", "num-cores": 4}, host="llvm")
+GPU = tvm.target.Target(
+    {
+        "kind": "cuda",
+        "arch": "sm_80",
+        "max_threads_per_block": 1024,
+        "max_shared_memory_per_block": 49152,
+    },
+    host="llvm",
+)
+
+
+def isolated(work, log):
+    """Calls `work` in a child, since TVM and faulty kernels can crash. Returns the exit code."""
+    sys.stdout.flush()
+    child = os.fork()
+    if child:
+        return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    status = 1
+    try:
+        os.dup2(os.open(log, os.O_WRONLY | os.O_CREAT | os.O_APPEND), 2)
+        resource.setrlimit(resource.RLIMIT_CPU, (CPU_SECONDS, CPU_SECONDS))
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        work()
+        status = 0
+    except Exception:
+        traceback.print_exc()
+    finally:
+        sys.stderr.flush()
+        os._exit(status)
 
 
 @tvm.instrument.pass_instrument

@@ -1,25 +1,20 @@
 """Makes the case of one seed: a folder of kernels, their inputs, and the results of TVM's LLVM build."""
 
 import json
-import os
-import resource
 import shutil
 import signal
-import sys
-import traceback
 from random import Random
 
 import library
 import numpy
 import schedules
 import tvm
-from compiler import lower, run_on_llvm
+from compiler import CPU, GPU, isolated, lower, run_on_llvm
 from mutants import mutate
 from operators import OPERATORS, Shapes, half_matmul
-from schedules import CPU, GPU, SCHEDULES
+from schedules import SCHEDULES
 from tvm import te
 
-CPU_SECONDS = 60
 LIBRARY = [
     (CPU, library.cumsum),
     (GPU, library.cumsum),
@@ -27,26 +22,6 @@ LIBRARY = [
     (GPU, library.flash_attention),
 ]
 LIBRARY_EVERY = 25
-
-
-def isolated(work, log):
-    """Calls `work` in a child, since TVM and faulty kernels can crash. Returns the exit code."""
-    sys.stdout.flush()
-    child = os.fork()
-    if child:
-        return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-    status = 1
-    try:
-        os.dup2(os.open(log, os.O_WRONLY | os.O_CREAT | os.O_APPEND), 2)
-        resource.setrlimit(resource.RLIMIT_CPU, (CPU_SECONDS, CPU_SECONDS))
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        work()
-        status = 0
-    except Exception:
-        traceback.print_exc()
-    finally:
-        sys.stderr.flush()
-        os._exit(status)
 
 
 def as_module(function):
@@ -101,8 +76,8 @@ def save_references(folder, plain, lowered, target, arguments):
     return ["scheduled"] if agree else ["plain", "scheduled"]
 
 
-def add_mutant(folder, name, original, device, rng, arguments=None):
-    edit, text = mutate(tvm.ir.save_json(original), device, rng)
+def add_mutant(folder, name, original, family, rng, arguments=None):
+    edit, text = mutate(tvm.ir.save_json(original), family, rng)
     module = tvm.ir.load_json(text)
     (folder / f"{name}.json").write_text(tvm.ir.save_json(module))
     entry = {"name": name, "edit": edit, "expect": []}
@@ -134,6 +109,9 @@ def write_case(folder, seed, rng):
     kernels.append(add_mutant(folder, "blocks_mutant", scheduled, device, rng))
     for name in "lowered_mutant_1", "lowered_mutant_2":
         kernels.append(add_mutant(folder, name, lowered, device, rng, target is CPU and arguments))
+    stage = rng.choice(["blocks", "lowered"])
+    kernels.append(add_mutant(folder, f"{stage}_value_mutant", modules[stage], "value", rng))
+    (folder / "plain.json").write_text(tvm.ir.save_json(plain))
     (folder / "schedule.txt").write_text(f"{plain}\n\n{trace}\n")
     case = {"operator": operator, "schedule": schedule, "device": device}
     case |= {"miscompiled": len(references) > 1, "kernels": kernels}

@@ -22,7 +22,16 @@ RUN_RULES = {
 }
 FALSE_ERROR, FALSE_PROOF, DISAGREEMENT = "false error", "false proof", "numeric disagreement"
 FAULTY_ORIGINAL, BROKE = "unexplained error in TVM's output", "crash, hang or refusal"
-PROBLEMS = FALSE_ERROR, FALSE_PROOF, DISAGREEMENT, FAULTY_ORIGINAL, BROKE
+FALSE_EQUAL, FALSE_DIFFERS = "false equal", "false differs"
+PROBLEMS = (
+    FALSE_ERROR,
+    FALSE_PROOF,
+    FALSE_EQUAL,
+    FALSE_DIFFERS,
+    DISAGREEMENT,
+    FAULTY_ORIGINAL,
+    BROKE,
+)
 
 
 class Broke(Exception):
@@ -111,15 +120,21 @@ def false_proofs(kernel, checked, ran):
         yield FALSE_PROOF, "LLVM's build crashed"
 
 
-def disagreements(checked, ran):
-    """What a faulty kernel computes is not defined."""
-    if any(f["rule"] != "precision-loss" for f in checked["findings"] + ran["findings"]):
-        return
+def mismatch(ran: dict) -> str | None:
     for comparison in ran["comparisons"]:
         if comparison["mismatches"]:
             worst = comparison["worst"]
             cell = f"{comparison['parameter']}{worst['index']}"
-            yield DISAGREEMENT, f"{cell} is {worst['actual']}, and {worst['expected']} in LLVM"
+            return f"{cell} is {worst['actual']}, not {worst['expected']}"
+    return None
+
+
+def disagreements(checked, ran):
+    """What a faulty kernel computes is not defined."""
+    if any(f["rule"] != "precision-loss" for f in checked["findings"] + ran["findings"]):
+        return
+    if detail := mismatch(ran):
+        yield DISAGREEMENT, f"against LLVM's build {detail}"
 
 
 def run_against(tirlint, path, references):
@@ -127,7 +142,7 @@ def run_against(tirlint, path, references):
     inputs = arrays("input", path.parent, "input")
     for stem in references or ["none"]:
         ran = ask(tirlint, "run", path, *inputs, *arrays("expect", path.parent, stem))
-        if not any(comparison["mismatches"] for comparison in ran["comparisons"]):
+        if not mismatch(ran):
             break
     return ran
 

@@ -126,6 +126,36 @@ def make_vectorized(dump):
     dump[loop]["kind"] = VECTORIZED
 
 
+def change_constant(dump):
+    node = dump.pick("FloatImm")
+    value = dump[dump[node]["value"]]
+    changed = dump.rng.choice([value * 1.5, -value, 0.0]) if value else dump.rng.choice([1.0, 0.01])
+    dump[node]["value"] = dump.add("float", changed)
+
+
+def change_operator(dump):
+    others = {"Add": "Sub", "Sub": "Add", "Mul": "Add", "Div": "Mul", "Max": "Min", "Min": "Max"}
+    node = dump.pick(*others, where=lambda data: "float" in dump[data["ty"]]["dtype"])
+    dump.nodes[node]["type"] = f"prim.{others[dump.kind(node)]}"
+
+
+def shorten_loop(dump):
+    loop = dump.pick(
+        "For", where=lambda data: data["kind"] == SERIAL and dump.value(data["extent"]) > 1
+    )
+    extent = dump[loop]["extent"]
+    dump[loop]["extent"] = dump.constant(dump.value(extent) - 1, extent)
+
+
+def halve_load(dump):
+    dump.change_index(dump.pick("TensorLoad"), "prim.FloorDiv", 2)
+
+
+def tighten_guard(dump):
+    node = dump.pick("LT", where=lambda data: dump.value(data["b"]) > 1)
+    dump[node]["b"] = dump.constant(dump.value(dump[node]["b"]) - 1, dump[node]["b"])
+
+
 COMMON = [
     shift_index,
     halve_index,
@@ -139,13 +169,15 @@ COMMON = [
 EDITS = {
     "cpu": [*COMMON, make_parallel, make_parallel, make_vectorized],
     "gpu": [*COMMON, drop_barrier, drop_barrier, drop_barrier],
+    # These mostly leave a kernel safe.
+    "value": [change_constant, change_operator, shorten_loop, halve_load, tighten_guard],
 }
 
 
-def mutate(text, device, rng):
+def mutate(text, family, rng):
     """The name of an edit that applies, and the edited dump."""
     while True:
-        dump, edit = Dump(text, rng), rng.choice(EDITS[device])
+        dump, edit = Dump(text, rng), rng.choice(EDITS[family])
         try:
             edit(dump)
         except IndexError:

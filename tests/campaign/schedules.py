@@ -2,8 +2,8 @@
 
 from contextlib import suppress
 
-import tvm
 import tvm.s_tir.tensor_intrin  # noqa: F401 - slow, so done once before the processes fork
+from compiler import CPU, GPU
 from primitives import STEPS, blocks_of
 from tvm import s_tir
 from tvm.s_tir import dlight, meta_schedule
@@ -106,16 +106,6 @@ def random_bindings(module, target, rng):
     return sch.mod, str(sch.trace)
 
 
-CPU = tvm.target.Target({"kind": "llvm", "num-cores": 4}, host="llvm")
-GPU = tvm.target.Target(
-    {
-        "kind": "cuda",
-        "arch": "sm_80",
-        "max_threads_per_block": 1024,
-        "max_shared_memory_per_block": 49152,
-    },
-    host="llvm",
-)
 SCHEDULES = [
     (CPU, random_steps),
     (GPU, tuner),

@@ -1,11 +1,14 @@
 """The campaign's counts, as Markdown."""
 
+import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
+from equivalence import Comparison
 from judge import PROBLEMS, Judgement
 
 VERDICTS = "proved", "unknown", "warning", "error"
+OUTCOMES = "exact", "reals", "differs", "unknown", "fault"
 RUNS = {"compared": "ran, against LLVM", "clean": "ran, alone", "fault": "run found a fault"}
 
 
@@ -15,6 +18,7 @@ class Entry:
     case: dict
     kernel: dict
     judgement: Judgement
+    comparison: Comparison
     known: set  # faults of TVM that explain its errors
 
     def group(self):
@@ -50,7 +54,11 @@ def print_unknowns(entries, shown):
     for entry in entries:
         for reason in entry.judgement.unknowns:
             examples[reason].append(entry.name)
-    print("\nUnknown, by the number of kernels:")
+    print_reasons("Unknown", examples, shown)
+
+
+def print_reasons(title, examples, shown):
+    print(f"\n{title}, by the number of kernels:")
     for reason, names in sorted(examples.items(), key=lambda item: -len(item[1]))[:shown]:
         print(f"- {len(names)}: {reason} ({names[0]})")
 
@@ -63,11 +71,9 @@ def print_known(entries):
         print(f"- {count}: {cause} ({next(e.name for e in entries if cause in e.known)})")
 
 
-def print_slowest(entries):
-    slowest = sorted(entries, key=lambda entry: -entry.judgement.seconds)[:5]
-    times = ", ".join(f"{e.name} {e.judgement.seconds:.2f} s" for e in slowest)
-    total = sum(entry.judgement.seconds for entry in entries)
-    print(f"\nChecking took {total:.1f} s of CPU. Slowest: {times}")
+def print_slowest(activity, seconds):
+    times = ", ".join(f"{name} {time:.2f} s" for name, time in Counter(seconds).most_common(5))
+    print(f"\n{activity} took {sum(seconds.values()):.1f} s of CPU. Slowest: {times}")
 
 
 def print_problems(entries, shown):
@@ -78,9 +84,27 @@ def print_problems(entries, shown):
             print(f"- {entry.name} ({entry.origin().strip()}): {detail}")
 
 
-def print_summary(entries, shown):
+def print_checks(entries, shown):
     print_counts(entries)
     print_unknowns(entries, shown)
     print_known(entries)
-    print_slowest(entries)
-    print_problems(entries, shown)
+    print_slowest("Checking", {entry.name: entry.judgement.seconds for entry in entries})
+
+
+def print_comparisons(entries, shown):
+    groups, reasons = defaultdict(list), defaultdict(list)
+    for entry in entries:
+        groups[entry.group()].append(entry.comparison)
+        if entry.comparison.verdict == "unknown":
+            reasons[re.sub(r"\S+\.json", "it", entry.comparison.reason)].append(entry.name)
+    print("\n" + row("Against its origin", "count", *OUTCOMES, "held against LLVM"))
+    print("|---" * (3 + len(OUTCOMES)) + "|")
+    for name, members in [*sorted(groups.items()), ("all", [e.comparison for e in entries])]:
+        counts, on_llvm = Counter(c.verdict for c in members), sum(c.on_llvm for c in members)
+        print(row(name, len(members), *(counts[outcome] for outcome in OUTCOMES), on_llvm))
+    print_reasons("Not compared", reasons, shown)
+    changed = [e for e in entries if e.comparison.verdict == "differs" and "edit" not in e.kernel]
+    print(f"\nSchedules and passes that change a result: {len(changed)}")
+    for entry in changed[:shown]:
+        print(f"- {entry.name} ({entry.origin().strip()})")
+    print_slowest("Comparing", {entry.name: entry.comparison.seconds for entry in entries})

@@ -4,8 +4,8 @@
 import numpy
 import schedules
 import tvm
-from compiler import lower, run_on_llvm
-from schedules import CPU, GPU
+from compiler import CPU, GPU, lower, run_on_llvm
+
 from tvm import s_tir, te, tirx, topi
 
 
