@@ -10,6 +10,18 @@ def signature(name="main", **shapes):
     return f"{DECORATOR}def {name}({params}):\n"
 
 
+def plain_matmul(n):
+    return signature(A=(n, n), B=(n, n), C=(n, n)) + textwrap.indent(
+        f"""\
+for i, j in T.grid({n}, {n}):
+    C[i, j] = T.float32(0)
+    for k in range({n}):
+        C[i, j] += A[i, k] * B[k, j]
+""",
+        "    ",
+    )
+
+
 def tiled_matmul(tiles, name="main"):
     n = tiles * 4
     return signature(name, A=(n, n), B=(n, n), C=(n, n)) + textwrap.indent(
