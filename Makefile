@@ -8,7 +8,7 @@ PACKAGES = build-essential cmake pkg-config $(shell cut -d ' ' -f 1 packaging/li
 TEST_PACKAGES = $(PACKAGES) libcriterion-dev libxml2-dev
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all packages demo test lint test-python test-tilelang test-install install deb wheel pictures fuzz campaign pipelines mutation bench tvm-tests tile-kernels clean
+.PHONY: all packages demo test lint test-python test-tilelang test-install install deb wheel pictures fuzz campaign pipelines mutation bench tvm-tests tile-kernels passes clean
 
 all:
 	cmake -B $(BUILD) $(CMAKE_FLAGS)
@@ -101,8 +101,9 @@ mutation:
 PEER_PYTHON ?= build/peer/bin/python
 
 bench: all $(call venv_of,$(PEER_PYTHON))
-	$(PEER_PYTHON) tests/bench/speed.py --tirlint $(BUILD)/tirlint; missed=$$?; \
-	    python3 tests/bench/rounds.py --tirlint $(BUILD)/tirlint && exit $$missed
+	missed=0; for table in speed rounds equivalence; do \
+	    $(PEER_PYTHON) tests/bench/$$table.py --tirlint $(BUILD)/tirlint || missed=1; echo; \
+	done; exit $$missed
 
 # The kernels that TVM's own tests build. TVM_REPOSITORY may also be a local clone.
 TVM_REPOSITORY ?= https://github.com/apache/tvm
@@ -148,6 +149,18 @@ tile-kernels: all $(call venv_of,$(TILELANG_PYTHON) $(TVM_PYTHON_0.27)) | $(TILE
 	$(TVM_PYTHON_0.27) tests/upstream/from_tirx_library.py $(UPSTREAM)/tirx-kernels
 	python3 tests/upstream/survey.py --tirlint $(BUILD)/tirlint --jobs $(JOBS) --contracts \
 	    $(addprefix $(UPSTREAM)/,tilelang-examples tilelang-tests tirx-kernels)
+
+# What the passes and schedules in those projects' tests make, against what they get.
+TVM_STEPS = s_tir/transform tirx-transform s_tir/schedule s_tir/dlight
+
+passes: all $(call venv_of,$(TILELANG_PYTHON) $(TVM_PYTHON_0.26)) \
+        | $(UPSTREAM)/tvm-0.26/tests/python $(TILELANG_SOURCE)/examples
+	$(TVM_PYTHON_0.26) tests/upstream/from_passes.py $(UPSTREAM)/tvm-steps \
+	    $(TVM_STEPS:%=$(UPSTREAM)/tvm-0.26/tests/python/%)
+	$(TILELANG_PYTHON) tests/upstream/from_passes.py $(UPSTREAM)/tilelang-steps \
+	    $(TILELANG_SOURCE)/testing/python/transform
+	python3 tests/upstream/validate.py --tirlint $(BUILD)/tirlint --jobs $(JOBS) \
+	    $(UPSTREAM)/tvm-steps $(UPSTREAM)/tilelang-steps
 
 install: all
 	cmake --install $(BUILD) --prefix $(PREFIX)
