@@ -1,182 +1,275 @@
 #include "ir/read/json.h"
 
-#include "ir/support/text.h"
-
+#include <cJSON.h>
 #include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-// cJSON takes 80 bytes for a value that may have two in the file.
-enum { EXACT_DIGITS = 15, MOST_VALUES = 1 << 22 };
-
-// A stretch of the file on its way to cJSON.
-typedef struct {
-    Text text;
-    const char *start;
-    cJSON *tree;
-    size_t commas;
-} Piece;
+enum { EXACT_DIGITS = 15, DEEPEST = 1000, MILLION = 1 << 20 };
+// In millions: of a whole file, and of one that is read a node at a time.
+enum { MOST_VALUES = 32, MOST_VALUES_TOGETHER = 4 };
 
 typedef struct {
     Reading *reading;
-    const char *begin, *end;
-    const char *copied; // what lies before it is in a piece
-    Piece outline, item, *piece;
-    JsonItemReader read_node;
+    const char *begin, *at, *end;
+    char *block;
+    size_t used, room;
+    size_t values, most_values; // in the block
+    int depth;
+    cJSON *decoded;
+    JsonItemReader read_node; // until the nodes are read
     void *context;
     size_t nodes;
+    bool in_nodes;
 } Scanner;
 
-static _Noreturn void fail_at(const Scanner *scanner, const char *at, const char *cause) {
-    size_t line = 1, column = 1;
-    for (const char *c = scanner->begin; c < at && c < scanner->end; c++) {
+static _Noreturn void fail(const Scanner *scanner, const char *cause) {
+    const char *start = scanner->begin;
+    size_t line = 1;
+    for (const char *c = start; c < scanner->at; c++) {
         line += *c == '\n';
-        column = *c == '\n' ? 1 : column + 1;
+        start = *c == '\n' ? c + 1 : start;
     }
-    const char *node = scanner->piece == &scanner->item
+    const char *node = scanner->in_nodes
                            ? arena_format(scanner->reading->scratch, "node %zu, ", scanner->nodes)
                            : "";
-    reading_stop(scanner->reading, IR_READ_BROKEN, "%sline %zu, column %zu: %s", node, line, column,
-                 cause);
+    reading_stop(scanner->reading, IR_READ_BROKEN, "%sline %zu, column %td: %s", node, line,
+                 scanner->at - start + 1, cause);
 }
 
-static void release_trees(void *resource) {
+// The fault starts where the scanner stands, and shows at `seen`.
+static _Noreturn void fail_syntax(Scanner *scanner, const char *seen) {
+    if (*seen)
+        fail(scanner, "invalid JSON");
+    scanner->at = seen;
+    fail(scanner, seen == scanner->end ? "the file is truncated: its JSON does not end"
+                                       : "invalid JSON: a NUL byte");
+}
+
+static void release(void *resource) {
     Scanner *scanner = resource;
-    cJSON_Delete(scanner->outline.tree);
-    cJSON_Delete(scanner->item.tree);
+    cJSON_Delete(scanner->decoded);
+    free(scanner->block);
 }
 
-static void copy_up_to(Scanner *scanner, const char *at) {
-    text_add_bytes(&scanner->piece->text, scanner->copied, (size_t)(at - scanner->copied));
-    scanner->copied = at;
-}
-
-static void parse_piece(Scanner *scanner, size_t skipped_at, size_t skipped) {
-    Piece *piece = scanner->piece;
-    const char *text = text_string(&piece->text), *stop = text;
-    errno = 0;
-    piece->tree = cJSON_ParseWithLengthOpts(text, piece->text.length + 1, &stop, true);
-    if (piece->tree)
-        return;
-    if (errno == ENOMEM)
+// Not in the arena, which would keep each smaller copy.
+static void grow(Scanner *scanner) {
+    scanner->room = scanner->used + scanner->used / 2 + 4096;
+    char *block = realloc(scanner->block, scanner->room);
+    if (!block)
         arena_exhausted(scanner->reading->scratch);
-    size_t offset = (size_t)(stop - text);
-    fail_at(scanner, piece->start + offset + (offset > skipped_at ? skipped : 0), "invalid JSON");
+    scanner->block = block;
 }
 
-static void begin_item(Scanner *scanner, const char *at) {
-    scanner->piece = &scanner->item;
-    scanner->item.text.length = scanner->item.commas = 0;
-    scanner->item.start = scanner->copied = at;
+static inline char *append(Scanner *scanner, size_t size) {
+    size_t start = scanner->used;
+    scanner->used += (size + sizeof(JsonValue) - 1) / sizeof(JsonValue) * sizeof(JsonValue);
+    if (scanner->used > scanner->room)
+        grow(scanner);
+    return scanner->block + start;
 }
 
-static void finish_item(Scanner *scanner, const char *at) {
-    copy_up_to(scanner, at);
-    const Text *text = &scanner->item.text;
-    if (*at == ']' && !scanner->nodes && strspn(text_string(text), " \t\r\n") == text->length)
-        return;
-    parse_piece(scanner, 0, 0);
-    scanner->read_node(scanner->item.tree, scanner->context);
-    cJSON_Delete(scanner->item.tree);
-    scanner->item.tree = NULL;
-    scanner->nodes++;
+static inline void append_text(Scanner *scanner, const char *text, size_t length) {
+    char *copy = memcpy(append(scanner, length + 1), text, length);
+    copy[length] = '\0';
 }
 
-// Returns the closing quote, or the end of the file.
-static const char *skip_string(const Scanner *scanner, const char *at) {
-    for (at++; at < scanner->end && *at != '"'; at++)
-        at += *at == '\\' && at + 1 < scanner->end;
-    return at;
+static inline void append_number(Scanner *scanner, double number) {
+    memcpy(append(scanner, sizeof number), &number, sizeof number);
+}
+
+static inline char peek(Scanner *scanner) {
+    const char *at = scanner->at;
+    while (*at && (unsigned char)*at <= ' ')
+        at++;
+    scanner->at = at;
+    return *at;
+}
+
+static inline bool take(Scanner *scanner, char wanted) {
+    bool found = peek(scanner) == wanted;
+    scanner->at += found;
+    return found;
+}
+
+// The one value from the scanner's place up to `end`.
+static const cJSON *decode(Scanner *scanner, const char *end) {
+    const char *stop = NULL;
+    cJSON_Delete(scanner->decoded);
+    errno = 0;
+    scanner->decoded =
+        cJSON_ParseWithLengthOpts(scanner->at, (size_t)(end - scanner->at), &stop, false);
+    if (!scanner->decoded && errno == ENOMEM)
+        arena_exhausted(scanner->reading->scratch);
+    if (!scanner->decoded || stop != end)
+        fail_syntax(scanner, end);
+    return scanner->decoded;
+}
+
+static void scan_string(Scanner *scanner) {
+    const char *start = scanner->at + 1, *end = start;
+    bool has_escapes = false;
+    for (; *end != '"'; end++) {
+        if (*end == '\\') {
+            has_escapes = true;
+            end++;
+        }
+        if (!*end)
+            fail_syntax(scanner, end);
+    }
+    if (has_escapes)
+        start = decode(scanner, end + 1)->valuestring;
+    append_text(scanner, start, has_escapes ? strlen(start) : (size_t)(end - start));
+    scanner->at = end + 1;
+}
+
+static bool is_digit(char c) {
+    return c >= '0' && c <= '9';
 }
 
 static bool in_word(char c) {
-    return (c >= '0' && c <= '9') || ((c | ' ') >= 'a' && (c | ' ') <= 'z') || c == '-' ||
-           c == '+' || c == '.';
+    return is_digit(c) || ((c | ' ') >= 'a' && (c | ' ') <= 'z') || c == '-' || c == '+' ||
+           c == '.';
 }
 
-static bool needs_quotes(const char *word, size_t length) {
-    length -= *word == '-';
-    word += *word == '-';
-    if (length > EXACT_DIGITS)
-        return strspn(word, "0123456789") == length;
-    return (*word == 'N' && length == 3 && memcmp(word, "NaN", length) == 0) ||
-           (*word == 'I' && length == 8 && memcmp(word, "Infinity", length) == 0);
+static bool spells(const char *word, const char *end, const char *text) {
+    return (size_t)(end - word) == strlen(text) && memcmp(word, text, strlen(text)) == 0;
 }
 
-// Returns the word's last character.
-static const char *scan_word(Scanner *scanner, const char *word) {
-    const char *end = word + 1;
+static JsonKind scan_word(Scanner *scanner) {
+    const char *word = scanner->at, *digits = word + (*word == '-'), *end = digits;
+    uint64_t magnitude = 0;
+    for (; is_digit(*end); end++)
+        magnitude = magnitude * 10 + (uint64_t)(*end - '0');
+    bool is_integer = end > digits && !in_word(*end);
     while (in_word(*end))
         end++;
-    if (needs_quotes(word, (size_t)(end - word))) {
-        copy_up_to(scanner, word);
-        text_add(&scanner->piece->text, "\"");
-        copy_up_to(scanner, end);
-        text_add(&scanner->piece->text, "\"");
+    JsonKind kind = JSON_NUMBER;
+    if (is_integer && end - digits <= EXACT_DIGITS) {
+        append_number(scanner, word == digits ? (double)magnitude : -(double)magnitude);
+    } else if (is_integer || spells(digits, end, "NaN") || spells(digits, end, "Infinity")) {
+        kind = JSON_STRING;
+        append_text(scanner, word, (size_t)(end - word));
+    } else {
+        const cJSON *value = decode(scanner, end);
+        kind = cJSON_IsNull(value) ? JSON_NULL : cJSON_IsBool(value) ? JSON_BOOL : JSON_NUMBER;
+        append_number(scanner, kind == JSON_BOOL ? cJSON_IsTrue(value) : value->valuedouble);
     }
-    return end - 1;
+    scanner->at = end;
+    return kind;
 }
 
-static void scan(Scanner *scanner) {
-    static const char nodes_key[] = "\"nodes\"";
-    const char *key = "", *at = scanner->begin;
-    size_t skipped_at = 0, skipped = 0;
-    int depth = 0;
-    for (; at < scanner->end; at++) {
-        bool between_items = depth == 2 && scanner->piece == &scanner->item;
-        if (*at == '"') {
-            key = at;
-            at = skip_string(scanner, at);
-        } else if (in_word(*at)) {
-            at = scan_word(scanner, at);
-        } else if (*at == '[' || *at == '{') {
-            if (++depth >= CJSON_NESTING_LIMIT)
-                fail_at(scanner, at, "the JSON nests 1000 deep, which is past the limit");
-            if (depth == 2 && *at == '[' && scanner->read_node && !skipped_at &&
-                strncmp(key, nodes_key, sizeof nodes_key - 1) == 0) {
-                copy_up_to(scanner, at + 1);
-                skipped_at = scanner->outline.text.length;
-                begin_item(scanner, at + 1);
-            }
-        } else if (*at == ']' || *at == '}') {
-            if (--depth < 0)
-                fail_at(scanner, at, "invalid JSON");
-            if (between_items) {
-                finish_item(scanner, at);
-                scanner->piece = &scanner->outline;
-                skipped = (size_t)(at - scanner->begin) - skipped_at;
-            }
-        } else if (*at == ',' && between_items) {
-            finish_item(scanner, at);
-            begin_item(scanner, at + 1);
-        } else if (*at == ',' && scanner->read_node && ++scanner->piece->commas >= MOST_VALUES) {
-            fail_at(scanner, at, "more than 4 million values together, which is past the limit");
-        } else if (!*at) {
-            fail_at(scanner, at, "invalid JSON: a NUL byte");
-        }
-    }
-    if (depth)
-        fail_at(scanner, scanner->end, "the file is truncated: its JSON does not end");
-    copy_up_to(scanner, scanner->end);
-    parse_piece(scanner, skipped_at, skipped);
+static void scan_value(Scanner *scanner, bool is_member);
+
+static void scan_node(Scanner *scanner) {
+    size_t start = scanner->used, values = scanner->values;
+    scanner->values = 0;
+    scan_value(scanner, false);
+    scanner->read_node((const JsonValue *)(scanner->block + start), scanner->context);
+    scanner->used = start;
+    scanner->values = values;
+    scanner->nodes++;
 }
 
-const cJSON *json_parse(Reading *reading, const char *bytes, size_t size, JsonItemReader read_node,
-                        void *context) {
+static void scan_children(Scanner *scanner, char closing, bool are_nodes) {
+    if (++scanner->depth >= DEEPEST)
+        fail(scanner, "the JSON nests 1000 deep, which is past the limit");
+    scanner->at++;
+    if (peek(scanner) != closing) {
+        do {
+            if (are_nodes)
+                scan_node(scanner);
+            else
+                scan_value(scanner, closing == '}');
+        } while (take(scanner, ','));
+    }
+    if (!take(scanner, closing))
+        fail_syntax(scanner, scanner->at);
+    scanner->depth--;
+}
+
+static JsonKind scan_content(Scanner *scanner, const char *key) {
+    switch (peek(scanner)) {
+    case '"': scan_string(scanner); return JSON_STRING;
+    case '{': scan_children(scanner, '}', false); return JSON_OBJECT;
+    case '[': break;
+    default: return scan_word(scanner);
+    }
+    if (scanner->depth == 1 && scanner->read_node && key && strcmp(key, "nodes") == 0) {
+        scanner->in_nodes = true;
+        scan_children(scanner, ']', true);
+        scanner->in_nodes = false;
+        scanner->read_node = NULL;
+    } else {
+        scan_children(scanner, ']', false);
+    }
+    return JSON_ARRAY;
+}
+
+static void scan_value(Scanner *scanner, bool is_member) {
+    if (++scanner->values > scanner->most_values)
+        fail(scanner, arena_format(scanner->reading->scratch,
+                                   "more than %zu million values together, which is past the limit",
+                                   scanner->most_values / MILLION));
+    size_t start = scanner->used;
+    append(scanner, sizeof(JsonValue));
+    if (is_member) {
+        if (peek(scanner) != '"')
+            fail_syntax(scanner, scanner->at);
+        scan_string(scanner);
+        if (!take(scanner, ':'))
+            fail_syntax(scanner, scanner->at);
+    }
+    size_t content = scanner->used - start;
+    JsonKind kind =
+        scan_content(scanner, is_member ? scanner->block + start + sizeof(JsonValue) : NULL);
+    *(JsonValue *)(scanner->block + start) =
+        (JsonValue){(uint32_t)(scanner->used - start), content & ((1U << 29) - 1), kind & 7};
+}
+
+const JsonValue *json_parse(Reading *reading, const char *bytes, size_t size,
+                            JsonItemReader read_node, void *context) {
+    static const char byte_order_mark[] = "\xef\xbb\xbf";
     Scanner *scanner = ARENA_NEW(reading->scratch, Scanner);
-    *scanner = (Scanner){.reading = reading,
-                         .begin = bytes,
-                         .end = bytes + size,
-                         .copied = bytes,
-                         .outline = {.text.arena = reading->scratch, .start = bytes},
-                         .item.text.arena = reading->scratch,
-                         .piece = &scanner->outline,
-                         .read_node = read_node,
-                         .context = context};
-    arena_defer(reading->scratch, release_trees, scanner);
-    scan(scanner);
-    return scanner->outline.tree;
+    *scanner =
+        (Scanner){reading,
+                  bytes,
+                  bytes,
+                  bytes + size,
+                  .most_values = (size_t)(read_node ? MOST_VALUES_TOGETHER : MOST_VALUES) * MILLION,
+                  .read_node = read_node,
+                  .context = context};
+    arena_defer(reading->scratch, release, scanner);
+    if (strncmp(bytes, byte_order_mark, strlen(byte_order_mark)) == 0)
+        scanner->at += strlen(byte_order_mark);
+    scan_value(scanner, false);
+    if (peek(scanner) || scanner->at != scanner->end)
+        fail_syntax(scanner, scanner->at);
+    return (const JsonValue *)scanner->block;
+}
+
+double json_number(const JsonValue *value) {
+    double number = NAN;
+    if (json_is(value, JSON_NUMBER) || json_is(value, JSON_BOOL))
+        memcpy(&number, (const char *)value + value->content, sizeof number);
+    return number;
+}
+
+size_t json_length(const JsonValue *parent) {
+    size_t count = 0;
+    JSON_EACH (child, parent)
+        count++;
+    return count;
+}
+
+const JsonValue *json_member(const JsonValue *object, const char *key) {
+    JSON_EACH (child, object) {
+        const char *own = json_key(child);
+        if (own && own[0] == key[0] && strcmp(own, key) == 0)
+            return child;
+    }
+    return NULL;
 }
 
 bool json_as_int(const char *text, double number, int64_t *value) {

@@ -6,11 +6,16 @@
 #include "ir/read/own/format.h"
 #include "ir/support/text.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
+// A node takes a hundred times the memory of the two bytes that can state one.
+enum { LEAST_NODES = 250000, BYTES_PER_NODE = 16, MOST_NODES = 6000000 };
+
 typedef struct {
-    const cJSON *json;
+    const char *key;
+    const JsonValue *json;
     IrRef node;
     bool is_active;
 } Def;
@@ -27,11 +32,13 @@ typedef struct {
     Arena *arena;
     VEC(Def) defs;    // sorted by key
     const char *file; // of the latest span
+    size_t nodes_left;
     uint32_t depth;
     int32_t version;
 } Reader;
 
-static IrRef read_node(Reader *reader, const cJSON *json, IrKinds accepted, const JsonPlace *place);
+static IrRef read_node(Reader *reader, const JsonValue *json, IrKinds accepted,
+                       const JsonPlace *place);
 
 static void add_place(Text *text, const JsonPlace *place, int room) {
     if (place->outer && room)
@@ -59,35 +66,39 @@ fail(const Reader *reader, const JsonPlace *place, const char *format, ...) {
     reading_stop(reader->reading, IR_READ_BROKEN, "%s", text_string(&message));
 }
 
-static const char *text_in(const Reader *reader, const cJSON *json, const JsonPlace *place) {
-    if (!cJSON_IsString(json))
+static const char *text_in(const Reader *reader, const JsonValue *json, const JsonPlace *place) {
+    if (!json_is(json, JSON_STRING))
         fail(reader, place, "expected a string");
-    return json->valuestring;
+    return json_text(json);
 }
 
-static int64_t int_in(const Reader *reader, const cJSON *json, const JsonPlace *place) {
+static double number_in(const JsonValue *json) {
+    return json_is(json, JSON_NUMBER) ? json_number(json) : NAN;
+}
+
+static int64_t int_in(const Reader *reader, const JsonValue *json, const JsonPlace *place) {
     int64_t value = 0;
-    if (!json_as_int(cJSON_GetStringValue(json), cJSON_GetNumberValue(json), &value))
+    if (!json_as_int(json_text(json), number_in(json), &value))
         fail(reader, place, "expected an integer of at most 64 bits");
     return value;
 }
 
-static int32_t count_in(const Reader *reader, const cJSON *json, const JsonPlace *place) {
+static int32_t count_in(const Reader *reader, const JsonValue *json, const JsonPlace *place) {
     int64_t value = int_in(reader, json, place);
     if (value < 0 || value > INT32_MAX)
         fail(reader, place, "expected an integer from 0 to %d", INT32_MAX);
     return (int32_t)value;
 }
 
-static double double_in(const Reader *reader, const cJSON *json, const JsonPlace *place) {
+static double double_in(const Reader *reader, const JsonValue *json, const JsonPlace *place) {
     const size_t prefix = strlen(OWN_BITS_PREFIX), digits = 16;
-    const char *text = cJSON_GetStringValue(json);
+    const char *text = json_text(json);
     double value = 0;
     if (text && strncmp(text, OWN_BITS_PREFIX, prefix) == 0 && strlen(text) == prefix + digits &&
         strspn(text + prefix, "0123456789abcdefABCDEF") == digits) {
         uint64_t bits = strtoull(text + prefix, NULL, 16);
         memcpy(&value, &bits, sizeof value);
-    } else if (!json_as_double(text, cJSON_GetNumberValue(json), &value)) {
+    } else if (!json_as_double(text, number_in(json), &value)) {
         fail(reader, place, "expected a number");
     }
     return value;
@@ -101,14 +112,14 @@ static bool parse_type(const Reader *reader, const char *text, IrType *type) {
     return true;
 }
 
-static IrType type_in(const Reader *reader, const cJSON *json, const JsonPlace *place) {
+static IrType type_in(const Reader *reader, const JsonValue *json, const JsonPlace *place) {
     IrType type;
     if (!parse_type(reader, text_in(reader, json, place), &type))
-        fail(reader, place, "\"%.80s\" is not a type", json->valuestring);
+        fail(reader, place, "\"%.80s\" is not a type", json_text(json));
     return type;
 }
 
-static IrOp op_in(const Reader *reader, const cJSON *json, const JsonPlace *place) {
+static IrOp op_in(const Reader *reader, const JsonValue *json, const JsonPlace *place) {
     const char *name = text_in(reader, json, place);
     if (strcmp(name, OWN_FUNCTION) == 0)
         return IR_OP_FUNCTION;
@@ -117,7 +128,7 @@ static IrOp op_in(const Reader *reader, const cJSON *json, const JsonPlace *plac
     return ir_op_named(name);
 }
 
-static int32_t choice_in(const Reader *reader, const cJSON *json, const char *const *choices,
+static int32_t choice_in(const Reader *reader, const JsonValue *json, const char *const *choices,
                          const JsonPlace *place) {
     const char *name = text_in(reader, json, place);
     Text all = {.arena = reader->reading->scratch};
@@ -130,31 +141,37 @@ static int32_t choice_in(const Reader *reader, const cJSON *json, const char *co
     fail(reader, place, "\"%.80s\" is none of %s", name, text_string(&all));
 }
 
-static const IrSpan *span_in(Reader *reader, const cJSON *json, const JsonPlace *place) {
+static const IrSpan *span_in(Reader *reader, const JsonValue *json, const JsonPlace *place) {
     enum { PARTS = 5 };
-    if (!cJSON_IsArray(json) || cJSON_GetArraySize(json) != PARTS)
+    if (!json_is(json, JSON_ARRAY) || json_length(json) != PARTS)
         fail(reader, place, "expected [file, line, column, end line, end column]");
-    const char *file = text_in(reader, json->child, place);
+    const JsonValue *part = json_first(json);
+    const char *file = text_in(reader, part, place);
     if (!reader->file || strcmp(reader->file, file) != 0)
         reader->file = arena_strdup(reader->arena, file);
     uint32_t at[PARTS];
-    for (int i = 1; i < PARTS; i++)
-        at[i] = (uint32_t)count_in(reader, cJSON_GetArrayItem(json, i), place);
+    for (int i = 1; i < PARTS; i++) {
+        part = json_next(json, part);
+        at[i] = (uint32_t)count_in(reader, part, place);
+    }
     return arena_copy(reader->arena, &(IrSpan){reader->file, at[1], at[2], at[3], at[4]},
                       sizeof(IrSpan));
 }
 
-static IrList list_in(Reader *reader, const cJSON *json, IrKinds accepted, const JsonPlace *place) {
-    if (!cJSON_IsArray(json))
+static IrList list_in(Reader *reader, const JsonValue *json, IrKinds accepted,
+                      const JsonPlace *place) {
+    if (!json_is(json, JSON_ARRAY))
         fail(reader, place, "expected an array");
-    IrRef *items = ARENA_ARRAY(reader->arena, IrRef, (size_t)cJSON_GetArraySize(json));
+    IrRef *items = ARENA_ARRAY(reader->arena, IrRef, json_length(json));
     size_t count = 0;
-    for (const cJSON *item = json->child; item; item = item->next, count++)
+    JSON_EACH (item, json) {
         items[count] = read_node(reader, item, accepted, &(JsonPlace){place, NULL, count});
+        count++;
+    }
     return (IrList){items, count};
 }
 
-static void read_field(Reader *reader, const cJSON *json, const IrField *field, void *value,
+static void read_field(Reader *reader, const JsonValue *json, const IrField *field, void *value,
                        const JsonPlace *place) {
     switch (field->type) {
     case IR_FIELD_NODE: *(IrRef *)value = read_node(reader, json, field->accepts, place); break;
@@ -163,9 +180,9 @@ static void read_field(Reader *reader, const cJSON *json, const IrField *field, 
         *(const char **)value = arena_strdup(reader->arena, text_in(reader, json, place));
         break;
     case IR_FIELD_BOOL:
-        if (!cJSON_IsBool(json))
+        if (!json_is(json, JSON_BOOL))
             fail(reader, place, "expected true or false");
-        *(bool *)value = cJSON_IsTrue(json);
+        *(bool *)value = json_number(json) != 0;
         break;
     case IR_FIELD_INT32: *(int32_t *)value = count_in(reader, json, place); break;
     case IR_FIELD_INT64: *(int64_t *)value = int_in(reader, json, place); break;
@@ -176,9 +193,9 @@ static void read_field(Reader *reader, const cJSON *json, const IrField *field, 
     }
 }
 
-static const cJSON *member(const cJSON *object, const char *key) {
-    const cJSON *json = cJSON_GetObjectItemCaseSensitive(object, key);
-    return cJSON_IsNull(json) ? NULL : json;
+static const JsonValue *member(const JsonValue *object, const char *key) {
+    const JsonValue *json = json_member(object, key);
+    return json_is(json, JSON_NULL) ? NULL : json;
 }
 
 static bool has_field(IrKind kind, const char *key) {
@@ -192,14 +209,14 @@ static bool has_field(IrKind kind, const char *key) {
     return strcmp(key, "kind") == 0 || strcmp(key, "span") == 0 || strcmp(key, "type") == 0;
 }
 
-static void check_keys(const Reader *reader, const cJSON *object, IrKind kind,
+static void check_keys(const Reader *reader, const JsonValue *object, IrKind kind,
                        const JsonPlace *place) {
-    for (const cJSON *json = object->child; json; json = json->next) {
-        if (!has_field(kind, json->string))
+    JSON_EACH (json, object) {
+        if (!has_field(kind, json_key(json)))
             fail(reader, place, "a node of the kind \"%s\" has no field \"%.80s\"",
-                 ir_schema(kind)->name, json->string);
-        if (cJSON_GetObjectItemCaseSensitive(object, json->string) != json)
-            fail(reader, place, "the field \"%s\" is there twice", json->string);
+                 ir_schema(kind)->name, json_key(json));
+        if (json_member(object, json_key(json)) != json)
+            fail(reader, place, "the field \"%s\" is there twice", json_key(json));
     }
 }
 
@@ -238,14 +255,14 @@ static void check_node(const Reader *reader, const IrNode *node, const JsonPlace
     }
 }
 
-static IrRef read_object(Reader *reader, const cJSON *object, IrKind kind, const char *key,
+static IrRef read_object(Reader *reader, const JsonValue *object, IrKind kind, const char *key,
                          const JsonPlace *place) {
     check_keys(reader, object, kind, place);
     IrNode node = {.kind = kind};
     const IrSchema *schema = ir_schema(kind);
     for (size_t i = 0; i < schema->count; i++) {
         const IrField *field = &schema->fields[i];
-        const cJSON *json = member(object, field->name);
+        const JsonValue *json = member(object, field->name);
         if (json)
             read_field(reader, json, field, ir_field(&node, field),
                        &(JsonPlace){place, field->name});
@@ -253,23 +270,23 @@ static IrRef read_object(Reader *reader, const cJSON *object, IrKind kind, const
                  field->type == IR_FIELD_OP)
             fail(reader, place, "the field \"%s\" is missing", field->name);
     }
-    const cJSON *type = member(object, "type"), *span = member(object, "span");
+    const JsonValue *type = member(object, "type"), *span = member(object, "span");
     if (type)
         node.type = type_in(reader, type, &(JsonPlace){place, "type"});
     if (span)
         node.span = span_in(reader, span, &(JsonPlace){place, "span"});
     fill_implied(reader, &node, key);
     if (kind == IR_CALL)
-        name_call(&node, ir_intrinsic_published(member(object, "op")->valuestring));
+        name_call(&node, ir_intrinsic_published(json_text(member(object, "op"))));
     check_node(reader, &node, place);
     if (!type && !own_default_type(&node, &node.type))
         fail(reader, place, "the field \"type\" is missing");
     return ir_make(reader->arena, &node);
 }
 
-static IrKind kind_of(const Reader *reader, const cJSON *object, IrKinds accepted,
+static IrKind kind_of(const Reader *reader, const JsonValue *object, IrKinds accepted,
                       const JsonPlace *place) {
-    const cJSON *json = member(object, "kind");
+    const JsonValue *json = member(object, "kind");
     if (!json && own_default_kind(accepted) == IR_KIND_COUNT)
         fail(reader, place, "the field \"kind\" is missing");
     if (!json)
@@ -282,33 +299,37 @@ static IrKind kind_of(const Reader *reader, const cJSON *object, IrKinds accepte
     fail(reader, place, "\"%.80s\" is not a kind of node", name);
 }
 
-static IrRef read_in_place(Reader *reader, const cJSON *json, IrKinds accepted, const char *key,
+static IrRef read_in_place(Reader *reader, const JsonValue *json, IrKinds accepted, const char *key,
                            const JsonPlace *place) {
     Arena *arena = reader->arena;
     IrType type;
-    if (cJSON_IsBool(json))
-        return ir_int(arena, IR_BOOL_TYPE, cJSON_IsTrue(json));
-    if (cJSON_IsNumber(json) && json->valuedouble == json->valueint)
-        return ir_int(arena, IR_INT32, json->valueint);
-    if (cJSON_IsNumber(json))
+    if (!reader->nodes_left--)
+        fail(reader, place, "the file has more nodes than the limit for its size");
+    if (json_is(json, JSON_BOOL))
+        return ir_int(arena, IR_BOOL_TYPE, json_number(json) != 0);
+    int64_t value = 0;
+    if (json_as_int(NULL, number_in(json), &value) && value == (int32_t)value)
+        return ir_int(arena, IR_INT32, value);
+    if (json_is(json, JSON_NUMBER))
         fail(reader, place, "a bare number is an int32; write others as {\"float32\": 0.5}");
-    if (cJSON_IsArray(json))
+    if (json_is(json, JSON_ARRAY))
         return IR_MAKE(arena, .kind = IR_SEQ,
                        .items = list_in(reader, json, ir_schema(IR_SEQ)->fields->accepts, place));
-    if (!cJSON_IsObject(json))
+    if (!json_is(json, JSON_OBJECT))
         fail(reader, place, "expected a node");
-    if (json->child && !json->child->next && parse_type(reader, json->child->string, &type))
-        return ir_type_is_float(type) ? ir_float(arena, type, double_in(reader, json->child, place))
-                                      : ir_int(arena, type, int_in(reader, json->child, place));
+    const JsonValue *first = json_first(json);
+    if (first && !json_next(json, first) && parse_type(reader, json_key(first), &type))
+        return ir_type_is_float(type) ? ir_float(arena, type, double_in(reader, first, place))
+                                      : ir_int(arena, type, int_in(reader, first, place));
     return read_object(reader, json, kind_of(reader, json, accepted, place), key, place);
 }
 
 static int compare_defs(const void *a, const void *b) {
-    return strcmp(((const Def *)a)->json->string, ((const Def *)b)->json->string);
+    return strcmp(((const Def *)a)->key, ((const Def *)b)->key);
 }
 
-static IrRef read_def(Reader *reader, char *key, const JsonPlace *place) {
-    Def wanted = {&(cJSON){.string = key}};
+static IrRef read_def(Reader *reader, const char *key, const JsonPlace *place) {
+    Def wanted = {key};
     Def *def = reader->defs.count ? bsearch(&wanted, reader->defs.items, reader->defs.count,
                                             sizeof wanted, compare_defs)
                                   : NULL;
@@ -324,12 +345,12 @@ static IrRef read_def(Reader *reader, char *key, const JsonPlace *place) {
     return def->node;
 }
 
-static IrRef read_node(Reader *reader, const cJSON *json, IrKinds accepted,
+static IrRef read_node(Reader *reader, const JsonValue *json, IrKinds accepted,
                        const JsonPlace *place) {
     IrRef node = NULL;
     if (++reader->depth < IR_MAX_DEPTH)
-        node = cJSON_IsString(json) ? read_def(reader, json->valuestring, place)
-                                    : read_in_place(reader, json, accepted, NULL, place);
+        node = json_is(json, JSON_STRING) ? read_def(reader, json_text(json), place)
+                                          : read_in_place(reader, json, accepted, NULL, place);
     reader->depth--;
     if (!node || node->depth >= IR_MAX_DEPTH)
         fail(reader, place, "nesting is deeper than the limit of %d", IR_MAX_DEPTH);
@@ -339,24 +360,26 @@ static IrRef read_node(Reader *reader, const cJSON *json, IrKinds accepted,
     return node;
 }
 
-static void index_defs(Reader *reader, const cJSON *defs) {
+static void index_defs(Reader *reader, const JsonValue *defs) {
     const JsonPlace place = {NULL, "defs"};
-    if (!cJSON_IsObject(defs))
+    if (!json_is(defs, JSON_OBJECT))
         fail(reader, &place, "expected an object");
-    for (const cJSON *json = defs->child; json; json = json->next)
-        VEC_PUSH(reader->reading->scratch, reader->defs, (Def){json});
+    JSON_EACH (json, defs)
+        VEC_PUSH(reader->reading->scratch, reader->defs, (Def){json_key(json), json});
     Def *all = reader->defs.items;
     if (all)
         qsort(all, reader->defs.count, sizeof *all, compare_defs);
     for (size_t i = 1; all && i < reader->defs.count; i++) {
         if (compare_defs(&all[i - 1], &all[i]) == 0)
-            fail(reader, &place, "\"%.80s\" is defined twice", all[i].json->string);
+            fail(reader, &place, "\"%.80s\" is defined twice", all[i].key);
     }
 }
 
 IrRef own_read(Reading *reading, const char *bytes, size_t size) {
-    Reader reader = {.reading = reading, .arena = reading->arena};
-    const cJSON *file = json_parse(reading, bytes, size, NULL, NULL);
+    size_t nodes = LEAST_NODES + size / BYTES_PER_NODE;
+    Reader reader = {reading, reading->arena,
+                     .nodes_left = nodes < MOST_NODES ? nodes : MOST_NODES};
+    const JsonValue *file = json_parse(reading, bytes, size, NULL, NULL);
     if (!member(file, OWN_FORMAT_KEY))
         reading_stop(reading, IR_READ_FOREIGN, "holds no TIR: it only mentions the format's key");
     const JsonPlace version_place = {NULL, OWN_FORMAT_KEY};

@@ -3,7 +3,6 @@
 #include "ir/read/json.h"
 #include "ir/support/text.h"
 
-#include <math.h>
 #include <string.h>
 
 // A few dozen type keys and field names make up most of a dump, so each is kept once. This is a
@@ -47,36 +46,31 @@ const unsigned char *tvm_base64(Arena *arena, const char *text, size_t *size) {
     return bytes;
 }
 
-static TvmField field_from(Loader *loader, const char *name, const cJSON *value) {
-    TvmField field = {.name = name, .number = NAN};
-    if (cJSON_IsNumber(value))
-        field.number = value->valuedouble;
-    else if (cJSON_IsString(value))
-        field.text = arena_strdup(loader->arena, value->valuestring);
-    else if (cJSON_IsBool(value))
-        field.number = cJSON_IsTrue(value);
-    return field;
+static TvmField field_from(Loader *loader, const char *name, const JsonValue *value) {
+    const char *text = json_text(value);
+    return (TvmField){name, text ? arena_strdup(loader->arena, text) : NULL, json_number(value)};
 }
 
 // `keys` names the items of a map of strings in the two older forms.
-static void load_fields(Loader *loader, TvmNode *node, const cJSON *data, const cJSON *keys) {
-    node->fields = ARENA_ARRAY(loader->arena, TvmField, (size_t)cJSON_GetArraySize(data));
-    const cJSON *key = keys ? keys->child : NULL;
-    for (const cJSON *item = data->child; item; item = item->next) {
-        const char *name = key ? key->valuestring : item->string;
+static void load_fields(Loader *loader, TvmNode *node, const JsonValue *data,
+                        const JsonValue *keys) {
+    node->fields = ARENA_ARRAY(loader->arena, TvmField, json_length(data));
+    const JsonValue *key = json_first(keys);
+    JSON_EACH (item, data) {
+        const char *name = key ? json_text(key) : json_key(item);
         node->fields[node->count++] =
             field_from(loader, name ? intern(loader, name)->key : NULL, item);
-        key = key ? key->next : NULL;
+        key = key ? json_next(keys, key) : NULL;
     }
 }
 
-static void load_value(Loader *loader, TvmNode *node, const cJSON *value) {
+static void load_value(Loader *loader, TvmNode *node, const JsonValue *value) {
     enum { LENGTH_BYTES = 8 };
     node->fields = ARENA_NEW(loader->arena, TvmField);
     node->fields[node->count++] = field_from(loader, "value", value);
-    if (value->valuestring && strcmp(value->string, "repr_b64") == 0) {
+    if (json_text(value) && strcmp(json_key(value), "repr_b64") == 0) {
         size_t size = 0;
-        const char *bytes = (const char *)tvm_base64(loader->arena, value->valuestring, &size);
+        const char *bytes = (const char *)tvm_base64(loader->arena, json_text(value), &size);
         node->fields[0].text = size >= LENGTH_BYTES ? bytes + LENGTH_BYTES : NULL;
     }
 }
@@ -85,12 +79,13 @@ static bool is_plain(const TvmNode *node) {
     return node->key->class >= TVM_TEXT && node->key->class <= TVM_PLAIN_FLOAT;
 }
 
-static void load_node(const cJSON *json, void *context) {
+static void load_node(const JsonValue *json, void *context) {
     static const TvmKey no_key = {"no type", TVM_UNKNOWN};
     Loader *loader = context;
-    const cJSON *type = NULL, *data = NULL, *keys = NULL;
-    for (const cJSON *item = cJSON_IsObject(json) ? json->child : NULL; item; item = item->next) {
-        const char *name = item->string;
+    const JsonValue *type = NULL, *data = NULL, *keys = NULL;
+    const JsonValue *object = json_is(json, JSON_OBJECT) ? json : NULL;
+    JSON_EACH (item, object) {
+        const char *name = json_key(item);
         if (strcmp(name, "type") == 0 || strcmp(name, "type_key") == 0)
             type = item;
         else if (strcmp(name, "keys") == 0)
@@ -99,8 +94,8 @@ static void load_node(const cJSON *json, void *context) {
                  strncmp(name, "repr_", strlen("repr_")) == 0 || strcmp(name, "global_key") == 0)
             data = item;
     }
-    bool is_typed = type && type->valuestring;
-    loader->has_type_keys |= is_typed && strcmp(type->string, "type_key") == 0;
+    bool is_typed = json_text(type) != NULL;
+    loader->has_type_keys |= is_typed && strcmp(json_key(type), "type_key") == 0;
     if (loader->graph->untyped) // all that is left to learn is whether the file is a dump
         return;
     TvmNode *node = ARENA_NEW(loader->arena, TvmNode);
@@ -111,18 +106,18 @@ static void load_node(const cJSON *json, void *context) {
         loader->graph->untyped = node;
         return;
     }
-    node->key = intern(loader, type->valuestring);
-    if (data && data->child && is_plain(node) && cJSON_IsObject(data))
-        load_value(loader, node, data->child); // v0.21's v_int64, v_float64 and v_type
-    else if (data && (cJSON_IsObject(data) || cJSON_IsArray(data)))
+    node->key = intern(loader, json_text(type));
+    if (json_first(data) && is_plain(node) && json_is(data, JSON_OBJECT))
+        load_value(loader, node, json_first(data)); // v0.21's v_int64, v_float64 and v_type
+    else if (json_is(data, JSON_OBJECT) || json_is(data, JSON_ARRAY))
         load_fields(loader, node, data, keys);
     else if (data)
         load_value(loader, node, data);
 }
 
-static const cJSON *either(const cJSON *object, const char *name, const char *older_name) {
-    const cJSON *item = cJSON_GetObjectItemCaseSensitive(object, name);
-    return item ? item : cJSON_GetObjectItemCaseSensitive(object, older_name);
+static const JsonValue *either(const JsonValue *object, const char *name, const char *older_name) {
+    const JsonValue *item = json_member(object, name);
+    return item ? item : json_member(object, older_name);
 }
 
 void tvm_parse(TvmGraph *graph, const char *bytes, size_t size) {
@@ -130,9 +125,9 @@ void tvm_parse(TvmGraph *graph, const char *bytes, size_t size) {
     Loader *loader = ARENA_NEW(reading->scratch, Loader);
     loader->graph = graph;
     loader->arena = reading->scratch;
-    const cJSON *file = json_parse(reading, bytes, size, load_node, loader);
-    const cJSON *root = either(file, "root_index", "root");
-    if (!loader->has_type_keys && !cJSON_GetObjectItemCaseSensitive(file, "root_index"))
+    const JsonValue *file = json_parse(reading, bytes, size, load_node, loader);
+    const JsonValue *root = either(file, "root_index", "root");
+    if (!loader->has_type_keys && !json_member(file, "root_index"))
         reading_stop(reading, IR_READ_FOREIGN, "holds no TIR: it is no dump of TVM's");
     if (!graph->nodes.count)
         reading_stop(reading, IR_READ_BROKEN, "the table \"nodes\" is missing or empty");
@@ -143,8 +138,7 @@ void tvm_parse(TvmGraph *graph, const char *bytes, size_t size) {
     if (!graph->root)
         reading_stop(reading, IR_READ_BROKEN,
                      "the root's index is missing or is none of the %zu nodes", graph->nodes.count);
-    graph->version = cJSON_GetStringValue(
-        cJSON_GetObjectItemCaseSensitive(either(file, "metadata", "attrs"), "tvm_version"));
+    graph->version = json_text(json_member(either(file, "metadata", "attrs"), "tvm_version"));
 }
 
 void tvm_fail(const TvmGraph *graph, const TvmNode *node, const char *format, ...) {

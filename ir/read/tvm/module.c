@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-// Sharing may make the IR this much larger than the table, in nodes and list items.
-enum { WORK_PER_NODE = 32, LEAST_WORK = 1 << 20 };
+// How large sharing may make the IR, in nodes and list items.
+enum { LEAST_WORK = 1 << 20, BYTES_PER_WORK = 16 };
 
 static void begin_function(Converter *converter, const TvmNode *node, const TvmNode *body) {
     converter->function++;
@@ -138,7 +138,7 @@ IrRef tvm_read(Reading *reading, const char *bytes, size_t size) {
     Converter converter = {.graph = &graph,
                            .arena = reading->arena,
                            .scratch = reading->scratch,
-                           .work_left = LEAST_WORK + WORK_PER_NODE * graph.nodes.count};
+                           .work_left = LEAST_WORK + size / BYTES_PER_WORK};
     tvm_survey(&converter);
     TvmNode *root = graph.root;
     converter.parent = root;

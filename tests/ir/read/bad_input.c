@@ -98,9 +98,11 @@ Test(bad_input, names_and_nodes_have_a_limit) {
     dump_begin(25);
     const char *name = memset(arena_array(test_arena(), 4098, 1), 'x', 4097);
     assert_broken(dump_json(dump_evaluate(dump_var(name, "int32"))), "limit of 4096 bytes");
-    char *values = memset(arena_array(test_arena(), VALUES + 1, 1), ',', VALUES);
-    assert_broken(arena_format(test_arena(), "{\"root_index\": 0, \"nodes\": [[%s]]}", values),
-                  "node 0, line 1, column 4194333: more than 4 million values");
+    char *values = memset(arena_array(test_arena(), 2 * VALUES + 1, 1), ',', 2 * (size_t)VALUES);
+    for (size_t i = 0; i < VALUES; i++)
+        values[2 * i] = '0';
+    assert_broken(arena_format(test_arena(), "{\"root_index\": 0, \"nodes\": [[%s0]]}", values),
+                  "node 0, line 1, column 8388636: more than 4 million values");
 }
 
 Test(bad_input, sharing_is_kept) {

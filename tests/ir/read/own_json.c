@@ -2,6 +2,8 @@
 #include "ir/equal.h"
 #include "ir/make.h"
 #include "ir/print.h"
+#include "ir/query.h"
+#include "ir/support/text.h"
 #include "ir/walk.h"
 #include "tests/ir/read/dump.h"
 
@@ -125,4 +127,55 @@ Test(own_json, faults_have_their_place) {
     assert_bad_value("{\"kind\": \"not\", \"valve\": 1}", "", "no field \"valve\"");
     assert_bad_value("{\"kind\": \"binary\", \"op\": \"exp\", \"a\": 1, \"b\": 1}", "",
                      "belongs in a \"call\"");
+}
+
+static IrRef value_read(const char *value) {
+    IrRead read = read_json(
+        arena_format(test_arena(),
+                     "{\"functions\": [{\"body\": {\"value\": %s, \"kind\": \"evaluate\"},\r\n\t"
+                     "\"na\\u006de\": \"f\"}], \"tirlint_ir\": 1}",
+                     value));
+    cr_assert_eq(read.status, IR_READ_OK, "%s", read.error);
+    return read.module->module.functions.items[0]->function.body->operand;
+}
+
+Test(own_json, scalars_are_read_as_json_spells_them) {
+    cr_assert_str_eq(
+        value_read("{\"kind\": \"string\", \"value\": \"\\\"\\ud83d\\ude00\\\\\"}")->string,
+        "\"\xf0\x9f\x98\x80\\");
+    cr_assert_eq(value_read("-2147483648")->int_value, INT32_MIN);
+    cr_assert_eq(value_read("12e2")->int_value, 1200);
+    cr_assert_eq(value_read("{\"int64\": -9007199254740993}")->int_value, -9007199254740993);
+    cr_assert(signbit(value_read("{\"float32\": -0}")->float_value));
+    cr_assert(value_read("{\"float64\": -Infinity}")->float_value == -INFINITY);
+    const char *const invalid[] = {"1x",    "-",         "tru",    "[1,]",
+                                   "[1 2]", "{\"a\" 1}", "{1: 1}", "\"\\q\""};
+    for (size_t i = 0; i < COUNT_OF(invalid); i++)
+        assert_bad_value(invalid[i], "", "invalid JSON");
+    assert_bad_value("{\"int8\": true}", "", "expected an integer");
+}
+
+Test(own_json, nodes_are_limited_by_the_size_of_the_file) {
+    Text items = {.arena = test_arena()};
+    for (int i = 0; i < 300000; i++)
+        text_add(&items, "0,");
+    assert_bad_value(
+        arena_format(test_arena(), "{\"kind\": \"tuple\", \"items\": [%s0]}", items.data), "",
+        "more nodes than the limit");
+}
+
+Test(own_json, a_name_comes_before_a_symbol) {
+    IrRef module =
+        read_json(
+            "{\"tirlint_ir\": 1, \"functions\": ["
+            "{\"name\": \"c\", \"body\": [], \"attrs\": [{\"key\": \"global_symbol\", \"value\": "
+            "{\"kind\": \"string\", \"value\": \"b\"}}]}, "
+            "{\"name\": \"b\", \"body\": [], \"attrs\": [{\"key\": \"global_symbol\", \"value\": "
+            "{\"kind\": \"string\", \"value\": \"a\"}}]}]}")
+            .module;
+    const IrRef *functions = module->module.functions.items;
+    cr_assert_eq(ir_find_function(module, "c"), functions[0]);
+    cr_assert_eq(ir_find_function(module, "b"), functions[1]);
+    cr_assert_eq(ir_find_function(module, "a"), functions[1]);
+    cr_assert_null(ir_find_function(module, "d"));
 }
