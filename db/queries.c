@@ -70,28 +70,30 @@ static DbMoment moment_at(sqlite3_stmt *row, int column) {
                       (const char *)sqlite3_column_text(row, column + 2)};
 }
 
-// Each finding is looked up in every check that looked for it. An episode lasts from one change of
-// the answer to the next.
+// An episode of a finding goes on as long as the next check that looks for it has it too.
 // clang-format off
 static const char episodes[] =
-    "WITH known AS ("
-    " SELECT DISTINCT c.path, f.identity, f.rule, f.function"
-    " FROM findings f JOIN checks c ON c.id = f.check_id"
-    " WHERE f.severity != 'unknown' AND" WITHIN_PATH "),"
-    "states AS ("
-    " SELECT k.path, k.identity, c.id AS check_id, c.run_id, f.rowid AS finding,"
-    "  lag(f.rowid) OVER (PARTITION BY k.path, k.identity ORDER BY c.id) AS earlier"
-    " FROM known k JOIN checks c ON c.path = k.path JOIN runs r ON r.id = c.run_id"
-    " LEFT JOIN findings f ON f.check_id = c.id AND f.identity = k.identity"
-    " WHERE" LOOKED_FOR("k.rule", "k.function") "),"
+    "WITH seen AS ("
+    " SELECT c.path, f.identity, f.rule, f.function, f.rowid AS finding, c.id AS check_id, c.run_id"
+    " FROM findings f JOIN checks c ON c.id = f.check_id JOIN runs r ON r.id = c.run_id"
+    " WHERE f.severity != 'unknown' AND" WITHIN_PATH "AND" LOOKED_FOR("f.rule", "f.function") "),"
+    "followed AS ("
+    " SELECT *, (SELECT c.id FROM checks c JOIN runs r ON r.id = c.run_id"
+    "  WHERE c.path = s.path AND c.id > s.check_id AND" LOOKED_FOR("s.rule", "s.function")
+    "  ORDER BY c.id LIMIT 1) AS next_check FROM seen s),"
+    "turns AS ("
+    " SELECT *, check_id IS NOT lag(next_check) OVER alike AS comes,"
+    "  coalesce(next_check != lead(check_id) OVER alike, 1) AS goes"
+    " FROM followed WINDOW alike AS (PARTITION BY path, identity ORDER BY check_id)),"
     "changes AS ("
-    " SELECT path, finding, run_id,"
-    "  lead(run_id) OVER (PARTITION BY path, identity ORDER BY check_id) AS next_run"
-    " FROM states WHERE (finding IS NULL) != (earlier IS NULL))"
-    "SELECT path, f.identity, f.rule, f.severity, f.function, f.message, f.file, f.line, f.col,"
+    " SELECT path, finding, run_id, comes, iif(goes, next_check, lead(next_check)"
+    "  OVER (PARTITION BY path, identity ORDER BY check_id)) AS last_check"
+    " FROM turns WHERE comes OR goes)"
+    "SELECT e.path, f.identity, f.rule, f.severity, f.function, f.message, f.file, f.line, f.col,"
     " f.witness, f.silenced, came.id, came.time, came.git_commit, went.id, went.time, went.git_commit"
-    " FROM changes JOIN findings f ON f.rowid = finding JOIN runs came ON came.id = run_id"
-    " LEFT JOIN runs went ON went.id = next_run ORDER BY path, finding";
+    " FROM changes e JOIN findings f ON f.rowid = finding JOIN runs came ON came.id = e.run_id"
+    " LEFT JOIN checks c ON c.id = last_check LEFT JOIN runs went ON went.id = c.run_id"
+    " WHERE comes ORDER BY e.path, finding";
 // clang-format on
 
 void db_each_episode(Db *db, const char *path, void (*visit)(const DbEpisode *, void *context),

@@ -92,6 +92,20 @@ Test(history, shows_when_a_finding_came_and_went) {
     assert_contains(TIRLINT("history", "--db", "r.db", "d/k").out, "no findings");
 }
 
+Test(history, an_episode_spans_checks_that_did_not_look) {
+    const char *const versions[] = {FAULTY, FIXED, FAULTY, FAULTY, FIXED, FIXED, FAULTY, FIXED};
+    for (size_t i = 0; i < COUNT_OF(versions); i++) {
+        scratch_file("k.py", versions[i]);
+        CHECK("k.py", "--select", i == 1 || i == 4 ? "bad-call" : "out-of-bounds");
+    }
+    const char *json = TIRLINT("history", "--db", "r.db", "--format", "json").out;
+    cr_assert_eq(json_count(json, "findings"), 2);
+    cr_assert_eq(json_at(json, "findings/0/came/run")->valueint, 1);
+    cr_assert_eq(json_at(json, "findings/0/went/run")->valueint, 6);
+    cr_assert_eq(json_at(json, "findings/1/came/run")->valueint, 7);
+    cr_assert_eq(json_at(json, "findings/1/went/run")->valueint, 8);
+}
+
 Test(history, prunes) {
     scratch_file("k.py", FAULTY);
     CHECK("k.py");
