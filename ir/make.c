@@ -18,6 +18,8 @@ IrRef ir_make(Arena *arena, const IrNode *fields) {
         node->type.lanes = 1;
     node->depth = 1;
     ir_each_child(node, deepen, node);
+    if (node->kind == IR_MODULE)
+        node->module.symbols = ir_index_symbols(arena, node->module.functions);
     return node;
 }
 

@@ -251,7 +251,8 @@ typedef struct IrNode {
         } function;
         struct {
             IrList functions;
-            int32_t skipped; // functions that are not TIR
+            int32_t skipped;                 // functions that are not TIR
+            const struct IrSymbols *symbols; // for ir_find_function; set by ir_make
         } module;
     };
 } IrNode;

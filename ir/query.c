@@ -3,6 +3,7 @@
 #include "ir/make.h"
 #include "ir/walk.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum { DEVICE_KERNEL_CONVENTION = 2 };
@@ -137,17 +138,48 @@ bool ir_target_int(IrRef function, const char *key, int64_t *value) {
     return target && target->kind == IR_TUPLE && ir_as_int(ir_lookup(target->items, key), value);
 }
 
-IrRef ir_find_function(IrRef module, const char *name) {
-    IR_EACH (function, module->module.functions) {
-        if (strcmp(function->function.name, name) == 0)
-            return function;
-    }
-    IR_EACH (function, module->module.functions) {
+typedef struct {
+    const char *name;
+    IrRef function;
+    size_t rank; // among those of one name, the least counts
+} IrSymbol;
+
+struct IrSymbols {
+    VEC(IrSymbol) sorted;
+};
+
+static int by_name_and_rank(const void *left, const void *right) {
+    const IrSymbol *a = left, *b = right;
+    int order = strcmp(a->name, b->name);
+    return order ? order : (a->rank > b->rank) - (a->rank < b->rank);
+}
+
+const struct IrSymbols *ir_index_symbols(Arena *arena, IrList functions) {
+    struct IrSymbols *index = ARENA_NEW(arena, struct IrSymbols);
+    for (size_t i = 0; i < functions.count; i++) {
+        IrRef function = functions.items[i];
         IrRef symbol = ir_lookup(function->function.attrs, "global_symbol");
-        if (symbol && symbol->kind == IR_STRING && strcmp(symbol->string, name) == 0)
-            return function;
+        VEC_PUSH(arena, index->sorted, (IrSymbol){ir_name(function), function, i});
+        if (symbol && symbol->kind == IR_STRING && strcmp(symbol->string, ir_name(function)) != 0)
+            VEC_PUSH(arena, index->sorted,
+                     (IrSymbol){symbol->string, function, functions.count + i});
     }
-    return NULL;
+    if (index->sorted.count)
+        qsort(index->sorted.items, index->sorted.count, sizeof(IrSymbol), by_name_and_rank);
+    return index;
+}
+
+IrRef ir_find_function(IrRef module, const char *name) {
+    const IrSymbol *symbols = module->module.symbols->sorted.items;
+    size_t count = module->module.symbols->sorted.count, low = 0;
+    for (size_t high = count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (strcmp(symbols[middle].name, name) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < count && strcmp(symbols[low].name, name) == 0 ? symbols[low].function : NULL;
 }
 
 IrRef ir_callee(IrRef module, IrRef call, IrList *arguments) {

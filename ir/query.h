@@ -66,6 +66,7 @@ bool ir_target_int(IrRef function, const char *key, int64_t *value);
 
 // By its name in the module or its global symbol; NULL if there is none.
 IrRef ir_find_function(IrRef module, const char *name);
+const struct IrSymbols *ir_index_symbols(Arena *arena, IrList functions); // for ir_make
 
 // The function of the module that a call runs or launches, or NULL. `arguments` gets one
 // expression for each of its parameters and, for a launch, the launch extents after them.

@@ -247,12 +247,13 @@ TirNode tir_with_attr(TirContext *context, TirNode node, const char *key, TirNod
 
 static IrRef make_module(Call *call) {
     IrList functions = take_list(call, call->lists[0], IR_FUNCTION, "an item");
-    for (size_t i = 0; i < functions.count; i++) {
-        const IrNode earlier = {.kind = IR_MODULE, .module = {{functions.items, i}}};
-        if (ir_find_function(&earlier, ir_name(functions.items[i])))
-            call_refuse(call, "two functions are called %s", ir_name(functions.items[i]));
+    IrRef module = IR_MAKE(call->arena, .kind = IR_MODULE, .module = {functions});
+    Map listed = {0};
+    IR_EACH (function, functions) {
+        if (!map_add(call->arena, &listed, ir_find_function(module, ir_name(function))))
+            call_refuse(call, "two functions are called %s", ir_name(function));
     }
-    return IR_MAKE(call->arena, .kind = IR_MODULE, .module = {functions});
+    return module;
 }
 
 TirNode tir_module(TirContext *context, TirList functions) {

@@ -93,12 +93,13 @@ static ExitStatus lint(Arena *arena, const LowerCommand *request, IrRef module,
     if (result.error)
         return terminal_fail(arena, "%s: %s", path, result.error);
     Text errors = {.arena = arena};
-    VEC_EACH (function, result.functions) {
-        VEC_EACH (finding, function->findings) {
-            Diagnostic shown = report_finding(arena, path, module, function->function, finding);
-            if (strcmp(diagnostic_severity(&shown), "error") == 0)
-                render_finding_text(&errors, path, &shown, terminal_has_colour());
-        }
+    FileReport report =
+        report_resolve(arena, path, module, result.functions.items, result.functions.count);
+    report_attach_sources(arena, &report, NULL);
+    VEC_EACH (diagnostic, report.diagnostics) {
+        diagnostic->standing = STANDING_ACTIVE; // a silenced error would be lowered all the same
+        if (strcmp(diagnostic_severity(diagnostic), "error") == 0)
+            render_finding_text(&errors, path, diagnostic, terminal_has_colour());
     }
     if (!errors.length)
         return EXIT_CLEAN;

@@ -69,7 +69,7 @@ static void refuse_if_unfit(Lowering *lowering, IrRef body) {
 
 static IrRef run_on_function(Lowering *lowering, size_t pass, IrRef function) {
     lowering->function = function;
-    lowering->growth = 0;
+    lowering->growth = lowering->kernel_names = 0;
     IrNode fields = *function;
     if (passes[pass].run)
         fields.function.body = passes[pass].run(lowering, function->function.body);

@@ -12,6 +12,7 @@ typedef struct {
     Arena *arena;
     IrRef module, function; // as the pass found them
     IrVec kernels;          // the functions that the pass has added
+    size_t kernel_names;    // that it has tried for those of this function
     Map traits;
     size_t growth;     // nodes that the pass has copied in this function
     const char *error; // the first failure, after which the pass's result is discarded

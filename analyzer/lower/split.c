@@ -32,13 +32,14 @@ static IrRef drop_subject(IrRef node, void *arena) {
     return ir_make(arena, &fields);
 }
 
+// Kernels of different hosts never get one name, since the host's ends where "_kernel" last stands.
 static const char *kernel_name(Lowering *lowering) {
     const char *host = ir_name(lowering->function);
-    for (size_t number = 0;; number++) {
+    for (;;) {
+        size_t number = lowering->kernel_names++;
         const char *name = number ? arena_format(lowering->arena, "%s_kernel_%zu", host, number)
                                   : arena_format(lowering->arena, "%s_kernel", host);
-        IrNode added = {.kind = IR_MODULE, .module.functions = ir_list_of(lowering->kernels)};
-        if (!ir_find_function(lowering->module, name) && !ir_find_function(&added, name))
+        if (!ir_find_function(lowering->module, name))
             return name;
     }
 }

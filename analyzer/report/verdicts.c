@@ -16,16 +16,30 @@ void verdicts_prove(Verdicts *verdicts, Rule rule, Step step, size_t obligations
     verdicts->steps[step] += obligations;
 }
 
-static bool same_site(Site a, Site b) {
-    return a.node == b.node && a.statement == b.statement;
+// The rules under which a node is listed in one statement.
+typedef struct Listed {
+    struct Listed *next;
+    IrRef statement;
+    RuleSet rules[VERDICT_COUNT];
+} Listed;
+
+static bool is_newly_listed(Verdicts *verdicts, Verdict verdict, Rule rule, Site site) {
+    const void *key = site.node ? site.node : site.statement ? site.statement : verdicts->function;
+    Listed *first = map_get(&verdicts->listed, key), *listed = first;
+    while (listed && listed->statement != site.statement)
+        listed = listed->next;
+    if (!listed) {
+        listed = arena_copy(verdicts->arena, &(Listed){first, site.statement}, sizeof *listed);
+        map_put(verdicts->arena, &verdicts->listed, key, listed);
+    }
+    bool is_new = !rule_in(rule, listed->rules[verdict]);
+    listed->rules[verdict] |= (RuleSet)1 << rule;
+    return is_new;
 }
 
 static void list_finding(Verdicts *verdicts, const Finding *finding) {
-    VEC_EACH (listed, verdicts->findings) {
-        if (listed->rule == finding->rule && same_site(listed->site, finding->site))
-            return;
-    }
-    VEC_PUSH(verdicts->arena, verdicts->findings, *finding);
+    if (is_newly_listed(verdicts, VERDICT_REFUTED, finding->rule, finding->site))
+        VEC_PUSH(verdicts->arena, verdicts->findings, *finding);
 }
 
 void verdicts_refute(Verdicts *verdicts, Step step, const Finding *finding) {
@@ -34,24 +48,9 @@ void verdicts_refute(Verdicts *verdicts, Step step, const Finding *finding) {
     list_finding(verdicts, finding);
 }
 
-// The rules under which a node is listed in one statement.
-typedef struct Listed {
-    struct Listed *next;
-    IrRef statement;
-    RuleSet rules;
-} Listed;
-
 static void list_unknown(Verdicts *verdicts, Rule rule, Site site, const char *reason) {
-    Listed *first = map_get(&verdicts->listed, site.node), *listed = first;
-    while (listed && listed->statement != site.statement)
-        listed = listed->next;
-    if (!listed) {
-        listed = arena_copy(verdicts->arena, &(Listed){first, site.statement}, sizeof *listed);
-        map_put(verdicts->arena, &verdicts->listed, site.node, listed);
-    }
-    if (!rule_in(rule, listed->rules))
+    if (is_newly_listed(verdicts, VERDICT_UNKNOWN, rule, site))
         VEC_PUSH(verdicts->arena, verdicts->unknowns, (Unknown){rule, site, reason});
-    listed->rules |= (RuleSet)1 << rule;
 }
 
 void verdicts_leave_unknown(Verdicts *verdicts, Rule rule, Site site, const char *reason) {
