@@ -127,15 +127,6 @@ const IrSchema *ir_schema(IrKind kind) {
     return &schemas[kind];
 }
 
-IrList ir_field_children(IrRef node, const IrField *field) {
-    if (field->type == IR_FIELD_LIST)
-        return *(const IrList *)ir_field(node, field);
-    if (field->type != IR_FIELD_NODE)
-        return (IrList){0};
-    const IrRef *child = ir_field(node, field);
-    return (IrList){child, *child != NULL};
-}
-
 static bool well_formed(IrRef node, const IrField *field) {
     if (field->type == IR_FIELD_TEXT)
         return field->optional || *(const char *const *)ir_field(node, field);

@@ -43,7 +43,14 @@ static inline void *ir_field(IrRef node, const IrField *field) {
 }
 
 // The children in a field: none unless it is a node or a list.
-IrList ir_field_children(IrRef node, const IrField *field);
+static inline IrList ir_field_children(IrRef node, const IrField *field) {
+    if (field->type == IR_FIELD_LIST)
+        return *(const IrList *)ir_field(node, field);
+    if (field->type != IR_FIELD_NODE)
+        return (IrList){0};
+    const IrRef *child = ir_field(node, field);
+    return (IrList){child, *child != NULL};
+}
 
 // The first field that is missing or holds the wrong kind of node, or NULL if there is none.
 // Whoever builds nodes from outside input asks this before ir_make.

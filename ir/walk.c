@@ -12,17 +12,38 @@ void ir_each_child(IrRef node, void (*visit)(IrRef child, void *context), void *
     }
 }
 
+// Most walks are of a small expression, for which a list is quicker than an arena and a map.
+enum { FEW_NODES = 24 };
+
 typedef struct {
-    Arena *arena;
-    Map seen;
+    Arena *parent, *arena;
+    IrRef few[FEW_NODES];
+    size_t count;
+    Map seen; // once the list is full
     IrWalk (*visit)(IrRef, void *);
     void *context;
     bool stopped;
 } Walker;
 
+static bool is_new(Walker *walker, IrRef node) {
+    if (walker->arena)
+        return map_add(walker->arena, &walker->seen, node);
+    for (size_t i = 0; i < walker->count; i++) {
+        if (walker->few[i] == node)
+            return false;
+    }
+    walker->few[walker->count++] = node;
+    if (walker->count == FEW_NODES) {
+        walker->arena = arena_new(walker->parent);
+        for (size_t i = 0; i < FEW_NODES; i++)
+            map_add(walker->arena, &walker->seen, walker->few[i]);
+    }
+    return true;
+}
+
 static void walk(IrRef node, void *context) {
     Walker *walker = context;
-    if (walker->stopped || !map_add(walker->arena, &walker->seen, node))
+    if (walker->stopped || !is_new(walker, node))
         return;
     IrWalk next = walker->visit(node, walker->context);
     walker->stopped = next == IR_WALK_STOP;
@@ -32,7 +53,7 @@ static void walk(IrRef node, void *context) {
 
 bool ir_walk(Arena *scratch, IrRef root, IrWalk (*visit)(IrRef node, void *context),
              void *context) {
-    Walker walker = {.arena = arena_new(scratch), .visit = visit, .context = context};
+    Walker walker = {.parent = scratch, .visit = visit, .context = context};
     walk(root, &walker);
     arena_free(walker.arena);
     return !walker.stopped;

@@ -4,7 +4,7 @@ static bool fits_word(Wide a) {
     return a == (int64_t)a && a != INT64_MIN;
 }
 
-Wide wide_mul(Wide a, Wide b) {
+Wide wide_mul_large(Wide a, Wide b) {
     Wide product = 0;
     if (a == 0 || b == 0)
         return 0;

@@ -28,8 +28,16 @@ static inline bool wide_is_finite(Wide a) {
     return a > -WIDE_INFINITY && a < WIDE_INFINITY;
 }
 
+Wide wide_mul_large(Wide a, Wide b);
+
 // Saturates at the infinities, which absorb everything but zero.
-Wide wide_mul(Wide a, Wide b);
+static inline Wide wide_mul(Wide a, Wide b) {
+    int64_t product = 0;
+    bool is_small = a == (int64_t)a && b == (int64_t)b &&
+                    !__builtin_mul_overflow((int64_t)a, (int64_t)b, &product);
+    return is_small ? product : wide_mul_large(a, b);
+}
+
 Wide wide_gcd(Wide a, Wide b);
 
 // Rounds down. As with terms, x / 0 is 0 and x mod 0 is x.

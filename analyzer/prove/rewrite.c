@@ -31,7 +31,7 @@ Term term_rebuild(Terms *terms, Term old, const Term *args) {
     case TERM_NONNEGATIVE: return term_le(terms, terms->zero, args[0]);
     case TERM_ZERO: return term_eq(terms, args[0], terms->zero);
     case TERM_NONZERO: return term_ne(terms, args[0], terms->zero);
-    case TERM_ALL: return fold(terms, term_and, args, old->count);
+    case TERM_ALL: return term_all(terms, (TermVec){(Term *)args, old->count});
     case TERM_ANY: return fold(terms, term_or, args, old->count);
     default: return term_bitwise(terms, old->kind, args[0], args[1]);
     }

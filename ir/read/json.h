@@ -51,9 +51,10 @@ static inline const JsonValue *json_first(const JsonValue *parent) {
                : NULL;
 }
 
-// NOLINTNEXTLINE(bugprone-macro-parentheses): `child` is a declared name.
+// NOLINTBEGIN(bugprone-macro-parentheses): `child` is a declared name.
 #define JSON_EACH(child, parent)                                                                   \
     for (const JsonValue *child = json_first(parent); child; child = json_next(parent, child))
+// NOLINTEND(bugprone-macro-parentheses)
 
 size_t json_length(const JsonValue *parent);
 

@@ -11,11 +11,11 @@ enum { LONGEST_EXPRESSION = 100 };
 enum { SMALL_SIZE = 8 };
 
 Verdicts *facts_verdicts(Facts *facts, IrRef function) {
-    for (size_t i = facts->verdicts.count; i-- > 0;) {
-        if (facts->verdicts.items[i]->function == function)
-            return facts->verdicts.items[i];
-    }
-    Verdicts *verdicts = ARENA_NEW(facts->results, Verdicts);
+    Verdicts *verdicts = map_get(&facts->verdicts_of, function);
+    if (verdicts)
+        return verdicts;
+    verdicts = ARENA_NEW(facts->results, Verdicts);
+    map_put(facts->arena, &facts->verdicts_of, function, verdicts);
     *verdicts = (Verdicts){.arena = facts->results, .function = function};
     VEC_PUSH(facts->results, facts->verdicts, verdicts);
     return verdicts;

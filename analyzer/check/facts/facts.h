@@ -450,7 +450,8 @@ typedef struct Facts {
     bool incomplete;            // part of the code was not walked
     Ledger ledger;
     VEC(Open) open;           // unknown so far; a run may settle them
-    VEC(Verdicts *) verdicts; // of each function that was reached
+    VEC(Verdicts *) verdicts; // of each function that was reached,
+    Map verdicts_of;          // and by that function
 } Facts;
 
 // Walks `facts->entry`. The fields up to `options` are the caller's to set.

@@ -62,6 +62,30 @@ static void walk_sequence(Walk *w, IrRef sequence) {
         close_remainder(w, *remainder);
 }
 
+// Whether the second says that the same sum is at least as large as the first does.
+static bool tightens(Terms *terms, Term first, Term second) {
+    if (first->kind != TERM_NONNEGATIVE || second->kind != TERM_NONNEGATIVE)
+        return false;
+    Term gap = term_sub(terms, first->args[0], second->args[0]);
+    return term_is_constant(gap) && gap->constant >= 0;
+}
+
+// In a chain of `elif i < k`, each failed test says all that the one before did. That one is then
+// left out, or the paths would grow with the chain.
+static Term walk_otherwise(Walk *w, IrRef statement, Term fails) {
+    Term path = w->place.path;
+    ElseBranch outer = w->otherwise;
+    bool is_link = outer.next == statement && outer.path == path;
+    if (is_link && tightens(w->terms, outer.fails, fails))
+        w->place.path = outer.before;
+    w->otherwise = (ElseBranch){statement->branch.otherwise, w->place.path, fails,
+                                term_and(w->terms, w->place.path, fails)};
+    Term barriers = walk_under(w, fails, statement->branch.otherwise);
+    w->otherwise = outer;
+    w->place.path = path;
+    return barriers;
+}
+
 static void walk_if(Walk *w, IrRef statement) {
     size_t accesses = w->facts->accesses.count;
     Term value = steering_value(w, statement->branch.condition);
@@ -74,7 +98,7 @@ static void walk_if(Walk *w, IrRef statement) {
     optional.middle = w->facts->accesses.count;
     optional.has_else = statement->branch.otherwise != NULL;
     Term otherwise = statement->branch.otherwise
-                         ? walk_under(w, term_not(w->terms, holds), statement->branch.otherwise)
+                         ? walk_otherwise(w, statement, term_not(w->terms, holds))
                          : w->terms->zero;
     close_optional(w, optional, term_add(w->terms, then, otherwise));
     w->phase = term_add(w->terms, w->phase, term_choice(w->terms, holds, then, otherwise));

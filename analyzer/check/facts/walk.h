@@ -51,6 +51,12 @@ typedef struct {
     Term around; // the path of the innermost scope around it that is still open
 } GuardedDivision;
 
+// The one being walked, on the path `before` and `fails`.
+typedef struct {
+    IrRef next;
+    Term before, fails, path;
+} ElseBranch;
+
 typedef struct Walk Walk;
 
 // The handlers of nodes recurse only through these, so the files of the walk form no cycle.
@@ -66,6 +72,7 @@ struct Walk {
     Terms *terms;
     Survey survey;
     Dispatch dispatch;
+    ElseBranch otherwise;
     Place place;
     const Place *kept; // the last copy of the place
     IrRef statement;

@@ -8,6 +8,7 @@
 typedef struct {
     const Access *access; // the first
     Term core;            // the address without its constant
+    Interval bits;        // that they may touch
     VEC(Wide) offsets;
     size_t folded;     // how many of the offsets `addresses` stands for
     TermVec addresses; // of them all; evenly spaced offsets have become a counter
@@ -30,6 +31,7 @@ typedef struct {
 enum { MOST_EXCLUDED_WRITES = 12, MOST_FAILURES = 8 };
 
 // ---- writers.c
+Interval bits_touched(const Access *access);
 void writers_add(Coverage *reading, const Access *write);
 TermVec writer_addresses(Terms *terms, Writer *writer);
 

@@ -5,6 +5,10 @@
 
 enum { MOST_COMPARED = 32, MOST_UNFOLDED = 16, WIDEST_STORE = 16 };
 
+Interval bits_touched(const Access *access) {
+    return interval_add(access->address->range, (Interval){0, (Wide)access->width - 1});
+}
+
 static void add_to_group(Coverage *reading, const Access *write) {
     Facts *facts = reading->facts;
     Term core = term_plus(facts->terms, write->address, -term_offset(write->address));
@@ -18,9 +22,11 @@ static void add_to_group(Coverage *reading, const Access *write) {
             writer = known;
     }
     if (!writer) {
-        writer = arena_copy(facts->arena, &(Writer){write, core}, sizeof *writer);
+        writer =
+            arena_copy(facts->arena, &(Writer){write, core, bits_touched(write)}, sizeof *writer);
         VEC_PUSH(facts->arena, reading->writers, writer);
     }
+    writer->bits = interval_hull(writer->bits, bits_touched(write));
     VEC_PUSH(facts->arena, writer->offsets, term_offset(write->address));
 }
 

@@ -7,9 +7,13 @@ enum { MOST_WRITERS = 64, MOST_CASES = 16, MOST_PIECES = 8 };
 static Term written_by_any(Coverage *reading, const Access *read) {
     Facts *facts = reading->facts;
     Term known = facts_at(facts, read->place), any = facts->terms->zero;
-    size_t cases = 0;
-    for (size_t i = 0; i < reading->writers.count && i < MOST_WRITERS; i++) {
+    Interval bits = bits_touched(read);
+    size_t cases = 0, tried = 0;
+    for (size_t i = 0; i < reading->writers.count && tried < MOST_WRITERS; i++) {
         Writer *writer = reading->writers.items[i];
+        if (writer->bits.hi < bits.lo || writer->bits.lo > bits.hi)
+            continue;
+        tried++;
         TermVec addresses = writer_addresses(facts->terms, writer);
         for (size_t j = 0; j < addresses.count && write_can_reach(writer->access, read); j++) {
             Term written = written_if(facts, writer->access, addresses.items[j], read);

@@ -68,6 +68,9 @@ Conflict find_conflict(Rivals *rivals, const Storage *storage);
 typedef VEC(Storage *) Storages;
 Storages contested_storages(const Rivals *rivals);
 
+// ---- sweep.c: for each of some groups on one storage, whether it surely conflicts with none.
+const bool *sweep_groups(const Rivals *rivals, const Group *groups, size_t count);
+
 // ---- inserted.c: the barriers that TVM inserts.
 // A read of shared memory among these accesses that may get a barrier because of a write, or NULL.
 const Access *may_get_barrier(const Facts *facts, size_t first, size_t end);

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-enum { MOST_PAIRS = 200000, MOST_DOUBTS = 8 };
+enum { MOST_PAIRS = 200000, MOST_DOUBTS = 8, WORTH_SWEEPING = 16 };
 
 typedef VEC(const Access *) Accesses;
 
@@ -174,6 +174,21 @@ static Group whole(const Bucket *bucket) {
     return (Group){bucket->accesses.items, bucket->accesses.count};
 }
 
+static Buckets without_swept(const Rivals *rivals, Buckets buckets) {
+    if (buckets.count < WORTH_SWEEPING)
+        return buckets;
+    Group *groups = ARENA_ARRAY(rivals->facts->arena, Group, buckets.count);
+    for (size_t i = 0; i < buckets.count; i++)
+        groups[i] = whole(buckets.items[i]);
+    const bool *cleared = sweep_groups(rivals, groups, buckets.count);
+    Buckets left = {buckets.items};
+    for (size_t i = 0; i < buckets.count; i++) {
+        if (!cleared[i])
+            left.items[left.count++] = buckets.items[i];
+    }
+    return left;
+}
+
 static int by_moment(const void *left, const void *right) {
     const Bucket *a = *(Bucket *const *)left, *b = *(Bucket *const *)right;
     if (a->moments.lo != b->moments.lo)
@@ -214,6 +229,7 @@ Conflict find_conflict(Rivals *rivals, const Storage *storage) {
     if (storage->escaped && buckets.count)
         give_up(&search, buckets.items[0]->accesses.items[0],
                 "its memory is reached through a pointer that is not followed");
+    buckets = without_swept(rivals, buckets);
     order_in_time(rivals, buckets);
     for (size_t i = 0; i < buckets.count && !is_over(&search); i++) {
         if (buckets.items[i]->accesses.items[0]->writes)
