@@ -67,10 +67,12 @@ venv_of = $(patsubst %/bin/python,%/ready,$(filter build/peer/% build/tilelang/%
 test-tilelang: all $(call venv_of,$(TILELANG_PYTHON))
 	PATH="$(abspath $(BUILD)):$$PATH" $(TILELANG_PYTHON) -m pytest tests/tilelang
 
-# Builds the committed tree as a .deb, a wheel, a pip install and a pre-commit hook.
-test-install: $(TOOLS)/ready
-	@packaging/apt-install $(PACKAGES) ccache dpkg-dev file git
-	$(TOOLS)/bin/pytest tests/install
+# Tries the wheel, and builds the committed tree as a .deb, a pip install and a pre-commit hook.
+# ccache lets them share the wheel's objects.
+test-install: $(TOOLS)/ready $(call venv_of,$(TILELANG_PYTHON))
+	@packaging/apt-install $(TEST_PACKAGES) ccache dpkg-dev file git ninja-build fonts-dejavu-core
+	CMAKE_C_COMPILER_LAUNCHER=ccache CCACHE_BASEDIR=$(CURDIR) $(MAKE) wheel
+	TILELANG_PYTHON=$(abspath $(TILELANG_PYTHON)) $(TOOLS)/bin/pytest tests/install
 
 # Each fuzzer in turn, under ASan and UBSan.
 FUZZERS ?= tvm_json own_json script npy options server
@@ -125,7 +127,8 @@ $(UPSTREAM)/tvm-%/tests/python:
 $(UPSTREAM)/0.26.done: | $(call venv_of,$(TVM_PYTHON_0.26))
 $(UPSTREAM)/0.27.done: | $(call venv_of,$(TVM_PYTHON_0.27))
 $(UPSTREAM)/%.done: | $(UPSTREAM)/tvm-%/tests/python
-	$(TVM_PYTHON_$*) tests/upstream/from_tvm.py $(UPSTREAM)/tvm-$*/tests/python $(UPSTREAM)/$*
+	PYTHONPATH=python $(TVM_PYTHON_$*) tests/upstream/from_tvm.py \
+	    $(UPSTREAM)/tvm-$*/tests/python $(UPSTREAM)/$*
 	touch $@
 
 tvm-tests: all $(TVM_VERSIONS:%=$(UPSTREAM)/%.done)
@@ -146,7 +149,8 @@ tile-kernels: all $(call venv_of,$(TILELANG_PYTHON) $(TVM_PYTHON_0.27)) | $(TILE
 	$(FROM_TILELANG) $(TILELANG_SOURCE)/examples $(UPSTREAM)/tilelang-examples --lower sm90 sm100
 	$(FROM_TILELANG) $(TILELANG_SOURCE)/testing/python $(UPSTREAM)/tilelang-tests
 	$(TVM_PYTHON_0.27) -m pip install -q --no-deps tirx-kernels==0.1.2.post1 pyyaml
-	$(TVM_PYTHON_0.27) tests/upstream/from_tirx_library.py $(UPSTREAM)/tirx-kernels
+	PYTHONPATH=python $(TVM_PYTHON_0.27) tests/upstream/from_tirx_library.py \
+	    $(UPSTREAM)/tirx-kernels
 	python3 tests/upstream/survey.py --tirlint $(BUILD)/tirlint --jobs $(JOBS) --contracts \
 	    $(addprefix $(UPSTREAM)/,tilelang-examples tilelang-tests tirx-kernels)
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import signal
 import sys
-from importlib.machinery import PathFinder
 
 
 def program(name: str) -> str:
@@ -16,11 +15,12 @@ def program(name: str) -> str:
 
 def environment() -> dict[str, str]:
     """Lets the commands load the Z3 of z3-solver, wherever that is installed."""
-    z3 = PathFinder.find_spec("z3")
-    if not z3 or not z3.origin:
-        return dict(os.environ)
-    folders = os.path.join(os.path.dirname(z3.origin), "lib"), os.environ.get("LD_LIBRARY_PATH")
-    return {**os.environ, "LD_LIBRARY_PATH": ":".join(filter(None, folders))}
+    for place in sys.path:
+        z3 = os.path.abspath(os.path.join(place, "z3", "lib"))
+        if os.path.exists(os.path.join(z3, "libz3.so")):
+            folders = filter(None, [z3, os.environ.get("LD_LIBRARY_PATH")])
+            return {**os.environ, "LD_LIBRARY_PATH": ":".join(folders)}
+    return dict(os.environ)
 
 
 def _become(name: str) -> None:

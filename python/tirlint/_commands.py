@@ -27,19 +27,28 @@ def options(
     return words + ([f"--func={func}"] if func else [])
 
 
-def call(name: str, arguments: Sequence[str], kernel: Any) -> str:
-    """The standard output of a command on a function, a module or a path."""
-    is_path = isinstance(kernel, (str, os.PathLike))
+def execute(
+    name: str, words: Sequence[str], text: str = "", cwd: str | None = None
+) -> subprocess.CompletedProcess[str]:
     done = subprocess.run(
-        [_tirlint.program(name), *arguments, "--", os.fspath(kernel) if is_path else "-"],
-        input="" if is_path else dump(kernel),
+        [_tirlint.program(name), *words],
+        input=text,
         capture_output=True,
         encoding="utf-8",
+        cwd=cwd,
         env=_tirlint.environment(),
         check=False,
     )
     if done.returncode not in (0, 1):
         raise Error(done.stderr.strip() or f"{name} ended with status {done.returncode}")
+    return done
+
+
+def call(name: str, arguments: Sequence[str], kernel: Any) -> str:
+    """The standard output of a command on a function, a module or a path."""
+    is_path = isinstance(kernel, (str, os.PathLike))
+    words = [*arguments, "--", os.fspath(kernel) if is_path else "-"]
+    done = execute(name, words, "" if is_path else dump(kernel))
     for line in done.stderr.splitlines():
         if "applied to no function" in line:
             warnings.warn(line, stacklevel=3)

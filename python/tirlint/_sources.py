@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import importlib
 import os
+import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
+
+from ._graph import graph_json
 
 # Where TileLang itself keeps a function's options. Some of them withdraw a promise of the language.
 PASS_CONFIGS = "tilelang_pass_configs"
+LAST_FFI_THAT_SAVES = (0, 1, 14)
 
 
 def _tvm() -> Any:
@@ -54,8 +58,28 @@ def ir_of(kernel: Any, params: Mapping[str, Any] | None = None) -> Any:
 
 
 def dump(ir: Any) -> str:
+    """As tvm.ir.save_json. An old TVM has no tvm_ffi."""
+    ffi_version = re.findall(r"\d+", getattr(sys.modules.get("tvm_ffi"), "__version__", ""))
+    if tuple(map(int, ffi_version[:3])) > LAST_FFI_THAT_SAVES:
+        return graph_json(ir, _tvm().__version__)
     text: str = _tvm().ir.save_json(ir)
     return text
+
+
+def kernels_of(built: Any) -> Iterator[tuple[str, Any, Any]]:
+    """Each kernel's name, module and identity. Functions that call one another stay together."""
+    tvm = _tvm()
+    if isinstance(built, tvm.tirx.PrimFunc):
+        built = tvm.IRModule.from_expr(built)
+    if not isinstance(built, tvm.IRModule):
+        return
+    functions = {var: f for var, f in built.functions_items() if isinstance(f, tvm.tirx.PrimFunc)}
+    if len(functions) > 1 and any('"ir.GlobalVar"' in dump(f) for f in functions.values()):
+        module = tvm.IRModule(functions)
+        yield "module", module, module
+        return
+    for var, f in functions.items():
+        yield var.name_hint, tvm.IRModule({var: f}), f.without_attr("global_symbol")
 
 
 def _lower_tilelang(func: Any, target: Any) -> Any:

@@ -18,9 +18,11 @@ import tilelang.testing
 import tirlint
 import torch
 from harvest import StandIn, StandIns, cache_frame_info, harvest, run_tests
-from recorder import Recorder, replace_everywhere
+from recorder import Recorder
 from tilelang import tvm
 from tilelang.autotuner.tuner import AutoTuneImpl, AutoTuner
+from tirlint._blank_tensors import LARGE, ShapesOnly, blank_results
+from tirlint._patches import replace_everywhere
 from tirlint._sources import with_pass_configs
 
 CPU_SECONDS_PER_SCRIPT = 20
@@ -34,21 +36,6 @@ LEFT_OUT = re.compile(
 OPENS_SOCKETS = re.compile(r"\b(socket|urllib|requests|subprocess|from_pretrained|distributed)\b")
 REFERENCES = {"FLA_KDA", "bitblas", "deep_gemm", "fla", "flash_attn", "flash_mla", "mamba_ssm"}
 TARGETS = {"sm80": "sm_80", "sm90": "sm_90a", "sm100": "sm_100a"}
-
-
-def blank_results(func: Any, outputs: Any, *arguments: Any, **_: Any) -> Any:
-    """What the compiled kernel would return, but for the numbers."""
-    places = [int(place) % len(func.params) for place in outputs]
-    inputs = [param for place, param in enumerate(func.params) if place not in places]
-    sizes = {}
-    for param, value in zip(inputs, arguments, strict=False):
-        if isinstance(value, torch.Tensor) and param in func.buffer_map:
-            sizes.update(zip(func.buffer_map[param].shape, value.shape, strict=False))
-    results = []
-    for buffer in (func.buffer_map[func.params[place]] for place in places):
-        shape = [int(n) if isinstance(n, tvm.tirx.IntImm) else sizes[n] for n in buffer.shape]
-        results.append(torch.empty(shape, dtype=buffer.dtype.as_torch()))
-    return results[0] if len(results) == 1 else results
 
 
 def first_config(configs: Any, *args: Any, **kwargs: Any) -> dict[str, Any]:
@@ -78,9 +65,7 @@ class TileLangRecorder(Recorder):
 
     def compile(self, func: Any, out_idx: Any = None, pass_configs: Any = None, **_: Any) -> Any:
         self.save(with_pass_configs(func, pass_configs))
-        outputs = func.attrs.get("tilelang_out_idx", out_idx)
-        places = [outputs] if isinstance(outputs, int) else outputs or []
-        kernel = StandIn(side_effect=partial(blank_results, func, places))
+        kernel = StandIn(side_effect=partial(blank_results, func, out_idx))
         kernel.get_profiler().do_bench.return_value = kernel.latency = 1.0
         return kernel
 
@@ -147,8 +132,8 @@ def main() -> None:
     root, kernels = options.sources.resolve(), options.kernels.resolve()
     cache_frame_info()
     sys.meta_path.insert(0, StandIns(REFERENCES))
-    with no_gpu.ShapesOnly():
-        torch.randn(no_gpu.LARGE + 1).softmax(0)  # Loads its seconds of Python before the forks.
+    with ShapesOnly():
+        torch.randn(LARGE + 1).softmax(0)  # Loads its seconds of Python before the forks.
     files = [file for file in sorted(root.rglob("*.py")) if is_wanted(root, file)]
     harvest({f.relative_to(root).with_suffix(""): partial(record, f) for f in files}, kernels)
     if options.lower:

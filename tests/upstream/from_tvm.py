@@ -13,7 +13,8 @@ from typing import Any
 import pytest
 import tvm
 from harvest import cache_frame_info, harvest, run_tests
-from recorder import Recorder, replace_everywhere
+from recorder import Recorder
+from tirlint._patches import replace_everywhere
 from tvm.script.parser.core.entry import parse
 
 # These build next to no TIR, or need servers, other machines or other frameworks.

@@ -3,41 +3,17 @@
 import math
 import re
 import signal
-import sys
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import pytest
 import tvm
 import tvm_ffi
+from tirlint._sources import kernels_of
 
 CPU_SECONDS_PER_CASE = 5
-
-
-def replace_everywhere(package: str, original: object, replacement: object) -> None:
-    """A package's modules import functions by name, so each holds a reference of its own."""
-    for module in [m for name, m in sys.modules.items() if name.split(".")[0] == package]:
-        for name in [name for name, value in vars(module).items() if value is original]:
-            setattr(module, name, replacement)
-
-
-def kernels_of(built: Any) -> Iterator[tuple[str, Any, Any]]:
-    """Each kernel's name, module and identity. Functions that call one another stay together."""
-    if isinstance(built, tvm.tirx.PrimFunc):
-        built = tvm.IRModule.from_expr(built)
-    if not isinstance(built, tvm.IRModule):
-        return
-    functions = {var: f for var, f in built.functions_items() if isinstance(f, tvm.tirx.PrimFunc)}
-    if len(functions) > 1 and any(
-        '"ir.GlobalVar"' in tvm.ir.save_json(f) for f in functions.values()
-    ):
-        module = tvm.IRModule(functions)
-        yield "module", module, module
-        return
-    for var, f in functions.items():
-        yield var.name_hint, tvm.IRModule({var: f}), f.without_attr("global_symbol")
 
 
 class Recorder:
