@@ -115,6 +115,7 @@ TVM_TAG_0.27 ?= v0.27.0
 TVM_PYTHON_0.26 ?= $(PEER_PYTHON)
 TVM_PYTHON_0.27 ?= $(TOOLS)/bin/python
 UPSTREAM ?= $(BUILD)/upstream
+tvm-tests tile-kernels passes: export PYTHONPATH = $(CURDIR)/python
 
 .PRECIOUS: $(UPSTREAM)/tvm-%/tests/python
 $(UPSTREAM)/tvm-%/tests/python:
@@ -127,8 +128,7 @@ $(UPSTREAM)/tvm-%/tests/python:
 $(UPSTREAM)/0.26.done: | $(call venv_of,$(TVM_PYTHON_0.26))
 $(UPSTREAM)/0.27.done: | $(call venv_of,$(TVM_PYTHON_0.27))
 $(UPSTREAM)/%.done: | $(UPSTREAM)/tvm-%/tests/python
-	PYTHONPATH=python $(TVM_PYTHON_$*) tests/upstream/from_tvm.py \
-	    $(UPSTREAM)/tvm-$*/tests/python $(UPSTREAM)/$*
+	$(TVM_PYTHON_$*) tests/upstream/from_tvm.py $(UPSTREAM)/tvm-$*/tests/python $(UPSTREAM)/$*
 	touch $@
 
 tvm-tests: all $(TVM_VERSIONS:%=$(UPSTREAM)/%.done)
@@ -137,7 +137,7 @@ tvm-tests: all $(TVM_VERSIONS:%=$(UPSTREAM)/%.done)
 
 # The kernels of TileLang's examples and tests, which are in its source package, and of the TIRx library.
 TILELANG_SOURCE ?= $(UPSTREAM)/tilelang-source
-FROM_TILELANG = PYTHONPATH=python $(TILELANG_PYTHON) tests/upstream/from_tilelang.py
+FROM_TILELANG = $(TILELANG_PYTHON) tests/upstream/from_tilelang.py
 
 $(TILELANG_SOURCE)/examples: | $(call venv_of,$(TILELANG_PYTHON))
 	mkdir -p $(TILELANG_SOURCE)
@@ -149,8 +149,7 @@ tile-kernels: all $(call venv_of,$(TILELANG_PYTHON) $(TVM_PYTHON_0.27)) | $(TILE
 	$(FROM_TILELANG) $(TILELANG_SOURCE)/examples $(UPSTREAM)/tilelang-examples --lower sm90 sm100
 	$(FROM_TILELANG) $(TILELANG_SOURCE)/testing/python $(UPSTREAM)/tilelang-tests
 	$(TVM_PYTHON_0.27) -m pip install -q --no-deps tirx-kernels==0.1.2.post1 pyyaml
-	PYTHONPATH=python $(TVM_PYTHON_0.27) tests/upstream/from_tirx_library.py \
-	    $(UPSTREAM)/tirx-kernels
+	$(TVM_PYTHON_0.27) tests/upstream/from_tirx_library.py $(UPSTREAM)/tirx-kernels
 	python3 tests/upstream/survey.py --tirlint $(BUILD)/tirlint --jobs $(JOBS) --contracts \
 	    $(addprefix $(UPSTREAM)/,tilelang-examples tilelang-tests tirx-kernels)
 

@@ -16,7 +16,8 @@ import tvm
 import tvm_ffi
 from from_tvm import OPENS_SOCKETS_OR_TUNES
 from harvest import cache_frame_info, harvest, run_tests
-from recorder import Recorder, replace_everywhere
+from recorder import Recorder
+from tirlint._patches import replace_everywhere
 
 
 class StepRecorder(Recorder):
