@@ -8,7 +8,7 @@ PACKAGES = build-essential cmake pkg-config $(shell cut -d ' ' -f 1 packaging/li
 TEST_PACKAGES = $(PACKAGES) libcriterion-dev libxml2-dev
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all packages demo test lint test-python test-tilelang test-install install deb wheel pictures fuzz campaign pipelines mutation bench tvm-tests tile-kernels passes clean
+.PHONY: all packages demo test lint test-python test-browser test-tilelang test-install install deb wheel pictures fuzz campaign pipelines mutation bench tvm-tests tile-kernels passes clean
 
 all:
 	cmake -B $(BUILD) $(CMAKE_FLAGS)
@@ -51,6 +51,10 @@ lint: $(TOOLS)/ready
 
 test-python: all $(TOOLS)/ready
 	PATH="$(abspath $(BUILD)):$$PATH" $(TOOLS)/bin/pytest tests/python
+
+test-browser: all $(TOOLS)/ready
+	@packaging/apt-install chromium chromium-driver fonts-dejavu-core
+	PATH="$(abspath $(BUILD)):$$PATH" $(TOOLS)/bin/pytest tests/browser
 
 # TileLang brings a TVM of its own, so it gets its own environment.
 TILELANG_PYTHON ?= build/tilelang/bin/python

@@ -2,8 +2,13 @@ pkg_check_modules(GRAPHVIZ REQUIRED IMPORTED_TARGET libgvc libcgraph)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.c)
-add_library(tir_viz STATIC ${sources})
-target_link_libraries(tir_viz PUBLIC tir_analyzer PkgConfig::GRAPHVIZ)
+file(GLOB page CONFIGURE_DEPENDS html/page/*)
+add_custom_command(
+  OUTPUT page.c
+  COMMAND ${CMAKE_COMMAND} -DOUTPUT=page.c -P ${CMAKE_CURRENT_SOURCE_DIR}/html/embed_page.cmake
+  DEPENDS ${page} html/embed_page.cmake)
+add_library(tir_viz STATIC ${sources} page.c)
+target_link_libraries(tir_viz PUBLIC tir_command PkgConfig::GRAPHVIZ)
 if(TIRLINT_SELF_CONTAINED)
   pkg_get_variable(graphviz_folder libgvc libdir)
   target_link_directories(tir_viz PUBLIC ${graphviz_folder}/graphviz)
@@ -13,7 +18,7 @@ if(TIRLINT_SELF_CONTAINED)
 endif()
 
 add_executable(tirviz main.c)
-target_link_libraries(tirviz PRIVATE tir_viz tir_command)
+target_link_libraries(tirviz PRIVATE tir_viz)
 
 # The pictures in the README and the manual.
 set(script ${PROJECT_SOURCE_DIR}/fixtures/pictures/missing_barrier.py)

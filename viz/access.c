@@ -1,16 +1,18 @@
 // The access view: one buffer, as a grid of who writes each cell and one of who reads it.
-#include "ir/intrinsics/intrinsics.h"
 #include "ir/walk.h"
-#include "viz/grid.h"
 #include "viz/model/flow.h"
 #include "viz/model/phrase.h"
-#include "viz/model/trace.h"
+#include "viz/model/sheet.h"
 #include "viz/scene.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-enum { MAX_MARKS = 4 };
+enum { MAX_MARKS = 4, CELL_WIDTH = 34, CELL_HEIGHT = 18 };
+
+// Light tints that leave orange and red to the faults. The cell's text says who it is.
+static const char *const tints[SHEET_TINTS] = {"#a9d3ee", "#f8f2ae", "#a8dfcd", "#e8c4d9",
+                                               "#d5d5f0"};
 
 typedef struct {
     const Subject *subject;
@@ -19,8 +21,7 @@ typedef struct {
 
 static bool is_eligible(const Scene *scene, IrRef buffer) {
     const char *name = scene->request->buffer;
-    return buffer && !ir_is_pointer_view(buffer) && !ir_is_scratch(buffer) &&
-           (!name || strcmp(name, ir_name(buffer)) == 0);
+    return trace_can_show(buffer) && (!name || strcmp(name, ir_name(buffer)) == 0);
 }
 
 static Choice buffer_at_fault(const Scene *scene) {
@@ -59,24 +60,6 @@ static Choice any_buffer(const Scene *scene) {
     return (Choice){0};
 }
 
-// Says which threads and loops share the buffer, and which have a copy each.
-static void sort_loops(Arena *arena, IrRef module, IrRef buffer, CellGrid *grid) {
-    static const char *const tags[] = {"blockIdx.x",  "blockIdx.y",  "blockIdx.z",
-                                       "threadIdx.x", "threadIdx.y", "threadIdx.z"};
-    IrScope scope = ir_scope(buffer);
-    for (IrThread thread = IR_BLOCK_X; thread <= IR_THREAD_Z; thread++) {
-        bool has_copy =
-            scope == IR_SCOPE_LOCAL || (scope != IR_SCOPE_GLOBAL && thread <= IR_BLOCK_Z);
-        Strings *names = has_copy ? &grid->copies : &grid->actors;
-        VEC_PUSH(arena, *names, tags[thread]);
-    }
-    IrList loops = ir_collect(arena, module, IR_FOR);
-    IR_EACH (loop, loops) {
-        if (loop->loop.kind == IR_LOOP_PARALLEL)
-            VEC_PUSH(arena, grid->actors, ir_name(loop->loop.var));
-    }
-}
-
 static void note_window(Scene *scene, IrRef buffer, const Window *window) {
     int64_t first = window_element(window, 0, 0);
     int64_t last = window_element(window, window->rows - 1, window->columns - 1);
@@ -108,6 +91,45 @@ static void draw_findings(Table *table, Choice choice) {
     }
 }
 
+static void draw_cell(Table *table, const SheetCell *cell) {
+    if (cell->style == STYLE_MUTED) {
+        text_add(&table->html, "<TD BORDER=\"0\"></TD>");
+        return;
+    }
+    const Look *look = style_look(cell->style);
+    table->picture->used[cell->style] = true;
+    text_format(&table->html, "<TD WIDTH=\"%d\" HEIGHT=\"%d\" COLOR=\"#999999\" BGCOLOR=\"%s\"",
+                CELL_WIDTH, CELL_HEIGHT, cell->tint ? tints[cell->tint - 1] : look->fill);
+    table_tooltip(table, cell->tooltip);
+    text_format(&table->html, "><FONT COLOR=\"%s\">%s</FONT></TD>\n", look->ink,
+                *cell->text ? cell->text : " ");
+}
+
+static void draw_heading(Table *table, const char *align, const char *text) {
+    text_format(&table->html, "<TD BORDER=\"0\" ALIGN=\"%s\"><FONT COLOR=\"%s\">%s</FONT></TD>",
+                align, style_look(STYLE_MUTED)->ink, text);
+}
+
+static void draw_sheet(Table *table, const Sheet *sheet) {
+    table_row(table, (Row){.text = sheet->caption, .bold = true});
+    text_add(&table->html, "<TR><TD><TABLE BORDER=\"0\" CELLBORDER=\"1\" CELLSPACING=\"1\" "
+                           "CELLPADDING=\"1\"><TR><TD BORDER=\"0\"></TD>");
+    VEC_EACH (column, sheet->columns)
+        draw_heading(table, "CENTER", *column);
+    text_add(&table->html, "</TR>");
+    VEC_EACH (row, sheet->rows) {
+        text_add(&table->html, "<TR>");
+        draw_heading(table, "RIGHT", row->heading);
+        VEC_EACH (cell, row->cells)
+            draw_cell(table, cell);
+        text_add(&table->html, "</TR>");
+    }
+    text_add(&table->html, "</TABLE></TD></TR>\n");
+    if (sheet->has_shared_cell)
+        picture_note(table->picture,
+                     "After a number, + means that other threads or iterations follow.");
+}
+
 static void draw_buffer(Scene *scene, Choice choice, const Trace *trace) {
     Arena *arena = scene->arena;
     IrRef buffer = choice.buffer;
@@ -118,16 +140,9 @@ static void draw_buffer(Scene *scene, Choice choice, const Trace *trace) {
                      phrase_scope(buffer), ir_name(choice.subject->function));
     table_row(&table, (Row){.text = title, phrase_tooltip(arena, buffer, NULL), .bold = true});
     draw_findings(&table, choice);
-    CellGrid writes = {&trace->window, ir_name(buffer), true, trace->complete};
-    sort_loops(arena, scene->module, buffer, &writes);
-    CellGrid reads = writes;
-    reads.writes = false;
-    bool is_input =
-        !grid_is_touched(&writes) && grid_is_touched(&reads) && ir_scope(buffer) == IR_SCOPE_GLOBAL;
-    if (!is_input)
-        grid_draw(&table, &writes);
-    if (grid_is_touched(&reads))
-        grid_draw(&table, &reads);
+    Sheets sheets = sheets_new(arena, scene->module, buffer, trace);
+    VEC_EACH (sheet, sheets)
+        draw_sheet(&table, sheet);
     table_close(&table);
     picture_node(scene->picture, scene->picture->graph, &table);
 }
@@ -138,7 +153,7 @@ static Trace trace_choice(const Scene *scene, Choice choice) {
                             .barriers = options->barriers,
                             .marks_faults = !scene->request->unchecked};
     VEC_EACH (mark, choice.subject->marks->all) {
-        const Finding *finding = (*mark)->finding;
+        const Finding *finding = (*mark)->expanded;
         if (finding && finding->buffer == choice.buffer)
             VEC_PUSH(scene->arena, request.findings, finding);
     }

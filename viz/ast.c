@@ -6,6 +6,9 @@
 
 enum { READABLE_NODES = 60, MAX_NODES = 400, MAX_EDGES = 600, LISTED_CHILDREN = 12, WIDTH = 40 };
 
+// In levels. dot's work grows steeply with the length of the arrows.
+enum { DEEPEST_FINDING = 40, LONGEST_ARROW = 16 };
+
 typedef struct {
     IrRef node;
     unsigned depth;
@@ -60,7 +63,9 @@ static Vertex *add_vertex(Dag *dag, IrRef node, unsigned depth) {
 static void link_child(Dag *dag, Vertex *parent, IrRef child, const char *field, bool open) {
     Vertex *vertex = map_get(&dag->vertex_of, child);
     bool full = dag->links.count >= MAX_EDGES || (!vertex && dag->vertices.count >= MAX_NODES);
-    if (full || !(open || leads_to_finding(dag, child))) {
+    bool is_far = vertex && parent->depth > vertex->depth + LONGEST_ARROW;
+    bool leads = parent->depth < DEEPEST_FINDING && leads_to_finding(dag, child);
+    if (full || is_far || !(open || leads)) {
         parent->hidden++;
         return;
     }
@@ -130,9 +135,10 @@ static bool needs_code(const Vertex *vertex) {
 }
 
 static void draw_marks(Dag *dag, Table *table, IrRef node) {
+    size_t count = 0;
     VEC_EACH (entry, dag->marks->all) {
         Mark *mark = *entry;
-        if (mark->site.node != node)
+        if (mark->site.node != node || ++count > MAX_STATEMENT_MARKS)
             continue;
         table_open(table, mark->style, false);
         table_row(table, (Row){mark->style, style_look(mark->style)->meaning, .bold = true});
@@ -186,7 +192,7 @@ static void draw_links(Dag *dag) {
 static void draw_function(Scene *scene, const Subject *subject) {
     Dag dag = {scene, scene->arena, subject->marks, READABLE_NODES / scene->subjects.count};
     VEC_EACH (mark, subject->marks->all) {
-        if ((*mark)->finding)
+        if ((*mark)->featured)
             map_add(dag.arena, &dag.culprits, (*mark)->site.node);
     }
     if (scene->request->focus)

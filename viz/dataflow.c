@@ -95,7 +95,8 @@ static void draw_statement(Chart *chart, Table *table, const Line *line) {
     Mark *mark = marks_on(marks, line->node);
     Row row = {marks_style(marks, line->node, line->head),
                arena_format(chart->arena, "%s%s", is_in_init(line) ? "init: " : "", line->text),
-               phrase_tooltip(chart->arena, line->node, line->statement), .width = WIDTH};
+               phrase_tooltip(chart->arena, line->node, line->statement), .width = WIDTH,
+               .statement = line->statement};
     if (!mark) {
         row.style = is_doubted(marks, line) ? STYLE_PLAIN : row.style;
         table_row(table, row);
@@ -103,7 +104,7 @@ static void draw_statement(Chart *chart, Table *table, const Line *line) {
     }
     table_open(table, mark->style, false);
     table_row(table, row);
-    for (; mark; mark = mark->next)
+    for (size_t count = 0; mark && count < MAX_STATEMENT_MARKS; mark = mark->next, count++)
         mark_draw(table, mark, NULL, WIDTH);
     table_close(table);
 }
@@ -137,7 +138,7 @@ static Agnode_t *draw_stage_box(Chart *chart, const Stage *stage) {
     for (size_t i = 0; i < stage->lines.count; i++) {
         const Line *line = stage->lines.items[i];
         const Mark *mark = marks_on(chart->subject->marks, line->node);
-        if (!i || stage->lines.count <= LISTED_LINES || (mark && mark->finding && !mark->drawn))
+        if (!i || stage->lines.count <= LISTED_LINES || (mark && mark->featured && !mark->drawn))
             draw_statement(chart, &table, line);
         else
             hidden++;
@@ -185,7 +186,7 @@ static bool is_wanted(Chart *chart, const Stage *stage) {
     }
     VEC_EACH (entry, stage->lines) {
         const Mark *mark = marks_on(chart->subject->marks, (*entry)->node);
-        wanted |= mark && mark->finding;
+        wanted |= mark && mark->featured;
         for (const Line *line = *entry; line && chart->scene->request->focus; line = line->parent)
             wanted |= scene_focuses_on(chart->scene, line->node);
     }

@@ -6,15 +6,18 @@
 #include "ir/node.h"
 #include "ir/support/pool.h"
 #include "viz/draw/render.h"
-#include "viz/viz.h"
+#include "viz/html/gather.h"
 
 #include <string.h>
+#include <strings.h>
 
 typedef struct {
     VizRequest request;
     const char *output, *format, *other;
     Strings params;
     uint64_t depth, jobs;
+    bool is_report;
+    ImageFormat image; // unless it is one
     Progress *progress;
 } DrawJob;
 
@@ -26,13 +29,14 @@ static const char *read_depth(Arena *arena, const Option *option, const char *va
 static CommandLine parse(Arena *arena, Strings arguments, DrawJob *job) {
     VizRequest *request = &job->request;
     const Option options[] = {
-        {"-o, --output", "FILE", "write here: .svg, .png, .pdf or .dot", option_text, &job->output},
-        {"-T, --format", "dot|svg|png|pdf", "the format, whatever the extension", option_text,
+        {"-o, --output", "FILE", "write here: .html, .svg, .png, .pdf or .dot", option_text,
+         &job->output},
+        {"-T, --format", "html|dot|svg|png|pdf", "the format, whatever the extension", option_text,
          &job->format},
         {"--view", "nest|dataflow|ast|access|timeline", "what to draw; nest by default",
          option_choice, &request->view},
-        {"--diff", "OTHER", "what was added, removed and changed from FILE to OTHER", option_text,
-         &job->other},
+        {"--diff", "OTHER", "what changed from PATH to OTHER, and where their results part",
+         option_text, &job->other},
         OPTION_FUNC(&request->check.function),
         {"--focus", "NAME", "open this block, loop or buffer, and fold the rest", option_text,
          &request->focus},
@@ -47,29 +51,39 @@ static CommandLine parse(Arena *arena, Strings arguments, DrawJob *job) {
         OPTION_NO_DB,
     };
     Usage usage = {.command = "tirviz",
-                   .operands = "FILE",
-                   .summary = "Draws a TIR kernel and its faults. Without -o, prints DOT.",
+                   .operands = "PATH...",
+                   .summary = "Draws a TIR kernel and its faults, or writes a report on files and "
+                              "folders to explore in a browser. Without -o, prints DOT.",
                    USAGE_OPTIONS(options),
                    .fewest = 1,
-                   .most = 1};
+                   .most = SIZE_MAX};
     return options_parse(arena, &usage, arguments);
 }
 
-static const char *choose_format(Arena *arena, const DrawJob *job, ImageFormat *format) {
-    *format = FORMAT_DOT;
-    if (job->format && !image_format_named(job->format, format))
-        return arena_format(arena, "-T takes dot, svg, png or pdf, not '%s'", job->format);
+static bool take_format(DrawJob *job, const char *name) {
+    job->is_report = strcasecmp(name, "html") == 0;
+    return job->is_report || image_format_named(name, &job->image);
+}
+
+static const char *choose_format(Arena *arena, DrawJob *job) {
+    if (job->format && !take_format(job, job->format))
+        return arena_format(arena, "-T takes html, dot, svg, png or pdf, not '%s'", job->format);
     if (job->format || !job->output || strcmp(job->output, "-") == 0)
         return NULL;
     const char *dot = strrchr(job->output, '.');
-    if (dot && image_format_named(dot + 1, format))
+    if (dot && take_format(job, dot + 1))
         return NULL;
-    return arena_format(arena, "%s: end the name in .svg, .png, .pdf or .dot, or give -T",
+    return arena_format(arena, "%s: end the name in .html, .svg, .png, .pdf or .dot, or give -T",
                         job->output);
 }
 
-static const char *find_conflict(const DrawJob *job) {
+static const char *find_conflict(const DrawJob *job, size_t paths) {
     const VizRequest *request = &job->request;
+    if (paths > 1 && (job->other || !job->is_report))
+        return job->other ? "--diff takes one other path"
+                          : "a picture shows one file; a report takes several: -o report.html";
+    if (job->is_report && (request->view || request->focus || request->buffer || job->depth))
+        return "a report has several views, and takes no --view, --focus, --buffer or --depth";
     if (job->other && request->view != VIEW_NEST)
         return "--diff draws the nest view only";
     if (request->buffer && request->view != VIEW_ACCESS)
@@ -83,19 +97,29 @@ static const char *find_conflict(const DrawJob *job) {
 
 static bool load(Arena *arena, const DrawJob *job, const char *path, VizInput *input) {
     progress_show(job->progress, "reading %s", path);
-    *input = (VizInput){load_module(arena, path, job->params), strcmp(path, "-") ? path : "stdin"};
+    *input = viz_input(load_module(arena, path, job->params), path);
     return input->module;
 }
 
-static ExitStatus draw(Arena *arena, DrawJob *job, ImageFormat format) {
+static ExitStatus report(Arena *arena, const DrawJob *job, Strings paths) {
+    if (job->other)
+        VEC_PUSH(arena, paths, job->other);
+    return gather_report(arena,
+                         &(ReportJob){paths, job->params, job->other, job->output, job->progress},
+                         &job->request);
+}
+
+static ExitStatus draw(Arena *arena, DrawJob *job, const char *path) {
     VizRequest *request = &job->request;
+    if (!load(arena, job, path, job->other ? &request->before : &request->input) ||
+        (job->other && !load(arena, job, job->other, &request->input)))
+        return EXIT_TROUBLE;
     request->depth = job->depth < IR_MAX_DEPTH ? (unsigned)job->depth : IR_MAX_DEPTH;
-    request->check.jobs = pool_threads(job->jobs);
     progress_show(job->progress, "drawing %s", request->input.path);
     VizResult result = viz_draw(arena, request);
     if (result.error)
         return terminal_fail(arena, "%s: %s", request->input.path, result.error);
-    Image image = picture_render(result.picture, format);
+    Image image = picture_render(result.picture, job->image);
     progress_hide(job->progress);
     if (image.error)
         return terminal_fail(arena, "%s: Graphviz failed: %s", request->input.path, image.error);
@@ -107,21 +131,17 @@ static ExitStatus tirviz(Arena *arena, Strings arguments) {
     CommandLine line = parse(arena, arguments, &job);
     if (line.done)
         return line.status;
-    ImageFormat format;
-    const char *problem = choose_format(arena, &job, &format);
+    const char *problem = choose_format(arena, &job);
     if (!problem)
-        problem = find_conflict(&job);
+        problem = find_conflict(&job, line.operands.count);
     if (!problem)
         problem = config_add_assumptions(arena, &job.request.check.assumptions);
     if (problem)
         return terminal_fail(arena, "%s", problem);
-    VizRequest *request = &job.request;
     job.progress = progress_start(arena);
-    if (!load(arena, &job, line.operands.items[0],
-              job.other ? &request->before : &request->input) ||
-        (job.other && !load(arena, &job, job.other, &request->input)))
-        return EXIT_TROUBLE;
-    return draw(arena, &job, format);
+    job.request.check.jobs = pool_threads(job.jobs);
+    return job.is_report ? report(arena, &job, line.operands)
+                         : draw(arena, &job, line.operands.items[0]);
 }
 
 int main(int argc, char **argv) {

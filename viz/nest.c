@@ -24,7 +24,7 @@ static void choose_wanted(Scene *scene, const Marks *marks, Lines lines) {
     VEC_EACH (entry, lines) {
         Line *line = *entry;
         const Mark *mark = marks_on(marks, line->node);
-        line->wanted = line->change != STYLE_PLAIN || (mark && mark->finding);
+        line->wanted = line->change != STYLE_PLAIN || line->parted || (mark && mark->featured);
         if (scene->request->focus)
             line->wanted_whole = !ir_walk(scene->arena, line->head, find_focus, scene);
     }
@@ -42,7 +42,8 @@ static IrRef callee_of(const Drawer *drawer, const Line *line) {
 
 static Row row_of(Drawer *drawer, const Line *line, bool doubted) {
     Arena *arena = drawer->scene->arena;
-    Row row = {line->style, line->text, .bold = line->is_box, .bare = line->is_box};
+    Row row = {line->style, line->text, .bold = line->is_box, .bare = line->is_box,
+               .statement = line->statement};
     row.tooltip =
         line->node->kind == IR_STRING ? NULL : phrase_tooltip(arena, line->node, line->statement);
     if (drawer->is_diff) {
@@ -72,11 +73,12 @@ static void draw_marked(Drawer *drawer, Row row, const char *text, Mark *marks) 
     const char *sign = drawer->is_diff ? style_look(row.style)->sign : "";
     const char *port = row.port ? row.port : picture_name(picture);
     table_row(table, (Row){marks->style, arena_format(picture->arena, "%s%s", sign, text),
-                           row.tooltip, port, .bold = true});
-    for (Mark *mark = marks; mark; mark = mark->next) {
+                           row.tooltip, port, .bold = true, .statement = row.statement});
+    size_t count = 0;
+    for (Mark *mark = marks; mark && count++ < MAX_STATEMENT_MARKS; mark = mark->next) {
         const Finding *finding = mark->finding;
-        bool races_itself = finding && !mark->other && finding->other.node &&
-                            finding->other.statement == finding->site.statement;
+        bool races_itself =
+            mark_is_second(mark) && finding->other.statement == finding->site.statement;
         const char *own_port = races_itself ? picture_name(picture) : NULL;
         if (!mark->drawn)
             mark->port = own_port ? own_port : port;
@@ -94,6 +96,8 @@ static void draw_own_rows(Drawer *drawer, const Line *line, bool doubted) {
         table_row(&drawer->table, row);
     if (line->was)
         table_row(&drawer->table, (Row){STYLE_MUTED, line->was});
+    if (line->parted)
+        table_row(&drawer->table, (Row){line->parting, line->parted, .bold = true});
     if (!line->parent)
         subject_draw_summary(&drawer->table, drawer->subject);
 }

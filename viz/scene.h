@@ -23,6 +23,12 @@ typedef struct {
     const char *error;
 } Scene;
 
+// Chooses and checks the functions. It has no picture yet, and perhaps an error.
+Scene scene_open(Arena *arena, const VizRequest *asked);
+
+// Fills the scene's picture with the view that its request asks for.
+VizResult scene_draw(Scene *scene);
+
 void draw_nest(Scene *scene);
 void draw_dataflow(Scene *scene);
 void draw_ast(Scene *scene);

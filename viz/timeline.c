@@ -264,11 +264,11 @@ static Agnode_t *draw_box(TimeChart *chart, const TimeLane *lane, size_t index, 
     Table table = table_new(chart->scene->picture);
     table_open(&table, text.style, false);
     if (round)
-        table_row(&table, (Row){text.style, round, tooltip, .width = TEXT_WIDTH + 4, .bold = true,
-                                .bare = true});
+        table_row(&table, (Row){text.style, round, tooltip, .width = TEXT_WIDTH + 4,
+                                .statement = box->site.statement, .bold = true, .bare = true});
     for (size_t i = 0; i < text.count; i++)
         table_row(&table, (Row){text.style, text.lines[i], tooltip, .width = TEXT_WIDTH + 4,
-                                .bare = i > 0});
+                                .statement = box->site.statement, .bare = i > 0});
     table_close(&table);
     Agnode_t *node = place_node(chart, &table, x, chart->ys[box->row]);
     map_put(arena, &chart->nodes, box, node);

@@ -55,29 +55,6 @@ void subject_draw_summary(Table *table, const Subject *subject) {
     table_row(table, row);
 }
 
-static const Verdicts *verdicts_of(const CheckResult *checked, IrRef function) {
-    VEC_EACH (verdicts, checked->functions) {
-        if (verdicts->function == function)
-            return verdicts;
-    }
-    return NULL;
-}
-
-// The pictures show calls as they are written, so that is where marks go.
-static const Verdicts *at_written_sites(Arena *arena, const Verdicts *verdicts) {
-    if (!verdicts)
-        return NULL;
-    Verdicts *moved = arena_copy(arena, verdicts, sizeof *verdicts);
-    moved->function = ir_as_written(moved->function);
-    VEC_EACH (finding, moved->findings) {
-        finding->site = site_as_written(finding->site);
-        finding->other = site_as_written(finding->other);
-    }
-    VEC_EACH (unknown, moved->unknowns)
-        unknown->site = site_as_written(unknown->site);
-    return moved;
-}
-
 static void gather_subjects(Scene *scene) {
     const VizRequest *request = scene->request;
     const char *name = request->check.function;
@@ -91,18 +68,35 @@ static void gather_subjects(Scene *scene) {
     else if (!request->unchecked)
         checked = check_module(scene->arena, scene->module, &request->check);
     scene->error = checked.error;
+    Map verdicts_of = {0}, flows = {0};
+    VEC_EACH (verdicts, checked.functions)
+        map_put(scene->arena, &verdicts_of, verdicts->function, verdicts);
     for (size_t i = 0; i < functions.count && !scene->error; i++) {
         IrRef function = functions.items[i];
-        const Verdicts *verdicts = at_written_sites(scene->arena, verdicts_of(&checked, function));
-        if (!only || function == only)
-            VEC_PUSH(scene->arena, scene->subjects,
-                     (Subject){function, request->input.module->module.functions.items[i],
-                               marks_new(scene->arena, verdicts)});
+        if (only && function != only)
+            continue;
+        Marks *marks = marks_new(scene->arena, map_get(&verdicts_of, function));
+        marks_contest_storage(marks, &flows, scene->module, function);
+        VEC_PUSH(scene->arena, scene->subjects,
+                 (Subject){function, request->input.module->module.functions.items[i], marks});
     }
 }
 
-// The folder would make the same file give different bytes.
-static const char *file_name(VizInput input) {
+Scene scene_open(Arena *arena, const VizRequest *asked) {
+    VizRequest *request = arena_copy(arena, asked, sizeof *asked);
+    request->input.module = number_namesakes(arena, asked->input.module);
+    if (asked->before.module)
+        request->before.module = number_namesakes(arena, asked->before.module);
+    Scene scene = {arena, request, ir_prepare(arena, request->input.module)};
+    gather_subjects(&scene);
+    return scene;
+}
+
+VizInput viz_input(IrRef module, const char *path) {
+    return (VizInput){module, strcmp(path, "-") ? path : "stdin"};
+}
+
+const char *viz_file_name(VizInput input) {
     const char *slash = strrchr(input.path, '/');
     return slash ? slash + 1 : input.path;
 }
@@ -110,35 +104,39 @@ static const char *file_name(VizInput input) {
 // Draws the view, and returns the title.
 static const char *draw_view(Scene *scene) {
     const VizRequest *request = scene->request;
-    const char *file = file_name(request->input);
+    const char *file = viz_file_name(request->input);
     if (request->before.module) {
         draw_diff(scene);
-        return arena_format(scene->arena, "%s → %s", file_name(request->before), file);
+        return arena_format(scene->arena, "%s → %s", viz_file_name(request->before), file);
     }
     if (scene->subjects.count > MAX_SUBJECTS && request->view < VIEW_ACCESS) {
         draw_overview(scene);
         return arena_format(scene->arena, "%s: overview", file);
     }
     views[request->view].draw(scene);
-    return arena_format(scene->arena, "%s: %s", file, views[request->view].question);
+    const char *question = views[request->view].question;
+    return scene->picture->line_of ? question
+                                   : arena_format(scene->arena, "%s: %s", file, question);
+}
+
+VizResult scene_draw(Scene *scene) {
+    const VizRequest *request = scene->request;
+    const char *title = draw_view(scene);
+    if (scene->error)
+        return (VizResult){scene->error};
+    if (request->focus && !scene->found_focus)
+        return (VizResult){arena_format(
+            scene->arena, "there is no block, loop or buffer named '%s'", request->focus)};
+    if (request->unchecked)
+        picture_note(scene->picture, "Not checked.");
+    picture_finish(scene->picture, title);
+    return (VizResult){.picture = scene->picture};
 }
 
 VizResult viz_draw(Arena *arena, const VizRequest *asked) {
-    VizRequest *request = arena_copy(arena, asked, sizeof *asked);
-    request->input.module = number_namesakes(arena, asked->input.module);
-    if (asked->before.module)
-        request->before.module = number_namesakes(arena, asked->before.module);
-    Scene scene = {arena, request, ir_prepare(arena, request->input.module),
-                   .picture = picture_new(arena)};
-    gather_subjects(&scene);
-    const char *title = scene.error ? NULL : draw_view(&scene);
+    Scene scene = scene_open(arena, asked);
     if (scene.error)
         return (VizResult){scene.error};
-    if (request->focus && !scene.found_focus)
-        return (VizResult){
-            arena_format(arena, "there is no block, loop or buffer named '%s'", request->focus)};
-    if (request->unchecked)
-        picture_note(scene.picture, "Not checked.");
-    picture_finish(scene.picture, title);
-    return (VizResult){.picture = scene.picture};
+    scene.picture = picture_new(arena);
+    return scene_draw(&scene);
 }

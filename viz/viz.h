@@ -18,6 +18,12 @@ typedef struct {
     const char *path;
 } VizInput;
 
+// The path "-" is called stdin.
+VizInput viz_input(IrRef module, const char *path);
+
+// Without its folder, which would make the same file give different bytes.
+const char *viz_file_name(VizInput input);
+
 typedef struct {
     VizInput input;
     VizInput before; // with a module: show how it became `input`, as a nest

@@ -80,6 +80,9 @@ void report_attach_sources(Arena *arena, FileReport *report, const char *own_tex
 // beside that file.
 Strings report_source_lines(Arena *arena, const char *path, const char *name);
 
+// A span of the file at `path`, with columns that count the bytes of `line`, its first.
+IrSpan report_span_in_bytes(IrSpan span, const char *path, const char *line);
+
 // Both steps for one finding that a run met in a function of the prepared module. Nothing silences
 // it.
 Diagnostic report_finding(Arena *arena, const char *path, IrRef written, IrRef function,

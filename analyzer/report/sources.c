@@ -91,6 +91,14 @@ static uint32_t byte_column(const char *line, uint32_t column) {
     return at + column;
 }
 
+IrSpan report_span_in_bytes(IrSpan span, const char *path, const char *line) {
+    if (strcmp(span.file, path) == 0) {
+        span.column = byte_column(line, span.column);
+        span.end_column = byte_column(line, span.end_column);
+    }
+    return span;
+}
+
 static void attach(Library *library, Location *place) {
     IrSpan span = place->span;
     if (!span.file)
@@ -100,10 +108,7 @@ static void attach(Library *library, Location *place) {
         return;
     place->span.file = source->path;
     const char *line = source->lines.items[span.line - 1];
-    if (strcmp(span.file, library->path) == 0) {
-        span.column = byte_column(line, span.column);
-        span.end_column = byte_column(line, span.end_column);
-    }
+    span = report_span_in_bytes(span, library->path, line);
     if (span.column <= strlen(line)) // else the source has changed since the dump was made
         place->source = (Excerpt){arena_strdup(library->arena, line), span.line, span.column,
                                   end_on_first_line(span, line)};

@@ -2,6 +2,7 @@
 #include "ir/make.h"
 #include "ir/walk.h"
 #include "tests/viz/kernels.h"
+#include "viz/scene.h"
 
 #include <string.h>
 
@@ -112,4 +113,16 @@ Test(access, neighbours_of_different_threads_differ_in_colour) {
         cr_expect_str_neq(tints[i], tints[i - 5]);
         cr_expect_str_neq(tints[i], tints[i - 1]);
     }
+}
+
+// A run that is cut short may never get to it, so the finding alone must say so.
+Test(access, a_witness_in_a_call_that_writes_is_a_write) {
+    VizRequest request = {script(KERNEL "def main(A: T.Buffer((8,), 'int32')):\n"
+                                        "    T.func_attr({'calling_conv': 2})\n"
+                                        "    S = T.alloc_buffer((4,), 'int32', scope='shared')\n"
+                                        "    tx = T.launch_thread('threadIdx.x', 2)\n"
+                                        "    T.ptx.cp_async('int32', S.data, 0, A.data, tx, 4)\n")};
+    const Mark *mark = scene_open(test_arena(), &request).subjects.items[0].marks->all.items[0];
+    cr_expect_eq(mark->finding->site.node->kind, IR_CALL);
+    cr_expect_eq(mark->expanded->site.node->kind, IR_STORE);
 }

@@ -58,6 +58,12 @@ Test(command, trouble_is_exit_2_and_leaves_the_output_as_it_was) {
         {"k.py --depth 0", "at least 1"},
         {"k.py --buffer A", "--view access"},
         {"k.py --view ast --diff k.py", "nest view only"},
+        {"k.py k.py", "a report takes several"},
+        {"k.py k.py -T html --diff k.py", "one other path"},
+        {"k.py -T html --view ast", "takes no --view"},
+        {"k.py -T html --func nothing", "no function named 'nothing'"},
+        {"missing.json -T html", "missing.json"},
+        {"k.py --diff missing.json -T html", "missing.json"},
         {"k.py -o out.txt", "out.txt: end the name in"},
     };
     scratch_file("k.py", OFF_BY_ONE);

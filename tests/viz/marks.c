@@ -52,3 +52,17 @@ Test(marks, the_worst_mark_comes_first) {
     cr_expect_eq(mark->next->style, STYLE_WARNING);
     cr_expect_eq(mark->next->next->style, STYLE_UNKNOWN);
 }
+
+// The read races with both writes, and its finding names one.
+Test(marks, no_statement_on_raced_storage_is_proved) {
+    Drawing drawing = draw((VizRequest){
+        script(KERNEL "def main(A: T.Buffer((4,), 'int32'), B: T.Buffer((4,), 'int32')):\n"
+                      "    for i in T.parallel(2):\n"
+                      "        A[i] = 1\n"
+                      "        A[i + 2] = 2\n"
+                      "        for j in range(2):\n"
+                      "            B[i] = A[j * 2 + 1 - i]\n"
+                      "        B[i + 2] = 3\n")});
+    cr_expect_eq(count_texts(&drawing, "✓ A["), 0, "%s", drawing.words);
+    cr_expect(says(&drawing, "✓ B[i + 2] = 3"));
+}

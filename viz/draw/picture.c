@@ -113,7 +113,12 @@ void table_row(Table *table, Row row) {
         text_format(html, " BGCOLOR=\"%s\"", look->fill);
     if (row.port)
         text_format(html, " PORT=\"%s\"", row.port);
-    if (row.tooltip)
+    const Picture *picture = table->picture;
+    uint32_t line =
+        picture->line_of && row.statement ? picture->line_of(row.statement, picture->context) : 0;
+    if (line)
+        text_format(html, " HREF=\"#%u\" TOOLTIP=\" \"", line);
+    else if (row.tooltip)
         table_tooltip(table, row.tooltip);
     text_format(html, "><FONT COLOR=\"%s\">%s", look->ink, row.bold ? "<B>" : "");
     const char *text = arena_format(html->arena, "%s%s", row.bare ? "" : look->sign, row.text);

@@ -12,6 +12,9 @@ typedef struct {
     unsigned names;         // of nodes, clusters and ports, given out so far
     bool used[STYLE_COUNT]; // what the legend has to explain
     Strings notes;          // lines under the title
+    // Optional: the line that a statement's rows link to as #LINE, in place of a tooltip; or 0.
+    uint32_t (*line_of)(IrRef statement, const void *context);
+    const void *context;
 } Picture;
 
 // The graph goes with the arena.
@@ -43,7 +46,8 @@ typedef struct {
     const char *port;    // optional
     size_t width;        // at which to wrap; 0 for the usual one
     bool bold;
-    bool bare; // on the colour of its box, and without a sign
+    bool bare;       // on the colour of its box, and without a sign
+    IrRef statement; // optional: what it shows
 } Row;
 
 Table table_new(Picture *picture);

@@ -49,6 +49,11 @@ bool window_open(Arena *arena, Window *window, const int64_t *shape, size_t rank
     return true;
 }
 
+void window_keep_row(Window *window, int64_t centre) {
+    window->first_row = floor_divide(clamp(centre, -max_element, max_element), window->row_length);
+    window->rows = 1;
+}
+
 int64_t window_element(const Window *window, int64_t row, int64_t column) {
     return (window->first_row + row) * window->row_length + window->first_column + column;
 }

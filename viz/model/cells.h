@@ -30,6 +30,9 @@ typedef struct {
 // Around the row-major element `centre`. False if the shape is empty or too large to count.
 bool window_open(Arena *arena, Window *window, const int64_t *shape, size_t rank, int64_t centre);
 
+// Cuts a window that nothing has touched down to the row of its centre.
+void window_keep_row(Window *window, int64_t centre);
+
 // The element at a row and column of the window.
 int64_t window_element(const Window *window, int64_t row, int64_t column);
 

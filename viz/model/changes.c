@@ -176,6 +176,7 @@ static void merge(Differ *differ, LinePair pair) {
         return;
     }
     line->children = (Lines){0};
+    line->earlier = pair.before ? pair.before->node : NULL;
     line->was = pair.before ? what_it_was(differ, pair.before, line) : NULL;
     line->change = !pair.before ? STYLE_ADDED : line->was ? STYLE_CHANGED : STYLE_PLAIN;
     bool is_idle_remark = line->head->kind == IR_PAIR && line->change == STYLE_PLAIN;
@@ -211,4 +212,12 @@ Changes find_changes(Arena *arena, IrRef before, IrRef after) {
     VEC_EACH (pair, pairs)
         merge(&differ, *pair);
     return differ.changes;
+}
+
+const char *changes_summary(Arena *arena, const Changes *changes) {
+    if (!changes_any(changes))
+        return "No change";
+    return arena_format(arena, "%s added, %zu removed, %zu changed",
+                        phrase_count(arena, changes->added, "line"), changes->removed,
+                        changes->changed);
 }

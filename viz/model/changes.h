@@ -10,3 +10,10 @@ typedef struct {
 
 // Either function may be NULL, if the other was added or removed whole.
 Changes find_changes(Arena *arena, IrRef before, IrRef after);
+
+static inline bool changes_any(const Changes *changes) {
+    return changes->added || changes->removed || changes->changed;
+}
+
+// "1 line added, 0 removed, 2 changed"
+const char *changes_summary(Arena *arena, const Changes *changes);

@@ -17,8 +17,11 @@ typedef struct Line {
     struct Line *parent;
     Lines children;
 
-    Style change;    // in a diff: added, removed or changed; else plain
-    const char *was; // of a changed line: what it said before
+    Style change;       // in a diff: added, removed or changed; else plain
+    const char *was;    // of a changed line: what it said before
+    IrRef earlier;      // of a line in both versions: its node in the first
+    Style parting;      // where `compare` stops: parted or unmatched; else plain
+    const char *parted; // that in words
 
     size_t size;       // lines in and below it
     bool wanted;       // it or a line below it must not be folded

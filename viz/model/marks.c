@@ -1,5 +1,6 @@
 #include "viz/model/marks.h"
 
+#include "ir/intrinsics/intrinsics.h"
 #include "ir/walk.h"
 #include "viz/model/phrase.h"
 
@@ -35,13 +36,14 @@ static void add_witness(Arena *arena, Mark *mark, const char *lead, NamedValues 
                  arena_format(arena, "%s %s", lead, phrase_values(arena, witness)));
 }
 
-static void add_finding(Marks *marks, const Finding *finding) {
+static void add_finding(Marks *marks, const Finding *finding, const Finding *expanded) {
     Arena *arena = marks->arena;
     Style style = rule_severity(finding->rule) == SEVERITY_ERROR ? STYLE_ERROR : STYLE_WARNING;
     const char *rule = rule_name(finding->rule);
     Mark *mark = add_mark(marks, style, finding->site,
                           arena_format(arena, "%s: %s", rule, finding->message));
     mark->finding = finding;
+    mark->expanded = expanded;
     add_witness(arena, mark, "when", finding->witness);
     if (finding->other.node) {
         const char *role = rule_is_race(finding->rule)
@@ -51,6 +53,7 @@ static void add_finding(Marks *marks, const Finding *finding) {
         mark->other =
             add_mark(marks, style, finding->other, arena_format(arena, "%s: %s", rule, role));
         mark->other->finding = finding;
+        mark->other->expanded = expanded;
         add_witness(arena, mark->other, "when", finding->other_witness);
     }
     VEC_EACH (note, finding->notes)
@@ -74,6 +77,8 @@ static void add_unknown(Marks *marks, const Unknown *unknown, size_t rules) {
     Mark *mark =
         add_mark(marks, STYLE_UNKNOWN, unknown->site,
                  arena_format(marks->arena, "%s unknown%s: %s", name, subject, unknown->reason));
+    mark->unknown = unknown;
+    mark->rules = rules;
     IrRef function = marks->verdicts->function;
     if (mark->site.node == function || mark->site.node == function->function.body)
         marks->proves = false;
@@ -87,18 +92,84 @@ static void add_unknowns(Marks *marks, const Unknown *unknowns, size_t count) {
     }
 }
 
-Marks *marks_new(Arena *arena, const Verdicts *verdicts) {
+static void feature_findings(Marks *marks) {
+    size_t count = 0;
+    for (Style style = STYLE_ERROR; style >= STYLE_WARNING; style--) {
+        VEC_EACH (entry, marks->all) {
+            Mark *mark = *entry;
+            if (mark->style != style || mark_is_second(mark) || ++count > MAX_FEATURED)
+                continue;
+            mark->featured = true;
+            if (mark->other)
+                mark->other->featured = true;
+        }
+    }
+}
+
+// The pictures show calls as they are written, so that is where marks go.
+static const Verdicts *at_written_sites(Arena *arena, const Verdicts *verdicts) {
+    Verdicts *moved = ARENA_NEW(arena, Verdicts);
+    *moved = (Verdicts){arena, ir_as_written(verdicts->function), .assumes = verdicts->assumes};
+    memcpy(moved->counts, verdicts->counts, sizeof moved->counts);
+    VEC_EACH (entry, verdicts->findings) {
+        Finding finding = *entry;
+        finding.site = site_as_written(finding.site);
+        finding.other = site_as_written(finding.other);
+        VEC_PUSH(arena, moved->findings, finding);
+    }
+    VEC_EACH (unknown, verdicts->unknowns)
+        VEC_PUSH(arena, moved->unknowns,
+                 (Unknown){unknown->rule, site_as_written(unknown->site), unknown->reason});
+    return moved;
+}
+
+Marks *marks_new(Arena *arena, const Verdicts *checked) {
     Marks *marks = ARENA_NEW(arena, Marks);
-    *marks = (Marks){.arena = arena, .verdicts = verdicts};
-    if (!verdicts)
+    marks->arena = arena;
+    if (!checked)
         return marks;
+    const Verdicts *verdicts = marks->verdicts = at_written_sites(arena, checked);
     marks->proves = verdicts->counts[RULE_OUT_OF_BOUNDS][VERDICT_PROVED] > 0;
-    VEC_EACH (finding, verdicts->findings)
-        add_finding(marks, finding);
+    for (size_t i = 0; i < verdicts->findings.count; i++)
+        add_finding(marks, &verdicts->findings.items[i], &checked->findings.items[i]);
     add_unknowns(marks, verdicts->unknowns.items, verdicts->unknowns.count);
     VEC_EACH (mark, marks->all)
         (*mark)->outranked = marks_on(marks, (*mark)->site.statement)->style != (*mark)->style;
+    feature_findings(marks);
     return marks;
+}
+
+static bool is_of_race(const Mark *mark) {
+    for (size_t i = 0; i < mark->rules; i++) {
+        if (rule_is_race(mark->unknown[i].rule))
+            return true;
+    }
+    return mark->finding && rule_is_race(mark->finding->rule);
+}
+
+void marks_contest_storage(Marks *marks, Map *flows, IrRef module, IrRef function) {
+    VEC_EACH (entry, marks->all) {
+        const Mark *mark = *entry;
+        if (!is_of_race(mark))
+            continue;
+        marks->flow = flow_of(marks->arena, flows, module, function);
+        IrRef node = mark->site.node, buffer = mark->finding ? mark->finding->buffer : NULL;
+        if (is_access(node))
+            buffer = node->access.buffer;
+        const void *storage = buffer && buffer->kind == IR_BUFFER
+                                  ? map_get(&marks->flow->storage_of, buffer->buffer.data)
+                                  : NULL;
+        map_add(marks->arena, &marks->contested, storage ? storage : marks->flow);
+    }
+}
+
+bool marks_contest(const Marks *marks, IrRef access) {
+    if (!marks->flow || ir_is_scratch(access->access.buffer))
+        return false;
+    const FlowStorage *storage =
+        map_get(&marks->flow->storage_of, access->access.buffer->buffer.data);
+    return !storage || map_get(&marks->contested, storage) ||
+           map_get(&marks->contested, marks->flow);
 }
 
 Mark *marks_on(const Marks *marks, IrRef statement) {
@@ -116,7 +187,9 @@ typedef struct {
 
 static IrWalk find_culprit(IrRef node, void *context) {
     MarkSearch *search = context;
-    search->accesses |= node->kind == IR_LOAD || node->kind == IR_STORE;
+    search->accesses |= is_access(node);
+    if (is_access(node) && marks_contest(search->marks, node))
+        return IR_WALK_STOP;
     return map_get(&search->marks->culprits, node) ? IR_WALK_STOP : IR_WALK_INTO;
 }
 
@@ -156,8 +229,12 @@ const char *marks_summary(const Marks *marks, Style *style) {
 void mark_draw(Table *table, Mark *mark, const char *port, size_t width) {
     Arena *arena = table->picture->arena;
     const char *tooltip = phrase_tooltip(arena, mark->site.node, mark->site.statement);
-    Row row = {
-        .text = mark->headline, .tooltip = tooltip, .port = port, .width = width, .bare = true};
+    Row row = {.text = mark->headline,
+               .tooltip = tooltip,
+               .port = port,
+               .width = width,
+               .bare = true,
+               .statement = mark->site.statement};
     table_open(table, STYLE_PANEL, false);
     Row headline = row;
     headline.style = mark->outranked ? mark->style : STYLE_PLAIN;
@@ -172,6 +249,14 @@ void mark_draw(Table *table, Mark *mark, const char *port, size_t width) {
     mark->drawn = true;
 }
 
+void marks_erase(Marks *marks) {
+    VEC_EACH (mark, marks->all) {
+        (*mark)->drawn = false;
+        (*mark)->node = NULL;
+        (*mark)->port = NULL;
+    }
+}
+
 static void set_port(Arena *arena, Agedge_t *edge, const char *end, const char *port) {
     if (port)
         picture_set(edge, end, arena_format(arena, "%s:e", port));
@@ -180,7 +265,8 @@ static void set_port(Arena *arena, Agedge_t *edge, const char *end, const char *
 void marks_draw_races(Picture *picture, const Marks *marks) {
     VEC_EACH (entry, marks->all) {
         const Mark *mark = *entry, *other = mark->other;
-        if (!other || !mark->node || !other->node || !rule_is_race(mark->finding->rule))
+        if (!other || !mark->featured || !mark->node || !other->node ||
+            !rule_is_race(mark->finding->rule))
             continue;
         Agedge_t *edge = picture_edge(picture, mark->node, other->node, NULL);
         set_port(picture->arena, edge, "tailport", mark->port);
@@ -192,6 +278,9 @@ void marks_draw_races(Picture *picture, const Marks *marks) {
         picture_set(edge, "dir", "both");
         picture_set(edge, "constraint", "false");
         picture_note(picture, "A thick arrow with two heads joins the two accesses of a race.");
+        if (marks->verdicts->findings.count > MAX_FEATURED)
+            picture_note(picture, "Only the first %d findings of a function get one.",
+                         MAX_FEATURED);
     }
 }
 
@@ -199,8 +288,7 @@ void marks_note_undrawn(Picture *picture, const Marks *marks) {
     size_t undrawn = 0;
     VEC_EACH (entry, marks->all) {
         const Mark *mark = *entry;
-        bool second = mark->finding && mark->finding->other.node && !mark->other;
-        if (mark->drawn || second || ++undrawn > MAX_NOTED)
+        if (mark->drawn || mark_is_second(mark) || ++undrawn > MAX_NOTED)
             continue;
         picture->used[mark->style] = true;
         picture_note(picture, "%sElsewhere in %s: %s%s%s", style_look(mark->style)->sign,

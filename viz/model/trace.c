@@ -2,6 +2,7 @@
 
 #include "analyzer/exec/arguments/arguments.h"
 #include "analyzer/exec/arguments/sizes.h"
+#include "ir/intrinsics/intrinsics.h"
 #include "ir/layout.h"
 #include "ir/make.h"
 #include "ir/walk.h"
@@ -276,6 +277,11 @@ static void note_arguments(Tracer *tracer, IrRef entry) {
         NOTE(tracer, "Not seeded: %s.", error);
 }
 
+bool trace_can_show(IrRef buffer) {
+    return buffer && buffer->kind == IR_BUFFER && !ir_is_pointer_view(buffer) &&
+           !ir_is_scratch(buffer);
+}
+
 Trace trace_buffer(Arena *arena, const TraceRequest *request) {
     Tracer tracer = {arena, request};
     tracer.outline = choose_entry(&tracer);
@@ -294,5 +300,23 @@ Trace trace_buffer(Arena *arena, const TraceRequest *request) {
     note_arguments(&tracer, wanted.function);
     trace_run(&tracer);
     add_findings(&tracer);
+    return tracer.trace;
+}
+
+Trace trace_witness(Arena *arena, const Finding *finding) {
+    TraceRequest request = {.buffer = finding->buffer};
+    VEC_PUSH(arena, request.findings, finding);
+    Tracer tracer = {arena, &request};
+    IrList extents = ir_named_shape(finding->buffer);
+    int64_t *shape = ARENA_ARRAY(arena, int64_t, extents.count);
+    bool is_constant = true;
+    for (size_t i = 0; i < extents.count; i++)
+        is_constant &= ir_as_int(extents.items[i], &shape[i]);
+    if (!is_constant ||
+        !window_open(arena, &tracer.trace.window, shape, extents.count, finding->cell))
+        return (Trace){"its shape is not constant"};
+    window_keep_row(&tracer.trace.window, finding->cell);
+    add_findings(&tracer);
+    NOTE(&tracer, "%s", "Not run: only the witness is shown.");
     return tracer.trace;
 }

@@ -21,7 +21,13 @@ typedef struct {
     Strings notes; // what was traced
 } Trace;
 
+// Whether it is a buffer that the user wrote. It may be NULL.
+bool trace_can_show(IrRef buffer);
+
 Trace trace_buffer(Arena *arena, const TraceRequest *request);
+
+// With no run: the row of cells that holds a finding's witness, if its buffer has a constant shape.
+Trace trace_witness(Arena *arena, const Finding *finding);
 
 // The function whose run gets to a node. A kernel is run through its host, which knows the real
 // sizes.

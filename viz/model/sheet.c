@@ -1,23 +1,29 @@
-#include "viz/grid.h"
+#include "viz/model/sheet.h"
 
+#include "ir/support/text.h"
+#include "ir/walk.h"
 #include "viz/model/phrase.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-enum { CELL_HEIGHT = 18, CHARACTER_WIDTH = 6, CELL_MARGIN = 10 };
-
-// Light tints that leave orange and red to the faults. The cell's text says who it is.
-static const char *const tints[] = {"#a9d3ee", "#f8f2ae", "#a8dfcd", "#e8c4d9", "#d5d5f0"};
+typedef struct {
+    const Window *window;
+    const char *buffer;
+    bool writes;    // else reads
+    bool complete;  // the whole run was traced, so a cell without a write is never written
+    Strings actors; // the threads and parallel loops that share the buffer
+    Strings copies; // the threads that each have a copy of it
+} CellGrid;
 
 typedef struct {
     const CellGrid *grid;
-    Table *table;
     Arena *arena;
     Strings keys;   // the names whose values label a cell
     Strings owners; // the distinct labels, in order
     VEC(size_t) tint_of_owner;
     size_t cell_count;
+    Sheet sheet;
 } Painter;
 
 static const CellTouch *touch_at(const CellGrid *grid, size_t index) {
@@ -25,7 +31,7 @@ static const CellTouch *touch_at(const CellGrid *grid, size_t index) {
     return grid->writes ? &cell->write : &cell->read;
 }
 
-bool grid_is_touched(const CellGrid *grid) {
+static bool is_touched(const CellGrid *grid) {
     for (size_t i = 0; i < (size_t)(grid->window->rows * grid->window->columns); i++) {
         if (touch_at(grid, i)->count)
             return true;
@@ -130,61 +136,46 @@ static bool has_tint(const Painter *painter, size_t index, size_t tint) {
 }
 
 // A new owner differs from the cells above and before its first, so that tiles have edges.
-static const char *tint_of(Painter *painter, const char *owner, size_t index) {
+static size_t tint_of(Painter *painter, const char *owner, size_t index) {
     size_t position = position_in(painter->owners, owner);
     if (position < painter->tint_of_owner.count)
-        return tints[painter->tint_of_owner.items[position]];
-    size_t columns = (size_t)painter->grid->window->columns, tint = position % COUNT_OF(tints);
+        return painter->tint_of_owner.items[position];
+    size_t columns = (size_t)painter->grid->window->columns, tint = position % SHEET_TINTS;
     while ((index && has_tint(painter, index - 1, tint)) ||
            (index >= columns && has_tint(painter, index - columns, tint)))
-        tint = (tint + 1) % COUNT_OF(tints);
+        tint = (tint + 1) % SHEET_TINTS;
     VEC_PUSH(painter->arena, painter->owners, owner);
     VEC_PUSH(painter->arena, painter->tint_of_owner, tint);
-    return tints[tint];
+    return tint;
 }
 
-static void draw_cell(Painter *painter, int64_t element, size_t index) {
+static SheetCell paint_cell(Painter *painter, int64_t element, size_t index) {
     const CellTouch *touch = touch_at(painter->grid, index);
-    Text *html = &painter->table->html;
-    Picture *picture = painter->table->picture;
-    Style style = style_of(painter->grid, element, touch);
-    if (style == STYLE_MUTED) {
-        text_add(html, "<TD BORDER=\"0\"></TD>");
-        return;
-    }
-    const Look *look = style_look(style);
+    SheetCell cell = {element, style_of(painter->grid, element, touch)};
+    const char *sign = style_look(cell.style)->sign;
     const char *owner = touch->count ? owner_of(painter, touch) : "";
     bool shared = is_shared(painter, touch);
-    picture->used[style] = true;
-    if (shared)
-        picture_note(picture, "After a number, + means that other threads or iterations follow.");
-    text_format(html, "<TD WIDTH=\"%d\" HEIGHT=\"%d\" COLOR=\"#999999\" BGCOLOR=\"%s\"",
-                4 * CHARACTER_WIDTH + CELL_MARGIN, CELL_HEIGHT,
-                style == STYLE_PLAIN && touch->count ? tint_of(painter, owner, index) : look->fill);
-    table_tooltip(painter->table, tooltip_of(painter, element, touch));
-    text_format(html, "><FONT COLOR=\"%s\">%.*s%s%s</FONT></TD>\n", look->ink,
-                (int)strcspn(look->sign, " "), look->sign, *owner || *look->sign ? owner : " ",
-                shared ? "+" : "");
+    painter->sheet.has_shared_cell |= shared;
+    if (cell.style == STYLE_PLAIN && touch->count)
+        cell.tint = 1 + tint_of(painter, owner, index);
+    cell.text = arena_format(painter->arena, "%.*s%s%s", (int)strcspn(sign, " "), sign, owner,
+                             shared ? "+" : "");
+    cell.tooltip = tooltip_of(painter, element, touch);
+    return cell;
 }
 
-static void draw_heading(Painter *painter, const char *align, const char *text) {
-    text_format(&painter->table->html,
-                "<TD BORDER=\"0\" ALIGN=\"%s\"><FONT COLOR=\"%s\">%s</FONT></TD>", align,
-                style_look(STYLE_MUTED)->ink, text);
-}
-
-static void draw_row(Painter *painter, int64_t row) {
+static SheetRow paint_row(Painter *painter, int64_t row) {
+    Arena *arena = painter->arena;
     const Window *window = painter->grid->window;
     int64_t first = window_element(window, row, 0);
-    const char *leading =
-        window->wrapped ? NULL : window_indices(painter->arena, window, first, window->rank - 1);
-    text_add(&painter->table->html, "<TR>");
-    draw_heading(painter, "RIGHT",
-                 leading ? arena_format(painter->arena, "[%s, :]", leading)
-                         : arena_format(painter->arena, "%" PRId64, first));
+    SheetRow painted = {window->wrapped
+                            ? arena_format(arena, "%" PRId64, first)
+                            : arena_format(arena, "[%s, :]",
+                                           window_indices(arena, window, first, window->rank - 1))};
     for (int64_t column = 0; column < window->columns; column++)
-        draw_cell(painter, first + column, (size_t)(row * window->columns + column));
-    text_add(&painter->table->html, "</TR>");
+        VEC_PUSH(arena, painted.cells,
+                 paint_cell(painter, first + column, (size_t)(row * window->columns + column)));
+    return painted;
 }
 
 // Outside the buffer, and untouched.
@@ -206,22 +197,51 @@ static const char *caption(const Painter *painter) {
     return text_string(&text);
 }
 
-void grid_draw(Table *table, const CellGrid *grid) {
+static Sheet paint(Arena *arena, const CellGrid *grid) {
     const Window *window = grid->window;
-    Painter painter = {grid, table, table->picture->arena,
-                       .cell_count = (size_t)(window->rows * window->columns)};
+    Painter painter = {grid, arena, .cell_count = (size_t)(window->rows * window->columns)};
     choose_keys(&painter);
-    table_row(table, (Row){.text = caption(&painter), .bold = true});
-    text_add(&table->html, "<TR><TD><TABLE BORDER=\"0\" CELLBORDER=\"1\" CELLSPACING=\"1\" "
-                           "CELLPADDING=\"1\"><TR><TD BORDER=\"0\"></TD>");
+    painter.sheet.caption = caption(&painter);
     for (int64_t column = 0; column < window->columns; column++)
-        draw_heading(&painter, "CENTER",
-                     arena_format(painter.arena, "%s%" PRId64, window->wrapped ? "+" : "",
-                                  window->first_column + column));
-    text_add(&table->html, "</TR>");
+        VEC_PUSH(arena, painter.sheet.columns,
+                 arena_format(arena, "%s%" PRId64, window->wrapped ? "+" : "",
+                              window->first_column + column));
     for (int64_t row = 0; row < window->rows; row++) {
         if (!is_blank(grid, row))
-            draw_row(&painter, row);
+            VEC_PUSH(arena, painter.sheet.rows, paint_row(&painter, row));
     }
-    text_add(&table->html, "</TABLE></TD></TR>\n");
+    return painter.sheet;
+}
+
+// Says which threads and loops share the buffer, and which have a copy each.
+static void sort_loops(Arena *arena, IrRef root, IrRef buffer, CellGrid *grid) {
+    static const char *const tags[] = {"blockIdx.x",  "blockIdx.y",  "blockIdx.z",
+                                       "threadIdx.x", "threadIdx.y", "threadIdx.z"};
+    IrScope scope = ir_scope(buffer);
+    for (IrThread thread = IR_BLOCK_X; thread <= IR_THREAD_Z; thread++) {
+        bool has_copy =
+            scope == IR_SCOPE_LOCAL || (scope != IR_SCOPE_GLOBAL && thread <= IR_BLOCK_Z);
+        Strings *names = has_copy ? &grid->copies : &grid->actors;
+        VEC_PUSH(arena, *names, tags[thread]);
+    }
+    IrList loops = ir_collect(arena, root, IR_FOR);
+    IR_EACH (loop, loops) {
+        if (loop->loop.kind == IR_LOOP_PARALLEL)
+            VEC_PUSH(arena, grid->actors, ir_name(loop->loop.var));
+    }
+}
+
+Sheets sheets_new(Arena *arena, IrRef root, IrRef buffer, const Trace *trace) {
+    CellGrid writes = {&trace->window, ir_name(buffer), true, trace->complete};
+    sort_loops(arena, root, buffer, &writes);
+    CellGrid reads = writes;
+    reads.writes = false;
+    bool is_input =
+        !is_touched(&writes) && is_touched(&reads) && ir_scope(buffer) == IR_SCOPE_GLOBAL;
+    Sheets sheets = {0};
+    if (!is_input)
+        VEC_PUSH(arena, sheets, paint(arena, &writes));
+    if (is_touched(&reads))
+        VEC_PUSH(arena, sheets, paint(arena, &reads));
+    return sheets;
 }

@@ -1,0 +1,12 @@
+# Writes page/page.html, with its style and scripts in place, to OUTPUT as the string html_page.
+set(folder ${CMAKE_CURRENT_LIST_DIR}/page)
+file(READ ${folder}/page.html page)
+file(READ ${folder}/style.css style)
+foreach(name dom code lines picture detail report)
+  file(READ ${folder}/${name}.js part)
+  string(APPEND script "${part}\n")
+endforeach()
+string(CONFIGURE "${page}" page @ONLY)
+string(HEX "${page}" bytes)
+string(REGEX REPLACE "(..)" "0x\\1," bytes "${bytes}")
+file(WRITE ${OUTPUT} "const unsigned char html_page[] = {${bytes}0};\n")
