@@ -1,6 +1,7 @@
 // Tries the methods in turn, the cheapest first.
 #include "analyzer/compare/compare.h"
 
+#include "analyzer/compare/symbols/symbols.h"
 #include "analyzer/run/pairing.h"
 #include "ir/support/text.h"
 
@@ -44,10 +45,8 @@ static bool take_counterexample(Equivalence *result, const Counterexample *count
 }
 
 static void try_methods(Arena *arena, const KernelPair *pair, Equivalence *result) {
-    (void)pair;
-    EqualityProof general = {0};
-    VEC_PUSH(arena, general.partings, (Parting){"no method applies"});
-    if (!take_proof(arena, result, &general))
+    EqualityProof on_symbols = prove_on_symbols(arena, pair);
+    if (!take_proof(arena, result, &on_symbols))
         take_counterexample(result, NULL);
 }
 

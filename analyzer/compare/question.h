@@ -15,13 +15,20 @@ typedef struct {
 // From the weakest claim to the strongest.
 typedef enum { SAME_UNPROVED, SAME_OVER_REALS, SAME_BIT_FOR_BIT } Sameness;
 
+// An element of a parameter of `before`, by its row-major position, and a value for it.
+typedef struct {
+    size_t parameter, position;
+    IrScalar value;
+} InputValue;
+
 // A place where the two computations don't match. Whatever is not known is all zeros.
 typedef struct {
     const char *reason;
-    IrRef parameter;    // of `before`
-    VEC(int64_t) cell;  // an index for each of its dimensions
-    NamedValues sizes;  // and scalar arguments, by their names in `before`
-    Site before, after; // the statements
+    IrRef parameter;        // of `before`
+    VEC(int64_t) cell;      // an index for each of its dimensions
+    NamedValues sizes;      // and scalar arguments, by their names in `before`
+    Site before, after;     // the statements
+    VEC(InputValue) inputs; // that may show it, as a solver's model has them
 } Parting;
 
 typedef VEC(Parting) Partings;

@@ -19,6 +19,14 @@ typedef struct {
 
 typedef struct Machine Machine;
 
+// Runs instructions in place of the machine, so that registers and memory can hold symbols.
+struct Instr;
+typedef struct {
+    // Gives the next instruction, or NULL to leave this one to the machine.
+    const struct Instr *(*step)(Machine *m, const struct Instr *in);
+    void (*access)(Machine *m, bool writes); // each load and store that the machine would make
+} ExecStandIn;
+
 // One lane of one access, reported before it is checked.
 typedef struct {
     Site site;
@@ -96,6 +104,7 @@ typedef struct {
     // Optional: every fault that has a cell, even at a site that already has its finding.
     void (*on_fault)(Rule rule, IrRef buffer, int64_t cell, void *context);
     void (*on_event)(const ExecEvent *event, void *context); // optional
+    const ExecStandIn *stand_in;                             // optional
     void *context;
     ExecSchedule schedule;
 } ExecRequest;

@@ -61,6 +61,15 @@ AlgRef alg_reinterpret(Algebra *algebra, IrType to, AlgRef value); // of the sam
 // NULL for IR_GPU_UNKNOWN, which stands for many functions.
 AlgRef alg_gpu(Algebra *algebra, uint32_t code, IrType type, const AlgRef operands[3]);
 
+// Bits of a value from `offset` on, as a value of type `to`. It sees through the shifts and masks
+// that pack values into a word. Neither type is bool.
+AlgRef alg_slice(Algebra *algebra, IrType to, AlgRef value, unsigned offset);
+// The bits of `value`, moved up by `offset` in an unsigned integer of that width.
+AlgRef alg_placed(Algebra *algebra, unsigned width, AlgRef value, unsigned offset);
+
+// What a GPU instruction computes over the reals, in the core's operations; else NULL.
+AlgRef alg_gpu_over_reals(Algebra *algebra, uint32_t code, IrType type, const AlgRef operands[3]);
+
 // The same node over other operands.
 AlgRef alg_rebuild(Algebra *algebra, AlgRef node, const AlgRef *operands);
 
@@ -101,6 +110,9 @@ typedef struct {
 // Whether `a` equals `b` wherever the condition `given` holds, which is optional. Tries pointers,
 // then normal forms, then Z3.
 AlgVerdict alg_compare(Algebra *algebra, AlgRef a, AlgRef b, AlgRef given);
+
+// Equal over the reals by the quickest of these tests, to tell where a proof failed.
+bool alg_look_alike(Algebra *algebra, AlgRef a, AlgRef b);
 
 // The normal forms have used up their budget, and match no more than pointers do.
 bool alg_is_exhausted(const Algebra *algebra);

@@ -13,6 +13,10 @@ static bool have_one_form(Algebra *algebra, AlgRef a, AlgRef b, AlgDepth depth) 
     return first == form_of(algebra, b, depth);
 }
 
+bool alg_look_alike(Algebra *algebra, AlgRef a, AlgRef b) {
+    return a == b || have_one_form(algebra, a, b, ALG_FLAT);
+}
+
 static bool expand_alike(Algebra *algebra, AlgRef a, AlgRef b) {
     if (have_one_form(algebra, a, b, ALG_EXPANDED))
         return true;

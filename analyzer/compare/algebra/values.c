@@ -169,7 +169,15 @@ static AlgRef respelled(Algebra *algebra, IrOp op, AlgRef a, AlgRef b) {
     return NULL;
 }
 
+static bool is_choice_of_constants(AlgRef value) {
+    return value->kind == ALG_SELECT && value->operands[1]->kind == ALG_CONSTANT &&
+           value->operands[2]->kind == ALG_CONSTANT;
+}
+
 static AlgRef apply_two(Algebra *algebra, IrOp op, AlgRef a, AlgRef b) {
+    if (is_choice_of_constants(a) && b->kind == ALG_CONSTANT && op >= IR_OP_EQ && op <= IR_OP_GE)
+        return alg_select(algebra, a->operands[0], alg_binary(algebra, op, a->operands[1], b),
+                          alg_binary(algebra, op, a->operands[2], b));
     AlgRef simpler = respelled(algebra, op, a, b);
     if (simpler)
         return simpler;
@@ -274,8 +282,7 @@ AlgRef alg_cast(Algebra *algebra, IrType to, AlgRef value) {
     if (value->type.code == IR_BOOL && (is_integral(to) || ir_type_is_float(to)))
         return alg_select(algebra, value, small_number(algebra, to, 1),
                           small_number(algebra, to, 0));
-    if (value->kind == ALG_SELECT && value->operands[1]->kind == ALG_CONSTANT &&
-        value->operands[2]->kind == ALG_CONSTANT)
+    if (is_choice_of_constants(value))
         return alg_select(algebra, value->operands[0], alg_cast(algebra, to, value->operands[1]),
                           alg_cast(algebra, to, value->operands[2]));
     if (value->kind == ALG_CAST) {

@@ -196,7 +196,7 @@ void add_position(Compiler *c, IrRef var, Reg reg, IrThread thread) {
 
 static Value scalar_argument(const Compiler *c, IrRef param, IrScalar value) {
     IrType type = lane_type(c->request, param->type);
-    if (ir_type_is_float(type))
+    if (ir_type_is_float(type) && !c->request->stand_in)
         value.f = ir_scalar_round(type, value.f);
     return (Value){value, {TAINT_INPUT}};
 }

@@ -423,17 +423,23 @@ const Instr *interpret(Machine *m, Value *regs, const Instr *from) {
                                            HANDLERS(X)
 #undef X
     };
+    static const void *const detours[] = {[0 ... OP_EXIT] = &&stand_in};
+    const void *const *table = m->request->stand_in ? detours : handlers;
     Value *r = m->regs = regs;
     const Instr *in = from;
-    goto *handlers[in->opcode];
+    goto *table[in->opcode];
 #define X(name, next)                                                                              \
     on_##name : in = (next);                                                                       \
-    goto *handlers[in->opcode];
+    goto *table[in->opcode];
     HANDLERS(X)
 #undef X
+stand_in:
+    for (const Instr *next; (next = m->request->stand_in->step(m, in));)
+        in = next;
+    goto *handlers[in->opcode];
 uncommon:
     if (in->opcode >= OP_YIELD)
         return in;
     in = run_uncommon(m, r, in);
-    goto *handlers[in->opcode];
+    goto *table[in->opcode];
 }

@@ -257,6 +257,10 @@ bool aim_access(Machine *m, TouchKind kind, Target *place) {
 }
 
 void run_access(Machine *m, TouchKind kind) {
+    if (m->request->stand_in) {
+        m->request->stand_in->access(m, kind == TOUCH_WRITE);
+        return;
+    }
     Value *value = &m->regs[m->at->result];
     Target place;
     bool usable = aim_access(m, kind, &place);
