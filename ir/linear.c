@@ -32,7 +32,7 @@ static bool is_signed(IrType type) {
     return type.code == IR_INT && !ir_type_is_vector(type);
 }
 
-static IrInterval type_interval(IrType type) {
+IrInterval ir_type_interval(IrType type) {
     if (ir_type_is_vector(type) || type.bits >= 64 || !type.bits)
         return ANYTHING;
     int64_t half = INT64_C(1) << (type.bits - 1);
@@ -44,7 +44,7 @@ static IrInterval type_interval(IrType type) {
 }
 
 static bool fits(Bounds bounds, IrType type) {
-    IrInterval limits = type_interval(type);
+    IrInterval limits = ir_type_interval(type);
     return bounds.low >= limits.low && bounds.high <= limits.high;
 }
 
@@ -80,12 +80,12 @@ static Bounds binary_bounds(IrRanges *ranges, IrOp op, IrRef left, IrRef right) 
                         floor_divide(a.high, a.high < 0 ? b.high : b.low)};
     if (divides && (op == IR_OP_FLOORMOD || op == IR_OP_MOD))
         return (Bounds){0, b.high - 1};
-    IrInterval limits = type_interval(left->type);
+    IrInterval limits = ir_type_interval(left->type);
     return (Bounds){limits.low, limits.high};
 }
 
 static IrInterval measure_atom(IrRanges *ranges, IrRef atom) {
-    IrInterval limits = type_interval(atom->type);
+    IrInterval limits = ir_type_interval(atom->type);
     if (atom->kind == IR_INT_IMM && (atom->int_value >= 0 || atom->type.code == IR_INT))
         return (IrInterval){atom->int_value, atom->int_value};
     if (!is_signed(atom->type))
@@ -137,7 +137,7 @@ IrInterval ir_linear_interval(IrRanges *ranges, IrLinear form) {
 IrInterval ir_interval(IrRanges *ranges, IrRef expr) {
     if (!is_signed(expr->type))
         return atom_interval(ranges, expr);
-    return clamped(form_bounds(ranges, ir_linear(ranges, expr)), type_interval(expr->type));
+    return clamped(form_bounds(ranges, ir_linear(ranges, expr)), ir_type_interval(expr->type));
 }
 
 void ir_ranges_define(IrRanges *ranges, IrRef node) {
@@ -151,7 +151,7 @@ void ir_ranges_define(IrRanges *ranges, IrRef node) {
     IrInterval min = ir_interval(ranges, node->loop.min);
     Wide last = larger((Wide)ir_interval(ranges, node->loop.extent).high - 1, 0);
     ir_ranges_set(ranges, var,
-                  clamped((Bounds){min.low, min.high + last}, type_interval(var->type)));
+                  clamped((Bounds){min.low, min.high + last}, ir_type_interval(var->type)));
 }
 
 static bool same_atom(IrRanges *ranges, IrRef a, IrRef b) {
@@ -339,7 +339,7 @@ static bool comes_before(IrTerm a, IrTerm b) {
 }
 
 static bool no_step_wraps(IrRanges *ranges, IrLinear form, IrType type) {
-    Wide limit = type_interval(type).high, size = larger(form.constant, -(Wide)form.constant);
+    Wide limit = ir_type_interval(type).high, size = larger(form.constant, -(Wide)form.constant);
     for (size_t i = 0; i < form.count; i++) {
         IrInterval atom = atom_interval(ranges, form.terms[i].atom);
         if (form.count == 1 && form.terms[i].factor == 1 && !form.constant)

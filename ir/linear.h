@@ -36,6 +36,7 @@ void ir_ranges_define(IrRanges *ranges, IrRef node); // a loop or a binding
 
 // The whole of int64 for what is no scalar integer or bool, and for most of uint64.
 IrInterval ir_interval(IrRanges *ranges, IrRef expr);
+IrInterval ir_type_interval(IrType type);
 
 // `expr` is a scalar integer.
 IrLinear ir_linear(IrRanges *ranges, IrRef expr);

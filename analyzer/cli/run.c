@@ -108,6 +108,9 @@ static ExitStatus make_request(Arena *arena, RunJob *job, const char *path, RunR
     running_turn_to(&job->running, "running", path);
     Runnable *reference = job->against ? ARENA_NEW(arena, Runnable) : NULL;
     *request = (RunRequest){.reference = reference, .options = job->running.options};
+    // With files, the run that the user asked for is the one that counts.
+    request->tries_more =
+        reference && !job->inputs.count && !job->expected.count && !job->outputs.count;
     if (!load_kernel(arena, &job->running, path, &request->kernel) ||
         (reference && !load_kernel(arena, &job->running, job->against, reference)) ||
         !read_arrays(arena, job->inputs, &request->inputs) ||

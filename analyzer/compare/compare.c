@@ -1,6 +1,7 @@
 // Tries the methods in turn, the cheapest first.
 #include "analyzer/compare/compare.h"
 
+#include "analyzer/compare/search/search.h"
 #include "analyzer/compare/symbols/symbols.h"
 #include "analyzer/run/pairing.h"
 #include "ir/support/text.h"
@@ -45,9 +46,11 @@ static bool take_counterexample(Equivalence *result, const Counterexample *count
 }
 
 static void try_methods(Arena *arena, const KernelPair *pair, Equivalence *result) {
+    if (take_counterexample(result, search_difference(arena, pair, (Partings){0})))
+        return;
     EqualityProof on_symbols = prove_on_symbols(arena, pair);
     if (!take_proof(arena, result, &on_symbols))
-        take_counterexample(result, NULL);
+        take_counterexample(result, search_hints(arena, pair, on_symbols.partings));
 }
 
 Equivalence compare_checked(Arena *arena, const CheckedKernel *before, const CheckedKernel *after,

@@ -140,8 +140,9 @@ static bool has_error(const ExecResult *result) {
 
 static ExecResult run_program(Arena *arena, Arena *scratch, const ExecRequest *request,
                               const Program *program) {
-    const ExecArgument *untouched =
-        program->needs_replay ? copy_arguments(scratch, request, request->arguments) : NULL;
+    const ExecArgument *untouched = program->needs_replay && !request->skips_replay
+                                        ? copy_arguments(scratch, request, request->arguments)
+                                        : NULL;
     Machine *m = run_once(arena, scratch, request, program, untouched);
     if (untouched && m->order_matters && !has_error(&m->result))
         try_other_schedules(m, untouched);

@@ -36,6 +36,9 @@ typedef struct {
     int64_t cell;        // the row-major element of `buffer`; likewise
     bool writes;
     const Machine *machine;
+    size_t storage;      // tells storages apart
+    const uint8_t *data; // the storage's bytes, before a write
+    size_t bytes;
 } ExecAccess;
 
 // One legal order for the threads and engines of a pipeline. All zeros is the usual one.
@@ -86,6 +89,12 @@ typedef struct {
     const Machine *machine;
 } ExecEvent;
 
+// In a jittered run, each inexact float result or constant moves by an ulp or two: away from
+// zero, towards it, or as a seed from EXEC_JITTER_RANDOM on decides. What a compiler is free to
+// change is undefined: an overflow of a float or a signed integer, a comparison with a NaN, what an
+// atomic returns, and a GPU's own float arithmetic.
+enum { EXEC_JITTER_OUTWARD = 1, EXEC_JITTER_INWARD, EXEC_JITTER_RANDOM };
+
 typedef struct {
     IrRef module, function;  // from ir_prepare
     ExecArgument *arguments; // one for each parameter
@@ -99,6 +108,8 @@ typedef struct {
     VEC(uint32_t) blocks;
     bool skips_float_tiles; // teams compute none, so only the synchronisation means anything
     IrType doubted_type;    // optional: whatever is rounded to this float type counts as undefined
+    uint32_t jitter;        // optional
+    bool skips_replay; // findings lack what a second run would tell, and no other schedule is tried
     void (*on_access)(const ExecAccess *access, void *context); // optional; slows the run
     void (*on_progress)(uint64_t steps, void *context);         // optional; every few milliseconds
     // Optional: every fault that has a cell, even at a site that already has its finding.

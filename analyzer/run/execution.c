@@ -16,6 +16,10 @@ Runnable kernel_prepare(Arena *arena, const char *path, IrRef written, IrRef fun
     return kernel;
 }
 
+const char *kernel_error(Arena *arena, const Runnable *kernel, const char *error) {
+    return error ? arena_format(arena, "%s: %s", kernel->path, error) : NULL;
+}
+
 const char *kernel_parameter(Arena *arena, const Runnable *kernel, const char *key, size_t *index) {
     IrList params = kernel->function->function.params;
     Text names = {.arena = arena};
@@ -57,7 +61,8 @@ Arguments kernel_arguments(Arena *arena, const Runnable *kernel, const Given *gi
                                                        .seed = options->seed,
                                                        .byte_limit = options->byte_limit,
                                                        .barriers = options->barriers,
-                                                       .contract = contract.clauses});
+                                                       .contract = contract.clauses,
+                                                       .leaves_zeros = options->leaves_zeros});
 }
 
 Execution execute(Arena *arena, const Runnable *kernel, const Arguments *arguments,

@@ -17,6 +17,9 @@ typedef struct {
 // `function` is one of `written`'s.
 Runnable kernel_prepare(Arena *arena, const char *path, IrRef written, IrRef function);
 
+// The error after the kernel's path, or NULL if there is none.
+const char *kernel_error(Arena *arena, const Runnable *kernel, const char *error);
+
 // The parameter with that name, else at that position. Returns why there is none, or NULL.
 const char *kernel_parameter(Arena *arena, const Runnable *kernel, const char *key, size_t *index);
 
@@ -30,6 +33,7 @@ typedef struct {
     bool keeps_precision; // only the reference's float types may loosen a tolerance
     uint64_t step_limit;  // 0 means none
     size_t byte_limit;    // for one side's arguments; 0 means none
+    bool leaves_zeros;    // as in an ArgumentsRequest
     void (*on_progress)(uint64_t steps, void *context); // optional
     void *context;
 } RunOptions;

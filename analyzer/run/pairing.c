@@ -94,3 +94,55 @@ Arguments arguments_like(Arena *arena, const Runnable *kernel, const Runnable *l
     }
     return kernel_arguments(arena, kernel, given, arguments_named_values(arena, lead), options);
 }
+
+static size_t stated_dimensions(IrRef function) {
+    size_t count = 0;
+    IR_EACH (param, function->function.params) {
+        IrList shape = param->kind == IR_BUFFER ? param->buffer.shape : (IrList){0};
+        IR_EACH (extent, shape)
+            count += extent->kind != IR_ANY;
+    }
+    return count;
+}
+
+// The side that states more of the contract chooses the arguments, else the one that states more
+// of its shapes. On a tie it is the reference, so that seeded indices are not trimmed to suit a
+// fault of the kernel under test.
+static bool reference_leads(Arena *arena, IrRef own, IrRef other, const RunOptions *options) {
+    size_t own_lines = ir_contract(arena, own, options->assumptions).clauses.count;
+    size_t other_lines = ir_contract(arena, other, options->assumptions).clauses.count;
+    if (own_lines != other_lines)
+        return other_lines > own_lines;
+    return stated_dimensions(other) >= stated_dimensions(own);
+}
+
+// What is given for the kernel, by the reference's parameters. NULL if some of it has no place.
+static const Given *given_to_reference(Arena *arena, IrRef own, IrRef other, const Given *given) {
+    const size_t *partners = pair_parameters(arena, own, other);
+    Given *moved = ARENA_ARRAY(arena, Given, other->function.params.count);
+    for (size_t i = 0; partners && i < own->function.params.count; i++) {
+        if (partners[i] != SIZE_MAX)
+            moved[partners[i]] = given[i];
+        else if (given[i].array)
+            return NULL;
+    }
+    return partners ? moved : NULL;
+}
+
+const char *arguments_for_both(Arena *arena, const Runnable *kernel, const Runnable *reference,
+                               const Given *given, const RunOptions *options, Arguments *own,
+                               Arguments *other) {
+    const Runnable *leader = kernel, *follower = reference;
+    const Given *moved = given_to_reference(arena, kernel->function, reference->function, given);
+    Arguments *lead = own, *follow = other;
+    if (moved && reference_leads(arena, kernel->function, reference->function, options)) {
+        leader = reference, follower = kernel;
+        lead = other, follow = own;
+        given = moved;
+    }
+    *lead = kernel_arguments(arena, leader, given, (NamedValues){0}, options);
+    if (lead->error)
+        return kernel_error(arena, leader, lead->error);
+    *follow = arguments_like(arena, follower, leader, lead, options);
+    return kernel_error(arena, follower, follow->error);
+}

@@ -128,6 +128,8 @@ const char *render_run_json(Arena *arena, const Run *run, const RunOptions *opti
     json_close(&json, ']');
     add_outputs(&json, &run->own);
     render_mismatches_json(&json, run);
+    json_int(&json, "trials", (int64_t)run->trials);
+    json_string(&json, "trial", run->trial);
     json_string(&json, "precision_unchecked", run->precision_unchecked);
     json_close(&json, '}');
     return json_finish(&json);

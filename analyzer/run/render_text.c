@@ -167,6 +167,18 @@ static void add_ending(RunPage *page, const Execution *execution, const RunOptio
                   options->seed);
 }
 
+static void add_trials(RunPage *page, const Run *run) {
+    if (run->trial)
+        page_add_line(
+            page,
+            "the seed's values agree; this is trial %zu, on %s. The same command repeats it, and "
+            "`tirlint compare --save DIR` writes inputs that show a difference",
+            run->trials, run->trial);
+    else if (run->trials)
+        page_add_line(page, "they also agree in %zu trial%s on other values and sizes", run->trials,
+                      plural(run->trials));
+}
+
 const char *render_run_text(Arena *arena, const Run *run, const RunOptions *options, bool colour) {
     RunPage page = {{arena}, colour};
     add_findings(&page, &run->own);
@@ -185,6 +197,7 @@ const char *render_run_text(Arena *arena, const Run *run, const RunOptions *opti
         add_ending(&page, run->reference, options);
     else if (run->reference && !compared_kernels)
         page_add_line(&page, "nothing was compared: neither kernel writes to a parameter");
+    add_trials(&page, run);
     if (run->precision_unchecked)
         page_add_line(&page, "precision was not checked: %s", run->precision_unchecked);
     add_ending(&page, &run->own, options);

@@ -1,12 +1,12 @@
 #include "analyzer/run/run.h"
 
+#include "analyzer/exec/arguments/needs.h"
 #include "analyzer/run/pairing.h"
+#include "analyzer/run/probe/probe.h"
 
 #include <string.h>
 
-static const char *located(Arena *arena, const Runnable *kernel, const char *error) {
-    return error ? arena_format(arena, "%s: %s", kernel->path, error) : NULL;
-}
+enum { FURTHER_STEPS = 6 << 20, STEPS_A_TRIAL = 1 << 20 };
 
 static bool has_value_named(Arena *arena, const Runnable *kernel, const char *name) {
     IrList sizes = ir_size_vars(arena, kernel->function);
@@ -52,60 +52,6 @@ static const char *place_arrays(Arena *arena, const RunRequest *request, bool ex
     return NULL;
 }
 
-static size_t stated_dimensions(IrRef function) {
-    size_t count = 0;
-    IR_EACH (param, function->function.params) {
-        IrList shape = param->kind == IR_BUFFER ? param->buffer.shape : (IrList){0};
-        IR_EACH (extent, shape)
-            count += extent->kind != IR_ANY;
-    }
-    return count;
-}
-
-// The side that states more of the contract chooses the arguments, else the one that states more
-// of its shapes. On a tie it is the reference, so that seeded indices are not trimmed to suit a
-// fault of the kernel under test.
-static bool reference_leads(Arena *arena, const RunRequest *request) {
-    IrRef own = request->kernel.function, other = request->reference->function;
-    size_t own_lines = ir_contract(arena, own, request->options.assumptions).clauses.count;
-    size_t other_lines = ir_contract(arena, other, request->options.assumptions).clauses.count;
-    if (own_lines != other_lines)
-        return other_lines > own_lines;
-    return stated_dimensions(other) >= stated_dimensions(own);
-}
-
-// What is given for the kernel, by the reference's parameters. NULL if some of it has no place.
-static const Given *given_to_reference(Arena *arena, const RunRequest *request,
-                                       const Given *given) {
-    IrRef own = request->kernel.function, other = request->reference->function;
-    const size_t *partners = pair_parameters(arena, own, other);
-    Given *moved = ARENA_ARRAY(arena, Given, other->function.params.count);
-    for (size_t i = 0; partners && i < own->function.params.count; i++) {
-        if (partners[i] != SIZE_MAX)
-            moved[partners[i]] = given[i];
-        else if (given[i].array)
-            return NULL;
-    }
-    return partners ? moved : NULL;
-}
-
-static const char *choose_for_both(Arena *arena, const RunRequest *request, const Given *given,
-                                   Arguments *own, Arguments *other) {
-    const Runnable *leader = &request->kernel, *follower = request->reference;
-    const Given *moved = given_to_reference(arena, request, given);
-    Arguments *lead = own, *follow = other;
-    if (moved && reference_leads(arena, request)) {
-        leader = request->reference, follower = &request->kernel;
-        lead = other, follow = own;
-        given = moved;
-    }
-    *lead = kernel_arguments(arena, leader, given, (NamedValues){0}, &request->options);
-    if (lead->error)
-        return located(arena, leader, lead->error);
-    *follow = arguments_like(arena, follower, leader, lead, &request->options);
-    return located(arena, follower, follow->error);
-}
-
 static void compare_with_reference(Arena *arena, Run *run, const RunOptions *options) {
     const Execution *reference = run->reference;
     IrRef function = run->own.kernel.function;
@@ -145,11 +91,51 @@ static const char *prepare(Arena *arena, const RunRequest *request, Arguments *o
     error = error ? error : place_arrays(arena, request, false, given);
     error = error ? error : place_arrays(arena, request, true, given);
     if (error)
-        return located(arena, kernel, error);
+        return kernel_error(arena, kernel, error);
     if (request->reference)
-        return choose_for_both(arena, request, given, own, other);
+        return arguments_for_both(arena, kernel, request->reference, given, &request->options, own,
+                                  other);
     *own = kernel_arguments(arena, kernel, given, (NamedValues){0}, &request->options);
-    return located(arena, kernel, own->error);
+    return kernel_error(arena, kernel, own->error);
+}
+
+// The run on inputs that showed a difference, if a plain comparison sees it too.
+static void show_sighting(Arena *arena, const RunRequest *request, const Sighting *sighting,
+                          Run *run) {
+    const RunOptions *options = &request->options;
+    const Arguments *sides = sighting->rig->sides;
+    Execution reference = execute(arena, request->reference, &sides[PROBE_BEFORE], options);
+    Run trial = {.own = execute(arena, &request->kernel, &sides[PROBE_AFTER], options),
+                 .reference = arena_copy(arena, &reference, sizeof reference),
+                 .trials = run->trials,
+                 .trial = recipe_text(sighting->recipe)};
+    if (execution_succeeded(&trial.own) && execution_succeeded(&reference))
+        compare_with_reference(arena, &trial, options);
+    if (run_mismatch(&trial))
+        *run = trial;
+}
+
+// Tables of row starts and a scatter's indices stay as seeded: kernels take their order for
+// granted.
+static void try_more(Arena *arena, const RunRequest *request, Run *run) {
+    Given *given = ARENA_ARRAY(arena, Given, request->kernel.function->function.params.count);
+    place_arrays(arena, request, false, given);
+    Probe *probe = ARENA_NEW(arena, Probe);
+    *probe = (Probe){arena,
+                     {*request->reference, request->kernel},
+                     request->options,
+                     given,
+                     FURTHER_STEPS,
+                     STEPS_A_TRIAL,
+                     NEED_DISTINCT | NEED_EXTENT | NEED_ASCENDING};
+    Sighting sighting;
+    bool found = probe_start(probe) && probe_search(probe, &sighting);
+    run->trials = probe->trials;
+    if (!found)
+        return;
+    probe->budget = FURTHER_STEPS;
+    sighting_shrink_sizes(&sighting);
+    show_sighting(arena, request, &sighting, run);
 }
 
 Run run_kernel(Arena *arena, const RunRequest *request) {
@@ -159,9 +145,9 @@ Run run_kernel(Arena *arena, const RunRequest *request) {
     size_t count = request->expected.count, *indices = ARENA_ARRAY(arena, size_t, count);
     Array *expected = ARENA_ARRAY(arena, Array, count);
     for (size_t i = 0; own.parameters && i < count && !run.error; i++)
-        run.error = located(arena, &request->kernel,
-                            fit_expected(arena, request, &own, &request->expected.items[i],
-                                         &indices[i], &expected[i]));
+        run.error = kernel_error(arena, &request->kernel,
+                                 fit_expected(arena, request, &own, &request->expected.items[i],
+                                              &indices[i], &expected[i]));
     if (run.error)
         return run;
     run.own = execute(arena, &request->kernel, &own, options);
@@ -179,6 +165,8 @@ Run run_kernel(Arena *arena, const RunRequest *request) {
     }
     if (options->checks_precision)
         run.precision_unchecked = execution_check_precision(arena, &run.own, options);
+    if (request->tries_more && request->reference && run.comparisons.count && !run_failed(&run))
+        try_more(arena, request, &run);
     return run;
 }
 
@@ -187,7 +175,7 @@ Run run_beside(Arena *arena, const Runnable *kernel, const Execution *reference,
     Arguments own =
         arguments_like(arena, kernel, &reference->kernel, &reference->arguments, options);
     if (own.error)
-        return (Run){.error = located(arena, kernel, own.error)};
+        return (Run){.error = kernel_error(arena, kernel, own.error)};
     Run run = {.own = execute(arena, kernel, &own, options)};
     if (execution_succeeded(&run.own)) {
         run.reference = reference;

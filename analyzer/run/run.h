@@ -16,6 +16,7 @@ typedef struct {
     const Runnable *reference; // optional
     KeyedArrays inputs, expected;
     RunOptions options;
+    bool tries_more; // values and sizes, if the kernel agrees with the reference on the seed's
 } RunRequest;
 
 typedef struct {
@@ -24,6 +25,8 @@ typedef struct {
     const Execution *reference;      // if there is one and `own` succeeded
     VEC(Comparison) comparisons;     // none of a side that did not succeed
     const char *precision_unchecked; // why, or NULL
+    size_t trials;                   // on further values and sizes
+    const char *trial;               // the values of the last, if this is that run; else NULL
 } Run;
 
 Run run_kernel(Arena *arena, const RunRequest *request);

@@ -5,14 +5,14 @@
 
 Test(bisect, names_the_first_dump_that_computes_something_else) {
     scratch_file("d/1.py", FIXED);
-    scratch_file("d/2.py", SCALED("1.00001"));
+    scratch_file("d/2.py", SCALED("1.0000001"));
     scratch_file("d/3.py", SCALED("2"));
     scratch_file("d/4.py", FAULTY);
     scratch_file("d/notes.json", "{}");
     Outcome outcome = TIRLINT("bisect", "d");
     assert_status(outcome, 1);
-    assert_contains(outcome.out, "mismatch: B differs from d/1.py in ");
-    assert_contains(outcome.out, "last written at d/3.py:6:9");
+    assert_contains(outcome.out, "differs: B[0] of main is ");
+    assert_contains(outcome.out, "--> d/3.py:6:9");
     assert_contains(outcome.out, "first bad dump: d/3.py computes something else\n");
     cr_assert_str_eq(json_at(TIRLINT("bisect", "d", "--format=json").out, "first_bad")->valuestring,
                      "d/3.py");

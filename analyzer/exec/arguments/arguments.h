@@ -30,12 +30,18 @@ typedef struct {
     uint64_t trial_steps;
     BarrierMode barriers;
     IrClauses contract; // what is given must keep it, and what is seeded does
+    bool leaves_zeros;  // in the seeded buffers that have no needs, for a caller who fills them
 } ArgumentsRequest;
+
+typedef VEC(uint32_t) Positions;
 
 typedef struct {
     Array values; // before the run; a vector's lanes are one more dimension
     bool has_storage;
     bool seeded;
+    unsigned needs;        // NeedFlag; none if any values will do
+    const Positions *live; // optional: all other elements are zero, and cost nothing to pass
+    bool is_lent; // with `live`: it is dense and never written, so a run may use the array itself
     // Where the values lie in the storage, counted in scalars.
     const int64_t *strides; // NULL if they lie end to end
     size_t offset, span;
@@ -60,6 +66,10 @@ ExecRequest arguments_request(Arena *arena, const Arguments *arguments, bool in_
 // What a parameter with storage holds after the request was run.
 Array arguments_result(Arena *arena, const Arguments *arguments, const ExecRequest *request,
                        size_t parameter);
+
+// One element of that.
+IrScalar arguments_element(const Arguments *arguments, const ExecRequest *request, size_t parameter,
+                           size_t position);
 
 // The first byte in storage of a parameter's element.
 size_t parameter_byte(const Parameter *parameter, size_t position);

@@ -183,9 +183,12 @@ static bool fill_all(Arena *scratch, Arguments *arguments, const Need *needs, bo
                      const ArgumentsRequest *request, unsigned attempt) {
     bool any = false;
     for (size_t i = 0; i < arguments->function->function.params.count; i++) {
-        if (arguments->parameters[i].seeded && (needs[i].flags != 0) == needy) {
-            fill(scratch, &arguments->parameters[i], &needs[i], attempt,
-                 stream_of(request->seed, i, attempt), request->trial_steps != 0);
+        Parameter *parameter = &arguments->parameters[i];
+        if (request->leaves_zeros && !needy && parameter->has_storage)
+            continue;
+        if (parameter->seeded && (parameter->needs != 0) == needy) {
+            fill(scratch, parameter, &needs[i], attempt, stream_of(request->seed, i, attempt),
+                 request->trial_steps != 0);
             any = true;
         }
     }
@@ -232,6 +235,8 @@ void seed_parameters(const Outline *outline, Arguments *arguments,
         limit = request->trial_steps;
     Need *needs = needs_of_parameters(outline, arguments->function);
     note_contract(outline->arena, arguments, contract, needs);
+    for (size_t i = 0; i < arguments->function->function.params.count; i++)
+        arguments->parameters[i].needs = needs[i].flags;
     fill_all(outline->arena, arguments, needs, false, request, 0);
     // Every attempt draws alike within the contract, so trials hide no fault that it allows.
     uint64_t steps = 0, drawn = stream_of(seed, arguments->function->function.params.count, 0);

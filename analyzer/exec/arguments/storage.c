@@ -56,16 +56,36 @@ static void transfer(const Parameter *parameter, const Array *array, uint8_t *st
     }
 }
 
+static IrType stored_type(const Parameter *parameter, bool in_float64) {
+    return in_float64 && ir_type_is_float(parameter->values.type) ? IR_FLOAT64
+                                                                  : parameter->values.type;
+}
+
+static void store_live(const Parameter *parameter, IrType type, uint8_t *storage) {
+    size_t bits = ir_type_storage_bits(type);
+    VEC_EACH (position, *parameter->live) {
+        uint64_t value = ir_scalar_encode(type, array_get(&parameter->values, *position));
+        copy_bits(storage, place_of(parameter, *position) * bits, (uint8_t *)&value, 0, bits);
+    }
+}
+
 static ExecArgument argument_for(Arena *arena, const Parameter *parameter, bool in_float64) {
     Array values = parameter->values;
     if (!parameter->has_storage)
         return (ExecArgument){.value = array_get(&values, 0)};
-    Arena *scratch = arena_new(arena);
-    if (in_float64 && ir_type_is_float(values.type))
-        values = array_convert(scratch, &values, IR_FLOAT64);
-    ExecArgument argument = {.bytes =
-                                 (parameter->span * ir_type_storage_bits(values.type) + 7) / 8};
+    IrType type = stored_type(parameter, in_float64);
+    ExecArgument argument = {.bytes = (parameter->span * ir_type_storage_bits(type) + 7) / 8};
+    if (parameter->is_lent && ir_type_equal(type, values.type) &&
+        argument.bytes == values.count * array_item_size(type))
+        return (ExecArgument){.data = values.data, .bytes = argument.bytes};
     argument.data = arena_array(arena, argument.bytes, 1);
+    if (parameter->live) {
+        store_live(parameter, type, argument.data);
+        return argument;
+    }
+    Arena *scratch = arena_new(arena);
+    if (!ir_type_equal(type, values.type))
+        values = array_convert(scratch, &values, type);
     transfer(parameter, &values, argument.data, true);
     arena_free(scratch);
     return argument;
@@ -87,11 +107,22 @@ ExecRequest arguments_request(Arena *arena, const Arguments *arguments, bool in_
 
 Array arguments_result(Arena *arena, const Arguments *arguments, const ExecRequest *request,
                        size_t parameter) {
-    const Array *before = &arguments->parameters[parameter].values;
-    bool widened = request->in_float64 && ir_type_is_float(before->type);
-    Array after = array_new(arena, widened ? IR_FLOAT64 : before->type, before->shape);
-    transfer(&arguments->parameters[parameter], &after, request->arguments[parameter].data, false);
+    const Parameter *described = &arguments->parameters[parameter];
+    Array after =
+        array_new(arena, stored_type(described, request->in_float64), described->values.shape);
+    transfer(described, &after, request->arguments[parameter].data, false);
     return after;
+}
+
+IrScalar arguments_element(const Arguments *arguments, const ExecRequest *request, size_t parameter,
+                           size_t position) {
+    const Parameter *described = &arguments->parameters[parameter];
+    IrType type = stored_type(described, request->in_float64);
+    size_t bits = ir_type_storage_bits(type);
+    uint64_t value = 0;
+    copy_bits((uint8_t *)&value, 0, request->arguments[parameter].data,
+              place_of(described, position) * bits, bits);
+    return ir_scalar_decode(type, value);
 }
 
 NamedValues arguments_named_values(Arena *arena, const Arguments *arguments) {

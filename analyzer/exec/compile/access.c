@@ -265,8 +265,8 @@ static bool is_accumulation(Compiler *c, IrRef store) {
     IrRef sum = store->access.value;
     return sum->kind == IR_BINARY && sum->binary.op == IR_OP_ADD &&
            is_plain_f32_load(sum->binary.a) && !c->request->in_float64 &&
-           !c->request->doubted_type.code && ir_type_equal(sum->type, IR_FLOAT32) &&
-           ir_type_equal(sum->binary.b->type, IR_FLOAT32) &&
+           !c->request->doubted_type.code && !c->request->jitter &&
+           ir_type_equal(sum->type, IR_FLOAT32) && ir_type_equal(sum->binary.b->type, IR_FLOAT32) &&
            loads_same_cells(c, store, sum->binary.a);
 }
 

@@ -38,7 +38,8 @@ static IrNanRules nan_rules(const Compiler *c) {
 static Reg apply_to_three(Compiler *c, IrOp op, IrType type, Reg a, Reg b, Reg third) {
     IrScalar known[3], folded;
     bool constant_b = constant_of(c, b, &known[1].i);
-    if (constant_b && !may_promote_complement(c->nest.context.function, op, type) &&
+    bool jitters = c->request->jitter && ir_type_is_float(type);
+    if (constant_b && !jitters && !may_promote_complement(c->nest.context.function, op, type) &&
         constant_of(c, a, &known[0].i) && constant_of(c, third, &known[2].i) &&
         ir_scalar_apply(op, type, known, &folded) == IR_EVAL_OK)
         return integer(c, folded.i);
@@ -46,7 +47,7 @@ static Reg apply_to_three(Compiler *c, IrOp op, IrType type, Reg a, Reg b, Reg t
         (uint8_t)quickest(op, type), (uint8_t)op, .type = type, .a = a, .b = b, .c = third};
     if (ir_type_is_float(type))
         instr.nan_rules = (uint8_t)nan_rules(c);
-    if (ir_type_equal(type, c->request->doubted_type))
+    if (jitters || ir_type_equal(type, c->request->doubted_type))
         instr.opcode = OP_APPLY;
     if (!is_division(op) || ir_type_is_float(type))
         return emit_pure(c, instr);
@@ -273,7 +274,9 @@ static Lanes compile_unbound(Compiler *c, IrRef var) {
 }
 
 static Lanes compile_float(Compiler *c, IrRef node) {
-    IrScalar value = {.f = ir_scalar_round(lane_type(c->request, node->type), node->float_value)};
+    // An input that equals a constant should still do so in a jittered run in float64.
+    IrType type = c->request->jitter ? node->type : lane_type(c->request, node->type);
+    IrScalar value = {.f = ir_scalar_round(type, node->float_value)};
     return one_lane(c, integer(c, value.i));
 }
 

@@ -47,6 +47,8 @@ COLD Taint wrapped(const Instr *in, Taint taint) {
 
 // The first overflow in an expression is the one to name.
 COLD Taint overflowed(Machine *m, const Instr *in, Taint taint) {
+    if (m->request->jitter && in->type.code == IR_INT && in->type.bits >= 32)
+        taint |= TAINT_UNDEFINED;
     if (in->type.bits < 32 || is_poison(taint))
         return wrapped(in, taint);
     return taint | poison(at(m, in), TAINT_OVERFLOW);
@@ -75,6 +77,10 @@ static Value on_back_end(Machine *m, const Instr *in, const IrScalar *operands, 
 COLD void run_apply(Machine *m, Value *r, const Instr *in) {
     IrScalar operands[] = {REG(a).scalar, REG(b).scalar, REG(c).scalar}, result;
     Taint taint = taint_merge(taint_merge(REG(a).taint, REG(b).taint), REG(c).taint);
+    if (m->request->jitter) {
+        operands[0] = jitter_operand(m, in->op, in->type, REG(a));
+        operands[1] = jitter_operand(m, in->op, in->type, REG(b));
+    }
     IrEval status = ir_scalar_apply(in->op, in->type, operands, &result);
     if (REG(b).taint && in->op >= IR_OP_DIV && in->op <= IR_OP_FLOORMOD &&
         !ir_type_is_float(in->type))
@@ -97,7 +103,7 @@ COLD void run_apply(Machine *m, Value *r, const Instr *in) {
         value = on_back_end(m, in, operands, value);
     else if (m->request->doubted_type.code && was_rounded(in, operands, result))
         value = after_rounding(m, in->type, value);
-    REG(result) = value;
+    REG(result) = m->request->jitter ? jitter_result(m, in->op, in->type, operands, value) : value;
 }
 
 COLD void run_cast(Machine *m, Value *r, const Instr *in) {
@@ -118,6 +124,8 @@ COLD void run_cast(Machine *m, Value *r, const Instr *in) {
         ir_scalar_cast(in->type, IR_FLOAT64, REG(a).scalar, &wide);
         value = wide.u == value.scalar.u ? value : after_rounding(m, in->other_type, value);
     }
+    if (m->request->jitter)
+        value = jitter_cast(m, in->type, in->other_type, REG(a).scalar, value);
     REG(result) = value;
 }
 
@@ -141,6 +149,10 @@ COLD void run_gpu_scalar(Machine *m, Value *r, const Instr *in) {
     // The hardware's approximation may be another.
     if (m->request->track_inputs && !taint && form.rounding == IR_GPU_APPROXIMATE)
         taint = TAINT_INPUT;
+    if (m->request->jitter && form.op < IR_GPU_ORDER &&
+        (ir_type_is_float(ir_gpu_format(form.from)->type) ||
+         ir_type_is_float(ir_gpu_format(form.to)->type)))
+        taint |= TAINT_UNDEFINED;
     REG(result) = (Value){result, {status == IR_EVAL_OK ? taint : taint | TAINT_UNDEFINED}};
 }
 

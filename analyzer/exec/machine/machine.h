@@ -180,6 +180,11 @@ void spend(Machine *m, uint64_t steps);
 // The result of a float operation or cast, with what ExecRequest.doubted_type adds to it.
 Value after_rounding(const Machine *m, IrType type, Value value);
 
+// jitter.c: what ExecRequest.jitter makes of a result.
+IrScalar jitter_operand(const Machine *m, IrOp op, IrType type, Value operand);
+Value jitter_result(const Machine *m, IrOp op, IrType type, const IrScalar *operands, Value result);
+Value jitter_cast(const Machine *m, IrType from, IrType to, IrScalar operand, Value result);
+
 // storage.c
 void open_parameters(Machine *m, const ExecArgument *arguments);
 void release_storages(Machine *m, size_t keep);

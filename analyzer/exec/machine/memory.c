@@ -88,7 +88,10 @@ static void announce(Machine *m, const Target *place, const Memory *storage) {
                          .byte_offset = first_bit(place) >> 3,
                          .cell = place_cell(m, place),
                          .writes = place->kind != TOUCH_READ,
-                         .machine = m};
+                         .machine = m,
+                         .storage = storage->number,
+                         .data = storage->data,
+                         .bytes = storage->bits / 8};
     m->request->on_access(&access, m->request->context);
 }
 
@@ -308,6 +311,11 @@ void run_atomic(Machine *m) {
     else if (ir_scalar_apply(in->op, in->type, (IrScalar[]){old.scalar, operand.scalar},
                              &sum.scalar) == IR_EVAL_UNSUPPORTED)
         halt(m, EXEC_UNSUPPORTED, "an atomic operation is ill-typed");
+    Taint by_order = m->request->jitter ? TAINT_UNDEFINED : 0;
+    if (in->op == IR_OP_EXCHANGE)
+        sum.taint |= by_order;
+    else if (m->request->jitter)
+        sum = jitter_result(m, in->op, in->type, (IrScalar[]){old.scalar, operand.scalar}, sum);
     commit(m, &touch, bit, after_rounding(m, in->type, sum));
-    *result = (Value){old.scalar, {old.taint | TAINT_INPUT}};
+    *result = (Value){old.scalar, {old.taint | TAINT_INPUT | by_order}};
 }
