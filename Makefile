@@ -72,7 +72,8 @@ test-tilelang: all $(call venv_of,$(TILELANG_PYTHON))
 	PATH="$(abspath $(BUILD)):$$PATH" $(TILELANG_PYTHON) -m pytest tests/tilelang
 
 # Tries the wheel, and builds the committed tree as a .deb, a pip install and a pre-commit hook.
-# ccache lets them share the wheel's objects.
+# ccache lets them share the wheel's objects, if all call the compiler by one name.
+test-install: export CC := $(CC)
 test-install: $(TOOLS)/ready $(call venv_of,$(TILELANG_PYTHON))
 	@packaging/apt-install $(TEST_PACKAGES) ccache dpkg-dev file git ninja-build fonts-dejavu-core
 	CMAKE_C_COMPILER_LAUNCHER=ccache CCACHE_BASEDIR=$(CURDIR) $(MAKE) wheel

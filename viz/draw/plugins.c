@@ -1,6 +1,7 @@
 #include "viz/draw/plugins.h"
 
 #include <gvplugin_textlayout.h>
+#include <stdlib.h>
 
 // DejaVu Sans Mono, as fractions of the font's size.
 static const double ADVANCE = 0.6021, LINE_HEIGHT = 1.1, ASCENT = 0.93, TO_CENTRE_LINE = 0.2;
@@ -57,5 +58,8 @@ bool plugins_can_draw(ImageFormat format) {
 }
 
 GVC_t *plugins_context(ImageFormat format) {
+    // A newer Cairo compresses a PDF's date, so that it can't be erased afterwards.
+    if (format == FORMAT_PDF)
+        setenv("SOURCE_DATE_EPOCH", "0", false);
     return format == FORMAT_SVG ? gvContextPlugins(for_svg, LOADS_PLUGINS) : gvContext();
 }
