@@ -20,7 +20,7 @@ COMPLAINTS = re.compile(
     r"Device API \w+ is not enabled|Cannot detect device|no GPU is available|or GPU detected"
     r"|no NVIDIA driver|No CUDA GPUs|not compiled with CUDA|no CUDA-capable device"
     r"|CUDA driver version is insufficient|Cannot find CUDA path|detect CUDA installation"
-    r"|CUDA is not available"
+    r"|CUDA is not available|Failed to get device properties"
 )
 TARGET = {"kind": "cuda", "arch": "sm_90a"}
 DEVICE = SimpleNamespace(
@@ -35,6 +35,11 @@ ANSWERS = {
     "set_device": None,
     "synchronize": None,
 }
+# TileLang's own questions to the device.
+QUESTIONS = [
+    ("tilelang.carver.arch.driver.cuda_driver", "get_num_sms", DEVICE.multi_processor_count),
+    ("tilelang.contrib.nvcc", "get_target_compute_version", f"{DEVICE.major}.{DEVICE.minor}"),
+]
 
 
 def machine_has_gpu() -> bool:
@@ -94,12 +99,30 @@ class DryRun:
         _tensors().CpuForGpu(self).__enter__()
         for name, answer in ANSWERS.items():
             wrap(cuda, name, partial(self._answer, answer))
+        wrap(sys.modules["torch"], "set_default_device", self._set_default_device)
+        for module, name, answer in QUESTIONS:
+            wrap(importlib.import_module(module), name, partial(self._if_it_fails, answer))
         wrap(sys.modules["tilelang.profiler"], "do_bench", partial(self._in_place_of, math.nan))
         wrap(sys.modules["tilelang.cache"], "cached", self._compile)
         wrap(tilelang.autotuner.AutoTuner, "run", self._tune)
 
     def _in_place_of(self, answer: Any, original: Any, /, *args: Any, **kwargs: Any) -> Any:
         return answer if self.has_begun else original(*args, **kwargs)
+
+    def _if_it_fails(self, answer: Any, original: Any, /, *args: Any, **kwargs: Any) -> Any:
+        try:
+            return original(*args, **kwargs)
+        except Exception as error:
+            if not wants_gpu(error):
+                raise
+        self.begin()
+        return answer
+
+    def _set_default_device(self, original: Any, device: Any) -> None:
+        if str(device).startswith("cuda"):
+            self.begin()
+        else:
+            original(device)
 
     def _answer(self, answer: Any, original: Any, /, *args: Any, **kwargs: Any) -> Any:
         """The libraries only probe, and know what to do without a device."""
@@ -117,14 +140,10 @@ class DryRun:
         tilelang = sys.modules["tilelang"]
         target = options.get("target") or tilelang.env.get_default_target()
         is_detected = str(target) == "auto" and not tilelang.tvm.target.Target.current()
-        if not (self.has_begun or is_detected):
-            try:
-                return original(func, out_idx, **options)
-            except Exception as error:
-                if not wants_gpu(error):
-                    raise
-        self.begin()
-        return self._stand_in(func, out_idx)
+        if self.has_begun or is_detected:
+            self.begin()
+            return self._stand_in(func, out_idx)
+        return self._if_it_fails(self._stand_in(func, out_idx), original, func, out_idx, **options)
 
     def _stand_in(self, func: Any, out_idx: Any) -> Any:
         def launch(*arguments: Any, **_: Any) -> Any:
@@ -135,9 +154,13 @@ class DryRun:
             self.begin()
             return ""
 
+        def tuned(config: Any, **_: Any) -> Any:
+            kernel.config = config
+            return kernel
+
         kernel = mock.MagicMock(unsafe=True, side_effect=launch, prim_func=func, latency=math.nan)
         kernel.get_kernel_source.side_effect = source
         kernel.get_profiler.return_value = mock.MagicMock(unsafe=True)
         kernel.get_profiler().do_bench.return_value = math.nan
-        kernel.update_tuner_result.return_value = kernel
+        kernel.update_tuner_result.side_effect = tuned
         return kernel

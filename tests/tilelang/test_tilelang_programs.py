@@ -63,17 +63,20 @@ def python(tmp_path, *words, status):
 def test_a_program_goes_on_to_its_last_kernel(tmp_path):
     (tmp_path / "main.py").write_text("""\
 from kernels import *
+from tilelang.carver.arch import driver
+assert driver.get_num_sms() > 0
+torch.set_default_device("cuda")
 a = torch.randn(1 << 20, device="cuda")
 b = shift(a, 0)
 torch.cuda.synchronize()
 torch.testing.assert_close(b, a)
 shift(b[:128].cuda(), 1)
-print("shape", tuple(b.shape), tuple(tuned()().shape))
+print("shape", tuple(b.shape), tuple(tuned()().shape), "size" in tuned().config)
 """)
     done = python(tmp_path, "tirlint", "main.py", status=1)
     assert re.findall(r"--> (kernels.py:\d+)", done.stdout) == ["kernels.py:13", "kernels.py:33"]
     assert " 13 |             B[bx * 64 + i] = tile[i + by]\n" in done.stdout
-    assert "shape (1048576,) (64,)" in done.stdout
+    assert "shape (1048576,) (64,) True" in done.stdout
     assert "tirlint: 2 errors in 4 kernels: " in done.stdout
     assert "no kernel ran" in done.stderr
 
