@@ -3,8 +3,9 @@
 #include "ir/query.h"
 #include "ir/walk.h"
 
-static void deepen(IrRef child, void *context) {
+static void summarise(IrRef child, void *context) {
     IrNode *parent = context;
+    parent->lacks &= child->lacks;
     if (child->depth >= parent->depth)
         parent->depth = child->depth + 1;
 }
@@ -17,7 +18,8 @@ IrRef ir_make(Arena *arena, const IrNode *fields) {
     else if (!node->type.lanes)
         node->type.lanes = 1;
     node->depth = 1;
-    ir_each_child(node, deepen, node);
+    node->lacks = ~IR_KINDS(node->kind);
+    ir_each_child(node, summarise, node);
     if (node->kind == IR_MODULE)
         node->module.symbols = ir_index_symbols(arena, node->module.functions);
     return node;

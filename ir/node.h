@@ -86,6 +86,9 @@ typedef enum {
     IR_KIND_COUNT
 } IrKind;
 
+typedef uint64_t IrKinds; // a set
+#define IR_KINDS(kind) ((IrKinds)1 << (kind))
+
 typedef enum {
     IR_LOOP_SERIAL,
     IR_LOOP_PARALLEL,
@@ -119,6 +122,7 @@ typedef enum {
 typedef struct IrNode {
     IrKind kind;
     uint32_t depth;     // of the longest path down; set by ir_make
+    IrKinds lacks;      // kinds that neither it nor anything below it has; likewise
     IrType type;        // of an expression, a buffer's elements or a function's result
     const IrSpan *span; // optional
     IrRef written;      // optional, and no child: what stood here before intrinsics were expanded

@@ -344,7 +344,7 @@ static IrRef place_all(Placer *placer) {
 
 IrRef ir_place_allocations(Arena *arena, IrRef function) {
     Placer placer = {.arena = arena, .scratch = arena_new(arena), .function = function};
-    ir_walk(placer.scratch, function->function.body, find_owner, &placer);
+    ir_walk_to(placer.scratch, function->function.body, IR_KINDS(IR_BLOCK), find_owner, &placer);
     IrRef result = placer.owners.count ? place_all(&placer) : function;
     arena_free(placer.scratch);
     return result;

@@ -30,7 +30,8 @@ bool ir_defines(IrRef statement) {
 
 IrRef ir_lookup(IrList pairs, const char *key) {
     IR_EACH (pair, pairs) {
-        if (pair->kind == IR_PAIR && strcmp(pair->pair.key, key) == 0)
+        if (pair->kind == IR_PAIR && pair->pair.key[0] == key[0] &&
+            strcmp(pair->pair.key, key) == 0)
             return pair->pair.value;
     }
     return NULL;

@@ -3,13 +3,12 @@
 _Static_assert(IR_KIND_COUNT <= 64, "IrKinds has a bit for each kind");
 _Static_assert(sizeof(IrLoopKind) == sizeof(int32_t), "enum fields are read as int32_t");
 
-#define KIND(kind) ((IrKinds)1 << (kind))
-#define EXPR (KIND(IR_SEQ) - 1)
-#define STMT (KIND(IR_BUFFER) - KIND(IR_SEQ))
-#define VAR KIND(IR_VAR)
-#define BUFFER KIND(IR_BUFFER)
-#define PAIRS KIND(IR_PAIR)
-#define ANYTHING (KIND(IR_FUNCTION) - 1)
+#define EXPR (IR_KINDS(IR_SEQ) - 1)
+#define STMT (IR_KINDS(IR_BUFFER) - IR_KINDS(IR_SEQ))
+#define VAR IR_KINDS(IR_VAR)
+#define BUFFER IR_KINDS(IR_BUFFER)
+#define PAIRS IR_KINDS(IR_PAIR)
+#define ANYTHING (IR_KINDS(IR_FUNCTION) - 1)
 
 static const char *const loop_kinds[] = {"serial", "parallel", "vectorized", "unrolled",
                                          "thread", "launch",   NULL};
@@ -53,8 +52,8 @@ static const IrSchema schemas[IR_KIND_COUNT] = {
         LIST("indices", access.indices, EXPR), MAYBE("predicate", access.predicate, EXPR)),
     [IR_CALL] = SCHEMA("call", PLAIN("op", call.op, OP), PLAIN("name", call.name, TEXT),
         LIST("args", call.args, EXPR)),
-    [IR_REDUCE] = SCHEMA("reduce", NODE("reducer", reduce.reducer, KIND(IR_REDUCER)),
-        LIST("init", reduce.init, EXPR), LIST("axes", reduce.axes, KIND(IR_AXIS)),
+    [IR_REDUCE] = SCHEMA("reduce", NODE("reducer", reduce.reducer, IR_KINDS(IR_REDUCER)),
+        LIST("init", reduce.init, EXPR), LIST("axes", reduce.axes, IR_KINDS(IR_AXIS)),
         MAYBE("condition", reduce.condition, EXPR), LIST("sources", reduce.sources, EXPR),
         PLAIN("value_index", reduce.value_index, INT32)),
     [IR_UNKNOWN_EXPR] = SCHEMA("unknown_expr", UNKNOWN_FIELDS),
@@ -63,10 +62,10 @@ static const IrSchema schemas[IR_KIND_COUNT] = {
     [IR_BIND] = SCHEMA("bind", NODE("value", let.value, EXPR), NODE("var", let.var, VAR)),
     [IR_ALLOC] = SCHEMA("alloc", MAYBE("condition", alloc.condition, EXPR),
         NODE("buffer", alloc.buffer, BUFFER),
-        LIST("contents", alloc.contents, KIND(IR_INT_IMM) | KIND(IR_FLOAT_IMM)),
+        LIST("contents", alloc.contents, IR_KINDS(IR_INT_IMM) | IR_KINDS(IR_FLOAT_IMM)),
         LIST("annotations", alloc.annotations, PAIRS)),
     [IR_DECL] = SCHEMA("decl", NODE("buffer", alloc.buffer, BUFFER)),
-    [IR_MATCH] = SCHEMA("match", NODE("source", match.source, KIND(IR_REGION)),
+    [IR_MATCH] = SCHEMA("match", NODE("source", match.source, IR_KINDS(IR_REGION)),
         NODE("buffer", match.buffer, BUFFER)),
     [IR_FREE] = SCHEMA("free", NODE("pointer", operand, VAR)),
     [IR_STORE] = SCHEMA("store", NODE("value", access.value, EXPR),
@@ -90,11 +89,11 @@ static const IrSchema schemas[IR_KIND_COUNT] = {
     [IR_ATTR] = SCHEMA("attr", PLAIN("key", attr.key, TEXT), MAYBE("node", attr.node, ANYTHING),
         NODE("value", attr.value, EXPR), NODE("body", attr.body, STMT)),
     [IR_BLOCK] = SCHEMA("block", PLAIN("name", block.name, TEXT),
-        MAYBE("predicate", block.predicate, EXPR), LIST("axes", block.axes, KIND(IR_AXIS)),
+        MAYBE("predicate", block.predicate, EXPR), LIST("axes", block.axes, IR_KINDS(IR_AXIS)),
         PLAIN("infers_reads", block.infers_reads, BOOL),
         PLAIN("infers_writes", block.infers_writes, BOOL),
-        LIST("reads", block.reads, KIND(IR_REGION)), LIST("writes", block.writes, KIND(IR_REGION)),
-        LIST("buffers", block.buffers, BUFFER), LIST("matches", block.matches, KIND(IR_MATCH)),
+        LIST("reads", block.reads, IR_KINDS(IR_REGION)), LIST("writes", block.writes, IR_KINDS(IR_REGION)),
+        LIST("buffers", block.buffers, BUFFER), LIST("matches", block.matches, IR_KINDS(IR_MATCH)),
         LIST("annotations", block.annotations, PAIRS), MAYBE("init", block.init, STMT),
         NODE("body", block.body, STMT)),
     [IR_UNKNOWN_STMT] = SCHEMA("unknown_stmt", UNKNOWN_FIELDS),
@@ -104,12 +103,12 @@ static const IrSchema schemas[IR_KIND_COUNT] = {
         MAYBE("elem_offset", buffer.elem_offset, EXPR), PLAIN("alignment", buffer.alignment, INT32),
         PLAIN("offset_factor", buffer.offset_factor, INT32),
         CHOICE("layout", buffer.layout, layouts),
-        MAYBE("arrangement", buffer.arrangement, KIND(IR_TUPLE))),
+        MAYBE("arrangement", buffer.arrangement, IR_KINDS(IR_TUPLE))),
     [IR_RANGE] = SCHEMA("range", NODE("min", range.min, EXPR), NODE("extent", range.extent, EXPR)),
     [IR_REGION] = SCHEMA("region", NODE("buffer", region.buffer, BUFFER),
-        LIST("ranges", region.ranges, KIND(IR_RANGE))),
+        LIST("ranges", region.ranges, IR_KINDS(IR_RANGE))),
     [IR_AXIS] = SCHEMA("axis", CHOICE("mode", axis.kind, axis_kinds),
-        MAYBE("domain", axis.domain, KIND(IR_RANGE)), MAYBE("value", axis.value, EXPR),
+        MAYBE("domain", axis.domain, IR_KINDS(IR_RANGE)), MAYBE("value", axis.value, EXPR),
         NODE("var", axis.var, VAR)),
     [IR_REDUCER] = SCHEMA("reducer", LIST("lhs", reducer.lhs, VAR), LIST("rhs", reducer.rhs, VAR),
         LIST("results", reducer.results, EXPR), LIST("identities", reducer.identities, EXPR)),
@@ -118,7 +117,7 @@ static const IrSchema schemas[IR_KIND_COUNT] = {
     [IR_FUNCTION] = SCHEMA("function", PLAIN("name", function.name, TEXT),
         LIST("params", function.params, VAR | BUFFER), LIST("attrs", function.attrs, PAIRS),
         NODE("body", function.body, STMT)),
-    [IR_MODULE] = SCHEMA("module", LIST("functions", module.functions, KIND(IR_FUNCTION)),
+    [IR_MODULE] = SCHEMA("module", LIST("functions", module.functions, IR_KINDS(IR_FUNCTION)),
         PLAIN("skipped", module.skipped, INT32)),
 };
 // clang-format on
@@ -135,7 +134,7 @@ static bool well_formed(IrRef node, const IrField *field) {
                (node->kind == IR_BINARY);
     IrList children = ir_field_children(node, field);
     IR_EACH (child, children) {
-        if (!child || !(field->accepts & KIND(child->kind)))
+        if (!child || !(field->accepts & IR_KINDS(child->kind)))
             return false;
     }
     return field->type != IR_FIELD_NODE || field->optional || children.count;

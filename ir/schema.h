@@ -17,9 +17,6 @@ typedef enum {
     IR_FIELD_ENUM, // an enum whose values are named by `choices`
 } IrFieldType;
 
-// A set of kinds: bit k stands for IrKind k.
-typedef uint64_t IrKinds;
-
 typedef struct {
     const char *name;
     IrFieldType type;

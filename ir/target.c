@@ -19,7 +19,7 @@ IrTarget ir_target(IrRef function) {
         [IR_TARGET_METAL] = "metal", [IR_TARGET_VULKAN] = "vulkan", [IR_TARGET_WEBGPU] = "webgpu"};
     const char *kind = target_text(function, "kind");
     for (IrTarget target = IR_TARGET_LLVM; kind && target < IR_TARGET_OTHER; target++) {
-        if (strcmp(kind, kinds[target]) == 0)
+        if (kind[0] == kinds[target][0] && strcmp(kind, kinds[target]) == 0)
             return target;
     }
     return kind ? IR_TARGET_OTHER : IR_TARGET_NONE;

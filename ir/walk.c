@@ -20,6 +20,7 @@ typedef struct {
     IrRef few[FEW_NODES];
     size_t count;
     Map seen; // once the list is full
+    IrKinds kinds;
     IrWalk (*visit)(IrRef, void *);
     void *context;
     bool stopped;
@@ -43,7 +44,9 @@ static bool is_new(Walker *walker, IrRef node) {
 
 static void walk(IrRef node, void *context) {
     Walker *walker = context;
-    if (walker->stopped || !is_new(walker, node))
+    // The root may be a changed copy, whose summary is stale.
+    bool is_idle = walker->count && !(walker->kinds & ~node->lacks);
+    if (walker->stopped || is_idle || !is_new(walker, node))
         return;
     IrWalk next = walker->visit(node, walker->context);
     walker->stopped = next == IR_WALK_STOP;
@@ -51,12 +54,17 @@ static void walk(IrRef node, void *context) {
         ir_each_child(node, walk, walker);
 }
 
-bool ir_walk(Arena *scratch, IrRef root, IrWalk (*visit)(IrRef node, void *context),
-             void *context) {
-    Walker walker = {.parent = scratch, .visit = visit, .context = context};
+bool ir_walk_to(Arena *scratch, IrRef root, IrKinds kinds,
+                IrWalk (*visit)(IrRef node, void *context), void *context) {
+    Walker walker = {.parent = scratch, .kinds = kinds, .visit = visit, .context = context};
     walk(root, &walker);
     arena_free(walker.arena);
     return !walker.stopped;
+}
+
+bool ir_walk(Arena *scratch, IrRef root, IrWalk (*visit)(IrRef node, void *context),
+             void *context) {
+    return ir_walk_to(scratch, root, ~(IrKinds)0, visit, context);
 }
 
 // The same items if none changed.
@@ -128,7 +136,7 @@ static IrWalk stop_at_node(IrRef node, void *wanted) {
 }
 
 bool ir_mentions(Arena *scratch, IrRef root, IrRef node) {
-    return !ir_walk(scratch, root, stop_at_node, (void *)node);
+    return node && !ir_walk_to(scratch, root, IR_KINDS(node->kind), stop_at_node, (void *)node);
 }
 
 static IrWalk stop_at_kind(IrRef node, void *kind) {
@@ -136,7 +144,7 @@ static IrWalk stop_at_kind(IrRef node, void *kind) {
 }
 
 bool ir_contains_kind(Arena *scratch, IrRef root, IrKind kind) {
-    return !ir_walk(scratch, root, stop_at_kind, &kind);
+    return !ir_walk_to(scratch, root, IR_KINDS(kind), stop_at_kind, &kind);
 }
 
 typedef struct {
@@ -154,7 +162,7 @@ static IrWalk collect(IrRef node, void *context) {
 
 IrList ir_collect(Arena *arena, IrRef root, IrKind kind) {
     Collector collector = {.arena = arena, .kind = kind};
-    ir_walk(arena, root, collect, &collector);
+    ir_walk_to(arena, root, IR_KINDS(kind), collect, &collector);
     return ir_list_of(collector.found);
 }
 
@@ -164,5 +172,5 @@ static IrWalk stop_at_call(IrRef node, void *op) {
 }
 
 bool ir_contains_call(Arena *scratch, IrRef root, IrOp op) {
-    return !ir_walk(scratch, root, stop_at_call, &op);
+    return !ir_walk_to(scratch, root, IR_KINDS(IR_CALL), stop_at_call, &op);
 }

@@ -10,6 +10,10 @@ typedef enum { IR_WALK_INTO, IR_WALK_PRUNE, IR_WALK_STOP } IrWalk;
 // `scratch` is the parent of the memo's arena; nothing stays allocated.
 bool ir_walk(Arena *scratch, IrRef root, IrWalk (*visit)(IrRef node, void *context), void *context);
 
+// The same, but it passes over what holds no node of these kinds.
+bool ir_walk_to(Arena *scratch, IrRef root, IrKinds kinds,
+                IrWalk (*visit)(IrRef node, void *context), void *context);
+
 // Calls `visit` on each direct child, for walks that keep their own scope and memo.
 void ir_each_child(IrRef node, void (*visit)(IrRef child, void *context), void *context);
 

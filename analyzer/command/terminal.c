@@ -3,6 +3,7 @@
 #include "analyzer/report/printable.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -37,7 +38,15 @@ static void on_abort(int number) {
     _exit(EXIT_TROUBLE);
 }
 
+// Arenas come and go with each function, and malloc would hand their pages back each time.
+static void keep_heap(void) {
+    mallopt(M_TOP_PAD, 2 << 20);
+    mallopt(M_MMAP_THRESHOLD, 4 << 20);
+    mallopt(M_TRIM_THRESHOLD, 64 << 20);
+}
+
 int terminal_main(int argc, char **argv, Command *command) {
+    keep_heap();
     signal(SIGXFSZ, SIG_IGN); // a quota then fails the write, as a full disk does
     sigaction(SIGABRT, &(struct sigaction){.sa_handler = on_abort, .sa_flags = SA_RESETHAND}, NULL);
     Invocation invocation = {arena_new(NULL), argc, argv, command, EXIT_TROUBLE};

@@ -10,7 +10,8 @@ typedef struct {
     Interpreter interpret;
     size_t **operands;
     int64_t *values;
-    VEC(size_t) variables;
+    VEC(size_t) variables; // the first changes fastest
+    size_t *fastest;       // for each term, the number of its first variable, or SIZE_MAX
 } Tape;
 
 static size_t position_of(const Map *positions, Term term) {
@@ -22,6 +23,7 @@ static bool compile(Arena *arena, Tape *program, Map *positions, size_t most_ste
     Wide cases = 1;
     program->operands = ARENA_ARRAY(arena, size_t *, program->terms.count);
     program->values = ARENA_ARRAY(arena, int64_t, program->terms.count);
+    program->fastest = ARENA_ARRAY(arena, size_t, program->terms.count);
     for (size_t i = 0; i < program->terms.count; i++) {
         Term term = program->terms.items[i];
         if (!interval_within(term->range, (Interval){INT64_MIN, INT64_MAX - 1}) &&
@@ -29,8 +31,12 @@ static bool compile(Arena *arena, Tape *program, Map *positions, size_t most_ste
             return false;
         map_put(arena, positions, term, arena_copy(arena, &i, sizeof i));
         program->operands[i] = ARENA_ARRAY(arena, size_t, term->count);
-        for (size_t j = 0; j < term->count; j++)
-            program->operands[i][j] = position_of(positions, term->args[j]);
+        program->fastest[i] = term->kind == TERM_VAR ? program->variables.count : SIZE_MAX;
+        for (size_t j = 0; j < term->count; j++) {
+            size_t operand = program->operands[i][j] = position_of(positions, term->args[j]);
+            if (program->fastest[operand] < program->fastest[i])
+                program->fastest[i] = program->fastest[operand];
+        }
         if (term->kind == TERM_VAR) {
             cases = wide_mul(cases, term->range.hi - term->range.lo + 1);
             program->values[i] = (int64_t)term->range.lo;
@@ -40,30 +46,49 @@ static bool compile(Arena *arena, Tape *program, Map *positions, size_t most_ste
     return cases <= MOST_CASES && cases * (Wide)program->terms.count <= (Wide)most_steps;
 }
 
-static bool evaluate(const Tape *program) {
+// Its range fits a word, so whatever wraps on the way cancels.
+static int64_t sum_in_words(const Tape *program, size_t at) {
+    Term sum = program->terms.items[at];
+    uint64_t total = (uint64_t)sum->constant;
+    for (size_t j = 0; j < sum->count; j++)
+        total += (uint64_t)sum->factors[j] * (uint64_t)program->values[program->operands[at][j]];
+    return (int64_t)total;
+}
+
+static bool compute(const Tape *program, size_t at) {
+    Term term = program->terms.items[at];
+    Wide arguments[TERM_MAX_ARGS], value = 0;
+    for (size_t j = 0; j < term->count; j++)
+        arguments[j] = program->values[program->operands[at][j]];
+    if (term->kind != TERM_APPLY)
+        value = term_compute(term, arguments);
+    else if (!program->interpret || !program->interpret(term, arguments, &value))
+        return false;
+    program->values[at] = (int64_t)value;
+    return value >= INT64_MIN && value <= INT64_MAX;
+}
+
+// Only the terms of the variables up to number `changed`.
+static bool evaluate(const Tape *program, size_t changed) {
     for (size_t i = 0; i < program->terms.count; i++) {
-        Term term = program->terms.items[i];
-        Wide arguments[TERM_MAX_ARGS], value = program->values[i];
-        for (size_t j = 0; j < term->count; j++)
-            arguments[j] = program->values[program->operands[i][j]];
-        if (term->kind == TERM_APPLY &&
-            !(program->interpret && program->interpret(term, arguments, &value)))
+        TermKind kind = program->terms.items[i]->kind;
+        if (program->fastest[i] > changed || kind == TERM_VAR)
+            continue;
+        if (kind == TERM_SUM && !program->interpret)
+            program->values[i] = sum_in_words(program, i);
+        else if (!compute(program, i))
             return false;
-        if (term->kind != TERM_VAR && term->kind != TERM_APPLY)
-            value = term_compute(term, arguments);
-        if (value < INT64_MIN || value > INT64_MAX)
-            return false;
-        program->values[i] = (int64_t)value;
     }
     return true;
 }
 
-static bool next_case(const Tape *program) {
-    VEC_EACH (at, program->variables) {
-        Interval range = program->terms.items[*at]->range;
-        if (program->values[*at]++ < range.hi)
+static bool next_case(const Tape *program, size_t *changed) {
+    for (*changed = 0; *changed < program->variables.count; ++*changed) {
+        size_t at = program->variables.items[*changed];
+        Interval range = program->terms.items[at]->range;
+        if (program->values[at]++ < range.hi)
             return true;
-        program->values[*at] = (int64_t)range.lo;
+        program->values[at] = (int64_t)range.lo;
     }
     return false;
 }
@@ -99,11 +124,12 @@ const Values *enumerate(Prover *prover, Enumeration request) {
         const int64_t *holds = &program.values[position_of(&positions, condition)];
         VEC(int64_t) found = {0};
         bool computed = true;
+        size_t changed = SIZE_MAX;
         do {
-            computed = evaluate(&program);
-            if (*holds)
+            computed = evaluate(&program, changed);
+            if (*holds && (!found.count || found.items[found.count - 1] != *value))
                 VEC_PUSH(scratch, found, *value);
-        } while (computed && next_case(&program));
+        } while (computed && next_case(&program, &changed));
         if (computed)
             *values = distinct(prover->terms->arena, found.items, found.count);
     }

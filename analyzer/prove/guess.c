@@ -34,6 +34,8 @@ void guess_assign(Guess *guess, Term counter, Term value) {
 }
 
 static bool is_wider(Terms *terms, Term a, Term b) {
+    if (term_is_constant(a) && term_is_constant(b))
+        return a->constant >= b->constant;
     Interval gap = term_sub(terms, a, b)->range;
     return gap.lo >= 0 || (gap.hi > 0 && a->range.hi > b->range.hi);
 }
@@ -41,16 +43,23 @@ static bool is_wider(Terms *terms, Term a, Term b) {
 // The widest stride first. Takes them out of the address; NULL if that is not linear in them.
 static Axis *split_address(Terms *terms, Term *address, TermVec free) {
     Axis *axes = ARENA_ARRAY(terms->arena, Axis, free.count);
+    Sum rest;
+    sum_start(&rest, 0);
+    sum_add(&rest, *address, 1);
     for (size_t i = 0; i < free.count; i++) {
         Axis axis = {free.items[i], term_coefficient(terms, *address, free.items[i])};
         if (!term_is_constant(axis.stride) && term_mentions_any(terms, axis.stride, free))
             return NULL;
-        *address = term_sub(terms, *address, term_mul(terms, axis.stride, axis.var));
+        if (term_is_constant(axis.stride))
+            sum_add(&rest, axis.var, -axis.stride->constant);
+        else
+            sum_add(&rest, term_mul(terms, axis.stride, axis.var), -1);
         size_t at = i;
         for (; at && !is_wider(terms, axes[at - 1].stride, axis.stride); at--)
             axes[at] = axes[at - 1];
         axes[at] = axis;
     }
+    *address = sum_finish(terms, &rest);
     return term_mentions_any(terms, *address, free) ? NULL : axes;
 }
 

@@ -22,6 +22,8 @@ Wide wide_div(Wide a, Wide b) {
 }
 
 Wide wide_mod(Wide a, Wide b) {
+    if (b > 0 && !(b & (b - 1)))
+        return a & (b - 1);
     return a - wide_div(a, b) * b;
 }
 

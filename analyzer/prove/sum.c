@@ -16,7 +16,7 @@ void sum_start(Sum *sum, Wide constant) {
     sum->too_large = !wide_is_finite(constant);
 }
 
-static void accumulate(Sum *sum, Wide *total, Wide addend) {
+static inline void accumulate(Sum *sum, Wide *total, Wide addend) {
     if (wide_is_finite(addend) && wide_is_finite(*total + addend))
         *total += addend;
     else
@@ -51,6 +51,13 @@ void sum_add(Sum *sum, Term term, Wide factor) {
     if (!factor)
         return;
     accumulate(sum, &sum->constant, wide_mul(term_offset(term), factor));
+    if (!sum->count && factor == 1 && term->kind == TERM_SUM) {
+        for (; sum->count < term->count; sum->count++) {
+            sum->atoms[sum->count] = term->args[sum->count];
+            sum->factors[sum->count] = term->factors[sum->count];
+        }
+        return;
+    }
     for (size_t i = 0; i < term_parts(term); i++)
         add_atom(sum, term_part(term, i), wide_mul(term_factor(term, i), factor));
 }

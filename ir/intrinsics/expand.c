@@ -306,7 +306,8 @@ static IrRef expand_function(IrRef function, void *context) {
     IntrinsicExpander expander = {*(const IrSurroundings *)context};
     expander.around.function = function;
     expander.scratch = arena_new(expander.around.arena);
-    expander.has_yields = !ir_walk(expander.scratch, function, stop_at_yield, NULL);
+    expander.has_yields =
+        !ir_walk_to(expander.scratch, function, IR_KINDS(IR_CALL), stop_at_yield, NULL);
     IrRef result = expand(function, &expander);
     arena_free(expander.scratch);
     return result;

@@ -292,9 +292,9 @@ static void note_parameter(IrTensorMaps *maps, IrRef kernel, size_t position, Ir
 
 const IrTensorMaps *ir_find_tensor_maps(Arena *arena, IrRef module) {
     IrTensorMaps *maps = arena_copy(arena, &(IrTensorMaps){arena, module}, sizeof *maps);
-    ir_walk(arena, module, note_encodings, maps);
+    ir_walk_to(arena, module, IR_KINDS(IR_CALL), note_encodings, maps);
     if (maps->of_var.count)
-        ir_walk(arena, module, note_launch, maps);
+        ir_walk_to(arena, module, IR_KINDS(IR_CALL), note_launch, maps);
     IR_EACH (function, module->module.functions) {
         const IrVec *launches = map_get(&maps->launches, function);
         for (size_t i = 0; launches && i < function->function.params.count; i++)

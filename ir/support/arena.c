@@ -5,8 +5,11 @@
 #include <setjmp.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 enum { ALIGNMENT = 16, FIRST_CHUNK = 2048, LARGEST_CHUNK = 1 << 18 };
+enum { POPULATE_WRITE = 23 }; // madvise's, which headers before glibc 2.35 lack
 
 typedef struct Chunk {
     _Alignas(ALIGNMENT) struct Chunk *previous;
@@ -96,13 +99,21 @@ void arena_defer(Arena *arena, void (*release)(void *), void *resource) {
     arena->deferred = deferred;
 }
 
-static void *new_chunk(Arena *arena, size_t size) {
-    Chunk *chunk = calloc(1, sizeof(Chunk) + size);
+static void *add_chunk(Arena *arena, Chunk *chunk) {
     if (!chunk)
         arena_exhausted(arena);
     chunk->previous = arena->chunks;
     arena->chunks = chunk;
     return chunk + 1;
+}
+
+// For memory that will all be used. One call for its pages is cheaper than a fault for each, and a
+// kernel that refuses the call costs only that.
+static Chunk *mapped_chunk(size_t size) {
+    char *memory = malloc(size);
+    if (memory && size >= LARGEST_CHUNK / 8)
+        madvise(memory - (uintptr_t)memory % (uintptr_t)getpagesize(), size, POPULATE_WRITE);
+    return memory ? memset(memory, 0, size) : NULL;
 }
 
 // Under ASan each allocation is a chunk of its own, so that overruns are caught.
@@ -119,13 +130,13 @@ void *arena_array(Arena *arena, size_t count, size_t size) {
     if (__builtin_mul_overflow(count, size, &size) || size > SIZE_MAX / 2)
         arena_exhausted(arena);
     if (needs_own_chunk(size))
-        return new_chunk(arena, size);
+        return add_chunk(arena, calloc(1, sizeof(Chunk) + size));
     size = (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
     if (size > arena->room || !arena->free) {
         if (arena->chunk_size < LARGEST_CHUNK)
             arena->chunk_size = arena->chunk_size ? arena->chunk_size * 2 : FIRST_CHUNK;
         size_t room = arena->chunk_size > size ? arena->chunk_size : size;
-        arena->free = new_chunk(arena, room);
+        arena->free = add_chunk(arena, mapped_chunk(sizeof(Chunk) + room));
         arena->room = room;
     }
     void *memory = arena->free;

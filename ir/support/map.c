@@ -18,7 +18,9 @@ void *map_get(const Map *map, const void *key) {
 }
 
 static void grow(Arena *arena, Map *map) {
-    Map grown = {.count = map->count, .capacity = map->capacity ? map->capacity * 2 : 16};
+    enum { SMALL = 1024 }; // until then, moving the keys costs more than the room
+    size_t factor = map->capacity < SMALL ? 4 : 2;
+    Map grown = {.count = map->count, .capacity = map->capacity ? map->capacity * factor : 16};
     grown.slots = ARENA_ARRAY(arena, MapSlot, grown.capacity);
     for (size_t i = 0; i < map->capacity; i++) {
         if (map->slots[i].key)

@@ -83,7 +83,7 @@ static Kernel *launch(Walk *w, IrRef node) {
     if (kernel->is_promised_barriers)
         facts_assume(w->facts, &w->place, "TileLang's remaining passes keep its promises");
     Bindings bindings = {w->arena};
-    ir_walk(w->arena, node, note_binding, &bindings);
+    ir_walk_to(w->arena, node, IR_KINDS(IR_FOR) | IR_KINDS(IR_CALL), note_binding, &bindings);
     for (IrThread index = IR_BLOCK_X; index <= IR_THREAD_Z; index++) {
         IrVec loops = bindings.loops[index];
         kernel->indices[index] =

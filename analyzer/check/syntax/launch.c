@@ -50,8 +50,8 @@ bool launch_of_call(LoopNest *nest, IrRef statement, KernelLaunch *launch) {
         return false;
     bool knows_more = ir_target(callee) == IR_TARGET_NONE;
     *launch = (KernelLaunch){knows_more ? nest->targeted : callee};
-    ir_walk(arena, callee->function.body, find_extents,
-            &(ExtentSearch){{arena, callee}, launch->extents});
+    ir_walk_to(arena, callee->function.body, IR_KINDS(IR_FOR) | IR_KINDS(IR_BIND), find_extents,
+               &(ExtentSearch){{arena, callee}, launch->extents});
     for (IrThread thread = IR_BLOCK_X; thread <= IR_THREAD_Z; thread++) {
         IrRef extent = launch->extents[thread];
         if (!extent)

@@ -32,7 +32,8 @@ static bool has_option(IrRef function, const char *key) {
 
 TileStage tile_stage_of(Arena *scratch, IrRef function) {
     IrList attrs = function->function.attrs;
-    bool has_root = !ir_walk(scratch, function->function.body, stop_at_root, NULL);
+    bool has_root =
+        !ir_walk_to(scratch, function->function.body, IR_KINDS(IR_BLOCK), stop_at_root, NULL);
     bool is_tilelangs = has_root || ir_is_tilelangs(function);
     // LowerTileOp says whether it has used TMA. The calling conventions come after ThreadSync.
     return (TileStage){has_root && !ir_lookup(attrs, "tl.has_tma"),

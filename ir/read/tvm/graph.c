@@ -86,16 +86,16 @@ static void load_node(const JsonValue *json, void *context) {
     const JsonValue *object = json_is(json, JSON_OBJECT) ? json : NULL;
     JSON_EACH (item, object) {
         const char *name = json_key(item);
-        if (strcmp(name, "type") == 0 || strcmp(name, "type_key") == 0)
+        if (*name == 't' && (strcmp(name, "type") == 0 || strcmp(name, "type_key") == 0))
             type = item;
-        else if (strcmp(name, "keys") == 0)
+        else if (*name == 'k' && strcmp(name, "keys") == 0)
             keys = item;
         else if (strcmp(name, "data") == 0 || strcmp(name, "attrs") == 0 ||
                  strncmp(name, "repr_", strlen("repr_")) == 0 || strcmp(name, "global_key") == 0)
             data = item;
     }
     bool is_typed = json_text(type) != NULL;
-    loader->has_type_keys |= is_typed && strcmp(json_key(type), "type_key") == 0;
+    loader->has_type_keys |= is_typed && json_key(type)[strlen("type")] != '\0';
     if (loader->graph->untyped) // all that is left to learn is whether the file is a dump
         return;
     TvmNode *node = ARENA_NEW(loader->arena, TvmNode);
