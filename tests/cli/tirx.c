@@ -10,10 +10,11 @@ static Outcome checked(const char *path, int fault) {
                    path);
 }
 
-static const char *const kernels[] = {
-    "identifiers", "padded",  "padded.dispatched", "rows",   "product", "tensor_product",
-    "exchange",    "by_name", "partitions",        "blocks", "bare",    "bare.dispatched",
-    "landed",      "scaled"};
+static const char *const kernels[] = {"identifiers", "padded",  "padded.dispatched",
+                                      "rows",        "product", "tensor_product",
+                                      "exchange",    "by_name", "partitions",
+                                      "blocks",      "bare",    "bare.dispatched",
+                                      "landed",      "scaled",  "ragged"};
 
 Test(tirx, the_correct_kernels_are_proved_also_from_own_json) {
     for (size_t i = 0; i < COUNT_OF(kernels); i++) {
@@ -21,6 +22,11 @@ Test(tirx, the_correct_kernels_are_proved_also_from_own_json) {
         assert_status(TIRLINT("print", fixture(kernels[i]), "-o", "own.json"), 0);
         assert_status(checked("own.json", 0), 0);
     }
+}
+
+Test(tirx, a_tensor_map_with_a_sized_stride_is_a_premise) {
+    assert_contains(checked(fixture("ragged"), 0).out,
+                    "the strides of B are multiples of 16 bytes");
 }
 
 Test(tirx, each_fault_is_told_in_the_words_of_its_author) {
@@ -47,6 +53,8 @@ Test(tirx, each_fault_is_told_in_the_words_of_its_author) {
         {"by_name", 3, "writes B[0, 0] and one in another block reads it"},
         {"partitions", 1, "error[uninitialized-read]: Tx.mul(tile, tile, 2.0)"},
         {"scaled", 1, "error[uninitialized-read]: Tx.warp.gemm(c, a, b, c,"},
+        {"ragged", 1, "gets byte 36 of B, which is no multiple of 16"},
+        {"ragged", 2, "= when n = 5"},
         {"blocks", 1, "Out[block + fault] writes element 4 of Out"},
         {"bare", 1, "writes element 2 of spread, which has 2"},
         {"bare.dispatched", 1, "writes element 7 of the storage of room, which has 6"},

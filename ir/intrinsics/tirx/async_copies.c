@@ -176,7 +176,7 @@ static void copy_box(Primitive *p, TileCopy copy) {
     if (tile_may_be(p, "tma_auto"))
         plan_as_tvm(p, global, shared);
     tile_aligned(p, shared, BOX_ALIGNMENT);
-    tile_aligned(p, global, CHUNK_BYTES);
+    tile_box_aligned(p, global, CHUNK_BYTES);
     if (shared == copy.to)
         load_box(p, copy);
     else

@@ -287,6 +287,21 @@ IrRef layout_place(Arena *arena, const TileLayout *layout, LayoutAxis axis, IrLi
     return place;
 }
 
+IrRef layout_sized_stride(Arena *arena, IrRef buffer, const TileLayout *layout, size_t dimension) {
+    if (!layout->has_sizes || layout->digits.items[dimension].stride)
+        return NULL;
+    IrExpansion *x = &(IrExpansion){arena};
+    IrList shape = buffer->buffer.shape, own = buffer->buffer.strides;
+    IrRef stated[MOST_TILE_AXES], row = x_int(x, 1);
+    if (own.count)
+        return wide(x, own.items[dimension]);
+    if (buffer->buffer.arrangement && stated_strides(buffer, stated))
+        return wide(x, stated[dimension]);
+    for (size_t i = dimension + 1; i < shape.count; i++)
+        row = ir_binary(arena, IR_OP_MUL, row, wide(x, shape.items[i]));
+    return row;
+}
+
 // Only the digit that changes is an xor, so that the rest of the place stays linear.
 IrRef layout_swizzled(IrExpansion *x, TileSwizzle swizzle, IrRef index, IrRef place) {
     if (!swizzle.bits)

@@ -67,6 +67,9 @@ int digits_cut(TileDigits *digits, int64_t size);
 // The unswizzled place of a cell along one axis, as an int64.
 IrRef layout_place(Arena *arena, const TileLayout *layout, LayoutAxis axis, IrList indices);
 
+// Of a dimension whose stride is no constant, as an int64; else NULL.
+IrRef layout_sized_stride(Arena *arena, IrRef buffer, const TileLayout *layout, size_t dimension);
+
 // A load of the cell through a strided buffer. If no strides give the layout, that buffer has the
 // indices in dimensions of stride 0, which only bound them, and the place in one more.
 // `place` is optional, for one who knows it in a simpler form.

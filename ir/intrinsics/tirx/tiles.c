@@ -241,18 +241,48 @@ void tile_store(Primitive *p, const TileView *tile, TileCell cell, IrRef value) 
                         x_convert(p->x, tile->buffer->type, value)));
 }
 
-// By a byte offset, since an address that TMA clips may lie outside its buffer.
-void tile_cell_aligned(Primitive *p, const TileView *tile, TileCell cell, int64_t bytes) {
+// By a byte offset, since an address that TMA clips may lie outside its buffer. It is demanded only
+// if the strides that are sizes are multiples of `unit`, and then shows that they are.
+static void demand_alignment(Primitive *p, const TileView *tile, TileCell cell, int64_t bytes,
+                             int64_t unit) {
     IrExpansion *x = p->x;
+    const IrOpenBody *outer = x->body;
     IrRef offset = tile->buffer->buffer.elem_offset;
-    if (tile->layout.has_sizes || tile->buffer->type.bits % 8 ||
-        bytes * 8 <= tile->buffer->type.bits)
+    if (tile->buffer->type.bits % 8 || bytes * 8 <= tile->buffer->type.bits)
         return;
-    IrRef first = layout_place(x->arena, &tile->layout, ON_MEMORY, tile_indices(p, tile, cell));
+    IrList indices = tile_indices(p, tile, cell);
+    IrRef first = layout_place(x->arena, &tile->layout, ON_MEMORY, indices);
+    for (size_t i = 0; i < indices.count; i++) {
+        IrRef stride = layout_sized_stride(x->arena, tile->buffer, &tile->layout, i);
+        if (!stride)
+            continue;
+        if (unit > 1)
+            x_if(x, x_less(x, x_modulo(x, stride, unit), x_int(x, 1)));
+        first = x_at(x, x_convert(x, IR_INT64, indices.items[i]),
+                     x_times(x, x_over(x, stride, unit), unit), first);
+    }
     x_aligned(x,
               (IrElements){tile->buffer,
                            offset ? x_add(x, first, x_convert(x, IR_INT64, offset)) : first},
               bytes);
+    x_end_to(x, outer);
+}
+
+void tile_cell_aligned(Primitive *p, const TileView *tile, TileCell cell, int64_t bytes) {
+    demand_alignment(p, tile, cell, bytes, 1);
+}
+
+void tile_box_aligned(Primitive *p, const TileView *tile, int64_t bytes) {
+    IrExpansion *x = p->x;
+    unsigned bits = tile->buffer->type.bits;
+    if (tile->layout.has_sizes)
+        x_premise(
+            x,
+            arena_format(x->arena,
+                         "the strides of %s are multiples of %d bytes, as a tensor map's must be",
+                         ir_name(tile->buffer), (int)bytes),
+            NULL);
+    demand_alignment(p, tile, (TileCell){0}, bytes, bits ? bytes * 8 / bits : 1);
 }
 
 void tile_aligned(Primitive *p, const TileView *tile, int64_t bytes) {

@@ -81,6 +81,8 @@ void tile_add_own_digits(Primitive *p, const TileView *tile, TileCell *cell);
 // Demands it of a cell, or of the tile's first, before any swizzle.
 void tile_cell_aligned(Primitive *p, const TileView *tile, TileCell cell, int64_t bytes);
 void tile_aligned(Primitive *p, const TileView *tile, int64_t bytes);
+// The same for TMA, whose host refuses strides that would matter to it.
+void tile_box_aligned(Primitive *p, const TileView *tile, int64_t bytes);
 
 // Whether its buffer's elem_offset is plainly a multiple of so many cells.
 bool tile_offset_divides(Primitive *p, const TileView *tile, int64_t cells);
