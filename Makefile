@@ -80,7 +80,7 @@ test-install: $(TOOLS)/ready $(call venv_of,$(TILELANG_PYTHON))
 	TILELANG_PYTHON=$(abspath $(TILELANG_PYTHON)) $(TOOLS)/bin/pytest tests/install
 
 # Each fuzzer in turn, under ASan and UBSan.
-FUZZERS ?= tvm_json own_json script npy options server
+FUZZERS ?= tvm_json own_json script npy options contract server
 FUZZ_SECONDS ?= 600
 fuzz:
 	@packaging/apt-install $(PACKAGES) clang libclang-rt-dev

@@ -37,8 +37,10 @@ void fuzz_guarded(FuzzJob *job, const uint8_t *data, size_t size) {
 }
 
 void fuzz_run(Arena *arena, RunRequest request) {
-    request.options =
-        (RunOptions){.checks_precision = true, .step_limit = RUN_STEPS, .byte_limit = RUN_BYTES};
+    request.options = (RunOptions){.assumptions = request.options.assumptions,
+                                   .checks_precision = true,
+                                   .step_limit = RUN_STEPS,
+                                   .byte_limit = RUN_BYTES};
     Run run = run_kernel(arena, &request);
     if (run.error)
         return;
