@@ -7,18 +7,31 @@
 #include "ir/intrinsics/intrinsics.h"
 #include <string.h>
 
-enum { STEP_LIMIT = 3000000, SEARCH_LIMIT = 100000, BYTE_LIMIT = 16 << 20 };
+enum { BYTE_LIMIT = 16 << 20, SUSPECT_BYTE_LIMIT = 256 << 20, SMALL_TENSORS = 1 << 20 };
 
-// An unwritten read, or two stores to one cell, is worth a longer search for what comes of it,
-// unless the function has an error already.
-enum {
-    SUSPECT_STEP_LIMIT = 8000000,
-    TILES_STEP_LIMIT = 12000000,
-    PRODUCTS_STEP_LIMIT = 32000000,
-    SUSPECT_BYTE_LIMIT = 256 << 20
+// What a run is for, which says how long it may take. An unwritten read, two stores to one cell or
+// a wait that may hang is a suspect, and worth a longer search unless there is an error already.
+typedef enum {
+    RUN_TO_SEARCH,
+    RUN_TO_PROVE,
+    RUN_TO_PROVE_PIPELINE,
+    RUN_TO_HANG,
+    RUN_TO_SUSPECT,
+    RUN_TO_SUSPECT_IN_PRODUCTS,
+    RUN_TO_SUSPECT_IN_TILES,
+    RUN_TO_SUSPECT_IN_ROLES, // a step costs several times as much where threads wait for each other
+} RunPurpose;
+
+static const uint64_t most_steps[] = {
+    [RUN_TO_SEARCH] = 100000,
+    [RUN_TO_PROVE] = 3000000,
+    [RUN_TO_PROVE_PIPELINE] = 64000000,
+    [RUN_TO_HANG] = 1000000,
+    [RUN_TO_SUSPECT] = 8000000,
+    [RUN_TO_SUSPECT_IN_PRODUCTS] = 32000000,
+    [RUN_TO_SUSPECT_IN_TILES] = 12000000,
+    [RUN_TO_SUSPECT_IN_ROLES] = 3000000,
 };
-
-enum { PIPELINE_STEP_LIMIT = 64000000, SMALL_TENSORS = 1 << 20 };
 
 static bool is_checked_by_running(const Open *open) {
     return rule_check(open->rule)->run_checks_it && !open->beyond_running;
@@ -287,7 +300,6 @@ static void fix_set_scalars(const Facts *facts, Arena *arena, ExecRequest *reque
 
 // Tiles that take too long to compute need not be computed to see their roles hang.
 static bool seek_deadlock(Facts *facts, NamedValues settings) {
-    enum { HANG_STEP_LIMIT = 1000000 };
     Arena *arena = arena_new(facts->results);
     Arguments arguments = arguments_choose(
         arena, &(ArgumentsRequest){facts->module, facts->entry, settings, .byte_limit = BYTE_LIMIT,
@@ -296,7 +308,7 @@ static bool seek_deadlock(Facts *facts, NamedValues settings) {
     ExecResult hangs = {EXEC_UNSUPPORTED};
     if (!arguments.error) {
         ExecRequest request = arguments_request(arena, &arguments, false);
-        request.step_limit = HANG_STEP_LIMIT;
+        request.step_limit = most_steps[RUN_TO_HANG];
         request.track_inputs = request.skips_float_tiles = true;
         hangs = exec_run(arena, &request);
     }
@@ -307,40 +319,42 @@ static bool seek_deadlock(Facts *facts, NamedValues settings) {
     return found;
 }
 
+static RunPurpose purpose_for_suspect(const Facts *facts) {
+    if (!ir_promises_barriers(facts->entry))
+        return may_have_products(facts) ? RUN_TO_SUSPECT_IN_PRODUCTS : RUN_TO_SUSPECT;
+    RunPurpose purpose =
+        facts->order_is_suspect ? RUN_TO_SUSPECT_IN_ROLES : RUN_TO_SUSPECT_IN_TILES;
+    if (block_reads(facts) * (facts->stores_meet ? 2 : 1) <= most_steps[purpose])
+        return purpose;
+    return facts->order_is_suspect ? RUN_TO_HANG : RUN_TO_SEARCH;
+}
+
 // False if there is no point in trying larger sizes.
 static bool run_at(Facts *facts, Model *sizes) {
     if (facts->sizes.count && (!sizes || !sizes_are_legal(facts, sizes)))
         return true;
     NamedValues settings = run_settings(facts, sizes);
-    Arena *arena = arena_new(facts->results);
     bool is_faulty = has_error(facts); // then no trial would find inputs that it accepts
-    bool suspect =
-        (facts->suspect_sizes || facts->stores_meet || facts->order_is_suspect) && !is_faulty;
-    bool has_tiles = ir_promises_barriers(facts->entry);
-    // A step costs several times as much where threads wait for each other.
-    uint64_t tile_steps = facts->order_is_suspect ? STEP_LIMIT : TILES_STEP_LIMIT;
-    if (suspect && has_tiles && block_reads(facts) * (facts->stores_meet ? 2 : 1) > tile_steps) {
-        suspect = false;
-        if (facts->order_is_suspect && seek_deadlock(facts, settings))
-            return false;
-    }
-    bool may_prove = !facts->sizes.count && estimated_steps(facts) <= STEP_LIMIT;
-    uint64_t step_limit = suspect ? SUSPECT_STEP_LIMIT : may_prove ? STEP_LIMIT : SEARCH_LIMIT;
-    bool is_costly = suspect && may_have_products(facts) && !has_tiles;
-    step_limit = suspect && has_tiles ? tile_steps : step_limit;
+    bool has_suspect = facts->suspect_sizes || facts->stores_meet || facts->order_is_suspect;
+    RunPurpose purpose = has_suspect && !is_faulty ? purpose_for_suspect(facts) : RUN_TO_SEARCH;
+    if (purpose == RUN_TO_HANG && seek_deadlock(facts, settings))
+        return false;
+    bool may_prove = !facts->sizes.count && estimated_steps(facts) <= most_steps[RUN_TO_PROVE];
+    bool suspect = purpose >= RUN_TO_SUSPECT, is_costly = purpose == RUN_TO_SUSPECT_IN_PRODUCTS;
+    if (!suspect)
+        purpose = may_prove ? RUN_TO_PROVE : RUN_TO_SEARCH;
+    Arena *arena = arena_new(facts->results);
     Arguments arguments = arguments_choose(
         arena,
         &(ArgumentsRequest){facts->module, facts->entry, settings,
                             .byte_limit = suspect ? SUSPECT_BYTE_LIMIT : BYTE_LIMIT,
-                            .trial_steps = is_faulty ? 1 : SEARCH_LIMIT,
+                            .trial_steps = is_faulty ? 1 : most_steps[RUN_TO_SEARCH],
                             .barriers = facts->options->barriers, .contract = facts->clauses});
     ExecResult result = {EXEC_UNSUPPORTED};
     if (!arguments.error) {
         ExecRequest request = arguments_request(arena, &arguments, false);
-        request.step_limit = is_costly ? PRODUCTS_STEP_LIMIT : step_limit;
         bool runs_whole = !facts->sizes.count && !is_faulty && is_small_pipeline(facts, &arguments);
-        if (runs_whole)
-            request.step_limit = PIPELINE_STEP_LIMIT;
+        request.step_limit = most_steps[runs_whole ? RUN_TO_PROVE_PIPELINE : purpose];
         request.keep_going = may_prove && !is_costly;
         request.track_inputs = true;
         fix_set_scalars(facts, arena, &request);

@@ -167,17 +167,16 @@ IrRef x_truth(IrExpansion *x, size_t operand) {
     return x_convert(x, IR_BOOL_TYPE, x_value(x, operand));
 }
 
-static IrWalk stop_at_tilelang(IrRef node, void *context) {
+static IrWalk stop_at_tilelangs_call(IrRef node, void *context) {
     (void)context;
-    const char *name = node->kind == IR_CALL   ? node->call.name
-                       : node->kind == IR_PAIR ? node->pair.key
-                                               : "";
-    return strncmp(name, "tl.", 3) == 0 ? IR_WALK_STOP : IR_WALK_INTO;
+    bool is_tilelangs = node->kind == IR_CALL && strncmp(node->call.name, "tl.", 3) == 0;
+    return is_tilelangs ? IR_WALK_STOP : IR_WALK_INTO;
 }
 
 bool x_is_tilelang(IrExpansion *x) {
-    static const char question[] = "is it TileLang's";
-    return x_function_has(x, question, stop_at_tilelang);
+    static const char question[] = "does it call TileLang";
+    return ir_is_tilelangs(x->around->function) ||
+           x_function_has(x, question, stop_at_tilelangs_call);
 }
 
 void x_meet_block(IrExpansion *x) {

@@ -1,6 +1,6 @@
 #include "ir/intrinsics/origins.h"
 
-#include "ir/scalar.h"
+#include "ir/compute.h"
 #include "ir/walk.h"
 
 #include <string.h>
@@ -404,29 +404,25 @@ IrList x_origins(IrExpansion *x, IrRef bits) {
 }
 
 static bool fold(IrExpansion *x, IrRef expr, IrScalar *value, int *steps) {
-    IrScalar parts[2];
-    bool is_bits = expr->kind == IR_CALL && expr->call.args.count == 2 &&
-                   ir_op_info(expr->call.op)->op_class == IR_CLASS_BITS;
     if (++*steps > MOST_STEPS || ir_type_is_vector(expr->type))
         return false;
     if (expr->kind == IR_VAR || expr->kind == IR_LOAD)
         return x_definition(x, expr) && fold(x, x_definition(x, expr), value, steps);
     if (expr->kind == IR_STORE)
         return fold(x, expr->access.value, value, steps);
-    if (expr->kind == IR_CAST)
-        return fold(x, expr->operand, parts, steps) &&
-               ir_scalar_cast(expr->operand->type, expr->type, parts[0], value) <= IR_EVAL_WRAPPED;
     if (ir_is_call(expr, IR_OP_REINTERPRET) && expr->call.args.count == 1)
         return ir_type_is_integer(expr->type) && expr->type.bits == 64 &&
                expr->call.args.items[0]->type.bits == 64 &&
                ir_as_int(expr->call.args.items[0], &value->i);
-    if (expr->kind != IR_BINARY && !is_bits)
-        return ir_as_int(expr, &value->i);
-    IrRef a = is_bits ? expr->call.args.items[0] : expr->binary.a;
-    IrRef b = is_bits ? expr->call.args.items[1] : expr->binary.b;
-    return fold(x, a, &parts[0], steps) && fold(x, b, &parts[1], steps) &&
-           ir_scalar_apply(is_bits ? expr->call.op : expr->binary.op, a->type, parts, value) ==
-               IR_EVAL_OK;
+    IrRef parts[IR_MOST_COMPUTED];
+    IrScalar operands[IR_MOST_COMPUTED];
+    size_t count = ir_computed_from(expr, parts);
+    for (size_t i = 0; i < count; i++) {
+        if (!fold(x, parts[i], &operands[i], steps))
+            return false;
+    }
+    IrEval worst = expr->kind == IR_CAST ? IR_EVAL_WRAPPED : IR_EVAL_OK;
+    return count ? ir_compute(expr, operands, value) <= worst : ir_as_int(expr, &value->i);
 }
 
 bool x_is_constant(IrExpansion *x, IrRef expr, int64_t *value) {

@@ -1,5 +1,7 @@
 #include "ir/intrinsics/registers.h"
 
+#include <math.h>
+
 #include "ir/equal.h"
 
 #include <string.h>
@@ -46,6 +48,36 @@ IrRef x_shuffle(IrExpansion *x, IrOp op, IrRef value, IrRef by) {
 
 IrRef x_from_lane(IrExpansion *x, IrRef value, IrRef lane) {
     return x_shuffle(x, IR_OP_WARP_SHUFFLE, value, lane);
+}
+
+IrRef x_combine(IrExpansion *x, IrOp op, IrRef a, IrRef b) {
+    bool on_bits = ir_op_info(op)->op_class == IR_CLASS_BITS;
+    x->declined |= on_bits && ir_type_is_float(a->type);
+    return on_bits ? X_CALL(x, op, a->type, a, b) : ir_binary(x->arena, op, a, b);
+}
+
+IrRef x_identity(IrExpansion *x, IrOp op, IrType type) {
+    bool is_top = op == IR_OP_MIN || op == IR_OP_BITWISE_AND;
+    if (!is_top && op != IR_OP_MAX)
+        return ir_constant(x->arena, type, 0);
+    if (!is_integral(type))
+        return ir_float(x->arena, type, is_top ? INFINITY : -INFINITY);
+    uint64_t ones = type.code == IR_BOOL ? 1 : UINT64_MAX >> (type.bits < 64 ? 64 - type.bits : 0);
+    if (type.code != IR_INT)
+        return ir_int(x->arena, type, is_top ? (int64_t)ones : 0);
+    int64_t largest = (int64_t)(ones >> 1);
+    return ir_int(x->arena, type, op == IR_OP_MIN ? largest : is_top ? -1 : -largest - 1);
+}
+
+IrRef x_butterfly(IrExpansion *x, IrOp op, IrRef value, int64_t bits, ButterflyOrder order) {
+    for (int64_t step = 1; step < WARP_LANES && !x->declined; step *= 2) {
+        int64_t distance = order == NEAREST_FIRST ? step : WARP_LANES / 2 / step;
+        if (bits & distance) {
+            IrRef other = x_shuffle(x, IR_OP_WARP_SHUFFLE_XOR, value, x_int(x, distance));
+            value = x_bind(x, "total", x_combine(x, op, value, other));
+        }
+    }
+    return value;
 }
 
 // A shuffle hands over what the giver chose, so every choice is fetched.

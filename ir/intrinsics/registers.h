@@ -27,6 +27,15 @@ IrRef x_lane(IrExpansion *x, bool is_thread_x);
 IrRef x_shuffle(IrExpansion *x, IrOp op, IrRef value, IrRef by); // in the whole warp
 IrRef x_from_lane(IrExpansion *x, IrRef value, IrRef lane);
 
+// ---- Reductions, by an arithmetic operation or one on bits.
+IrRef x_combine(IrExpansion *x, IrOp op, IrRef a, IrRef b);
+IrRef x_identity(IrExpansion *x, IrOp op, IrType type); // infinite for a float's min and max
+
+// Combines the values of the lanes whose numbers differ only in `bits`. The order of the steps
+// decides how a sum rounds.
+typedef enum { FARTHEST_FIRST, NEAREST_FIRST } ButterflyOrder;
+IrRef x_butterfly(IrExpansion *x, IrOp op, IrRef value, int64_t bits, ButterflyOrder order);
+
 // Element `first + choice * step` of that lane's scratch array, for a choice below `choices` that
 // may differ between the lanes that ask. `first` may not.
 typedef struct {

@@ -2,7 +2,6 @@
 // to what one thread does, with the template's own shuffles, barriers and cells.
 #include "ir/intrinsics/registers.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -42,19 +41,9 @@ static bool is_power_of_two(int64_t count) {
     return count > 0 && count <= MOST_THREADS && !(count & (count - 1));
 }
 
-static IrRef combine(IrExpansion *x, IrOp op, IrRef a, IrRef b) {
-    bool on_bits = ir_op_info(op)->op_class == IR_CLASS_BITS;
-    x->declined |= on_bits && ir_type_is_float(a->type);
-    return x_bind(x, "total",
-                  on_bits ? X_CALL(x, op, a->type, a, b) : ir_binary(x->arena, op, a, b));
-}
-
 // Reduces over the lanes, `scale` apart, in each group of `width`.
-static IrRef butterfly(IrExpansion *x, IrOp op, IrRef value, int64_t width, int64_t scale) {
-    for (int64_t distance = width / 2; distance >= scale; distance /= 2)
-        value =
-            combine(x, op, value, x_shuffle(x, IR_OP_WARP_SHUFFLE_XOR, value, x_int(x, distance)));
-    return value;
+static IrRef total_of_group(IrExpansion *x, IrOp op, IrRef value, int64_t width, int64_t scale) {
+    return width > scale ? x_butterfly(x, op, value, width - scale, FARTHEST_FIRST) : value;
 }
 
 // Such lanes have the same bits already, and this shows the checker that they do.
@@ -68,7 +57,7 @@ static IrRef from_first(IrExpansion *x, IrRef value, int64_t width, int64_t scal
 
 // (value). The variant is the IrOp.
 static IrRef warp_reduce(IrExpansion *x) {
-    return from_first(x, butterfly(x, (IrOp)x->row->variant, x_value(x, 0), WARP_LANES, 1),
+    return from_first(x, total_of_group(x, (IrOp)x->row->variant, x_value(x, 0), WARP_LANES, 1),
                       WARP_LANES, 1);
 }
 
@@ -162,14 +151,16 @@ static IrRef gather_warps(IrExpansion *x, const AllReduce *reduce, IrElements ce
               x_modulo(x, thread, step), x_digit(x, thread, scale, lanes, warps / lanes * step));
     IrRef total = x_bind(x, "total", x_load(x, cells.view, first));
     for (int64_t i = 1; i < warps / lanes; i++)
-        total = combine(x, reduce->op, total,
-                        x_load(x, cells.view, x_add(x, first, x_int(x, i * step))));
-    return from_first(x, butterfly(x, reduce->op, total, lanes * scale, scale), WARP_LANES, scale);
+        total = x_bind(x, "total",
+                       x_combine(x, reduce->op, total,
+                                 x_load(x, cells.view, x_add(x, first, x_int(x, i * step)))));
+    return from_first(x, total_of_group(x, reduce->op, total, lanes * scale, scale), WARP_LANES,
+                      scale);
 }
 
 static IrRef within_warp(IrExpansion *x, const AllReduce *reduce, IrRef value) {
     int64_t width = reduce->threads < WARP_LANES ? reduce->threads : WARP_LANES;
-    return from_first(x, butterfly(x, reduce->op, value, width, reduce->scale), width,
+    return from_first(x, total_of_group(x, reduce->op, value, width, reduce->scale), width,
                       reduce->scale);
 }
 
@@ -232,19 +223,12 @@ typedef struct {
     bool backwards;
 } ScanLine;
 
-static IrRef identity(IrExpansion *x, IrType type) {
-    if (x->row->variant == IR_OP_ADD || type.code == IR_UINT)
-        return ir_constant(x->arena, type, 0);
-    if (type.code == IR_INT)
-        return ir_int(x->arena, type, INT64_MIN / (INT64_C(1) << (64 - type.bits)));
-    return ir_float(x->arena, type, -INFINITY);
-}
-
 static IrRef scan_lanes(IrExpansion *x, IrRef value, IrRef lane, bool backwards) {
     IrOp shuffle = backwards ? IR_OP_WARP_SHUFFLE_DOWN : IR_OP_WARP_SHUFFLE_UP;
     for (int64_t distance = 1; distance < WARP_LANES; distance *= 2) {
-        IrRef both = combine(x, (IrOp)x->row->variant, value,
-                             x_shuffle(x, shuffle, value, x_int(x, distance)));
+        IrRef both = x_bind(x, "total",
+                            x_combine(x, (IrOp)x->row->variant, value,
+                                      x_shuffle(x, shuffle, value, x_int(x, distance))));
         IrRef has_neighbour = backwards ? x_less(x, lane, x_int(x, WARP_LANES - distance))
                                         : x_less(x, x_int(x, distance - 1), lane);
         value = x_bind(x, "total", ir_select(x->arena, has_neighbour, both, value));
@@ -257,15 +241,18 @@ static void scan_line(IrExpansion *x, ScanLine line) {
     IrType type = line.from.view->type;
     IrRef lane = x_lane(x, false), zero = x_int(x, 0), carry = x_scratch(x, type, x_int(x, 1));
     IrRef rounds = x_over(x, x_add(x, line.length, x_int(x, WARP_LANES - 1)), WARP_LANES);
-    x_store(x, carry, zero, identity(x, type));
+    x_store(x, carry, zero, x_identity(x, (IrOp)x->row->variant, type));
     IrRef round = x_for(x, "segment", rounds);
     if (line.backwards)
         round = X_SUM(x, rounds, x_int(x, -1), x_times(x, round, -1));
     IrRef at = x_at(x, round, x_int(x, WARP_LANES), lane), is_inside = x_less(x, at, line.length);
     IrRef own = x_load(x, line.from.view, x_at(x, at, line.from_step, line.from.first));
-    own = x_bind(x, "element", x_choose(x, is_inside, own, identity(x, type)));
-    IrRef total = combine(x, (IrOp)x->row->variant, scan_lanes(x, own, lane, line.backwards),
-                          x_load(x, carry, zero));
+    own = x_bind(x, "element",
+                 x_choose(x, is_inside, own, x_identity(x, (IrOp)x->row->variant, type)));
+    IrRef total =
+        x_bind(x, "total",
+               x_combine(x, (IrOp)x->row->variant, scan_lanes(x, own, lane, line.backwards),
+                         x_load(x, carry, zero)));
     x_if(x, is_inside);
     x_store(x, line.to.view, x_at(x, at, line.to_step, line.to.first), total);
     x_end(x);

@@ -3,8 +3,6 @@
 #include "ir/intrinsics/origins.h"
 #include "ir/intrinsics/registers.h"
 
-#include <math.h>
-
 static IrRef shuffled(IrExpansion *x, IrOp op, IrRef mask, IrRef value, IrRef by, int64_t width) {
     return X_CALL(x, op, value->type, mask, value, by, ir_int(x->arena, IR_INT32, width),
                   ir_int(x->arena, IR_INT32, WARP_LANES));
@@ -52,18 +50,14 @@ static void shuffle(IrExpansion *x) {
     x_spoil_if_skipped(x, first);
 }
 
-static IrRef from_partner(IrExpansion *x, IrRef value, int64_t distance) {
-    return shuffled(x, IR_OP_WARP_SHUFFLE_XOR, ir_int(x->arena, WORD, UINT32_MAX), value,
-                    x_int(x, distance), WARP_LANES);
-}
-
 // The total of the whole warp by a formula of a and b.
 static IrRef total_by(IrExpansion *x, const char *formula, size_t value, size_t mask) {
     IrRef total = x_value(x, value);
     x->declined |= !x_names_whole_warp(x, mask) || ir_is_opaque(total) || total->type.bits != 32;
     x_lane(x, false);
     for (int64_t distance = WARP_LANES / 2; distance && !x->declined; distance /= 2) {
-        IrList both = IR_LIST(x->arena, total, from_partner(x, total, distance));
+        IrList both = IR_LIST(x->arena, total,
+                              x_shuffle(x, IR_OP_WARP_SHUFFLE_XOR, total, x_int(x, distance)));
         total = x_bind(x, "total", x_formula(x, formula, total->type, both));
     }
     return total;
@@ -111,17 +105,11 @@ static IrOp named_operation(IrExpansion *x) {
     return op;
 }
 
-static IrRef total_of_lanes(IrExpansion *x, IrOp op, IrRef value, int64_t lanes) {
-    for (int64_t distance = lanes / 2; distance && !x->declined; distance /= 2)
-        value =
-            x_bind(x, "total", ir_binary(x->arena, op, value, from_partner(x, value, distance)));
-    return value;
-}
-
 static IrRef reduce_warp(IrExpansion *x) {
     IrOp op = named_operation(x);
     x_converge(x);
-    return total_of_lanes(x, op, x_value(x, 0), x_immediate(x, 2));
+    return x->declined ? NULL
+                       : x_butterfly(x, op, x_value(x, 0), x_immediate(x, 2) - 1, FARTHEST_FIRST);
 }
 
 // (value, operation, warps, scratch). No barrier follows the last load.
@@ -131,9 +119,9 @@ static void reduce_block(IrExpansion *x) {
     x->declined |= op != IR_OP_ADD && !ir_type_is_float(type);
     if (x->declined)
         return;
-    IrRef none = op == IR_OP_ADD ? ir_constant(x->arena, type, 0)
-                                 : ir_float(x->arena, type, op == IR_OP_MAX ? -INFINITY : INFINITY);
-    IrRef total = total_of_lanes(x, op, x_value(x, 0), WARP_LANES), scratch = x_view(x, 3, type);
+    IrRef none = x_identity(x, op, type);
+    IrRef total = x_butterfly(x, op, x_value(x, 0), WARP_LANES - 1, FARTHEST_FIRST);
+    IrRef scratch = x_view(x, 3, type);
     IrRef thread = x_bind(x, "thread", x_thread_rank(x)), lane = x_modulo(x, thread, WARP_LANES);
     x_if(x, x_less(x, lane, x_int(x, 1)));
     x_store(x, scratch, x_over(x, thread, WARP_LANES), total);
@@ -141,7 +129,7 @@ static void reduce_block(IrExpansion *x) {
     x_meet_block(x);
     x_if(x, x_less(x, thread, x_int(x, WARP_LANES)));
     IrRef part = x_choose(x, x_less(x, lane, x_index(x, 2)), x_load(x, scratch, lane), none);
-    total = total_of_lanes(x, op, x_bind(x, "total", part), WARP_LANES);
+    total = x_butterfly(x, op, x_bind(x, "total", part), WARP_LANES - 1, FARTHEST_FIRST);
     x_if(x, x_less(x, lane, x_int(x, 1)));
     x_store(x, scratch, x_int(x, 0), total);
     x_end(x);

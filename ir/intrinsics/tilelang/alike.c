@@ -1,6 +1,6 @@
 // Which threads take a branch, and which values are the same in all of them.
+#include "ir/compute.h"
 #include "ir/intrinsics/tilelang/tilelang.h"
-#include "ir/scalar.h"
 
 #include <string.h>
 
@@ -10,45 +10,26 @@ static const char no_table[] = "", yes[] = "yes", no[] = "no";
 
 static const IrScalar *table_of(TileLaunch *launch, IrRef expr);
 
-static bool compute(IrRef expr, const IrScalar *operands, IrScalar *result) {
-    switch (expr->kind) {
-    case IR_INT_IMM: result->i = expr->int_value; return true;
-    case IR_NOT: result->i = !operands[0].i; return true;
-    case IR_CAST:
-        return ir_scalar_cast(expr->operand->type, expr->type, operands[0], result) == IR_EVAL_OK;
-    case IR_BINARY:
-        return ir_scalar_apply(expr->binary.op, expr->binary.a->type, operands, result) ==
-               IR_EVAL_OK;
-    default: return ir_scalar_apply(expr->call.op, expr->type, operands, result) == IR_EVAL_OK;
-    }
-}
-
 static const IrScalar *tabulate(TileLaunch *launch, IrRef expr) {
-    IrRef parts[2] = {0};
-    if (expr->kind == IR_NOT || expr->kind == IR_CAST) {
-        parts[0] = expr->operand;
-    } else if (expr->kind == IR_BINARY) {
-        parts[0] = expr->binary.a, parts[1] = expr->binary.b;
-    } else if (expr->kind == IR_CALL && ir_op_info(expr->call.op)->op_class == IR_CLASS_BITS &&
-               expr->call.args.count == 2) {
-        parts[0] = expr->call.args.items[0], parts[1] = expr->call.args.items[1];
-    } else if (expr->kind != IR_INT_IMM && expr != launch->x) {
+    IrRef parts[IR_MOST_COMPUTED];
+    size_t count = ir_computed_from(expr, parts);
+    if (!count && expr->kind != IR_INT_IMM && expr != launch->x) {
         IrRef value = map_get(&launch->bound, expr);
         return value ? table_of(launch, value) : NULL;
     }
-    const IrScalar *tables[2] = {0};
-    for (size_t i = 0; i < COUNT_OF(parts) && parts[i]; i++) {
+    const IrScalar *tables[IR_MOST_COMPUTED];
+    for (size_t i = 0; i < count; i++) {
         tables[i] = table_of(launch, parts[i]);
         if (!tables[i])
             return NULL;
     }
     IrScalar *table = ARENA_ARRAY(launch->arena, IrScalar, (size_t)launch->threads);
     for (int64_t t = 0; t < launch->threads; t++) {
-        IrScalar operands[2] = {0};
-        for (size_t i = 0; i < COUNT_OF(tables) && tables[i]; i++)
+        IrScalar operands[IR_MOST_COMPUTED];
+        for (size_t i = 0; i < count; i++)
             operands[i] = tables[i][t];
-        table[t].i = t;
-        if (expr != launch->x && !compute(expr, operands, &table[t]))
+        table[t].i = expr->kind == IR_INT_IMM ? expr->int_value : t;
+        if (count && ir_compute(expr, operands, &table[t]) != IR_EVAL_OK)
             return NULL;
     }
     return table;

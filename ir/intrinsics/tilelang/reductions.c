@@ -1,8 +1,7 @@
 // TileLang's operations that combine cells: reductions, scans, atomics on tiles, and reducers.
 #include "ir/intrinsics/instructions.h"
+#include "ir/intrinsics/registers.h"
 #include "ir/intrinsics/tilelang/operations.h"
-
-#include <math.h>
 
 typedef struct {
     const char *name;
@@ -26,16 +25,7 @@ static TileCombiner combiner_at(IrExpansion *x, size_t operand, IrType type) {
 }
 
 static IrRef identity(IrExpansion *x, TileCombiner with, IrType type) {
-    bool is_top = with.op == IR_OP_MIN || with.op == IR_OP_BITWISE_AND;
-    if (with.of_magnitudes || !(is_top || with.op == IR_OP_MAX))
-        return ir_constant(x->arena, type, 0);
-    if (ir_type_is_float(type))
-        return ir_float(x->arena, type, is_top ? INFINITY : -INFINITY);
-    uint64_t ones = type.code == IR_BOOL ? 1 : UINT64_MAX >> (IR_INT64.bits - type.bits);
-    if (type.code != IR_INT)
-        return ir_int(x->arena, type, is_top ? (int64_t)ones : 0);
-    int64_t largest = (int64_t)(ones >> 1);
-    return ir_int(x->arena, type, with.op == IR_OP_MIN ? largest : is_top ? -1 : -largest - 1);
+    return x_identity(x, with.of_magnitudes ? IR_OP_ADD : with.op, type);
 }
 
 static IrRef combine(IrExpansion *x, TileCombiner with, IrRef total, IrRef part) {
@@ -44,9 +34,7 @@ static IrRef combine(IrExpansion *x, TileCombiner with, IrRef total, IrRef part)
         part = X_CALL(x, IR_OP_FABS, part->type, part);
     else if (with.of_magnitudes && part->type.code == IR_INT)
         part = X_OP(MAX, part, X_OP(SUB, ir_int(x->arena, part->type, 0), part));
-    return ir_op_info(with.op)->op_class == IR_CLASS_BITS
-               ? X_CALL(x, with.op, total->type, total, part)
-               : ir_binary(x->arena, with.op, total, part);
+    return x_combine(x, with.op, total, part);
 }
 
 static size_t axis_at(IrExpansion *x, size_t operand, const TileRegion *tile) {

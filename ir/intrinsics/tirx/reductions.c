@@ -14,15 +14,8 @@ typedef struct {
 static IrRef identity_of(IrExpansion *x, IrType type) {
     enum { LARGEST_HALF = 65504 };
     IrOp op = (IrOp)x->row->variant;
-    if (op == IR_OP_ADD)
-        return ir_constant(x->arena, type, 0);
-    if (ir_type_is_integer(type) && type.bits <= 64) {
-        uint64_t most = UINT64_MAX >> (64 - type.bits + (type.code == IR_INT));
-        return ir_int(x->arena, type,
-                      (int64_t)(op == IR_OP_MIN       ? most
-                                : type.code == IR_INT ? ~most
-                                                      : 0));
-    }
+    if (op == IR_OP_ADD || (ir_type_is_integer(type) && type.bits <= 64))
+        return x_identity(x, op, type);
     double most = type.code == IR_BFLOAT  ? 0x1.fep127
                   : type.code != IR_FLOAT ? 0
                   : type.bits == 16       ? LARGEST_HALF
@@ -39,22 +32,16 @@ static IrRef joined(IrExpansion *x, IrRef a, IrRef b) {
 // which shows if they take it from the first of them.
 static IrRef across_lanes(Primitive *p, IrRef value, int64_t bits) {
     IrExpansion *x = p->x;
-    IrRef size = ir_int(x->arena, IR_INT32, WARP_LANES), first = x_int(x, 0);
+    if (!bits)
+        return value;
+    IrRef first = x_int(x, 0);
     for (int64_t bit = 1, run = 1; bit < WARP_LANES; bit *= run) {
         for (run = 2; bit * run < WARP_LANES && !(bits & bit * run) == !(bits & bit);)
             run *= 2;
         first = bits & bit ? first : x_add(x, first, x_digit(x, tile_thread(p), bit, run, bit));
     }
-    for (int64_t bit = 1; bit < WARP_LANES; bit *= 2) {
-        if (!(bits & bit))
-            continue;
-        value = x_bind(x, "total", value);
-        value = joined(x, value,
-                       X_CALL(x, IR_OP_WARP_SHUFFLE_XOR, value->type,
-                              ir_int(x->arena, WORD, UINT32_MAX), value,
-                              ir_int(x->arena, IR_INT32, bit), size, size));
-    }
-    return bits ? x_from_lane(x, x_bind(x, "total", value), first) : value;
+    value = x_butterfly(x, (IrOp)x->row->variant, x_bind(x, "total", value), bits, NEAREST_FIRST);
+    return x_from_lane(x, value, first);
 }
 
 // Each thread reduces the cells of `sources` into those of `targets`, and then joins with `lanes`.

@@ -1,6 +1,6 @@
 #include "ir/intrinsics/tirx/scopes.h"
 
-#include "ir/scalar.h"
+#include "ir/compute.h"
 #include "ir/target.h"
 
 #include <string.h>
@@ -27,19 +27,19 @@ static int64_t extent_of(const SettingSurvey *survey, size_t axis) {
 
 // False unless the value follows from the thread's number alone.
 static bool value_in(SettingSurvey *survey, IrRef expr, int64_t thread, IrScalar *value) {
-    IrScalar operands[2] = {0};
+    IrRef parts[IR_MOST_COMPUTED];
+    IrScalar operands[IR_MOST_COMPUTED] = {0};
     if (++survey->steps > MOST_STEPS || !is_integral(expr->type) || ir_type_is_vector(expr->type))
         return false;
     switch (expr->kind) {
     case IR_INT_IMM: value->i = expr->int_value; return true;
     case IR_CAST:
-        return value_in(survey, expr->operand, thread, operands) &&
-               ir_scalar_cast(expr->operand->type, expr->type, operands[0], value) == IR_EVAL_OK;
     case IR_BINARY:
-        return value_in(survey, expr->binary.a, thread, &operands[0]) &&
-               value_in(survey, expr->binary.b, thread, &operands[1]) &&
-               ir_scalar_apply(expr->binary.op, expr->binary.a->type, operands, value) ==
-                   IR_EVAL_OK;
+        for (size_t i = 0, count = ir_computed_from(expr, parts); i < count; i++) {
+            if (!value_in(survey, parts[i], thread, &operands[i]))
+                return false;
+        }
+        return ir_compute(expr, operands, value) == IR_EVAL_OK;
     case IR_VAR:
         if (map_get(&survey->bindings, expr))
             return value_in(survey, map_get(&survey->bindings, expr), thread, value);
