@@ -114,7 +114,7 @@ AlgVerdict alg_compare(Algebra *algebra, AlgRef a, AlgRef b, AlgRef given);
 // Equal over the reals by the quickest of these tests, to tell where a proof failed.
 bool alg_look_alike(Algebra *algebra, AlgRef a, AlgRef b);
 
-// The normal forms have used up their budget, and match no more than pointers do.
+// The budget for multiplying out is spent, so that less may be proved.
 bool alg_is_exhausted(const Algebra *algebra);
 uint32_t alg_count(const Algebra *algebra); // of values
 

@@ -4,6 +4,7 @@
 #include "analyzer/compare/algebra/algebra.h"
 #include "analyzer/compare/algebra/intern.h"
 #include "analyzer/compare/algebra/ratio.h"
+#include "ir/support/map.h"
 
 // What a value holds anywhere inside it.
 enum {
@@ -38,7 +39,8 @@ typedef struct {
 struct NormalForm {
     uint32_t id;
     uint16_t weight;
-    bool is_wild;       // may be infinite or NaN though nothing overflows, so it must not cancel
+    bool is_wild; // may be infinite or NaN though nothing overflows, so it must not cancel
+    bool is_positive;
     bool has_indicator; // outside the operands of any factor
     AlgRef witness;     // optional: the first value that had it
     FormRef
@@ -68,6 +70,11 @@ struct Algebra {
     uint64_t work;    // parts handled
     bool has_failed;  // the arithmetic since this was cleared met something it can't express
     unsigned assumed; // HOLDS_* of what was read over the reals
+    // For lemmas: each value's sample, the first values of the left sides by their samples, and
+    // what the values of the left and the right sides became.
+    Map samples, sampled, rewritten[2];
+    unsigned failed_lemmas;
+    bool has_inexact_lemma;
     struct Z3 *z3;
     unsigned solver_calls, solver_failures;
 };
@@ -94,8 +101,14 @@ static inline uint16_t added_weight(uint16_t a, uint16_t b) {
 
 void *alg_draft(Algebra *algebra, size_t size); // zeroed, and valid until the next
 bool alg_commutes(IrOp op, IrType type);
+// From the bottom up: `rewrite` gets each node that `done` lacks, and what its operands became.
+AlgRef alg_rewrite(Arena *arena, Map *done, AlgRef value,
+                   AlgRef (*rewrite)(AlgRef node, const AlgRef *operands, void *context),
+                   void *context);
 
 // ---- polynomials.c
+
+bool form_is_exhausted(const Algebra *algebra, AlgDepth depth);
 
 // A form is built from the parts that were pushed since `mark`, the count of the stack.
 void form_push(Algebra *algebra, FormRef form, Ratio ratio);
@@ -134,6 +147,15 @@ FormRef form_of_function(Algebra *algebra, AlgDepth depth, AlgRef value, const F
 // ---- normal.c
 
 FormRef form_of(Algebra *algebra, AlgRef value, AlgDepth depth);
+
+// Whether it looks at the bits of its floats, such as the sign of a zero.
+bool alg_sees_bits(AlgRef value);
+
+// ---- samples.c
+
+// A hash of its values at a few points, and of which atoms it holds. Values that are equal over the
+// reals mostly share it. Its operands must have been sampled.
+const void *alg_sample(Algebra *algebra, AlgRef value);
 
 // ---- solver.c
 

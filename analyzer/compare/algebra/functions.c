@@ -55,7 +55,7 @@ static FormRef exponential(Algebra *algebra, AlgDepth depth, FormRef x) {
     return form_multiply(algebra, depth, form_finish_product(algebra, RING_OF_REALS, mark), powers);
 }
 
-// Exponentials are positive, so they come out of it.
+// Of a product it is a sum, as far as the factors are positive.
 static FormRef logarithm(Algebra *algebra, AlgDepth depth, FormRef x) {
     if (depth != ALG_EXPANDED || is_zero_form(x))
         return opaque(algebra, IR_OP_LOG, x);
@@ -64,9 +64,12 @@ static FormRef logarithm(Algebra *algebra, AlgDepth depth, FormRef x) {
     size_t mark = algebra->parts.count;
     for (size_t i = 0; i < form_length(whole.form, FORM_PRODUCT); i++) {
         FormPart factor = form_part(whole.form, FORM_PRODUCT, i);
-        if (factor.form->kind != FORM_EXPONENTIAL)
+        if (!factor.form->is_positive)
             continue;
-        form_push_summand(algebra, factor.form->parts[0].form, factor.ratio);
+        FormRef exponent = factor.form->kind == FORM_EXPONENTIAL
+                               ? factor.form->parts[0].form
+                               : opaque(algebra, IR_OP_LOG, factor.form);
+        form_push_summand(algebra, exponent, factor.ratio);
         rest = form_join(algebra, rest, factor.form, ratio_negate(factor.ratio));
     }
     Ratio constant;

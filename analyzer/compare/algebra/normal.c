@@ -6,6 +6,8 @@
 
 #include <math.h>
 
+enum { MOST_CHOSEN_TERMS = 128 }; // each choice in a chain may double them
+
 static bool is_operation_on_reals(AlgRef value, AlgDepth depth) {
     return depth != ALG_EXACT && value->count && ir_type_is_float(value->operands[0]->type);
 }
@@ -16,10 +18,23 @@ static bool only_rounds(AlgRef value, AlgDepth depth) {
            ir_type_is_float(value->type) && value->type.bits >= 16;
 }
 
+// Of a choice between the two values that its condition compares.
+static IrOp chosen_extreme(AlgRef choice) {
+    AlgRef test = choice->operands[0], then = choice->operands[1], otherwise = choice->operands[2];
+    if (test->op != IR_OP_LT && test->op != IR_OP_LE)
+        return IR_OP_UNMODELLED;
+    if (test->operands[0] == then && test->operands[1] == otherwise)
+        return IR_OP_MIN;
+    return test->operands[1] == then && test->operands[0] == otherwise ? IR_OP_MAX
+                                                                       : IR_OP_UNMODELLED;
+}
+
 // The operation that a chain of values like this one makes, or IR_OP_UNMODELLED.
 static IrOp chain_op(AlgRef value, AlgDepth depth) {
     if (depth == ALG_EXACT && ir_type_is_float(value->type))
         return IR_OP_UNMODELLED;
+    if (value->kind == ALG_SELECT)
+        return chosen_extreme(value);
     switch (value->op) {
     case IR_OP_ADD:
     case IR_OP_SUB: return IR_OP_ADD;
@@ -31,8 +46,7 @@ static IrOp chain_op(AlgRef value, AlgDepth depth) {
     }
 }
 
-// Whether it looks at the bits of its floats, such as the sign of a zero.
-static bool sees_bits(AlgRef value) {
+bool alg_sees_bits(AlgRef value) {
     return (value->kind == ALG_REINTERPRET && ir_type_is_float(value->operands[0]->type)) ||
            value->op == IR_OP_COPYSIGN || value->op == IR_OP_NEXTAFTER || value->op == IR_OP_ATAN2;
 }
@@ -50,7 +64,7 @@ static void list_operands(Algebra *algebra, AlgRef value, AlgDepth depth) {
     algebra->operands.count = 0;
     for (size_t i = 0; !op && i < value->count; i++)
         VEC_PUSH(algebra->arena, algebra->operands,
-                 (FormTask){value->operands[i], sees_bits(value) ? ALG_EXACT : depth});
+                 (FormTask){value->operands[i], alg_sees_bits(value) ? ALG_EXACT : depth});
     if (op)
         VEC_PUSH(algebra->arena, algebra->chain, (FormTask){value, depth});
     while (algebra->chain.count) {
@@ -61,7 +75,7 @@ static void list_operands(Algebra *algebra, AlgRef value, AlgDepth depth) {
             VEC_PUSH(algebra->arena, algebra->operands, link);
             continue;
         }
-        for (size_t i = 0; i < at->count; i++)
+        for (size_t i = at->kind == ALG_SELECT; i < at->count; i++)
             VEC_PUSH(
                 algebra->arena, algebra->chain,
                 (FormTask){at->operands[i], depth, link.is_negated != (i && at->op == IR_OP_SUB)});
@@ -73,12 +87,13 @@ static FormRef known_form(const FormTask *task) {
 }
 
 static struct NormalForm head_of(AlgRef value, AlgDepth depth) {
-    bool is_typeless = depth != ALG_EXACT && ir_type_is_float(value->type) && !sees_bits(value) &&
+    bool is_typeless = depth != ALG_EXACT && ir_type_is_float(value->type) &&
+                       !alg_sees_bits(value) &&
                        (value->kind == ALG_APPLY || value->kind == ALG_SELECT ||
                         (value->kind == ALG_CAST && value->type.bits >= 16));
     IrOp op = chain_op(value, depth);
     return (struct NormalForm){.kind = FORM_OPERATION,
-                               .value_kind = value->kind,
+                               .value_kind = op ? ALG_APPLY : value->kind,
                                .op = op ? (uint8_t)op : value->op,
                                .ring = ring_of(value->type),
                                .type = is_typeless ? IR_VOID_TYPE : value->type,
@@ -153,7 +168,7 @@ static FormRef set_of(Algebra *algebra, AlgRef value, AlgDepth depth) {
     struct NormalForm head = head_of(value, depth);
     size_t mark = algebra->parts.count;
     bool is_tame = true;
-    int idle_sign = value->op == IR_OP_MAX ? -1 : 1;
+    int idle_sign = head.op == IR_OP_MAX ? -1 : 1;
     VEC_EACH (operand, algebra->operands)
         is_tame &= !known_form(operand)->is_wild || form_infinite_sign(known_form(operand));
     FormRef idle = NULL;
@@ -161,7 +176,7 @@ static FormRef set_of(Algebra *algebra, AlgRef value, AlgDepth depth) {
         FormRef form = known_form(operand);
         bool is_alike = form->kind == FORM_OPERATION && form->op == head.op &&
                         ir_type_equal(form->type, head.type);
-        if (is_tame && is_finite_identity(value->op, operand->value))
+        if (is_tame && is_finite_identity(head.op, operand->value))
             idle = form;
         else if (form_infinite_sign(form) == idle_sign)
             idle = idle ? idle : form;
@@ -170,7 +185,7 @@ static FormRef set_of(Algebra *algebra, AlgRef value, AlgDepth depth) {
         for (size_t i = 0; is_alike && i < form->count; i++)
             form_push(algebra, form->parts[i].form, RATIO_ONE);
     }
-    prune_members(algebra, value->op, mark);
+    prune_members(algebra, head.op, mark);
     if (algebra->parts.count > mark + 1)
         return form_finish(algebra, &head, mark);
     return algebra->parts.count == mark ? idle : algebra->parts.items[--algebra->parts.count].form;
@@ -201,8 +216,30 @@ static FormRef choice_of(Algebra *algebra, AlgRef value, AlgDepth depth, const F
         return operation_of(algebra, &head, parts, 3);
     }
     FormRef gap = form_add(algebra, parts[1], -1, parts[2]);
+    if (form_length(gap, FORM_SUM) > MOST_CHOSEN_TERMS)
+        return NULL;
     FormRef indicator = form_factor(algebra, FORM_INDICATOR, gap->ring, parts[0]);
     return form_add(algebra, parts[2], 1, form_multiply(algebra, depth, indicator, gap));
+}
+
+// A factor that is one of two constants makes the product a choice, which is linear.
+static FormRef product_of(Algebra *algebra, AlgRef value, AlgDepth depth, const FormRef *x) {
+    for (size_t i = 0; i < 2; i++) {
+        FormRef choice = x[i], other = x[!i];
+        Ratio then, otherwise;
+        if (choice->kind != FORM_OPERATION || choice->value_kind != ALG_SELECT ||
+            !form_is_constant(choice->parts[1].form, &then) ||
+            !form_is_constant(choice->parts[2].form, &otherwise) ||
+            form_is_constant(other, &(Ratio){0}))
+            continue;
+        struct NormalForm head = head_of(value, depth);
+        head.value_kind = ALG_SELECT;
+        head.op = IR_OP_UNMODELLED;
+        FormRef parts[] = {choice->parts[0].form, form_scale(algebra, other, then), NULL};
+        parts[2] = form_scale(algebra, other, otherwise);
+        return operation_of(algebra, &head, parts, 3);
+    }
+    return form_multiply(algebra, depth, x[0], x[1]);
 }
 
 // NULL where there is no rule.
@@ -213,7 +250,7 @@ static FormRef interpreted(Algebra *algebra, AlgRef value, AlgDepth depth) {
                                   : set_of(algebra, value, depth);
     if (value->kind == ALG_CONSTANT)
         return form_of_constant(algebra, value);
-    if (value->kind == ALG_ATOM || sees_bits(value))
+    if (value->kind == ALG_ATOM || alg_sees_bits(value))
         return NULL;
     FormRef x[3] = {0};
     for (size_t i = 0; i < 3; i++)
@@ -225,7 +262,7 @@ static FormRef interpreted(Algebra *algebra, AlgRef value, AlgDepth depth) {
     if (value->kind != ALG_APPLY || (depth == ALG_EXACT && is_real(x[0])))
         return NULL;
     if (value->op == IR_OP_MUL)
-        return form_multiply(algebra, depth, x[0], x[1]);
+        return product_of(algebra, value, depth, x);
     if (value->op == IR_OP_BITWISE_NOT)
         return complement(algebra, x[0]);
     if (value->op == IR_OP_SHIFT_LEFT && value->operands[1]->kind == ALG_CONSTANT &&
@@ -251,7 +288,7 @@ static FormRef leaf_of(Algebra *algebra, AlgRef value) {
 // False if it has to wait for its operands.
 static bool settle(Algebra *algebra, AlgRef value, AlgDepth depth) {
     FormRef form;
-    if (is_leaf(value, depth) || alg_is_exhausted(algebra)) {
+    if (is_leaf(value, depth) || form_is_exhausted(algebra, depth)) {
         form = leaf_of(algebra, value);
     } else {
         size_t waiting = algebra->tasks.count;

@@ -5,14 +5,19 @@
 #include <stdlib.h>
 
 enum {
-    MOST_WORK = 12 << 20,
+    MOST_WORK = 15 << 20,
     MOST_DISTRIBUTED = 1 << 13, // terms of one product of sums
     MOST_POWER = 16,
     MOST_DENOMINATORS = 16,
 };
 
+// Multiplying out stops first, and leaves the rest for the cheaper forms.
+bool form_is_exhausted(const Algebra *algebra, AlgDepth depth) {
+    return algebra->work > (depth == ALG_EXPANDED ? MOST_WORK / 3 * 2 : MOST_WORK);
+}
+
 bool alg_is_exhausted(const Algebra *algebra) {
-    return algebra->work > MOST_WORK;
+    return form_is_exhausted(algebra, ALG_EXPANDED);
 }
 
 void form_push(Algebra *algebra, FormRef form, Ratio ratio) {
@@ -62,8 +67,12 @@ FormRef form_finish(Algebra *algebra, const struct NormalForm *head, size_t mark
     form->weight = 1;
     form->is_wild = head->is_wild;
     form->has_indicator = form->kind == FORM_INDICATOR;
+    form->is_positive = is_real(form) && form->kind <= FORM_EXPONENTIAL && !is_zero_form(form);
     for (size_t i = 0; i < count; i++) {
         FormRef part = form->parts[i].form;
+        if (form->kind <= FORM_PRODUCT)
+            form->is_positive &=
+                part->is_positive && (form->kind != FORM_SUM || form->parts[i].ratio.top > 0);
         form->weight = added_weight(form->weight, part->weight);
         form->is_wild |= part->is_wild && is_real(form);
         form->has_indicator |= part->has_indicator && form->kind <= FORM_PRODUCT;

@@ -2,7 +2,6 @@
 #include "analyzer/compare/algebra/forms.h"
 #include "ir/gpu_scalar.h"
 #include "ir/scalar_inline.h"
-#include "ir/support/map.h"
 
 Algebra *algebra_new(Arena *arena) {
     Algebra *algebra = ARENA_NEW(arena, Algebra);
@@ -118,7 +117,17 @@ bool alg_commutes(IrOp op, IrType type) {
     }
 }
 
-// These two give NULL where they have no rule.
+// These three give NULL where they have no rule.
+static AlgRef by_power_of_two(Algebra *algebra, IrOp op, AlgRef a, int64_t divisor) {
+    bool rounds_down = op >= IR_OP_FLOORDIV || a->type.code != IR_INT || divisor == 1;
+    if (divisor <= 0 || divisor & (divisor - 1) || !rounds_down)
+        return NULL;
+    bool is_quotient = op == IR_OP_DIV || op == IR_OP_FLOORDIV;
+    IrScalar by = {.i = is_quotient ? __builtin_ctzll(divisor) : divisor - 1};
+    return alg_binary(algebra, is_quotient ? IR_OP_SHIFT_RIGHT : IR_OP_BITWISE_AND, a,
+                      alg_constant(algebra, a->type, by));
+}
+
 static AlgRef with_integer(Algebra *algebra, IrOp op, AlgRef a, AlgRef constant) {
     uint64_t number = constant->number;
     bool is_ones = number == ir_scalar_wrap(a->type, UINT64_MAX).u;
@@ -130,8 +139,7 @@ static AlgRef with_integer(Algebra *algebra, IrOp op, AlgRef a, AlgRef constant)
     case IR_OP_SHIFT_LEFT:
     case IR_OP_SHIFT_RIGHT: return number ? NULL : a;
     case IR_OP_MUL: return !number ? constant : number == 1 ? a : NULL;
-    case IR_OP_DIV:
-    case IR_OP_FLOORDIV: return number == 1 ? a : NULL;
+    case IR_OP_DIV ... IR_OP_FLOORMOD: return by_power_of_two(algebra, op, a, constant->constant.i);
     case IR_OP_BITWISE_AND: return !number ? constant : is_ones ? a : NULL;
     case IR_OP_BITWISE_OR: return !number ? a : is_ones ? constant : NULL;
     case IR_OP_EQ: return a->type.code != IR_BOOL ? NULL : number ? a : alg_not(algebra, a);
@@ -153,7 +161,8 @@ static AlgRef with_float(Algebra *algebra, IrOp op, AlgRef a, double number) {
     return NULL;
 }
 
-// Comparisons become <, <= and ==, and of integers only < and ==. Logic becomes bitwise.
+// Comparisons become <, <= and ==, and of integers only < and ==, with any constant on the right.
+// Logic becomes bitwise.
 static AlgRef respelled(Algebra *algebra, IrOp op, AlgRef a, AlgRef b) {
     if (op == IR_OP_GT || op == IR_OP_GE)
         return alg_binary(algebra, op == IR_OP_GT ? IR_OP_LT : IR_OP_LE, b, a);
@@ -164,6 +173,10 @@ static AlgRef respelled(Algebra *algebra, IrOp op, AlgRef a, AlgRef b) {
         return NULL;
     if (op == IR_OP_LE || op == IR_OP_NE)
         return alg_not(algebra, alg_binary(algebra, op == IR_OP_LE ? IR_OP_LT : IR_OP_EQ, b, a));
+    IrScalar next;
+    if (op == IR_OP_LT && a->kind == ALG_CONSTANT && ir_type_is_integer(a->type) &&
+        !ir_scalar_ring(IR_OP_ADD, a->type, a->constant, (IrScalar){.i = 1}, &next))
+        return alg_not(algebra, alg_binary(algebra, op, b, alg_constant(algebra, a->type, next)));
     if (a == b && (op == IR_OP_LT || op == IR_OP_EQ))
         return alg_bool(algebra, op == IR_OP_EQ);
     return NULL;
@@ -346,10 +359,10 @@ AlgRef alg_rebuild(Algebra *algebra, AlgRef node, const AlgRef *operands) {
     }
 }
 
-AlgRef alg_substitute(Algebra *algebra, AlgRef value, AlgRef (*replace)(AlgRef atom, void *context),
-                      void *context) {
-    Arena *scratch = arena_new(algebra->arena);
-    Map done = {0};
+AlgRef alg_rewrite(Arena *arena, Map *done, AlgRef value,
+                   AlgRef (*rewrite)(AlgRef node, const AlgRef *operands, void *context),
+                   void *context) {
+    Arena *scratch = arena_new(arena);
     AlgRefs pending = {0}, operands = {0};
     VEC_PUSH(scratch, pending, value);
     while (pending.count) {
@@ -357,19 +370,37 @@ AlgRef alg_substitute(Algebra *algebra, AlgRef value, AlgRef (*replace)(AlgRef a
         size_t waiting = pending.count;
         operands.count = 0;
         for (size_t i = 0; i < node->count; i++) {
-            VEC_PUSH(scratch, operands, map_get(&done, node->operands[i]));
+            VEC_PUSH(scratch, operands, map_get(done, node->operands[i]));
             if (!operands.items[i])
                 VEC_PUSH(scratch, pending, node->operands[i]);
         }
         if (pending.count > waiting)
             continue;
         pending.count--;
-        if (map_get(&done, node))
-            continue;
-        AlgRef rebuilt = node->count ? alg_rebuild(algebra, node, operands.items) : node;
-        map_put(scratch, &done, node, node->kind == ALG_ATOM ? replace(rebuilt, context) : rebuilt);
+        if (!map_get(done, node))
+            map_put(arena, done, node, rewrite(node, operands.items, context));
     }
-    AlgRef result = map_get(&done, value);
+    arena_free(scratch);
+    return map_get(done, value);
+}
+
+typedef struct {
+    Algebra *algebra;
+    AlgRef (*replace)(AlgRef atom, void *context);
+    void *context;
+} AtomReplacement;
+
+static AlgRef with_atoms_replaced(AlgRef node, const AlgRef *operands, void *context) {
+    const AtomReplacement *how = context;
+    AlgRef rebuilt = node->count ? alg_rebuild(how->algebra, node, operands) : node;
+    return node->kind == ALG_ATOM ? how->replace(rebuilt, how->context) : rebuilt;
+}
+
+AlgRef alg_substitute(Algebra *algebra, AlgRef value, AlgRef (*replace)(AlgRef atom, void *context),
+                      void *context) {
+    Arena *scratch = arena_new(algebra->arena);
+    AlgRef result = alg_rewrite(scratch, &(Map){0}, value, with_atoms_replaced,
+                                &(AtomReplacement){algebra, replace, context});
     arena_free(scratch);
     return result;
 }

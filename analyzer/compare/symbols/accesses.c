@@ -1,7 +1,7 @@
 // Loads, stores and atomic operations. The checker has shown them free of races and in bounds.
 #include "analyzer/compare/symbols/trace.h"
 
-enum { MOST_CANDIDATES = 1 << 12, MOST_INDEX_WEIGHT = 64 };
+enum { SMALL_TABLE = 32, MOST_CANDIDATES = 1 << 12, MOST_INDEX_WEIGHT = 64 };
 
 typedef struct {
     const Memory *memory;
@@ -104,7 +104,9 @@ static AlgRef load(SymbolTrace *t, const SymbolPlace *place) {
     SymbolStorage *storage = place->storage;
     if (!place->index)
         return cells_read(t, storage, (uint64_t)place->bit, place->type);
-    if (storage->input && ir_type_equal(storage->type, place->type))
+    // A large input is a function of the position, which the cells' own symbols know nothing of.
+    if (storage->input && ir_type_equal(storage->type, place->type) &&
+        storage->bits / place->width > SMALL_TABLE)
         return alg_function(t->algebra, place->type, storage->input, 0, &place->index, 1);
     uint64_t position = count_candidates(t, place) - 1;
     AlgRef value = cells_read(t, storage, position * place->width, place->type);
