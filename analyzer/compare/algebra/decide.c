@@ -31,7 +31,8 @@ static Sameness compare_quickly(Algebra *algebra, AlgRef a, AlgRef b) {
     unsigned traits = a->traits | b->traits;
     if (a == b || (traits & HOLDS_INTEGER_OP && have_one_form(algebra, a, b, ALG_EXACT)))
         return SAME_BIT_FOR_BIT;
-    return have_one_form(algebra, a, b, ALG_FLAT) ? proved(algebra, traits) : SAME_UNPROVED;
+    bool are_equal = are_one_position(algebra, a, b) || have_one_form(algebra, a, b, ALG_FLAT);
+    return are_equal ? proved(algebra, traits) : SAME_UNPROVED;
 }
 
 // `given` and `model` are optional.

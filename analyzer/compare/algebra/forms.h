@@ -25,6 +25,7 @@ typedef enum {
     FORM_INFINITY,
     FORM_LEAF,      // the value `key`
     FORM_OPERATION, // what a value with these fields makes of its parts
+    FORM_MEMBERS,   // no factor: see positions.c
 } FormKind;
 
 typedef const struct NormalForm *FormRef;
@@ -75,6 +76,7 @@ struct Algebra {
     Map samples, sampled, rewritten[2];
     unsigned failed_lemmas;
     bool has_inexact_lemma;
+    Map positions[4]; // for each way to choose among extremes
     struct Z3 *z3;
     unsigned solver_calls, solver_failures;
 };
@@ -150,6 +152,11 @@ FormRef form_of(Algebra *algebra, AlgRef value, AlgDepth depth);
 
 // Whether it looks at the bits of its floats, such as the sign of a zero.
 bool alg_sees_bits(AlgRef value);
+
+// ---- positions.c
+
+// Whether both find the extreme of the same values, and settle ties alike.
+bool are_one_position(Algebra *algebra, AlgRef a, AlgRef b);
 
 // ---- samples.c
 

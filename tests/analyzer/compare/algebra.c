@@ -301,7 +301,8 @@ static void try_near_misses(IrType type) {
     size_t proved = 0, refused = 0;
     for (int i = 0; i < 20000 && alg_solver_operations(g) < 40; i++) {
         Specimen a = specimen(g, type, 2, &seed), b = specimen(g, type, 1, &seed);
-        if (a.value == b.value || !a.is_defined[0] || !b.is_defined[0] || !agree(&a, &b, 3))
+        if (a.value == b.value || !a.is_defined[0] || !b.is_defined[0] ||
+            !agree(&a, &b, i % 8 ? POINTS : 3))
             continue;
         bool is_proved = alg_compare(g, a.value, b.value, NULL).sameness;
         cr_assert(!is_proved || agree(&a, &b, POINTS), "pair %d", i);

@@ -140,6 +140,22 @@ Test(symbols, a_maximum_by_branches) {
            "100", "99");
 }
 
+Test(symbols, argmax_in_any_order_that_settles_ties_alike) {
+    expect(SAME_OVER_REALS, "A: " F32("64") ", B: " I32("1"),
+           SCRATCH(
+               "M", "1",
+               "float32") " M[0] = A[0]\n B[0] = 0\n"
+                          " for i in range(1, 64):\n  if A[i] > M[0]:\n   M[0] = A[i]\n   B[0] = i",
+           SCRATCH("M", "64", "float32") SCRATCH(
+               "P", "64",
+               "int32") " for i in range(64):\n  M[i] = A[i]\n  P[i] = i\n"
+                        " for k in range(6):\n  for i in range(32 >> k):\n   j = i + (32 >> k)\n"
+                        "   P[i] = T.Select(M[i] > M[j] or M[i] == M[j] and %s, P[i], P[j])\n"
+                        "   M[i] = T.max(M[i], M[j])\n"
+                        " B[0] = P[0]",
+           "P[i] < P[j]", "i < j");
+}
+
 Test(symbols, values_survive_a_copy_in_another_type) {
     expect(SAME_BIT_FOR_BIT, "A: T.Buffer((8,), 'float16'), B: T.Buffer((8,), 'float16')",
            " for i in range(8): B[i] = A[i] * A[i]",
