@@ -1,6 +1,7 @@
 // Tries the methods in turn, the cheapest first.
 #include "analyzer/compare/compare.h"
 
+#include "analyzer/compare/proof/proof.h"
 #include "analyzer/compare/search/search.h"
 #include "analyzer/compare/symbols/symbols.h"
 #include "analyzer/run/pairing.h"
@@ -46,7 +47,9 @@ static bool take_counterexample(Equivalence *result, const Counterexample *count
 }
 
 static void try_methods(Arena *arena, const KernelPair *pair, Equivalence *result) {
-    if (take_counterexample(result, search_difference(arena, pair, (Partings){0})))
+    EqualityProof general = prove_equal(arena, pair);
+    if (take_proof(arena, result, &general) ||
+        take_counterexample(result, search_difference(arena, pair, general.partings)))
         return;
     EqualityProof on_symbols = prove_on_symbols(arena, pair);
     if (!take_proof(arena, result, &on_symbols))

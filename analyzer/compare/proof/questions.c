@@ -1,0 +1,152 @@
+// Whether a condition holds, by the cheapest means: samples, ranges, the canonical form, a few
+// cases, and last the solvers.
+#include "analyzer/compare/proof/indices.h"
+#include "analyzer/prove/enumerate.h"
+
+enum {
+    MOST_CASES = 256,
+    MOST_TRIED = 1 << 18, // points times terms
+    MOST_SOLVER_FAILURES = 3,
+    EFFORT_OF_A_SOLVER = 400,
+    EFFORT_OF_A_TERM = 3
+};
+
+bool index_is_exhausted(const Indices *ix) {
+    return ix->effort + ix->prover->operations + EFFORT_OF_A_TERM * ix->terms->all.count >
+           ix->allowance;
+}
+
+static bool is_refuted(Indices *ix, Term known, Term goal) {
+    return samples_where(ix, known) & samples_where(ix, term_not(ix->terms, goal));
+}
+
+bool index_is_evident(Indices *ix, Term known, Term goal) {
+    if (term_is_constant(goal) || term_includes(known, goal))
+        return goal != ix->terms->zero || known == goal;
+    if (index_is_exhausted(ix) || is_refuted(ix, known, goal))
+        return false;
+    if (goal->kind == TERM_ALL) {
+        for (size_t i = 0; i < goal->count; i++) {
+            if (!index_is_evident(ix, known, goal->args[i]))
+                return false;
+        }
+        return true;
+    }
+    Term plain = index_canonical(ix, goal);
+    if (plain == ix->terms->one || ranges_prove(ix->prover, known, goal))
+        return true;
+    Term both = term_and(ix->terms, known, index_canonical(ix, known));
+    return (plain != goal || both != known) && ranges_prove(ix->prover, both, plain);
+}
+
+// The atom that a comparison sets against a constant, if it has few values; else NULL.
+static Term compared_atom(Term condition) {
+    bool compares = condition->kind >= TERM_NONNEGATIVE && condition->kind <= TERM_NONZERO;
+    Term atom =
+        compares && term_parts(condition->args[0]) == 1 ? term_part(condition->args[0], 0) : NULL;
+    return atom && atom->range.hi - atom->range.lo < MOST_CASES ? atom : NULL;
+}
+
+static bool compares(Term condition, Term atom) {
+    for (size_t i = 0; i < term_conjuncts(condition); i++) {
+        if (compared_atom(term_conjunct(condition, i)) == atom)
+            return true;
+    }
+    return false;
+}
+
+// The copies of an unrolled statement share a range out by its digits. This is one of them.
+static Term deciding_digit(Term any) {
+    Term first = any->args[0];
+    for (size_t i = 0; i < term_conjuncts(first); i++) {
+        Term atom = compared_atom(term_conjunct(first, i));
+        for (size_t j = 1; atom && j < any->count; j++) {
+            if (compares(any->args[j], atom))
+                return atom;
+        }
+    }
+    return NULL;
+}
+
+static bool holds_in_cases(Indices *ix, Term known, Term goal, Term digit) {
+    Terms *terms = ix->terms;
+    for (Wide value = digit->range.lo; value <= digit->range.hi; value++) {
+        Term constant = term_constant(terms, value);
+        Term rest = term_substitute(terms, goal, digit, constant);
+        if (!index_holds(ix, term_and(terms, known, term_eq(terms, digit, constant)), rest))
+            return false;
+    }
+    return true;
+}
+
+static bool solver_proves(Indices *ix, Term known, Term goal) {
+    if (ix->solver_failures >= MOST_SOLVER_FAILURES)
+        return false;
+    ix->effort += EFFORT_OF_A_SOLVER;
+    ix->prover->spent = (Spending){0};
+    SolutionKind kind = prover_prove(ix->prover, known, goal).kind;
+    ix->solver_failures += kind == SOLUTION_UNKNOWN;
+    return kind == SOLUTION_NONE;
+}
+
+bool index_holds(Indices *ix, Term known, Term goal) {
+    Terms *terms = ix->terms;
+    if (goal == terms->one || index_is_exhausted(ix) || is_refuted(ix, known, goal))
+        return goal == terms->one;
+    Term digit = goal->kind == TERM_ANY ? deciding_digit(goal) : NULL;
+    if (digit && !term_includes(known, goal)) {
+        // The digits of a small range may depend on each other, which cases would not see.
+        Term slice = index_linked(ix, known, vars_of(ix, goal));
+        const Values *truths = enumerate(ix->prover, (Enumeration){goal, slice, MOST_TRIED});
+        return truths->complete ? !truths->count || truths->items[0]
+                                : holds_in_cases(ix, known, goal, digit);
+    }
+    if (index_is_evident(ix, known, goal))
+        return true;
+    known = vars_of(ix, goal)->count ? index_linked(ix, known, vars_of(ix, goal)) : known;
+    Term question = index_tuple(ix, (Term[]){known, goal}, 2);
+    Term answer = map_get(&ix->answers, question);
+    if (!answer) {
+        bool holds = !is_refuted(ix, known, goal) && solver_proves(ix, known, goal);
+        answer = holds ? terms->one : terms->zero;
+        map_put(ix->arena, &ix->answers, question, answer);
+    }
+    return answer == terms->one;
+}
+
+bool index_equal(Indices *ix, Term known, Term a, Term b) {
+    if (a == b)
+        return true;
+    Term gap = index_canonical(ix, term_sub(ix->terms, a, b));
+    if (term_is_constant(gap))
+        return !gap->constant;
+    return index_holds(ix, known, term_eq(ix->terms, a, b));
+}
+
+Term index_reduce(Indices *ix, Term known, Term condition) {
+    Terms *terms = ix->terms;
+    if (term_is_constant(condition))
+        return condition;
+    if (term_includes(known, term_not(terms, condition)))
+        return terms->zero;
+    TermVec open = {.items = (Term[TERM_MAX_ARGS]){0}};
+    for (size_t i = 0; i < term_conjuncts(condition); i++) {
+        Term part = term_conjunct(condition, i);
+        if (index_is_evident(ix, known, part))
+            continue;
+        if (index_is_evident(ix, known, term_not(terms, part)))
+            return terms->zero;
+        open.items[open.count++] = part;
+    }
+    return term_all(terms, open);
+}
+
+Term index_decide(Indices *ix, Term known, Term condition) {
+    Terms *terms = ix->terms;
+    condition = index_reduce(ix, known, condition);
+    if (term_is_constant(condition))
+        return condition;
+    if (index_holds(ix, known, condition))
+        return terms->one;
+    return index_holds(ix, known, term_not(terms, condition)) ? terms->zero : condition;
+}
