@@ -110,6 +110,7 @@ def test_the_keyboard_moves_folds_and_finds(page):
     assert page.cursor("ir") == "for j in range(8):! 1 line"
     page.press("/", "a[a", Keys.ESCAPE)
     assert page.cursor("ir") == "B[j] = A[A[j]]"
+    assert page.one("#search").get_property("value") == "a[a"
     page.press("/", "B[", Keys.ENTER)
     assert page.texts("#hits") == ["3 of 4"]
     assert page.cursor("source") == "B[i] = A[i + 1]"
@@ -130,9 +131,12 @@ def test_passes_show_what_each_changed(page):
     for name, value in ("1_start", "A[i] * 2"), ("2_right", "A[i] + A[i]"), ("3_wrong", "A[i] * 3"):
         page.script(f"{name}.py", kernel("for i in range(8):", f"    B[i] = {value}"))
     page.open(page.folder)
+    assert page.texts("#step b, #step .pill") == ["3_wrong.py", "≠ differs"]
+    assert page.texts("#changes .row.differs .text") == ["      the results part here"]
+    assert "after: B[i] = A[i] * 3" in page.one("#remarks").text
     page.one("#files-0").click()
     page.press("]")
-    assert page.texts("#step b") == ["2_right.py"]
+    assert page.texts("#step b, #step .pill") == ["2_right.py", "= equal"]
     assert page.texts("#changes .changed .edit, #changes .was .edit") == ["+ A[i]", "* 2"]
     page.one("#changes .changed .text").click()
     assert page.cursor("ir") == "B[i] = A[i] + A[i]"

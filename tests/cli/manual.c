@@ -54,3 +54,19 @@ Test(manual, contracts) {
 Test(manual, splines) {
     run_page(SOURCE_DIR "/docs/spline.md");
 }
+
+Test(manual, readme) {
+    run_page(SOURCE_DIR "/README.md");
+}
+
+Test(manual, pipelines) {
+    run_page(SOURCE_DIR "/docs/pipelines.md");
+}
+
+Test(manual, tilelang) {
+    run_page(SOURCE_DIR "/docs/tilelang.md");
+}
+
+Test(manual, tirx) {
+    run_page(SOURCE_DIR "/docs/tirx.md");
+}

@@ -64,3 +64,34 @@ Test(diff, whole_functions_come_and_go) {
     cr_expect(says(&drawing, "+ function host") && says(&drawing, "+ kernel reverse"));
     cr_expect(says(&drawing, "− function main"), "%s", drawing.words);
 }
+
+#define TWO_STAGES(first)                                                                          \
+    OVER("A", "B")                                                                                 \
+    "    C = T.alloc_buffer((8, 8), 'int32')\n"                                                    \
+    "    for i, j in T.grid(8, 8):\n        C[i, j] = " first "\n"                                 \
+    "    for i, j in T.grid(8, 8):\n        B[i, j] = C[j, i]\n"
+
+Test(diff, an_equal_rewrite_is_said_to_be_and_has_no_mark) {
+    Drawing drawing = diff(TWO_STAGES("A[i, j] * 2"), TWO_STAGES("A[i, j] + A[i, j]"));
+    cr_expect(says(&drawing, "compare says equal: main, bit for bit"), "%s", drawing.words);
+    cr_expect_eq(count_texts(&drawing, "≠"), 0);
+}
+
+Test(diff, the_statement_where_the_results_part_is_marked) {
+    Drawing drawing = diff(TWO_STAGES("A[i, j] * 2"), TWO_STAGES("A[i, j] * 3"));
+    cr_expect(says(&drawing, "≠ compare says differs: B["), "%s", drawing.words);
+    cr_expect(says(&drawing, "was C[i, j] = A[i, j] * 2 ≠ the results part here for i"), "%s",
+              drawing.words);
+    cr_expect_eq(count_texts(&drawing, "the results part here"), 1);
+}
+
+Test(diff, a_faulty_kernel_is_not_compared) {
+    Drawing drawing = diff(WITH_BARRIER, MISSING_BARRIER);
+    cr_expect(says(&drawing, "≟ compare says unknown: main: kernel.py has an error"), "%s",
+              drawing.words);
+}
+
+Test(diff, without_the_check_there_is_no_verdict) {
+    Drawing drawing = draw((VizRequest){script(COPY), script(COPY), .unchecked = true});
+    cr_expect(!says(&drawing, "compare"));
+}

@@ -8,7 +8,7 @@ typedef struct {
     Arena *arena;
     MarkedListing listing;
     Map culprits; // as they are listed
-    Map covered;  // what lies within a culprit that is no access
+    Map covered;  // what lies within a culprit that is no access, or is not modelled
     Map holders;  // each node to itself if it holds a culprit, and else to the lister
     Map passage_of, latest;
     Passage *passage; // being printed
@@ -56,7 +56,8 @@ static IrWalk cover(IrRef node, void *context) {
 static void note_culprits(Lister *lister, const Marks *marks) {
     VEC_EACH (mark, marks->all) {
         IrRef culprit = listed_node(&lister->listing, (*mark)->site.node);
-        if (map_add(lister->arena, &lister->culprits, culprit) && !is_access(culprit))
+        map_add(lister->arena, &lister->culprits, culprit);
+        if (!is_access(culprit) || (*mark)->rules > 1)
             ir_walk(lister->arena, culprit, cover, lister);
     }
 }

@@ -323,7 +323,9 @@ class Report {
     });
     byId("search").addEventListener("keydown", (event) => {
       if (event.key === "Enter") this.#moveToHit(event.shiftKey ? -1 : 1);
-      if (event.key === "Escape") byId("ir").focus();
+      if (event.key !== "Escape") return;
+      event.preventDefault(); // the browser would empty the field
+      byId("ir").focus();
     });
   }
 
