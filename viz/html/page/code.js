@@ -31,9 +31,9 @@ function* runs(layer, from, to) {
   }
 }
 
-function paint({ text, spans = [] }, query, isLit) {
+function paint({ text, spans = [], isRemark }, query, isLit) {
   const inks = Array(text.length).fill(""), marks = Array(text.length).fill(null);
-  for (const token of text.matchAll(TOKENS)) {
+  for (const token of isRemark ? [] : text.matchAll(TOKENS)) {
     const kind = TOKEN_CLASSES[token.slice(1).findIndex(Boolean)];
     inks.fill(kind, token.index, token.index + token[0].length);
   }

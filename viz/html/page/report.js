@@ -78,13 +78,15 @@ class Report {
   #showTotals() {
     const functions = this.files.flatMap((file) => file.functions);
     const unread = this.files.filter((file) => file.error).length;
-    const differing = this.files.filter((file) => file.step?.judgements[0]?.verdict === "differs").length;
+    const [differing, unproved] = ["differs", "unknown"].map((verdict) =>
+      this.files.filter((file) => file.step?.judgements[0]?.verdict === verdict).length);
     const counts = SEVERITIES.map((style) => [style, this.findings.filter((finding) => finding.style === style).length])
       .filter(([, count]) => count);
     const isChecked = functions.some((fn) => fn.summary);
     fill(byId("totals"),
       counts.map(([style, count]) => pill(style, counted(count, style))),
       differing && pill("differs", `${counted(differing, "step")} with another result`),
+      unproved && pill("unmatched", `${counted(unproved, "step")} not proved equal`),
       unread && pill("error", `${counted(unread, "file")} not read`),
       isChecked && !counts.length && !unread && pill("proved", "no fault"),
       make("span.remark", {}, `${counted(functions.length, "function")} in ${counted(this.files.length, "file")}`,
