@@ -10,6 +10,7 @@ typedef struct {
     IrScalar value; // of a scalar parameter
     uint8_t *data;  // of a buffer or pointer: its storage, little-endian, updated in place
     size_t bytes;
+    bool is_read_only; // the caller knows that nothing writes it, so its reads can't race
 } ExecArgument;
 
 typedef struct {
@@ -100,10 +101,11 @@ typedef struct {
     ExecArgument *arguments; // one for each parameter
     VEC(ExecSize) sizes;     // a value for each of ir_size_vars
     BarrierMode barriers;
-    uint64_t step_limit; // about one step a simple statement and thread; 0 means none
-    bool in_float64;     // every float, in the arguments' storage too, is a float64
-    bool keep_going;     // after a fault: a bad read gives zero and a bad write is dropped
-    bool track_inputs;   // find out whether an argument's value steers the run
+    uint64_t step_limit;  // about one step a simple statement and thread; 0 means none
+    bool in_float64;      // every float, in the arguments' storage too, is a float64
+    bool keeps_constants; // even so, a float constant is rounded to its own type
+    bool keep_going;      // after a fault: a bad read gives zero and a bad write is dropped
+    bool track_inputs;    // find out whether an argument's value steers the run
     // Optional: only these blocks run, and the run ends with its first launch.
     VEC(uint32_t) blocks;
     bool skips_float_tiles; // teams compute none, so only the synchronisation means anything

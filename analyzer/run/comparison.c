@@ -75,8 +75,9 @@ static void allow_for_narrower_types(const Sides *sides, const bool *undefined,
 }
 
 // False if that run does not finish.
-static bool values_in_float64(Arena *arena, ResultOf result, Array *values) {
+static bool values_in_float64(Arena *arena, ResultOf result, bool keeps_constants, Array *values) {
     ExecRequest wide = execution_again(arena, result.execution, true);
+    wide.keeps_constants = keeps_constants;
     if (exec_run(arena, &wide).status != EXEC_FINISHED)
         return false;
     *values = arguments_result(arena, &result.execution->arguments, &wide, result.parameter);
@@ -93,6 +94,13 @@ static double largest_error(const Array *values, const Array *exact, const bool 
     return largest;
 }
 
+// A reference may also be far from its run in float64 since an input equals a constant only here.
+static bool rounds_at_all(Arena *arena, const Sides *sides, const bool *undefined) {
+    Array exact;
+    return !values_in_float64(arena, sides->reference, true, &exact) ||
+           largest_error(&sides->expected, &exact, undefined) > 0;
+}
+
 // A long sum in a narrow type is far from its own exact value. A kernel that computes the same in
 // float64 need not be nearer to such a reference than that.
 static void allow_for_reference_error(const Sides *sides, const bool *undefined,
@@ -100,13 +108,14 @@ static void allow_for_reference_error(const Sides *sides, const bool *undefined,
     Arena *scratch = arena_new(sides->arena);
     Array exact, own;
     Tolerance tolerance = comparison->tolerance;
-    if (values_in_float64(scratch, sides->reference, &exact))
+    if (values_in_float64(scratch, sides->reference, false, &exact))
         tolerance.absolute =
             fmax(tolerance.absolute,
                  REFERENCE_ERRORS * largest_error(&sides->expected, &exact, undefined));
     Difference difference = arrays_compare(&sides->values, &sides->expected, tolerance, undefined);
-    if (!difference.mismatches && values_in_float64(scratch, sides->own, &own) &&
-        !arrays_compare(&own, &exact, tolerance_for(comparison->type), undefined).mismatches) {
+    if (!difference.mismatches && values_in_float64(scratch, sides->own, false, &own) &&
+        !arrays_compare(&own, &exact, tolerance_for(comparison->type), undefined).mismatches &&
+        rounds_at_all(scratch, sides, undefined)) {
         comparison->tolerance = tolerance;
         comparison->difference = difference;
     }

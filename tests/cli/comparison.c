@@ -138,3 +138,36 @@ Test(comparison, what_back_ends_disagree_on_is_neither_proved_nor_refuted) {
         assert_contains(outcome.out, "0 refuted, 1 unknown");
     }
 }
+
+Test(comparison, tries_other_values_once_the_seeds_agree) {
+    kernel("d/1.py", "int32", "int32", " for i in range(4): B[i] = T.min(A[i], 127)\n");
+    kernel("d/2.py", "int32", "int32",
+           " for i in range(4): B[i] = T.Select(A[i] < 126, A[i], 127)\n");
+    Outcome outcome = against();
+    assert_status(outcome, 1);
+    assert_contains(outcome.out, "] is 127, expected 126\n");
+    assert_contains(outcome.out, "the seed's values agree; this is trial ");
+    cr_expect_str_eq(against().out, outcome.out);
+    // A saved result is that of the seed's values.
+    outcome = TIRLINT("run", "--no-db", "d/2.py", "--against", "d/1.py", "--output", "B=b.npy");
+    assert_status(outcome, 0);
+    assert_lacks(outcome.out, "trial");
+    kernel("d/2.py", "int32", "int32",
+           " for i in range(4): B[i] = T.Select(A[i] < 127, A[i], 127)\n");
+    outcome = against();
+    assert_status(outcome, 0);
+    assert_contains(outcome.out, "they also agree in ");
+}
+
+Test(comparison, tries_the_sizes_beside_a_tile_unless_they_are_set) {
+    const char *sized =
+        PRELUDE "@T.prim_func\ndef main(a: T.handle):\n n = T.int32()\n"
+                " A = T.match_buffer(a, (n,), 'float32')\n for i in range(%s): A[i] = 2.0\n";
+    scratch_file("d/1.py", arena_format(test_arena(), sized, "n"));
+    scratch_file("d/2.py", arena_format(test_arena(), sized, "n // 32 * 32 + T.min(n % 32, 30)"));
+    Outcome outcome = TIRLINT("run", "--no-db", "d/2.py", "--against", "d/1.py", "--format=json");
+    assert_status(outcome, 1);
+    cr_expect_eq(json_at(outcome.out, "sizes/n")->valueint, 31);
+    cr_expect_str_eq(json_at(outcome.out, "trial")->valuestring, "other random values");
+    assert_status(TIRLINT("run", "--no-db", "d/2.py", "--against", "d/1.py", "--set", "n=62"), 0);
+}

@@ -38,7 +38,8 @@ static void walk_callee(PlanWalk *walk, IrRef callee, IrList arguments) {
     walk->function = caller;
 }
 
-static bool touches_no_memory(IrRef call) {
+// Named barriers are not among these: their rounds may pair the iterations of two loops.
+static bool is_harmless(IrRef call) {
     IrOp op = call->call.op;
     if (op == IR_OP_UNMODELLED || op == IR_OP_FUNCTION)
         return false;
@@ -46,7 +47,7 @@ static bool touches_no_memory(IrRef call) {
            op == IR_OP_STORAGE_SYNC ||
            (op >= IR_OP_THREAD_INVARIANT && op <= IR_OP_WARP_SHUFFLE_XOR) ||
            (op >= IR_OP_ALLOCATE && op <= IR_OP_THREAD_RANK) ||
-           (op >= IR_OP_COMMIT && op <= IR_OP_MEET) || op == IR_OP_ALIGNED;
+           (op >= IR_OP_COMMIT && op <= IR_OP_FENCE) || op == IR_OP_ALIGNED;
 }
 
 typedef struct {
@@ -67,7 +68,7 @@ static void survey_call(StepSurvey *survey, IrRef call) {
     IrOp op = call->call.op;
     IrList arguments;
     IrRef callee = ir_callee(walk->plan->module, call, &arguments);
-    if (!callee && touches_no_memory(call))
+    if (!callee && is_harmless(call))
         return;
     survey->step->is_plain_store = false;
     if (callee) {

@@ -11,7 +11,8 @@ enum {
     STEPS_A_RUN = 1 << 21, // a longer run is replaced by slices
     SEARCH_STEPS = 32 << 20,
     HINT_STEPS = 8 << 20,
-    POLISH_STEPS = 24 << 20, // to make a difference small, and again to make it simple
+    SHRINKING_STEPS = 24 << 20,
+    SIMPLIFYING_STEPS = 96 << 20,
     MOST_HINTS = 8,
     RECIPES_A_HINT = 12,
     MOST_LISTED = 4, // elements of an input that the reason spells out
@@ -110,7 +111,7 @@ static const char *describe(Arena *arena, const Rig *rig, const Parting *parting
 }
 
 static const Counterexample *polish(Arena *arena, Probe *probe, Sighting *sighting) {
-    probe->budget = POLISH_STEPS;
+    probe->budget = SHRINKING_STEPS;
     sighting_shrink_sizes(sighting);
     Rig *rig = sighting->rig;
     const Arguments *before = &rig->sides[PROBE_BEFORE];
@@ -119,7 +120,7 @@ static const Counterexample *polish(Arena *arena, Probe *probe, Sighting *sighti
                            before->function->function.params.items[sighting->cell.parameter]};
     // Values tell the statements apart, and simple ones would not.
     find_origins(rig, sighting->cell, &parting.before, &parting.after);
-    probe->budget = POLISH_STEPS;
+    probe->budget = SIMPLIFYING_STEPS;
     sighting_simplify(sighting);
     Shape index = shape_index(arena, values->shape, sighting->cell.position);
     for (size_t i = 0; i < index.rank; i++)

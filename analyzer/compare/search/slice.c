@@ -7,7 +7,7 @@
 #include "ir/query.h"
 #include "ir/walk.h"
 
-enum { STEPS_A_BOX = 24, WORDS_A_STEP = 8 };
+enum { STEPS_A_BOX = 24, WORDS_A_STEP = 8, SHORT_RANGE = 2048, WIDEST_GAP = 32 };
 
 typedef struct {
     Arena *arena;
@@ -74,13 +74,15 @@ static bool units_in_box(BoxSearch *search, IrInterval *units) {
            plan_may_run(slicer->plan, search->step);
 }
 
-// A range with no more units than the box has reads is taken whole.
+// A range is taken whole if the box has about as many reads. In a large storage, the narrow gaps of
+// a short range are not worth the search.
 static void want_reads(BoxSearch *search) {
     PlanStorage *storage = search->access->storage;
     IrInterval units;
     if (!units_in_box(search, &units) || !has_unit(search->slicer, storage, units, false))
         return;
     double reads = (double)search->access->width / (double)storage->unit;
+    reads *= storage->units > SHORT_RANGE && size_of_range(units) <= SHORT_RANGE ? WIDEST_GAP : 1;
     for (size_t i = 0; i < search->order.count; i++)
         reads *= size_of_range(search->order.items[i]->now);
     PlanLoop *loop = first_divisible(&search->order);

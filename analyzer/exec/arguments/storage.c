@@ -77,8 +77,9 @@ static ExecArgument argument_for(Arena *arena, const Parameter *parameter, bool 
     ExecArgument argument = {.bytes = (parameter->span * ir_type_storage_bits(type) + 7) / 8};
     if (parameter->is_lent && ir_type_equal(type, values.type) &&
         argument.bytes == values.count * array_item_size(type))
-        return (ExecArgument){.data = values.data, .bytes = argument.bytes};
+        return (ExecArgument){.data = values.data, .bytes = argument.bytes, .is_read_only = true};
     argument.data = arena_array(arena, argument.bytes, 1);
+    argument.is_read_only = parameter->is_lent;
     if (parameter->live) {
         store_live(parameter, type, argument.data);
         return argument;

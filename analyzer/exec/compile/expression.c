@@ -274,8 +274,7 @@ static Lanes compile_unbound(Compiler *c, IrRef var) {
 }
 
 static Lanes compile_float(Compiler *c, IrRef node) {
-    // An input that equals a constant should still do so in a jittered run in float64.
-    IrType type = c->request->jitter ? node->type : lane_type(c->request, node->type);
+    IrType type = c->request->keeps_constants ? node->type : lane_type(c->request, node->type);
     IrScalar value = {.f = ir_scalar_round(type, node->float_value)};
     return one_lane(c, integer(c, value.i));
 }

@@ -230,6 +230,9 @@ static void visit_granule(Machine *m, const RegionTouch *visit, uint64_t granule
 }
 
 void watch(Machine *m, const Touch *touch) {
+    size_t parameter = touch->storage->parameter;
+    if (parameter != SIZE_MAX && m->request->arguments[parameter].is_read_only)
+        return;
     uint64_t pc = (uint64_t)(m->at - m->program->code);
     Record record = {m->time & TIME_MASK, pc & ((1U << PC_BITS) - 1), touch->changes};
     for (const AgentRegion *region = m->at->context->region; region; region = region->outer) {

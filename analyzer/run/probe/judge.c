@@ -9,10 +9,11 @@
 enum {
     MOST_SUSPECTS = 1 << 15,
     MARGIN = 2, // the gap between the ranges, in their two widths together
-    // Random roundings are for a rounded value that is compared, or cut to a whole number.
+    // Random roundings: the most that are run, and the fewest once they have taken these steps.
     MOST_JITTERS = 16,
-    FEWEST_JITTERS = 5,
-    JITTER_STEPS = 1 << 22, // for which the former are afforded
+    JITTER_STEPS = 1 << 22,
+    FEWEST_JITTERS = 1,
+    FEWEST_AT_JUMPS = 6,
 };
 
 typedef struct {
@@ -150,8 +151,8 @@ static void sift(Rig *rig, Suspects *suspects) {
     if (rig->probe->coarsest.code == IR_VOID)
         return;
     sift_by(rig, suspects, (ExecRequest){.in_float64 = true, .jitter = EXEC_JITTER_RANDOM});
-    for (uint32_t i = 0; i < FEWEST_JITTERS || (i < MOST_JITTERS && i * rig->cost < JITTER_STEPS);
-         i++)
+    uint32_t fewest = rig->probe->has_jumps ? FEWEST_AT_JUMPS : FEWEST_JITTERS;
+    for (uint32_t i = 0; i < fewest || (i < MOST_JITTERS && i * rig->cost < JITTER_STEPS); i++)
         sift_by(rig, suspects, (ExecRequest){.jitter = EXEC_JITTER_RANDOM + i});
 }
 

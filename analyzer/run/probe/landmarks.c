@@ -311,6 +311,16 @@ Scalars landmark_values(Arena *arena, const Landmarks *landmarks, IrType type) {
     return values;
 }
 
+// The first sizes past a threshold that leave a landmark, or one less, as a tile's remainder.
+static void add_remainders(Arena *arena, Numbers *sizes, Numbers marks, long double threshold,
+                           long double tile) {
+    for (size_t i = 0; tile < threshold && i < marks.count; i++) {
+        long double rest = marks.items[i] == tile ? tile - 1 : marks.items[i];
+        if (rest < tile)
+            add_size(arena, sizes, ceill((threshold + 1 - rest) / tile) * tile + rest);
+    }
+}
+
 Numbers landmark_sizes(Arena *arena, const Landmarks *landmarks) {
     Numbers sizes = {0}, marks = landmarks->sizes;
     marks.count = marks.count < MOST_SIZES ? marks.count : MOST_SIZES;
@@ -326,13 +336,13 @@ Numbers landmark_sizes(Arena *arena, const Landmarks *landmarks) {
     }
     for (int size = 2; size <= 9; size++)
         add_size(arena, &sizes, size);
-    // A remainder or a tile more, past a threshold.
     VEC_EACH (mark, marks) {
-        VEC_EACH (tile, marks) {
-            long double whole = ceill(*mark / *tile) * *tile;
-            add_size(arena, &sizes, *mark + *tile);
-            add_size(arena, &sizes, *tile < *mark ? whole + *tile - 1 : *mark + 2 * *tile);
-        }
+        VEC_EACH (other, marks)
+            add_size(arena, &sizes, *mark + *other);
+    }
+    VEC_EACH (mark, marks) {
+        VEC_EACH (tile, marks)
+            add_remainders(arena, &sizes, marks, *mark, *tile);
     }
     return sizes;
 }

@@ -31,11 +31,23 @@ static unsigned pace_of(const Outline *outline) {
     return pace;
 }
 
+static bool is_jump(IrRef node) {
+    if (node->kind == IR_CAST)
+        return ir_type_is_float(node->operand->type) && !ir_type_is_float(node->type);
+    if (node->kind == IR_BINARY)
+        return node->binary.op > IR_OP_DIV && node->binary.op != IR_OP_MIN &&
+               node->binary.op != IR_OP_MAX && ir_type_is_float(node->binary.a->type);
+    IrOp op = node->kind == IR_CALL ? node->call.op : IR_OP_UNMODELLED;
+    return (op >= IR_OP_FLOOR && op <= IR_OP_NEARBYINT) ||
+           (op >= IR_OP_ROUND && op <= IR_OP_FMOD) || op == IR_OP_REINTERPRET;
+}
+
 static void note_roundings(Probe *probe, const Outline *outline) {
     IR_EACH (node, outline->nodes) {
         IrType type = ir_type_element(node->type);
         bool rounds = node->kind == IR_CAST || node->kind == IR_CALL ||
                       (node->kind == IR_BINARY && node->binary.op < IR_OP_MIN);
+        probe->has_jumps |= is_jump(node);
         if (rounds && ir_type_is_float(type) &&
             tolerance_for(type).relative > tolerance_for(probe->coarsest).relative)
             probe->coarsest = type;

@@ -76,6 +76,7 @@ struct Probe {
     Landmarks landmarks;
     Strings open_sizes; // and integer scalars
     IrType coarsest;    // of the floats that either rounds to; void if there is none
+    bool has_jumps;     // either compares a float, or makes a whole number of one
     size_t trials;      // that both sides finished
 };
 

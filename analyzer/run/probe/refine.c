@@ -7,6 +7,7 @@
 enum {
     ENOUGH = 8, // tolerances
     MOST_EDITS = 400,
+    FEWEST_EDITS = 8, // that make it worth judging again
     AMPLIFYING_ROUNDS = 3,
     SHORT_BITS = 3,
 };
@@ -16,6 +17,7 @@ typedef struct {
     RigCell cell;
     double excess;
     int edits;
+    bool has_changed;
     int64_t least_budget;
 } Refiner;
 
@@ -109,6 +111,7 @@ static bool try_edit(Refiner *refiner, InputParts parts, Edit *edit, int amount,
     refiner->edits += changed;
     double excess = changed ? rig_measure(refiner->rig, refiner->cell) : refiner->excess;
     bool keeps = excess >= least;
+    refiner->has_changed |= keeps && changed;
     refiner->excess = keeps ? excess : refiner->excess;
     for (size_t i = 0; !keeps && i < parts.count; i++)
         restore(parts.items[i], saved[i]);
@@ -198,6 +201,8 @@ static void shorten(Refiner *refiner, InputPart part) {
 }
 
 void sighting_simplify(Sighting *sighting) {
+    if (sighting->rig->probe->budget < (int64_t)(FEWEST_EDITS * sighting->rig->cost))
+        return;
     Arena *scratch = arena_new(sighting->rig->arena);
     Refiner refiner = refiner_for(sighting);
     InputParts all = free_inputs(scratch, sighting->rig);
@@ -210,7 +215,7 @@ void sighting_simplify(Sighting *sighting) {
         refiner.least_budget /= 2;
         VEC_EACH (part, all)
             shorten(&refiner, *part);
-        bool holds = sighting_confirm(sighting);
+        bool holds = !refiner.has_changed || sighting_confirm(sighting);
         for (size_t i = 0; !holds && i < all.count; i++)
             restore(all.items[i], saved[i]);
     }

@@ -101,7 +101,8 @@ bool rig_run(Arena *arena, Rig *rig, int side, ExecRequest manner, RigRun *run) 
     const Arguments *arguments = &rig->sides[side];
     bool is_slow = manner.jitter || manner.in_float64 || manner.on_access;
     run->request = arguments_request(arena, arguments, manner.in_float64);
-    run->request.skips_replay = true; // which would copy every argument
+    run->request.skips_replay = true;    // which would copy every argument
+    run->request.keeps_constants = true; // so that an input that equals one still does
     run->request.jitter = manner.jitter;
     run->request.on_access = manner.on_access;
     run->request.context = manner.context;
