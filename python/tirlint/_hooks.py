@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 import inspect
+import re
 import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from types import FrameType
 from typing import Any
 
 from ._patches import after_import, callers, is_library, module_of, wrap
 from ._sources import with_pass_configs
 
 Dress = Callable[[Any], Any]
+
+BUILDS_PARTS = re.compile(r"^tvm\.ir\.transform$|\.tensor_intrin|\.tile_primitive")
 
 
 def author() -> str:
@@ -21,13 +25,10 @@ def author() -> str:
     return f"{frame.f_code.co_filename}:{frame.f_lineno}"
 
 
-def builds_a_part() -> bool:
-    """Passes and tensor intrinsics build bodies to splice into a kernel, which use its variables."""
-    return any(
-        name == "tvm.ir.transform" or ".tensor_intrin" in name or ".tile_primitive" in name
-        for name in map(module_of, callers())
-        if name.startswith("tvm.")
-    )
+def _is_libraries_own(frame: FrameType) -> bool:
+    """Passes and intrinsics build parts of kernels, and an import builds what may never be used."""
+    is_import = frame.f_code.co_name == "<module>"
+    return is_library(frame) and (is_import or bool(BUILDS_PARTS.search(module_of(frame))))
 
 
 def _arguments(function: Any, args: Any, kwargs: Any) -> dict[str, Any]:
@@ -40,7 +41,7 @@ def _arguments(function: Any, args: Any, kwargs: Any) -> dict[str, Any]:
 def _with_target(target: Any, func: Any) -> Any:
     """As tvm.tirx.build binds it. The target has limits, and settles what back ends differ on."""
     targets = sys.modules["tvm"].target.Target
-    if "target" in func.attrs:
+    if "target" in func.attrs or func.attrs.get("tirx.is_host_func"):
         return func
     with suppress(ValueError, TypeError, RuntimeError):  # The build will refuse it too.
         chosen = targets(target or targets.current() or "llvm")
@@ -71,7 +72,7 @@ class Hooks:
 
     def _build(self, original: Any, /, *args: Any, **kwargs: Any) -> Any:
         built = original(*args, **kwargs)
-        if not builds_a_part():
+        if not any(map(_is_libraries_own, callers())):
             self._see(built, author(), None)
         return built
 

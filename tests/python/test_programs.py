@@ -92,6 +92,19 @@ def silenced(A: T.Buffer((4,), "int32")):
     assert "tirlint: 4 errors in 10 kernels: " in said
 
 
+def test_what_tvm_builds_for_itself_is_checked_only_when_compiled():
+    program = """\
+from kernels import *
+exec("shifted(4, 1)", {"__name__": "tvm.being_imported", "shifted": shifted})
+replace = lambda *_: tvm.IRModule({"main": shifted(8, 1)})
+module = tvm.transform.module_pass(replace, opt_level=0, name="replace")(tvm.IRModule())
+print("compiling")
+tvm.compile(module)
+"""
+    said = watch(program, status=1).stdout
+    assert said.startswith("compiling\nerror[") and "1 error in 1 kernel: " in said
+
+
 def test_the_program_runs_as_under_python_and_keeps_its_status():
     program = """\
 import os, sys
