@@ -108,7 +108,8 @@ mutation:
 PEER_PYTHON ?= build/peer/bin/python
 
 bench: all $(call venv_of,$(PEER_PYTHON))
-	missed=0; for table in speed rounds equivalence; do \
+	cmake --build $(BUILD) --target bench_run
+	missed=0; for table in speed running rounds equivalence; do \
 	    $(PEER_PYTHON) tests/bench/$$table.py --tirlint $(BUILD)/tirlint || missed=1; echo; \
 	done; exit $$missed
 

@@ -42,12 +42,13 @@ static inline int64_t ir_scalar_divide(IrOp op, int64_t a, int64_t b) {
 }
 
 // Add, sub, mul, div, min or max, before rounding to the type. A double is wide enough that
-// rounding twice gives the correctly rounded result in every narrower format.
+// rounding twice gives the correctly rounded result in every narrower format. Of two NaNs the first
+// stays, in whichever order the C compiler puts the operands.
 static inline double ir_scalar_real(IrOp op, double a, double b) {
     switch (op) {
-    case IR_OP_ADD: return a + b;
+    case IR_OP_ADD: return a + (isnan(a) ? a : b);
     case IR_OP_SUB: return a - b;
-    case IR_OP_MUL: return a * b;
+    case IR_OP_MUL: return a * (isnan(a) ? a : b);
     case IR_OP_DIV: return a / b;
     case IR_OP_MIN: return a < b ? a : b;
     default: return a > b ? a : b;

@@ -43,9 +43,6 @@ target_link_libraries(api_example PRIVATE tirlint_library)
 target_link_libraries(test_analyzer_api PRIVATE tirlint_library)
 add_dependencies(test_analyzer_api api_example)
 
-add_executable(bench_matmul bench/matmul.c)
-target_link_libraries(bench_matmul PRIVATE tir_analyzer)
-
 pkg_check_modules(LIBXML REQUIRED IMPORTED_TARGET libxml-2.0)
 add_suite(viz tir_viz PkgConfig::LIBXML)
 add_dependencies(test_viz tirviz)

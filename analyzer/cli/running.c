@@ -2,6 +2,7 @@
 
 #include "analyzer/command/config.h"
 #include "analyzer/command/files.h"
+#include "ir/support/pool.h"
 
 #include <unistd.h>
 
@@ -16,6 +17,7 @@ static void show_steps(uint64_t steps, void *context) {
 
 Running running_defaults(void) {
     size_t memory = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
+    memory = memory < memory_cap() ? memory : memory_cap();
     return (Running){
         .relative = -1,
         .absolute = -1,
@@ -24,6 +26,7 @@ Running running_defaults(void) {
 
 bool running_start(Arena *arena, Running *running) {
     RunOptions *options = &running->options;
+    options->jobs = pool_threads(running->jobs);
     options->relative = running->relative < 0 ? NULL : &running->relative;
     options->absolute = running->absolute < 0 ? NULL : &running->absolute;
     running->progress = progress_start(arena);

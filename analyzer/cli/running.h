@@ -9,6 +9,7 @@ typedef struct {
     const char *function;
     Strings params;
     int is_json;
+    uint64_t jobs;
     StoreChoice store;
     double relative, absolute; // negative unless given
     RunOptions options;
@@ -23,6 +24,7 @@ typedef struct {
     {"--atol", "X", "absolute tolerance for floats", option_real, &(running).absolute}, \
     {"--max-steps", "N", "stop after so many steps (2000000000; 0: never)", option_count, \
      &(running).options.step_limit}, \
+    OPTION_JOBS(&(running).jobs), \
     {"--func", "NAME", "the function to run", option_text, &(running).function}, \
     KERNEL_OPTIONS(running)
 

@@ -1,23 +1,11 @@
 // A run from start to end: compile, execute, replay if a finding needs it, and try other schedules
 // if their order matters.
 #include "analyzer/exec/machine/machine.h"
+#include "analyzer/exec/sweep/plan.h"
+
+#include <string.h>
 
 enum { STEPS_PAST_A_DOUBT = 1000000 };
-
-static void release_machine(void *machine) {
-    release_storages(machine, 0);
-}
-
-static Machine *new_machine(Arena *arena, Arena *scratch, const ExecRequest *request,
-                            const Program *program) {
-    Machine *m = ARENA_NEW(scratch, Machine);
-    m->arena = arena;
-    m->scratch = scratch;
-    m->request = request;
-    m->program = program;
-    arena_defer(scratch, release_machine, m);
-    return m;
-}
 
 static void run_machine(Machine *m, const ExecArgument *arguments) {
     const Program *program = m->program;
@@ -30,7 +18,7 @@ static void run_machine(Machine *m, const ExecArgument *arguments) {
         halt(m, EXEC_FINISHED, NULL);
     }
     m->launch = NULL;
-    m->result.steps += (uint64_t)(m->granted - m->fuel);
+    m->result.steps = steps_taken(m);
     release_storages(m, 0);
 }
 
@@ -156,12 +144,46 @@ static ExecResult run_program(Arena *arena, Arena *scratch, const ExecRequest *r
     return result;
 }
 
+static bool watches_each_step(const ExecRequest *request) {
+    return request->pace == EXEC_PLAIN || request->track_inputs || request->on_access ||
+           request->doubted_type.code || request->blocks.count;
+}
+
+static Program planned_program(Arena *arena, const ExecRequest *request) {
+    Program program = compile_program(arena, request);
+    if (program.code && !watches_each_step(request))
+        plan_program(arena, request, &program);
+    return program;
+}
+
+// False, with the arguments as they were, if it met anything that a checked run must explain.
+static bool run_under_proof(Arena *arena, const ExecRequest *request, ExecResult *result) {
+    Arena *own = arena_new(arena), *scratch = arena_new(own);
+    const ExecArgument *untouched = copy_arguments(scratch, request, request->arguments);
+    Program program = planned_program(scratch, request);
+    *result = program.code ? run_once(own, scratch, request, &program, NULL)->result
+                           : (ExecResult){EXEC_UNSUPPORTED};
+    bool stands = result->status == EXEC_FINISHED || result->status == EXEC_STEP_LIMIT;
+    for (size_t i = 0; !stands && i < request->function->function.params.count; i++) {
+        if (untouched[i].data)
+            memcpy(request->arguments[i].data, untouched[i].data, untouched[i].bytes);
+    }
+    arena_free(stands ? scratch : own);
+    return stands;
+}
+
 ExecResult exec_run(Arena *arena, const ExecRequest *request) {
+    ExecResult result;
+    if (request->proof && !watches_each_step(request) && run_under_proof(arena, request, &result))
+        return result;
+    ExecRequest checked = *request;
+    checked.proof = NULL;
     Arena *scratch = arena_new(arena);
-    Program program = compile_program(scratch, request);
-    ExecResult result = {EXEC_UNSUPPORTED, "it is too large once its shared parts are written out"};
+    Program program = planned_program(scratch, &checked);
+    result =
+        (ExecResult){EXEC_UNSUPPORTED, "it is too large once its shared parts are written out"};
     if (program.code)
-        result = run_program(arena, scratch, request, &program);
+        result = run_program(arena, scratch, &checked, &program);
     else
         result.written = ARENA_ARRAY(arena, uint8_t *, request->function->function.params.count);
     arena_free(scratch);

@@ -96,6 +96,18 @@ typedef struct {
 // atomic returns, and a GPU's own float arithmetic.
 enum { EXEC_JITTER_OUTWARD = 1, EXEC_JITTER_INWARD, EXEC_JITTER_RANDOM };
 
+// When loops and blocks run as vector operations, and on several threads. The results are the same.
+typedef enum {
+    EXEC_FAST,  // where that saves time
+    EXEC_PLAIN, // never, and no proof is used
+    EXEC_EAGER, // wherever they can, however small: for tests
+} ExecPace;
+
+// It stands for the checker's proof of every rule, at the request's sizes and scalars.
+typedef struct {
+    Map independent; // the serial loops that could be parallel
+} ExecProof;
+
 typedef struct {
     IrRef module, function;  // from ir_prepare
     ExecArgument *arguments; // one for each parameter
@@ -120,6 +132,11 @@ typedef struct {
     const ExecStandIn *stand_in;                             // optional
     void *context;
     ExecSchedule schedule;
+    // Optional: races and unwritten values are then not watched for. A run that meets any finding
+    // all the same starts again without it.
+    const ExecProof *proof;
+    unsigned jobs; // threads for what is proved independent; 0 means 1
+    ExecPace pace;
 } ExecRequest;
 
 typedef enum {
@@ -150,7 +167,8 @@ typedef struct {
     bool steered;
     bool races_inconclusive; // other values or back ends might make it race
     uint64_t steps;
-    uint8_t **written; // for each parameter with storage, an ExecByte for each byte; else NULL
+    uint64_t swept, shares; // rounds and threads that ran as lanes; pieces that threads could take
+    uint8_t **written;      // for each parameter with storage, an ExecByte for each byte; else NULL
     bool followed_undefined; // an undefined value reached an address, extent or branch
     ExecSchedule schedule;   // that shows the findings; the hooks saw the one that was asked for
 } ExecResult;

@@ -37,6 +37,7 @@ typedef struct {
     union {
         Taint taint;
         const struct Memory *storage; // in the result of OP_BASE and OP_INDEX
+        double gap;                   // in that of OP_REPEAT
     };
 } Value;
 
@@ -92,9 +93,10 @@ typedef enum {
     OP_JUMP,
     OP_JUMP_IF_EQUAL,
     OP_JUMP_IF_DIFFERENT,
-    OP_LOOP,   // `result` from a while below b, by c; jumps if there is no iteration
-    OP_NEXT,   // likewise; jumps if there is another
-    OP_REPEAT, // a jump that costs steps
+    OP_LOOP, // `result` from a while below b, by c; jumps if there is no iteration; `op`: they are
+             // independent
+    OP_NEXT, // likewise; jumps if there is another
+    OP_REPEAT, // ends the round a of a while, which may go on as long as b is below c
     OP_TICK,   // counts in `result`
     OP_CHECKED_LOAD,
     OP_CHECKED_STORE,
@@ -115,6 +117,7 @@ typedef enum {
     OP_COMMIT,             // likewise
     OP_MBARRIER_INIT,      // `access`, for a arrivals
     OP_PAY,                // `access`, a bytes
+    OP_PLANNED_LOOP,       // an OP_LOOP with a `plan`, whose OP_NEXT is an OP_END_OF_ROUND
     OP_UNSUPPORTED,        // `reason`
     // A thread stops at these, and the scheduler runs them for all who are there.
     OP_YIELD,   // a says if it ends a loop's round
@@ -131,6 +134,7 @@ typedef enum {
     // a of the all-reduce partner b ranks up, or of rank 0; d says if there is one; `op` is the
     // IrAllreduce
     OP_PARTNER,
+    OP_END_OF_ROUND, // the planned loop goes on from here, not the scheduler
     OP_EXIT,
 } Opcode;
 
@@ -205,6 +209,8 @@ typedef struct {
     bool has_peers;         // a cluster's blocks meet, or see each other's memory
     bool watches_registers; // an engine uses local memory
     uint32_t cluster[IR_BLOCK_Z + 1];
+    VEC(Reg) uses;                // all that its code reads or writes
+    const struct SweepPlan *plan; // optional
 } Grid;
 
 typedef struct Instr {
@@ -223,16 +229,19 @@ typedef struct Instr {
     union {
         const Subscript *access;
         const Allocation *allocation;
-        const Grid *kernel;
+        Grid *kernel;
+        const struct SweepPlan *plan;
         const char *reason;
     };
 } Instr;
 
 typedef struct {
-    const Instr *code; // NULL if the function is too large
+    Instr *code; // NULL if the function is too large
+    size_t length;
     const Value *registers;
     size_t register_count;
     bool needs_replay; // a finding may have to name an earlier access
+    size_t plan_count, column_count;
 } Program;
 
 // Parameter i has storage number i + 1.

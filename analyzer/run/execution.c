@@ -1,11 +1,15 @@
 #include "analyzer/run/execution.h"
 
+#include "analyzer/run/proof.h"
 #include "ir/prepare.h"
 #include "ir/support/text.h"
 #include "ir/walk.h"
 
 #include <stdlib.h>
 #include <string.h>
+
+// A run this long takes about as much time as a check.
+enum { STEPS_WORTH_A_PROOF = 4000000 };
 
 Runnable kernel_prepare(Arena *arena, const char *path, IrRef written, IrRef function) {
     Runnable kernel = {.path = path, .written = written, .module = ir_prepare(arena, written)};
@@ -65,13 +69,37 @@ Arguments kernel_arguments(Arena *arena, const Runnable *kernel, const Given *gi
                                                        .leaves_zeros = options->leaves_zeros});
 }
 
+static void run_within(Arena *arena, Execution *execution, uint64_t steps) {
+    execution->request = execution_again(arena, execution, false);
+    uint64_t limit = execution->request.step_limit;
+    execution->request.step_limit = steps;
+    execution->result = exec_run(arena, &execution->request);
+    execution->request.step_limit = limit;
+}
+
+// False if it takes longer than a check would.
+static bool ends_soon(Arena *arena, Execution *execution) {
+    Arena *own = arena_new(arena);
+    run_within(own, execution, STEPS_WORTH_A_PROOF);
+    if (execution->result.status != EXEC_STEP_LIMIT)
+        return true;
+    arena_free(own);
+    return false;
+}
+
 Execution execute(Arena *arena, const Runnable *kernel, const Arguments *arguments,
                   const RunOptions *options) {
-    Execution execution = {*kernel, *arguments, arguments_request(arena, arguments, false)};
-    execution.request.step_limit = options->step_limit;
-    execution.request.on_progress = options->on_progress;
-    execution.request.context = options->context;
-    execution.result = exec_run(arena, &execution.request);
+    Execution execution = {*kernel, *arguments,
+                           .request = {.step_limit = options->step_limit,
+                                       .on_progress = options->on_progress,
+                                       .context = options->context,
+                                       .jobs = options->jobs}};
+    if (options->step_limit && options->step_limit <= STEPS_WORTH_A_PROOF) {
+        run_within(arena, &execution, options->step_limit);
+    } else if (!ends_soon(arena, &execution)) {
+        execution.request.proof = prove_run(arena, arguments, options->assumptions);
+        run_within(arena, &execution, options->step_limit);
+    }
     IrList stores = ir_collect(arena, kernel->function, IR_STORE);
     IR_EACH (store, stores)
         map_add(arena, &execution.stored, store->access.buffer->buffer.data);
@@ -133,6 +161,8 @@ ExecRequest execution_again(Arena *arena, const Execution *execution, bool in_fl
     request.step_limit = execution->request.step_limit;
     request.on_progress = execution->request.on_progress;
     request.context = execution->request.context;
+    request.proof = execution->request.proof;
+    request.jobs = execution->request.jobs;
     return request;
 }
 

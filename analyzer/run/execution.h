@@ -32,6 +32,7 @@ typedef struct {
     bool checks_precision;
     bool keeps_precision; // only the reference's float types may loosen a tolerance
     uint64_t step_limit;  // 0 means none
+    unsigned jobs;        // 0 means 1
     size_t byte_limit;    // for one side's arguments; 0 means none
     bool leaves_zeros;    // as in an ArgumentsRequest
     void (*on_progress)(uint64_t steps, void *context); // optional

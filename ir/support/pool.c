@@ -74,17 +74,18 @@ void pool_run(Arena *arena, unsigned threads, size_t count, void (*run)(const Po
         arena_exhausted(arena);
 }
 
-static uint64_t within_cap(uint64_t threads, int resource) {
-    struct rlimit cap = {RLIM_INFINITY};
-    getrlimit(resource, &cap);
-    uint64_t most = cap.rlim_cur / ADDRESS_SPACE_A_THREAD;
-    return threads <= most ? threads : most ? most : 1;
+size_t memory_cap(void) {
+    struct rlimit space = {RLIM_INFINITY}, data = {RLIM_INFINITY};
+    getrlimit(RLIMIT_AS, &space);
+    getrlimit(RLIMIT_DATA, &data);
+    return space.rlim_cur < data.rlim_cur ? space.rlim_cur : data.rlim_cur;
 }
 
 unsigned pool_threads(uint64_t asked) {
     cpu_set_t cores;
     if (!asked)
         asked = sched_getaffinity(0, sizeof cores, &cores) == 0 ? (uint64_t)CPU_COUNT(&cores) : 1;
-    asked = within_cap(within_cap(asked, RLIMIT_AS), RLIMIT_DATA);
+    size_t most = memory_cap() / ADDRESS_SPACE_A_THREAD;
+    asked = asked <= most ? asked : most ? most : 1;
     return asked < MOST_THREADS ? (unsigned)asked : MOST_THREADS;
 }

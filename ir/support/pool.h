@@ -19,3 +19,6 @@ void pool_run(Arena *arena, unsigned threads, size_t count, void (*run)(const Po
 // The threads to use where `asked` are wanted, or one for each core if that is 0. Under a cap on
 // the process's memory they are fewer.
 unsigned pool_threads(uint64_t asked);
+
+// The bytes that `ulimit` allows the process, or SIZE_MAX.
+size_t memory_cap(void);

@@ -164,6 +164,9 @@ void define_var(Compiler *c, IrRef var, Reg reg);
 void name_position(Compiler *c, const char *name, Reg reg, IrThread thread); // for witnesses
 void add_position(Compiler *c, IrRef var, Reg reg, IrThread thread);
 
+// uses.c
+void list_uses_of_kernels(Arena *arena, const Program *program);
+
 // expression.c
 Lanes compile_expr(Compiler *c, IrRef node);
 Reg compile_scalar(Compiler *c, IrRef node);
@@ -226,7 +229,7 @@ AgentRegion *open_region(Compiler *c, RegionKind kind, IrRef loop);
 typedef struct {
     SavedNest scope;
     Instr header;
-    CodeLine *top, *next, *end;
+    CodeLine *top, *next, *end, *start;
     size_t stops;
 } OpenLoop;
 

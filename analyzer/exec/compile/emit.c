@@ -219,7 +219,7 @@ static void define_parameters(Compiler *c) {
     }
 }
 
-static const Instr *lay_out(Arena *arena, CodeLine *first) {
+static Program lay_out(Arena *arena, CodeLine *first) {
     size_t count = 0;
     for (CodeLine *line = first; line; line = line->next) {
         line->pc = count;
@@ -236,7 +236,7 @@ static const Instr *lay_out(Arena *arena, CodeLine *first) {
                                             in->c * size, in->d * size};
         in->target = line->target ? &code[line->target->pc] : NULL;
     }
-    return code;
+    return (Program){code, count};
 }
 
 Program compile_program(Arena *arena, const ExecRequest *request) {
@@ -257,6 +257,10 @@ Program compile_program(Arena *arena, const ExecRequest *request) {
     emit(c, (Instr){OP_EXIT});
     if (c->work >= MAX_WORK)
         return (Program){0};
-    return (Program){lay_out(arena, c->levels.items[0].first), c->values.items, c->values.count,
-                     c->needs_replay};
+    Program program = lay_out(arena, c->levels.items[0].first);
+    program.registers = c->values.items;
+    program.register_count = c->values.count;
+    program.needs_replay = c->needs_replay;
+    list_uses_of_kernels(arena, &program);
+    return program;
 }

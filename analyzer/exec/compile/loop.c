@@ -22,7 +22,7 @@ OpenLoop open_loop(Compiler *c, IrRef var, Reg min, Reg extent, Reg step) {
     c->nest.serialized |= varies;
     loop.header =
         (Instr){OP_LOOP, .result = new_register(c, varies), .a = min, .b = end, .c = step};
-    emit_jump(c, loop.header, loop.end);
+    loop.start = emit_jump(c, loop.header, loop.end);
     loop.header.opcode = OP_NEXT;
     place(c, loop.top);
     add_position(c, var, loop.header.result, IR_NO_THREAD);
@@ -41,7 +41,7 @@ void close_loop(Compiler *c, OpenLoop *loop) {
     close_scope(c, &loop->scope);
 }
 
-// NULL if regions nest too deeply to be watched.
+// NULL if regions nest too deeply to be watched. Under a proof, the code stays outside it.
 AgentRegion *open_region(Compiler *c, RegionKind kind, IrRef loop) {
     const AgentRegion *outer = c->nest.context.region;
     AgentRegion region = {outer, kind, outer ? outer->depth + 1 : 0, loop};
@@ -50,7 +50,7 @@ AgentRegion *open_region(Compiler *c, RegionKind kind, IrRef loop) {
         return NULL;
     }
     AgentRegion *opened = arena_copy(c->arena, &region, sizeof region);
-    c->nest.context.region = opened;
+    c->nest.context.region = c->request->proof ? NULL : opened;
     c->needs_replay = true;
     return opened;
 }
@@ -110,9 +110,12 @@ void compile_for(Compiler *c, IrRef node) {
     if (node->loop.kind == IR_LOOP_PARALLEL || node->loop.kind == IR_LOOP_VECTORIZED)
         region = open_region(
             c, node->loop.kind == IR_LOOP_PARALLEL ? REGION_PARALLEL : REGION_VECTOR, node);
-    if (region)
+    const ExecProof *proof = c->request->proof;
+    if (region && !proof)
         region->epoch = emit_value(c, (Instr){OP_ENTER});
     OpenLoop loop = open_loop(c, node->loop.var, min, extent, step);
+    loop.start->instr.op =
+        proof && (node->loop.kind == IR_LOOP_PARALLEL || map_get(&proof->independent, node));
     if (region)
         begin_agent(c, region, loop.header.result);
     if (is_virtual)
@@ -121,15 +124,35 @@ void compile_for(Compiler *c, IrRef node) {
     close_loop(c, &loop);
     if (c->nest.yield && c->nest.yield->instr.opcode == OP_YIELD)
         c->stops += !c->nest.in_vector_loop;
-    if (region)
+    if (region && !proof)
         emit(c, (Instr){OP_LEAVE});
+}
+
+// Of an expression that this statement has compiled. It does not happen again.
+static Reg value_so_far(Compiler *c, IrRef node) {
+    const Compiled *known = meaning_of(c, node);
+    if (known && known->lanes.count)
+        return lane(known->lanes, 0);
+    return node->kind == IR_INT_IMM ? integer(c, node->int_value) : REG_ZERO;
+}
+
+// The sides of a comparison of integers that must hold for the loop to go on.
+static void note_bounds(Compiler *c, IrRef condition, Instr *repeat) {
+    while (condition->kind == IR_BINARY && condition->binary.op == IR_OP_AND)
+        condition = condition->binary.a;
+    if (condition->kind != IR_BINARY || condition->binary.op < IR_OP_LT ||
+        condition->binary.op > IR_OP_GE || !ir_type_is_integer(condition->binary.a->type))
+        return;
+    bool rises = condition->binary.op <= IR_OP_LE;
+    *(rises ? &repeat->b : &repeat->c) = value_so_far(c, condition->binary.a);
+    *(rises ? &repeat->c : &repeat->b) = value_so_far(c, condition->binary.b);
 }
 
 void compile_while(Compiler *c, IrRef node) {
     OpenLoop loop = begin_loop(c);
-    loop.header = (Instr){OP_REPEAT};
     c->nest.serialized = (Varies)~0U;
     Reg iteration = new_register(c, 0);
+    loop.header = (Instr){OP_REPEAT, .result = new_register(c, 0), .a = iteration};
     emit_move(c, iteration, integer(c, -1));
     place(c, loop.top);
     emit_move(c, iteration, apply(c, IR_OP_ADD, IR_INT64, iteration, REG_ONE));
@@ -137,6 +160,7 @@ void compile_while(Compiler *c, IrRef node) {
     begin_statement(c, node);
     emit_jump(c, (Instr){OP_JUMP_IF_EQUAL, .a = compile_scalar(c, node->repeat.condition)},
               loop.end);
+    note_bounds(c, node->repeat.condition, &loop.header);
     compile_body(c, node->repeat.body);
     close_loop(c, &loop);
 }

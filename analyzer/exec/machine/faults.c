@@ -8,9 +8,15 @@
 enum { BRIEF = 80 };
 
 void halt(Machine *m, ExecStatus status, const char *reason) {
+    if (m->retreat)
+        longjmp(*m->retreat, 1);
     m->result.status = m->doomed ? EXEC_FAULT : status;
     m->result.reason = m->doomed ? NULL : reason;
     longjmp(m->halt, 1);
+}
+
+void give_up(Machine *m) {
+    halt(m, EXEC_UNSUPPORTED, NULL);
 }
 
 void pass_time(Machine *m, const Target *place) {
@@ -82,6 +88,8 @@ static Rule rule_if_chosen(Machine *m, Rule rule) {
 }
 
 Finding *begin_finding(Machine *m, Rule rule, const InstrContext *where) {
+    if (m->retreat || m->request->proof)
+        give_up(m);
     if (!map_add(m->scratch, &m->reported[rule], where->site.node))
         return NULL;
     bool doubted = m->result.steered || (rule == RULE_UNINITIALIZED_READ && m->dropped_write) ||

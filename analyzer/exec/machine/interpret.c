@@ -3,37 +3,13 @@
 #include "ir/gpu_scalar.h"
 #include "ir/scalar_inline.h"
 
-#define HOT static inline __attribute__((always_inline))
 #define COLD static __attribute__((noinline))
-#define RARELY(condition) __builtin_expect(!!(condition), 0)
 
 // The register that a field of the instruction `in` names, in the file `r`.
 #define REG(field) (*(Value *)((char *)r + in->bytes.field))
 
-enum { STEPS_BETWEEN_LOOKS = 1 << 17 };
-
 // Where a quick address points when only the checked access can tell what is wrong with it.
 static const Memory nowhere;
-
-COLD void refuel(Machine *m) {
-    const ExecRequest *request = m->request;
-    m->result.steps += (uint64_t)(m->granted - m->fuel);
-    m->granted = m->fuel = 0;
-    uint64_t limit = request->step_limit ? request->step_limit : UINT64_MAX;
-    if (m->result.steps > limit)
-        halt(m, EXEC_STEP_LIMIT,
-             arena_format(m->arena, "it did not end within %llu steps", (unsigned long long)limit));
-    uint64_t left = limit - m->result.steps;
-    m->granted = m->fuel = left < STEPS_BETWEEN_LOOKS ? (int64_t)left : STEPS_BETWEEN_LOOKS;
-    if (request->on_progress && !m->replaying)
-        request->on_progress(m->result.steps, request->context);
-}
-
-void spend(Machine *m, uint64_t steps) {
-    m->fuel -= (int64_t)steps;
-    if (RARELY(m->fuel < 0))
-        refuel(m);
-}
 
 static Machine *at(Machine *m, const Instr *in) {
     m->at = in;
@@ -209,7 +185,7 @@ HOT void run_base(Machine *m, Value *r, const Instr *in) {
     const Memory *storage = storage_at(m, REG(a).scalar);
     int64_t offset = pointer_offset(REG(a).scalar);
     unsigned size = ir_type_storage_bits(in->type) / 8;
-    if (RARELY(!storage || REG(a).taint || REG(b).taint || (offset & (size - 1)) ||
+    if (RARELY(!storage || (REG(a).taint | REG(b).taint) > m->harmless || (offset & (size - 1)) ||
                !ir_type_equal(storage->type, in->other_type)))
         storage = &nowhere;
     REG(result).scalar.u = (uint64_t)(offset >> __builtin_ctz(size)) + REG(b).scalar.u;
@@ -220,16 +196,16 @@ HOT uint64_t position_of(Value *r, const Instr *in) {
     return REG(a).scalar.u + REG(b).scalar.u * REG(d).scalar.u;
 }
 
-HOT void run_index(Value *r, const Instr *in) {
+HOT void run_index(const Machine *m, Value *r, const Instr *in) {
     int64_t index = REG(b).scalar.i;
-    bool plain =
-        !(REG(b).taint | REG(c).taint | REG(d).taint) && index >= 0 && index < REG(c).scalar.i;
+    bool plain = (REG(b).taint | REG(c).taint | REG(d).taint) <= m->harmless && index >= 0 &&
+                 index < REG(c).scalar.i;
     REG(result).scalar.u = position_of(r, in);
     REG(result).storage = plain ? REG(a).storage : &nowhere;
 }
 
-HOT bool is_quick(Value *r, const Instr *in, uint64_t position) {
-    return !REG(b).taint && REG(b).scalar.u < REG(c).scalar.u &&
+HOT bool is_quick(const Machine *m, Value *r, const Instr *in, uint64_t position) {
+    return REG(b).taint <= m->harmless && REG(b).scalar.u < REG(c).scalar.u &&
            position < REG(a).storage->quick_count;
 }
 
@@ -237,7 +213,7 @@ HOT void run_load(Machine *m, Value *r, const Instr *in, bool f32) {
     const Memory *storage = REG(a).storage;
     uint64_t position = position_of(r, in);
     Taint taint = TAINT_INPUT;
-    if (RARELY(!is_quick(r, in, position) ||
+    if (RARELY(!is_quick(m, r, in, position) ||
                (storage->marks &&
                 (taint = storage->marks[position] ^ storage->generation) > MARK_TAINT))) {
         run_access(at(m, in), TOUCH_READ);
@@ -259,7 +235,7 @@ HOT void run_store(Machine *m, Value *r, const Instr *in, bool f32) {
     const Memory *storage = REG(a).storage;
     uint64_t position = position_of(r, in);
     const Value *value = &REG(result);
-    if (RARELY(!is_quick(r, in, position) || value->taint > TAINT_INPUT)) {
+    if (RARELY(!is_quick(m, r, in, position) || value->taint > TAINT_INPUT)) {
         run_access(at(m, in), TOUCH_WRITE);
         return;
     }
@@ -276,21 +252,21 @@ HOT void run_store(Machine *m, Value *r, const Instr *in, bool f32) {
 }
 
 // False if anything is unusual. Otherwise the cell's taint is added to `taint`.
-HOT bool peek_f32(Value *r, const Instr *in, float *value, Taint *taint) {
+HOT bool peek_f32(const Machine *m, Value *r, const Instr *in, float *value, Taint *taint) {
     const Memory *storage = REG(a).storage;
     uint64_t position = position_of(r, in);
-    if (RARELY(!is_quick(r, in, position)))
+    if (RARELY(!is_quick(m, r, in, position)))
         return false;
     *taint |= storage->marks ? storage->marks[position] ^ storage->generation : TAINT_INPUT;
     memcpy(value, storage->data + position * sizeof *value, sizeof *value);
     return true;
 }
 
-HOT bool accumulate(Value *r, const Instr *in, double addend, Taint taint) {
+HOT bool accumulate(const Machine *m, Value *r, const Instr *in, double addend, Taint taint) {
     const Memory *storage = REG(a).storage;
     uint64_t position = position_of(r, in);
     float total;
-    if (RARELY(!peek_f32(r, in, &total, &taint) || taint > TAINT_INPUT))
+    if (RARELY(!peek_f32(m, r, in, &total, &taint) || taint > TAINT_INPUT))
         return false;
     uint8_t *data = storage->data, *written = storage->written;
     if (storage->marks)
@@ -302,15 +278,16 @@ HOT bool accumulate(Value *r, const Instr *in, double addend, Taint taint) {
     return true;
 }
 
-HOT const Instr *run_accumulate(Value *r, const Instr *in) {
-    return accumulate(r, in, REG(result).scalar.f, REG(result).taint) ? in->target : in + 1;
+HOT const Instr *run_accumulate(const Machine *m, Value *r, const Instr *in) {
+    return accumulate(m, r, in, REG(result).scalar.f, REG(result).taint) ? in->target : in + 1;
 }
 
-HOT const Instr *run_dot(Value *r, const Instr *in) {
+HOT const Instr *run_dot(const Machine *m, Value *r, const Instr *in) {
     float left, right;
     Taint taint = 0;
-    bool done = peek_f32(r, in + 1, &left, &taint) && peek_f32(r, in + 2, &right, &taint) &&
-                accumulate(r, in, ir_scalar_round32(ir_scalar_real(IR_OP_MUL, left, right)), taint);
+    bool done =
+        peek_f32(m, r, in + 1, &left, &taint) && peek_f32(m, r, in + 2, &right, &taint) &&
+        accumulate(m, r, in, ir_scalar_round32(ir_scalar_real(IR_OP_MUL, left, right)), taint);
     return RARELY(!done) ? in + 3 : in->target;
 }
 
@@ -330,15 +307,21 @@ HOT const Instr *run_loop(Machine *m, Value *r, const Instr *in) {
     return REG(a).scalar.i < REG(b).scalar.i ? in + 1 : in->target;
 }
 
-HOT const Instr *run_repeat(Machine *m, const Instr *in) {
+HOT const Instr *go_back(Machine *m, const Instr *in) {
     m->fuel -= in->steps;
     if (RARELY(m->fuel < 0))
         refuel(m);
     return in->target;
 }
 
+HOT const Instr *run_repeat(Machine *m, Value *r, const Instr *in) {
+    if (REG(a).scalar.u >= UNWATCHED_ROUNDS)
+        watch_while(m, in);
+    return go_back(m, in);
+}
+
 HOT const Instr *run_next(Machine *m, Value *r, const Instr *in) {
-    const Instr *top = run_repeat(m, in);
+    const Instr *top = go_back(m, in);
     int64_t next;
     if (__builtin_add_overflow(REG(result).scalar.i, REG(c).scalar.i, &next) ||
         next >= REG(b).scalar.i)
@@ -376,7 +359,7 @@ COLD const Instr *run_uncommon(Machine *m, Value *r, const Instr *in) {
     case OP_CHECKED_STORE: run_access(m, TOUCH_WRITE); break;
     case OP_STORE_COPIES: run_store_copies(m); break;
     case OP_ATOMIC: run_atomic(m); break;
-    case OP_ALLOC: run_alloc(m); break;
+    case OP_ALLOC: run_alloc(m, 0); break;
     case OP_FREE: run_free(m); break;
     case OP_ASSERT: run_assert(m, REG(a)); break;
     case OP_ENTER: run_enter(m, r, in); break;
@@ -386,6 +369,10 @@ COLD const Instr *run_uncommon(Machine *m, Value *r, const Instr *in) {
     case OP_INEXACT: m->result.steered = true; break;
     case OP_ALIGNED: run_aligned(m); break;
     case OP_PEER ... OP_PAY: run_in_team(m); break;
+    case OP_PLANNED_LOOP:
+        if (run_loop(m, r, in) != in->target)
+            run_planned_loop(m, in);
+        return in->target;
     case OP_LAUNCH: run_launch(m); return in->target;
     default: halt(m, EXEC_UNSUPPORTED, arena_strdup(m->arena, in->reason));
     }
@@ -394,7 +381,7 @@ COLD const Instr *run_uncommon(Machine *m, Value *r, const Instr *in) {
 
 // X(opcode, an expression that runs it and gives the next instruction)
 // clang-format off
-#define HANDLERS(X) \
+#define PURE_HANDLERS(X) \
     X(MOVE, (REG(result) = REG(a), in + 1)) \
     X(APPLY, (run_apply(m, r, in), in + 1)) \
     X(ADD, (run_ring(m, r, in, IR_OP_ADD, in->type), in + 1)) \
@@ -410,23 +397,36 @@ COLD const Instr *run_uncommon(Machine *m, Value *r, const Instr *in) {
     X(REINTERPRET, (run_reinterpret(r, in), in + 1)) \
     X(GPU_SCALAR, (run_gpu_scalar(m, r, in), in + 1)) \
     X(SELECT, (run_select(m, r, in), in + 1)) \
-    X(ADVANCE, (run_advance(r, in), in + 1)) \
+    X(ADVANCE, (run_advance(r, in), in + 1))
+#define HANDLERS(X) \
+    PURE_HANDLERS(X) \
     X(BASE, (run_base(m, r, in), in + 1)) \
-    X(INDEX, (run_index(r, in), in + 1)) \
+    X(INDEX, (run_index(m, r, in), in + 1)) \
     X(LOAD, (run_load(m, r, in, false), in + 1)) \
     X(LOAD_F32, (run_load(m, r, in, true), in + 1)) \
     X(STORE, (run_store(m, r, in, false), in + 1)) \
     X(STORE_F32, (run_store(m, r, in, true), in + 1)) \
     X(TICK, (REG(result).scalar.u++, in + 1)) \
-    X(ACCUMULATE_F32, run_accumulate(r, in)) \
-    X(DOT_F32, run_dot(r, in)) \
+    X(ACCUMULATE_F32, run_accumulate(m, r, in)) \
+    X(DOT_F32, run_dot(m, r, in)) \
     X(JUMP, in->target) \
     X(JUMP_IF_EQUAL, run_branch(m, r, in, true)) \
     X(JUMP_IF_DIFFERENT, run_branch(m, r, in, false)) \
     X(LOOP, run_loop(m, r, in)) \
     X(NEXT, run_next(m, r, in)) \
-    X(REPEAT, run_repeat(m, in))
+    X(REPEAT, run_repeat(m, r, in))
 // clang-format on
+
+void run_pure(Machine *m, const Instr *in) {
+    Value *r = m->regs;
+    switch (in->opcode) {
+#define X(name, next)                                                                              \
+    case OP_##name: (void)(next); break;
+        PURE_HANDLERS(X)
+#undef X
+    default: break;
+    }
+}
 
 // Each handler ends in its own indirect jump, which the processor predicts better than one switch.
 const Instr *interpret(Machine *m, Value *regs, const Instr *from) {

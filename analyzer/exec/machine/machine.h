@@ -5,6 +5,9 @@
 
 #include <setjmp.h>
 
+#define HOT static inline __attribute__((always_inline))
+#define RARELY(condition) __builtin_expect(!!(condition), 0)
+
 typedef enum { TOUCH_READ, TOUCH_WRITE, TOUCH_ATOMIC, TOUCH_KINDS } TouchKind;
 
 enum { TIME_BITS = 42, CLOCK_BITS = 20 };
@@ -49,10 +52,14 @@ enum { GENERATION_SHIFT = 57 };
 typedef struct Memory {
     uint8_t *data;
     uint64_t quick_count; // elements that quick accesses may touch
-    Taint *marks; // one a granule; a parameter has them only to track inputs or what is undefined
+    // One a granule. A parameter has them only to track inputs or what is undefined, and under a
+    // proof nothing else has.
+    Taint *marks;
     Taint generation;
     uint8_t *written; // of a parameter
     uint64_t bits;
+    // In a sweep, each lane has a copy of an allocation. Their elements alternate.
+    uint64_t copies, bits_a_copy;
     unsigned shift; // a granule has 2^shift bits, and no access splits one
     IrType type;    // of a scalar, before in_float64
     IrRef buffer;   // or a pointer parameter
@@ -79,6 +86,7 @@ typedef struct {
 } Target;
 
 typedef struct Team Team;
+typedef struct Sweeper Sweeper;
 
 // A launch, and its current block. Blocks that run together have one each.
 typedef struct {
@@ -92,6 +100,7 @@ typedef struct {
     Arena *arena;
     Map shared, absent; // storages: its own, and those of blocks that do not exist
     Value *registers;   // a file for each thread, or one for all if they never stop
+    bool is_swept;      // then too there is one
 } Launch;
 
 typedef struct {
@@ -136,6 +145,13 @@ typedef struct {
     bool changes;
 } Overwrite;
 
+// Registers for the threads of a block, which each launch takes over from the one before.
+typedef struct {
+    Arena *arena;
+    Value *values;
+    size_t count;
+} RegisterFiles;
+
 struct Machine {
     Arena *arena, *scratch;
     const ExecRequest *request;
@@ -146,6 +162,12 @@ struct Machine {
     const Instr *at; // set before anything that may report
     Launch *launch;
     VEC(Memory *) storages;
+    size_t borrowed; // the first storages are another machine's, and other threads use them too
+    VEC(RegisterFiles) files;
+    size_t files_taken;
+    Taint harmless;   // the most that an address may have without being observed
+    Sweeper *sweep;   // optional
+    jmp_buf *retreat; // in a sweep that can be undone
     uint64_t footprint;
     int64_t fuel, granted; // steps until the next look at the limit
     uint64_t time;         // counts checked accesses and other events
@@ -174,9 +196,18 @@ static inline Memory *storage_at(const Machine *m, IrScalar pointer) {
     return number < m->storages.count ? m->storages.items[number] : NULL;
 }
 
+// steps.c
+enum { UNWATCHED_ROUNDS = 256 }; // of a while
+
+uint64_t steps_taken(const Machine *m);
+void refuel(Machine *m);
+void spend(Machine *m, uint64_t steps);
+bool while_is_due(Machine *m, const Instr *repeat, uint64_t round); // to show that it will end
+void watch_while(Machine *m, const Instr *repeat);
+
 // interpret.c: runs to the next instruction at which threads stop.
 const Instr *interpret(Machine *m, Value *regs, const Instr *from);
-void spend(Machine *m, uint64_t steps);
+void run_pure(Machine *m, const Instr *in); // one from OP_MOVE to OP_ADVANCE
 // The result of a float operation or cast, with what ExecRequest.doubted_type adds to it.
 Value after_rounding(const Machine *m, IrType type, Value value);
 
@@ -185,13 +216,26 @@ IrScalar jitter_operand(const Machine *m, IrOp op, IrType type, Value operand);
 Value jitter_result(const Machine *m, IrOp op, IrType type, const IrScalar *operands, Value result);
 Value jitter_cast(const Machine *m, IrType from, IrType to, IrScalar operand, Value result);
 
+// shares.c
+typedef void ShareWork(Machine *m, const Instr *start, uint64_t first, uint64_t end);
+
+// Does the rounds of a planned loop, or the blocks of a launch.
+void run_in_shares(Machine *m, const Instr *start, uint64_t count, ShareWork *work);
+void run_planned_loop(Machine *m, const Instr *loop); // it has at least one round
+
+// ../sweep
+bool sweep_rounds(Machine *m, const Instr *loop, uint64_t first, uint32_t count); // or does nothing
+void sweep_block(const BlockRun *block, const Instr *start);
+
 // storage.c
+Machine *new_machine(Arena *arena, Arena *scratch, const ExecRequest *request,
+                     const Program *program); // its storages end with `scratch`
 void open_parameters(Machine *m, const ExecArgument *arguments);
 void release_storages(Machine *m, size_t keep);
 void reserve(Machine *m, uint64_t count, uint64_t size, const char *what);
 void *storage_array(Machine *m, Memory *storage, size_t size); // zeroed, one a granule
 void split_granules(Machine *m, Memory *storage, unsigned shift);
-void run_alloc(Machine *m);
+void run_alloc(Machine *m, uint32_t lanes); // 0 outside a sweep
 void run_free(Machine *m);
 // The same shared memory in another block. Without a block, it is storage of no bytes.
 Memory *storage_in_block(Machine *m, Launch *block, const Memory *own);
@@ -238,6 +282,14 @@ uint64_t next_time(Machine *m);
 void run_store_copies(Machine *m);
 uint32_t hardware_index(const Launch *launch, uint32_t thread, IrThread axis);
 uint32_t without_axes(const Launch *launch, uint32_t thread, unsigned axes);
+// For the OP_SHUFFLE or OP_PARTNER at hand. A shuffle's source is -1 if that thread is absent.
+Value query_warp(const BlockRun *block, uint32_t thread);
+int64_t shuffle_source(const BlockRun *block, uint32_t thread, IrScalar by, IrScalar width);
+uint32_t allreduce_partner(const Machine *m, uint32_t thread, bool *found); // else itself
+
+static inline bool is_warp_query(const Instr *shuffle) {
+    return shuffle->op == IR_OP_WARP_LANE || shuffle->op == IR_OP_WARP_ACTIVEMASK;
+}
 
 // ../pipeline
 void run_teams(Machine *m, Launch *launch, const Instr *start);
@@ -250,6 +302,8 @@ void complete_clash(Arena *arena, Finding *finding, const Pending *pending);
 typedef enum { USE_INDEX, USE_EXTENT, USE_BRANCH, USE_PARAMETER } UseKind;
 
 _Noreturn void halt(Machine *m, ExecStatus status, const char *reason);
+// Leaves the work to a slower way: the sweep is undone, or else the run starts again with no proof.
+_Noreturn void give_up(Machine *m);
 bool is_chosen(Machine *m);
 void note_steering(Machine *m, Taint taint);
 bool observe(Machine *m, Taint taint, UseKind use); // false if the value is unwritten

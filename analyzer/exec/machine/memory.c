@@ -217,6 +217,8 @@ static void commit(Machine *m, Touch *touch, uint64_t bit, Value value) {
                                                      read_bits(storage->data, bit, width) != bits));
         watch(m, touch);
     }
+    if (!storage->marks && !storage->written && is_undefined(taint) && !(taint & TAINT_UNWRITTEN))
+        give_up(m); // under a proof, nothing would remember it
     if (storage->written) {
         if (taint & TAINT_UNWRITTEN)
             observe(m, taint, USE_PARAMETER);

@@ -9,6 +9,28 @@ enum { MEMORY_LIMIT_GIB = 4, MAX_STORAGES = 1 << 22, BYTES_A_STEP = 1024, UNTYPE
 
 #define FIRST_GENERATION ((Taint)1 << GENERATION_SHIFT)
 
+static void release_machine(void *machine) {
+    release_storages(machine, ((Machine *)machine)->borrowed);
+}
+
+Machine *new_machine(Arena *arena, Arena *scratch, const ExecRequest *request,
+                     const Program *program) {
+    Machine *m = ARENA_NEW(scratch, Machine);
+    m->arena = arena;
+    m->scratch = scratch;
+    m->request = request;
+    m->program = program;
+    m->harmless = request->track_inputs ? 0 : TAINT_INPUT;
+    arena_defer(scratch, release_machine, m);
+    return m;
+}
+
+// Of what is borrowed, only the elements may change.
+static void require_own(Machine *m, const Memory *storage) {
+    if (storage->number < m->borrowed)
+        give_up(m);
+}
+
 void reserve(Machine *m, uint64_t count, uint64_t size, const char *what) {
     uint64_t bytes, limit = (uint64_t)MEMORY_LIMIT_GIB << 30;
     if (__builtin_mul_overflow(count, size, &bytes) || bytes > limit - m->footprint)
@@ -20,6 +42,7 @@ void reserve(Machine *m, uint64_t count, uint64_t size, const char *what) {
 }
 
 static void *zeroed(Machine *m, Memory *storage, uint64_t count, size_t size) {
+    require_own(m, storage);
     reserve(m, count, size, ir_name(storage->buffer));
     storage->footprint += count * size;
     void *memory = calloc(count + 1, size);
@@ -48,6 +71,7 @@ static void *repeated(Machine *m, Memory *storage, void *old, size_t size, unsig
 }
 
 void split_granules(Machine *m, Memory *storage, unsigned shift) {
+    require_own(m, storage);
     unsigned finer = storage->shift - shift;
     storage->marks = repeated(m, storage, storage->marks, sizeof(Taint), finer);
     for (size_t depth = 0; depth < MAX_REGIONS; depth++) {
@@ -157,7 +181,8 @@ static void renew(Machine *m, Memory *storage, uint64_t count) {
         empty(m, storage);
         storage->data = zeroed(m, storage, (bits + 7) / 8, 1);
         set_size(m, storage, bits);
-        storage->marks = storage_array(m, storage, sizeof(Taint));
+        if (!m->request->proof)
+            storage->marks = storage_array(m, storage, sizeof(Taint));
     }
     pass_time(m, NULL);
     storage->born = m->time;
@@ -173,7 +198,8 @@ static Memory *new_allocation(Machine *m, IrScope scope) {
     storage->statement = m->at->allocation->statement;
     storage->scope = scope;
     storage->is_watched_local = m->launch && m->launch->kernel->watches_registers &&
-                                scope == IR_SCOPE_LOCAL && !ir_is_scratch(storage->buffer);
+                                !m->request->proof && scope == IR_SCOPE_LOCAL &&
+                                !ir_is_scratch(storage->buffer);
     return storage;
 }
 
@@ -225,7 +251,7 @@ Memory *storage_in_block(Machine *m, Launch *block, const Memory *own) {
     return storage;
 }
 
-void run_alloc(Machine *m) {
+void run_alloc(Machine *m, uint32_t lanes) {
     const Instr *in = m->at;
     Value size = m->regs[in->a], *pointer = &m->regs[in->result];
     if (size.taint)
@@ -238,8 +264,10 @@ void run_alloc(Machine *m) {
     } else {
         // The register still holds what this instruction allocated the last time.
         storage = storage_at(m, pointer->scalar);
-        storage = storage ? storage : new_allocation(m, scope);
-        renew(m, storage, count);
+        storage = storage && storage->number >= m->borrowed ? storage : new_allocation(m, scope);
+        renew(m, storage, lanes && !(count >> OFFSET_BITS) ? count * lanes : count);
+        storage->copies = lanes;
+        storage->bits_a_copy = count * scalar_bits(m, storage);
     }
     *pointer = (Value){pointer_to(storage->number, 0)};
 }
@@ -247,6 +275,7 @@ void run_alloc(Machine *m) {
 void run_free(Machine *m) {
     Memory *storage = storage_at(m, m->regs[m->at->a].scalar);
     if (storage) {
+        require_own(m, storage);
         storage->freed = true;
         storage->quick_count = 0;
     }

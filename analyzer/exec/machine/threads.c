@@ -2,6 +2,7 @@
 // program go next, which brings them together again after every branch and loop. A pipeline has
 // its own scheduler, in ../pipeline.
 #include "analyzer/exec/machine/machine.h"
+#include "analyzer/exec/sweep/plan.h"
 #include "ir/target.h"
 
 #include <string.h>
@@ -45,8 +46,12 @@ static uint32_t rank_along(const Launch *launch, uint32_t thread, unsigned axes,
     return rank;
 }
 
+static bool has_one_file(const Launch *launch) {
+    return !launch->kernel->stops || launch->is_swept;
+}
+
 static Value *registers_of(const Machine *m, uint32_t thread) {
-    size_t file = m->launch->kernel->stops ? thread : 0;
+    size_t file = has_one_file(m->launch) ? 0 : thread;
     return m->launch->registers + file * m->program->register_count;
 }
 
@@ -150,41 +155,56 @@ static Value own_lane(const BlockRun *block, uint32_t thread) {
     return (Value){.scalar.u = lane};
 }
 
+Value query_warp(const BlockRun *block, uint32_t thread) {
+    const Instr *in = block->m->at;
+    if (in->op == IR_OP_WARP_LANE)
+        return own_lane(block, thread);
+    int64_t size = block->launch->kernel->warp_size, first = thread - within_width(thread, size);
+    uint64_t mask = 0;
+    for (int64_t lane = 0; lane < size; lane++)
+        mask |= (uint64_t)is_present(block, first + lane) << lane;
+    return (Value){ir_scalar_decode(in->type, mask)};
+}
+
+int64_t shuffle_source(const BlockRun *block, uint32_t thread, IrScalar by, IrScalar width) {
+    int64_t size = block->launch->kernel->warp_size, first = thread - within_width(thread, size);
+    if (width.i < 1 || width.i > size)
+        halt(block->m, EXEC_UNSUPPORTED, "a shuffle's width does not fit the warp");
+    int64_t source = first + source_lane(block->m->at->op, thread - first, (uint32_t)by.u, width.i);
+    return is_present(block, source) ? source : -1;
+}
+
 static Value shuffled(const BlockRun *block, uint32_t thread) {
     Machine *m = block->m;
     const Instr *in = m->at;
-    int64_t size = block->launch->kernel->warp_size, first = thread - within_width(thread, size);
-    if (in->op == IR_OP_WARP_LANE)
-        return own_lane(block, thread);
-    if (in->op == IR_OP_WARP_ACTIVEMASK) {
-        uint64_t mask = 0;
-        for (int64_t lane = 0; lane < size; lane++)
-            mask |= (uint64_t)is_present(block, first + lane) << lane;
-        return (Value){ir_scalar_decode(in->type, mask)};
-    }
+    if (is_warp_query(in))
+        return query_warp(block, thread);
     Value by = m->regs[in->b], width = m->regs[in->c];
     observe(m, taint_merge(by.taint, width.taint), USE_INDEX);
-    if (width.scalar.i < 1 || width.scalar.i > size)
-        halt(m, EXEC_UNSUPPORTED, "a shuffle's width does not fit the warp");
-    int64_t source =
-        first + source_lane(in->op, thread - first, (uint32_t)by.scalar.u, width.scalar.i);
-    if (is_present(block, source))
+    int64_t source = shuffle_source(block, thread, by.scalar, width.scalar);
+    if (source >= 0)
         return registers_of(block->m, (uint32_t)source)[in->a];
     pass_time(m, NULL);
     return (Value){.taint = poison(m, TAINT_UNWRITTEN)};
 }
 
+uint32_t allreduce_partner(const Machine *m, uint32_t thread, bool *found) {
+    const Instr *in = m->at;
+    uint32_t ranks, rank = rank_along(m->launch, thread, in->reduced, &ranks);
+    uint32_t distance = (uint32_t)m->regs[in->b].scalar.u;
+    *found = !distance || (rank < distance && rank + distance < ranks);
+    return *found ? with_rank(m->launch, thread, in->reduced, distance ? rank + distance : 0)
+                  : thread;
+}
+
 static Value from_partner(const BlockRun *block, uint32_t thread) {
     Machine *m = block->m;
     const Instr *in = m->at;
-    uint32_t ranks, rank = rank_along(block->launch, thread, in->reduced, &ranks);
-    uint32_t distance = (uint32_t)m->regs[in->b].scalar.u;
-    bool found = !distance || (rank < distance && rank + distance < ranks);
-    uint32_t partner =
-        with_rank(block->launch, thread, in->reduced, distance ? rank + distance : 0);
+    bool found;
+    uint32_t partner = allreduce_partner(m, thread, &found);
     m->regs[in->d] = (Value){.scalar.u = found};
     if (!found || is_present(block, partner))
-        return registers_of(m, found ? partner : thread)[in->a];
+        return registers_of(m, partner)[in->a];
     if (returned_at(block, partner))
         m->result.steered = true;
     else
@@ -290,17 +310,35 @@ static bool measure(Machine *m, Launch *launch) {
     return true;
 }
 
-static size_t register_files(const Launch *launch) {
-    return launch->kernel->stops ? launch->threads : 1;
+static Value *take_registers(Machine *m, size_t count) {
+    if (m->files_taken == m->files.count)
+        VEC_PUSH(m->scratch, m->files, (RegisterFiles){0});
+    RegisterFiles *files = &m->files.items[m->files_taken++];
+    if (count > files->count) {
+        reserve(m, count - files->count, sizeof(Value), "the registers of its threads");
+        arena_free(files->arena);
+        files->arena = arena_new(m->scratch);
+        files->values = ARENA_ARRAY(files->arena, Value, count);
+        files->count = count;
+    }
+    return files->values;
+}
+
+// The report of an overflow reads the operands of the instruction that made it.
+static void copy_registers(const Machine *m, const Grid *kernel, const Value *host, Value *file) {
+    Taint taints = 0;
+    VEC_EACH (reg, kernel->uses)
+        taints |= (file[*reg] = host[*reg]).taint;
+    if (taints & TAINT_OVERFLOW)
+        memcpy(file, host, m->program->register_count * sizeof *file);
 }
 
 BlockRun open_block(Machine *m, Launch *launch, const Value *host) {
-    size_t files = register_files(launch), count = m->program->register_count;
-    reserve(m, files * count, sizeof(Value), "the registers of its threads");
-    launch->registers = ARENA_ARRAY(launch->arena, Value, files * count);
-    spend(m, files * count / REGISTERS_A_STEP);
+    size_t files = has_one_file(launch) ? 1 : launch->threads, count = m->program->register_count;
+    launch->registers = take_registers(m, files * count);
+    spend(m, files * launch->kernel->uses.count / REGISTERS_A_STEP);
     for (size_t file = 0; file < files; file++)
-        memcpy(launch->registers + file * count, host, count * sizeof(Value));
+        copy_registers(m, launch->kernel, host, launch->registers + file * count);
     return (BlockRun){m, launch, ARENA_ARRAY(launch->arena, const Instr *, launch->threads),
                       ARENA_ARRAY(launch->arena, uint32_t, launch->threads)};
 }
@@ -313,14 +351,20 @@ bool is_block_wanted(const Machine *m, uint32_t block) {
     return !m->request->blocks.count;
 }
 
-static void run_blocks(Machine *m, Launch *launch, const Instr *start) {
+static void run_blocks(Machine *m, const Instr *start, uint64_t first, uint64_t end) {
+    Launch *launch = m->launch;
     BlockRun block = open_block(m, launch, m->regs);
     launch->turns = launch->blocks;
-    for (; launch->block < launch->blocks; launch->turn = ++launch->block) {
-        if (is_block_wanted(m, launch->block))
+    for (launch->block = (uint32_t)first; launch->block < end; launch->block++) {
+        launch->turn = launch->block;
+        if (launch->is_swept) {
+            launch->block_began = launch->statement = next_time(m);
+            switch_to(&block, 0);
+            sweep_block(&block, start);
+        } else if (is_block_wanted(m, launch->block)) {
             run_block(&block, start);
+        }
     }
-    m->footprint -= register_files(launch) * m->program->register_count * sizeof(Value);
 }
 
 void run_launch(Machine *m) {
@@ -333,10 +377,15 @@ void run_launch(Machine *m) {
     launch.arena = arena_new(m->scratch);
     m->launch = &launch;
     launch.began = next_time(m);
-    if (launch.kernel->is_pipeline || (launch.kernel->has_grid_barrier && launch.blocks > 1))
+    const Grid *kernel = launch.kernel;
+    launch.is_swept =
+        kernel->plan && kernel->plan->steps && launch.threads <= MOST_THREADS_IN_A_SWEEP;
+    m->files_taken = 0;
+    if (!launch.is_swept &&
+        (kernel->is_pipeline || (kernel->has_grid_barrier && launch.blocks > 1)))
         run_teams(m, &launch, start);
     else
-        run_blocks(m, &launch, start);
+        run_in_shares(m, start, launch.blocks, run_blocks);
     m->launch = NULL;
     m->regs = host;
     m->overwrites.count = 0;

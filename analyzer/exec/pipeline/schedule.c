@@ -373,12 +373,10 @@ void run_teams(Machine *m, Launch *launch, const Instr *start) {
     launch->team = ARENA_NEW(launch->arena, Team);
     Launch *launches = ARENA_ARRAY(launch->arena, Launch, count);
     BlockRun *blocks = ARENA_ARRAY(launch->arena, BlockRun, count);
-    uint64_t footprint = m->footprint;
     for (uint32_t i = 0; i < count; i++) {
         launches[i] = *launch;
         blocks[i] = open_block(m, &launches[i], m->regs);
     }
-    uint64_t registers = m->footprint - footprint;
     m->result.races_inconclusive |= !ir_barriers_order_global(kernel->target);
     for (uint32_t turn = 0; turn < launch->turns; turn++) {
         if (count == 1 && !is_block_wanted(m, turn))
@@ -404,5 +402,4 @@ void run_teams(Machine *m, Launch *launch, const Instr *start) {
         run_team(team, start);
         arena_free(team->arena);
     }
-    m->footprint -= registers;
 }

@@ -1,8 +1,10 @@
 // Checked execution of random kernels finds the faults that the brute force finds, and no others,
-// and computes the same numbers.
-#include "analyzer/exec/exec.h"
+// and computes the same numbers, whether or not it sweeps.
+#include "analyzer/run/proof.h"
+#include "ir/walk.h"
 #include "tests/analyzer/property/judge.h"
 #include "tests/analyzer/property/oracle.h"
+#include "tests/support/paces.h"
 
 #include <criterion/criterion.h>
 
@@ -90,6 +92,61 @@ static void judge_run(Arena *arena, const Kernel *kernel, IrRef module, int inpu
 static void judge_executor(Arena *arena, const Kernel *kernel, IrRef module, Judgement *judgement) {
     for (int inputs = 0; inputs < 2; inputs++)
         judge_run(arena, kernel, module, inputs, judgement);
+}
+
+static const ExecProof *proof_for(Arena *arena, const ExecRequest *request) {
+    Arguments arguments = {.module = request->module,
+                           .function = request->function,
+                           .barriers = request->barriers,
+                           .parameters = ARENA_ARRAY(arena, Parameter, PARAMETERS + 2)};
+    VEC_EACH (size, request->sizes)
+        VEC_PUSH(arena, arguments.sizes, *size);
+    Array *scalar = &arguments.parameters[PARAMETERS].values;
+    *scalar = array_new(arena, IR_INT32, (Shape){0});
+    array_set(scalar, 0, request->arguments[PARAMETERS].value);
+    return prove_run(arena, &arguments, (IrAssumptions){0});
+}
+
+// Any result will do, but the sanitizers must stay quiet.
+static void run_under_a_false_proof(Arena *arena, ExecRequest request) {
+    ExecProof proof = {0};
+    IrList loops = ir_collect(arena, request.function, IR_FOR);
+    IR_EACH (loop, loops)
+        map_add(arena, &proof.independent, loop);
+    request.proof = &proof;
+    exec_run(arena, &request);
+}
+
+// Undecided stands for a run in which nothing was swept.
+static void judge_paces(Arena *arena, const Kernel *kernel, IrRef module, Judgement *judgement) {
+    judgement->undecided = true;
+    for (int inputs = 0; inputs < 2; inputs++) {
+        ExecRequest request = request_for(arena, kernel, module, inputs);
+        request.pace = EXEC_EAGER;
+        request.keep_going = inputs;
+        PaceTrial trial = try_paces(arena, &request);
+        // The checker takes long over a faulty kernel, and proves nothing.
+        if (!inputs && !trial.difference && trial.plain.status == EXEC_FINISHED &&
+            !trial.plain.findings.count && (request.proof = proof_for(arena, &request)))
+            trial = try_paces(arena, &request);
+        if (trial.difference)
+            complain(judgement, "differs", "a fast run", trial.difference);
+        judgement->undecided &= !trial.fast.swept;
+        judgement->faulty = judgement->reported = trial.plain.findings.count > 0;
+        run_under_a_false_proof(arena, request);
+    }
+}
+
+Test(runs, that_sweep_loops_agree_with_plain_ones) {
+    judge_many(judge_paces, WITH_TYPES | WITH_INPUTS, 200, 15);
+    judge_many(judge_paces, WITH_SCRATCH | WITH_VIEWS | WITH_BLOCKS, 200, 15);
+    judge_many(judge_paces, WITH_CONTROL, 100, 15);
+    judge_many(judge_paces, WITH_PARALLEL | WITH_SCRATCH | WITH_VECTORIZED, 200, 15);
+}
+
+Test(runs, that_sweep_threads_agree_with_plain_ones) {
+    judge_many(judge_paces, WITH_THREADS | WITH_SCRATCH, 150, 15);
+    judge_many(judge_paces, WITH_THREADS | IN_LOCK_STEP, 150, 15);
 }
 
 Test(runs, of_serial_loops) {

@@ -1,0 +1,279 @@
+// Loads and stores for all lanes. An address is a storage and each lane's element in it.
+#include "analyzer/exec/sweep/sweep.h"
+
+// The element of a lane whose index has left its dimension. No later index brings it back.
+#define NO_ELEMENT (UINT64_C(1) << 63)
+
+// The caller's storage may have any alignment, and be viewed as any type.
+#define LOOSE __attribute__((may_alias, aligned(1)))
+typedef float LOOSE LooseSingle;
+typedef uint16_t LOOSE Loose16;
+typedef uint32_t LOOSE Loose32;
+typedef uint64_t LOOSE Loose64;
+
+// Runs the statements with `at` as the element of each active lane.
+#define EACH_CELL(s, cells, ...)                                                                   \
+    do {                                                                                           \
+        LaneValues places = {(cells)->base, (cells)->column->scalars};                             \
+        size_t origin = (size_t)(cells)->origin;                                                   \
+        if (!is_dense(s)) {                                                                        \
+            EACH_ACTIVE (lane, s) {                                                                \
+                size_t at = lane_of(places, lane).u;                                               \
+                __VA_ARGS__;                                                                       \
+            }                                                                                      \
+        } else if ((cells)->is_ramp && (cells)->step == 1) {                                       \
+            EACH_LANE (lane, s) {                                                                  \
+                size_t at = origin + lane;                                                         \
+                __VA_ARGS__;                                                                       \
+            }                                                                                      \
+        } else {                                                                                   \
+            EACH_LANE (lane, s) {                                                                  \
+                size_t at = lane_of(places, lane).u;                                               \
+                __VA_ARGS__;                                                                       \
+            }                                                                                      \
+        }                                                                                          \
+    } while (0)
+
+static unsigned size_of(IrType type) {
+    return ir_type_storage_bits(type) / 8;
+}
+
+static void set_address(Sweeper *s, Reg reg, LaneCells cells) {
+    s->regs[reg] = (Value){{.u = cells.base}, .storage = cells.storage};
+    s->varying[reg] = cells.column;
+}
+
+// Marks, widened floats and the copies of lanes all go by the storage's own type.
+static bool may_view(const Sweeper *s, const Memory *storage, const Instr *in) {
+    return ir_type_equal(storage->type, in->other_type) ||
+           (s->plan->is_independent && !storage->marks && !s->m->request->in_float64 &&
+            (!storage->copies || size_of(storage->type) == size_of(in->type)));
+}
+
+void sweep_base(Sweeper *s, const Instr *in) {
+    LaneValues pointers = lane_values(s, in->a, 0), offsets = lane_values(s, in->b, 1);
+    const Memory *storage = storage_at(s->m, lane_of(pointers, s->from));
+    int64_t size = size_of(in->type), first = pointer_offset(lane_of(pointers, s->from));
+    bool usable = storage && may_view(s, storage, in) && first % size == 0 &&
+                  (s->regs[in->a].taint | s->regs[in->b].taint) <= TAINT_INPUT;
+    LaneCells cells = {usable ? storage : NULL, (uint64_t)(first / size) + offsets.base,
+                       s->varying[in->b]};
+    if (usable && (s->varying[in->a] || (cells.column && cells.column->holds_singles))) {
+        cells = (LaneCells){storage, 0, claim(s, result_column(s, in), false)};
+        EACH_LANE (lane, s) {
+            int64_t bytes = pointer_offset(lane_of(pointers, lane));
+            bool is_alike =
+                storage_at(s->m, lane_of(pointers, lane)) == storage && !(bytes & (size - 1));
+            uint64_t element = (uint64_t)(bytes >> __builtin_ctzll((uint64_t)size));
+            cells.column->scalars[lane].u =
+                is_alike ? element + lane_of(offsets, lane).u : NO_ELEMENT;
+        }
+    }
+    set_address(s, in->result, cells);
+}
+
+VECTORIZED static void index_lanes(Sweeper *s, const Instr *in, Column *column) {
+    LaneValues addresses = lane_values(s, in->a, 0), indices = lane_values(s, in->b, 1);
+    int64_t extent = s->regs[in->c].scalar.i;
+    uint64_t stride = s->regs[in->d].scalar.u;
+    IrScalar *restrict out = column->scalars;
+    EACH_LANE (lane, s) {
+        IrScalar index = lane_of(indices, lane);
+        uint64_t element = lane_of(addresses, lane).u + index.u * stride;
+        out[lane].u = (index.i >= 0) & (index.i < extent) ? element : NO_ELEMENT;
+    }
+}
+
+// The address a with the index b applied. `room` is the column to use if it takes a new one.
+HOT LaneCells indexed(Sweeper *s, const Instr *in, uint32_t room) {
+    const Value *r = s->regs;
+    Column *index = s->varying[in->b];
+    int64_t extent = r[in->c].scalar.i;
+    LaneCells cells = {r[in->a].storage, r[in->a].scalar.u + r[in->b].scalar.u * r[in->d].scalar.u,
+                       s->varying[in->a]};
+    if (s->varying[in->c] || s->varying[in->d] || extent <= 0 ||
+        (r[in->b].taint | r[in->c].taint | r[in->d].taint) > TAINT_INPUT ||
+        (!index && r[in->b].scalar.u >= (uint64_t)extent)) {
+        cells.storage = NULL;
+    } else if (index && !cells.column && r[in->d].scalar.u == 1 && !index->holds_singles &&
+               lies_within(s, r[in->b].scalar.u, index, 0, extent - 1)) {
+        cells.column = index;
+    } else if (index) {
+        cells.base = 0;
+        index_lanes(s, in, cells.column = claim(s, room, false));
+    }
+    return cells;
+}
+
+void sweep_index(Sweeper *s, const Instr *in) {
+    set_address(s, in->result, indexed(s, in, result_column(s, in)));
+}
+
+// From an element of each lane's own copy to its place among all the copies.
+static void interleave(Sweeper *s, LaneCells *cells) {
+    uint64_t copies = cells->storage->copies;
+    LaneValues elements = {cells->base, cells->column->scalars};
+    Column *column = claim(s, COLUMN_SPARE + 3, false);
+    EACH_LANE (lane, s)
+        column->scalars[lane].u = lane_of(elements, lane).u * copies + lane;
+    cells->base = 0;
+    cells->column = column;
+}
+
+// Gives up unless the cell of every active lane lies in the storage.
+HOT LaneCells aim(Sweeper *s, const Instr *in) {
+    LaneCells cells = indexed(s, in, COLUMN_SPARE + 2);
+    const Memory *storage = cells.storage;
+    if (!storage || !storage->quick_count || (storage->copies && storage->copies < s->to))
+        give_up(s->m);
+    cells.size = size_of(in->type);
+    uint64_t count =
+        (storage->copies ? storage->bits_a_copy : storage->bits) >> __builtin_ctz(cells.size * 8);
+    int64_t last = (int64_t)(count < INT32_MAX ? count : INT32_MAX) - 1;
+    Column *column = cells.column;
+    if (column ? column->holds_singles || !lies_within(s, cells.base, column, 0, last)
+               : (int64_t)cells.base < 0 || (int64_t)cells.base > last)
+        give_up(s->m);
+    if (storage->copies && !column) {
+        cells.base *= storage->copies;
+        cells.column = column = &s->columns[COLUMN_NUMBERS];
+    } else if (storage->copies) {
+        interleave(s, &cells);
+        return cells;
+    }
+    cells.is_ramp = !column || (column->is_surveyed && column->is_ramp && column->from <= s->from &&
+                                s->to <= column->to);
+    cells.step = column && cells.is_ramp ? column->step : 0;
+    cells.origin = (int64_t)(cells.base + (column ? column->scalars[s->from].u : 0) -
+                             (uint64_t)cells.step * s->from);
+    return cells;
+}
+
+HOT Taint taint_of_cells(Sweeper *s, const LaneCells *cells) {
+    const Taint *marks = cells->storage->marks, generation = cells->storage->generation;
+    Taint any = 0, all = TAINT_INPUT;
+    if (!marks)
+        return TAINT_INPUT;
+    if (cells->column)
+        EACH_CELL(s, cells, any |= marks[at] ^ generation, all &= marks[at]);
+    else
+        any = all = marks[cells->base] ^ generation;
+    require_plain(s, any);
+    return either_taint(s, any, all);
+}
+
+HOT void gather(const Sweeper *s, const LaneCells *cells, IrScalar *restrict out) {
+    const uint8_t *restrict from = cells->storage->data;
+    switch (cells->size) {
+    case 1: EACH_CELL(s, cells, out[lane].u = from[at]); break;
+    case 2: EACH_CELL(s, cells, out[lane].u = ((const Loose16 *)from)[at]); break;
+    case 4: EACH_CELL(s, cells, out[lane].u = ((const Loose32 *)from)[at]); break;
+    default: EACH_CELL(s, cells, out[lane].u = ((const Loose64 *)from)[at]);
+    }
+}
+
+VECTORIZED void sweep_load(Sweeper *s, const Instr *in) {
+    LaneCells cells = aim(s, in);
+    if (!s->plan->is_independent)
+        journal_load(s, &cells);
+    Taint taint = taint_of_cells(s, &cells);
+    const uint8_t *restrict data = cells.storage->data;
+    unsigned width = cells.size * 8;
+    if (!cells.column) {
+        IrScalar value = ir_scalar_decode(in->type, read_bits(data, cells.base * width, width));
+        set_register(s, in->result, value.u, NULL, taint);
+        return;
+    }
+    Column *column = claim(s, result_column(s, in), in->opcode == OP_LOAD_F32);
+    set_register(s, in->result, 0, column, taint);
+    if (column->holds_singles) {
+        float *restrict out = column->singles;
+        EACH_CELL(s, &cells, out[lane] = ((const LooseSingle *)data)[at]);
+        return;
+    }
+    IrScalar *restrict out = column->scalars;
+    gather(s, &cells, out);
+    IrType type = in->type;
+    if (type.bits == 64)
+        return;
+    if (ir_type_is_integer(type)) {
+        EACH_LANE (lane, s)
+            out[lane] = ir_scalar_wrap(type, out[lane].u);
+    } else {
+        EACH_ACTIVE (lane, s)
+            out[lane] = ir_scalar_decode(type, out[lane].u);
+    }
+}
+
+HOT void scatter(const Sweeper *s, const LaneCells *cells, uint8_t *restrict to,
+                 LaneValues values) {
+    switch (cells->size) {
+    case 1: EACH_CELL(s, cells, to[at] = (uint8_t)lane_of(values, lane).u); break;
+    case 2: EACH_CELL(s, cells, ((Loose16 *)to)[at] = (uint16_t)lane_of(values, lane).u); break;
+    case 4: EACH_CELL(s, cells, ((Loose32 *)to)[at] = (uint32_t)lane_of(values, lane).u); break;
+    default: EACH_CELL(s, cells, ((Loose64 *)to)[at] = lane_of(values, lane).u);
+    }
+}
+
+static LaneValues encoded(Sweeper *s, const Instr *in) {
+    LaneValues values = lane_values(s, in->result, 0);
+    if (in->type.bits == 64 || (ir_type_is_integer(in->type) && in->type.bits >= 8))
+        return values;
+    if (!s->varying[in->result])
+        return (LaneValues){ir_scalar_encode(in->type, lane_of(values, 0)), values.scalars};
+    IrScalar *bits = claim(s, COLUMN_SPARE + 1, false)->scalars;
+    EACH_ACTIVE (lane, s)
+        bits[lane].u = ir_scalar_encode(in->type, lane_of(values, lane));
+    return (LaneValues){0, bits};
+}
+
+// The store of a fold, which then has one value for all lanes.
+static void fold(Sweeper *s, const Instr *in, const LaneCells *cells) {
+    const SweepStep *step = &s->plan->steps[in - s->plan->first];
+    LaneCells loaded = aim(s, step->load);
+    if (cells->column || loaded.column || loaded.storage != cells->storage ||
+        loaded.base != cells->base || !ir_type_equal(step->join->type, in->type))
+        give_up(s->m);
+    Value total = fold_lanes(s, step->join, step->load->result);
+    set_register(s, in->result, total.scalar.u, NULL, total.taint);
+}
+
+// Overflow matters only within the arithmetic of an index, and there it matters whether an integer
+// comes from an input.
+static Taint stored_taint(Sweeper *s, const Instr *in, const Memory *storage) {
+    Taint taint = s->regs[in->result].taint;
+    if (taint & TAINT_UNWRITTEN || is_undefined(taint) ||
+        (storage->marks && s->has_mixed_origins && !ir_type_is_float(in->type)))
+        give_up(s->m);
+    return taint & TAINT_INPUT;
+}
+
+VECTORIZED void sweep_store(Sweeper *s, const Instr *in) {
+    LaneCells cells = aim(s, in);
+    const Memory *storage = cells.storage;
+    bool folds = s->plan->steps[in - s->plan->first].join;
+    if (folds)
+        fold(s, in, &cells);
+    Taint mark = storage->generation | stored_taint(s, in, storage);
+    if (!s->plan->is_independent)
+        journal_store(s, &cells, folds);
+    cells.column = cells.column ? cells.column : &s->columns[COLUMN_ZEROS];
+    const Column *column = s->varying[in->result];
+    uint8_t *restrict data = storage->data;
+    if (in->opcode == OP_STORE_F32 && column && column->holds_singles) {
+        const float *restrict singles = column->singles;
+        EACH_CELL(s, &cells, ((LooseSingle *)data)[at] = singles[lane]);
+    } else {
+        scatter(s, &cells, data, encoded(s, in));
+    }
+    Taint *restrict marks = storage->marks;
+    if (marks)
+        EACH_CELL(s, &cells, marks[at] = mark);
+    if (storage->written && cells.is_ramp && cells.step == 1 && is_dense(s))
+        memset(storage->written + (cells.origin + s->from) * cells.size, EXEC_WRITTEN,
+               (size_t)s->count * cells.size);
+    else if (storage->written)
+        scatter(
+            s, &cells, storage->written,
+            (LaneValues){UINT64_MAX / UINT8_MAX * EXEC_WRITTEN, s->columns[COLUMN_ZEROS].scalars});
+}

@@ -1,0 +1,151 @@
+// The state of a sweep, shared by the files that run one.
+//
+// A sweep reports nothing. Where anything is unusual it gives up, and the plain machine does the
+// work again. It keeps one taint for all lanes of a register, which is at least that of each.
+// Every address is checked against its storage, whatever was proved or planned.
+#pragma once
+
+#include "analyzer/exec/machine/machine.h"
+#include "analyzer/exec/sweep/plan.h"
+#include "ir/scalar_inline.h"
+
+// Compiled once more for wider vectors, which are used where the processor has them.
+#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
+#define VECTORIZED __attribute__((target_clones("avx2", "default")))
+#else
+#define VECTORIZED
+#endif
+
+typedef struct {
+    union {
+        IrScalar *scalars; // each is added to the register's own scalar, as an integer
+        float *singles;
+    };
+    uint32_t from, to; // the lanes that were written
+    bool holds_singles;
+    bool is_surveyed, is_ramp; // the rest holds once it is surveyed
+    int64_t least, most, step;
+} Column;
+
+typedef struct Journal Journal;
+
+struct Sweeper {
+    Machine *m;
+    Arena *arena;   // of all that depends on the width
+    uint32_t width; // the most lanes that there is room for
+    Column *columns;
+    Column **varying;  // for each register; NULL if all lanes have its own scalar
+    uint8_t *failures; // for each plan, of late
+    Journal *journal;
+
+    const SweepPlan *plan;
+    Value *regs;
+    uint32_t lanes;
+    // Lanes that are further on in the program wait for the others, which are active.
+    uint32_t *active, count, from, to; // in rising order, from `from` to before `to`
+    uint32_t *waits_at, first_wait;    // as pcs; ACTIVE if there is none
+    bool has_mixed_origins;            // in some register, only some lanes come from an input
+};
+
+#define ACTIVE UINT32_MAX
+
+// NOLINTBEGIN(bugprone-macro-parentheses): `lane` is a declared name.
+// The active lanes, and any others between them.
+#define EACH_LANE(lane, s) for (size_t lane = (s)->from, end_ = (s)->to; lane < end_; lane++)
+#define EACH_ACTIVE(lane, s)                                                                       \
+    for (size_t i_ = 0, end_ = (s)->count, lane; i_ < end_ && (lane = (s)->active[i_], true); i_++)
+// NOLINTEND(bugprone-macro-parentheses)
+
+typedef struct {
+    uint64_t base;
+    const IrScalar *scalars;
+} LaneValues;
+
+static inline IrScalar lane_of(LaneValues values, size_t lane) {
+    return (IrScalar){.u = values.base + values.scalars[lane].u};
+}
+
+static inline bool is_dense(const Sweeper *s) {
+    return s->count == s->to - s->from;
+}
+
+// An input may steer a run that does not track inputs. Anything else is for the plain machine.
+static inline void require_plain(Sweeper *s, Taint taint) {
+    if (taint > TAINT_INPUT)
+        give_up(s->m);
+}
+
+// Of a register whose lanes have one taint or the other.
+static inline Taint either_taint(Sweeper *s, Taint a, Taint b) {
+    s->has_mixed_origins |= (a ^ b) & TAINT_INPUT;
+    return taint_merge(a, b);
+}
+
+static inline void set_register(Sweeper *s, Reg reg, uint64_t base, Column *column, Taint taint) {
+    s->regs[reg] = (Value){{.u = base}, {taint}};
+    s->varying[reg] = column;
+}
+
+// registers.c
+void allocate_column(Sweeper *s, Column *column);
+Column *widened(Sweeper *s, const Column *singles, unsigned spare);
+const float *singles_of(Sweeper *s, Reg reg, unsigned spare); // NULL unless every lane is a float32
+const Column *survey(Column *column);
+bool lies_within(const Sweeper *s, uint64_t base, Column *column, int64_t least, int64_t most);
+void sweep_move(Sweeper *s, const Instr *in);
+
+// The column, to be written in the lanes of EACH_LANE.
+static inline Column *claim(Sweeper *s, uint32_t number, bool holds_singles) {
+    Column *column = &s->columns[number];
+    if (!column->scalars)
+        allocate_column(s, column);
+    column->from = s->from;
+    column->to = s->to;
+    column->holds_singles = holds_singles;
+    column->is_surveyed = false;
+    return column;
+}
+
+static inline uint32_t result_column(const Sweeper *s, const Instr *in) {
+    return s->plan->steps[in - s->plan->first].column;
+}
+
+// The column of a register as scalars, or NULL. It may use the spare column of that number.
+static inline Column *scalar_column(Sweeper *s, Reg reg, unsigned spare) {
+    Column *column = s->varying[reg];
+    return column && column->holds_singles ? widened(s, column, spare) : column;
+}
+
+static inline LaneValues lane_values(Sweeper *s, Reg reg, unsigned spare) {
+    const Column *column = scalar_column(s, reg, spare);
+    return (LaneValues){s->regs[reg].scalar.u,
+                        (column ? column : &s->columns[COLUMN_ZEROS])->scalars};
+}
+
+// arithmetic.c
+void sweep_arithmetic(Sweeper *s, const Instr *in);
+Value fold_lanes(Sweeper *s, const Instr *join, Reg total);
+
+// access.c
+typedef struct {
+    const Memory *storage;
+    uint64_t base;  // in elements of `size` bytes
+    Column *column; // NULL if all lanes have one cell
+    unsigned size;
+    bool is_ramp; // then lane l has the cell `origin` + l * `step`
+    int64_t origin, step;
+} LaneCells;
+
+void sweep_base(Sweeper *s, const Instr *in);
+void sweep_index(Sweeper *s, const Instr *in);
+void sweep_load(Sweeper *s, const Instr *in);
+void sweep_store(Sweeper *s, const Instr *in);
+
+// journal.c: for a loop whose rounds are not proved to be independent.
+void journal_open(Sweeper *s);
+void journal_load(Sweeper *s, const LaneCells *cells);
+void journal_store(Sweeper *s, const LaneCells *cells, bool folds);
+void journal_undo(Sweeper *s);
+
+// warps.c
+void sweep_exchange(Sweeper *s, const BlockRun *block, const Instr *in);
