@@ -181,6 +181,7 @@ ExitStatus command_run(Arena *arena, Strings arguments) {
     if (line.done)
         return line.status;
     job.running.options.checks_precision = true;
+    job.running.options.byte_limit /= job.against ? 2 : 1;
     IrAssumptions asked = job.running.options.assumptions; // before the config adds its own
     RunRequest request;
     if (!running_start(arena, &job.running) ||

@@ -44,19 +44,37 @@ static bool writes_floats(const Execution *execution, size_t parameter) {
            execution_writes(execution, parameter);
 }
 
-static void compare_results(Arena *arena, Execution *execution, const ExecRequest *wide,
-                            Tolerance tolerance) {
+static void compare_results(Arena *arena, Arena *scratch, Execution *execution,
+                            const ExecRequest *wide, Tolerance tolerance) {
     for (size_t i = 0; i < execution->kernel.function->function.params.count; i++) {
         if (!writes_floats(execution, i))
             continue;
-        Array values = execution_values(arena, execution, i);
-        Array exact = arguments_result(arena, &execution->arguments, wide, i);
-        bool *undefined = ARENA_ARRAY(arena, bool, values.count);
+        Array values = execution_values(scratch, execution, i);
+        Array exact = arguments_result(scratch, &execution->arguments, wide, i);
+        bool *undefined = ARENA_ARRAY(scratch, bool, values.count);
         execution_flag_undefined(execution, i, undefined);
         Difference difference = arrays_compare(&values, &exact, tolerance, undefined);
         if (difference.mismatches)
             warn(arena, execution, i, &values, &difference);
     }
+}
+
+typedef struct {
+    Arena *arena, *scratch;
+    Execution *execution;
+    Tolerance tolerance;
+    const char *obstacle;
+} WideRun;
+
+static void run_in_float64(void *context) {
+    WideRun *run = context;
+    ExecRequest wide = execution_again(run->scratch, run->execution, true);
+    ExecResult result = exec_run(run->scratch, &wide);
+    if (result.status == EXEC_FINISHED)
+        compare_results(run->arena, run->scratch, run->execution, &wide, run->tolerance);
+    else
+        run->obstacle = result.status == EXEC_FAULT ? "in float64 it takes another path and faults"
+                                                    : arena_strdup(run->arena, result.reason);
 }
 
 const char *execution_check_precision(Arena *arena, Execution *execution,
@@ -67,15 +85,14 @@ const char *execution_check_precision(Arena *arena, Execution *execution,
         has_result = has_result || writes_floats(execution, i);
     if (!has_result || ir_type_equal(coarsest, IR_FLOAT64))
         return NULL;
-    ExecRequest wide = execution_again(arena, execution, true);
-    ExecResult result = exec_run(arena, &wide);
-    if (result.status != EXEC_FINISHED)
-        return result.status == EXEC_FAULT ? "in float64 it takes another path and faults"
-                                           : result.reason;
     // Asking for an exact comparison with a reference is no demand for exact arithmetic.
     Tolerance own = tolerance_for(coarsest), asked = run_tolerance(options, coarsest);
-    compare_results(
-        arena, execution, &wide,
-        (Tolerance){fmax(own.relative, asked.relative), fmax(own.absolute, asked.absolute)});
-    return NULL;
+    WideRun run = {arena,
+                   arena_new(arena),
+                   execution,
+                   {fmax(own.relative, asked.relative), fmax(own.absolute, asked.absolute)}};
+    // The run's own result stands if only this one takes too much memory.
+    bool had_room = arena_guard(arena, run_in_float64, &run);
+    arena_free(run.scratch);
+    return had_room ? run.obstacle : "in float64 it takes too much memory";
 }

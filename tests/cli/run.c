@@ -1,4 +1,5 @@
 // tirlint run: its reports, its comparisons and its exit codes.
+#include "ir/support/text.h"
 #include "tests/cli/kernels.h"
 
 #include <string.h>
@@ -139,3 +140,61 @@ Test(run, what_cannot_be_finished_is_exit_2) {
     assert_status(outcome, 2);
     assert_contains(outcome.err, "the call to cblas_sgemm is not modelled");
 }
+
+Test(run, a_while_that_gets_nowhere_is_stopped_early) {
+    static const char *const loops[] = {
+        "A[0] > 0:\n        A[0] = 1", "A[0] != 0:\n        A[0] = A[0] + 2",
+        "A[0] < 9:\n        for i in range(99):\n            A[0] = i % 2"};
+    for (size_t i = 0; i < COUNT_OF(loops); i++) {
+        scratch_file("k.py", arena_format(test_arena(),
+                                          KERNEL("A: T.Buffer((1,), 'int32')",
+                                                 "    A[0] = 1\n    while %s\n"),
+                                          loops[i]));
+        Outcome outcome = TIRLINT("run", "k.py");
+        assert_status(outcome, 2);
+        assert_contains(outcome.err, "a while loop was not near its end after 10000000 steps");
+    }
+}
+
+Test(run, a_long_while_that_nears_its_end_goes_on) {
+    scratch_file("k.py", KERNEL("A: T.Buffer((1,), 'int32')", "    A[0] = 0\n"
+                                                              "    while A[0] < 15000000:\n"
+                                                              "        A[0] = A[0] + 1\n"));
+    assert_status(TIRLINT("run", "k.py"), 0);
+}
+
+Test(run, a_size_meets_hundreds_of_preconditions) {
+    Text script = {.arena = test_arena()};
+    text_add(&script, KERNEL("a: T.handle", "    n = T.int32()\n"
+                                            "    A = T.match_buffer(a, (n,), 'float32')\n"
+                                            "    assert n % 64 == 0, 'ragged'\n"));
+    for (int k = 0; k < 500; k++)
+        text_format(&script, "    assert n > %d, 'small'\n    A[%d] = A[0]\n", 7 * k, 7 * k);
+    scratch_file("k.py", text_string(&script));
+    Outcome outcome = TIRLINT("run", "k.py");
+    assert_status(outcome, 0);
+    assert_contains(outcome.out, "n = 3520");
+}
+
+Test(run, a_long_run_gives_the_same_on_any_number_of_threads) {
+    scratch_file("k.py", KERNEL(PAIR("(200, 200)", "float32"),
+                                "    for i, j, k in T.grid(200, 200, 200):\n"
+                                "        B[i, j] = B[i, j] + A[i, k] * A[k, j]\n"));
+    assert_status(
+        run_shell("for n in 1 3; do tirlint run k.py --jobs $n --output B=$n.npy > $n.txt "
+                  "|| exit; done; cmp 1.npy 3.npy && cmp 1.txt 3.txt"),
+        0);
+}
+
+// The sanitizers reserve more address space than any cap allows.
+#ifndef __SANITIZE_ADDRESS__
+Test(run, a_cap_on_memory_refuses_arguments_at_once_or_drops_the_run_in_float64) {
+    scratch_file("k.py", KERNEL(PAIR("(4000000,)", "float16"), "    B[0] = A[0]\n"));
+    Outcome outcome = run_shell("ulimit -v 80000; tirlint run k.py");
+    assert_status(outcome, 2);
+    assert_contains(outcome.err, "the arguments take 16000000 bytes, past the limit");
+    outcome = run_shell("ulimit -v 110000; tirlint run k.py");
+    assert_status(outcome, 0);
+    assert_contains(outcome.out, "in float64 it takes too much memory");
+}
+#endif

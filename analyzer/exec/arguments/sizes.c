@@ -229,13 +229,16 @@ static void collect_conditions(SizeChooser *chooser) {
     }
 }
 
+static bool holds(SizeChooser *chooser, IrRef condition) {
+    int64_t value = 0;
+    chooser->evaluations++;
+    return outline_value(chooser->outline, condition, &value) && value;
+}
+
 static size_t broken_conditions(SizeChooser *chooser) {
     size_t count = 0;
-    IR_EACH (condition, chooser->conditions) {
-        int64_t holds = 0;
-        count += !outline_value(chooser->outline, condition, &holds) || !holds;
-    }
-    chooser->evaluations += (int64_t)chooser->conditions.count;
+    IR_EACH (condition, chooser->conditions)
+        count += !holds(chooser, condition);
     return count;
 }
 
@@ -273,12 +276,58 @@ static size_t improve(SizeChooser *chooser, IrRef var, IrList constants) {
     return best.broken;
 }
 
+static bool holds_at(SizeChooser *chooser, IrRef condition, IrRef var, int64_t value) {
+    outline_set(chooser->outline, var, value);
+    return fits(var->type, value) && holds(chooser, condition);
+}
+
+// The next value at which the condition holds, or else `from`. A far one is found by bisection.
+static int64_t next_that_holds(SizeChooser *chooser, IrRef condition, IrRef var, int64_t from) {
+    int64_t low = from - 1, high = from;
+    while (!holds_at(chooser, condition, var, high)) {
+        if (high > INT32_MAX)
+            return from;
+        low = high;
+        high += high - from < SEARCH_RADIUS ? 1 : high - from;
+    }
+    while (high - low > 1) {
+        int64_t middle = low + (high - low) / 2;
+        *(holds_at(chooser, condition, var, middle) ? &high : &low) = middle;
+    }
+    return high;
+}
+
+// Where conditions are many, trying each value on all of them gets nowhere. Here each in turn
+// raises the variable as far as it needs. Returns how many stay broken.
+static size_t climb(SizeChooser *chooser, IrRef var) {
+    Best best = {.var = var, .broken = broken_conditions(chooser)};
+    outline_value(chooser->outline, var, &best.value);
+    int64_t budget = chooser->evaluations + SEARCH_EVALUATIONS +
+                     INT64_C(2) * SEARCH_RADIUS * (int64_t)best.broken;
+    for (int64_t value = 1, before = 0;
+         best.broken && value != before && chooser->evaluations < budget;) {
+        before = value;
+        IR_EACH (condition, chooser->conditions)
+            value = next_that_holds(chooser, condition, var, value);
+        outline_set(chooser->outline, var, value);
+        size_t broken = broken_conditions(chooser);
+        if (broken < best.broken)
+            best = (Best){var, value, broken};
+    }
+    outline_set(chooser->outline, var, best.value);
+    return best.broken;
+}
+
 static void satisfy_conditions(SizeChooser *chooser, IrVec open) {
     collect_conditions(chooser);
     IrRef all = IR_MAKE(chooser->arena, .kind = IR_TUPLE, .items = ir_list_of(chooser->conditions));
     IrList constants = ir_collect(chooser->arena, all, IR_INT_IMM);
     for (size_t turn = 0; turn < SEARCH_ROUNDS * open.count; turn++) {
         if (!improve(chooser, open.items[turn % open.count], constants))
+            return;
+    }
+    for (size_t i = 0; i < open.count && chooser->evaluations > SEARCH_EVALUATIONS; i++) {
+        if (!climb(chooser, open.items[i]))
             return;
     }
 }
