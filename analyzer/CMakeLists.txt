@@ -12,7 +12,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS prove/*.c check/*.c propose/*.c exec
 add_library(tir_analyzer STATIC ${sources})
 # Their loops are to become vector instructions.
 file(GLOB sweeps CONFIGURE_DEPENDS exec/sweep/*.c)
-set_source_files_properties(${sweeps} PROPERTIES COMPILE_OPTIONS "-O3;-fno-trapping-math")
+set_source_files_properties(${sweeps} PROPERTIES COMPILE_OPTIONS "-O3;-funroll-loops;-fno-trapping-math")
 target_include_directories(tir_analyzer PUBLIC ${CMAKE_CURRENT_BINARY_DIR}/generated)
 # Z3 is not linked: it is loaded on first use, because starting it costs tens of milliseconds.
 target_link_libraries(tir_analyzer PUBLIC tir_ir PkgConfig::ISL ${CMAKE_DL_LIBS})

@@ -100,6 +100,10 @@ static double (*const unary_math[IR_OP_COUNT])(double) = {
     [IR_OP_ROUND] = round,
 };
 
+IrUnaryMath *ir_scalar_unary_math(IrOp op) {
+    return unary_math[op];
+}
+
 static double (*const binary_math[IR_OP_COUNT])(double, double) = {
     [IR_OP_POW] = pow,           [IR_OP_ATAN2] = atan2, [IR_OP_HYPOT] = hypot,
     [IR_OP_COPYSIGN] = copysign, [IR_OP_FMOD] = fmod,   [IR_OP_MOD] = fmod,

@@ -55,6 +55,10 @@ static inline double ir_scalar_real(IrOp op, double a, double b) {
     }
 }
 
+// What computes a function of one float, before rounding to the type. NULL for any other operation.
+typedef double IrUnaryMath(double);
+IrUnaryMath *ir_scalar_unary_math(IrOp op);
+
 // A comparison, given how the operands stand. With a NaN all three are false.
 static inline bool ir_scalar_order(IrOp op, bool less, bool equal, bool greater) {
     switch (op) {

@@ -1,6 +1,8 @@
 // Loads and stores for all lanes. An address is a storage and each lane's element in it.
 #include "analyzer/exec/sweep/sweep.h"
 
+#include <stdlib.h>
+
 // The element of a lane whose index has left its dimension. No later index brings it back.
 #define NO_ELEMENT (UINT64_C(1) << 63)
 
@@ -14,11 +16,12 @@ typedef uint64_t LOOSE Loose64;
 // Runs the statements with `at` as the element of each active lane.
 #define EACH_CELL(s, cells, ...)                                                                   \
     do {                                                                                           \
-        LaneValues places = {(cells)->base, (cells)->column->scalars};                             \
+        const IrScalar *places = (cells)->column->scalars;                                         \
+        size_t base = (cells)->base, scale = (cells)->scale;                                       \
         size_t origin = (size_t)(cells)->origin;                                                   \
         if (!is_dense(s)) {                                                                        \
             EACH_ACTIVE (lane, s) {                                                                \
-                size_t at = lane_of(places, lane).u;                                               \
+                size_t at = base + places[lane].u * scale;                                         \
                 __VA_ARGS__;                                                                       \
             }                                                                                      \
         } else if ((cells)->is_ramp && (cells)->step == 1) {                                       \
@@ -28,7 +31,7 @@ typedef uint64_t LOOSE Loose64;
             }                                                                                      \
         } else {                                                                                   \
             EACH_LANE (lane, s) {                                                                  \
-                size_t at = lane_of(places, lane).u;                                               \
+                size_t at = base + places[lane].u * scale;                                         \
                 __VA_ARGS__;                                                                       \
             }                                                                                      \
         }                                                                                          \
@@ -59,7 +62,7 @@ void sweep_base(Sweeper *s, const Instr *in) {
     LaneCells cells = {usable ? storage : NULL, (uint64_t)(first / size) + offsets.base,
                        s->varying[in->b]};
     if (usable && (s->varying[in->a] || (cells.column && cells.column->holds_singles))) {
-        cells = (LaneCells){storage, 0, claim(s, result_column(s, in), false)};
+        cells = (LaneCells){storage, 0, claim(s, s->step->column, false)};
         EACH_LANE (lane, s) {
             int64_t bytes = pointer_offset(lane_of(pointers, lane));
             bool is_alike =
@@ -106,45 +109,76 @@ HOT LaneCells indexed(Sweeper *s, const Instr *in, uint32_t room) {
 }
 
 void sweep_index(Sweeper *s, const Instr *in) {
-    set_address(s, in->result, indexed(s, in, result_column(s, in)));
+    set_address(s, in->result, indexed(s, in, s->step->column));
 }
 
 // From an element of each lane's own copy to its place among all the copies.
-static void interleave(Sweeper *s, LaneCells *cells) {
+HOT void interleave(Sweeper *s, LaneCells *cells) {
     uint64_t copies = cells->storage->copies;
-    LaneValues elements = {cells->base, cells->column->scalars};
+    const IrScalar *places = cells->column->scalars;
     Column *column = claim(s, COLUMN_SPARE + 3, false);
     EACH_LANE (lane, s)
-        column->scalars[lane].u = lane_of(elements, lane).u * copies + lane;
-    cells->base = 0;
-    cells->column = column;
+        column->scalars[lane].u = (cells->base + places[lane].u * cells->scale) * copies + lane;
+    *cells = (LaneCells){cells->storage, 0, column, 1};
+}
+
+// The usual case, which needs no new column: only the index differs by lane, and all of its
+// dimension lies in the storage.
+HOT bool is_in_one_row(Sweeper *s, const Instr *in, uint64_t count) {
+    const Value *r = s->regs;
+    Column *index = s->varying[in->b];
+    uint64_t start = r[in->a].scalar.u, last = r[in->c].scalar.u - 1, stride = r[in->d].scalar.u;
+    if (s->varying[in->a] || s->varying[in->c] || s->varying[in->d] ||
+        (r[in->b].taint | r[in->c].taint | r[in->d].taint) > TAINT_INPUT ||
+        (start | last | stride) > INT32_MAX || start + last * stride >= count)
+        return false;
+    return index
+               ? !index->holds_singles && lies_within(s, r[in->b].scalar.u, index, 0, (int64_t)last)
+               : r[in->b].scalar.u <= last;
+}
+
+static Column *aim_anywhere(Sweeper *s, const Instr *in, uint64_t count, uint64_t *base) {
+    LaneCells cells = indexed(s, in, COLUMN_SPARE + 2);
+    Column *column = cells.column;
+    if (!cells.storage || (column ? column->holds_singles ||
+                                        !lies_within(s, cells.base, column, 0, (int64_t)count - 1)
+                                  : cells.base >= count))
+        give_up(s->m);
+    *base = cells.base;
+    return column;
 }
 
 // Gives up unless the cell of every active lane lies in the storage.
 HOT LaneCells aim(Sweeper *s, const Instr *in) {
-    LaneCells cells = indexed(s, in, COLUMN_SPARE + 2);
-    const Memory *storage = cells.storage;
+    const Value *r = s->regs;
+    const Memory *storage = r[in->a].storage;
     if (!storage || !storage->quick_count || (storage->copies && storage->copies < s->to))
         give_up(s->m);
-    cells.size = size_of(in->type);
+    unsigned size = in->opcode == OP_LOAD_F32 || in->opcode == OP_STORE_F32 ? 4 : size_of(in->type);
     uint64_t count =
-        (storage->copies ? storage->bits_a_copy : storage->bits) >> __builtin_ctz(cells.size * 8);
-    int64_t last = (int64_t)(count < INT32_MAX ? count : INT32_MAX) - 1;
-    Column *column = cells.column;
-    if (column ? column->holds_singles || !lies_within(s, cells.base, column, 0, last)
-               : (int64_t)cells.base < 0 || (int64_t)cells.base > last)
-        give_up(s->m);
-    if (storage->copies && !column) {
-        cells.base *= storage->copies;
-        cells.column = column = &s->columns[COLUMN_NUMBERS];
-    } else if (storage->copies) {
-        interleave(s, &cells);
-        return cells;
+        (storage->copies ? storage->bits_a_copy : storage->bits) >> __builtin_ctz(size * 8);
+    count = count < INT32_MAX ? count : INT32_MAX; // the rest may overflow an index
+    LaneCells cells = {storage, r[in->a].scalar.u + r[in->b].scalar.u * r[in->d].scalar.u,
+                       s->varying[in->b], r[in->d].scalar.u};
+    if (!is_in_one_row(s, in, count)) {
+        uint64_t base;
+        cells.column = aim_anywhere(s, in, count, &base);
+        cells.base = base;
+        cells.scale = 1;
     }
-    cells.is_ramp = !column || (column->is_surveyed && column->is_ramp && column->from <= s->from &&
-                                s->to <= column->to);
-    cells.step = column && cells.is_ramp ? column->step : 0;
-    cells.origin = (int64_t)(cells.base + (column ? column->scalars[s->from].u : 0) -
+    if (storage->copies && !cells.column) {
+        uint64_t base = cells.base * storage->copies;
+        return (LaneCells){storage,       base, &s->columns[COLUMN_NUMBERS], 1, size, true,
+                           (int64_t)base, 1};
+    }
+    if (storage->copies)
+        interleave(s, &cells);
+    const Column *column = cells.column;
+    cells.size = size;
+    cells.is_ramp = !column || (column->is_ramp && is_surveyed_here(s, column) &&
+                                llabs(column->step * (int64_t)cells.scale) <= INT32_MAX);
+    cells.step = column && cells.is_ramp ? column->step * (int64_t)cells.scale : 0;
+    cells.origin = (int64_t)(cells.base + (column ? column->scalars[s->from].u * cells.scale : 0) -
                              (uint64_t)cells.step * s->from);
     return cells;
 }
@@ -175,7 +209,7 @@ HOT void gather(const Sweeper *s, const LaneCells *cells, IrScalar *restrict out
 VECTORIZED void sweep_load(Sweeper *s, const Instr *in) {
     LaneCells cells = aim(s, in);
     if (!s->plan->is_independent)
-        journal_load(s, &cells);
+        journal_load(s, cells);
     Taint taint = taint_of_cells(s, &cells);
     const uint8_t *restrict data = cells.storage->data;
     unsigned width = cells.size * 8;
@@ -184,7 +218,7 @@ VECTORIZED void sweep_load(Sweeper *s, const Instr *in) {
         set_register(s, in->result, value.u, NULL, taint);
         return;
     }
-    Column *column = claim(s, result_column(s, in), in->opcode == OP_LOAD_F32);
+    Column *column = claim(s, s->step->column, in->opcode == OP_LOAD_F32);
     set_register(s, in->result, 0, column, taint);
     if (column->holds_singles) {
         float *restrict out = column->singles;
@@ -193,16 +227,7 @@ VECTORIZED void sweep_load(Sweeper *s, const Instr *in) {
     }
     IrScalar *restrict out = column->scalars;
     gather(s, &cells, out);
-    IrType type = in->type;
-    if (type.bits == 64)
-        return;
-    if (ir_type_is_integer(type)) {
-        EACH_LANE (lane, s)
-            out[lane] = ir_scalar_wrap(type, out[lane].u);
-    } else {
-        EACH_ACTIVE (lane, s)
-            out[lane] = ir_scalar_decode(type, out[lane].u);
-    }
+    decode_lanes(s, in->type, out);
 }
 
 HOT void scatter(const Sweeper *s, const LaneCells *cells, uint8_t *restrict to,
@@ -222,17 +247,16 @@ static LaneValues encoded(Sweeper *s, const Instr *in) {
     if (!s->varying[in->result])
         return (LaneValues){ir_scalar_encode(in->type, lane_of(values, 0)), values.scalars};
     IrScalar *bits = claim(s, COLUMN_SPARE + 1, false)->scalars;
-    EACH_ACTIVE (lane, s)
-        bits[lane].u = ir_scalar_encode(in->type, lane_of(values, lane));
+    encode_lanes(s, in->type, values, bits);
     return (LaneValues){0, bits};
 }
 
 // The store of a fold, which then has one value for all lanes.
-static void fold(Sweeper *s, const Instr *in, const LaneCells *cells) {
-    const SweepStep *step = &s->plan->steps[in - s->plan->first];
+static void fold(Sweeper *s, const Instr *in, LaneCells cells) {
+    const SweepStep *step = s->step;
     LaneCells loaded = aim(s, step->load);
-    if (cells->column || loaded.column || loaded.storage != cells->storage ||
-        loaded.base != cells->base || !ir_type_equal(step->join->type, in->type))
+    if (cells.column || loaded.column || loaded.storage != cells.storage ||
+        loaded.base != cells.base || !ir_type_equal(step->join->type, in->type))
         give_up(s->m);
     Value total = fold_lanes(s, step->join, step->load->result);
     set_register(s, in->result, total.scalar.u, NULL, total.taint);
@@ -251,17 +275,17 @@ static Taint stored_taint(Sweeper *s, const Instr *in, const Memory *storage) {
 VECTORIZED void sweep_store(Sweeper *s, const Instr *in) {
     LaneCells cells = aim(s, in);
     const Memory *storage = cells.storage;
-    bool folds = s->plan->steps[in - s->plan->first].join;
+    bool folds = s->step->join;
     if (folds)
-        fold(s, in, &cells);
+        fold(s, in, cells);
     Taint mark = storage->generation | stored_taint(s, in, storage);
     if (!s->plan->is_independent)
-        journal_store(s, &cells, folds);
+        journal_store(s, cells, folds);
     cells.column = cells.column ? cells.column : &s->columns[COLUMN_ZEROS];
-    const Column *column = s->varying[in->result];
+    const float *restrict singles =
+        in->opcode == OP_STORE_F32 ? singles_of(s, in->result, 0) : NULL;
     uint8_t *restrict data = storage->data;
-    if (in->opcode == OP_STORE_F32 && column && column->holds_singles) {
-        const float *restrict singles = column->singles;
+    if (singles) {
         EACH_CELL(s, &cells, ((LooseSingle *)data)[at] = singles[lane]);
     } else {
         scatter(s, &cells, data, encoded(s, in));

@@ -16,15 +16,15 @@ static Taint operand_taint(const Sweeper *s, const Instr *in) {
 }
 
 static bool finish(Sweeper *s, const Instr *in, Taint taint) {
-    set_register(s, in->result, 0, &s->columns[result_column(s, in)], taint);
+    set_register(s, in->result, 0, &s->columns[s->step->column], taint);
     return true;
 }
 
-static void lane_by_lane(Sweeper *s, const Instr *in) {
+__attribute__((noinline)) static void lane_by_lane(Sweeper *s, const Instr *in) {
     Value *r = s->regs, a = r[in->a], b = r[in->b], c = r[in->c];
     LaneValues x = lane_values(s, in->a, 0), y = lane_values(s, in->b, 1);
     LaneValues z = lane_values(s, in->c, 2);
-    IrScalar *out = claim(s, result_column(s, in), false)->scalars;
+    IrScalar *out = claim(s, s->step->column, false)->scalars;
     Taint taint = 0;
     EACH_ACTIVE (lane, s) {
         r[in->a].scalar = lane_of(x, lane);
@@ -45,11 +45,11 @@ static bool is_real_operation(IrOp op) {
 }
 
 // ir_scalar_real, in float32 itself: rounding once gives the same as rounding twice.
-VECTORIZED static bool on_singles(Sweeper *s, const Instr *in) {
+HOT bool on_singles(Sweeper *s, const Instr *in) {
     const float *restrict a = singles_of(s, in->a, 0), *restrict b = singles_of(s, in->b, 1);
     if (!a || !b)
         return false;
-    float *restrict out = claim(s, result_column(s, in), true)->singles;
+    float *restrict out = claim(s, s->step->column, true)->singles;
     int unordered = 0;
     switch (in->op) {
     case IR_OP_ADD: MAP_SINGLES(x + (isnan(x) ? x : y)) break;
@@ -70,16 +70,10 @@ HOT IrScalar truth(bool holds) {
     return (IrScalar){.u = holds};
 }
 
-static void round_lanes(const Sweeper *s, IrType type, IrScalar *scalars) {
-    if (type.bits == 64)
-        return;
-    EACH_ACTIVE (lane, s)
-        scalars[lane].f = ir_scalar_round(type, scalars[lane].f);
-}
-
 VECTORIZED static bool on_floats(Sweeper *s, const Instr *in) {
     LaneValues a = lane_values(s, in->a, 0), b = lane_values(s, in->b, 1);
-    IrScalar *restrict out = claim(s, result_column(s, in), false)->scalars;
+    IrScalar *restrict out = claim(s, s->step->column, false)->scalars;
+    IrUnaryMath *math = ir_scalar_unary_math(in->op);
     int64_t unordered = 0;
     switch (in->op) {
     case IR_OP_ADD: MAP_SCALARS(real(IR_OP_ADD, x, y)) break;
@@ -90,9 +84,13 @@ VECTORIZED static bool on_floats(Sweeper *s, const Instr *in) {
     case IR_OP_MAX: MAP_SCALARS(unordered |= isunordered(x.f, y.f), real(IR_OP_MAX, x, y)) break;
     case IR_OP_LT: MAP_SCALARS(truth(x.f < y.f)) break;
     case IR_OP_GT: MAP_SCALARS(truth(x.f > y.f)) break;
-    default: return false;
+    default:
+        if (!math)
+            return false;
+        EACH_ACTIVE (lane, s)
+            out[lane].f = math(lane_of(a, lane).f);
     }
-    if (is_real_operation(in->op))
+    if (math || is_real_operation(in->op))
         round_lanes(s, in->type, out);
     return !unordered && finish(s, in, operand_taint(s, in));
 }
@@ -147,7 +145,7 @@ static Taint after_overflow(Sweeper *s, const Instr *in, Taint taint) {
 
 VECTORIZED static bool on_integers(Sweeper *s, const Instr *in) {
     LaneValues a = lane_values(s, in->a, 0), b = lane_values(s, in->b, 1);
-    IrScalar *restrict out = claim(s, result_column(s, in), false)->scalars;
+    IrScalar *restrict out = claim(s, s->step->column, false)->scalars;
     uint64_t least = least_of(in->type).u, most = most_of(in->type).u, doubt = 0;
     switch (in->op) {
     case IR_OP_ADD: MAP_SCALARS(ring(x.u + y.u, x, y, least, most, &doubt)) break;
@@ -179,7 +177,7 @@ VECTORIZED static bool divide_by_number(Sweeper *s, const Instr *in) {
         !lies_within(s, s->regs[in->a].scalar.u, scalar_column(s, in->a, 0), 0, INT32_MAX))
         return false;
     LaneValues a = lane_values(s, in->a, 0);
-    IrScalar *restrict out = claim(s, result_column(s, in), false)->scalars;
+    IrScalar *restrict out = claim(s, s->step->column, false)->scalars;
     unsigned shift = 31 + (divisor > 1 ? 64 - (unsigned)__builtin_clzll(divisor - 1) : 0);
     uint32_t factor = (uint32_t)(((UINT64_C(1) << shift) + divisor - 1) / divisor);
     EACH_LANE (lane, s)
@@ -198,8 +196,6 @@ static bool is_signed_or_narrow(IrType type) {
 static bool apply_to_lanes(Sweeper *s, const Instr *in) {
     if (in->c)
         return false;
-    if (ir_type_equal(in->type, IR_FLOAT32) && is_real_operation(in->op) && on_singles(s, in))
-        return true;
     if (ir_type_is_float(in->type))
         return on_floats(s, in);
     if (!is_signed_or_narrow(in->type) || (in->type.bits > 32 && in->type.bits < 64))
@@ -216,7 +212,7 @@ VECTORIZED static bool cast_lanes(Sweeper *s, const Instr *in) {
     if (!floats && !(is_integral(in->type) && ir_type_is_integer(to)))
         return false;
     LaneValues a = lane_values(s, in->a, 0);
-    IrScalar *restrict out = claim(s, result_column(s, in), false)->scalars;
+    IrScalar *restrict out = claim(s, s->step->column, false)->scalars;
     uint64_t least = floats ? 0 : least_of(to).u, most = floats ? UINT64_MAX : most_of(to).u;
     EACH_LANE (lane, s)
         out[lane] = wrap(lane_of(a, lane).u, least, most);
@@ -228,7 +224,7 @@ VECTORIZED static bool cast_lanes(Sweeper *s, const Instr *in) {
 VECTORIZED static bool select_lanes(Sweeper *s, const Instr *in) {
     LaneValues test = lane_values(s, in->a, 2);
     LaneValues a = lane_values(s, in->b, 0), b = lane_values(s, in->c, 1);
-    IrScalar *restrict out = claim(s, result_column(s, in), false)->scalars;
+    IrScalar *restrict out = claim(s, s->step->column, false)->scalars;
     MAP_SCALARS((IrScalar){.u = lane_of(test, lane).u ? x.u : y.u})
     Taint tested = s->regs[in->a].taint;
     return finish(s, in,
@@ -236,12 +232,15 @@ VECTORIZED static bool select_lanes(Sweeper *s, const Instr *in) {
                                taint_merge(tested, s->regs[in->c].taint)));
 }
 
-void sweep_arithmetic(Sweeper *s, const Instr *in) {
+VECTORIZED void sweep_arithmetic(Sweeper *s, const Instr *in) {
     if (!s->varying[in->a] && !s->varying[in->b] && !s->varying[in->c]) {
         run_pure(s->m, in);
         s->varying[in->result] = NULL;
         return;
     }
+    if (in->opcode <= OP_MUL_F32 && in->type.code == IR_FLOAT && in->type.bits == 32 &&
+        is_real_operation(in->op) && on_singles(s, in))
+        return;
     bool done = in->opcode <= OP_MUL_F32  ? apply_to_lanes(s, in)
                 : in->opcode == OP_CAST   ? cast_lanes(s, in)
                 : in->opcode == OP_SELECT ? select_lanes(s, in)

@@ -58,9 +58,12 @@ static bool may_borrow_column(const Instr *in) {
            in->opcode == OP_BASE || in->opcode == OP_INDEX || is_loop(in);
 }
 
-static void note_borrowing(SweepPlanner *p, const SweepPlan *plan) {
+static void note_borrowing(SweepPlanner *p, const SweepPlan *plan, const SweepStep *steps) {
     for (const Instr *in = plan->end; in-- > plan->first;) {
-        if (!may_borrow_column(in))
+        Reg repeats = steps[in - plan->first].repeats;
+        if (repeats)
+            need_until(&p->uses[repeats], p->uses[in->result].needed_until);
+        if (repeats || !may_borrow_column(in))
             continue;
         need_until(&p->uses[in->a], p->uses[in->result].needed_until);
         need_until(&p->uses[in->b], p->uses[in->result].needed_until);
@@ -70,7 +73,7 @@ static void note_borrowing(SweepPlanner *p, const SweepPlan *plan) {
 void assign_columns(SweepPlanner *p, SweepPlan *plan, SweepStep *steps) {
     Arena *scratch = arena_new(p->arena);
     note_reads(p, scratch, plan, steps);
-    note_borrowing(p, plan);
+    note_borrowing(p, plan, steps);
     Expiry **expiring = ARENA_ARRAY(scratch, Expiry *, (size_t)(plan->end - plan->first));
     VEC(uint32_t) unused = {0};
     uint32_t count = FIXED_COLUMNS;

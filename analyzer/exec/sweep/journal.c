@@ -79,8 +79,8 @@ static void require_lanes_apart(Sweeper *s, const Traffic *traffic) {
         give_up(s->m);
 }
 
-void journal_load(Sweeper *s, const LaneCells *cells) {
-    const Traffic *traffic = cells->storage->copies ? NULL : note_traffic(s, cells);
+void journal_load(Sweeper *s, LaneCells cells) {
+    const Traffic *traffic = cells.storage->copies ? NULL : note_traffic(s, &cells);
     if (traffic && traffic->is_written)
         require_lanes_apart(s, traffic);
 }
@@ -122,24 +122,24 @@ static bool is_saved(Sweeper *s, const LaneCells *cells) {
 }
 
 // A fold's load and store must be all that touch their storage.
-void journal_store(Sweeper *s, const LaneCells *cells, bool folds) {
-    if (cells->storage->copies)
+void journal_store(Sweeper *s, LaneCells cells, bool folds) {
+    if (cells.storage->copies)
         return;
-    Traffic *traffic = note_traffic(s, cells);
+    Traffic *traffic = note_traffic(s, &cells);
     traffic->is_written = true;
     if (folds && traffic->accesses == 2) {
-        save_cells(s, cells, 0, 1);
+        save_cells(s, &cells, 0, 1);
         return;
     }
     require_lanes_apart(s, traffic);
-    if (is_saved(s, cells))
+    if (is_saved(s, &cells))
         return;
-    if (cells->step == 1 && is_dense(s)) {
-        save_cells(s, cells, s->from, s->count);
+    if (cells.step == 1 && is_dense(s)) {
+        save_cells(s, &cells, s->from, s->count);
         return;
     }
     EACH_ACTIVE (lane, s)
-        save_cells(s, cells, lane, 1);
+        save_cells(s, &cells, lane, 1);
 }
 
 void journal_undo(Sweeper *s) {

@@ -170,10 +170,15 @@ static double sweep_cost(SweepTrial *trial, const Instr *from, const Instr *end)
         double slope = writes_result(in) ? result_slope(p, in) : 0;
         if (writes_result(in))
             p->uses[in->result].slope = slope;
-        if (is_quick_load(in) || is_quick_store(in))
+        // The journal must see every access.
+        if (trial->plan->is_independent && writes_result(in) && p->uses[in->result].repeated) {
+            trial->steps[in - trial->plan->first].repeats = p->uses[in->result].repeated;
+            cost += plain_step;
+        } else if (is_quick_load(in) || is_quick_store(in)) {
             cost += access_cost(trial, in);
-        else
+        } else {
             cost += slope == 0 ? uniform_step : vector_step + trial->lanes * lane_in_line;
+        }
         if (is_loop(in))
             cost += rounds_of(p, in) * sweep_cost(trial, in + 1, in->target);
     }
@@ -270,10 +275,9 @@ static void plan_launch(SweepPlanner *p, Instr *launch, NestCost thread) {
 static NestCost plan_code(SweepPlanner *p, Instr *from, const Instr *end) {
     NestCost total = {0};
     for (Instr *in = from, *next; in < end; in = next) {
-        bool accumulates = in->opcode == OP_ACCUMULATE_F32 || in->opcode == OP_DOT_F32;
         bool nests = in->opcode == OP_LOOP || in->opcode == OP_LAUNCH;
-        next = in + (accumulates || nests ? in->target - in : 1);
-        total.time += accumulates ? plain_accumulation : plain_step;
+        next = in + (is_shortcut(in) || nests ? in->target - in : 1);
+        total.time += is_shortcut(in) ? plain_accumulation : plain_step;
         if (!nests)
             continue;
         NestCost body = plan_code(p, in + 1, next);
@@ -291,6 +295,8 @@ void plan_program(Arena *arena, const ExecRequest *request, Program *program) {
     SweepPlanner p = {arena, request, program,
                       ARENA_ARRAY(scratch, RegUse, program->register_count)};
     note_uses(&p);
+    if (request->proof)
+        find_repeats(&p);
     plan_code(&p, program->code, program->code + program->length);
     arena_free(scratch);
 }

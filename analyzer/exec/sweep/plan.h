@@ -19,6 +19,7 @@ enum {
 
 typedef struct {
     uint32_t column; // of the result
+    Reg repeats;     // optional: a register that holds the result already
     // Of a store that folds every round into one cell: its load, and what joins that with a term.
     const Instr *load, *join;
 } SweepStep;

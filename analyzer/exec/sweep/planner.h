@@ -1,4 +1,4 @@
-// The planner's state, shared by plan.c and columns.c.
+// The planner's state, shared by the files that plan.
 #pragma once
 
 #include "analyzer/exec/sweep/plan.h"
@@ -6,6 +6,8 @@
 typedef struct {
     const Instr *first_write, *last_read;
     uint32_t writes, reads;
+    Reg original; // optional: the first that is computed alike from equal values
+    Reg repeated; // optional: one that holds this value already when a sweep gets here
     // Within the body in hand: how much it grows from lane to lane, or NaN if not evenly.
     double slope;
     const Instr *needed_until; // likewise: its column
@@ -37,10 +39,17 @@ static inline bool writes_result(const Instr *in) {
            in->opcode != OP_NEXT && in->opcode != OP_END_OF_ROUND;
 }
 
+static inline bool is_shortcut(const Instr *in) {
+    return in->opcode == OP_ACCUMULATE_F32 || in->opcode == OP_DOT_F32;
+}
+
 // A sweep takes the general code for an accumulation, and so passes over the loads of its shortcut.
 static inline const Instr *next_in_sweep(const Instr *in) {
     return in + (in->opcode == OP_DOT_F32 ? 3 : 1);
 }
+
+// repeats.c
+void find_repeats(SweepPlanner *p);
 
 // columns.c
 void assign_columns(SweepPlanner *p, SweepPlan *plan, SweepStep *steps);

@@ -21,10 +21,8 @@ Column *widened(Sweeper *s, const Column *singles, unsigned spare) {
 }
 
 // A NaN counts as inexact, since the conversion may change its bits.
-VECTORIZED const float *singles_of(Sweeper *s, Reg reg, unsigned spare) {
+VECTORIZED const float *narrowed(Sweeper *s, Reg reg, unsigned spare) {
     const Column *column = s->varying[reg];
-    if (column && column->holds_singles)
-        return column->singles;
     float *restrict singles = claim(s, COLUMN_SPARE + spare, true)->singles;
     if (!column) {
         double value = s->regs[reg].scalar.f;
@@ -33,17 +31,15 @@ VECTORIZED const float *singles_of(Sweeper *s, Reg reg, unsigned spare) {
         return (float)value == value ? singles : NULL;
     }
     const IrScalar *restrict scalars = column->scalars;
-    double errors = 0;
+    int64_t errors = 0;
     EACH_LANE (lane, s) {
         singles[lane] = (float)scalars[lane].f;
-        errors = (float)scalars[lane].f == scalars[lane].f ? errors : 1;
+        errors |= (float)scalars[lane].f != scalars[lane].f;
     }
     return errors == 0 && !s->regs[reg].scalar.u ? singles : NULL;
 }
 
 VECTORIZED const Column *survey(Column *column) {
-    if (column->is_surveyed)
-        return column;
     const IrScalar *scalars = column->scalars;
     size_t from = column->from, to = column->to;
     int64_t least = scalars[from].i, most = least;
@@ -61,22 +57,10 @@ VECTORIZED const Column *survey(Column *column) {
     return column;
 }
 
-static bool sum_is_within(uint64_t base, int64_t offset, int64_t least, int64_t most) {
-    int64_t sum;
-    return !__builtin_add_overflow((int64_t)base, offset, &sum) && sum >= least && sum <= most;
-}
-
-// Of the active lanes. It takes constant time once the column is surveyed, unless it is a close
-// call.
-bool lies_within(const Sweeper *s, uint64_t base, Column *column, int64_t least, int64_t most) {
-    if (!column)
-        return sum_is_within(base, 0, least, most);
-    if (column->from <= s->from && s->to <= column->to) {
-        const Column *known = column->is_surveyed ? column : survey(column);
-        if (sum_is_within(base, known->least, least, most) &&
-            sum_is_within(base, known->most, least, most))
-            return true;
-    }
+bool lanes_lie_within(const Sweeper *s, uint64_t base, Column *column, int64_t least,
+                      int64_t most) {
+    if (!column->is_surveyed && range_lies_within(s, base, survey(column), least, most))
+        return true;
     bool within = true;
     EACH_ACTIVE (lane, s)
         within &= sum_is_within(base + column->scalars[lane].u, 0, least, most);
@@ -88,12 +72,12 @@ static Column *take_all_lanes(Sweeper *s, const Instr *in, bool as_singles) {
     uint32_t from = s->from, to = s->to;
     s->from = 0;
     s->to = s->lanes;
-    Column *own = &s->columns[result_column(s, in)];
+    Column *own = &s->columns[s->step->column];
     bool stays = s->varying[in->result] == own && !s->regs[in->result].scalar.u;
     const float *singles = as_singles ? singles_of(s, in->result, 1) : NULL;
     LaneValues old = singles ? (LaneValues){0} : lane_values(s, in->result, 1);
     stays &= own->holds_singles == (singles != NULL);
-    claim(s, result_column(s, in), singles);
+    claim(s, s->step->column, singles);
     if (!stays && singles) {
         memmove(own->singles, singles, s->lanes * sizeof *singles);
     } else if (!stays) {
@@ -116,8 +100,7 @@ void sweep_move(Sweeper *s, const Instr *in) {
     }
     const float *singles =
         (from ? from : old) && (from ? from : old)->holds_singles ? singles_of(s, in->a, 0) : NULL;
-    Column *own =
-        is_whole ? claim(s, result_column(s, in), singles) : take_all_lanes(s, in, singles);
+    Column *own = is_whole ? claim(s, s->step->column, singles) : take_all_lanes(s, in, singles);
     if (singles && own->holds_singles) {
         EACH_ACTIVE (lane, s)
             own->singles[lane] = singles[lane];

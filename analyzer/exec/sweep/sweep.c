@@ -11,30 +11,42 @@ static uint32_t pc_of(const Sweeper *s, const Instr *in) {
 }
 
 // Makes active those who wait at `pc`, or who are so already.
-static void gather_at(Sweeper *s, uint32_t pc) {
-    uint32_t *restrict waits_at = s->waits_at, *restrict active = s->active;
-    uint32_t count = 0, first_wait = ACTIVE;
-    for (uint32_t lane = 0, lanes = s->lanes; lane < lanes; lane++) {
-        uint32_t at = waits_at[lane] = waits_at[lane] == pc ? ACTIVE : waits_at[lane];
-        active[count] = lane;
+VECTORIZED static void gather_at(Sweeper *s, uint32_t pc) {
+    uint32_t *restrict waits_at = s->waits_at;
+    uint32_t count = 0, first_wait = pc_of(s, s->plan->end + 1), from = 0, to = s->lanes;
+    for (size_t lane = 0, lanes = s->lanes; lane < lanes; lane++) {
+        uint32_t at = waits_at[lane] |= -(uint32_t)(waits_at[lane] == pc);
         count += at == ACTIVE;
         first_wait = at < first_wait ? at : first_wait;
     }
+    while (waits_at[from] != ACTIVE)
+        from++;
+    while (waits_at[to - 1] != ACTIVE)
+        to--;
     s->count = count;
-    s->first_wait = first_wait;
-    s->from = active[0];
-    s->to = active[count - 1] + 1;
+    s->from = from;
+    s->to = to;
+    s->first_wait = s->m->program->code + first_wait;
+    s->active = is_dense(s) ? s->numbers + from : s->listed;
+    if (is_dense(s))
+        return;
+    uint32_t *next = s->listed;
+    EACH_LANE (lane, s) {
+        *next = (uint32_t)lane;
+        next += waits_at[lane] == ACTIVE;
+    }
 }
 
 // The active lanes have come as far as some that wait, or further.
 static const Instr *rejoin(Sweeper *s, const Instr *in) {
-    uint32_t pc = pc_of(s, in), next = s->first_wait;
-    if (pc != next) {
+    const Instr *next = s->first_wait;
+    uint32_t pc = pc_of(s, in);
+    if (in != next) {
         EACH_ACTIVE (lane, s)
             s->waits_at[lane] = pc;
     }
-    gather_at(s, next);
-    return s->m->program->code + next;
+    gather_at(s, pc_of(s, next));
+    return next;
 }
 
 typedef enum { IF_EQUAL, IF_DIFFERENT, UNLESS_LESS, UNLESS_WITHIN_REACH } LaneTest;
@@ -55,13 +67,16 @@ HOT const Instr *divide_lanes(Sweeper *s, LaneTest test, Reg a, Reg b, uint64_t 
     if (!s->varying[a] && !s->varying[b])
         return holds(test, s->regs[a].scalar, s->regs[b].scalar, step) ? later : sooner;
     LaneValues x = lane_values(s, a, 0), y = lane_values(s, b, 1);
-    uint32_t leaving = 0, pc = pc_of(s, later);
-    EACH_ACTIVE (lane, s)
-        leaving += holds(test, lane_of(x, lane), lane_of(y, lane), step);
+    uint32_t leaving = 0, pc = pc_of(s, later), *restrict waits_at = s->waits_at;
+    EACH_LANE (lane, s)
+        leaving +=
+            (waits_at[lane] == ACTIVE) & holds(test, lane_of(x, lane), lane_of(y, lane), step);
     if (!leaving || leaving == s->count)
         return leaving ? later : sooner;
-    EACH_ACTIVE (lane, s)
-        s->waits_at[lane] = holds(test, lane_of(x, lane), lane_of(y, lane), step) ? pc : ACTIVE;
+    EACH_LANE (lane, s) {
+        bool leaves = holds(test, lane_of(x, lane), lane_of(y, lane), step);
+        waits_at[lane] = (waits_at[lane] == ACTIVE) & leaves ? pc : waits_at[lane];
+    }
     gather_at(s, ACTIVE);
     return sooner;
 }
@@ -138,12 +153,24 @@ HOT const Instr *step(Sweeper *s, const BlockRun *block, const Instr *in) {
     return in + 1;
 }
 
-static void run_body(Sweeper *s, const BlockRun *block) {
-    const Instr *end = s->plan->end;
-    for (const Instr *in = s->plan->first; in != end;) {
-        in = step(s, block, in);
-        if (pc_of(s, in) >= s->first_wait)
-            in = rejoin(s, in);
+VECTORIZED static void run_body(Sweeper *s, const BlockRun *block) {
+    const SweepPlan plan = *s->plan;
+    const SweepStep *own = plan.steps;
+    for (const Instr *in = plan.first, *next; in != plan.end; in = next) {
+        if (own->repeats) {
+            s->regs[in->result] = s->regs[own->repeats];
+            s->varying[in->result] = s->varying[own->repeats];
+            next = in + 1;
+        } else {
+            s->step = own;
+            next = step(s, block, in);
+        }
+        if (RARELY(next >= s->first_wait))
+            next = rejoin(s, next);
+        if (RARELY(next != in + 1))
+            own = &plan.steps[next - plan.first];
+        else
+            own++;
     }
 }
 
@@ -160,7 +187,10 @@ static void widen_sweep(Sweeper *s, uint32_t lanes) {
     s->arena = arena_new(s->m->scratch);
     s->width = lanes > 2 * s->width ? lanes : 2 * s->width;
     s->columns = ARENA_ARRAY(s->arena, Column, s->m->program->column_count);
-    s->active = ARENA_ARRAY(s->arena, uint32_t, s->width);
+    s->numbers = ARENA_ARRAY(s->arena, uint32_t, s->width);
+    s->listed = ARENA_ARRAY(s->arena, uint32_t, s->width);
+    for (uint32_t lane = 0; lane < s->width; lane++)
+        s->numbers[lane] = lane;
     s->waits_at = ARENA_ARRAY(s->arena, uint32_t, s->width);
     s->from = 0;
     s->to = s->width;
@@ -179,17 +209,16 @@ static Sweeper *sweep_of(Machine *m) {
 }
 
 static void begin_sweep(Sweeper *s, const SweepPlan *plan, uint32_t lanes) {
-    if (lanes > s->width)
+    if (!s->arena || lanes > s->width)
         widen_sweep(s, lanes);
     s->plan = plan;
     s->regs = s->m->regs;
     s->count = s->to = s->lanes = lanes;
     s->from = 0;
-    s->first_wait = ACTIVE;
+    s->active = s->numbers;
+    s->first_wait = plan->end + 1;
     s->has_mixed_origins = false;
     memset(s->waits_at, UINT8_MAX, lanes * sizeof *s->waits_at);
-    for (uint32_t lane = 0, *active = s->active; lane < lanes; lane++)
-        active[lane] = lane;
 }
 
 // To the next sweep, what this one wrote may be the same in all lanes.

@@ -39,12 +39,16 @@ struct Sweeper {
     Journal *journal;
 
     const SweepPlan *plan;
+    const SweepStep *step; // of the instruction at hand
     Value *regs;
     uint32_t lanes;
     // Lanes that are further on in the program wait for the others, which are active.
-    uint32_t *active, count, from, to; // in rising order, from `from` to before `to`
-    uint32_t *waits_at, first_wait;    // as pcs; ACTIVE if there is none
-    bool has_mixed_origins;            // in some register, only some lanes come from an input
+    const uint32_t *active; // in rising order, from `from` to before `to`
+    uint32_t count, from, to;
+    uint32_t *waits_at;         // a pc for each lane, or ACTIVE
+    const Instr *first_wait;    // past the body if none waits
+    uint32_t *numbers, *listed; // what `active` points into: all lanes, or some with gaps
+    bool has_mixed_origins;     // in some register, only some lanes come from an input
 };
 
 #define ACTIVE UINT32_MAX
@@ -89,9 +93,9 @@ static inline void set_register(Sweeper *s, Reg reg, uint64_t base, Column *colu
 // registers.c
 void allocate_column(Sweeper *s, Column *column);
 Column *widened(Sweeper *s, const Column *singles, unsigned spare);
-const float *singles_of(Sweeper *s, Reg reg, unsigned spare); // NULL unless every lane is a float32
+const float *narrowed(Sweeper *s, Reg reg, unsigned spare);
 const Column *survey(Column *column);
-bool lies_within(const Sweeper *s, uint64_t base, Column *column, int64_t least, int64_t most);
+bool lanes_lie_within(const Sweeper *s, uint64_t base, Column *column, int64_t least, int64_t most);
 void sweep_move(Sweeper *s, const Instr *in);
 
 // The column, to be written in the lanes of EACH_LANE.
@@ -106,10 +110,6 @@ static inline Column *claim(Sweeper *s, uint32_t number, bool holds_singles) {
     return column;
 }
 
-static inline uint32_t result_column(const Sweeper *s, const Instr *in) {
-    return s->plan->steps[in - s->plan->first].column;
-}
-
 // The column of a register as scalars, or NULL. It may use the spare column of that number.
 static inline Column *scalar_column(Sweeper *s, Reg reg, unsigned spare) {
     Column *column = s->varying[reg];
@@ -122,6 +122,39 @@ static inline LaneValues lane_values(Sweeper *s, Reg reg, unsigned spare) {
                         (column ? column : &s->columns[COLUMN_ZEROS])->scalars};
 }
 
+// NULL unless every lane is a float32.
+static inline const float *singles_of(Sweeper *s, Reg reg, unsigned spare) {
+    const Column *column = s->varying[reg];
+    return column && column->holds_singles ? column->singles : narrowed(s, reg, spare);
+}
+
+static inline bool sum_is_within(uint64_t base, int64_t offset, int64_t least, int64_t most) {
+    int64_t sum;
+    return !__builtin_add_overflow((int64_t)base, offset, &sum) && sum >= least && sum <= most;
+}
+
+static inline bool is_surveyed_here(const Sweeper *s, const Column *column) {
+    return column->is_surveyed && column->from <= s->from && s->to <= column->to;
+}
+
+static inline bool range_lies_within(const Sweeper *s, uint64_t base, const Column *column,
+                                     int64_t least, int64_t most) {
+    return is_surveyed_here(s, column) && sum_is_within(base, column->least, least, most) &&
+           sum_is_within(base, column->most, least, most);
+}
+
+// Of the active lanes. Once the column is surveyed, it mostly takes constant time.
+static inline bool lies_within(const Sweeper *s, uint64_t base, Column *column, int64_t least,
+                               int64_t most) {
+    return range_lies_within(s, base, column, least, most) ||
+           lanes_lie_within(s, base, column, least, most);
+}
+
+// formats.c
+void round_lanes(const Sweeper *s, IrType type, IrScalar *values);
+void decode_lanes(const Sweeper *s, IrType type, IrScalar *values);
+void encode_lanes(const Sweeper *s, IrType type, LaneValues values, IrScalar *bits);
+
 // arithmetic.c
 void sweep_arithmetic(Sweeper *s, const Instr *in);
 Value fold_lanes(Sweeper *s, const Instr *join, Reg total);
@@ -131,6 +164,7 @@ typedef struct {
     const Memory *storage;
     uint64_t base;  // in elements of `size` bytes
     Column *column; // NULL if all lanes have one cell
+    uint64_t scale; // of the column's values
     unsigned size;
     bool is_ramp; // then lane l has the cell `origin` + l * `step`
     int64_t origin, step;
@@ -143,8 +177,8 @@ void sweep_store(Sweeper *s, const Instr *in);
 
 // journal.c: for a loop whose rounds are not proved to be independent.
 void journal_open(Sweeper *s);
-void journal_load(Sweeper *s, const LaneCells *cells);
-void journal_store(Sweeper *s, const LaneCells *cells, bool folds);
+void journal_load(Sweeper *s, LaneCells cells);
+void journal_store(Sweeper *s, LaneCells cells, bool folds);
 void journal_undo(Sweeper *s);
 
 // warps.c

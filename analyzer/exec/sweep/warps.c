@@ -36,7 +36,7 @@ void sweep_exchange(Sweeper *s, const BlockRun *block, const Instr *in) {
     s->m->at = in;
     for (size_t lane = 0; lane < s->lanes; lane++)
         block->at[lane] = s->waits_at[lane] == ACTIVE ? in : NULL;
-    Column *column = claim(s, result_column(s, in), false);
+    Column *column = claim(s, s->step->column, false);
     if (in->opcode == OP_PARTNER)
         meet_partners(s, block, in, column->scalars);
     else if (is_warp_query(in))

@@ -3,7 +3,6 @@
 #include "analyzer/run/proof.h"
 #include "ir/query.h"
 #include "ir/read/read.h"
-#include "ir/walk.h"
 #include "tests/analyzer/exec/harness.h"
 #include "tests/analyzer/property/dice.h"
 #include "tests/support/paces.h"
@@ -193,6 +192,36 @@ Test(sweeps, random_arithmetic_agrees_bit_for_bit) {
         arena_free(arena);
     }
     cr_assert_gt(swept * 10, (seeds.end - seeds.first) * 9);
+}
+
+Test(sweeps, every_16_bit_float_agrees) {
+    static const char *const types[] = {"float16", "bfloat16"};
+    for (size_t i = 0; i < COUNT_OF(types); i++) {
+        const char *script = arena_format(
+            test_arena(),
+            SCRIPT("A: T.Buffer((65536,), '%s'), B: T.Buffer((3, 65536), '%s')",
+                   " for i in range(65536):\n  B[0, i] = A[i]\n  B[1, i] = A[i] * B[1, i]\n"
+                   "  B[2, i] = A[i] + A[i] * T.%s(0.5)\n"),
+            types[i], types[i], types[i]);
+        Arguments arguments = seeded(test_arena(), test_module(script));
+        for (size_t bits = 0; bits <= UINT16_MAX; bits++)
+            array_set_bits(&arguments.parameters[0].values, bits, bits);
+        ExecRequest request = arguments_request(test_arena(), &arguments, false);
+        PaceTrial trial = try_paces(test_arena(), &request);
+        cr_assert_null(trial.difference, "%s: %s", types[i], trial.difference);
+        cr_assert_eq(trial.fast.swept, 65536);
+    }
+}
+
+Test(sweeps, a_load_is_repeated_after_a_store_or_a_branch) {
+    const char *script =
+        DEVICE(VECTORS, "2", "64",
+               " S = T.alloc_buffer((64,), 'float32', scope='shared')\n"
+               " V = T.decl_buffer((64,), 'float32', data=S.data, scope='shared')\n"
+               " i = bx * 64 + tx\n S[tx] = A[i]\n B[i] = S[tx] * S[tx]\n"
+               " V[tx] = A[i + 1]\n B[i + 200] = S[tx] * S[tx]\n"
+               " if tx % 2 == 0:\n  B[i + 400] = A[i + 2]\n B[i + 600] = A[i + 2]\n");
+    cr_assert_eq(agree(script, EXEC_FAST, true, 0).fast.swept, 128);
 }
 
 Test(sweeps, the_operators_of_the_corpus_agree) {
