@@ -145,8 +145,9 @@ static ExecResult run_program(Arena *arena, Arena *scratch, const ExecRequest *r
 }
 
 static bool watches_each_step(const ExecRequest *request) {
-    return request->pace == EXEC_PLAIN || request->track_inputs || request->on_access ||
-           request->doubted_type.code || request->blocks.count;
+    return request->pace == EXEC_PLAIN || request->track_inputs ||
+           announces_every_access(request) || request->stand_in || request->doubted_type.code ||
+           request->blocks.count;
 }
 
 static Program planned_program(Arena *arena, const ExecRequest *request) {

@@ -96,6 +96,11 @@ typedef struct {
 // atomic returns, and a GPU's own float arithmetic.
 enum { EXEC_JITTER_OUTWARD = 1, EXEC_JITTER_INWARD, EXEC_JITTER_RANDOM };
 
+typedef struct {
+    size_t parameter;
+    int64_t first, bytes;
+} ExecBytes;
+
 // When loops and blocks run as vector operations, and on several threads. The results are the same.
 typedef enum {
     EXEC_FAST,  // where that saves time
@@ -137,6 +142,8 @@ typedef struct {
     const ExecProof *proof;
     unsigned jobs; // threads for what is proved independent; 0 means 1
     ExecPace pace;
+    // Optional: on_access need only hear of the last store to these, so the run can be fast.
+    ExecBytes watched;
 } ExecRequest;
 
 typedef enum {
@@ -169,6 +176,7 @@ typedef struct {
     uint64_t steps;
     uint64_t swept, shares; // rounds and threads that ran as lanes; pieces that threads could take
     uint8_t **written;      // for each parameter with storage, an ExecByte for each byte; else NULL
+    bool lacked_memory;     // it is unsupported for that reason
     bool followed_undefined; // an undefined value reached an address, extent or branch
     ExecSchedule schedule;   // that shows the findings; the hooks saw the one that was asked for
 } ExecResult;

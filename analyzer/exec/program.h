@@ -37,7 +37,6 @@ typedef struct {
     union {
         Taint taint;
         const struct Memory *storage; // in the result of OP_BASE and OP_INDEX
-        double gap;                   // in that of OP_REPEAT
     };
 } Value;
 
@@ -96,8 +95,10 @@ typedef enum {
     OP_LOOP, // `result` from a while below b, by c; jumps if there is no iteration; `op`: they are
              // independent
     OP_NEXT, // likewise; jumps if there is another
-    OP_REPEAT, // ends the round a of a while, which may go on as long as b is below c
-    OP_TICK,   // counts in `result`
+    // Ends the round a of a while that may go on as long as b is below c. `result` and d keep the
+    // steps and that gap, as they were when last judged.
+    OP_REPEAT,
+    OP_TICK, // counts in `result`
     OP_CHECKED_LOAD,
     OP_CHECKED_STORE,
     OP_STORE_COPIES, // to the private storage of each thread of a reduction
@@ -250,6 +251,10 @@ Program compile_program(Arena *arena, const ExecRequest *request);
 // The type of one lane as the machine holds it.
 static inline IrType lane_type(const ExecRequest *request, IrType type) {
     return request->in_float64 && ir_type_is_float(type) ? IR_FLOAT64 : ir_type_element(type);
+}
+
+static inline bool announces_every_access(const ExecRequest *request) {
+    return request->on_access && !request->watched.bytes;
 }
 
 // C sets the high bits of an int, where LLVM has none to set.

@@ -9,7 +9,7 @@
 #include <string.h>
 
 // A run this long takes about as much time as a check.
-enum { STEPS_WORTH_A_PROOF = 4000000 };
+enum { STEPS_WORTH_A_PROOF = 1000000 };
 
 Runnable kernel_prepare(Arena *arena, const char *path, IrRef written, IrRef function) {
     Runnable kernel = {.path = path, .written = written, .module = ir_prepare(arena, written)};
@@ -77,11 +77,11 @@ static void run_within(Arena *arena, Execution *execution, uint64_t steps) {
     execution->request.step_limit = limit;
 }
 
-// False if it takes longer than a check would.
+// False if it takes longer than a check would, or more memory than it would under a proof.
 static bool ends_soon(Arena *arena, Execution *execution) {
     Arena *own = arena_new(arena);
     run_within(own, execution, STEPS_WORTH_A_PROOF);
-    if (execution->result.status != EXEC_STEP_LIMIT)
+    if (execution->result.status != EXEC_STEP_LIMIT && !execution->result.lacked_memory)
         return true;
     arena_free(own);
     return false;
@@ -219,6 +219,7 @@ LastWriter execution_last_writer(Arena *arena, const Execution *execution, size_
     watch.end_byte = watch.first_byte + (int64_t)array_item_size(described->values.type);
     ExecRequest request = execution_again(arena, execution, false);
     request.on_access = watch_access;
+    request.watched = (ExecBytes){parameter, watch.first_byte, watch.end_byte - watch.first_byte};
     request.on_progress = execution->request.on_progress ? pass_on_progress : NULL;
     request.context = &watch;
     exec_run(arena, &request);

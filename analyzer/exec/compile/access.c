@@ -140,7 +140,7 @@ bool stores_to(Compiler *c, IrRef statement, IrRef buffer) {
 }
 
 static bool may_be_quick(const Compiler *c, IrType type, Reg pointer) {
-    return !c->request->on_access && !c->request->stand_in && is_whole_bytes(type) &&
+    return !announces_every_access(c->request) && !c->request->stand_in && is_whole_bytes(type) &&
            info(c, pointer)->owner == c->nest.context.region;
 }
 

@@ -152,7 +152,8 @@ void compile_while(Compiler *c, IrRef node) {
     OpenLoop loop = begin_loop(c);
     c->nest.serialized = (Varies)~0U;
     Reg iteration = new_register(c, 0);
-    loop.header = (Instr){OP_REPEAT, .result = new_register(c, 0), .a = iteration};
+    loop.header =
+        (Instr){OP_REPEAT, .result = new_register(c, 0), .a = iteration, .d = new_register(c, 0)};
     emit_move(c, iteration, integer(c, -1));
     place(c, loop.top);
     emit_move(c, iteration, apply(c, IR_OP_ADD, IR_INT64, iteration, REG_ONE));

@@ -68,10 +68,11 @@ typedef struct Memory {
     size_t number, parameter;
     uint64_t born, footprint;
     bool freed;
-    bool is_of_no_block;   // a pointer was mapped to a block outside the cluster
-    bool is_watched_local; // an engine may use it
-    const void *key;       // of shared memory: the same in each block
-    uint32_t block;        // likewise: whose it is
+    bool is_of_no_block;       // a pointer was mapped to a block outside the cluster
+    bool is_watched_local;     // an engine may use it
+    bool is_watched_parameter; // that alone lowers its quick_count, which a sweep may then exceed
+    const void *key;           // of shared memory: the same in each block
+    uint32_t block;            // likewise: whose it is
     ShadowCell *shadows[MAX_REGIONS][TOUCH_KINDS];
     CellHistory *history;
 } Memory;
@@ -243,6 +244,7 @@ Memory *storage_in_block(Machine *m, Launch *block, const Memory *own);
 // memory.c
 uint64_t read_bits(const uint8_t *data, uint64_t bit, unsigned count);
 void write_bits(uint8_t *data, uint64_t bit, unsigned count, uint64_t bits);
+void announce(Machine *m, const Target *place, const Memory *storage); // to on_access
 Value read_place(Machine *m, const Target *place);
 void write_place(Machine *m, const Target *place, Value value);
 int64_t place_cell(const Machine *m, const Target *place);

@@ -81,7 +81,7 @@ int64_t storage_cell(const Machine *m, const Target *place) {
     return bit / size - (bit % size < 0);
 }
 
-static void announce(Machine *m, const Target *place, const Memory *storage) {
+void announce(Machine *m, const Target *place, const Memory *storage) {
     ExecAccess access = {.site = m->at->context->site,
                          .buffer = place->access ? place->access->buffer : storage->buffer,
                          .parameter = storage->parameter,

@@ -95,7 +95,7 @@ static void run_share(const PoolTask *task) {
 // A share must be worth a thread, and the copies of the registers and the list of storages.
 static uint64_t shares_for(const Machine *m, const SweepPlan *plan, uint64_t count,
                            uint64_t grain) {
-    if (!plan || !plan->may_be_shared || m->borrowed)
+    if (!plan || !plan->may_be_shared || m->borrowed || m->request->on_access)
         return 1;
     if (m->request->pace == EXEC_EAGER)
         return count < 4 ? count : 2;

@@ -42,7 +42,8 @@ static double gap_of(const Machine *m, const Instr *repeat) {
 }
 
 static void begin_watch(Machine *m, const Instr *repeat) {
-    m->regs[repeat->result] = (Value){{.u = steps_taken(m)}, .gap = gap_of(m, repeat)};
+    m->regs[repeat->result] = (Value){.scalar.u = steps_taken(m)};
+    m->regs[repeat->d] = (Value){.scalar.f = gap_of(m, repeat)};
 }
 
 bool while_is_due(Machine *m, const Instr *repeat, uint64_t round) {
@@ -56,9 +57,9 @@ bool while_is_due(Machine *m, const Instr *repeat, uint64_t round) {
 void watch_while(Machine *m, const Instr *repeat) {
     if (!while_is_due(m, repeat, m->regs[repeat->a].scalar.u))
         return;
-    Value since = m->regs[repeat->result];
+    const Value *r = m->regs;
     double gap = gap_of(m, repeat), now = (double)steps_taken(m);
-    double pace = (since.gap - gap) / (now - (double)since.scalar.u);
+    double pace = (r[repeat->d].scalar.f - gap) / (now - (double)r[repeat->result].scalar.u);
     if (pace <= 0 || pace * ((double)m->request->step_limit - now) < gap)
         halt(m, EXEC_STEP_LIMIT,
              arena_format(m->arena, "a while loop was not near its end after %llu steps",

@@ -33,7 +33,9 @@ static void require_own(Machine *m, const Memory *storage) {
 
 void reserve(Machine *m, uint64_t count, uint64_t size, const char *what) {
     uint64_t bytes, limit = (uint64_t)MEMORY_LIMIT_GIB << 30;
-    if (__builtin_mul_overflow(count, size, &bytes) || bytes > limit - m->footprint)
+    m->result.lacked_memory =
+        __builtin_mul_overflow(count, size, &bytes) || bytes > limit - m->footprint;
+    if (m->result.lacked_memory)
         halt(m, EXEC_UNSUPPORTED,
              arena_format(m->arena, "%s would take the run past its %d GiB of memory", what,
                           MEMORY_LIMIT_GIB));
@@ -82,6 +84,7 @@ void split_granules(Machine *m, Memory *storage, unsigned shift) {
     storage->history = repeated(m, storage, storage->history, sizeof(CellHistory), finer);
     storage->shift = shift;
     storage->quick_count = 0;
+    storage->is_watched_parameter = false;
     if (storage->history)
         unshare_history(m, storage, granules(storage));
 }
@@ -139,6 +142,13 @@ static void set_size(const Machine *m, Memory *storage, uint64_t bits) {
     storage->generation = FIRST_GENERATION;
 }
 
+// From the watched element on, the plain machine's accesses are checked ones, which are announced.
+static void watch_parameter(const Machine *m, Memory *storage) {
+    uint64_t before = (uint64_t)m->request->watched.first * 8 >> storage->shift;
+    storage->is_watched_parameter = true;
+    storage->quick_count = before < storage->quick_count ? before : storage->quick_count;
+}
+
 void open_parameters(Machine *m, const ExecArgument *arguments) {
     IrList params = m->request->function->function.params;
     m->result.written = ARENA_ARRAY(m->arena, uint8_t *, params.count);
@@ -153,6 +163,8 @@ void open_parameters(Machine *m, const ExecArgument *arguments) {
         storage->data = arguments[i].data;
         storage->written = m->result.written[i] = arena_array(m->arena, arguments[i].bytes, 1);
         set_size(m, storage, (uint64_t)arguments[i].bytes * 8);
+        if (m->request->watched.bytes && m->request->watched.parameter == i)
+            watch_parameter(m, storage);
         if (m->request->track_inputs)
             storage->marks = storage_array(m, storage, sizeof(Taint));
     }
@@ -277,6 +289,7 @@ void run_free(Machine *m) {
     if (storage) {
         require_own(m, storage);
         storage->freed = true;
+        storage->is_watched_parameter = false;
         storage->quick_count = 0;
     }
 }

@@ -152,7 +152,8 @@ static Column *aim_anywhere(Sweeper *s, const Instr *in, uint64_t count, uint64_
 HOT LaneCells aim(Sweeper *s, const Instr *in) {
     const Value *r = s->regs;
     const Memory *storage = r[in->a].storage;
-    if (!storage || !storage->quick_count || (storage->copies && storage->copies < s->to))
+    if (!storage || !(storage->quick_count || storage->is_watched_parameter) ||
+        (storage->copies && storage->copies < s->to))
         give_up(s->m);
     unsigned size = in->opcode == OP_LOAD_F32 || in->opcode == OP_STORE_F32 ? 4 : size_of(in->type);
     uint64_t count =
@@ -272,6 +273,38 @@ static Taint stored_taint(Sweeper *s, const Instr *in, const Memory *storage) {
     return taint & TAINT_INPUT;
 }
 
+// Gives the loop variables the values of one lane, for as long as the hook looks at them.
+static void announce_lane(Sweeper *s, const Position *at, size_t lane, const Target *place) {
+    if (!at) {
+        announce(s->m, place, storage_at(s->m, place->pointer));
+        return;
+    }
+    Value kept = s->regs[at->value];
+    Column *column = s->varying[at->value];
+    set_register(s, at->value, lane_of(lane_values(s, at->value, 0), lane).u, NULL, kept.taint);
+    announce_lane(s, at->outer, lane, place);
+    set_register(s, at->value, kept.scalar.u, column, kept.taint);
+}
+
+// A sweep that may yet be undone leaves such a store to the plain machine.
+static void announce_watched(Sweeper *s, const Instr *in, LaneCells cells) {
+    ExecBytes watched = s->m->request->watched;
+    EACH_ACTIVE (lane, s) {
+        int64_t element = (int64_t)(cells.base + cells.column->scalars[lane].u * cells.scale);
+        if (element * cells.size >= watched.first + watched.bytes ||
+            (element + 1) * cells.size <= watched.first)
+            continue;
+        if (!s->plan->is_independent)
+            give_up(s->m);
+        if (s->plan->end->opcode == OP_EXIT)
+            s->m->launch->thread = (uint32_t)lane;
+        s->m->at = in;
+        announce_lane(s, in->context->position, lane,
+                      &(Target){pointer_to(cells.storage->number, 0), element, in->type,
+                                in->other_type, TOUCH_WRITE});
+    }
+}
+
 VECTORIZED void sweep_store(Sweeper *s, const Instr *in) {
     LaneCells cells = aim(s, in);
     const Memory *storage = cells.storage;
@@ -282,6 +315,8 @@ VECTORIZED void sweep_store(Sweeper *s, const Instr *in) {
     if (!s->plan->is_independent)
         journal_store(s, cells, folds);
     cells.column = cells.column ? cells.column : &s->columns[COLUMN_ZEROS];
+    if (RARELY(storage->is_watched_parameter))
+        announce_watched(s, in, cells);
     const float *restrict singles =
         in->opcode == OP_STORE_F32 ? singles_of(s, in->result, 0) : NULL;
     uint8_t *restrict data = storage->data;

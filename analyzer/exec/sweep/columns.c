@@ -47,6 +47,9 @@ static void note_reads(SweepPlanner *p, Arena *scratch, const SweepPlan *plan,
                             join ? join->b : 0};
         for (size_t i = 0; i < COUNT_OF(regs); i++)
             note_read(p, around, regs[i], in);
+        for (const Position *at = in->context->position; at && p->request->on_access;
+             at = at->outer)
+            note_read(p, around, at->value, in);
         if (around.count && around.items[around.count - 1].bottom == in)
             around.count--;
     }

@@ -23,6 +23,7 @@ typedef struct {
     SweepStep *steps;
     double lanes;
     bool is_innermost, is_feasible, stores_to_one_cell;
+    IrRef folded; // the buffer of the latest fold
 } SweepTrial;
 
 static void note_uses(SweepPlanner *p) {
@@ -142,6 +143,8 @@ static bool find_fold(SweepTrial *trial, const Instr *store) {
         if (load && is_quick_load(load) && load->access->buffer == store->access->buffer &&
             address_slope(trial->p, load) == 0) {
             trial->steps[store - trial->plan->first] = (SweepStep){.load = load, .join = join};
+            trial->is_feasible &= trial->folded != store->access->buffer; // one to a storage
+            trial->folded = store->access->buffer;
             return trial->plan->folds = true;
         }
     }
@@ -200,7 +203,8 @@ static double consider_sweep(SweepPlanner *p, SweepPlan *plan, double lanes, Nes
     }
     assign_columns(p, plan, steps);
     plan->steps = steps;
-    return time;
+    // Against a proved loop around it, one that may yet be undone counts as dearer.
+    return p->request->proof && !plan->is_independent ? fmin(2 * time, plain.time) : time;
 }
 
 // Whether a round of the body can run alone: it neither leaves the body, nor waits for other

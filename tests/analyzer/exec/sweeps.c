@@ -118,6 +118,27 @@ Test(sweeps, a_false_proof_does_not_reach_outside_a_storage) {
     }
 }
 
+Test(sweeps, the_last_writer_of_an_element_is_found_in_its_lane) {
+    static const struct {
+        const char *script, *writer;
+    } cases[] = {
+        {matmul, "i=3 j=7 k=159"},
+        {DEVICE(SQUARES, "160", "160",
+                " for k in range(50):\n  if k <= tx:\n   C[tx, bx] = C[tx, bx] + A[bx, k]\n"),
+         "bx=7 tx=3 k=3"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        Arguments arguments = seeded(test_arena(), test_module(cases[i].script));
+        Runnable kernel = {.module = arguments.module, .function = arguments.function};
+        Execution execution = execute(test_arena(), &kernel, &arguments, &(RunOptions){0});
+        cr_assert(execution.request.proof && execution.result.swept);
+        for (int pass = 0; pass < 2; pass++, execution.request.proof = NULL) {
+            LastWriter writer = execution_last_writer(test_arena(), &execution, 2, 3 * 160 + 7);
+            cr_assert_str_eq(values_text(writer.position), cases[i].writer);
+        }
+    }
+}
+
 static const char *const number_types[] = {"float32", "float32", "float64", "float16", "bfloat16",
                                            "int32",   "int64",   "uint32",  "int8",    "uint64"};
 
