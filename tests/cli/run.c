@@ -152,13 +152,13 @@ Test(run, a_while_that_gets_nowhere_is_stopped_early) {
                                           loops[i]));
         Outcome outcome = TIRLINT("run", "k.py");
         assert_status(outcome, 2);
-        assert_contains(outcome.err, "a while loop was not near its end after 10000000 steps");
+        assert_contains(outcome.err, "a while loop was not near its end after 5000000 steps");
     }
 }
 
 Test(run, a_long_while_that_nears_its_end_goes_on) {
     scratch_file("k.py", KERNEL("A: T.Buffer((1,), 'int32')", "    A[0] = 0\n"
-                                                              "    while A[0] < 15000000:\n"
+                                                              "    while A[0] < 8000000:\n"
                                                               "        A[0] = A[0] + 1\n"));
     assert_status(TIRLINT("run", "k.py"), 0);
 }

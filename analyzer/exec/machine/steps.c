@@ -3,8 +3,8 @@
 
 enum {
     STEPS_BETWEEN_LOOKS = 1 << 17,
-    LEAST_STEPS_FOR_A_WHILE = 10000000,
-    WHILES_IN_THE_LIMIT = 200,
+    LEAST_STEPS_FOR_A_WHILE = 5000000,
+    WHILES_IN_THE_LIMIT = 400,
 };
 
 uint64_t steps_taken(const Machine *m) {

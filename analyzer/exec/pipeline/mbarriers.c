@@ -57,7 +57,8 @@ static Gate *find_mbarrier(Team *team) {
     if (aim_access(m, TOUCH_READ, &place)) {
         Value cell = read_place(m, &place);
         Gate *gate = map_get(&team->gates, key_of(&place));
-        if (gate && !cell.taint && cell.scalar.u == (INITIALISED | (uint64_t)gate->count))
+        bool is_own = !cell.taint || m->request->proof; // which keeps no taints in memory
+        if (gate && is_own && cell.scalar.u == (INITIALISED | (uint64_t)gate->count))
             return gate;
         if (cell.taint & TAINT_UNWRITTEN)
             observe(m, cell.taint, USE_BRANCH);

@@ -365,11 +365,15 @@ static uint32_t blocks_in_team(Machine *m, const Launch *launch, const uint32_t 
     return count;
 }
 
-void run_teams(Machine *m, Launch *launch, const Instr *start) {
+static const uint32_t *shape_of_team(const Grid *kernel) {
+    static const uint32_t one_block[] = {1, 1, 1};
+    return kernel->has_peers ? kernel->cluster : one_block;
+}
+
+static void run_turns(Machine *m, const Instr *start, uint64_t first, uint64_t end) {
+    Launch *launch = m->launch;
     const Grid *kernel = launch->kernel;
-    const uint32_t *shape = kernel->has_peers ? kernel->cluster : (const uint32_t[]){1, 1, 1};
-    uint32_t count = blocks_in_team(m, launch, shape);
-    launch->turns = launch->blocks / count;
+    const uint32_t *shape = shape_of_team(kernel), count = launch->blocks / launch->turns;
     launch->team = ARENA_NEW(launch->arena, Team);
     Launch *launches = ARENA_ARRAY(launch->arena, Launch, count);
     BlockRun *blocks = ARENA_ARRAY(launch->arena, BlockRun, count);
@@ -378,7 +382,7 @@ void run_teams(Machine *m, Launch *launch, const Instr *start) {
         blocks[i] = open_block(m, &launches[i], m->regs);
     }
     m->result.races_inconclusive |= !ir_barriers_order_global(kernel->target);
-    for (uint32_t turn = 0; turn < launch->turns; turn++) {
+    for (uint32_t turn = (uint32_t)first; turn < end; turn++) {
         if (count == 1 && !is_block_wanted(m, turn))
             continue;
         Team *team = launch->team;
@@ -402,4 +406,9 @@ void run_teams(Machine *m, Launch *launch, const Instr *start) {
         run_team(team, start);
         arena_free(team->arena);
     }
+}
+
+void run_teams(Machine *m, Launch *launch, const Instr *start) {
+    launch->turns = launch->blocks / blocks_in_team(m, launch, shape_of_team(launch->kernel));
+    run_in_shares(m, start, launch->turns, run_turns);
 }

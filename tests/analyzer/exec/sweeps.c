@@ -245,10 +245,11 @@ Test(sweeps, a_load_is_repeated_after_a_store_or_a_branch) {
     cr_assert_eq(agree(script, EXEC_FAST, true, 0).fast.swept, 128);
 }
 
-Test(sweeps, the_operators_of_the_corpus_agree) {
+// Returns how many of the files were proved, and then swept or shared.
+static size_t agree_on_files(const char *pattern, size_t *count) {
     glob_t files;
-    cr_assert_eq(glob(corpus_path("v0.26/operators/*.json"), 0, NULL, &files), 0);
-    size_t swept = 0;
+    cr_assert_eq(glob(corpus_path(pattern), 0, NULL, &files), 0);
+    size_t fast = 0;
     for (size_t i = 0; i < files.gl_pathc; i++) {
         Arena *arena = arena_new(test_arena());
         Arguments arguments = seeded(arena, ir_read_file(arena, files.gl_pathv[i], NULL).module);
@@ -257,10 +258,21 @@ Test(sweeps, the_operators_of_the_corpus_agree) {
         request.pace = EXEC_EAGER;
         PaceTrial trial = try_paces(arena, &request);
         cr_expect_null(trial.difference, "%s: %s", files.gl_pathv[i], trial.difference);
-        swept += request.proof && trial.fast.swept;
+        fast += request.proof && (trial.fast.swept || trial.fast.shares);
         arena_free(arena);
     }
-    cr_log_info("%zu of %zu were proved and swept", swept, files.gl_pathc);
-    cr_expect_gt(swept * 10, files.gl_pathc * 8);
+    *count = files.gl_pathc;
     globfree(&files);
+    return fast;
+}
+
+Test(sweeps, the_operators_of_the_corpus_agree) {
+    size_t count, fast = agree_on_files("v0.26/operators/*.json", &count);
+    cr_expect_gt(fast * 10, count * 9);
+}
+
+Test(sweeps, a_proved_pipeline_agrees) {
+    size_t count;
+    cr_expect_eq(agree_on_files("sync/roles.json", &count), 1);
+    cr_expect_eq(agree_on_files("sync/ring.json", &count), 1);
 }
