@@ -147,7 +147,7 @@ static ExecResult run_program(Arena *arena, Arena *scratch, const ExecRequest *r
 static bool watches_each_step(const ExecRequest *request) {
     return request->pace == EXEC_PLAIN || request->track_inputs ||
            announces_every_access(request) || request->stand_in || request->doubted_type.code ||
-           request->blocks.count;
+           request->jitter || request->blocks.count;
 }
 
 static Program planned_program(Arena *arena, const ExecRequest *request) {

@@ -245,7 +245,7 @@ Test(sweeps, a_load_is_repeated_after_a_store_or_a_branch) {
     cr_assert_eq(agree(script, EXEC_FAST, true, 0).fast.swept, 128);
 }
 
-// Returns how many of the files were proved, and then swept or shared.
+// Returns how many of the files were proved, and then ran otherwise than plainly.
 static size_t agree_on_files(const char *pattern, size_t *count) {
     glob_t files;
     cr_assert_eq(glob(corpus_path(pattern), 0, NULL, &files), 0);
@@ -258,7 +258,7 @@ static size_t agree_on_files(const char *pattern, size_t *count) {
         request.pace = EXEC_EAGER;
         PaceTrial trial = try_paces(arena, &request);
         cr_expect_null(trial.difference, "%s: %s", files.gl_pathv[i], trial.difference);
-        fast += request.proof && (trial.fast.swept || trial.fast.shares);
+        fast += request.proof && (trial.fast.swept || trial.fast.steps != trial.plain.steps);
         arena_free(arena);
     }
     *count = files.gl_pathc;
