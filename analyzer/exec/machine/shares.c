@@ -24,20 +24,20 @@ typedef struct {
     Machine *m;
     bool is_on_owners_thread;
     uint64_t counted; // of its steps
-} Share;
+} WorkShare;
 
 static bool is_past_limit(const Sharing *sharing) {
     uint64_t limit = sharing->owner->request->step_limit;
     return limit && sharing->steps_before + sharing->steps > limit;
 }
 
-static void count_steps(Share *share, uint64_t steps) {
+static void count_steps(WorkShare *share, uint64_t steps) {
     share->sharing->steps += steps - share->counted;
     share->counted = steps;
 }
 
 static void look_at_others(uint64_t steps, void *context) {
-    Share *share = context;
+    WorkShare *share = context;
     Sharing *sharing = share->sharing;
     const ExecRequest *request = sharing->owner->request;
     count_steps(share, steps);
@@ -79,7 +79,7 @@ static void run_share(const PoolTask *task) {
     Arena *arena = arena_new(task->arena);
     ExecRequest request = *sharing->owner->request;
     Machine *m = new_machine(arena, arena, &request, sharing->owner->program);
-    Share share = {sharing, m, task->worker == 0};
+    WorkShare share = {sharing, m, task->worker == 0};
     request.on_progress = look_at_others;
     request.context = &share;
     borrow(m, sharing->owner);

@@ -75,7 +75,7 @@ void sweep_base(Sweeper *s, const Instr *in) {
     set_address(s, in->result, cells);
 }
 
-VECTORIZED static void index_lanes(Sweeper *s, const Instr *in, Column *column) {
+VECTORIZED static void index_lanes(Sweeper *s, const Instr *in, LaneColumn *column) {
     LaneValues addresses = lane_values(s, in->a, 0), indices = lane_values(s, in->b, 1);
     int64_t extent = s->regs[in->c].scalar.i;
     uint64_t stride = s->regs[in->d].scalar.u;
@@ -90,7 +90,7 @@ VECTORIZED static void index_lanes(Sweeper *s, const Instr *in, Column *column) 
 // The address a with the index b applied. `room` is the column to use if it takes a new one.
 HOT LaneCells indexed(Sweeper *s, const Instr *in, uint32_t room) {
     const Value *r = s->regs;
-    Column *index = s->varying[in->b];
+    LaneColumn *index = s->varying[in->b];
     int64_t extent = r[in->c].scalar.i;
     LaneCells cells = {r[in->a].storage, r[in->a].scalar.u + r[in->b].scalar.u * r[in->d].scalar.u,
                        s->varying[in->a]};
@@ -116,7 +116,7 @@ void sweep_index(Sweeper *s, const Instr *in) {
 HOT void interleave(Sweeper *s, LaneCells *cells) {
     uint64_t copies = cells->storage->copies;
     const IrScalar *places = cells->column->scalars;
-    Column *column = claim(s, COLUMN_SPARE + 3, false);
+    LaneColumn *column = claim(s, COLUMN_SPARE + 3, false);
     EACH_LANE (lane, s)
         column->scalars[lane].u = (cells->base + places[lane].u * cells->scale) * copies + lane;
     *cells = (LaneCells){cells->storage, 0, column, 1};
@@ -126,7 +126,7 @@ HOT void interleave(Sweeper *s, LaneCells *cells) {
 // dimension lies in the storage.
 HOT bool is_in_one_row(Sweeper *s, const Instr *in, uint64_t count) {
     const Value *r = s->regs;
-    Column *index = s->varying[in->b];
+    LaneColumn *index = s->varying[in->b];
     uint64_t start = r[in->a].scalar.u, last = r[in->c].scalar.u - 1, stride = r[in->d].scalar.u;
     if (s->varying[in->a] || s->varying[in->c] || s->varying[in->d] ||
         (r[in->b].taint | r[in->c].taint | r[in->d].taint) > TAINT_INPUT ||
@@ -137,9 +137,9 @@ HOT bool is_in_one_row(Sweeper *s, const Instr *in, uint64_t count) {
                : r[in->b].scalar.u <= last;
 }
 
-static Column *aim_anywhere(Sweeper *s, const Instr *in, uint64_t count, uint64_t *base) {
+static LaneColumn *aim_anywhere(Sweeper *s, const Instr *in, uint64_t count, uint64_t *base) {
     LaneCells cells = indexed(s, in, COLUMN_SPARE + 2);
-    Column *column = cells.column;
+    LaneColumn *column = cells.column;
     if (!cells.storage || (column ? column->holds_singles ||
                                         !lies_within(s, cells.base, column, 0, (int64_t)count - 1)
                                   : cells.base >= count))
@@ -174,7 +174,7 @@ HOT LaneCells aim(Sweeper *s, const Instr *in) {
     }
     if (storage->copies)
         interleave(s, &cells);
-    const Column *column = cells.column;
+    const LaneColumn *column = cells.column;
     cells.size = size;
     cells.is_ramp = !column || (column->is_ramp && is_surveyed_here(s, column) &&
                                 llabs(column->step * (int64_t)cells.scale) <= INT32_MAX);
@@ -219,7 +219,7 @@ VECTORIZED void sweep_load(Sweeper *s, const Instr *in) {
         set_register(s, in->result, value.u, NULL, taint);
         return;
     }
-    Column *column = claim(s, s->step->column, in->opcode == OP_LOAD_F32);
+    LaneColumn *column = claim(s, s->step->column, in->opcode == OP_LOAD_F32);
     set_register(s, in->result, 0, column, taint);
     if (column->holds_singles) {
         float *restrict out = column->singles;
@@ -280,7 +280,7 @@ static void announce_lane(Sweeper *s, const Position *at, size_t lane, const Tar
         return;
     }
     Value kept = s->regs[at->value];
-    Column *column = s->varying[at->value];
+    LaneColumn *column = s->varying[at->value];
     set_register(s, at->value, lane_of(lane_values(s, at->value, 0), lane).u, NULL, kept.taint);
     announce_lane(s, at->outer, lane, place);
     set_register(s, at->value, kept.scalar.u, column, kept.taint);

@@ -113,7 +113,7 @@ HOT IrScalar wrap(uint64_t bits, uint64_t least, uint64_t most) {
 static bool shift_base(Sweeper *s, const Instr *in) {
     bool swaps = in->op == IR_OP_ADD && !s->varying[in->a];
     Reg lanes = swaps ? in->b : in->a, number = swaps ? in->a : in->b;
-    Column *column = s->varying[lanes];
+    LaneColumn *column = s->varying[lanes];
     int64_t by = s->regs[number].scalar.i;
     if (s->varying[number] || column->holds_singles || by < INT32_MIN || by > INT32_MAX)
         return false;

@@ -1,7 +1,7 @@
 // Registers with a value for each lane: their two formats, their ranges, and assignment.
 #include "analyzer/exec/sweep/sweep.h"
 
-void allocate_column(Sweeper *s, Column *column) {
+void allocate_column(Sweeper *s, LaneColumn *column) {
     enum { LINE = 64 };
     char *bytes = arena_array(s->arena, s->width * sizeof(IrScalar) + LINE, 1);
     column->scalars = (IrScalar *)(bytes + -(uintptr_t)bytes % LINE);
@@ -13,8 +13,8 @@ static IrScalar widen(const float *single) {
     return ir_scalar_decode32(bits);
 }
 
-Column *widened(Sweeper *s, const Column *singles, unsigned spare) {
-    Column *column = claim(s, COLUMN_SPARE + spare, false);
+LaneColumn *widened(Sweeper *s, const LaneColumn *singles, unsigned spare) {
+    LaneColumn *column = claim(s, COLUMN_SPARE + spare, false);
     EACH_LANE (lane, s)
         column->scalars[lane] = widen(&singles->singles[lane]);
     return column;
@@ -22,7 +22,7 @@ Column *widened(Sweeper *s, const Column *singles, unsigned spare) {
 
 // A NaN counts as inexact, since the conversion may change its bits.
 VECTORIZED const float *narrowed(Sweeper *s, Reg reg, unsigned spare) {
-    const Column *column = s->varying[reg];
+    const LaneColumn *column = s->varying[reg];
     float *restrict singles = claim(s, COLUMN_SPARE + spare, true)->singles;
     if (!column) {
         double value = s->regs[reg].scalar.f;
@@ -39,7 +39,7 @@ VECTORIZED const float *narrowed(Sweeper *s, Reg reg, unsigned spare) {
     return errors == 0 && !s->regs[reg].scalar.u ? singles : NULL;
 }
 
-VECTORIZED const Column *survey(Column *column) {
+VECTORIZED const LaneColumn *survey(LaneColumn *column) {
     const IrScalar *scalars = column->scalars;
     size_t from = column->from, to = column->to;
     int64_t least = scalars[from].i, most = least;
@@ -57,7 +57,7 @@ VECTORIZED const Column *survey(Column *column) {
     return column;
 }
 
-bool lanes_lie_within(const Sweeper *s, uint64_t base, Column *column, int64_t least,
+bool lanes_lie_within(const Sweeper *s, uint64_t base, LaneColumn *column, int64_t least,
                       int64_t most) {
     if (!column->is_surveyed && range_lies_within(s, base, survey(column), least, most))
         return true;
@@ -68,11 +68,11 @@ bool lanes_lie_within(const Sweeper *s, uint64_t base, Column *column, int64_t l
 }
 
 // Gives the register its own column in all lanes, in the format that is wanted if it can.
-static Column *take_all_lanes(Sweeper *s, const Instr *in, bool as_singles) {
+static LaneColumn *take_all_lanes(Sweeper *s, const Instr *in, bool as_singles) {
     uint32_t from = s->from, to = s->to;
     s->from = 0;
     s->to = s->lanes;
-    Column *own = &s->columns[s->step->column];
+    LaneColumn *own = &s->columns[s->step->column];
     bool stays = s->varying[in->result] == own && !s->regs[in->result].scalar.u;
     const float *singles = as_singles ? singles_of(s, in->result, 1) : NULL;
     LaneValues old = singles ? (LaneValues){0} : lane_values(s, in->result, 1);
@@ -92,7 +92,7 @@ static Column *take_all_lanes(Sweeper *s, const Instr *in, bool as_singles) {
 // The one instruction that writes a register again, so the lanes that wait must keep their value.
 void sweep_move(Sweeper *s, const Instr *in) {
     Value source = s->regs[in->a];
-    const Column *from = s->varying[in->a], *old = s->varying[in->result];
+    const LaneColumn *from = s->varying[in->a], *old = s->varying[in->result];
     bool is_whole = s->count == s->lanes;
     if (is_whole && !from) {
         set_register(s, in->result, source.scalar.u, NULL, source.taint);
@@ -100,7 +100,8 @@ void sweep_move(Sweeper *s, const Instr *in) {
     }
     const float *singles =
         (from ? from : old) && (from ? from : old)->holds_singles ? singles_of(s, in->a, 0) : NULL;
-    Column *own = is_whole ? claim(s, s->step->column, singles) : take_all_lanes(s, in, singles);
+    LaneColumn *own =
+        is_whole ? claim(s, s->step->column, singles) : take_all_lanes(s, in, singles);
     if (singles && own->holds_singles) {
         EACH_ACTIVE (lane, s)
             own->singles[lane] = singles[lane];

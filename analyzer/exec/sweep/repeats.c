@@ -7,7 +7,7 @@
 
 typedef struct {
     uint64_t words[4];
-} Recipe;
+} InstrRecipe;
 
 typedef struct {
     SweepPlanner *p;
@@ -26,14 +26,14 @@ static uint64_t type_code(IrType type) {
     return (uint64_t)type.code << 16 | type.bits;
 }
 
-static Recipe recipe_of(const SweepPlanner *p, const Instr *in) {
-    return (Recipe){{(uint64_t)original(p, in->a) << 32 | original(p, in->b),
-                     (uint64_t)original(p, in->c) << 32 | original(p, in->d),
-                     type_code(in->type) << 32 | type_code(in->other_type),
-                     (uint64_t)in->opcode << 16 | (uint64_t)in->op << 8 | in->nan_rules}};
+static InstrRecipe recipe_of(const SweepPlanner *p, const Instr *in) {
+    return (InstrRecipe){{(uint64_t)original(p, in->a) << 32 | original(p, in->b),
+                          (uint64_t)original(p, in->c) << 32 | original(p, in->d),
+                          type_code(in->type) << 32 | type_code(in->other_type),
+                          (uint64_t)in->opcode << 16 | (uint64_t)in->op << 8 | in->nan_rules}};
 }
 
-static const void *hash_of(Recipe recipe) {
+static const void *hash_of(InstrRecipe recipe) {
     uint64_t hash = 0;
     for (size_t i = 0; i < COUNT_OF(recipe.words); i++)
         hash = (hash ^ hash >> 29 ^ recipe.words[i]) * UINT64_C(0x9e3779b97f4a7c15);
@@ -67,7 +67,7 @@ static bool has_steady_registers(const SweepPlanner *p, const Instr *in) {
 
 static void look_up(RepeatSearch *search, const Instr *in) {
     SweepPlanner *p = search->p;
-    Recipe recipe = recipe_of(p, in);
+    InstrRecipe recipe = recipe_of(p, in);
     const Instr *earlier = map_get(&search->latest, hash_of(recipe));
     bool is_alike = earlier && !memcmp(&recipe, recipe_of(p, earlier).words, sizeof recipe);
     bool repeats = is_alike && earlier >= search->run &&

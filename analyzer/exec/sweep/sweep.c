@@ -82,7 +82,7 @@ HOT const Instr *divide_lanes(Sweeper *s, LaneTest test, Reg a, Reg b, uint64_t 
 }
 
 static const Instr *begin_loop(Sweeper *s, const Instr *in) {
-    Column *start = s->varying[in->a];
+    LaneColumn *start = s->varying[in->a];
     require_plain(s, s->regs[in->c].taint);
     if (s->varying[in->c] || s->regs[in->c].scalar.i <= 0 || (start && start->holds_singles))
         give_up(s->m);
@@ -174,8 +174,8 @@ VECTORIZED static void run_body(Sweeper *s, const BlockRun *block) {
     }
 }
 
-static Column *ramp(Sweeper *s, uint32_t number, int64_t step) {
-    Column *column = claim(s, number, false);
+static LaneColumn *ramp(Sweeper *s, uint32_t number, int64_t step) {
+    LaneColumn *column = claim(s, number, false);
     EACH_LANE (lane, s)
         column->scalars[lane].u = lane * (uint64_t)step;
     survey(column);
@@ -186,7 +186,7 @@ static void widen_sweep(Sweeper *s, uint32_t lanes) {
     arena_free(s->arena);
     s->arena = arena_new(s->m->scratch);
     s->width = lanes > 2 * s->width ? lanes : 2 * s->width;
-    s->columns = ARENA_ARRAY(s->arena, Column, s->m->program->column_count);
+    s->columns = ARENA_ARRAY(s->arena, LaneColumn, s->m->program->column_count);
     s->numbers = ARENA_ARRAY(s->arena, uint32_t, s->width);
     s->listed = ARENA_ARRAY(s->arena, uint32_t, s->width);
     for (uint32_t lane = 0; lane < s->width; lane++)
@@ -201,9 +201,9 @@ static void widen_sweep(Sweeper *s, uint32_t lanes) {
 static Sweeper *sweep_of(Machine *m) {
     if (!m->sweep) {
         m->sweep = ARENA_NEW(m->scratch, Sweeper);
-        *m->sweep =
-            (Sweeper){m, .varying = ARENA_ARRAY(m->scratch, Column *, m->program->register_count),
-                      .failures = ARENA_ARRAY(m->scratch, uint8_t, m->program->plan_count)};
+        *m->sweep = (Sweeper){
+            m, .varying = ARENA_ARRAY(m->scratch, LaneColumn *, m->program->register_count),
+            .failures = ARENA_ARRAY(m->scratch, uint8_t, m->program->plan_count)};
     }
     return m->sweep;
 }
@@ -279,7 +279,7 @@ bool sweep_rounds(Machine *m, const Instr *loop, uint64_t first, uint32_t count)
 
 static void number_threads(Sweeper *s, const Launch *launch, IrThread axis, uint32_t period) {
     uint32_t extent = launch->extents[axis], index = 0, age = 0;
-    Column *column = claim(s, COLUMN_COUNTER + axis - IR_THREAD_X, false);
+    LaneColumn *column = claim(s, COLUMN_COUNTER + axis - IR_THREAD_X, false);
     EACH_LANE (lane, s) {
         column->scalars[lane].u = index;
         age = age + 1 == period ? 0 : age + 1;

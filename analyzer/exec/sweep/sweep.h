@@ -25,7 +25,7 @@ typedef struct {
     bool holds_singles;
     bool is_surveyed, is_ramp; // the rest holds once it is surveyed
     int64_t least, most, step;
-} Column;
+} LaneColumn;
 
 typedef struct Journal Journal;
 
@@ -33,9 +33,9 @@ struct Sweeper {
     Machine *m;
     Arena *arena;   // of all that depends on the width
     uint32_t width; // the most lanes that there is room for
-    Column *columns;
-    Column **varying;  // for each register; NULL if all lanes have its own scalar
-    uint8_t *failures; // for each plan, of late
+    LaneColumn *columns;
+    LaneColumn **varying; // for each register; NULL if all lanes have its own scalar
+    uint8_t *failures;    // for each plan, of late
     Journal *journal;
 
     const SweepPlan *plan;
@@ -85,22 +85,24 @@ static inline Taint either_taint(Sweeper *s, Taint a, Taint b) {
     return taint_merge(a, b);
 }
 
-static inline void set_register(Sweeper *s, Reg reg, uint64_t base, Column *column, Taint taint) {
+static inline void set_register(Sweeper *s, Reg reg, uint64_t base, LaneColumn *column,
+                                Taint taint) {
     s->regs[reg] = (Value){{.u = base}, {taint}};
     s->varying[reg] = column;
 }
 
 // registers.c
-void allocate_column(Sweeper *s, Column *column);
-Column *widened(Sweeper *s, const Column *singles, unsigned spare);
+void allocate_column(Sweeper *s, LaneColumn *column);
+LaneColumn *widened(Sweeper *s, const LaneColumn *singles, unsigned spare);
 const float *narrowed(Sweeper *s, Reg reg, unsigned spare);
-const Column *survey(Column *column);
-bool lanes_lie_within(const Sweeper *s, uint64_t base, Column *column, int64_t least, int64_t most);
+const LaneColumn *survey(LaneColumn *column);
+bool lanes_lie_within(const Sweeper *s, uint64_t base, LaneColumn *column, int64_t least,
+                      int64_t most);
 void sweep_move(Sweeper *s, const Instr *in);
 
 // The column, to be written in the lanes of EACH_LANE.
-static inline Column *claim(Sweeper *s, uint32_t number, bool holds_singles) {
-    Column *column = &s->columns[number];
+static inline LaneColumn *claim(Sweeper *s, uint32_t number, bool holds_singles) {
+    LaneColumn *column = &s->columns[number];
     if (!column->scalars)
         allocate_column(s, column);
     column->from = s->from;
@@ -111,20 +113,20 @@ static inline Column *claim(Sweeper *s, uint32_t number, bool holds_singles) {
 }
 
 // The column of a register as scalars, or NULL. It may use the spare column of that number.
-static inline Column *scalar_column(Sweeper *s, Reg reg, unsigned spare) {
-    Column *column = s->varying[reg];
+static inline LaneColumn *scalar_column(Sweeper *s, Reg reg, unsigned spare) {
+    LaneColumn *column = s->varying[reg];
     return column && column->holds_singles ? widened(s, column, spare) : column;
 }
 
 static inline LaneValues lane_values(Sweeper *s, Reg reg, unsigned spare) {
-    const Column *column = scalar_column(s, reg, spare);
+    const LaneColumn *column = scalar_column(s, reg, spare);
     return (LaneValues){s->regs[reg].scalar.u,
                         (column ? column : &s->columns[COLUMN_ZEROS])->scalars};
 }
 
 // NULL unless every lane is a float32.
 static inline const float *singles_of(Sweeper *s, Reg reg, unsigned spare) {
-    const Column *column = s->varying[reg];
+    const LaneColumn *column = s->varying[reg];
     return column && column->holds_singles ? column->singles : narrowed(s, reg, spare);
 }
 
@@ -133,18 +135,18 @@ static inline bool sum_is_within(uint64_t base, int64_t offset, int64_t least, i
     return !__builtin_add_overflow((int64_t)base, offset, &sum) && sum >= least && sum <= most;
 }
 
-static inline bool is_surveyed_here(const Sweeper *s, const Column *column) {
+static inline bool is_surveyed_here(const Sweeper *s, const LaneColumn *column) {
     return column->is_surveyed && column->from <= s->from && s->to <= column->to;
 }
 
-static inline bool range_lies_within(const Sweeper *s, uint64_t base, const Column *column,
+static inline bool range_lies_within(const Sweeper *s, uint64_t base, const LaneColumn *column,
                                      int64_t least, int64_t most) {
     return is_surveyed_here(s, column) && sum_is_within(base, column->least, least, most) &&
            sum_is_within(base, column->most, least, most);
 }
 
 // Of the active lanes. Once the column is surveyed, it mostly takes constant time.
-static inline bool lies_within(const Sweeper *s, uint64_t base, Column *column, int64_t least,
+static inline bool lies_within(const Sweeper *s, uint64_t base, LaneColumn *column, int64_t least,
                                int64_t most) {
     return range_lies_within(s, base, column, least, most) ||
            lanes_lie_within(s, base, column, least, most);
@@ -162,9 +164,9 @@ Value fold_lanes(Sweeper *s, const Instr *join, Reg total);
 // access.c
 typedef struct {
     const Memory *storage;
-    uint64_t base;  // in elements of `size` bytes
-    Column *column; // NULL if all lanes have one cell
-    uint64_t scale; // of the column's values
+    uint64_t base;      // in elements of `size` bytes
+    LaneColumn *column; // NULL if all lanes have one cell
+    uint64_t scale;     // of the column's values
     unsigned size;
     bool is_ramp; // then lane l has the cell `origin` + l * `step`
     int64_t origin, step;

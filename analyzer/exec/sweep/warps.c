@@ -20,7 +20,7 @@ static void shuffle(Sweeper *s, const BlockRun *block, const Instr *in, IrScalar
 
 static void meet_partners(Sweeper *s, const BlockRun *block, const Instr *in, IrScalar *out) {
     LaneValues values = lane_values(s, in->a, 0);
-    Column *found = claim(s, COLUMN_FOUND, false);
+    LaneColumn *found = claim(s, COLUMN_FOUND, false);
     EACH_ACTIVE (lane, s) {
         bool has_partner;
         uint32_t partner = allreduce_partner(s->m, (uint32_t)lane, &has_partner);
@@ -36,7 +36,7 @@ void sweep_exchange(Sweeper *s, const BlockRun *block, const Instr *in) {
     s->m->at = in;
     for (size_t lane = 0; lane < s->lanes; lane++)
         block->at[lane] = s->waits_at[lane] == ACTIVE ? in : NULL;
-    Column *column = claim(s, s->step->column, false);
+    LaneColumn *column = claim(s, s->step->column, false);
     if (in->opcode == OP_PARTNER)
         meet_partners(s, block, in, column->scalars);
     else if (is_warp_query(in))
