@@ -102,10 +102,11 @@ Term index_canonical(Indices *ix, Term term) {
     return note->canonical;
 }
 
-Term index_linear_if_possible(Indices *ix, Term term) {
+Term index_shortest(Indices *ix, Term term) {
     const VarSet *vars = vars_of(ix, term);
-    if (!index_has_digits(ix, term, vars))
+    size_t digits = index_count_digits(ix, term, vars);
+    if (!digits)
         return term;
     Term plain = index_canonical(ix, term);
-    return index_has_digits(ix, plain, vars) ? term : plain;
+    return index_count_digits(ix, plain, vars) < digits ? plain : term;
 }

@@ -107,6 +107,30 @@ static Term placed(StoreInstance *e, Term term, Term known) {
     return index_at(flow->ix, term, at, known);
 }
 
+// An index that is the store's own but for a constant follows from the cell, without the digits
+// into which the inverse took that apart.
+static Term placed_address(StoreInstance *e, Term address, Term known) {
+    Indices *ix = e->flow->ix;
+    Term own = e->store->cell;
+    if (index_is_tuple(address)) {
+        Term indices[TERM_MAX_ARGS];
+        for (size_t i = 0; i < address->count; i++) {
+            indices[i] = placed_address(e, address->args[i], known);
+            if (!indices[i])
+                return NULL;
+        }
+        return index_tuple(ix, indices, address->count);
+    }
+    for (size_t i = 0; address->kind == TERM_SUM && address->count > 1 && i < own->count; i++) {
+        if (address->count != own->args[i]->count)
+            continue;
+        Term gap = term_sub(ix->terms, address, own->args[i]);
+        if (term_is_constant(gap))
+            return term_add(ix->terms, e->sought.cell->args[i], gap);
+    }
+    return placed(e, address, known);
+}
+
 static Val read_cell(StoreInstance *e, FlowQuery sought) {
     return flow_before(e->flow, sought, e->store->parent, e->store->first, e->at);
 }
@@ -121,7 +145,7 @@ static Val evaluate_access(StoreInstance *e, Val access, Term known) {
         access->kind == VAL_LOAD ? flow->outline->planes.items[access->number] : NULL;
     if (plane == e->store->plane && access->term == e->store->cell)
         return old_value(e);
-    Term cell = placed(e, access->term, known);
+    Term cell = placed_address(e, access->term, known);
     if (!cell)
         return val_unknown(flow->vals, access->type,
                            "an address depends on a value that is not modelled");
@@ -217,7 +241,7 @@ static Val evaluate_halving(StoreInstance *e, Term known) {
     Vals *vals = e->flow->vals;
     Val value = e->store->value;
     Term own = sure_cell(e, value->args[0], known), other = sure_cell(e, value->args[1], known);
-    if (!own || !other || own->kind != TERM_APPLY || other->kind != TERM_APPLY)
+    if (!own || !other || !index_is_tuple(own) || !index_is_tuple(other))
         return NULL;
     Term two = term_constant(ix->terms, 2), counter = index_counter(ix, "half", two);
     Term indices[TERM_MAX_ARGS];
@@ -248,6 +272,13 @@ static Val predicated(StoreInstance *e, Val value, Term known) {
     return val_is_number(predicate, 1) ? value : val_select(vals, predicate, value, old_value(e));
 }
 
+// The first statement to store a value is the one that computes it.
+static Val stored_by(const Dataflow *flow, Val value, IrRef statement) {
+    if (!value->stored_by[flow->side])
+        value->stored_by[flow->side] = statement;
+    return value;
+}
+
 // An update shares its old value with the case in which it misses, so a chain of them stays short.
 static Val after_hit(StoreInstance *e, const Inverse *inverse, Term hit, Term may) {
     Dataflow *flow = e->flow;
@@ -259,8 +290,7 @@ static Val after_hit(StoreInstance *e, const Inverse *inverse, Term hit, Term ma
         value = predicated(e, value, known);
     if (!vars_include(inverse->owned, e->store->rivals))
         value = lost(flow, e->sought, "several lanes or threads may store to one cell");
-    if (!value->stored_by[flow->side])
-        value->stored_by[flow->side] = e->store->statement;
+    stored_by(flow, value, e->store->statement);
     if (hit == terms->one)
         return value;
     Val missed = e->old ? e->old : read_cell(e, where(flow, e->sought, term_not(terms, hit)));
@@ -268,7 +298,7 @@ static Val after_hit(StoreInstance *e, const Inverse *inverse, Term hit, Term ma
         missed =
             val_case(flow->vals, may,
                      lost(flow, e->sought, "the thread that stores to it was not found"), missed);
-    return val_case(flow->vals, hit, value, missed);
+    return stored_by(flow, val_case(flow->vals, hit, value, missed), e->store->statement);
 }
 
 static Term instance_of(Dataflow *flow, const FlowLine *store, const Valuation *at) {
@@ -367,33 +397,56 @@ static bool find_sole_user(Val value, Val carry, uint64_t pass, Val *user) {
     return true;
 }
 
+// A case in a step that drops the carry, and where the step gets to it.
+typedef struct {
+    Val node; // NULL if there is none
+    size_t arm;
+    Term taken;
+} Reset;
+
+static Reset find_reset(Vals *vals, Val step, Val carry) {
+    Terms *terms = vals->ix->terms;
+    Term reached = terms->one;
+    for (; step->kind == VAL_CASE && step->args[1] == carry && val_mentions(step->args[0], carry);
+         step = step->args[0])
+        reached = term_and(terms, reached, step->term);
+    Val node = step->kind == VAL_CASE &&
+                       val_mentions(step->args[0], carry) != val_mentions(step->args[1], carry)
+                   ? step
+                   : NULL;
+    if (!node &&
+        (!find_sole_user(step, carry, ++vals->passes, &node) || !node || node->kind != VAL_CASE))
+        return (Reset){0};
+    size_t arm = val_mentions(node->args[0], carry);
+    if (val_mentions(node->args[arm], carry) || !vars_include(step->vars, node->vars))
+        return (Reset){0};
+    return (Reset){node, arm,
+                   term_and(terms, reached, arm ? term_not(terms, node->term) : node->term)};
+}
+
 // A block's init stands inside its loops. Here it moves before them.
 static Val closed_fold(const Iterations *run, FlowQuery sought, Term counter, Val step, Val carry) {
     Indices *ix = run->flow->ix;
     Vals *vals = run->flow->vals;
     Terms *terms = ix->terms;
     Term inside = term_and(terms, sought.known, term_lt(terms, counter, run->limit));
-    Term reached = terms->one;
-    Val init = NULL, update = step;
-    for (; update->kind == VAL_CASE && update->args[1] == carry; update = update->args[0])
-        reached = term_and(terms, reached, update->term);
-    if (!find_sole_user(update, carry, ++vals->passes, &init) || !init || init->kind != VAL_CASE ||
-        val_mentions(init->args[0], carry) || !vars_include(step->vars, init->vars) ||
-        !index_holds(ix, term_and(terms, inside, term_and(terms, reached, init->term)),
-                     term_eq(terms, counter, terms->zero)))
+    Reset reset = find_reset(vals, step, carry);
+    if (!reset.node || !index_holds(ix, term_and(terms, inside, reset.taken),
+                                    term_eq(terms, counter, terms->zero)))
         return val_loop(vals, counter, run->limit, before_loop(run, sought), step, carry);
     const Valuation *first = valuation_with(ix, NULL, counter, terms->zero);
-    Term resets =
-        term_and(terms, index_at(ix, term_and(terms, reached, init->term), first, sought.known),
-                 term_lt(terms, terms->zero, run->limit));
+    Term resets = term_and(terms, index_at(ix, reset.taken, first, sought.known),
+                           term_lt(terms, terms->zero, run->limit));
     resets = index_decide(ix, sought.known, resets);
-    Val start = val_replace(vals, init->args[0], (Replacement){first},
+    Val arms[2] = {reset.node->args[0], reset.node->args[1]};
+    Val start = val_replace(vals, arms[reset.arm], (Replacement){first},
                             term_and(terms, sought.known, resets));
     if (resets != terms->one)
         start = val_case(vals, resets, start,
                          before_loop(run, where(run->flow, sought, term_not(terms, resets))));
-    step = val_replace(vals, step, (Replacement){.from = init, .to = carry}, inside);
-    return val_loop(vals, counter, run->limit, start, step, carry);
+    arms[reset.arm] = carry;
+    Replacement kept = {NULL, reset.node, val_case(vals, reset.node->term, arms[0], arms[1])};
+    return val_loop(vals, counter, run->limit, start, val_replace(vals, step, kept, inside), carry);
 }
 
 static Val step_back(const Iterations *run, FlowQuery sought, LoopHabits *habits) {
@@ -413,6 +466,56 @@ static Val step_back(const Iterations *run, FlowQuery sought, LoopHabits *habits
         return last;
     return val_case(flow->vals, runs, last,
                     before_loop(run, where(flow, sought, term_not(terms, runs))));
+}
+
+// The last value below the limit that the upper bounds in a condition leave the counter. NULL
+// unless the condition only bounds it.
+static Term last_within(Indices *ix, Term condition, Term counter, Term limit) {
+    Terms *terms = ix->terms;
+    Term last = term_plus(terms, limit, -1);
+    for (size_t i = 0; i < term_conjuncts(condition); i++) {
+        Term bound = term_conjunct(condition, i);
+        if (!vars_have(vars_of(ix, bound), counter))
+            continue;
+        if (bound->kind == TERM_NONNEGATIVE &&
+            index_count_digits(ix, bound->args[0], vars_of(ix, counter)))
+            bound = index_canonical(ix, bound);
+        Wide factor = bound->kind == TERM_NONNEGATIVE ? term_factor_of(bound->args[0], counter) : 0;
+        Term rest = factor ? term_combine(terms, bound->args[0], 1, counter, -factor) : counter;
+        if (vars_have(vars_of(ix, rest), counter))
+            return NULL;
+        if (factor < 0)
+            last = term_min(terms, last, term_div(terms, rest, term_constant(terms, -factor)));
+    }
+    return last;
+}
+
+// Tiles that overlap store to a cell in a run of iterations, which need not reach the limit. NULL
+// unless the step has that form.
+static Val after_window(const Iterations *run, FlowQuery sought, Term counter, Val step,
+                        Val carry) {
+    Dataflow *flow = run->flow;
+    Indices *ix = flow->ix;
+    Terms *terms = ix->terms;
+    Term stores = terms->one;
+    for (; step->kind == VAL_CASE && step->args[1] == carry; step = step->args[0])
+        stores = term_and(terms, stores, step->term);
+    Term last = val_mentions(step, carry) || step->unknown
+                    ? NULL
+                    : last_within(ix, stores, counter, run->limit);
+    if (!last)
+        return NULL;
+    last = index_at(ix, last, NULL, sought.known);
+    const Valuation *at = valuation_with(ix, NULL, counter, last);
+    Term hit = index_decide(
+        ix, sought.known,
+        term_and(terms, term_le(terms, terms->zero, last), index_at(ix, stores, at, sought.known)));
+    Val stored =
+        val_replace(flow->vals, step, (Replacement){at}, term_and(terms, sought.known, hit));
+    return hit == terms->one
+               ? stored
+               : val_case(flow->vals, hit, stored,
+                          before_loop(run, where(flow, sought, term_not(terms, hit))));
 }
 
 static LoopHabits *habits_of(Dataflow *flow, const FlowLine *loop, const Plane *plane) {
@@ -454,19 +557,20 @@ static Val after_many(const Iterations *run, FlowQuery sought) {
     Val step =
         after_iteration(run, where(flow, sought, term_lt(ix->terms, counter, run->limit)), counter);
     flow->folds = fold.outer;
+    Val last = after_window(run, sought, counter, step, fold.carry);
+    if (last)
+        return last;
     bool is_short = term_is_constant(run->limit) && run->limit->constant <= MOST_UNROLLED;
     if (step != fold.carry &&
         (only_overwrites(step, fold.carry) || (step->unknown && is_short && !open))) {
         habits->overwrites = true;
-        Val last = step_back(run, sought, habits);
+        last = step_back(run, sought, habits);
         habits->overwrites = !last->unknown;
         if (!last->unknown || !val_mentions(step, fold.carry))
             return last;
     }
-    Val result = closed_fold(run, sought, counter, step, fold.carry);
-    if (!result->stored_by[flow->side])
-        result->stored_by[flow->side] = step->stored_by[flow->side];
-    return result;
+    return stored_by(flow, closed_fold(run, sought, counter, step, fold.carry),
+                     step->stored_by[flow->side]);
 }
 
 // The one iteration in which some stores may hit the cell.

@@ -54,6 +54,8 @@ static AlgRef formula_of(Handover *h, Val value);
 
 static AlgRef formula_afresh(Handover *h, Val value) {
     Algebra *algebra = h->m->algebra;
+    if (value->type.code == IR_CUSTOM)
+        return NULL;
     if (value->kind == VAL_FLOAT)
         return alg_constant(algebra, value->type, (IrScalar){.u = value->number});
     if (value->kind == VAL_INDEX && term_is_constant(value->term))
@@ -107,10 +109,14 @@ Sameness match_formulas(Matcher *m, Val before, Val after, Term known) {
     bool has_lone_atom = false;
     VEC_EACH (class, h.classes)
         has_lone_atom |= class->sides != (1U << SIDE_COUNT) - 1;
-    if (!has_lone_atom || a == b)
-        return sameness_of_both(h.sameness, alg_compare(m->algebra, a, b, NULL).sameness);
     // Such an atom cancels in a normal form or not at all, which spares the solver.
-    if (alg_representative(m->algebra, a) != alg_representative(m->algebra, b))
+    if (has_lone_atom && alg_representative(m->algebra, a) != alg_representative(m->algebra, b))
         return SAME_UNPROVED;
-    return sameness_of_both(h.sameness, alg_compare(m->algebra, a, b, NULL).sameness);
+    AlgVerdict verdict = alg_compare(m->algebra, a, b, NULL);
+    size_t next = m->mismatches.count;
+    if (verdict.model.count && !verdict.sameness)
+        match_fails(m, known, "their values are computed differently");
+    if (m->mismatches.count > next)
+        m->mismatches.items[next].model = verdict.model;
+    return sameness_of_both(h.sameness, verdict.sameness);
 }

@@ -36,6 +36,10 @@ Term index_tuple(Indices *ix, const Term *items, size_t count) {
     return term_apply(ix->terms, TUPLE, "", 0, any, count ? items : &ix->given, count);
 }
 
+bool index_is_tuple(Term term) {
+    return term->kind == TERM_APPLY && term->constant == TUPLE;
+}
+
 // ---- Sets of variables
 
 static VarSet *new_set(Indices *ix, size_t room) {
@@ -149,7 +153,7 @@ TermDivision index_divide(Indices *ix, Term a, Term b, Term known) {
         return (TermDivision){a, terms->zero};
     if (b->range.lo > 0) {
         TermDivision split = term_long_division(terms, a, b);
-        if (index_has_digits(ix, split.remainder, vars_of(ix, a))) {
+        if (index_count_digits(ix, split.remainder, vars_of(ix, a))) {
             TermDivision plain = term_long_division(terms, index_canonical(ix, split.remainder), b);
             if (term_is_constant(plain.remainder))
                 split =
@@ -206,7 +210,7 @@ Term index_at(Indices *ix, Term term, const Valuation *at, Term known) {
         args[i] = index_at(ix, term->args[i], at, known);
     Term result = rebuilt(ix, term, args, known);
     if (term->kind == TERM_SUM)
-        result = index_linear_if_possible(ix, result);
+        result = index_shortest(ix, result);
     note->at = at;
     note->known = known;
     return note->result = result;
@@ -238,12 +242,15 @@ Term index_tidy(Indices *ix, Term sum) {
     return sum;
 }
 
-bool index_has_digits(Indices *ix, Term sum, const VarSet *vars) {
+size_t index_count_digits(Indices *ix, Term sum, const VarSet *vars) {
+    size_t count = 0;
     for (size_t i = 0; i < term_parts(sum); i++) {
         Term part = term_part(sum, i);
-        if (part->kind != TERM_VAR && part->kind != TERM_PRODUCT &&
-            vars_meet(vars_of(ix, part), vars))
-            return true;
+        bool is_product = part->kind == TERM_PRODUCT;
+        for (size_t j = 0; j < (is_product ? part->count : 1U); j++) {
+            Term factor = is_product ? part->args[j] : part;
+            count += factor->kind != TERM_VAR && vars_meet(vars_of(ix, factor), vars);
+        }
     }
-    return false;
+    return count;
 }

@@ -54,6 +54,8 @@ Term index_counter(Indices *ix, const char *name, Term extent);
 // A list of terms as one term, whose arguments they are.
 Term index_tuple(Indices *ix, const Term *items, size_t count);
 
+bool index_is_tuple(Term term);
+
 const VarSet *vars_of(Indices *ix, Term term);
 const VarSet *vars_union(Indices *ix, const VarSet *a, const VarSet *b);
 const VarSet *vars_without(Indices *ix, const VarSet *set, Term var);
@@ -76,15 +78,15 @@ TermDivision index_divide(Indices *ix, Term a, Term b, Term known);
 // With a % b for a - a / b * b, where that is shorter.
 Term index_tidy(Indices *ix, Term sum);
 
-// Whether one of the variables stands in a part of the sum that is no product of variables.
-bool index_has_digits(Indices *ix, Term sum, const VarSet *vars);
+// The quotients, remainders and the like in a sum of products that mention one of the variables.
+size_t index_count_digits(Indices *ix, Term sum, const VarSet *vars);
 
 // ---- canonical.c
 // The same value with no remainder and no nested quotient, so that most equal indices are one term.
 Term index_canonical(Indices *ix, Term term);
 
-// That, if it has no quotient left; else the term.
-Term index_linear_if_possible(Indices *ix, Term term);
+// That, if it has fewer quotients and remainders; else the term.
+Term index_shortest(Indices *ix, Term term);
 
 // ---- samples.c
 // The points at which a condition holds.

@@ -10,6 +10,10 @@ static Term element_term(Vals *vals, uint64_t parameter, IrType type, Term posit
                       "input", ORIGIN_INPUT, interval_of_type(type), &address, 1);
 }
 
+bool val_is_element(Term term) {
+    return term->kind == TERM_APPLY && term->constant >= 0;
+}
+
 unsigned val_element_bits(Term element) {
     return (uint16_t)element->constant;
 }

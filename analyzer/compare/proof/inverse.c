@@ -218,7 +218,7 @@ static void solve_digits(Solving *s) {
             value = term_combine(terms, value, 1, s->digits.items[i].value, weight);
         }
         whole = index_canonical(s->ix, whole);
-        bool is_linear = !index_has_digits(s->ix, whole, s->open);
+        bool is_linear = !index_count_digits(s->ix, whole, s->open);
         if (is_linear)
             solve_side(s, whole, value, false);
         for (size_t i = 0; !is_linear && i < count; i++)

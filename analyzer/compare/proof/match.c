@@ -182,6 +182,9 @@ static Sameness match_unlike(Matcher *m, Val before, Val after, Term known) {
         return over_reals(match_values(m, a, b, known));
     if (before->kind == after->kind && before->term && before->kind != VAL_LOOP)
         return SAME_UNPROVED;
+    if (is_integral(before->type) && (before->has_loop || after->has_loop) &&
+        match_places(m, before, after, known))
+        return SAME_OVER_REALS;
     IrOp op = reduction_in(before);
     op = op ? op : reduction_in(after);
     Sameness sameness = op ? match_reductions(m, before, after, op, known) : SAME_UNPROVED;

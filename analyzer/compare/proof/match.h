@@ -9,6 +9,7 @@ typedef struct {
     const char *reason;
     Term where;
     IrRef statements[SIDE_COUNT];
+    AlgModel model; // each atom's key is a value
 } Mismatch;
 
 typedef struct {
@@ -34,6 +35,9 @@ Val first_case(Val value, const VarSet *vars, Indices *ix);
 
 // ---- formulas.c: by the algebra of scalars. Neither value has a case.
 Sameness match_formulas(Matcher *m, Val before, Val after, Term known);
+
+// ---- places.c: of two integers that may each be the place of a maximum or a minimum.
+Sameness match_places(Matcher *m, Val before, Val after, Term known);
 
 // ---- pieces.c
 

@@ -53,9 +53,31 @@ static void add_cell(Proving *p, Parting *parting, Model *model, Term position) 
     }
 }
 
+// The inputs that the solvers chose.
+static void add_inputs(Proving *p, Parting *parting, Model *model, const Mismatch *mismatch) {
+    TermSet parts = {0};
+    term_gather(p->ix->arena, &parts, mismatch->where);
+    VEC_EACH (part, parts.list) {
+        if (val_is_element(*part))
+            VEC_PUSH(p->results, parting->inputs,
+                     (InputValue){
+                         val_element_parameter(*part),
+                         (size_t)(model_value(model, (*part)->args[0]) / val_element_bits(*part)),
+                         {.i = (int64_t)model_value(model, *part)}});
+    }
+    VEC_EACH (binding, mismatch->model) {
+        const struct ValNode *atom = binding->atom->key;
+        if (atom->kind == VAL_INPUT)
+            VEC_PUSH(
+                p->results, parting->inputs,
+                (InputValue){atom->number, (size_t)model_value(model, atom->term), binding->value});
+    }
+}
+
 static bool is_listed(const Partings *partings, const Parting *parting) {
     VEC_EACH (other, *partings) {
         bool same = other->parameter == parting->parameter &&
+                    other->inputs.count >= parting->inputs.count &&
                     other->cell.count == parting->cell.count &&
                     other->sizes.count == parting->sizes.count;
         for (size_t i = 0; same && i < other->cell.count; i++)
@@ -76,7 +98,7 @@ static Model *smallest_case(Proving *p, Term condition, Term position) {
         if (scalar->term->kind == TERM_VAR && scalar->term->range.lo >= 0)
             VEC_PUSH(ix->arena, query.minimise, scalar->term);
     }
-    // The solvers value only what the formula mentions.
+
     if (!(position->origins & ORIGIN_SIZE) && position->range.lo >= 0)
         VEC_PUSH(ix->arena, query.minimise, position);
     ix->prover->spent = (Spending){0};
@@ -101,6 +123,7 @@ static void add_partings(Proving *p, Term known, Term position) {
         if (model) {
             add_sizes(p, &parting, model);
             add_cell(p, &parting, model, position);
+            add_inputs(p, &parting, model, mismatch);
         }
         if (!is_listed(&p->proof.partings, &parting) &&
             (model || (!i && p->proof.partings.count == first)))

@@ -82,9 +82,12 @@ static bool holds_in_cases(Indices *ix, Term known, Term goal, Term digit) {
 static bool solver_proves(Indices *ix, Term known, Term goal) {
     if (ix->solver_failures >= MOST_SOLVER_FAILURES)
         return false;
-    ix->effort += EFFORT_OF_A_SOLVER;
+
     ix->prover->spent = (Spending){0};
     SolutionKind kind = prover_prove(ix->prover, known, goal).kind;
+    for (Solver solver = 0; solver < SOLVER_COUNT; solver++)
+        ix->effort += (uint64_t)EFFORT_OF_A_SOLVER * ix->prover->spent.effort[solver];
+    ix->effort += EFFORT_OF_A_SOLVER / 4;
     ix->solver_failures += kind == SOLUTION_UNKNOWN;
     return kind == SOLUTION_NONE;
 }

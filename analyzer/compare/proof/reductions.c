@@ -135,8 +135,8 @@ static size_t propose_keys(const FoldPair *r, const Pieces *sides, Key *keys) {
             for (size_t j = 0; j < i; j++)
                 name.rank += reads.items[j].parameter == name.parameter;
             Term address = reads.items[i].address, other = b ? address_of(r, b, name) : NULL;
-            bool is_plain = !index_has_digits(r->ix, address, model->vars) &&
-                            !(other && index_has_digits(r->ix, other, b->vars));
+            bool is_plain = !index_count_digits(r->ix, address, model->vars) &&
+                            !(other && index_count_digits(r->ix, other, b->vars));
             bool is_new = !count || address != address_of(r, model, keys[count - 1].reads[0]) ||
                           name.parameter != keys[count - 1].reads[0].parameter;
             if (is_plain == plain && is_new && vars_meet(vars_of(r->ix, address), model->vars))
@@ -363,10 +363,10 @@ Sameness match_reductions(Matcher *m, Val before, Val after, IrOp op, Term known
         }
         r.nothing = nothing_of(m->vals, op, before->type, NULL);
         Sameness sameness =
-            !varies ? SAME_UNPROVED
-            : liberty
-                ? match_regrouped(&r, sides, is_integral(before->type) ? before->type : IR_FLOAT64)
-                : match_by_key(&r, sides, (Key){0});
+            !varies   ? SAME_UNPROVED
+            : liberty ? match_regrouped(&r, sides,
+                                        ir_type_is_float(before->type) ? IR_FLOAT64 : before->type)
+                      : match_by_key(&r, sides, (Key){0});
         if (sameness)
             return sameness;
     }

@@ -23,6 +23,7 @@ typedef enum {
     VAL_CARRY,   // that, named by the variable `term`
     VAL_NOTHING, // a reduction of no values: op(nothing, x) is x. It may have args[0], which leaves
                  // the whole reduction as it is
+    VAL_PAIR,    // a value and its place: see places.c
     VAL_UNKNOWN, // equal to nothing
 } ValKind;
 
@@ -108,6 +109,7 @@ Term val_term(Vals *vals, Val value, IntegerUse use);
 // known, such as the float arithmetic in a resize's address. Else NULL.
 Term val_bits(Vals *vals, Val value);
 // An element of an integer parameter is an application to its address in bits.
+bool val_is_element(Term term);
 unsigned val_element_bits(Term element);
 size_t val_element_parameter(Term element);
 // As an index, if it reads nothing.

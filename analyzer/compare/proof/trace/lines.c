@@ -179,6 +179,7 @@ FlowLine *add_store(Scribe *t, Plane *plane, Term cell, Val value, Term lane) {
         refuse(t, here->statement,
                "it stores at an address that the kernel has computed in memory");
     FlowLine *line = arena_copy(t->arena, &store, sizeof store);
+    t->outline->reorders |= here->ordered && !is_integral(plane->type);
     t->stores++;
     t->moment++;
     if (store.guard != t->terms->zero)

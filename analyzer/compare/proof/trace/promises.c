@@ -34,7 +34,7 @@ static void add_tables(Scribe *t, Contract *contract, Axiom axiom) {
     term_gather(t->arena, &parts, axiom.guard);
     term_gather(t->arena, &parts, axiom.body);
     VEC_EACH (part, parts.list) {
-        if ((*part)->kind == TERM_APPLY && (*part)->constant >= 0)
+        if (val_is_element(*part))
             contract_add_table(contract,
                                (ContractTable){term_rebuild(t->terms, *part, &t->terms->zero),
                                                val_element_bits(*part)});

@@ -128,7 +128,6 @@ void order_threads(Scribe *t, unsigned axes) {
             open_digit_loops(t, &t->here.grid->axes[axis]);
     }
     t->here.ordered |= axes;
-    t->outline->reorders |= axes != 0;
 }
 
 // Whether the threads that get here are all that have not returned.
