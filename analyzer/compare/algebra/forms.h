@@ -19,9 +19,9 @@ typedef enum {
     FORM_PRODUCT, // of parts, none a product, to the power of their ratios
     // The rest are factors. Only an exponential has powers that are not whole.
     FORM_EXPONENTIAL, // of a part that is no sum
+    FORM_LOGARITHM,   // of `number`; these two are positive
     FORM_INDICATOR,   // 1 where its part, a condition, holds; else 0
     FORM_DIVISOR,     // its part, which holds an indicator and so must not cancel
-    FORM_LOGARITHM,   // of `number`
     FORM_INFINITY,
     FORM_LEAF,      // the value `key`
     FORM_OPERATION, // what a value with these fields makes of its parts

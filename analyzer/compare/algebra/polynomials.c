@@ -67,7 +67,7 @@ FormRef form_finish(Algebra *algebra, const struct NormalForm *head, size_t mark
     form->weight = 1;
     form->is_wild = head->is_wild;
     form->has_indicator = form->kind == FORM_INDICATOR;
-    form->is_positive = is_real(form) && form->kind <= FORM_EXPONENTIAL && !is_zero_form(form);
+    form->is_positive = is_real(form) && form->kind <= FORM_LOGARITHM && !is_zero_form(form);
     for (size_t i = 0; i < count; i++) {
         FormRef part = form->parts[i].form;
         if (form->kind <= FORM_PRODUCT)
@@ -290,6 +290,8 @@ FormRef form_multiply(Algebra *algebra, AlgDepth depth, FormRef a, FormRef b) {
         return form_scale(algebra, b, constant);
     if (form_is_constant(b, &constant))
         return form_scale(algebra, a, constant);
+    if ((form_infinite_sign(a) && b->is_positive) || (form_infinite_sign(b) && a->is_positive))
+        return a->is_wild ? a : b;
     algebra->has_failed |= a->is_wild || b->is_wild;
     if (depth == ALG_EXPANDED &&
         form_length(a, FORM_SUM) * form_length(b, FORM_SUM) <= MOST_DISTRIBUTED)

@@ -51,7 +51,7 @@ AlgRef path_update(SymbolTrace *t, AlgRef old, AlgRef value) {
         AlgRef kept = path_resolve(step->parent, old);
         value = alg_select(t->algebra, step->condition, step->holds ? value : kept,
                            step->holds ? kept : value);
-        spend(t->m, step->depth / 8);
+        spend(t->m, 2 + step->depth / 8);
     }
     return value;
 }

@@ -70,6 +70,8 @@ Test(algebra, infinities_are_identities_and_never_cancel) {
     EXPECT(UNPROVED, OP(MAX, REAL(-1e30), x), x);
     EXPECT(UNPROVED, OP(MAX, REAL(-FLT_MAX), masked), masked);
     EXPECT(OVER_REALS, CALL(EXP, OP(SUB, low, x)), REAL(0));
+    EXPECT(OVER_REALS, CALL(EXP2, OP(MUL, OP(ADD, low, x), REAL(M_LOG2E))), REAL(0));
+    EXPECT(UNPROVED, CALL(EXP, OP(MUL, low, x)), REAL(0));
     EXPECT(OVER_REALS, OP(ADD, OP(ADD, masked, x), y), OP(ADD, masked, OP(ADD, x, y)));
     EXPECT(UNPROVED, OP(SUB, masked, masked), REAL(0));
     EXPECT(UNPROVED, OP(MUL, masked, REAL(0)), REAL(0));
