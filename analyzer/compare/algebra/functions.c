@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-enum { MOST_EXPONENT = 8 };
+enum { MOST_EXPONENT = 8, SURE_OVERFLOW = 1000 };
 
 static FormRef logarithm_of_base(Algebra *algebra, int base, int power) {
     struct NormalForm head = {.kind = FORM_LOGARITHM, .number = (uint64_t)base};
@@ -44,6 +44,8 @@ static FormRef exponential(Algebra *algebra, AlgDepth depth, FormRef x) {
     size_t mark = algebra->parts.count;
     for (size_t i = 0; i < form_length(x, FORM_SUM); i++) {
         FormPart part = form_part(x, FORM_SUM, i);
+        // As when a maximum that is subtracted still has its first value.
+        algebra->has_failed |= part.form == one && ratio_value(part.ratio) > SURE_OVERFLOW;
         int power = part.form->op == IR_OP_LOG ? ratio_small_whole(part.ratio, MOST_EXPONENT) : 0;
         if (power)
             powers = form_multiply(algebra, depth, powers,

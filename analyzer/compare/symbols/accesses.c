@@ -146,11 +146,11 @@ static void store_at(SymbolTrace *t, const SymbolPlace *place, uint64_t bit, Alg
         trace_refuse(t, "the order of its atomic operations matters");
     AlgRef old = atomic || here || current_path(t) ? whole_contents(t, place, bit) : NULL;
     if (atomic)
-        value = alg_binary(t->algebra, atomic, path_resolve(current_path(t), old), value);
+        value = alg_binary(t->algebra, atomic, path_resolve(t, old), value);
     if (!value)
         trace_refuse(t, "an atomic operation is ill-typed");
     if (here)
-        value = alg_select(t->algebra, here, value, path_resolve(current_path(t), old));
+        value = alg_select(t->algebra, here, value, path_resolve(t, old));
     value = path_update(t, old, value);
     cells_write(t, place->storage, bit,
                 (SymbolCell){value, note_writer(t, value), .atomic = (uint8_t)atomic});

@@ -57,7 +57,7 @@ static size_t run_length(const SymbolCell *cells, size_t count, unsigned shift) 
 static AlgRef piece_of(SymbolTrace *t, const SymbolCell *cell, IrType type) {
     if (!cell->value)
         return fresh_symbol(t, type);
-    AlgRef value = path_resolve(current_path(t), cell->value);
+    AlgRef value = path_resolve(t, cell->value);
     return ir_type_equal(value->type, type) ? value
                                             : alg_slice(t->algebra, type, value, cell->offset);
 }

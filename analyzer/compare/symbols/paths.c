@@ -39,19 +39,34 @@ AlgRef path_condition(SymbolTrace *t) {
     return condition_since(t, current_path(t), NULL);
 }
 
-AlgRef path_resolve(const SymbolPath *path, AlgRef value) {
-    for (const SymbolPath *step;
-         value->kind == ALG_SELECT && (step = deciding(path, value->operands[0]));)
-        value = value->operands[step->holds ? 1 : 2];
+// Leaves in `resolved` what is left of the value before each step of the path, the first step
+// first.
+static AlgRef resolve_by_steps(SymbolTrace *t, AlgRef value) {
+    const SymbolPath *path = current_path(t);
+    while (t->resolved.count < depth_of(path))
+        VEC_PUSH(t->arena, t->resolved, (ResolvedStep){0});
+    for (const SymbolPath *step = path; step; step = step->parent)
+        t->resolved.items[step->depth - 1].step = step;
+    for (size_t i = 0; i < depth_of(path); i++) {
+        const SymbolPath *step = t->resolved.items[i].step;
+        t->resolved.items[i].value = value;
+        if (value->kind == ALG_SELECT && value->operands[0] == step->condition)
+            value = value->operands[step->holds ? 1 : 2];
+    }
     return value;
 }
 
+AlgRef path_resolve(SymbolTrace *t, AlgRef value) {
+    return value->kind == ALG_SELECT ? resolve_by_steps(t, value) : value;
+}
+
 AlgRef path_update(SymbolTrace *t, AlgRef old, AlgRef value) {
+    resolve_by_steps(t, old);
     for (const SymbolPath *step = current_path(t); step; step = step->parent) {
-        AlgRef kept = path_resolve(step->parent, old);
+        AlgRef kept = t->resolved.items[step->depth - 1].value;
         value = alg_select(t->algebra, step->condition, step->holds ? value : kept,
                            step->holds ? kept : value);
-        spend(t->m, 2 + step->depth / 8);
+        spend(t->m, 1);
     }
     return value;
 }

@@ -39,6 +39,11 @@ typedef struct SymbolPath {
     unsigned depth;
 } SymbolPath;
 
+typedef struct {
+    const SymbolPath *step;
+    AlgRef value;
+} ResolvedStep;
+
 // The other side of a branch, which waits its turn.
 typedef struct {
     const Instr *at;
@@ -62,8 +67,9 @@ typedef struct {
     SymbolThread *thread;        // the running one, if it has branched on a symbol
     size_t waiting;              // paths, in all threads
     VEC(Value *) spare_registers;
-    VEC(Site) sites;       // by SymbolCell.writer
-    VEC(uint32_t) origins; // by a value's id: its first writer
+    VEC(ResolvedStep) resolved; // scratch
+    VEC(Site) sites;            // by SymbolCell.writer
+    VEC(uint32_t) origins;      // by a value's id: its first writer
     AlgRefs assertions;
     uint64_t unknowns, held;
     // Of the arithmetic on floats:
@@ -103,7 +109,7 @@ const Instr *path_repeat(SymbolTrace *t);                      // NULL if the pa
 const Instr *path_abandon(SymbolTrace *t, const char *reason); // refuses unless it is impossible
 
 AlgRef path_condition(SymbolTrace *t);
-AlgRef path_resolve(const SymbolPath *path, AlgRef value);    // without the choices that it decides
+AlgRef path_resolve(SymbolTrace *t, AlgRef value); // without the choices that the path decides
 AlgRef path_update(SymbolTrace *t, AlgRef old, AlgRef value); // `value` on this path, else `old`
 
 // ---- cells.c

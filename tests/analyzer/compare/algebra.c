@@ -56,6 +56,9 @@ Test(algebra, a_shift_of_the_exponents_cancels) {
     EXPECT(OVER_REALS, OP(DIV, CALL(EXP, x), plain), OP(DIV, CALL(EXP, OP(SUB, x, top)), shifted));
     cr_assert_eq(alg_assumes(g).count, 2);
     EXPECT(OVER_REALS, CALL(LOG, OP(DIV, CALL(EXP, x), plain)), OP(SUB, x, CALL(LOG, plain)));
+    AlgRef huge_x = CALL(EXP, OP(SUB, x, REAL(-FLT_MAX))),
+           huge_y = CALL(EXP, OP(SUB, y, REAL(-FLT_MAX)));
+    EXPECT(UNPROVED, OP(DIV, CALL(EXP, x), plain), OP(DIV, huge_x, OP(ADD, huge_x, huge_y)));
     EXPECT(UNPROVED, CALL(LOG, OP(MUL, x, y)), OP(ADD, CALL(LOG, x), CALL(LOG, y)));
     EXPECT(OVER_REALS, CALL(LOG, plain), OP(ADD, top, CALL(LOG, shifted)));
     EXPECT(OVER_REALS, OP(ADD, OP(DIV, CALL(EXP, x), plain), OP(DIV, CALL(EXP, y), plain)),
