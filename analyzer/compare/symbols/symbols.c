@@ -4,6 +4,7 @@
 #include "analyzer/compare/symbols/trace.h"
 #include "analyzer/exec/arguments/sizes.h"
 #include "analyzer/run/pairing.h"
+#include "ir/make.h"
 #include "ir/query.h"
 #include "ir/walk.h"
 
@@ -75,6 +76,17 @@ static const char *require_fixed_sizes(const SymbolProof *p) {
     return NULL;
 }
 
+static const char *require_no_result(const SymbolProof *p) {
+    for (size_t side = 0; side < 2; side++) {
+        IrList returns = ir_collect(p->scratch, p->sides[side].kernel->function, IR_RETURN);
+        IR_EACH (statement, returns) {
+            if (statement->operand && !ir_is_int(statement->operand, 0))
+                return "what a function returns is not compared";
+        }
+    }
+    return NULL;
+}
+
 static const char *choose_arguments(SymbolProof *p) {
     RunOptions options = {.settings = p->pair->options.settings,
                           .barriers = p->pair->options.barriers,
@@ -84,6 +96,11 @@ static const char *choose_arguments(SymbolProof *p) {
         kernel_arguments(p->scratch, before->kernel, NULL, (NamedValues){0}, &options);
     if (before->arguments.error)
         return before->arguments.error;
+    size_t cells = 0;
+    for (size_t i = 0; i < parameters_of(before->kernel).count; i++)
+        cells += before->arguments.parameters[i].values.count;
+    if (cells > MOST_INPUT_CELLS)
+        return too_large;
     after->arguments =
         arguments_like(p->scratch, after->kernel, before->kernel, &before->arguments, &options);
     if (after->arguments.error)
@@ -317,6 +334,7 @@ static const char *try_in_floats(SymbolProof *p) {
 
 static const char *attempt(SymbolProof *p) {
     const char *reason = require_fixed_sizes(p);
+    reason = reason ? reason : require_no_result(p);
     reason = reason ? reason : choose_arguments(p);
     reason = reason ? reason : share_inputs(p);
     reason = reason ? reason : run_side(p, &p->sides[0]);

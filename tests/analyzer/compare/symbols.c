@@ -235,6 +235,7 @@ Test(symbols, what_is_not_modelled_is_not_proved_even_against_itself) {
         " B[0] = T.Cast('float32', T.vscale())",
         SCRATCH("S", "1", "float32") " B[0] = S[0] * (A[0] - A[0])",
         " B[0] = A[4]",
+        " T.ret(1)",
         " for t in T.thread_binding(T.Cast('int32', A[0]), thread='threadIdx.x'): B[0] = 1.0",
     };
     for (size_t i = 0; i < COUNT_OF(bodies); i++)
