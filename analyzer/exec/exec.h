@@ -117,8 +117,8 @@ typedef struct {
     IrRef module, function;  // from ir_prepare
     ExecArgument *arguments; // one for each parameter
     VEC(ExecSize) sizes;     // a value for each of ir_size_vars
+    uint64_t step_limit;     // about one step a simple statement and thread; 0 means none
     BarrierMode barriers;
-    uint64_t step_limit;  // about one step a simple statement and thread; 0 means none
     bool in_float64;      // every float, in the arguments' storage too, is a float64
     bool keeps_constants; // even so, a float constant is rounded to its own type
     bool keep_going;      // after a fault: a bad read gives zero and a bad write is dropped

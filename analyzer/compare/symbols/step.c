@@ -229,6 +229,7 @@ ExecResult trace_run(SymbolTrace *t, ExecRequest request) {
     static const ExecStandIn stand_in = {step, access_for_machine};
     request.stand_in = &stand_in;
     request.context = t;
+    request.skips_replay = true;
     request.step_limit = MOST_STEPS;
     ExecResult result = exec_run(t->arena, &request);
     t->m = NULL;

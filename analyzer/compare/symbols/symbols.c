@@ -96,11 +96,6 @@ static const char *choose_arguments(SymbolProof *p) {
         kernel_arguments(p->scratch, before->kernel, NULL, (NamedValues){0}, &options);
     if (before->arguments.error)
         return before->arguments.error;
-    size_t cells = 0;
-    for (size_t i = 0; i < parameters_of(before->kernel).count; i++)
-        cells += before->arguments.parameters[i].values.count;
-    if (cells > MOST_INPUT_CELLS)
-        return too_large;
     after->arguments =
         arguments_like(p->scratch, after->kernel, before->kernel, &before->arguments, &options);
     if (after->arguments.error)
@@ -130,6 +125,8 @@ static IrType common_type(IrType own, IrType other) {
 static const char *fill(SymbolProof *p, SymbolSide *side, size_t index, IrRef input, IrType type) {
     const Parameter *parameter = &side->arguments.parameters[index];
     SymbolTrace *t = &side->trace;
+    if (alg_count(p->algebra) + (side == p->sides ? parameter->values.count : 0) > MOST_INPUT_CELLS)
+        return too_large;
     bool is_compact = !parameter->strides && !parameter->offset;
     if (!is_compact && ir_type_storage_bits(type) % 8)
         return arena_format(p->arena, "the layout of %s is not modelled", ir_name(input));
