@@ -45,4 +45,4 @@ add_dependencies(test_analyzer_api api_example)
 
 pkg_check_modules(LIBXML REQUIRED IMPORTED_TARGET libxml-2.0)
 add_suite(viz tir_viz PkgConfig::LIBXML)
-add_dependencies(test_viz tirviz)
+add_dependencies(test_viz tirviz tirlint)
