@@ -49,3 +49,5 @@ set_target_properties(tirlint_library PROPERTIES OUTPUT_NAME tirlint VERSION ${P
                       SOVERSION 0 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_include_directories(tirlint_library INTERFACE api)
 target_link_libraries(tirlint_library PRIVATE tir_analyzer)
+# GCC exports a function that has a clone for each processor, even a hidden one.
+target_link_options(tirlint_library PRIVATE LINKER:--exclude-libs,ALL)
