@@ -63,7 +63,7 @@ Equivalence compare_checked(Arena *arena, const CheckedKernel *before, const Che
     pair.partners = pair_parameters(arena, pair.before.function, pair.after.function);
     if (before->errors.count || after->errors.count)
         result.parting.reason = arena_format(arena, "%s has an error, so it has no one result",
-                                             (after->errors.count ? after : before)->kernel.path);
+                                             (before->errors.count ? before : after)->kernel.path);
     else if (!pair.partners)
         result.parting.reason = pairing_error(arena, &pair.after, &pair.before);
     else
