@@ -24,7 +24,6 @@ typedef struct {
     {"--atol", "X", "absolute tolerance for floats", option_real, &(running).absolute}, \
     {"--max-steps", "N", "stop after so many steps (2000000000; 0: never)", option_count, \
      &(running).options.step_limit}, \
-    OPTION_JOBS(&(running).jobs), \
     {"--func", "NAME", "the function to run", option_text, &(running).function}, \
     KERNEL_OPTIONS(running)
 
@@ -32,6 +31,7 @@ typedef struct {
     OPTION_ASSUME(&(running).options.assumptions), \
     OPTION_PARAM(&(running).params), \
     OPTION_BARRIERS(&(running).options.barriers), \
+    OPTION_JOBS(&(running).jobs), \
     {"--format", "text|json", "how to report", option_choice, &(running).is_json}, \
     OPTIONS_STORE(&(running).store)
 // clang-format on

@@ -2,6 +2,7 @@
 
 #include "ir/prepare.h"
 #include "ir/query.h"
+#include "ir/support/pool.h"
 #include "ir/support/text.h"
 
 const char *equivalence_name(const Equivalence *equivalence) {
@@ -63,13 +64,37 @@ static void pair_named(Arena *arena, ModuleComparison *comparison, Runnable befo
                                          before.function ? after.path : before.path, name);
 }
 
-static void compare_pair(Arena *arena, Equivalence *pair, const RunOptions *options) {
+// A proof's memory is of no more use, and a module may have hundreds of functions.
+static Equivalence keep_equality(Arena *arena, const Equivalence *equal) {
+    Equivalence kept = {.before = {equal->before.kernel},
+                        .after = {equal->after.kernel},
+                        .is_exact = equal->is_exact,
+                        .solver_operations = equal->solver_operations};
+    VEC_EACH (assumption, equal->assumes)
+        VEC_PUSH(arena, kept.assumes, arena_strdup(arena, *assumption));
+    return kept;
+}
+
+typedef struct {
+    Equivalence *pairs;
+    RunOptions options;
+} PairsToCompare;
+
+static void compare_pair(const PoolTask *task) {
+    const PairsToCompare *work = task->context;
+    Equivalence *pair = &work->pairs[task->index];
     Runnable before = pair->before.kernel, after = pair->after.kernel;
-    if (before.function && after.function)
-        *pair = compare_kernels(arena, &before, &after, options);
-    else
-        pair->parting.reason = arena_format(arena, "%s has no function of that name",
+    if (!before.function || !after.function) {
+        pair->parting.reason = arena_format(task->arena, "%s has no function of that name",
                                             before.function ? after.path : before.path);
+        return;
+    }
+    Arena *scratch = arena_new(task->arena);
+    *pair = compare_kernels(scratch, &before, &after, &work->options);
+    if (pair->verdict == COMPARE_EQUAL) {
+        *pair = keep_equality(task->arena, pair);
+        arena_free(scratch);
+    }
 }
 
 static Runnable prepared(Arena *arena, ModuleFile file) {
@@ -83,10 +108,15 @@ ModuleComparison compare_modules(Arena *arena, ModuleFile before, ModuleFile aft
         pair_named(arena, &comparison, prepared(arena, before), prepared(arena, after), function);
     else
         pair_functions(arena, &comparison, prepared(arena, before), prepared(arena, after));
-    for (size_t i = 0; i < comparison.functions.count && !comparison.error; i++) {
-        Equivalence *pair = &comparison.functions.items[i];
-        compare_pair(arena, pair, options);
-        comparison.error = pair->error;
+    if (comparison.error)
+        return comparison;
+    PairsToCompare work = {comparison.functions.items, *options};
+    if (comparison.functions.count > 1)
+        work.options.jobs = 1; // the functions have the threads
+    pool_run(arena, options->jobs ? options->jobs : 1, comparison.functions.count, compare_pair,
+             &work);
+    VEC_EACH (pair, comparison.functions) {
+        comparison.error = comparison.error ? comparison.error : pair->error;
         if (pair->verdict > comparison.verdict)
             comparison.verdict = pair->verdict;
     }
