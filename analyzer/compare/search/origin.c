@@ -117,10 +117,10 @@ static void record(Rig *rig, int side, RigCell cell, ValueTrace *trace) {
         (int64_t)parameter_byte(&rig->sides[side].parameters[trace->parameter], cell.position);
     trace->is_whole = rig->cost < LONGEST_TRACE;
     RigRun run;
-    IrScalar result;
-    rig_run(trace->arena, rig, side, (ExecRequest){.on_access = note_access, .context = trace},
-            &run);
-    rig_result(rig, side, &run, cell, &result);
+    IrScalar result = {0};
+    if (rig_run(trace->arena, rig, side, (ExecRequest){.on_access = note_access, .context = trace},
+                &run))
+        rig_result(rig, side, &run, cell, &result);
     trace->at.value = as_double(rig_type(rig, cell.parameter), result);
     TracedLoads loads =
         trace->at.source ? loads_behind(trace, trace->at.source, true) : (TracedLoads){0};

@@ -5,7 +5,7 @@
 #include "ir/query.h"
 #include "ir/support/text.h"
 
-#include <limits.h>
+#include <math.h>
 
 enum {
     STEPS_A_RUN = 1 << 21, // a longer run is replaced by slices
@@ -18,17 +18,22 @@ enum {
     MOST_LISTED = 4, // elements of an input that the reason spells out
 };
 
-// The solver's values among zeros, and then among those of the first recipes.
+static void set_value(Array *values, const InputValue *wanted) {
+    IrType type = values->type;
+    if (wanted->position < values->count &&
+        (!ir_type_is_float(type) || isfinite(ir_scalar_round(type, wanted->value.f))))
+        array_set(values, wanted->position, wanted->value);
+}
+
+// The solver's values among zeros, and then among those of the first two recipes.
 static bool try_model(Rig *rig, const Parting *hint, Sighting *sighting) {
-    for (unsigned background = 0; background <= 2; background++) {
-        Recipe recipe = {background ? background - 1 : 0};
-        if (background)
-            rig_fill(rig, recipe);
+    for (unsigned round = 0; round <= 2; round++) {
+        if (round)
+            rig_fill(rig, (Recipe){round - 1});
         VEC_EACH (input, rig->inputs) {
             VEC_EACH (wanted, hint->inputs) {
-                if (wanted->parameter == input->parameter &&
-                    wanted->position < input->values->count)
-                    array_set(input->values, wanted->position, wanted->value);
+                if (wanted->parameter == input->parameter)
+                    set_value(input->values, wanted);
             }
         }
         if (rig_examine(rig, RECIPE_OF_CALLER, sighting) == SIGHT_CLEAR)

@@ -53,6 +53,7 @@ typedef struct {
     BarrierMode barriers;
     VEC(ExecSize) sizes;
     Parameter *parameters;
+    uint64_t effort; // the steps that the search for accepted values took
 } Arguments;
 
 // Sizes that nothing fixes get small, awkward values that satisfy the function's assumptions.

@@ -12,10 +12,11 @@
 
 enum {
     MOST_ATTEMPTS = 200,
-    TRIAL_STEPS = 1 << 22, // for all attempts together
-    SMALL_COUNT = 9,       // how many values an index or divisor takes when nothing tells
-    PERIOD = 262139,       // of sparing values; a prime, so that no stride of a tile meets it
-    CLAMP_MARGIN = 2,      // how far a clamped index strays, so that the clamp has work to do
+    LARGEST_TABLE = 1 << 22, // for a caller who leaves zeros, and so tries many sizes
+    TRIAL_STEPS = 1 << 22,   // for all attempts together
+    SMALL_COUNT = 9,         // how many values an index or divisor takes when nothing tells
+    PERIOD = 262139,         // of sparing values; a prime, so that no stride of a tile meets it
+    CLAMP_MARGIN = 2,        // how far a clamped index strays, so that the clamp has work to do
 };
 
 static uint64_t stream_of(uint64_t seed, size_t parameter, unsigned attempt) {
@@ -235,18 +236,25 @@ void seed_parameters(const Outline *outline, Arguments *arguments,
         limit = request->trial_steps;
     Need *needs = needs_of_parameters(outline, arguments->function);
     note_contract(outline->arena, arguments, contract, needs);
-    for (size_t i = 0; i < arguments->function->function.params.count; i++)
-        arguments->parameters[i].needs = needs[i].flags;
+    for (size_t i = 0; i < arguments->function->function.params.count; i++) {
+        Parameter *parameter = &arguments->parameters[i];
+        parameter->needs = needs[i].flags;
+        if (request->leaves_zeros && parameter->needs && parameter->values.count > LARGEST_TABLE) {
+            arguments->error = "a table is too large to seed in passing";
+            return;
+        }
+    }
     fill_all(outline->arena, arguments, needs, false, request, 0);
     // Every attempt draws alike within the contract, so trials hide no fault that it allows.
-    uint64_t steps = 0, drawn = stream_of(seed, arguments->function->function.params.count, 0);
+    uint64_t *steps = &arguments->effort,
+             drawn = stream_of(seed, arguments->function->function.params.count, 0);
     // A trial is of no use if it leaves nothing for a second.
     unsigned attempts = steps_to_copy(arguments) < limit ? MOST_ATTEMPTS : 0;
-    for (unsigned attempt = 0; attempt < attempts && steps < limit; attempt++) {
+    for (unsigned attempt = 0; attempt < attempts && *steps < limit; attempt++) {
         Arena *scratch = arena_new(outline->arena);
         bool filled = fill_all(scratch, arguments, needs, true, request, attempt);
-        bool kept = filled && contract_keep(scratch, arguments, contract, drawn, &steps);
-        bool rejected = kept ? is_rejected(scratch, arguments, limit, &steps) : attempt > 0;
+        bool kept = filled && contract_keep(scratch, arguments, contract, drawn, steps);
+        bool rejected = kept ? is_rejected(scratch, arguments, limit, steps) : attempt > 0;
         arena_free(scratch);
         if (!rejected)
             return;
@@ -254,5 +262,5 @@ void seed_parameters(const Outline *outline, Arguments *arguments,
     // Nothing helped, so the fault is shown on the most ordinary values.
     restore_scalars(outline, arguments);
     fill_all(outline->arena, arguments, needs, true, request, 0);
-    contract_keep(outline->arena, arguments, contract, drawn, &steps);
+    contract_keep(outline->arena, arguments, contract, drawn, steps);
 }

@@ -198,7 +198,8 @@ static Sight judge(Viewing *viewing, Recipe recipe, Sighting *sighting) {
 }
 
 Sight rig_look(Rig *rig, Recipe recipe, Sighting *sighting) {
-    if (!rig_keeps_contracts(rig))
+    // Whatever a contract speaks of has needs, and its seeded values keep it.
+    if (recipe.target != RECIPE_FREE && !rig_keeps_contracts(rig))
         return SIGHT_FAILED;
     Viewing viewing = {arena_new(rig->arena), rig};
     Sight sight = judge(&viewing, recipe, sighting);
@@ -226,7 +227,7 @@ double rig_measure(Rig *rig, RigCell cell) {
 
 bool sighting_confirm(Sighting *sighting) {
     Viewing viewing = {arena_new(sighting->rig->arena), sighting->rig};
-    if (rig_keeps_contracts(sighting->rig) && view(&viewing, &sighting->cell, false))
+    if (view(&viewing, &sighting->cell, false))
         sift(sighting->rig, &viewing.clear);
     bool differs = viewing.clear.count;
     if (differs)

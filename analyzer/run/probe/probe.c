@@ -13,6 +13,7 @@ enum {
     LANE_PACE = 2,
     THREAD_PACE = 6,
     RECIPES_A_SIZE = 2,
+    FIRST_RECIPES = 8, // if all of these fault, it is the sizes that a kernel refuses
     MOST_SIZE_TRIALS = 240,
     MOST_FAINT_SIGHTS = 3, // that could not be made clear
     EVERY_SMALL_SIZE = 64, // below which none is passed over in the search for the smallest
@@ -150,11 +151,13 @@ static Sight try_recipe(Rig *rig, Recipe recipe, Sighting *sighting) {
 
 bool rig_try_recipes(Rig *rig, unsigned recipes, Sighting *sighting) {
     unsigned count = rig_recipe_count(rig), faint = 0;
+    size_t trials = rig->probe->trials;
     int last = recipes > RECIPES_A_SIZE && may_vary_needy(rig) ? RECIPE_ONE_NEEDY : RECIPE_FREE;
     for (unsigned number = 0; number < count && number < recipes; number++) {
         for (int target = RECIPE_FREE; target <= last; target++) {
             Recipe recipe = {number, target};
-            if (rig->is_too_large || rig->probe->budget <= 0)
+            if (rig->is_too_large || rig->probe->budget <= 0 ||
+                (number == FIRST_RECIPES && rig->probe->trials == trials))
                 return false;
             if (faint >= MOST_FAINT_SIGHTS && recipe_shows_faint(recipe))
                 continue;
@@ -196,6 +199,7 @@ static NamedValues sizes_with(const Probe *probe, size_t chosen, int64_t value) 
 }
 
 // Each takes at most a quarter of what is left, so that a large one leaves room for the rest.
+// The first that both kernels accept gets all recipes, if none has yet.
 static bool try_sizes(Probe *probe, Sighting *sighting) {
     Numbers values = landmark_sizes(probe->arena, &probe->landmarks);
     size_t count = probe->open_sizes.count, choices = count + (count > 1);
@@ -204,7 +208,7 @@ static bool try_sizes(Probe *probe, Sighting *sighting) {
         int64_t kept = probe->budget - probe->budget / 4;
         NamedValues sizes = sizes_with(probe, i % choices, (int64_t)values.items[i / choices]);
         probe->budget -= kept;
-        bool found = probe_at(probe, sizes, RECIPES_A_SIZE, sighting);
+        bool found = probe_at(probe, sizes, probe->trials ? RECIPES_A_SIZE : UINT_MAX, sighting);
         probe->budget += kept;
         if (found)
             return true;

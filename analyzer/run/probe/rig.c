@@ -9,12 +9,15 @@
 enum {
     STEPS_A_NODE = 24,    // to compile it
     STEPS_TO_OPEN = 64,   // the same, to choose arguments
+    STEPS_AN_INDEX = 4,   // to seed it
     BYTES_A_STEP = 16,    // to copy them
     UNTOUCHED_SHARE = 64, // zeros that nothing reads are this much cheaper
     STEPS_A_PAGE = 100,   // to touch one among them
     PAGE_BYTES = 4096,
     SLOW_RUN = 4, // a step that rounds otherwise
 };
+
+#define MOST_BYTES ((size_t)1 << 31) // of arguments, few of which a slice touches
 
 // Old releases of TVM retype bool as int8, and the array is then the same.
 static bool are_one_array(const Array *a, const Array *b) {
@@ -37,6 +40,7 @@ static bool gather_inputs(Rig *rig) {
             continue;
         RigInput input = {i, values, .needs = before->needs | after->needs};
         input.landmarks = landmark_values(rig->arena, &probe->landmarks, values->type);
+        rig->probe->budget -= input.needs ? (int64_t)(STEPS_AN_INDEX * values->count) : 0;
         if (input.needs)
             input.seeded =
                 arena_copy(rig->arena, values->data, values->count * array_item_size(values->type));
@@ -53,6 +57,8 @@ Rig *rig_open(Probe *probe, NamedValues sizes) {
     const Given *given = probe->given;
     RunOptions options = probe->options;
     options.leaves_zeros = true;
+    if (!options.byte_limit || options.byte_limit > MOST_BYTES)
+        options.byte_limit = MOST_BYTES;
     // The later of two settings counts, so the caller's own stay.
     options.settings = (NamedValues){0};
     VEC_EACH (size, sizes)
@@ -63,9 +69,12 @@ Rig *rig_open(Probe *probe, NamedValues sizes) {
         (int64_t)(STEPS_TO_OPEN * (probe->nodes[PROBE_BEFORE] + probe->nodes[PROBE_AFTER]));
     if (!given)
         given = ARENA_ARRAY(arena, Given, after->function->function.params.count);
-    if (!arguments_for_both(arena, after, &probe->kernels[PROBE_BEFORE], given, &options,
-                            &rig->sides[PROBE_AFTER], &rig->sides[PROBE_BEFORE]) &&
-        gather_inputs(rig))
+    const char *error =
+        arguments_for_both(arena, after, &probe->kernels[PROBE_BEFORE], given, &options,
+                           &rig->sides[PROBE_AFTER], &rig->sides[PROBE_BEFORE]);
+    for (int side = 0; side < PROBE_SIDES; side++)
+        probe->budget -= (int64_t)(SLOW_RUN * rig->sides[side].effort);
+    if (!error && gather_inputs(rig))
         return rig;
     arena_free(arena);
     return NULL;

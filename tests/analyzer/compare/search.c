@@ -163,6 +163,13 @@ Test(search, keeps_the_contract) {
     cr_expect_eq(cause(found).i, 700);
 }
 
+Test(search, tries_values_at_sizes_that_both_kernels_accept) {
+    const Counterexample *found = difference(
+        SIZED, DOUBLED,
+        OF_SIZE_N " assert n % 32 == 0\n for i in range(n): B[i] = T.min(A[i], 77.0) * 2.0\n");
+    cr_expect(found->parting.sizes.items[0].value == 32 && cause(found).f > 77);
+}
+
 Test(search, evaluates_a_model) {
     KernelPair pair =
         pair_of(INTS, EACH("A[i]"), EACH("T.Select(A[i] // 1009 - A[i] % 1013 == 99000, 0, A[i])"));
