@@ -175,8 +175,8 @@ static void add_trials(RunPage *page, const Run *run) {
             "`tirlint compare --save DIR` writes inputs that show a difference",
             run->trials, run->trial);
     else if (run->trials)
-        page_add_line(page, "they also agree in %zu trial%s on other values and sizes", run->trials,
-                      plural(run->trials));
+        page_add_line(page, "no difference in %zu more trial%s, on other values and sizes",
+                      run->trials, plural(run->trials));
 }
 
 const char *render_run_text(Arena *arena, const Run *run, const RunOptions *options, bool colour) {

@@ -156,7 +156,7 @@ Test(comparison, tries_other_values_once_the_seeds_agree) {
            " for i in range(4): B[i] = T.Select(A[i] < 127, A[i], 127)\n");
     outcome = against();
     assert_status(outcome, 0);
-    assert_contains(outcome.out, "they also agree in ");
+    assert_contains(outcome.out, "no difference in ");
 }
 
 Test(comparison, tries_the_sizes_beside_a_tile_unless_they_are_set) {
