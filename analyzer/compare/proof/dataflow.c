@@ -652,8 +652,8 @@ static Val after_iterations(const Iterations *run, FlowQuery sought) {
         return after_many(run, sought);
     // Which stores it meets is the same in each iteration, so that is settled first.
     Val met = after_iterations(run, where(flow, sought, open));
-    return val_case(flow->vals, open, met,
-                    after_iterations(run, where(flow, sought, term_not(terms, open))));
+    Val missed = after_iterations(run, where(flow, sought, term_not(terms, open)));
+    return stored_by(flow, val_case(flow->vals, open, met, missed), met->stored_by[flow->side]);
 }
 
 static Val search_back(Dataflow *flow, FlowQuery sought, const FlowLine *loop, size_t store,

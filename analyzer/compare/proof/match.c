@@ -231,8 +231,10 @@ Sameness match_values(Matcher *m, Val before, Val after, Term known) {
     Indices *ix = m->ix;
     if (before == after && !before->unknown)
         return SAME_BIT_FOR_BIT;
-    if (!m->steps || !m->depth || index_is_exhausted(ix))
-        return match_fails(m, known, "the budget for matching their values ran out");
+    if (!m->steps || !m->depth || !m->failures || index_is_exhausted(ix))
+        return m->mismatches.count
+                   ? SAME_UNPROVED
+                   : match_fails(m, known, "the budget for matching their values ran out");
     // A reduction is often matched again for other cells, on which it does not depend.
     if (before->kind == VAL_LOOP || after->kind == VAL_LOOP)
         known = index_linked(ix, known, vars_union(ix, before->vars, after->vars));
@@ -257,6 +259,7 @@ Sameness match_values(Matcher *m, Val before, Val after, Term known) {
     else if (m->mismatches.count == outer.mismatches.count)
         match_fails(m, known, "their values are computed differently");
     m->depth++;
+    m->failures -= !sameness && m->failures;
     for (int side = 0; side < SIDE_COUNT; side++)
         m->statements[side] = outer.statements[side];
     map_put(ix->arena, &m->answers, key, &answers[sameness]);

@@ -17,9 +17,9 @@ typedef struct {
     Indices *ix;
     Algebra *algebra;
     Map answers;
-    VEC(Mismatch) mismatches;     // the later, the likelier to be real
-    IrRef statements[SIDE_COUNT]; // that stored what is being matched
-    size_t steps, depth;          // left to spend
+    VEC(Mismatch) mismatches;      // the later, the likelier to be real
+    IrRef statements[SIDE_COUNT];  // that stored what is being matched
+    size_t steps, depth, failures; // left to spend
 } Matcher;
 
 static inline Sameness sameness_of_both(Sameness a, Sameness b) {

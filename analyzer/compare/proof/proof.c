@@ -5,6 +5,8 @@
 #include "analyzer/compare/proof/match.h"
 
 enum {
+    FAILURES_PER_CELL =
+        2500, // each failure leads to other tries, which multiply where kernels differ
     ALLOWANCE_PER_STORE = 2000,
     MATCH_STEPS = 20000,
     MATCH_STEPS_PER_STORE = 200,
@@ -185,6 +187,7 @@ static Sameness match_cell(Proving *p, const CellSet *set, int side, Term known)
         values[!side] = plane_on_entry(m->vals, p->planes[side], set->cell);
     m->statements[side] = set->store->statement;
     m->statements[!side] = NULL;
+    m->failures = FAILURES_PER_CELL;
     Sameness sameness = match_values(m, values[SIDE_BEFORE], values[SIDE_AFTER], known);
     if (!sameness && !m->mismatches.count)
         match_fails(m, known, "their values are computed differently");

@@ -79,7 +79,19 @@ static bool holds_in_cases(Indices *ix, Term known, Term goal, Term digit) {
     return true;
 }
 
+// Where the variables have few values, trying them all is quicker than digits are for a solver.
+// False if they are too many.
+static bool try_all(Indices *ix, Term known, Term goal, bool *holds) {
+    const Values *truths = enumerate(ix->prover, (Enumeration){goal, known, MOST_TRIED});
+    ix->effort += truths->complete ? EFFORT_OF_A_SOLVER : 0;
+    *holds = !truths->count || truths->items[0];
+    return truths->complete;
+}
+
 static bool solver_proves(Indices *ix, Term known, Term goal) {
+    bool holds = false;
+    if (try_all(ix, known, goal, &holds))
+        return holds;
     if (ix->solver_failures >= MOST_SOLVER_FAILURES)
         return false;
 
@@ -99,10 +111,10 @@ bool index_holds(Indices *ix, Term known, Term goal) {
     Term digit = goal->kind == TERM_ANY ? deciding_digit(goal) : NULL;
     if (digit && !term_includes(known, goal)) {
         // The digits of a small range may depend on each other, which cases would not see.
-        Term slice = index_linked(ix, known, vars_of(ix, goal));
-        const Values *truths = enumerate(ix->prover, (Enumeration){goal, slice, MOST_TRIED});
-        return truths->complete ? !truths->count || truths->items[0]
-                                : holds_in_cases(ix, known, goal, digit);
+        bool holds = false;
+        return try_all(ix, index_linked(ix, known, vars_of(ix, goal)), goal, &holds)
+                   ? holds
+                   : holds_in_cases(ix, known, goal, digit);
     }
     if (index_is_evident(ix, known, goal))
         return true;

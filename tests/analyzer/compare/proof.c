@@ -245,6 +245,13 @@ Test(proof, an_all_reduce_takes_in_the_threads_that_it_names) {
         "True", "t < 31");
 }
 
+Test(proof, atomic_additions_are_a_sum) {
+    expect(SAME_OVER_REALS, FLOATS("9, 4096", "9"),
+        " for i, k in T.grid(9, 4096): B[i] = B[i] + A[i, k]",
+        WARP_SUM " if t < %s: T.call_extern('float32', 'atomicAdd', T.address_of(B[b]), R[0])",
+        "32", "31");
+}
+
 #define ARGMAX_OF(at, most, index, value, before) \
     "T.Select(" most " > " value " or " most " == " value " and " at " " before " " index ", " at ", " index ")\n"
 

@@ -20,6 +20,7 @@ typedef struct {
     VEC(IrType) types;
     bool is_flat; // it is seen through another view than its own
     size_t stores;
+    IrOp atomic;       // the one operation that updates it atomically, if any
     unsigned totalled; // a bit for each thread index over which it is a total
     bool has_plain_store;
     const GridHabits *user; // the launch that touches it, or NULL for the host
@@ -183,6 +184,7 @@ unsigned thread_axes_in(Scribe *t, Term term);
 void order_threads(Scribe *t, unsigned axes);
 Val trace_warp_call(Scribe *t, IrRef call, Term lane);
 void trace_allreduce(Scribe *t, IrRef call);
+void trace_atomic(Scribe *t, IrRef call); // whose result is not used
 void trace_barrier(Scribe *t, IrRef call);
 
 // ---- statements.c

@@ -196,6 +196,11 @@ static void trace_callee(Scribe *t, IrRef call, IrRef callee, IrList arguments) 
 }
 
 static void trace_evaluate(Scribe *t, IrRef expr) {
+    for (; expr->kind == IR_LET || expr->kind == IR_CAST;
+         expr = expr->kind == IR_LET ? expr->let.body : expr->operand) {
+        if (expr->kind == IR_LET)
+            trace_bind(t, expr->let.var, expr->let.value);
+    }
     IrList arguments;
     IrRef callee = expr->kind == IR_CALL ? ir_callee(t->module, expr, &arguments) : NULL;
     IrOp op = expr->kind == IR_CALL ? expr->call.op : IR_OP_UNMODELLED;
@@ -208,6 +213,8 @@ static void trace_evaluate(Scribe *t, IrRef expr) {
         trace_barrier(t, expr);
     else if (op == IR_OP_THREAD_ALLREDUCE)
         trace_allreduce(t, expr);
+    else if (op == IR_OP_ATOMIC)
+        trace_atomic(t, expr);
     else if (op == IR_OP_ASSUME)
         trace_demand(t, expr->call.args.items[0]);
     // An engine's work is done when it is issued, which is as good as later where no hazard is.

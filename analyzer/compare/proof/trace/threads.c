@@ -149,6 +149,27 @@ void trace_barrier(Scribe *t, IrRef call) {
         refuse(t, call, "a barrier that only some threads may reach is not modelled");
 }
 
+// Updates by one operation that commutes give the same in any order, over the reals.
+void trace_atomic(Scribe *t, IrRef call) {
+    const IrRef *args = call->call.args.items;
+    IrOp op = (IrOp)args[2]->int_value;
+    const Area *area = trace_pointer(t, args[0]->access.buffer).area;
+    if (!area || !val_is_reduction(op) || (area->habits->atomic && area->habits->atomic != op) ||
+        area->habits->types.count > 1 || !ir_type_equal(args[0]->type, args[1]->type) ||
+        ir_type_is_vector(args[0]->type) || args[0]->access.predicate ||
+        (area->scope != IR_SCOPE_SHARED && (area->scope != IR_SCOPE_GLOBAL || area->in_kernel))) {
+        refuse(t, call, "this form of atomic operation is not modelled");
+        return;
+    }
+    area->habits->atomic = op;
+    Term zero = t->terms->zero;
+    Val operand = held(t, trace_value(t, args[1], zero), zero);
+    if (t->here.grid)
+        order_threads(t, axis_bit(IR_THREAD_X) | axis_bit(IR_THREAD_Y) | axis_bit(IR_THREAD_Z));
+    t->outline->reorders |= !is_integral(operand->type);
+    trace_store(t, args[0], val_binary(t->vals, op, trace_load(t, args[0], zero), operand), zero);
+}
+
 // ---- Shuffles
 
 // The value in the thread of that number, if that makes the call too.
