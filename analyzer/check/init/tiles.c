@@ -242,6 +242,21 @@ static bool writes_cover(Facts *facts, TileWrites writes, const Access *read, Te
     return query.excluded.count && prover_solve(facts->prover, &query).kind == SOLUTION_NONE;
 }
 
+// False if they write less than the read would need, which isl can take seconds to find out.
+static bool may_fill(Terms *terms, TileWrites writes, const Access *read, Term offset) {
+    Wide bits = 0;
+    VEC_EACH (write, writes) {
+        Wide own = write->run.width;
+        TermVec vars = term_variables(terms, write->run.address);
+        VEC_EACH (var, vars)
+            own = wide_mul(own, (*var)->range.hi - (*var)->range.lo + 1);
+        bits = wide_min(bits + own, WIDE_INFINITY);
+    }
+    Wide step = wide_max(term_stride(offset), 1);
+    return bits >=
+           wide_mul((offset->range.hi - offset->range.lo) / step, wide_min(step, read->width));
+}
+
 bool tiles_cover(Coverage *reading, const Access *read) {
     Facts *facts = reading->facts;
     Terms *terms = facts->terms;
@@ -253,7 +268,8 @@ bool tiles_cover(Coverage *reading, const Access *read) {
     if (!part.offset)
         return writes_cover(facts, writes, read, terms->zero);
     Term offset = offset_in_bounds(facts, part, read);
-    if (writes_cover(facts, writes, read, term_sub(terms, offset, part.offset)))
+    if ((offset == part.offset || may_fill(terms, writes, read, offset)) &&
+        writes_cover(facts, writes, read, term_sub(terms, offset, part.offset)))
         return true;
     offset = listed_offset(reading, part, read);
     return offset && writes_cover(facts, writes, read, term_sub(terms, offset, part.offset));
