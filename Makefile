@@ -109,7 +109,7 @@ PEER_PYTHON ?= build/peer/bin/python
 
 bench: all $(call venv_of,$(PEER_PYTHON))
 	cmake --build $(BUILD) --target bench_run
-	missed=0; for table in speed running rounds equivalence; do \
+	missed=0; for table in speed growth running rounds equivalence; do \
 	    $(PEER_PYTHON) tests/bench/$$table.py --tirlint $(BUILD)/tirlint || missed=1; echo; \
 	done; exit $$missed
 

@@ -37,7 +37,7 @@ class Measurement:
         return " / ".join(f"{self.total(field):,}" for field in ("proved", "refuted", "unknown"))
 
 
-def once(*command):
+def once(*command, codes=(0, 1)):
     with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as log:
         start = time.perf_counter()
         process = subprocess.Popen(command, stdout=output, stderr=log)
@@ -46,7 +46,7 @@ def once(*command):
         process.returncode = os.waitstatus_to_exitcode(status)
         output.seek(0)
         text = output.read()
-        if process.returncode not in (0, 1) or not text:
+        if process.returncode not in codes or not text:
             log.seek(0)
             raise SystemExit(f"{' '.join(map(str, command))} failed:\n{log.read().decode()}")
     return Measurement(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024, text)

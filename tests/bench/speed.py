@@ -16,7 +16,7 @@ from pathlib import Path
 
 from editor import edit_seconds
 from measure import Measurement, best, least_times, once
-from workloads import EDITED, LONGER, WIDER
+from workloads import EDITED, WIDER
 
 PEER = sys.executable, Path(__file__).with_name("peer.py")
 IMPORT_TVM = sys.executable, "-c", "import tvm; print(tvm.__version__)"
@@ -57,7 +57,7 @@ class Bench:
     def one_kernel(self):
         path = self.corpus / "v0.26/operators/conv2d.gpu-lowered.json"
         ours, theirs = best(*self.command, path), best(*PEER, path, "1")
-        self.speedup("one kernel, whole process", ours, theirs, 50)
+        self.speedup("one kernel, whole process", ours, theirs, 200)
 
     def large_module(self, packed):
         path = self.unpacked(packed)
@@ -65,7 +65,7 @@ class Bench:
         runs = json.loads(once(*PEER, path, "3").output)
         theirs = least_times([Measurement(run["wall"], run["cpu"]) for run in runs])
         name = f"{path.stem}, {size / MEGABYTE:.1f} MB"
-        self.speedup(name, ours, theirs, 1, f", {runs[0]['alarms']} alarms")
+        self.speedup(name, ours, theirs, 10, f", {runs[0]['alarms']} alarms")
         contexts = min(os.cpu_count(), sum(f["steps"]["z3"] > 0 for f in ours.functions()))
         allowed = 20 * size + contexts * 50 * MEGABYTE
         peak, limit = (f"{count / MEGABYTE:.0f} MB" for count in (ours.peak_bytes, allowed))
@@ -73,13 +73,6 @@ class Bench:
         work = f"{path.stem}, peak memory"
         self.row(work, peak, f"Z3 contexts: {contexts}", ratio, f"≤ {limit}", met, ours)
         return size, path.stem, ours.steps()
-
-    def longer(self, name, kernel, count):
-        small, large = (best(*self.command, self.script(kernel(n))) for n in (count, count * 10))
-        wall, cpu = large.wall / small.wall, large.cpu / small.cpu
-        ratio = f"{wall:.1f} times the time (CPU {cpu:.1f})"
-        work = f"{count * 10:,} against {count} {name}"
-        self.row(work, large, small, ratio, "≤ 12", wall <= 12, large)
 
     def wider(self, name, kernel, count):
         small, large = (once(*self.command, self.script(kernel(n))) for n in (count, count * 1000))
@@ -132,6 +125,17 @@ class Bench:
         work, target = f"{work}, {words[0].stem}", f"< {limit:g} s of CPU"
         self.row(work, ours, against, ratio, target, ours.cpu < limit, ours)
 
+    def slowest_upstream(self, folder: Path, with_peer: bool) -> None:
+        """Of the kernels that `make tvm-tests` has saved. Some are unreadable on purpose."""
+        kernels = sorted(folder.glob("[0-9]*/**/*.json"))
+        if not kernels:
+            print(f"\nSkipped TVM's test suite, whose kernels are not in {folder}.")
+            return
+        slowest = max(kernels, key=lambda path: once(*self.command, path, codes=(0, 1, 2)).cpu)
+        theirs = best(*IMPORT_TVM) if with_peer else None
+        work = f"slowest of {len(kernels):,} kernels of TVM's tests"
+        self.cpu_time(work, [slowest], MOST_SECONDS, theirs)
+
     def family(self, folder: str, with_peer: bool) -> None:
         """Each is timed once, and the two that the rows name again."""
         labels = (self.corpus / folder / "labels.jsonl").read_text().splitlines()
@@ -166,7 +170,7 @@ def run_families(bench: Bench, folders: list[str], with_peer: bool) -> None:
             print(f"\nSkipped the kernels of {folder}, which is not in {bench.corpus}.")
 
 
-def run(bench, only):
+def run(bench, only, upstream):
     with_peer = bench.corpus.is_dir() and importlib.util.find_spec("tvm") is not None
     print("| Work | tirlint | Against | Ratio | Target | Met | Proved / refuted / unknown |")
     print("|---" * 7 + "|")
@@ -176,8 +180,6 @@ def run(bench, only):
     if with_peer:
         bench.one_kernel()
         modules = [bench.large_module(p) for p in sorted(bench.corpus.glob("v0.26/large/*.xz"))]
-    for workload in LONGER:
-        bench.longer(*workload)
     for workload in WIDER:
         bench.wider(*workload)
     for workload in EDITED:
@@ -185,6 +187,7 @@ def run(bench, only):
     if with_peer:
         bench.slowest_file()
     run_families(bench, list(FAMILIES), with_peer)
+    bench.slowest_upstream(upstream, with_peer)
     if with_peer:
         print_steps(*max(modules)[1:])
     else:
@@ -198,10 +201,11 @@ def main():
         "--corpus", type=Path, default=os.environ.get("TIRLINT_CORPUS", "../shared/corpus")
     )
     parser.add_argument("--only", nargs="+", choices=FAMILIES, help="only these kernels' rows")
+    parser.add_argument("--upstream", type=Path, default=Path("build/upstream"))
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(options.tirlint, options.corpus, Path(scratch))
-        run(bench, options.only)
+        run(bench, options.only, options.upstream)
     print(f"\nTargets missed: {bench.missed}")
     return 1 if bench.missed else 0
 

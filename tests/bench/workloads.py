@@ -188,6 +188,29 @@ def pipeline_stages(count: int) -> str:
     return function([*body, "T.ptx.cp_async.wait_group(0)"], A=(count + 1, 16), B=(count, 4))
 
 
+def ring_slots(count: int) -> str:
+    """The same in a loop, with this many stages in flight."""
+
+    def fetch(k: str) -> list[str]:
+        ends = f"T.address_of(S[({k}) % {count + 2}, tx * 4]), T.address_of(A[{k}, tx * 4])"
+        return [f"    T.ptx.cp_async({ends}, 16)", "    T.ptx.cp_async.commit_group()"]
+
+    body = [
+        "T.func_attr({'calling_conv': 2})",
+        f"S = T.alloc_buffer(({count + 2}, 16), 'float32', scope='shared')",
+        "tx = T.launch_thread('threadIdx.x', 4)",
+        f"for p in range({count}):",
+        *fetch("p"),
+        "for k in range(200):",
+        *fetch(f"k + {count}"),
+        f"    T.ptx.cp_async.wait_group({count})",
+        "    T.tvm_storage_sync('shared')",
+        f"    B[k, tx] = S[k % {count + 2}, 15 - tx]",
+        "T.ptx.cp_async.wait_group(0)",
+    ]
+    return function(body, A=(200 + count, 16), B=(200, 4))
+
+
 def gathers(count: int, stated: bool = False) -> str:
     """Each gather needs a line of contract."""
     lines = "\\n".join(f"all(0 <= I{k}[i] < n for i in range(4))" for k in range(count))
@@ -240,13 +263,14 @@ LONGER = [
     ("assertions", assertions, 100),
     ("rounds between barriers", lambda rounds: device_kernel(4, 64, rounds), 100),
     ("rounds that await barriers", awaiting_barriers, 100),
-    ("pipeline stages", pipeline_stages, 30),
+    ("pipeline stages, written out", pipeline_stages, 30),
     ("gathers", gathers, 20),
     ("contract lines on elements", lambda count: gathers(count, stated=True), 20),
     ("contract lines on a size", bounds_on_a_size, 100),
     ("faulty functions", faulty_functions, 100),
     ("faults in a function", faults, 100),
     ("races", races, 30),
+    ("pipeline stages in flight", ring_slots, 4),
 ]
 WIDER = [
     ("tiled matmul", tiled_matmul, 3),

@@ -1,5 +1,6 @@
 // Fuzzes contracts: each line is a condition, under which a kernel is checked, gets a proposal, and
 // runs on inputs that are drawn to keep it.
+#include "ir/read/contract.h"
 #include "analyzer/propose/propose.h"
 #include "tests/fuzz/support/fuzz.h"
 
@@ -24,7 +25,9 @@ static void use_contract(Arena *arena, const char *bytes, size_t size) {
     }
     IrRef module = ir_read_bytes(arena, "kernel.py", source, strlen(source), NULL).module;
     Runnable kernel = kernel_prepare(arena, "kernel.py", module, module->module.functions.items[0]);
-    if (check_module(arena, kernel.module, &options).error)
+    IrContract contract = ir_contract(arena, kernel.function, options.assumptions);
+    if (contract.error || !contract.clauses.count ||
+        check_module(arena, kernel.module, &options).error)
         return;
     propose_contract(arena, kernel.module, kernel.function, &options);
     fuzz_run(arena, (RunRequest){kernel, .options.assumptions = options.assumptions});
