@@ -101,7 +101,7 @@ IrRef ir_map_children(Arena *arena, IrRef node, IrRef (*map)(IrRef child, void *
 }
 
 typedef struct {
-    Arena *arena;
+    Arena *arena, *memo_arena;
     Map *memo;
     IrRef (*after)(IrRef, void *);
     void *context;
@@ -115,20 +115,28 @@ static IrRef rewrite(IrRef node, void *context) {
     result = ir_map_children(rewriter->arena, node, rewrite, rewriter);
     if (rewriter->after)
         result = rewriter->after(result, rewriter->context);
-    map_put(rewriter->arena, rewriter->memo, node, result);
+    map_put(rewriter->memo_arena, rewriter->memo, node, result);
     return result;
 }
 
 IrRef ir_rewrite(Arena *arena, IrRef root, Map *memo, IrRef (*after)(IrRef node, void *context),
                  void *context) {
-    return rewrite(root, &(Rewriter){arena, memo, after, context});
+    if (memo)
+        return rewrite(root, &(Rewriter){arena, arena, memo, after, context});
+    Arena *scratch = arena_new(arena);
+    root = rewrite(root, &(Rewriter){arena, scratch, &(Map){0}, after, context});
+    arena_free(scratch);
+    return root;
 }
 
 IrRef ir_substitute(Arena *arena, IrRef root, IrList from, IrList to) {
+    Arena *scratch = arena_new(arena);
     Map memo = {0};
     for (size_t i = 0; i < from.count; i++)
-        map_put(arena, &memo, from.items[i], to.items[i]);
-    return ir_rewrite(arena, root, &memo, NULL, NULL);
+        map_put(scratch, &memo, from.items[i], to.items[i]);
+    root = rewrite(root, &(Rewriter){arena, scratch, &memo});
+    arena_free(scratch);
+    return root;
 }
 
 static IrWalk stop_at_node(IrRef node, void *wanted) {

@@ -24,6 +24,7 @@ IrRef ir_map_children(Arena *arena, IrRef node, IrRef (*map)(IrRef child, void *
 
 // Rewrites bottom-up. `after` (optional) gets each node with its children already rewritten and
 // returns its replacement. A node that is a key of `memo` is replaced by its value unvisited.
+// Without a `memo` it keeps one of its own.
 IrRef ir_rewrite(Arena *arena, IrRef root, Map *memo, IrRef (*after)(IrRef node, void *context),
                  void *context);
 

@@ -70,11 +70,14 @@ static void refuse_if_unfit(Lowering *lowering, IrRef body) {
 static IrRef run_on_function(Lowering *lowering, size_t pass, IrRef function) {
     lowering->function = function;
     lowering->growth = lowering->kernel_names = 0;
+    lowering->scratch = arena_new(lowering->arena);
+    lowering->traits = (Map){0};
     IrNode fields = *function;
     if (passes[pass].run)
         fields.function.body = passes[pass].run(lowering, function->function.body);
     else
         refuse_if_unfit(lowering, function->function.body);
+    arena_free(lowering->scratch);
     function = ir_make(lowering->arena, &fields);
     if (function->depth >= IR_MAX_DEPTH)
         lower_fail(lowering, function, "the result nests deeper than %d", IR_MAX_DEPTH);

@@ -77,8 +77,8 @@ static void add_traits(IrRef node, void *context) {
     if (!known) {
         TraitSum below = {lowering, own_traits(node)};
         ir_each_child(node, add_traits, &below);
-        known = arena_copy(lowering->arena, &below.traits, sizeof below.traits);
-        map_put(lowering->arena, &lowering->traits, node, known);
+        known = arena_copy(lowering->scratch, &below.traits, sizeof below.traits);
+        map_put(lowering->scratch, &lowering->traits, node, known);
     }
     sum->traits |= *known;
 }
@@ -90,7 +90,7 @@ bool lower_has(Lowering *lowering, IrRef node, LowerTraits any) {
 }
 
 IrRef lower_rewrite(Lowering *lowering, IrRef root, IrRef (*after)(IrRef, void *), void *context) {
-    return ir_rewrite(lowering->arena, root, &(Map){0}, after, context);
+    return ir_rewrite(lowering->arena, root, NULL, after, context);
 }
 
 IrRef lower_replace(Lowering *lowering, IrRef root, IrRef from, IrRef to) {

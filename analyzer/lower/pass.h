@@ -10,6 +10,7 @@ enum { LOWER_MOST_GROWTH = 500000 };
 
 typedef struct {
     Arena *arena;
+    Arena *scratch;         // for memos: freed after each function
     IrRef module, function; // as the pass found them
     IrVec kernels;          // the functions that the pass has added
     size_t kernel_names;    // that it has tried for those of this function

@@ -216,7 +216,7 @@ static IrRef simplify(IrRef node, void *context) {
     IrRef result = map_get(&simplifier->memo, node);
     if (!result) {
         result = simplify_once(simplifier, node);
-        map_put(simplifier->lowering->arena, &simplifier->memo, node, result);
+        map_put(simplifier->lowering->scratch, &simplifier->memo, node, result);
     }
     return result;
 }
@@ -224,6 +224,6 @@ static IrRef simplify(IrRef node, void *context) {
 IrRef lower_simplify(Lowering *lowering, IrRef body) {
     Simplifier simplifier = {lowering, {.arena = lowering->arena}};
     IR_EACH (param, lowering->function->function.params)
-        map_put(lowering->arena, &simplifier.memo, param, param);
+        map_put(lowering->scratch, &simplifier.memo, param, param);
     return simplify(body, &simplifier);
 }

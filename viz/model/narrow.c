@@ -98,6 +98,6 @@ Narrowed narrow_loops(Arena *arena, IrRef module, const Finding *finding) {
             text_format(&ranges, "%s%s within %" PRId64 "..%" PRId64, ranges.length ? ", " : "",
                         span->name, span->first, span->first + span->count - 1);
     }
-    return (Narrowed){ir_rewrite(arena, module, &(Map){0}, narrow_loop, &narrower),
+    return (Narrowed){ir_rewrite(arena, module, NULL, narrow_loop, &narrower),
                       text_string(&ranges)};
 }

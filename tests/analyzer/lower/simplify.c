@@ -79,7 +79,7 @@ static IrRef simplified(Trial *trial, IrRef expr) {
                       ir_int(arena, trial->type, trial->mins[i]),
                       ir_int(arena, trial->type, trial->extents[i]), body);
     IrRef function = IR_MAKE(arena, .kind = IR_FUNCTION, .function = {"main", .body = body});
-    body = lower_simplify(&(Lowering){arena, .function = function}, body);
+    body = lower_simplify(&(Lowering){arena, arena, .function = function}, body);
     return ir_collect(arena, body, IR_STORE).items[0]->access.value;
 }
 
