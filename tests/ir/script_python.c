@@ -98,6 +98,13 @@ Test(script_python, nesting_past_the_limit_is_refused) {
     }
 }
 
+Test(script_python, two_million_nodes_are_the_limit) {
+    IrRead result = read_text(
+        arena_format(test_arena(), IMPORT KERNEL "    L = [%s]\n", repeated("0,", 2000000)));
+    cr_assert_eq(result.status, IR_READ_BROKEN);
+    assert_contains(result.error, "limit of 2 million");
+}
+
 Test(script_python, a_list_that_doubles_sixty_times_is_given_up) {
     const char *text =
         arena_format(test_arena(), IMPORT KERNEL "    L = [1]\n%s%s",

@@ -158,12 +158,20 @@ static const IrSpan *span_in(Reader *reader, const JsonValue *json, const JsonPl
                       sizeof(IrSpan));
 }
 
+static void expect_room(const Reader *reader, size_t nodes, const JsonPlace *place) {
+    if (nodes > reader->nodes_left)
+        fail(reader, place, "the file has more nodes than the limit for its size");
+}
+
 static IrList list_in(Reader *reader, const JsonValue *json, IrKinds accepted,
                       const JsonPlace *place) {
     if (!json_is(json, JSON_ARRAY))
         fail(reader, place, "expected an array");
+    size_t in_place = 0, count = 0;
+    JSON_EACH (item, json)
+        in_place += !json_is(item, JSON_STRING);
+    expect_room(reader, in_place, place);
     IrRef *items = ARENA_ARRAY(reader->arena, IrRef, json_length(json));
-    size_t count = 0;
     JSON_EACH (item, json) {
         items[count] = read_node(reader, item, accepted, &(JsonPlace){place, NULL, count});
         count++;
@@ -303,8 +311,8 @@ static IrRef read_in_place(Reader *reader, const JsonValue *json, IrKinds accept
                            const JsonPlace *place) {
     Arena *arena = reader->arena;
     IrType type;
-    if (!reader->nodes_left--)
-        fail(reader, place, "the file has more nodes than the limit for its size");
+    expect_room(reader, 1, place);
+    reader->nodes_left--;
     if (json_is(json, JSON_BOOL))
         return ir_int(arena, IR_BOOL_TYPE, json_number(json) != 0);
     int64_t value = 0;

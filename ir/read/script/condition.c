@@ -45,7 +45,7 @@ static IrRef checked_load(IrRef node, void *context) {
 
 static IrRef expression(Translator *t, PyRef node) {
     IrRef value = script_expr(t, script_evaluate(t, node));
-    return ir_rewrite(t->arena, value, &(Map){0}, checked_load, t);
+    return ir_rewrite(t->arena, value, NULL, checked_load, t);
 }
 
 static IrRef condition(Translator *t, PyRef node) {

@@ -7,6 +7,7 @@ typedef struct {
     Lexer lexer;
     Token token;
     IrSpan previous; // of the token before
+    size_t nodes;
     unsigned depth;
 } Parser;
 
