@@ -71,6 +71,8 @@ TermVec counters_around(const Rivals *rivals, const Loop *loop) {
 }
 
 static bool meets_engine(const Rivals *rivals, const Storage *storage) {
+    if (!rivals->kernel->is_asynchronous)
+        return false;
     VEC_EACH (index, storage->accesses) {
         const Access *access = &rivals->facts->accesses.items[*index];
         if (access->operation && access->place->kernel == rivals->kernel)
