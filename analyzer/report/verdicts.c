@@ -20,16 +20,19 @@ void verdicts_prove(Verdicts *verdicts, Rule rule, Step step, size_t obligations
 typedef struct Listed {
     struct Listed *next;
     IrRef statement;
+    bool is_race; // on inputs: that warning shares its rule with the access's own
     RuleSet rules[VERDICT_COUNT];
 } Listed;
 
-static bool is_newly_listed(Verdicts *verdicts, Verdict verdict, Rule rule, Site site) {
+static bool is_newly_listed(Verdicts *verdicts, Verdict verdict, Rule rule, Site site,
+                            bool is_race) {
     const void *key = site.node ? site.node : site.statement ? site.statement : verdicts->function;
     Listed *first = map_get(&verdicts->listed, key), *listed = first;
-    while (listed && listed->statement != site.statement)
+    while (listed && (listed->statement != site.statement || listed->is_race != is_race))
         listed = listed->next;
     if (!listed) {
-        listed = arena_copy(verdicts->arena, &(Listed){first, site.statement}, sizeof *listed);
+        listed =
+            arena_copy(verdicts->arena, &(Listed){first, site.statement, is_race}, sizeof *listed);
         map_put(verdicts->arena, &verdicts->listed, key, listed);
     }
     bool is_new = !rule_in(rule, listed->rules[verdict]);
@@ -38,7 +41,8 @@ static bool is_newly_listed(Verdicts *verdicts, Verdict verdict, Rule rule, Site
 }
 
 static void list_finding(Verdicts *verdicts, const Finding *finding) {
-    if (is_newly_listed(verdicts, VERDICT_REFUTED, finding->rule, finding->site))
+    bool is_race = finding->rule == RULE_UNCHECKED_INPUT && finding->other.node;
+    if (is_newly_listed(verdicts, VERDICT_REFUTED, finding->rule, finding->site, is_race))
         VEC_PUSH(verdicts->arena, verdicts->findings, *finding);
 }
 
@@ -49,7 +53,7 @@ void verdicts_refute(Verdicts *verdicts, Step step, const Finding *finding) {
 }
 
 static void list_unknown(Verdicts *verdicts, Rule rule, Site site, const char *reason) {
-    if (is_newly_listed(verdicts, VERDICT_UNKNOWN, rule, site))
+    if (is_newly_listed(verdicts, VERDICT_UNKNOWN, rule, site, false))
         VEC_PUSH(verdicts->arena, verdicts->unknowns, (Unknown){rule, site, reason});
 }
 
