@@ -68,6 +68,8 @@ Equivalence compare_checked(Arena *arena, const CheckedKernel *before, const Che
         result.parting.reason = pairing_error(arena, &pair.after, &pair.before);
     else
         try_methods(arena, &pair, &result);
+    if (result.verdict == COMPARE_EQUAL)
+        premises_assume_settings(arena, options->settings, &result.assumes);
     return result;
 }
 

@@ -1,8 +1,10 @@
 #include "analyzer/compare/premises.h"
 
+#include "analyzer/exec/arguments/sizes.h"
 #include "ir/query.h"
 #include "ir/support/text.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 static void take_verdicts(Arena *arena, const Verdicts *verdicts, CheckedKernel *side) {
@@ -93,4 +95,12 @@ void premises_assume(Arena *arena, const CheckedKernel *before, const CheckedKer
                      Strings *assumes) {
     assume_for(arena, before, assumes);
     assume_for(arena, after, assumes);
+}
+
+void premises_assume_settings(Arena *arena, NamedValues settings, Strings *assumes) {
+    VEC_EACH (setting, settings) {
+        if (setting_named(settings, setting->name) == setting)
+            assume_once(arena, assumes,
+                        arena_format(arena, "%s == %" PRId64, setting->name, setting->value));
+    }
 }

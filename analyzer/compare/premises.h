@@ -26,3 +26,6 @@ const char *premise_missing(Arena *arena, const CheckedKernel *before, const Che
 // Adds what the two checks took for granted, and the faults that the caller must avoid.
 void premises_assume(Arena *arena, const CheckedKernel *before, const CheckedKernel *after,
                      Strings *assumes);
+
+// Adds what `--set` fixed, since the proof says nothing of other values.
+void premises_assume_settings(Arena *arena, NamedValues settings, Strings *assumes);

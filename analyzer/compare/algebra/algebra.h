@@ -80,6 +80,11 @@ AlgRef alg_substitute(Algebra *algebra, AlgRef value, AlgRef (*replace)(AlgRef a
 
 // ---- Normal forms. Floats are read as real numbers, and integers wrap around as they do.
 
+// Whether such a cast is no change. One to fewer than 16 bits is meant to quantise.
+bool alg_cast_only_rounds(IrType from, IrType to);
+// Whether the operation looks at the bits of its floats, such as the sign of a zero.
+bool alg_op_sees_bits(IrOp op);
+
 // The first value asked about that has the same normal form, so one pointer means equal over the
 // reals: a key for whatever holds values, such as a reduction. It may be of another float type.
 AlgRef alg_representative(Algebra *algebra, AlgRef value);

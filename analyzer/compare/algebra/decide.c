@@ -109,5 +109,8 @@ Strings alg_assumes(const Algebra *algebra) {
         VEC_PUSH(algebra->arena, assumes, "no float is divided by zero");
     if (algebra->assumed & HOLDS_EXPONENTIAL)
         VEC_PUSH(algebra->arena, assumes, "no exponential overflows");
+    if (algebra->assumed & HOLDS_PARTIAL_FUNCTION)
+        VEC_PUSH(algebra->arena, assumes,
+                 "no root, logarithm or the like is taken outside its domain");
     return assumes;
 }

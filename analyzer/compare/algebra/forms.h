@@ -12,6 +12,7 @@ enum {
     HOLDS_FLOAT_OP = 1 << 1, // anything for which the reals are not the whole truth
     HOLDS_QUOTIENT = 1 << 2,
     HOLDS_EXPONENTIAL = 1 << 3,
+    HOLDS_PARTIAL_FUNCTION = 1 << 4,
 };
 
 typedef enum {

@@ -8,14 +8,13 @@
 
 enum { MOST_CHOSEN_TERMS = 128 }; // each choice in a chain may double them
 
-static bool is_operation_on_reals(AlgRef value, AlgDepth depth) {
-    return depth != ALG_EXACT && value->count && ir_type_is_float(value->operands[0]->type);
+bool alg_cast_only_rounds(IrType from, IrType to) {
+    return ir_type_is_float(from) && ir_type_is_float(to) && to.bits >= 16;
 }
 
-// A cast to fewer than 16 bits is meant to quantise.
 static bool only_rounds(AlgRef value, AlgDepth depth) {
-    return value->kind == ALG_CAST && is_operation_on_reals(value, depth) &&
-           ir_type_is_float(value->type) && value->type.bits >= 16;
+    return value->kind == ALG_CAST && depth != ALG_EXACT &&
+           alg_cast_only_rounds(value->operands[0]->type, value->type);
 }
 
 // Of a choice between the two values that its condition compares.
@@ -46,9 +45,13 @@ static IrOp chain_op(AlgRef value, AlgDepth depth) {
     }
 }
 
+bool alg_op_sees_bits(IrOp op) {
+    return op == IR_OP_COPYSIGN || op == IR_OP_NEXTAFTER || op == IR_OP_ATAN2;
+}
+
 bool alg_sees_bits(AlgRef value) {
     return (value->kind == ALG_REINTERPRET && ir_type_is_float(value->operands[0]->type)) ||
-           value->op == IR_OP_COPYSIGN || value->op == IR_OP_NEXTAFTER || value->op == IR_OP_ATAN2;
+           alg_op_sees_bits(value->op);
 }
 
 static bool is_leaf(AlgRef value, AlgDepth depth) {

@@ -19,6 +19,17 @@ void *alg_draft(Algebra *algebra, size_t size) {
     return memset(algebra->draft.items, 0, size);
 }
 
+static bool has_narrow_domain(AlgRef value) {
+    IrOp op = value->op;
+    if (op == IR_OP_POW) {
+        AlgRef power = value->operands[1];
+        return power->kind != ALG_CONSTANT || power->constant.f < 0 ||
+               power->constant.f != floor(power->constant.f);
+    }
+    return (op >= IR_OP_LOG && op <= IR_OP_RSQRT) || op == IR_OP_ASIN || op == IR_OP_ACOS ||
+           op == IR_OP_ACOSH || op == IR_OP_ATANH || op == IR_OP_FMOD;
+}
+
 static unsigned own_traits(AlgRef value) {
     bool is_float = ir_type_is_float(value->type);
     if (value->kind == ALG_CONSTANT)
@@ -28,11 +39,11 @@ static unsigned own_traits(AlgRef value) {
         return 0;
     if (!is_float && !ir_type_is_float(value->operands[0]->type) && value->kind != ALG_GPU)
         return HOLDS_INTEGER_OP;
+    unsigned traits = HOLDS_FLOAT_OP | (has_narrow_domain(value) ? HOLDS_PARTIAL_FUNCTION : 0);
     if (value->op == IR_OP_RSQRT ||
         (value->op == IR_OP_DIV && value->operands[1]->kind != ALG_CONSTANT))
-        return HOLDS_FLOAT_OP | HOLDS_QUOTIENT;
-    return HOLDS_FLOAT_OP |
-           (value->op >= IR_OP_EXP && value->op <= IR_OP_EXP10 ? HOLDS_EXPONENTIAL : 0);
+        return traits | HOLDS_QUOTIENT;
+    return traits | (value->op >= IR_OP_EXP && value->op <= IR_OP_EXP10 ? HOLDS_EXPONENTIAL : 0);
 }
 
 static AlgRef make(Algebra *algebra, struct AlgNode head, const AlgRef *operands) {

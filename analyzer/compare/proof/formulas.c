@@ -68,7 +68,7 @@ static AlgRef formula_afresh(Handover *h, Val value) {
         operands[i] = formula_of(h, value->args[i]);
         if (!operands[i])
             return NULL;
-        h->reads_bits |= value->kind == VAL_REINTERPRET || value->op == IR_OP_NEXTAFTER;
+        h->reads_bits |= val_sees_bits(value);
     }
     switch (value->kind) {
     case VAL_APPLY: return alg_apply(algebra, value->op, operands);

@@ -75,6 +75,19 @@ static Sameness match_terms(Matcher *m, Term before, Term after, Term known, con
                        reason);
 }
 
+// Whether the value looks at the bits of something that is computed from the carry.
+static bool sees_bits_of(Vals *vals, Val value, Val carry, uint64_t pass) {
+    if (!val_mentions(value, carry) || value->pass == pass)
+        return false;
+    value->pass = pass;
+    bool sees = val_sees_bits(value) ||
+                (value->kind == VAL_LOOP &&
+                 sees_bits_of(vals, value->args[1], value->args[2], ++vals->passes));
+    for (size_t i = 0; i < value->count && !sees; i++)
+        sees = sees_bits_of(vals, value->args[i], carry, pass);
+    return sees;
+}
+
 // By induction.
 static Sameness match_loops(Matcher *m, Val before, Val after, Term known) {
     Indices *ix = m->ix;
@@ -93,7 +106,13 @@ static Sameness match_loops(Matcher *m, Val before, Val after, Term known) {
                               carry};
         steps[side] = val_replace(m->vals, loop->args[1], shared, inside);
     }
-    return sameness_of_both(starts, match_values(m, steps[0], steps[1], inside));
+    Sameness sameness = sameness_of_both(starts, match_values(m, steps[0], steps[1], inside));
+    // The steps were matched as if the two carries had the same bits.
+    for (int side = 0; side < SIDE_COUNT && sameness == SAME_OVER_REALS; side++) {
+        if (sees_bits_of(m->vals, steps[side], carry, ++m->vals->passes))
+            return SAME_UNPROVED;
+    }
+    return sameness;
 }
 
 static Sameness match_alike(Matcher *m, Val before, Val after, Term known);
@@ -156,13 +175,11 @@ static Sameness match_alike(Matcher *m, Val before, Val after, Term known) {
             sameness = over_reals(sameness);
     }
     // Over the reals a float has no bits.
-    bool needs_bits = before->kind == VAL_REINTERPRET || op == IR_OP_NEXTAFTER;
-    return needs_bits && sameness != SAME_BIT_FOR_BIT ? SAME_UNPROVED : sameness;
+    return val_sees_bits(before) && sameness != SAME_BIT_FOR_BIT ? SAME_UNPROVED : sameness;
 }
 
 static Val without_rounding(Val value) {
-    while (value->kind == VAL_CAST && ir_type_is_float(value->type) &&
-           ir_type_is_float(value->args[0]->type))
+    while (val_is_rounding(value))
         value = value->args[0];
     return value;
 }

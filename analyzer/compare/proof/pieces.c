@@ -29,11 +29,6 @@ typedef struct {
     size_t visits;
 } PieceGathering;
 
-static bool is_rounding(Val value) {
-    return value->kind == VAL_CAST && ir_type_is_float(value->type) &&
-           ir_type_is_float(value->args[0]->type);
-}
-
 // IR_OP_MAX for a < b ? b : a, and so on; else IR_OP_UNMODELLED.
 static IrOp extreme_in(Val select) {
     Val test = select->args[0];
@@ -62,7 +57,7 @@ static IrOp operation_on(Val step, Val carry) {
             return step->kind == VAL_LOOP ? operation_on(step->args[1], step->args[2])
                                           : own_operation(step);
         size_t first = step->kind == VAL_SELECT;
-        if (is_rounding(step))
+        if (val_is_rounding(step))
             step = step->args[0];
         else if (step->kind == VAL_CASE || step->kind == VAL_SELECT)
             step = step->args[first + (step->args[first] == carry ||
@@ -80,7 +75,7 @@ static IrOp reduction_within(Val value, size_t *visits) {
         return operation_on(value->args[1], value->args[2]);
     IrOp own = own_operation(value);
     bool scales = value->kind == VAL_APPLY && (value->op == IR_OP_MUL || value->op == IR_OP_DIV);
-    bool passes = value->kind == VAL_CASE || is_rounding(value);
+    bool passes = value->kind == VAL_CASE || val_is_rounding(value);
     size_t count = scales && value->op == IR_OP_DIV ? 1 : value->count;
     for (size_t i = 0; (own || scales || passes) && i < count; i++) {
         IrOp inner = reduction_within(value->args[i], visits);
@@ -101,7 +96,7 @@ static Val widened(const PieceGathering *g, Val value) {
 }
 
 static bool is_zero(Val value) {
-    while (is_rounding(value))
+    while (val_is_rounding(value))
         value = value->args[0];
     if (value->kind == VAL_APPLY && value->op == IR_OP_MUL && value->depth < 8)
         return is_zero(value->args[0]) || is_zero(value->args[1]);
@@ -195,13 +190,18 @@ static bool is_chain(const PieceGathering *g, Val value) {
            reduction_in(value) == g->op || (value->kind == VAL_CASE && is_chain(g, value->args[0]));
 }
 
+// The operands of a float's minimum or maximum may not be swapped, bit for bit.
+static bool may_swap(const PieceGathering *g, IrType type) {
+    return g->liberty || is_integral(type) || (g->op != IR_OP_MIN && g->op != IR_OP_MAX);
+}
+
 // What `updated` takes in beside `old`, or NULL.
 static Val update_of(const PieceGathering *g, Val updated, Val old) {
     if (updated->kind != VAL_APPLY || updated->op != g->op)
         return NULL;
-    return updated->args[0] == old   ? updated->args[1]
-           : updated->args[1] == old ? updated->args[0]
-                                     : NULL;
+    if (updated->args[0] == old)
+        return updated->args[1];
+    return updated->args[1] == old && may_swap(g, old->type) ? updated->args[0] : NULL;
 }
 
 static bool gather_case(PieceGathering *g, Val value, Val total, Surround around) {
@@ -218,10 +218,8 @@ static bool gather_case(PieceGathering *g, Val value, Val total, Surround around
 }
 
 static bool gather_operands(PieceGathering *g, Val a, Val b, Val total, Surround around) {
-    // The operands of a float's minimum or maximum may not be swapped, bit for bit.
-    bool may_swap =
-        g->liberty || is_integral(a->type) || (g->op != IR_OP_MIN && g->op != IR_OP_MAX);
-    bool swaps = may_swap && (total ? !val_mentions(a, total) : !is_chain(g, a) && is_chain(g, b));
+    bool swaps = may_swap(g, a->type) &&
+                 (total ? !val_mentions(a, total) : !is_chain(g, a) && is_chain(g, b));
     return gather(g, swaps ? b : a, total, around) && gather_operand(g, swaps ? a : b, around);
 }
 
@@ -236,7 +234,7 @@ static bool gather_loosely(PieceGathering *g, Val value, Val total, Surround aro
     const Val *args = value->args;
     bool adds = g->op == IR_OP_ADD;
     IrOp op = value->kind == VAL_APPLY ? value->op : IR_OP_UNMODELLED;
-    if (is_rounding(value))
+    if (val_is_rounding(value))
         return gather(g, args[0], total, around);
     if (value->kind == VAL_SELECT && extreme_in(value) == g->op)
         return gather_operands(g, args[1], args[2], total, around);

@@ -1,5 +1,6 @@
 #include "analyzer/compare/proof/value.h"
 
+#include "analyzer/compare/algebra/algebra.h"
 #include <string.h>
 
 enum { DEEPEST_VALUE = 3000, DEEPEST_ARM = 6 };
@@ -100,6 +101,14 @@ bool val_is_reduction(IrOp op) {
     return op == IR_OP_ADD || op == IR_OP_MUL || op == IR_OP_MIN || op == IR_OP_MAX ||
            op == IR_OP_AND || op == IR_OP_OR || op == IR_OP_BITWISE_AND || op == IR_OP_BITWISE_OR ||
            op == IR_OP_BITWISE_XOR;
+}
+
+bool val_is_rounding(Val value) {
+    return value->kind == VAL_CAST && alg_cast_only_rounds(value->args[0]->type, value->type);
+}
+
+bool val_sees_bits(Val value) {
+    return value->kind == VAL_REINTERPRET || alg_op_sees_bits(value->op);
 }
 
 Val val_unknown(Vals *vals, IrType type, const char *reason) {

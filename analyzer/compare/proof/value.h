@@ -88,6 +88,10 @@ Val val_rebuild(Vals *vals, Val old, Term term, const Val *args);
 bool val_is_number(Val value, double number);
 // Whether it is associative and commutative, over the reals at least.
 bool val_is_reduction(IrOp op);
+// A cast that is no change over the reals. One to fewer than 16 bits is meant to quantise.
+bool val_is_rounding(Val value);
+// Whether it tells apart operands that are equal over the reals, such as the two zeros.
+bool val_sees_bits(Val value);
 
 static inline bool val_mentions(Val value, Val carry) {
     return carry && vars_have(value->vars, carry->term);

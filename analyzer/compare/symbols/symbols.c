@@ -166,6 +166,9 @@ static const char *share_parameter(SymbolProof *p, size_t index) {
     const Parameter *other = &after->arguments.parameters[partner];
     IrType type = common_type(own->values.type, other->values.type);
     bool is_alike = type.code != IR_VOID && own->values.count == other->values.count;
+    if (type.code == IR_BOOL && own->values.type.code != IR_BOOL)
+        VEC_PUSH(p->arena, p->proof.assumes,
+                 arena_format(p->arena, "%s holds only 0 and 1", ir_name(input)));
     if (is_alike && own->has_storage) {
         const char *reason = fill(p, before, index, input, type);
         return reason ? reason : fill(p, after, partner, input, type);

@@ -80,6 +80,7 @@ static void share(Scribe *t, IrRef var, Val value) {
     if (!var || !value || var->kind != IR_VAR || denotation_of(t, var))
         return;
     bool is_size = value->kind == VAL_INDEX && ir_type_is_integer(var->type) &&
+                   var->type.bits >= 32 &&
                    (value->term->range.lo >= 0 && value->term->origins == ORIGIN_SIZE);
     bool fits = value->kind == VAL_INDEX && is_integral(var->type) &&
                 interval_within(value->term->range, interval_of_type(var->type));

@@ -1,0 +1,103 @@
+// Pairs that come close to being equal, through all the methods together.
+#include "analyzer/compare/compare.h"
+#include "tests/support/support.h"
+
+#include <string.h>
+
+#define BUFFER(name, type) name ": T.Buffer((8,), '" type "')"
+#define FLOATS BUFFER("A", "float32") ", " BUFFER("C", "float32") ", " BUFFER("B", "float32")
+#define INDEXED BUFFER("A", "float32") ", " BUFFER("X", "int32") ", " BUFFER("B", "float32")
+#define EACH(value) " for i in range(8): B[i] = " value
+#define FOLD(start, step) " B[0] = " start "\n for i in range(8):\n  " step
+#define THROUGH(type, value) "T.Cast('float32', T.Cast('" type "', " value "))"
+
+static Runnable kernel(const char *signature, const char *body) {
+    IrRef module = test_module(arena_format(
+        test_arena(), "from tvm.script import tirx as T\n@T.prim_func\ndef main(%s):\n%s\n",
+        signature, body));
+    return kernel_prepare(test_arena(), "kernel", module, module->module.functions.items[0]);
+}
+
+static Equivalence compare_with(Runnable before, Runnable after, RunOptions options) {
+    Equivalence result = compare_kernels(test_arena(), &before, &after, &options);
+    cr_assert(!result.error && !result.before.errors.count && !result.after.errors.count);
+    return result;
+}
+
+static Equivalence compare(const char *signature, const char *before, const char *after) {
+    return compare_with(kernel(signature, before), kernel(signature, after), (RunOptions){0});
+}
+
+static void assert_not_equal(const char *signature, const char *before, const char *after) {
+    cr_assert_neq(compare(signature, before, after).verdict, COMPARE_EQUAL, "%s", after);
+}
+
+static void assert_assumes(Equivalence result, const char *words) {
+    cr_assert_eq(result.verdict, COMPARE_EQUAL, "%s", result.parting.reason);
+    bool is_listed = false;
+    VEC_EACH (assumption, result.assumes)
+        is_listed |= strstr(*assumption, words) != NULL;
+    cr_assert(is_listed, "%s", words);
+}
+
+Test(soundness, a_bounds_warning_does_not_hide_a_race_of_the_same_access) {
+    const char *loops[] = {"T.parallel(8)", "T.vectorized(8)",
+                           "T.thread_binding(8, thread='blockIdx.x')"};
+    const char *histogram = " for i in %s: B[X[i]] = B[X[i]] + A[i]";
+    for (size_t i = 0; i < COUNT_OF(loops); i++)
+        assert_not_equal(INDEXED, arena_format(test_arena(), histogram, "range(8)"),
+                         arena_format(test_arena(), histogram, loops[i]));
+}
+
+Test(soundness, a_cast_to_a_small_float_is_more_than_rounding) {
+    const char *sum = FOLD("0.0", "B[0] = B[0] + A[i]");
+    assert_not_equal(FLOATS, EACH("A[i]"), EACH(THROUGH("float8_e4m3fn", "A[i]")));
+    assert_not_equal(FLOATS, sum, FOLD("0.0", "B[0] = " THROUGH("float8_e5m2", "B[0] + A[i]")));
+    cr_assert_eq(
+        compare(FLOATS, sum, FOLD("0.0", "B[0] = " THROUGH("float16", "B[0] + A[i]"))).verdict,
+        COMPARE_EQUAL);
+}
+
+Test(soundness, the_sign_of_a_zero_counts_where_it_is_looked_at) {
+    assert_not_equal(FLOATS, EACH("T.copysign(C[i], A[i] - C[i])"),
+                     EACH("T.copysign(C[i], (C[i] - A[i]) * -1.0)"));
+    assert_not_equal(FLOATS, EACH("T.atan2(A[i] - C[i], T.float32(-1))"),
+                     EACH("T.atan2((C[i] - A[i]) * -1.0, T.float32(-1))"));
+}
+
+#define MIX "B[0] = T.Cast('float32', T.reinterpret('int32', B[0]) & 255) + A[i]"
+
+Test(soundness, a_loop_that_reads_the_bits_of_its_total_needs_the_same_start) {
+    assert_not_equal(FLOATS, FOLD("C[0]", MIX), FOLD(THROUGH("float16", "C[0]"), MIX));
+}
+
+Test(soundness, a_guarded_maximum_with_its_operands_swapped_is_not_exact) {
+    Equivalence result = compare(FLOATS, FOLD("C[0]", "if i % 3 == 0: B[0] = T.max(B[0], A[i])"),
+                                 FOLD("C[0]", "if i % 3 == 0: B[0] = T.max(A[i], B[0])"));
+    cr_assert(result.verdict == COMPARE_EQUAL && !result.is_exact);
+}
+
+Test(soundness, a_narrow_scalar_does_not_hold_every_size) {
+    const char *body = " for i in range(T.min(T.Cast('int32', x), 8)): B[i] = 1";
+    Equivalence result =
+        compare_with(kernel(BUFFER("B", "int32") ", x: T.uint8", body),
+                     kernel(BUFFER("B", "int32") ", x: T.int8", body), (RunOptions){0});
+    cr_assert_neq(result.verdict, COMPARE_EQUAL);
+}
+
+Test(soundness, what_narrows_the_inputs_is_listed) {
+    assert_assumes(compare(FLOATS, EACH("T.if_then_else(A[i] > 0.0, T.log(A[i]), 0.0)"),
+                           EACH("T.Cast('float32', A[i] > 0.0) * T.log(A[i])")),
+                   "outside its domain");
+    const char *widen = EACH("T.Cast('int32', A[i])");
+    assert_assumes(compare_with(kernel(BUFFER("A", "int8") ", " BUFFER("B", "int32"), widen),
+                                kernel(BUFFER("A", "bool") ", " BUFFER("B", "int32"), widen),
+                                (RunOptions){0}),
+                   "A holds only 0 and 1");
+    RunOptions options = {0};
+    VEC_PUSH(test_arena(), options.settings, (NamedValue){"x", 3});
+    const char *signature = BUFFER("B", "int32") ", x: T.int32";
+    assert_assumes(
+        compare_with(kernel(signature, EACH("x")), kernel(signature, EACH("3")), options),
+        "x == 3");
+}
