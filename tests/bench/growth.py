@@ -3,6 +3,7 @@
 
 import argparse
 import resource
+import signal
 import subprocess
 import sys
 import tempfile
@@ -13,7 +14,7 @@ from measure import Measurement, least_times, once
 from workloads import LONGER, faults
 
 COMMANDS = "check", "lower", "print", "contract", "bisect"
-REPEATS, MOST_RATIO = 3, 12
+REPEATS, MOST_RATIO, MOST_SECONDS = 3, 12, 5
 MEGABYTE, MOST_TIMES_THE_FILE, REFUSAL_SECONDS, ADDRESS_SPACE = 1_000_000, 20, 2, 2 << 30
 
 OWN_JSON = (
@@ -43,9 +44,15 @@ class Growth:
         return text if met else f"**{text}**"
 
     def least(self, *words: str | Path) -> Measurement:
-        return least_times([once(self.tirlint, *words) for _ in range(REPEATS)])
+        command = "prlimit", f"--cpu={MOST_SECONDS}", self.tirlint, *words
+        runs = [once(*command, codes=(0, 1, -signal.SIGKILL))]
+        while len(runs) < REPEATS and runs[0].cpu < 1:
+            runs.append(once(*command))
+        return least_times(runs)
 
     def ratios(self, small: Measurement, large: Measurement) -> str:
+        if not large.output:
+            return self.judged(f"over {MOST_SECONDS} s", False)
         time, memory = large.cpu / small.cpu, large.peak_bytes / small.peak_bytes
         return self.judged(f"{time:.1f} / {memory:.1f}", max(time, memory) <= MOST_RATIO)
 

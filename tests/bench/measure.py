@@ -46,7 +46,7 @@ def once(*command, codes=(0, 1)):
         process.returncode = os.waitstatus_to_exitcode(status)
         output.seek(0)
         text = output.read()
-        if process.returncode not in codes or not text:
+        if process.returncode not in codes or not (text or process.returncode < 0):
             log.seek(0)
             raise SystemExit(f"{' '.join(map(str, command))} failed:\n{log.read().decode()}")
     return Measurement(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024, text)
