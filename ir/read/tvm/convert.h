@@ -3,10 +3,9 @@
 
 #include "ir/make.h"
 #include "ir/query.h"
+#include "ir/read/scope_ids.h"
 #include "ir/read/tvm/graph.h"
 #include "ir/support/map.h"
-
-typedef struct TvmKernel TvmKernel;
 
 // Each function is converted afresh, since what a variable stands for depends on its function.
 typedef struct {
@@ -25,7 +24,7 @@ typedef struct {
     Map views;             // from a pointer, or the operation of a tensor, to its TvmView list
     Map parameters;        // the buffers that the caller allocates
     const TvmNode *parent; // the node being converted
-    TvmKernel *kernel;     // the device_entry around it, or NULL
+    ScopeIds *kernel;      // of the device_entry around it, or NULL
     bool is_dispatched;    // LowerTIRx has run on the function, as far as it is read
     Map viewed;            // the pointers that have a buffer so far
     bool may_be_bare;      // it is no S-TIR, and has no launch as far as it is read
