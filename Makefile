@@ -140,6 +140,9 @@ $(UPSTREAM)/%.done: | $(UPSTREAM)/tvm-%/tests/python
 tvm-tests: all $(TVM_VERSIONS:%=$(UPSTREAM)/%.done)
 	python3 tests/upstream/survey.py --tirlint $(BUILD)/tirlint --jobs $(JOBS) \
 	    $(TVM_VERSIONS:%=$(UPSTREAM)/%)
+	for version in $(TVM_VERSIONS); do \
+	    python3 tests/upstream/scripts.py --tirlint $(BUILD)/tirlint $(UPSTREAM)/tvm-$$version/tests/python || exit; \
+	done
 
 # The kernels of TileLang's examples and tests, which are in its source package, and of the TIRx library.
 TILELANG_SOURCE ?= $(UPSTREAM)/tilelang-source

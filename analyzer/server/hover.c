@@ -8,6 +8,8 @@
 
 #include <string.h>
 
+enum { MOST_PARAGRAPHS = 4 };
+
 static uint64_t order_of(uint32_t line, uint32_t column) {
     return (uint64_t)line << 32 | column;
 }
@@ -90,7 +92,8 @@ void answer_hover(Json *json, const Review *review, EditorPosition position) {
         access = access_at(arena, unit->module, place, access);
     Strings paragraphs = {0};
     VEC_EACH (unit, review->units) {
-        if (access && access_at(arena, unit->module, place, NULL))
+        if (access && paragraphs.count <= MOST_PARAGRAPHS &&
+            access_at(arena, unit->module, place, NULL))
             describe(arena, review, unit->module, access, &paragraphs);
     }
     if (!access || !paragraphs.count) {
@@ -98,8 +101,9 @@ void answer_hover(Json *json, const Review *review, EditorPosition position) {
         return;
     }
     Text text = {.arena = arena};
-    VEC_EACH (each, paragraphs)
-        text_format(&text, "%s%s", text.length ? "\nor, reached in another way:\n" : "", *each);
+    for (size_t i = 0; i < paragraphs.count && i <= MOST_PARAGRAPHS; i++)
+        text_format(&text, "%s%s", i ? "\nor, reached in another way:\n" : "",
+                    i < MOST_PARAGRAPHS ? paragraphs.items[i] : "...\n");
     json_open(json, "result", '{');
     json_open(json, "contents", '{');
     json_string(json, "kind", "plaintext");

@@ -121,19 +121,33 @@ static const char *message_of(Arena *arena, const Diagnostic *finding) {
         return arena_format(arena, "unknown: %s", printable(arena, finding->message));
     Diagnostic alone = *finding; // its second place goes with it as related information
     alone.has_second = false;
-    return annotation_text(arena, script_name, &alone);
+    const char *text = annotation_text(arena, script_name, &alone);
+    bool is_one_of_several = strchr(finding->function, '[');
+    return is_one_of_several
+               ? arena_format(arena, "%s\nin %s", text, printable(arena, finding->function))
+               : text;
 }
 
-static void add_remark(Review *review, size_t first_of_unit, const Diagnostic *finding) {
+// Unknowns with one reason become one remark, and so does a fault of several forms of a kernel.
+static bool absorbs(const Remark *remark, const Remark *other) {
+    if (!remark->finding || remark->span.line != other->span.line ||
+        remark->span.column != other->span.column ||
+        remark->finding->is_unknown != other->finding->is_unknown)
+        return false;
+    if (other->finding->is_unknown)
+        return strcmp(remark->message, other->message) == 0;
+    return remark->rules == other->rules &&
+           strcmp(remark->finding->function, other->finding->function) != 0;
+}
+
+static void add_remark(Review *review, const Diagnostic *finding) {
     Remark remark = {annotation_span(&finding->first.place, script_name),
                      message_of(review->arena, finding), finding, (RuleSet)1 << finding->rule};
     if (!remark.span.column)
         remark.span = whole_line(remark.span.line);
-    for (size_t i = first_of_unit; finding->is_unknown && i < review->remarks.count; i++) {
-        Remark *other = &review->remarks.items[i];
-        if (other->span.line == remark.span.line && other->span.column == remark.span.column &&
-            strcmp(other->message, remark.message) == 0) {
-            other->rules |= remark.rules;
+    VEC_EACH (earlier, review->remarks) {
+        if (absorbs(earlier, &remark)) {
+            earlier->rules |= remark.rules;
             return;
         }
     }
@@ -150,10 +164,9 @@ static void check_unit(Arena *scratch, Review *review, ReviewUnit *unit) {
                                        result.functions.items, result.functions.count);
     unit->is_clean = !report.diagnostics.count;
     report_attach_sources(review->arena, &report, review->text);
-    size_t first = review->remarks.count;
     VEC_EACH (finding, report.diagnostics) {
         if (finding->standing == STANDING_ACTIVE)
-            add_remark(review, first, finding);
+            add_remark(review, finding);
     }
 }
 

@@ -23,6 +23,7 @@ struct ScriptSignature {
     "cta_group $cache_hint *coords cache_policy= $load_mode=tile mbar_is_shared_addr=0"
 #define WGMMA "M N K $in_dtype $out_dtype transA transB scaleA scaleB scaleD"
 #define WGMMA_OPERANDS "M N K in_dtype out_dtype transA transB scaleA scaleB scaleD"
+#define BLOCK_REDUCTION "value num_warps scratch * $op="
 #define MATRIX "desc addr ldo sdo swizzle"
 
 // clang-format off
@@ -45,6 +46,16 @@ static const ScriptSignature signatures[] = {
      "bar count * $space=shared pred=", "bar count pred space ?pred"},
     {"ptx.mbarrier.try_wait", "ptx.mbarrier_try_wait", "bar phase"},
     {"ptx.mbarrier.try_wait_acquire_cluster", "ptx.mbarrier_try_wait_acquire_cluster", "bar phase"},
+
+    {"cuda.warp_sum", "cuda.warp_reduce", "value width=32 * $op=sum", "value op width"},
+    {"cuda.warp_max", "cuda.warp_reduce", "value width=32 * $op=max", "value op width"},
+    {"cuda.warp_min", "cuda.warp_reduce", "value width=32 * $op=min", "value op width"},
+    {"cuda.cta_sum", "cuda.cta_reduce", BLOCK_REDUCTION "sum", "value op num_warps scratch"},
+    {"cuda.cta_max", "cuda.cta_reduce", BLOCK_REDUCTION "max", "value op num_warps scratch"},
+    {"cuda.cta_min", "cuda.cta_reduce", BLOCK_REDUCTION "min", "value op num_warps scratch"},
+    {"cuda.make_float2", "cuda.make_float2", "x y * $return_type=uint64", "x y"},
+    {"nvshmem.my_pe", "nvshmem.my_pe", "* $return_type=int32", ""},
+    {"nvshmem.n_pes", "nvshmem.n_pes", "* $return_type=int32", ""},
 
     {"ptx.bar.sync", "ptx.bar_sync", "name_bar_id thread_count"},
     {"ptx.bar.arrive", "ptx.bar_arrive", "name_bar_id thread_count"},
@@ -222,6 +233,9 @@ IrRef ir_signature_call(Arena *arena, const ScriptSignature *signature, IrList a
     IrRef result = ir_lookup(ir_list_of(binding.values), "return_type");
     if (result && result->kind == IR_STRING)
         ir_type_parse(result->string, &type);
+    const IrOpInfo *row = ir_intrinsic_named(signature->op);
+    if (row && row->result == IR_RESULT_FIRST && arguments.count)
+        type = arguments.items[0]->type;
     return IR_MAKE(arena, .kind = IR_CALL, .type = type,
                    .call = {IR_OP_UNMODELLED, signature->op, arguments});
 }

@@ -28,6 +28,8 @@ void print_buffer_details(Printer *printer, IrRef buffer, bool owns_data) {
         print(printer, ", scope=%q", data->var.scope);
     if (buffer->buffer.arrangement)
         print(printer, ", layout=%n", buffer->buffer.arrangement);
+    else if (buffer->buffer.layout == IR_LAYOUT_UNMODELLED)
+        print(printer, ", layout=?");
     if (buffer->buffer.offset_factor > 1)
         print(printer, ", offset_factor=%d", (int64_t)buffer->buffer.offset_factor);
 }

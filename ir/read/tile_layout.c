@@ -46,13 +46,13 @@ static bool product_equals(Arena *scratch, const Product *product, IrRef value) 
     return true;
 }
 
-static bool has_only_shards(const TileLayout *layout) {
+static bool has_only_shards(const StatedLayout *layout) {
     return !layout->replica.count && !layout->offset.count && !layout->swizzle.count;
 }
 
 // A tile layout splits the row-major position over its shards. It changes nothing if they all lie
 // in memory, each with the product of the later extents as its stride.
-bool tile_is_row_major(Arena *scratch, const TileLayout *layout) {
+bool tile_is_row_major(Arena *scratch, const StatedLayout *layout) {
     Product later = {.constant = 1};
     for (size_t i = layout->shard.count; i-- > 0;) {
         const IrRef *fields = layout->shard.items[i]->items.items;
@@ -86,7 +86,7 @@ static int64_t dense_span(IrList iterators, const char *axis) {
 
 // Whether Trainium's partitions and free axis give each cell a place of its own, and leave none
 // over. Only a view could then tell the order from row-major.
-static bool fills_partitions(const TileLayout *layout, IrList shape) {
+static bool fills_partitions(const StatedLayout *layout, IrList shape) {
     enum { PARTITIONS = 128 };
     IrList iterators = layout->shard;
     Product cells = {.constant = 1}, digits = {.constant = 1};
@@ -113,7 +113,7 @@ static void add_part(Arena *arena, IrVec *parts, const char *key, IrList items) 
                  ir_pair(arena, key, IR_MAKE(arena, .kind = IR_TUPLE, .items = items)));
 }
 
-static IrRef arrangement_of(Arena *arena, const TileLayout *layout) {
+static IrRef arrangement_of(Arena *arena, const StatedLayout *layout) {
     IrVec parts = {0};
     add_part(arena, &parts, "shard", layout->shard);
     add_part(arena, &parts, "replica", layout->replica);
@@ -123,7 +123,7 @@ static IrRef arrangement_of(Arena *arena, const TileLayout *layout) {
 }
 
 void tile_lay_out(Arena *arena, Arena *scratch, TilePlacement placement, IrNode *buffer) {
-    const TileLayout *layout = placement.layout;
+    const StatedLayout *layout = placement.layout;
     bool may_alias = is_in_trainium(buffer) && (placement.is_view || placement.has_address);
     // With both a layout and strides, TVM's two pipelines each follow another one.
     bool is_plain =

@@ -8,13 +8,13 @@ typedef struct {
     IrList shard, replica; // iterators: tuples of an extent, a stride and the name of an axis
     IrList offset;         // pairs, by axis
     IrList swizzle;        // per_element, swizzle_len, atom_len and swizzle_inner; or none
-} TileLayout;
+} StatedLayout;
 
 IrRef tile_iterator(Arena *arena, IrRef extent, IrRef stride, const char *axis);
-bool tile_is_row_major(Arena *scratch, const TileLayout *layout);
+bool tile_is_row_major(Arena *scratch, const StatedLayout *layout);
 
 typedef struct {
-    const TileLayout *layout; // optional
+    const StatedLayout *layout; // optional
     bool is_view, has_address;
 } TilePlacement;
 

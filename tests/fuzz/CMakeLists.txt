@@ -17,7 +17,7 @@ endfunction()
 
 add_fuzzer(tvm_json json.c fixtures/dumps tests/fuzz/seeds/tvm_json)
 add_fuzzer(own_json json.c fixtures/ir tests/fuzz/seeds/own_json)
-add_fuzzer(script script.c fixtures/explain fixtures/scripts tests/fuzz/seeds/script)
+add_fuzzer(script script.c fixtures/explain fixtures/python fixtures/scripts tests/fuzz/seeds/script)
 add_fuzzer(npy npy.c fixtures/arrays)
 add_fuzzer(options options.c fixtures/config tests/fuzz/seeds/options)
 add_fuzzer(contract contract.c tests/fuzz/seeds/contract)

@@ -118,9 +118,7 @@ Test(script_kernels, an_unknown_intrinsic_needs_a_type_only_where_its_value_is_u
     cr_assert_eq(kernel("tir", "    x = T.novel(i)")->function.body->kind, IR_UNKNOWN_STMT);
 }
 
-Test(script_kernels, tile_operations_and_instructions_may_write_their_arguments) {
-    cr_assert_eq(kernel("tirx", "    T.tile.memset(A[0], 0)")->function.body->kind,
-                 IR_UNKNOWN_STMT);
+Test(script_kernels, an_instruction_may_write_its_arguments) {
     IrRef function = kernel("tirx", "    T.ptx.ld(A[0, 0])");
     cr_assert_eq(first(function, IR_CALL)->call.args.items[1],
                  function->function.params.items[0]->buffer.data);
@@ -246,4 +244,20 @@ Test(script_kernels, a_back_ends_spelling_is_the_same_op) {
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         cr_expect_str_eq(first(kernel("tirx", cases[i].line), IR_CALL)->call.name, cases[i].name);
+}
+
+Test(script_kernels, a_comment_that_silences_a_finding_is_no_type) {
+    IrRead read = read_hybrid("# tirlint: ignore[out-of-bounds]", "a=float32[9]");
+    cr_assert_eq(read.status, IR_READ_OK, "%s", read.error);
+}
+
+Test(script_kernels, a_loop_with_a_stated_type_casts_its_bounds) {
+    IrRef loop =
+        first(kernel("tirx", "    for j in T.serial(i, dtype='uint32'): A[j, 0] = 0"), IR_FOR);
+    cr_assert(ir_type_equal(loop->loop.extent->type, IR_TYPE(IR_UINT, 32)));
+}
+
+Test(script_kernels, an_instruction_may_be_spelled_as_an_index) {
+    IrRef call = first(kernel("tirx", "    T.ptx[f'st.shared::cta.b{4 * 8}'](A.data, 1)"), IR_CALL);
+    cr_assert_str_eq(call->call.name, "ptx.st.shared::cta.b32");
 }

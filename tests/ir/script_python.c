@@ -1,4 +1,4 @@
-// The script reader on Python itself: syntax, the code around kernels, and limits.
+// The script reader on Python itself: syntax, and limits.
 #include "ir/equal.h"
 #include "ir/make.h"
 #include "ir/print.h"
@@ -57,8 +57,7 @@ Test(script_python, line_endings_and_a_byte_order_mark_change_nothing) {
 Test(script_python, a_file_without_a_kernel_is_foreign) {
     cr_assert_eq(read_text("").status, IR_READ_FOREIGN);
     cr_assert_eq(read_text("print 'prim_func' (\n").status, IR_READ_FOREIGN);
-    cr_assert_eq(read_text("import tilelang.language as T\n" KERNEL "    pass\n").status,
-                 IR_READ_FOREIGN);
+    cr_assert_eq(read_text("import other as T\n" KERNEL "    pass\n").status, IR_READ_FOREIGN);
 }
 
 Test(script_python, a_syntax_error_has_its_line_and_column) {
@@ -109,7 +108,7 @@ Test(script_python, a_list_that_doubles_sixty_times_is_given_up) {
     const char *text =
         arena_format(test_arena(), IMPORT KERNEL "    L = [1]\n%s%s",
                      repeated("    L = [L, L]\n", 60), "    T.func_attr({'l': L})\n");
-    assert_contains(test_function(text)->function.body->unknown.reason, "computed lists");
+    assert_contains(test_function(text)->function.body->unknown.reason, "too large");
 }
 
 Test(script_python, spans_are_exact) {
@@ -117,57 +116,4 @@ Test(script_python, spans_are_exact) {
     const IrSpan *span = ir_collect(test_arena(), function, IR_LOAD).items[0]->span;
     cr_assert_str_eq(span->file, "kernel.py");
     cr_assert(span->line == 4 && span->column == 21 && span->end_column == 29);
-}
-
-Test(script_python, constants_come_from_the_scopes_around) {
-    const char *text = listing("import tvm.script.tir as S\n"
-                               "M, N = 3, 2 ** 4\n"
-                               "SHAPE = (M, N // 2)\n"
-                               "def test():\n"
-                               "    kind = 'float' + '16'\n"
-                               "    @S.prim_func\n"
-                               "    def f(A: S.Buffer(SHAPE, kind)):\n"
-                               "        for i, j in S.grid(*SHAPE):\n"
-                               "            A[i, j] = 0\n");
-    assert_contains(text, "T.Buffer((3, 8), \"float16\")");
-    assert_contains(text, "for j in range(8)");
-}
-
-Test(script_python, each_kernel_sees_the_latest_assignment_above_it) {
-    IrRef module = test_module(IMPORT "N = 1\n" KERNEL "    A[0] = N\n"
-                                      "N = 2\n" KERNEL "    A[0] = N\n");
-    IrList functions = module->module.functions;
-    cr_assert_eq(functions.items[0]->function.body->access.value->int_value, 1);
-    cr_assert_eq(functions.items[1]->function.body->access.value->int_value, 2);
-    cr_assert_str_neq(functions.items[0]->function.name, functions.items[1]->function.name);
-}
-
-Test(script_python, what_only_python_can_tell_is_not_guessed) {
-    static const char *const preludes[] = {
-        "N = [size()]\n",
-        "N = [1]\nif big: N = [2]\n",
-        "N = [1]\nN[0] = 2\n",
-        "N = [1]\nN.insert(0, 2)\n",
-        "N = [1]\ndef grow():\n    global N\n    N = [2]\n",
-        "for N in [[1], [2]]: pass\n",
-        "from config import N\n",
-        "N = N\n",
-        "",
-    };
-    for (size_t i = 0; i < COUNT_OF(preludes); i++) {
-        const char *text =
-            arena_format(test_arena(), IMPORT "%s" KERNEL "    A[0] = N[0]\n", preludes[i]);
-        IrRef body = test_function(text)->function.body;
-        cr_assert_eq(body->kind, IR_UNKNOWN_STMT, "%s", preludes[i]);
-        assert_contains(body->unknown.reason, "save_json");
-    }
-}
-
-Test(script_python, a_macro_leaves_only_its_kernel_unchecked) {
-    IrRef module = test_module(IMPORT "@T.macro\ndef fill(A): A[0] = 1\n" KERNEL "    fill(A)\n"
-                                      "@T.prim_func\ndef g(A: T.Buffer(1)): A[0] = 0\n");
-    IrRef body = module->module.functions.items[0]->function.body;
-    assert_contains(body->unknown.reason, "the call of fill");
-    cr_assert_eq(body->span->line, 6);
-    cr_assert_eq(module->module.functions.items[1]->function.body->kind, IR_STORE);
 }

@@ -4,6 +4,7 @@ import asyncio
 import functools
 import json
 import subprocess
+import textwrap
 from pathlib import Path
 
 import pytest
@@ -202,6 +203,16 @@ async def test_a_kernel_that_needs_python_is_one_note(editor, _):
     assert note.severity == lsp.DiagnosticSeverity.Information
     assert note.message.startswith("unknown: ")
     assert await editor.silence(note) == []
+
+
+@with_editor
+async def test_a_fault_in_several_forms_of_a_kernel_is_marked_once(editor, _):
+    kernel = textwrap.indent(SHIFT.replace("i + 1", "i + n"), " ")
+    (finding,) = await editor.open(f"for n in range(9):\n{kernel}")
+    assert finding.message.endswith("in shift[n=1]")
+    text = await editor.hover("i + n")
+    assert "2 <= i + 2 <= 129: not proved to be inside A, which has 128" in text
+    assert "assumes it is built with n=2" in text and text.endswith("...\n")
 
 
 @with_editor

@@ -250,6 +250,9 @@ void facts_gather(Facts *facts) {
     w->offset_reading = term_opaque_condition(w->terms);
     w->promotes = facts_disagreement(
         facts, "C computes arithmetic on fewer than 32 bits as int, and LLVM wraps it");
+    IrRef premise = ir_lookup(function->function.attrs, "tirlint.premise");
+    if (premise && premise->kind == IR_STRING)
+        facts_assume(facts, &w->place, premise->string);
     introduce_arguments(w, function);
     facts->body_from = terms_mark(terms);
     if (!facts->error)

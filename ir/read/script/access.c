@@ -118,7 +118,9 @@ IrRef script_region_load(Translator *t, IrRef region) {
 IrRef script_region(Translator *t, ScriptValue value) {
     IrVec ranges = {0};
     IrRef buffer = NULL;
-    if (script_is(value, IR_REGION)) {
+    if (script_is(value, IR_BUFFER) && t->dialect == DIALECT_TIRX) {
+        buffer = value.node;
+    } else if (script_is(value, IR_REGION)) {
         buffer = value.node->region.buffer;
         IR_EACH (range, value.node->region.ranges)
             VEC_PUSH(t->arena, ranges, range);
@@ -134,7 +136,8 @@ IrRef script_region(Translator *t, ScriptValue value) {
         IrRef extent = buffer->buffer.shape.items[ranges.count];
         VEC_PUSH(t->arena, ranges, ir_range(t->arena, script_constant(t, extent->type, 0), extent));
     }
-    return script_placed(t, IR_MAKE(t->arena, .kind = IR_REGION, .span = value.node->span,
+    return script_placed(t, IR_MAKE(t->arena, .kind = IR_REGION,
+                                    .span = buffer == value.node ? NULL : value.node->span,
                                     .region = {buffer, ir_list_of(ranges)}));
 }
 

@@ -33,6 +33,8 @@ static void search_block(AssignSearch *search, PyList body, bool is_scope) {
         if (node->kind == PY_ASSIGN || node->kind == PY_AUGMENT)
             note_target(search, node->kind == PY_ASSIGN ? node->items.items[0] : node->a);
         // A branch is no scope in a hybrid script, nor where Python decides it.
+        if (node->kind == PY_DEF)
+            continue; // a macro has its own search
         search_block(search, node->body, node->kind != PY_IF);
         search_block(search, node->otherwise, node->kind != PY_IF);
     }
@@ -64,6 +66,19 @@ static void bind(Translator *t, const char *name, IrRef var, IrRef value) {
     script_bind_name(t, name, script_node(var));
 }
 
+static void stand_in(Translator *t, const char *name, IrRef var, IrRef value) {
+    if (t->dialect == DIALECT_TIRX && var->type.code != IR_HANDLE)
+        map_add(t->scratch, &t->stand_ins, var);
+    bind(t, name, var, value);
+}
+
+void script_demand_memory(Translator *t, ScriptValue value) {
+    if (value.kind == VALUE_NODE && map_get(&t->stand_ins, value.node)) {
+        t->needs_memory = true;
+        script_give_up(t, "a write to %s", ir_name(value.node));
+    }
+}
+
 // In tirx and hybrid scripts a name for a number is a variable in memory. One that is assigned
 // only once means the same as a binding, which is far easier to reason about.
 static bool needs_memory(Translator *t, PyRef target, IrType type) {
@@ -71,7 +86,7 @@ static bool needs_memory(Translator *t, PyRef target, IrType type) {
         return false;
     bool in_branch = t->dialect == DIALECT_HYBRID && t->frames.count > 1 &&
                      t->frames.items[t->frames.count - 1]->kind == FRAME_BODY;
-    return in_branch || map_get(&t->overwritten, target);
+    return in_branch || t->needs_memory || map_get(&t->overwritten, target);
 }
 
 static void name_expression(Translator *t, PyRef target, IrRef value) {
@@ -80,18 +95,20 @@ static void name_expression(Translator *t, PyRef target, IrRef value) {
     else if (t->dialect == DIALECT_HYBRID && value->kind <= IR_FLOAT_IMM)
         script_bind_name(t, target->text, script_node(value));
     else
-        bind(t, target->text, script_var_for(t, value), value);
+        stand_in(t, target->text, script_var_for(t, value), value);
 }
 
 // The one-element buffer that an assignment to this name writes, or NULL.
 static IrRef assignable(Translator *t, const char *name, ScriptValue value) {
-    const NameBinding *binding = map_get(&t->names, name);
+    const NameBinding *binding = script_binding(t, name);
     if (!binding || t->dialect == DIALECT_TIR || script_is(value, IR_BUFFER) ||
         value.kind == VALUE_FRAME || value.kind == VALUE_META)
         return NULL;
-    IrRef node = binding->value.node;
-    bool is_cell = script_is(binding->value, IR_BUFFER) && node->buffer.shape.count == 1 &&
-                   ir_is_int(node->buffer.shape.items[0], 1);
+    script_demand_memory(t, binding->value);
+    bool is_load = t->dialect == DIALECT_TIRX && script_is(binding->value, IR_LOAD);
+    IrRef node = is_load ? binding->value.node->access.buffer : binding->value.node;
+    bool is_cell = (is_load || script_is(binding->value, IR_BUFFER)) &&
+                   node->buffer.shape.count == 1 && ir_is_int(node->buffer.shape.items[0], 1);
     return is_cell || binding->value.kind == VALUE_SCALAR ? node : NULL;
 }
 
@@ -113,11 +130,14 @@ static void define(Translator *t, PyRef target, ScriptValue value) {
         script_bind_target(t, target, script_continue_in(t, value));
     else if (value.kind == VALUE_META)
         script_bind_target(t, target, value.items.items[0]);
+    else if (target->kind == PY_STARRED)
+        define(t, target->a, value);
     else if (target->kind != PY_NAME)
         define_each(t, target, script_unpack(t, target, value));
     else if (is_fresh(value))
         script_bind_name(t, target->text, early ? script_node(early) : value);
-    else if (value.kind == VALUE_LIST || value.kind == VALUE_CLASS || script_is(value, IR_BUFFER) ||
+    else if (value.kind == VALUE_LIST || value.kind == VALUE_CLASS || value.kind == VALUE_LAYOUT ||
+             script_is(value, IR_BUFFER) ||
              (t->dialect == DIALECT_TIRX && script_is(value, IR_REGION)))
         script_bind_target(t, target, value);
     else
@@ -144,12 +164,25 @@ static bool is_let(Translator *t, PyRef annotation) {
     return member && strcmp(member, "let") == 0;
 }
 
+// name: T.float32[shape]
+static void define_registers(Translator *t, const char *name, PyRef annotation) {
+    IrType type = script_type(t, script_evaluate(t, annotation->a));
+    IrList shape = script_exprs(t, script_evaluate(t, annotation->b));
+    IrRef buffer = script_placed(t, ir_buffer(t->arena, name, type, shape, "local"));
+    script_allocate(t, ir_alloc(t->arena, buffer));
+    script_bind_name(t, name, script_node(buffer));
+}
+
 static void assign_annotated(Translator *t, PyRef target, PyRef annotation,
                              const ScriptValue *value) {
     bool typed_let = annotation->kind == PY_SUBSCRIPT && is_let(t, annotation->a);
     if (value && annotation->kind == PY_ATTRIBUTE && is_let(t, annotation)) {
         IrRef node = script_expr(t, *value);
         bind(t, target->text, script_var_for(t, node), node);
+        return;
+    }
+    if (!typed_let && !value && annotation->kind == PY_SUBSCRIPT && t->dialect == DIALECT_TIRX) {
+        define_registers(t, target->text, annotation);
         return;
     }
     IrRef var = script_declare(t, script_evaluate(t, typed_let ? annotation->b : annotation));
@@ -161,7 +194,7 @@ static void assign_annotated(Translator *t, PyRef target, PyRef annotation,
     else if (!value || needs_memory(t, target, var->type))
         define_scalar(t, target->text, var->type, value);
     else
-        bind(t, target->text, var, script_cast(t, var->type, script_expr(t, *value)));
+        stand_in(t, target->text, var, script_cast(t, var->type, script_expr(t, *value)));
 }
 
 void script_assign(Translator *t, PyRef statement) {

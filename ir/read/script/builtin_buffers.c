@@ -69,20 +69,41 @@ static IrRef offset_of(ScriptCall *call, size_t position, const IrNode *buffer) 
     return ir_is_int(offset, 0) ? NULL : offset;
 }
 
-static IrLayout layout_of(ScriptCall *call, const IrNode *buffer) {
+static ScriptPlacement placement_of(ScriptCall *call) {
     ScriptValue layout = script_arg(call, BY_NAME, "layout");
     ScriptValue kind = script_arg(call, BY_NAME, "buffer_type");
+    ScriptValue stated = script_arg(call, BY_NAME, "allocated_addr");
+    IrList address = stated.kind == VALUE_NONE ? (IrList){0} : script_exprs(call->t, stated);
     script_arg(call, BY_NAME, "axis_separators");
-    script_arg(call, BY_NAME, "allocated_addr");
-    bool is_default = layout.kind == VALUE_NONE ||
-                      (layout.kind == VALUE_STRING && strcmp(layout.text, "default") == 0);
-    if (!is_default || (kind.kind == VALUE_STRING && strcmp(kind.text, "auto") == 0))
-        return IR_LAYOUT_UNMODELLED;
-    bool is_flat = buffer->buffer.shape.count == 1 && !buffer->buffer.strides.count;
+    bool is_known = layout.kind == VALUE_NONE || layout.kind == VALUE_LAYOUT ||
+                    script_same(layout, script_string("default")) == TRUTH_YES;
+    return (ScriptPlacement){
+        layout.kind == VALUE_LAYOUT ? layout.layout : NULL, address.count ? address.items[0] : NULL,
+        !is_known || address.count > 1 || script_same(kind, script_string("auto")) != TRUTH_NO,
+        layout.kind == VALUE_NONE && script_has_keyword(call, "layout")};
+}
+
+static bool may_be_flattened(const ScriptCall *call, const IrNode *buffer) {
     return call->variant == VIEW && !call->t->in_signature && call->t->dialect == DIALECT_TIR &&
-                   is_flat && buffer->buffer.elem_offset
-               ? IR_LAYOUT_OFFSET_AMBIGUOUS
-               : IR_LAYOUT_STRIDED;
+           buffer->buffer.shape.count == 1 && !buffer->buffer.strides.count &&
+           buffer->buffer.elem_offset;
+}
+
+IrRef script_address_var(Translator *t, IrRef address, IrType pointee) {
+    IrRef pointer =
+        ir_call(t->arena, IR_OP_REINTERPRET, IR_HANDLE_TYPE, IR_LIST(t->arena, address));
+    return data_var(t, script_placed(t, pointer), pointee, "tmem");
+}
+
+static bool lies_in_tensor_memory(ScriptCall *call) {
+    return strcmp(call->name, "decl_buffer") == 0 && script_has_keyword(call, "allocated_addr") &&
+           strcmp(scope_arg(call, BY_NAME, ""), "tmem") == 0;
+}
+
+// LowerTIRx moves a view's layout into its indices, and leaves it the extent of its shape.
+static bool has_lost_layout(const Translator *t, const IrNode *view, ScriptPlacement placement) {
+    return placement.is_none && t->kernel && !t->kernel->is_s_tir && !t->has_device_entry &&
+           view->buffer.shape.count == 1 && ir_scope(view) != IR_SCOPE_GLOBAL;
 }
 
 // All these functions take the same arguments, from position `first` on.
@@ -98,10 +119,16 @@ static IrRef make_buffer(ScriptCall *call, size_t first, IrList shape, const cha
     node.buffer.alignment = small_arg(call, first + 6, "align");
     node.buffer.offset_factor = small_arg(call, first + 7, "offset_factor");
     node.buffer.elem_offset = offset_of(call, first + 4, &node);
-    node.buffer.layout = layout_of(call, &node);
-    node.buffer.data = data_var(t, script_optional_arg(call, first + 2, "data"), node.type,
-                                scope_arg(call, first + 5, scope));
-    return ir_make(t->arena, &node);
+    node.buffer.layout =
+        may_be_flattened(call, &node) ? IR_LAYOUT_OFFSET_AMBIGUOUS : IR_LAYOUT_STRIDED;
+    ScriptPlacement placement = placement_of(call);
+    IrRef data = script_optional_arg(call, first + 2, "data");
+    node.buffer.data = placement.address && lies_in_tensor_memory(call)
+                           ? script_address_var(t, placement.address, node.type)
+                           : data_var(t, data, node.type, scope_arg(call, first + 5, scope));
+    if (data && has_lost_layout(t, &node, placement))
+        node.buffer.shape = IR_LIST(t->arena, IR_MAKE(t->arena, .kind = IR_ANY, .type = IR_INT32));
+    return script_lay_out(t, &node, placement, data);
 }
 
 static IrRef plain_buffer(ScriptCall *call, const char *scope) {
@@ -131,6 +158,8 @@ static ScriptValue block_buffer(ScriptCall *call) {
 static const char *scope_in_name(const char *name) {
     if (strstr(name, "local"))
         return "local";
+    if (strcmp(name, "tmem") == 0)
+        return "tmem";
     return strstr(name, "shared") || strcmp(name, "smem") == 0 ? "shared" : "global";
 }
 
@@ -154,7 +183,7 @@ static ScriptValue alloc_scalar(ScriptCall *call) {
 static ScriptValue decl_buffer(ScriptCall *call) {
     Translator *t = call->t;
     IrRef made = plain_buffer(call, "global");
-    IrRef statement = script_arg(call, 2, "data").kind == VALUE_NONE
+    IrRef statement = script_arg(call, 2, "data").kind == VALUE_NONE && !lies_in_tensor_memory(call)
                           ? allocation(call, made, NULL)
                           : IR_MAKE(t->arena, .kind = IR_DECL, .alloc.buffer = made);
     if (t->dialect == DIALECT_TIR)
@@ -264,23 +293,14 @@ static ScriptValue buffer_data(ScriptCall *call) {
 }
 
 const Builtin script_buffer_builtins[] = {
-    {"Buffer", buffer, VIEW},
-    {"buffer", buffer, VIEW},
-    {"buffer_decl", buffer, VIEW},
-    {"decl_buffer", decl_buffer, VIEW},
-    {"match_buffer", match_buffer},
-    {"sblock_alloc_buffer", block_buffer},
-    {"alloc_buffer", alloc_buffer},
-    {"alloc_local", alloc_buffer},
-    {"alloc_shared", alloc_buffer},
-    {"smem", alloc_buffer},
-    {"alloc_scalar", alloc_scalar},
-    {"local_scalar", alloc_scalar},
-    {"shared_scalar", alloc_scalar},
-    {"allocate", allocate},
-    {"allocate_const", allocate_const},
-    {"realize", realize},
-    {"buffer_store", buffer_store},
-    {"buffer_data", buffer_data},
-    {0},
+    {"Buffer", buffer, VIEW},       {"buffer", buffer, VIEW},
+    {"buffer_decl", buffer, VIEW},  {"decl_buffer", decl_buffer, VIEW},
+    {"match_buffer", match_buffer}, {"sblock_alloc_buffer", block_buffer},
+    {"alloc_buffer", alloc_buffer}, {"alloc_local", alloc_buffer},
+    {"alloc_shared", alloc_buffer}, {"smem", alloc_buffer},
+    {"tmem", alloc_buffer},         {"alloc_scalar", alloc_scalar},
+    {"local_scalar", alloc_scalar}, {"shared_scalar", alloc_scalar},
+    {"allocate", allocate},         {"allocate_const", allocate_const},
+    {"realize", realize},           {"buffer_store", buffer_store},
+    {"buffer_data", buffer_data},   {0},
 };

@@ -1,5 +1,5 @@
 // Calls of TVM's intrinsics and of other kernels.
-#include "ir/read/script/builtin.h"
+#include "ir/read/script/host.h"
 
 #include "ir/intrinsics/intrinsics.h"
 #include "ir/intrinsics/signatures.h"
@@ -26,7 +26,7 @@ static void name_sibling(Translator *t, IrList args) {
     const ScriptKernel *callee =
         outline_method(t->outline, t->kernel->scope->node, args.items[0]->string);
     if (callee)
-        *(IrRef *)args.items = ir_string(t->arena, callee->name);
+        *(IrRef *)args.items = ir_string(t->arena, reading_note_call(t, callee));
 }
 
 static ScriptValue named_call(Translator *t, const char *name, IrType type, IrList args) {
@@ -107,6 +107,7 @@ static ScriptValue address_of(ScriptCall *call) {
         call->args.items[0] =
             script_node(script_placed(t, ir_load(t->arena, buffer, ir_list_of(zeros))));
     }
+    script_demand_memory(t, script_arg(call, 0, "obj"));
     if (call->args.count == 1 && script_is(call->args.items[0], IR_VAR) &&
         call->args.items[0].node->type.code != IR_HANDLE) // a tensor map
         script_give_up(t, "the address of a variable");
@@ -130,6 +131,11 @@ static ScriptValue opaque_call(const ScriptCall *call) {
                          arena_format(call->t->scratch, "the call of T.%s", call->name)};
 }
 
+static void demand_destinations(ScriptCall *call, const IrOpInfo *row) {
+    for (size_t i = 0; row && row->traits & IR_TRAIT_ASSIGNS && i < call->args.count; i++)
+        script_demand_memory(call->t, call->args.items[i]);
+}
+
 static ScriptValue by_signature(ScriptCall *call, const ScriptSignature *signature) {
     Translator *t = call->t;
     IrVec keywords = {0};
@@ -142,6 +148,7 @@ static ScriptValue by_signature(ScriptCall *call, const ScriptSignature *signatu
                      ir_pair(t->arena, keyword->name, argument(t, keyword->value)));
     }
     IrRef made = ir_signature_call(t->arena, signature, arguments(call, 0), ir_list_of(keywords));
+    demand_destinations(call, made ? ir_intrinsic_named(made->call.name) : NULL);
     return made && (made->type.bits || call->is_statement) ? script_node(made) : opaque_call(call);
 }
 
@@ -164,6 +171,7 @@ static ScriptValue untyped(ScriptCall *call, const IrOpInfo *row, bool has_type)
         row ? row->traits & IR_TRAIT_ASSIGNS && !ends_in_word : strchr(call->name, '.') != NULL;
     for (size_t i = may_assign ? call->args.count : 0; i--;) {
         ScriptValue arg = call->args.items[i];
+        script_demand_memory(t, arg);
         if (script_is(arg, IR_LOAD))
             VEC_PUSH(t->scratch, call->args, script_node(arg.node->access.buffer));
     }
@@ -173,6 +181,7 @@ static ScriptValue untyped(ScriptCall *call, const IrOpInfo *row, bool has_type)
 
 ScriptValue script_call_intrinsic(ScriptCall *call) {
     const IrOpInfo *row = ir_intrinsic_named(call->name);
+    demand_destinations(call, row);
     if (row == ir_op_info(IR_OP_STRUCT_GET))
         return struct_get(call);
     if (row == ir_op_info(IR_OP_ACCESS_PTR))
@@ -181,8 +190,10 @@ ScriptValue script_call_intrinsic(ScriptCall *call) {
         return address_of(call);
     if (row == ir_op_info(IR_OP_CALL_PACKED))
         return kernel_launch(call);
-    bool has_type = script_arg(call, BY_NAME, "dtype").kind != VALUE_NONE ||
-                    script_as_type(call->t, script_arg(call, 0, "dtype"), &(IrType){0});
+    bool has_type =
+        script_arg(call, BY_NAME, "dtype").kind != VALUE_NONE ||
+        (row == ir_op_info(IR_OP_REINTERPRET) && script_is(script_arg(call, 0, "dtype"), IR_VAR)) ||
+        script_as_type(call->t, script_arg(call, 0, "dtype"), &(IrType){0});
     // The older form of a function that has both states a type.
     const ScriptSignature *signature = ir_signature_named(call->name);
     if (signature && !(row && has_type))
@@ -198,19 +209,31 @@ static ScriptValue call_intrin(ScriptCall *call) {
     return named_call(call->t, name, type, arguments(call, at + 1));
 }
 
+// T.Call(op, args, ret_ty=type)
+static ScriptValue call_node(ScriptCall *call) {
+    Translator *t = call->t;
+    const char *name = script_text(t, script_arg(call, 0, "op"));
+    ScriptValue args = script_arg(call, 1, "args");
+    if (script_key(name) == name || args.kind != VALUE_LIST)
+        script_give_up(t, "this call of T.Call");
+    return named_call(t, script_key(name), script_type(t, script_arg(call, BY_NAME, "ret_ty")),
+                      script_exprs(t, args));
+}
+
 ScriptValue script_call_function(ScriptCall *call, const ScriptKernel *callee) {
     Translator *t = call->t;
     PyRef result = callee->def->a;
     IrType type = IR_VOID_TYPE;
     if (result && result->kind != PY_KEYWORD)
         type = script_declare(t, script_evaluate(t, result))->type;
-    return script_node(IR_MAKE(t->arena, .kind = IR_CALL, .type = type,
-                               .call = {IR_OP_FUNCTION, callee->name, arguments(call, 0)}));
+    return script_node(
+        IR_MAKE(t->arena, .kind = IR_CALL, .type = type,
+                .call = {IR_OP_FUNCTION, reading_note_call(t, callee), arguments(call, 0)}));
 }
 
 static ScriptValue call_tir(ScriptCall *call) {
     ScriptValue callee = script_arg(call, 0, "global_var");
-    if (callee.kind != VALUE_FUNCTION || !call->args.count)
+    if (callee.kind != VALUE_FUNCTION || !call->args.count || !call->t->kernel)
         script_reject(call->t, callee, "a function of the module");
     call->args = (ScriptValues){call->args.items + 1, call->args.count - 1};
     return script_call_function(call, callee.kernel);
@@ -348,6 +371,7 @@ const Builtin script_intrinsic_builtins[] = {
     {"masked_load", masked_access, false},
     {"masked_store", masked_access, true},
     {"call_intrin", call_intrin},
+    {"Call", call_node},
     {"call_tir", call_tir},
     {"call_packed", packed},
     {"call_cpacked", packed},

@@ -74,56 +74,6 @@ static ScriptValue ptr_to(ScriptCall *call) {
                                IR_LIST(t->arena, script_placed(t, load))));
 }
 
-// The same bytes as elements of another type, which stretches or shrinks the last dimension.
-static void retype(Translator *t, IrNode *view, IrType type) {
-    IrList shape = view->buffer.shape;
-    if (!shape.count || view->buffer.strides.count || !type.bits || !view->type.bits ||
-        ir_type_is_vector(type) || ir_type_is_vector(view->type))
-        script_give_up(t, "this view as another type");
-    unsigned from = ir_type_storage_bits(view->type), to = ir_type_storage_bits(type);
-    IrOp op = to > from ? IR_OP_FLOORDIV : IR_OP_MUL;
-    IrRef ratio = script_constant(t, IR_INT32, to > from ? to / from : from / to);
-    IrRef *extents = arena_copy(t->arena, shape.items, shape.count * sizeof *extents);
-    extents[shape.count - 1] = script_operate(t, op, extents[shape.count - 1], ratio);
-    view->buffer.shape.items = extents;
-    view->type = type;
-    if (view->buffer.elem_offset)
-        view->buffer.elem_offset = script_operate(t, op, view->buffer.elem_offset, ratio);
-}
-
-// One extent may be -1: whatever the others leave.
-static void reshape(Translator *t, IrNode *view, IrList shape) {
-    if (view->buffer.strides.count)
-        script_give_up(t, "a view of a buffer with strides");
-    IrRef others = script_constant(t, IR_INT32, 1), *open = NULL;
-    for (size_t i = 0; i < shape.count; i++) {
-        if (ir_is_int(shape.items[i], -1) && !open)
-            open = (IrRef *)&shape.items[i];
-        else
-            others = script_operate(t, IR_OP_MUL, others, shape.items[i]);
-    }
-    if (open)
-        *open = script_operate(t, IR_OP_FLOORDIV, span_of(t, view), others);
-    view->buffer.shape = shape;
-}
-
-static ScriptValue view(ScriptCall *call) {
-    Translator *t = call->t;
-    IrNode node = *self_buffer(call);
-    IrType type;
-    if (call->args.count == 1 && script_as_type(call->t, call->args.items[0], &type))
-        retype(t, &node, type);
-    else
-        reshape(t, &node, script_exprs(t, (ScriptValue){VALUE_LIST, .items = call->args}));
-    if (script_arg(call, BY_NAME, "layout").kind != VALUE_NONE)
-        node.buffer.layout = IR_LAYOUT_UNMODELLED;
-    node.buffer.name = "";
-    node.span = script_span(t);
-    IrRef made = ir_make(t->arena, &node);
-    script_emit(t, IR_MAKE(t->arena, .kind = IR_DECL, .alloc.buffer = made));
-    return script_node(made);
-}
-
 static ScriptValue scope(ScriptCall *call) {
     const char *name = self_buffer(call)->buffer.data->var.scope;
     return (ScriptValue){VALUE_STRING, name ? name : "global"};
@@ -142,6 +92,5 @@ const Builtin script_methods[] = {
     {"ptr_to", ptr_to},
     {"scope", scope},
     {"astype", astype},
-    {"view", view},
     {0},
 };

@@ -1,6 +1,6 @@
 // TVMScript's loops, threads, blocks and attributes.
 #include "ir/intrinsics/intrinsics.h"
-#include "ir/read/script/builtin.h"
+#include "ir/read/script/host.h"
 
 #include <string.h>
 
@@ -23,10 +23,14 @@ static ScriptValue counted_loop(ScriptCall *call, IrRef start, IrRef stop, IrRef
     }
     if (step && step->kind == IR_INT_IMM && step->int_value < 1)
         script_give_up(t, "a loop whose step is not positive");
-    IrRef extent = script_extent(t, start, stop);
     ScriptValue stated = script_arg(call, BY_NAME, "dtype");
-    IrType type =
-        stated.kind == VALUE_NONE ? wider(start->type, extent->type) : script_type(t, stated);
+    if (stated.kind != VALUE_NONE) {
+        start = script_cast(t, script_type(t, stated), start);
+        stop = script_cast(t, start->type, stop);
+        step = step ? script_cast(t, start->type, step) : NULL;
+    }
+    IrRef extent = script_extent(t, start, stop);
+    IrType type = wider(start->type, extent->type);
     ScriptValue loop = script_loop(t, (IrLoopKind)call->variant, ir_var(t->arena, "", type),
                                    widened(t, start, type), widened(t, extent, type));
     IrVec annotations = {0};
@@ -87,7 +91,8 @@ ScriptValue script_launch(Translator *t, IrRef var, const char *tag, IrRef exten
 }
 
 static ScriptValue launch_known_thread(Translator *t, ScriptValue thread, IrRef extent) {
-    const char *tag = thread.kind == VALUE_NODE ? map_get(&t->thread_tags, thread.node) : NULL;
+    const char *tag =
+        thread.kind == VALUE_NODE && t->host ? map_get(&t->host->thread_tags, thread.node) : NULL;
     if (!tag)
         script_reject(t, thread, "a thread");
     return script_launch(t, thread.node, tag, extent);
@@ -102,24 +107,32 @@ static ScriptValue launch_thread(ScriptCall *call) {
     return script_launch(t, ir_var(t->arena, "", extent->type), script_text(t, thread), extent);
 }
 
-static ScriptValue env_thread(ScriptCall *call) {
-    Translator *t = call->t;
-    IrRef var = ir_var(t->arena, "", script_type_arg(call, 1, "dtype", IR_INT32));
-    map_put(t->scratch, &t->thread_tags, var, script_text(t, script_arg(call, 0, "thread_tag")));
+// A thread may be made outside the kernels, and be used by several.
+static ScriptValue tag_thread(Translator *t, IrRef var, const char *tag) {
+    const char *earlier = t->host ? map_get(&t->host->thread_tags, var) : "";
+    if (earlier && (!t->host || strcmp(earlier, tag) != 0))
+        script_give_up(t, "a variable for two threads");
+    map_put(t->host->scratch, &t->host->thread_tags, var, tag);
     return script_node(var);
 }
 
+static ScriptValue env_thread(ScriptCall *call) {
+    Translator *t = call->t;
+    IrRef var = ir_var(t->arena, "", script_type_arg(call, 1, "dtype", IR_INT32));
+    return tag_thread(t, var, script_text(t, script_arg(call, 0, "thread_tag")));
+}
+
+// The variant is the position of the variable.
 static ScriptValue iter_var(ScriptCall *call) {
     Translator *t = call->t;
-    ScriptValue named = script_arg(call, 0, "v");
+    ScriptValue named = script_arg(call, (size_t)call->variant, call->variant ? "var" : "v");
     IrRef var = named.kind == VALUE_STRING ? ir_var(t->arena, script_text(t, named), IR_INT32)
                                            : script_expr(t, named);
-    script_arg(call, 1, "dom");
+    script_arg(call, !call->variant, "dom");
     script_arg(call, 2, "iter_type");
     if (var->kind != IR_VAR)
         script_reject(t, named, "a variable");
-    map_put(t->scratch, &t->thread_tags, var, script_text(t, script_arg(call, 3, "thread_tag")));
-    return script_node(var);
+    return tag_thread(t, var, script_text(t, script_arg(call, 3, "thread_tag")));
 }
 
 static ScriptValue attr_frame(Translator *t, IrRef subject, const char *key, IrRef value) {
@@ -158,8 +171,10 @@ static ScriptValue attr(ScriptCall *call) {
     return attr_frame(t, script_attribute(t, subject), key, value);
 }
 
-static ScriptValue device_entry(ScriptCall *call) {
-    return attr_frame(call->t, NULL, "device_entry", script_constant(call->t, IR_BOOL_TYPE, 1));
+static ScriptValue hint(ScriptCall *call) {
+    script_arg(call, 0, "message");
+    script_other_keywords(call);
+    return attr_frame(call->t, NULL, "tirx_hint", script_constant(call->t, IR_INT32, 1));
 }
 
 static ScriptValue func_attr(ScriptCall *call) {
@@ -311,9 +326,10 @@ const Builtin script_scope_builtins[] = {
     {"grid", grid},
     {"launch_thread", launch_thread},
     {"env_thread", env_thread},
-    {"iter_var", iter_var},
+    {"iter_var", iter_var, 0},
+    {"IterVar", iter_var, 1},
     {"attr", attr},
-    {"device_entry", device_entry},
+    {"hint", hint},
     {"func_attr", func_attr},
     {"block", block},
     {"sblock", block},

@@ -1,5 +1,5 @@
 // TVMScript's constructors of constants, variables and expression nodes.
-#include "ir/read/script/builtin.h"
+#include "ir/read/script/host.h"
 
 #include <float.h>
 #include <math.h>
@@ -38,6 +38,10 @@ static ScriptValue handle(ScriptCall *call) {
         call->t->arena, "", type, scope.kind == VALUE_NONE ? NULL : script_text(call->t, scope)));
 }
 
+static ScriptValue primitive_type(ScriptCall *call) {
+    return script_string(script_text(call->t, script_arg(call, 0, "dtype")));
+}
+
 static ScriptValue var(ScriptCall *call) {
     script_arg(call, 1, "name");
     return script_node(ir_var(call->t->arena, "", script_type_arg(call, 0, "dtype", IR_INT32)));
@@ -46,6 +50,9 @@ static ScriptValue var(ScriptCall *call) {
 // T.Var(name, type); the variant makes it a size.
 static ScriptValue named_var(ScriptCall *call) {
     script_arg(call, 0, "name");
+    ScriptValue stated = script_arg(call, 1, "ty");
+    if (script_is(stated, IR_VAR))
+        return script_node(script_var_for(call->t, stated.node));
     IrType type = script_type_arg(call, 1, "dtype", script_type_arg(call, 1, "ty", IR_INT32));
     return script_node(
         IR_MAKE(call->t->arena, .kind = IR_VAR, .type = type, .var = {"", call->variant}));
@@ -158,16 +165,17 @@ static ScriptValue comm_reducer(ScriptCall *call) {
     Translator *t = call->t;
     ScriptValue combiner = script_arg(call, 0, "combiner");
     IrList identities = script_exprs(t, script_arg(call, 1, "identity"));
-    size_t count = identities.count, names = t->bindings.count;
-    if (combiner.kind != VALUE_LAMBDA || combiner.syntax->items.count != 2 * count || t->outside)
+    size_t count = identities.count;
+    if (combiner.kind != VALUE_CLOSURE || combiner.closure->kind != CLOSURE_PYTHON ||
+        combiner.closure->syntax->items.count != 2 * count)
         script_reject(t, combiner, "a lambda with two parameters for each identity");
     IrRef *vars = ARENA_ARRAY(t->arena, IrRef, 2 * count);
-    for (size_t i = 0; i < 2 * count; i++) {
-        vars[i] = ir_var(t->arena, "", identities.items[i % count]->type);
-        script_bind_name(t, combiner.syntax->items.items[i]->text, script_node(vars[i]));
-    }
-    IrList results = script_exprs(t, script_evaluate(t, combiner.syntax->a));
-    script_unbind(t, names);
+    for (size_t i = 0; i < 2 * count; i++)
+        vars[i] = ir_var(t->arena, combiner.closure->syntax->items.items[i]->text,
+                         identities.items[i % count]->type);
+    ScriptCall combining = {t, "the combiner",
+                            .args = script_list(t, (IrList){vars, 2 * count}).items};
+    IrList results = script_exprs(t, closure_call(&combining, combiner.closure));
     return script_node(
         IR_MAKE(t->arena, .kind = IR_REDUCER,
                 .reducer = {{vars, count}, {vars + count, count}, results, identities}));
@@ -210,6 +218,13 @@ static ScriptValue meta_var(ScriptCall *call) {
                          .items = {arena_copy(call->t->scratch, &value, sizeof value), 1, 1}};
 }
 
+static ScriptValue static_assertion(ScriptCall *call) {
+    script_arg(call, 1, "message");
+    if (script_truth(script_arg(call, 0, "x")) == TRUTH_NO)
+        script_give_up(call->t, "a static_assert that fails");
+    return (ScriptValue){VALUE_NONE};
+}
+
 // Only attributes hold these, and nothing reads them there.
 static ScriptValue unread(ScriptCall *call) {
     return (ScriptValue){VALUE_OPAQUE,
@@ -225,6 +240,8 @@ const Builtin script_value_builtins[] = {
     {"handle", handle},
     {"ptr", handle},
     {"Ptr", handle},
+    {"PointerType", handle},
+    {"PrimType", primitive_type},
     {"buffer_var", handle},
     {"TensorMap", handle},
     {"var", var},
@@ -268,11 +285,10 @@ const Builtin script_value_builtins[] = {
     {"comm_reducer", comm_reducer},
     {"target", target},
     {"Target", target},
+    {"static_assert", static_assertion},
     {"meta_var", meta_var},
     {"index_map", unread},
-    {"TileLayout", unread},
     {"SwizzleLayout", unread},
-    {"ComposeLayout", unread},
     {"Range", range},
     {0},
 };

@@ -87,12 +87,12 @@ static void add_clauses(Translator *t, PyRef node, IrClause outer, IrClauses *cl
         return;
     }
     PyRef generator = node->items.count == 1 ? node->items.items[0] : NULL;
-    if (!generator || generator->kind != PY_OTHER || !generator->a)
+    if (!generator || generator->kind != PY_COMPREHENSION)
         expected(t, "all(CONDITION for NAME in range(...))");
     IrClause inner = {outer.text, .filter = outer.filter};
     VEC_EACH (range, outer.ranges)
         VEC_PUSH(t->arena, inner.ranges, *range);
-    size_t bound = t->bindings.count;
+    size_t bound = t->scope->bindings.count;
     VEC_EACH (part, generator->items) {
         if ((*part)->kind == PY_CLAUSE) {
             VEC_PUSH(t->arena, inner.ranges, quantifier(t, *part));
@@ -132,7 +132,10 @@ static ScriptCondition translate(Translator *t, const char *text, PyRef node) {
 ScriptCondition script_read_condition(Arena *arena, const char *text, IrList names) {
     PySource source = {arena, arena_new(arena), ""};
     // This dialect promotes the sides of a comparison, so sizes of any width can be compared.
-    Translator t = {.arena = arena, .scratch = source.scratch, .dialect = DIALECT_HYBRID};
+    Translator t = {.arena = arena,
+                    .scratch = source.scratch,
+                    .dialect = DIALECT_HYBRID,
+                    .scope = &(ScriptScope){.is_script = true}};
     IR_EACH (named, names) {
         const char *name = ir_name(named);
         if (*name)

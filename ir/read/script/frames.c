@@ -20,7 +20,7 @@ ScriptValue script_loop(Translator *t, IrLoopKind kind, IrRef var, IrRef min, Ir
 }
 
 static ScriptFrame *top(Translator *t) {
-    if (!t->frames.count || t->outside)
+    if (!t->frames.count)
         script_give_up(t, "a statement outside the kernel's body");
     return t->frames.items[t->frames.count - 1];
 }
@@ -55,6 +55,12 @@ static IrRef finish(Translator *t, ScriptFrame *frame) {
     switch (frame->kind) {
     case FRAME_LOOP: node->loop.body = body; break;
     case FRAME_ATTR: node->attr.body = body; break;
+    case FRAME_KERNEL:
+        node->attr.body = scope_ids_launch(t->arena, t->scratch, *t->scope_ids, body);
+        t->scope_ids = NULL;
+        if (node->kind != IR_ATTR)
+            return node->attr.body;
+        break;
     case FRAME_BLOCK:
         node->block.axes = ir_list_of(frame->axes);
         node->block.buffers = ir_list_of(frame->buffers);

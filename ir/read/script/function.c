@@ -63,6 +63,36 @@ IrRef script_shape_size(Translator *t, const char *text) {
     return size;
 }
 
+static bool names_member(Translator *t, PyRef node, const char *name) {
+    ScriptValue value = node->kind == PY_ATTRIBUTE ? script_evaluate(t, node) : script_opaque("");
+    const char *member = value.kind == VALUE_PATH ? script_member(value.text) : NULL;
+    return member && strcmp(member, name) == 0;
+}
+
+// Under T.jit: the parameter's type, or NULL if it is a constant or is left out.
+static PyRef specialized(Translator *t, PyRef parameter) {
+    PyRef stated = parameter->a;
+    const ScriptScope *around = t->scope->parent;
+    bool is_constant = names_member(t, stated, "constexpr");
+    if (!is_constant && !(stated->kind == PY_CALL && stated->items.count == 1 &&
+                          names_member(t, stated->a, "Optional")))
+        return stated;
+    bool is_given = around->specializes && map_get(&around->names, parameter->text);
+    if (!around->specializes || (is_constant && !is_given))
+        script_give_up(t, "the parameter %s, which awaits specialize", parameter->text);
+    return is_given ? NULL : stated->items.items[0];
+}
+
+static bool has_device_entry(PyRef def) {
+    VEC_EACH (at, def->body) {
+        PyRef call = (*at)->kind == PY_EXPRESSION ? (*at)->a : NULL;
+        if (call && call->kind == PY_CALL && call->a->kind == PY_ATTRIBUTE &&
+            strcmp(call->a->text, "device_entry") == 0)
+            return true;
+    }
+    return false;
+}
+
 static void read_signature(Translator *t, PyRef def) {
     t->in_signature = true;
     for (size_t i = 0; def->c && i < def->c->items.count; i++)
@@ -72,9 +102,12 @@ static void read_signature(Translator *t, PyRef def) {
         t->span = parameter->span;
         if (!parameter->a)
             script_give_up(t, "the parameter %s, which has no type", parameter->text);
+        PyRef annotation = t->kernel->is_jit ? specialized(t, parameter) : parameter->a;
+        if (!annotation)
+            continue;
         IrRef param = map_get(&t->early_sizes, parameter->text);
         if (!param)
-            param = script_declare(t, script_evaluate(t, parameter->a));
+            param = script_declare(t, script_evaluate(t, annotation));
         // An annotation that several parameters share is only their type.
         if (*ir_name(param) && ir_name(param) != parameter->text)
             script_give_up(t, "a type that is named outside the kernel");
@@ -109,11 +142,13 @@ static IrList attributes(Translator *t) {
                  ir_pair(t->arena, "global_symbol", ir_string(t->arena, t->kernel->name)));
     if (t->kernel->is_s_tir && !ir_lookup(ir_list_of(attrs), "s_tir"))
         VEC_PUSH(t->arena, attrs, ir_pair(t->arena, "s_tir", ir_int(t->arena, IR_BOOL_TYPE, 1)));
-    return ir_list_of(attrs);
+    return t->writes_barriers ? ir_with_written_barriers(t->arena, ir_list_of(attrs))
+                              : ir_list_of(attrs);
 }
 
 IrRef script_function(Translator *t) {
     PyRef def = t->kernel->def;
+    t->has_device_entry = has_device_entry(def);
     if (t->dialect != DIALECT_HYBRID)
         read_signature(t, def);
     t->span = def->span;

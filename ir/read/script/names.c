@@ -1,11 +1,15 @@
-// The names in a kernel: its own, then the constants and imports around it.
-#include "ir/read/script/builtin.h"
+// The names in a kernel: its own, then those of the Python around it.
+#include "ir/read/script/host.h"
 
 #include <string.h>
+
+enum { LONGEST_LABEL = 40 };
 
 // Variables and buffers are made before the assignment that names them is seen.
 static void adopt_name(Translator *t, IrRef node, const char *name) {
     IrNode *fresh = (IrNode *)node;
+    if (t->kernel && script_in_python(t))
+        return; // the kernel's own assignment will
     if (node->kind == IR_VAR && !*node->var.name) {
         fresh->var.name = name;
         IrRef storage = map_get(&t->allocations, node);
@@ -18,16 +22,45 @@ static void adopt_name(Translator *t, IrRef node, const char *name) {
     }
 }
 
+static ScriptValue python_value(Translator *t, const char *name) {
+    return script_opaque(arena_format(t->scratch, "the Python value %s", name));
+}
+
+// An iterator is used up by its first reader, and a buffer or a frame belongs to one kernel.
+static bool can_be_kept(const Translator *t, ScriptValue value) {
+    if (value.kind == VALUE_LIST)
+        return !value.text || strcmp(value.text, "iterator") != 0;
+    return t->kernel || (value.kind != VALUE_FRAME && !script_is(value, IR_BUFFER));
+}
+
 void script_bind_name(Translator *t, const char *name, ScriptValue value) {
+    ScriptScope *scope = t->scope;
+    if (!scope->is_script) {
+        bool is_unstable = scope->written && map_get(&t->outline->unstable, name);
+        is_unstable |= !scope->parent && t->outline->source->is_dynamic && value.kind <= VALUE_DICT;
+        if (map_get(&scope->pinned, name) || is_unstable || !can_be_kept(t, value)) {
+            script_escape(t, value);
+            value = script_unsettled(t, scope, name);
+        }
+        value = value.kind == VALUE_OPAQUE ? python_value(t, name) : value;
+    }
     if (value.kind == VALUE_NODE || value.kind == VALUE_SCALAR)
         adopt_name(t, value.node, name);
     NameBinding *binding = ARENA_NEW(t->scratch, NameBinding);
-    *binding = (NameBinding){name, value, map_get(&t->names, name)};
-    map_put(t->scratch, &t->names, name, binding);
-    VEC_PUSH(t->scratch, t->bindings, binding);
+    *binding = (NameBinding){name,
+                             value,
+                             map_get(&scope->names, name),
+                             t->host ? ++t->host->moment : 0,
+                             scope->depth,
+                             !t->kernel && (scope->is_case || t->loops)};
+    map_put(t->scratch, &scope->names, name, binding);
+    if (scope->is_script)
+        VEC_PUSH(t->scratch, scope->bindings, binding);
 }
 
 void script_bind_target(Translator *t, PyRef target, ScriptValue value) {
+    if (target->kind == PY_STARRED)
+        target = target->a;
     if (target->kind == PY_NAME) {
         for (size_t i = 0; value.kind == VALUE_LIST && i < value.items.count; i++) {
             if (value.items.items[i].kind == VALUE_NODE)
@@ -42,105 +75,182 @@ void script_bind_target(Translator *t, PyRef target, ScriptValue value) {
         script_bind_target(t, target->items.items[i], values.items[i]);
 }
 
+// a, *b, c = items
+static ScriptValues with_rest(Translator *t, PyRef target, ScriptValues items, size_t star) {
+    size_t rest = items.count + 1 - target->items.count;
+    ScriptValues values = {0};
+    for (size_t i = 0; i < target->items.count; i++) {
+        ScriptValue value =
+            i == star
+                ? script_sequence("list", script_copy(t, (ScriptValues){items.items + i, rest}))
+                : items.items[i < star ? i : i + rest - 1];
+        value = script_current(t, value, target);
+        VEC_PUSH(t->scratch, values, value);
+    }
+    return values;
+}
+
 ScriptValues script_unpack(Translator *t, PyRef target, ScriptValue value) {
     if (target->kind != PY_TUPLE)
         script_give_up(t, "this kind of assignment");
-    if (value.kind != VALUE_LIST && target->items.count == 1)
+    PyList names = target->items;
+    if (value.kind != VALUE_LIST && names.count == 1 && !script_in_python(t))
         return (ScriptValues){arena_copy(t->scratch, &value, sizeof value), 1, 1};
-    if (value.kind != VALUE_LIST || value.items.count != target->items.count)
+    for (size_t i = 0; value.kind == VALUE_LIST && value.items.count && i < names.count; i++) {
+        if (names.items[i]->kind == PY_STARRED && value.items.count + 1 >= names.count)
+            return with_rest(t, target, value.items, i);
+    }
+    if (value.kind != VALUE_LIST || value.items.count != names.count)
         script_reject(t, value, "a list with an item for each name");
     return value.items;
 }
 
 void script_unbind(Translator *t, size_t count) {
-    while (t->bindings.count > count) {
-        const NameBinding *binding = t->bindings.items[--t->bindings.count];
-        map_put(t->scratch, &t->names, binding->name, binding->shadowed);
-        map_put(t->scratch, &t->departed, binding->name, binding);
+    ScriptScope *scope = t->scope;
+    while (scope->bindings.count > count) {
+        const NameBinding *binding = scope->bindings.items[--scope->bindings.count];
+        map_put(t->scratch, &scope->names, binding->name, binding->shadowed);
+        map_put(t->scratch, &scope->departed, binding->name, binding);
     }
 }
 
-static ScriptValue python_value(Translator *t, const char *name) {
-    return (ScriptValue){VALUE_OPAQUE, arena_format(t->scratch, "the Python value %s", name)};
+ScriptScope *script_python_scope(Translator *t, ScriptScope *parent, PyRef node) {
+    ScriptScope *scope = ARENA_NEW(t->scratch, ScriptScope);
+    *scope = (ScriptScope){parent,
+                           .written = map_get(&t->outline->scopes, node),
+                           .root = t->kernel ? NULL : t->host->root,
+                           .is_case = parent && parent->is_case,
+                           .branch = t->branch,
+                           .result = {VALUE_NONE}};
+    return scope;
 }
 
-static ScriptValue evaluate_constant(Translator *t, const ImportOrigin *origin, const char *name) {
-    const ImportOrigin *outer = t->outside;
-    t->outside = origin;
-    ScriptValue value = script_evaluate(t, origin->value);
-    t->outside = outer;
-    if (origin->position && (value.kind != VALUE_LIST || origin->position > value.items.count))
-        return python_value(t, name);
-    if (origin->position)
-        value = value.items.items[origin->position - 1];
-    bool is_container = value.kind == VALUE_LIST || value.kind == VALUE_DICT;
-    if (value.kind == VALUE_OPAQUE || value.kind == VALUE_LAMBDA ||
-        (is_container && map_get(&t->outline->mutated, name)))
-        return python_value(t, name);
-    if (value.kind == VALUE_NODE)
-        adopt_name(t, value.node, name);
-    return value;
-}
-
-static ScriptValue value_of(Translator *t, const ImportOrigin *origin, const char *name) {
-    if (origin->path)
-        return (ScriptValue){VALUE_PATH, origin->path};
-    if (!origin->value)
-        return python_value(t, name);
-    if (origin->value->kind == PY_CLASS)
-        return (ScriptValue){VALUE_CLASS, .syntax = origin->value};
-    ScriptValue *known = map_get(&t->constants, origin);
-    if (!known) {
-        // Opaque meanwhile, for a constant that is defined through itself.
-        known = ARENA_NEW(t->scratch, ScriptValue);
-        *known = python_value(t, name);
-        map_put(t->scratch, &t->constants, origin, known);
-        *known = evaluate_constant(t, origin, name);
-    }
-    return *known;
+// Imports that fall back on one another count as the first; any other choice is Python's.
+ScriptValue script_unsettled(Translator *t, const ScriptScope *scope, const char *name) {
+    const ImportOrigin *origin = scope->written && map_get(&scope->written->origins, name)
+                                     ? outline_find(t->outline, scope->written, 0, name)
+                                     : NULL;
+    return origin && origin->path ? (ScriptValue){VALUE_PATH, origin->path} : python_value(t, name);
 }
 
 static ScriptValue unbound(Translator *t, const char *name) {
-    const char *path = t->kernel ? outline_implied_path(t->outline, name) : NULL;
+    const char *path = t->host ? outline_implied_path(t->outline, name) : NULL;
     if (path)
         return (ScriptValue){VALUE_PATH, path};
-    bool is_hybrid = t->dialect == DIALECT_HYBRID && !t->outside;
+    bool is_hybrid = t->dialect == DIALECT_HYBRID && !script_in_python(t);
     path = arena_format(t->scratch, "%s.%s", is_hybrid ? "tvm.hybrid" : "builtins", name);
     if (script_is_builtin(path))
         return (ScriptValue){VALUE_PATH, path};
-    if (!t->kernel) {
+    if (!t->host) {
         t->unknown_name = name;
         script_give_up(t, "the name %s", name);
     }
     // A use after the end of its scope is a fault that the scope rules report.
-    const NameBinding *departed = map_get(&t->departed, name);
-    if (departed && !t->outside && !t->outline->star_imports.count && !is_hybrid &&
+    const NameBinding *departed = map_get(&t->scope->departed, name);
+    if (departed && !t->outline->star_imports.count && !is_hybrid &&
         (script_is(departed->value, IR_VAR) || script_is(departed->value, IR_BUFFER)))
         return departed->value;
-    return (ScriptValue){
-        VALUE_OPAQUE,
-        arena_format(t->scratch, "the name %s, which this file does not define", name)};
+    return script_opaque(
+        arena_format(t->scratch, "the name %s, which this file does not define", name));
+}
+
+static void note_varying(Translator *t, const NameBinding *binding) {
+    ScriptValue value = binding->value;
+    const char *text = value.kind == VALUE_FLOAT ? arena_format(t->scratch, "%g", value.real)
+                       : script_is(value, IR_INT_IMM)
+                           ? script_str(t, script_int(value.node->int_value))
+                       : value.kind == VALUE_PATH ? NULL
+                                                  : script_str(t, script_current(t, value, NULL));
+    if (!text)
+        return;
+    text = arena_format(t->scratch, "%s=%.*s%s", binding->name, LONGEST_LABEL, text,
+                        strlen(text) > LONGEST_LABEL ? "..." : "");
+    VEC_EACH (earlier, t->varying) {
+        if (strcmp(*earlier, text) == 0)
+            return;
+    }
+    VEC_PUSH(t->scratch, t->varying, text);
+}
+
+// `moment` is that of the macro whose body asks, which took the values of its definition; or 0.
+static ScriptValue value_in(Translator *t, const ScriptScope *scope, const char *name,
+                            uint64_t moment) {
+    const NameBinding *binding = map_get(&scope->names, name);
+    const ImportOrigin *origin = scope->written ? map_get(&scope->written->origins, name) : NULL;
+    while (moment && binding && binding->moment > moment)
+        binding = binding->shadowed;
+    // Another run may start at any time, so it knows only what is bound once.
+    bool is_other_run = scope->root && scope->root != t->host->root && !moment;
+    if (!binding || (is_other_run && (binding->shadowed || (origin && origin->earlier)))) {
+        if (binding && script_in_python(t))
+            script_escape_name(t, name);
+        return script_unsettled(t, scope, name);
+    }
+    if (t->kernel && binding->varies)
+        note_varying(t, binding);
+    return binding->value;
+}
+
+static bool is_class(const ScriptScope *scope) {
+    return scope->written && scope->written->node->kind == PY_CLASS;
+}
+
+// A macro sees what the blocks around its definition have bound by now.
+static const NameBinding *binding_within(const ScriptScope *scope, const char *name,
+                                         const ScriptClosure *macro) {
+    const NameBinding *binding = map_get(&scope->names, name);
+    while (macro && macro->scope == scope && binding && binding->depth > macro->depth)
+        binding = binding->shadowed;
+    return binding;
+}
+
+static const ScriptClosure *hygienic_macro(const ScriptScope *scope) {
+    return scope->macro && scope->macro->kind == CLOSURE_MACRO ? scope->macro : NULL;
+}
+
+const NameBinding *script_binding(const Translator *t, const char *name) {
+    const NameBinding *binding = NULL;
+    const ScriptClosure *macro = NULL;
+    for (const ScriptScope *scope = t->scope; !binding && scope && scope->is_script;
+         macro = hygienic_macro(scope), scope = scope->parent)
+        binding = binding_within(scope, name, macro);
+    return binding;
+}
+
+static bool binds(const ScriptScope *scope, const char *name) {
+    return map_get(&scope->names, name) ||
+           (scope->written && map_get(&scope->written->origins, name));
+}
+
+// TVM sees a name of the kernel's class in some places, and the one around the class in others.
+static bool is_ambiguous(const Translator *t, const ScriptScope *scope, const char *name) {
+    for (const ScriptScope *outer = scope->parent; t->kernel && is_class(scope) && outer;
+         outer = outer->parent) {
+        if (binds(outer, name))
+            return true;
+    }
+    return false;
 }
 
 ScriptValue script_look_up(Translator *t, const char *name) {
-    if (t->outside) {
-        const ImportOrigin *origin =
-            outline_find(t->outline, t->outside->scope, t->outside->line, name);
-        return origin ? value_of(t, origin, name) : unbound(t, name);
+    bool is_in_signature = !script_in_python(t) && t->in_signature;
+    const ScriptClosure *macro = NULL; // the last one on the way
+    for (const ScriptScope *scope = t->scope; scope; scope = scope->parent) {
+        if (scope->is_script) {
+            const NameBinding *binding = binding_within(scope, name, macro);
+            if (binding)
+                return binding->value;
+            macro = hygienic_macro(scope);
+        } else if (t->kernel && is_class(scope) && scope->written->node->text == name) {
+            // TVM lets a module's functions name the module, which Python would not yet know.
+            return (ScriptValue){VALUE_CLASS, .syntax = scope->written->node};
+        } else if (binds(scope, name)) {
+            return is_ambiguous(t, scope, name)
+                       ? python_value(t, name)
+                       : value_in(t, scope, name, macro ? macro->moment : 0);
+        }
     }
-    const NameBinding *binding = map_get(&t->names, name);
-    if (binding)
-        return binding->value;
-    // TVM lets a module's functions name the module, which Python itself would not yet know.
-    PyRef owner = t->kernel ? t->kernel->scope->node : NULL;
-    if (owner && owner->kind == PY_CLASS && owner->text == name)
-        return (ScriptValue){VALUE_CLASS, .syntax = owner};
-    const ImportOrigin *origin =
-        t->kernel ? outline_find(t->outline, t->kernel->scope, t->kernel->def->span.line, name)
-                  : NULL;
-    if (origin)
-        return value_of(t, origin, name);
-    bool may_be_size = t->in_signature && !outline_implied_path(t->outline, name);
+    bool may_be_size = is_in_signature && !outline_implied_path(t->outline, name);
     IrRef size = may_be_size ? script_early_size(t, name) : NULL;
     return size ? script_node(size) : unbound(t, name);
 }

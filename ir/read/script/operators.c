@@ -1,6 +1,7 @@
 // Python's operators, on plain values and on expressions.
 #include "ir/read/script/translate.h"
 #include "ir/scalar.h"
+#include "ir/support/text.h"
 
 #include <math.h>
 #include <string.h>
@@ -68,20 +69,23 @@ static ScriptValue on_numbers(Translator *t, const char *symbol, IrOp op, Script
     return compares ? script_bool(result.i) : (ScriptValue){VALUE_FLOAT, .real = result.f};
 }
 
-static ScriptValue on_strings(Translator *t, const char *symbol, IrOp op, ScriptValue a,
-                              ScriptValue b) {
-    if (op == IR_OP_EQ || op == IR_OP_NE)
-        return script_bool((strcmp(a.text, b.text) == 0) == (op == IR_OP_EQ));
-    if (op != IR_OP_ADD || strlen(a.text) + strlen(b.text) > LONGEST_STRING)
+static ScriptValue on_string(Translator *t, const char *symbol, IrOp op, ScriptValue a,
+                             ScriptValue b) {
+    bool joins = op == IR_OP_ADD && b.kind == VALUE_STRING;
+    if (!joins && (op != IR_OP_MUL || b.kind != VALUE_INT || b.integer > LONGEST_STRING))
         return unsupported(t, symbol);
-    return (ScriptValue){VALUE_STRING, arena_format(t->scratch, "%s%s", a.text, b.text)};
+    Text text = {.arena = t->scratch};
+    for (int64_t i = 0; i < (joins ? 2 : b.integer) && text.length <= LONGEST_STRING; i++)
+        text_add(&text, joins && i ? b.text : a.text);
+    return text.length > LONGEST_STRING ? unsupported(t, symbol)
+                                        : script_string(text_string(&text));
 }
 
 static ScriptValue on_list(Translator *t, const char *symbol, IrOp op, ScriptValue a,
                            ScriptValue b) {
     bool joins = op == IR_OP_ADD && b.kind == VALUE_LIST;
     bool repeats = op == IR_OP_MUL && b.kind == VALUE_INT;
-    ScriptValue list = {VALUE_LIST, .items = {0}};
+    ScriptValue list = {VALUE_LIST, a.text, .items = {0}};
     if (!joins && !repeats)
         return unsupported(t, symbol);
     for (int64_t i = 0; i < (joins ? 2 : b.integer); i++) {
@@ -112,23 +116,40 @@ static IrRef on_expressions(Translator *t, IrOp op, ScriptValue a, ScriptValue b
             return ir_binary(t->arena, op, left, right);
         op = op == IR_OP_AND ? IR_OP_BITWISE_AND : IR_OP_BITWISE_OR;
     }
-    if (op_class == IR_CLASS_COMPARISON && t->dialect != DIALECT_HYBRID)
+    if (op_class == IR_CLASS_COMPARISON && t->dialect != DIALECT_HYBRID && !script_in_python(t))
         return ir_binary(t->arena, op, compared(t, a, right->type), compared(t, b, left->type));
     return script_operate(t, op, left, right);
+}
+
+// "not" is `not in`.
+static Truth holds(const char *symbol, ScriptValue a, ScriptValue b) {
+    Truth truth = TRUTH_UNKNOWN;
+    if (strcmp(symbol, "in") == 0 || strcmp(symbol, "not") == 0)
+        truth = script_contains(b, a);
+    else if (strcmp(symbol, "==") == 0 || strcmp(symbol, "!=") == 0)
+        truth = script_same(a, b);
+    else if (script_after(symbol, "is") && b.kind <= VALUE_BOOL && a.kind != VALUE_PATH &&
+             a.kind != VALUE_METHOD)
+        truth = a.kind == b.kind ? script_same(a, b) : TRUTH_NO;
+    bool negates = *symbol == '!' || strstr(symbol, "not");
+    return negates && truth != TRUTH_UNKNOWN ? !truth : truth;
 }
 
 ScriptValue script_binary(Translator *t, const char *symbol, ScriptValue a, ScriptValue b) {
     if (a.kind == VALUE_OPAQUE || b.kind == VALUE_OPAQUE)
         return a.kind == VALUE_OPAQUE ? a : b;
-    if (script_after(symbol, "is") && b.kind == VALUE_NONE && a.kind != VALUE_PATH)
-        return script_bool((a.kind == VALUE_NONE) == (strcmp(symbol, "is") == 0));
+    Truth truth = holds(symbol, a, b);
+    if (truth != TRUTH_UNKNOWN)
+        return script_bool(truth);
+    if (*symbol == '@' || a.kind == VALUE_LAYOUT || b.kind == VALUE_LAYOUT)
+        return script_layout_operator(t, symbol, a, b);
     IrOp op = operator_named(symbol);
     if (op == IR_OP_UNMODELLED)
         return unsupported(t, symbol);
     if (script_is_number(a) && script_is_number(b))
         return on_numbers(t, symbol, op, a, b);
     if (a.kind == VALUE_STRING)
-        return b.kind == VALUE_STRING ? on_strings(t, symbol, op, a, b) : unsupported(t, symbol);
+        return on_string(t, symbol, op, a, b);
     if (a.kind == VALUE_LIST)
         return on_list(t, symbol, op, a, b);
     if (op == IR_OP_POW || a.kind == VALUE_HUGE || b.kind == VALUE_HUGE)
@@ -138,7 +159,6 @@ ScriptValue script_binary(Translator *t, const char *symbol, ScriptValue a, Scri
 
 static ScriptValue unary_on_number(Translator *t, const char *symbol, ScriptValue operand) {
     switch (*symbol) {
-    case 'n': return script_bool(as_real(operand) == 0);
     case '~': return script_binary(t, "^", operand, script_int(-1));
     default: return script_binary(t, "*", operand, script_int(*symbol == '-' ? -1 : 1));
     }
@@ -151,6 +171,10 @@ ScriptValue script_unary(Translator *t, const char *symbol, ScriptValue operand)
         return script_int(INT64_MIN);
     if (!strchr("n~-+", *symbol) || operand.kind == VALUE_HUGE)
         return unsupported(t, symbol);
+    if (*symbol == 'n' && (script_in_python(t) || operand.kind != VALUE_NODE)) {
+        Truth truth = script_truth(operand);
+        return truth == TRUTH_UNKNOWN ? unsupported(t, symbol) : script_bool(!truth);
+    }
     if (script_is_number(operand))
         return unary_on_number(t, symbol, operand);
     IrRef node = script_expr(t, operand);

@@ -13,6 +13,10 @@ typedef struct {
     VEC(Decorated) decorated;
 } Outliner;
 
+typedef struct {
+    size_t first, end;
+} BoundStretch;
+
 const char *script_after(const char *text, const char *prefix) {
     size_t length = strlen(prefix);
     return strncmp(text, prefix, length) == 0 ? text + length : NULL;
@@ -32,35 +36,18 @@ const char *script_member(const char *path) {
 
 static void add_origin(Outliner *survey, PyScope *scope, const char *name, ImportOrigin origin) {
     origin.earlier = map_get(&scope->origins, name);
-    origin.scope = scope;
+    VEC_PUSH(survey->arena, scope->bound, name);
     map_put(survey->arena, &scope->origins, name,
             arena_copy(survey->arena, &origin, sizeof origin));
 }
 
-static void note_mutation(Outliner *survey, PyRef object) {
-    while (object->kind == PY_SUBSCRIPT || object->kind == PY_ATTRIBUTE)
-        object = object->a;
-    if (object->kind == PY_NAME)
-        map_add(survey->arena, &survey->outline->mutated, object->text);
-}
-
 static void add_target(Outliner *survey, PyScope *scope, PyRef target, ImportOrigin origin) {
-    if (target->kind == PY_NAME) {
+    if (target->kind == PY_NAME)
         add_origin(survey, scope, target->text, origin);
-    } else if (target->kind == PY_TUPLE) {
-        if (origin.position)
-            origin.value = NULL;
-        VEC_EACH (item, target->items) {
-            if ((*item)->kind == PY_STARRED)
-                origin.value = NULL;
-            origin.position++;
-            add_target(survey, scope, *item, origin);
-        }
-    } else if (target->kind == PY_STARRED) {
+    else if (target->kind == PY_STARRED)
         add_target(survey, scope, target->a, origin);
-    } else {
-        note_mutation(survey, target);
-    }
+    for (size_t i = 0; target->kind == PY_TUPLE && i < target->items.count; i++)
+        add_target(survey, scope, target->items.items[i], origin);
 }
 
 static void add_import(Outliner *survey, PyScope *scope, PyRef alias, ImportOrigin origin) {
@@ -87,12 +74,12 @@ static void add_items(Outliner *survey, PyScope *scope, PyRef statement, ImportO
 static void survey_block(Outliner *survey, PyScope *scope, PyList body, bool conditional);
 
 static void survey_definition(Outliner *survey, PyScope *scope, PyRef node, ImportOrigin origin) {
-    origin.value = node->kind == PY_CLASS ? node : NULL;
     add_origin(survey, scope, node->text, origin);
     if (node->kind == PY_DEF && node->otherwise.count)
         VEC_PUSH(survey->arena, survey->decorated, (Decorated){node, scope});
     PyScope *inner = ARENA_NEW(survey->arena, PyScope);
     *inner = (PyScope){.parent = scope, .node = node};
+    map_put(survey->arena, &survey->outline->scopes, node, inner);
     if (node->kind == PY_DEF) {
         VEC_EACH (parameter, node->items)
             add_origin(survey, inner, (*parameter)->text, (ImportOrigin){.line = origin.line});
@@ -106,15 +93,24 @@ static void survey_statement(Outliner *survey, PyScope *scope, PyRef node, bool 
         survey_definition(survey, scope, node, origin);
         return;
     }
-    if (node->kind == PY_EXPRESSION && node->a->kind == PY_CALL)
-        note_mutation(survey, node->a->a);
+    size_t first = scope->bound.count;
     if (node->kind == PY_AUGMENT || node->kind == PY_FOR)
         add_target(survey, scope, node->a, origin);
-    origin.value = node->kind == PY_ASSIGN ? node->b : NULL;
     if (node->kind != PY_ASSIGN || node->b)
         add_items(survey, scope, node, origin);
     survey_block(survey, scope, node->body, true);
     survey_block(survey, scope, node->otherwise, true);
+    if (node->body.count)
+        map_put(survey->arena, &survey->outline->stretches, node,
+                arena_copy(survey->arena, &(BoundStretch){first, scope->bound.count},
+                           sizeof(BoundStretch)));
+}
+
+Strings outline_bound_names(const ScriptOutline *outline, const PyScope *scope, PyRef statement) {
+    const BoundStretch *stretch = map_get(&outline->stretches, statement);
+    if (!stretch || stretch->first == stretch->end)
+        return (Strings){0};
+    return (Strings){scope->bound.items + stretch->first, stretch->end - stretch->first};
 }
 
 static void survey_block(Outliner *survey, PyScope *scope, PyList body, bool conditional) {
@@ -194,6 +190,16 @@ static bool is_set(PyRef decorator, const char *flag) {
     return false;
 }
 
+static bool is_tilelang(const Outliner *survey, Decorated function) {
+    VEC_EACH (decorator, function.def->otherwise) {
+        const char *path = path_of(survey, function.scope, *decorator);
+        const char *last = script_after(path, "tilelang.") ? strrchr(path, '.') : "";
+        if (strcmp(last, ".prim_func") == 0 || strcmp(last, ".jit") == 0)
+            return true;
+    }
+    return false;
+}
+
 static void classify(Outliner *survey, Decorated function) {
     ScriptOutline *outline = survey->outline;
     PyList decorators = function.def->otherwise;
@@ -203,15 +209,35 @@ static void classify(Outliner *survey, Decorated function) {
     if (member && (strcmp(member, "prim_func") == 0 || strcmp(member, "jit") == 0)) {
         kernel.dialect = strstr(path, ".tirx.") ? DIALECT_TIRX : DIALECT_TIR;
         kernel.is_private = is_set(decorator, "private");
-        kernel.is_s_tir = is_set(decorator, "s_tir");
+        kernel.is_jit = *member == 'j';
+        kernel.is_s_tir = is_set(decorator, kernel.is_jit ? "is_stir" : "s_tir");
     } else if (strcmp(path, "tvm.hybrid.script") == 0 ||
                strcmp(path, "tvm.te.hybrid.script") == 0) {
         kernel.dialect = DIALECT_HYBRID;
+    } else if (is_tilelang(survey, function)) {
+        kernel.dialect = DIALECT_TILELANG;
     } else {
         outline->skipped += strcmp(path, "tvm.script.relax.function") == 0;
         return;
     }
     VEC_PUSH(survey->arena, outline->kernels, kernel);
+}
+
+// A function under tilelang.jit is a kernel itself only if it makes none.
+static void index_kernels(ScriptOutline *outline) {
+    Arena *arena = outline->source->scratch;
+    VEC_EACH (kernel, outline->kernels) {
+        for (const PyScope *at = kernel->scope; at; at = at->parent)
+            map_add(arena, &outline->holders, at->node);
+    }
+    size_t kept = 0;
+    VEC_EACH (kernel, outline->kernels) {
+        if (kernel->dialect != DIALECT_TILELANG || !map_get(&outline->holders, kernel->def))
+            outline->kernels.items[kept++] = *kernel;
+    }
+    outline->kernels.count = kept;
+    VEC_EACH (kernel, outline->kernels)
+        map_put(arena, &outline->kernel_at, kernel->def, kernel);
 }
 
 // Kernels that share a name get the names of their scopes in front, then their line.
@@ -257,9 +283,11 @@ ScriptOutline *outline_file(PySource *source, PyRef file, const char *text) {
     Outliner survey = {outline, source->scratch};
     PyScope *top = ARENA_NEW(source->scratch, PyScope);
     top->node = file;
+    map_put(source->scratch, &outline->scopes, file, top);
     survey_block(&survey, top, file->body, false);
     VEC_EACH (function, survey.decorated)
         classify(&survey, *function);
+    index_kernels(outline);
     make_names_unique(outline);
     outline->is_one_unit = is_one_unit(outline);
     return outline;

@@ -1,15 +1,12 @@
-// What a Python file holds around its kernels: imports, constants and classes.
+// What a Python file holds around its kernels: its scopes, and the names that they bind.
 #pragma once
 
 #include "ir/read/script/python.h"
 
-// One way in which a name gets its value. With neither `path` nor `value`, only Python can tell.
+// One place where a name gets a value.
 typedef struct ImportOrigin {
     const struct ImportOrigin *earlier; // of the same name in the same scope
-    const struct PyScope *scope;
-    const char *path; // of an import: "tvm.script.tir"
-    PyRef value;      // of a plain assignment, or a class
-    size_t position;  // from 1: the item of `value` that unpacking gives this name
+    const char *path;                   // if it is an import: "tvm.script.tir"
     uint32_t line;
     bool conditional;
 } ImportOrigin;
@@ -18,26 +15,30 @@ typedef struct ImportOrigin {
 typedef struct PyScope {
     const struct PyScope *parent;
     PyRef node;
-    Map origins; // the latest, by name
+    Map origins;   // the latest, by name
+    Strings bound; // the name of each origin, in the order of the text
 } PyScope;
 
-// TVM's two namespaces for TVMScript, and what came before.
-typedef enum { DIALECT_TIR, DIALECT_TIRX, DIALECT_HYBRID } Dialect;
+// TVM's two namespaces for TVMScript, and what came before. TileLang's is never read.
+typedef enum { DIALECT_TIR, DIALECT_TIRX, DIALECT_HYBRID, DIALECT_TILELANG } Dialect;
 
 typedef struct {
     PyRef def;
     const PyScope *scope; // in which it is defined
     const char *name;     // unique in the file
     Dialect dialect;
-    bool is_private, is_s_tir;
+    bool is_private, is_s_tir, is_jit;
 } ScriptKernel;
 
 typedef struct {
     PySource *source;
     const char *implied_package; // what T means without an import, as in printed scripts
     Strings star_imports;
-    Map unstable; // names that are declared global or assigned with :=
-    Map mutated;  // names whose items are assigned or whose methods are called
+    Map unstable;  // names that are declared global or assigned with :=
+    Map scopes;    // by their node
+    Map stretches; // of its scope's `bound` that each statement with a body binds
+    Map kernel_at; // by its definition
+    Map holders;   // the definitions that have a kernel in them
     VEC(ScriptKernel) kernels;
     int32_t skipped;  // Relax functions
     bool is_one_unit; // one module, or one function
@@ -48,6 +49,9 @@ ScriptOutline *outline_file(PySource *source, PyRef file, const char *text);
 // Where the value that `name` has at a line of `scope` comes from; NULL if nothing binds it.
 const ImportOrigin *outline_find(const ScriptOutline *outline, const PyScope *scope, uint32_t line,
                                  const char *name);
+
+// What a statement with a body may bind in its scope: each name as often as the text binds it.
+Strings outline_bound_names(const ScriptOutline *outline, const PyScope *scope, PyRef statement);
 
 // What a name stands for that nothing in the file binds; NULL if that is not known.
 const char *outline_implied_path(const ScriptOutline *outline, const char *name);

@@ -71,8 +71,8 @@ static PyRef comprehension(Parser *parser, PyRef first) {
         while (py_accept(parser, "if"))
             py_push(parser, &clauses, operation(parser, OR));
     }
-    return PY_NODE(parser, first->span, .kind = PY_OTHER, .text = "a comprehension", .a = first,
-                   .items = clauses);
+    return PY_NODE(parser, first->span, .kind = PY_COMPREHENSION, .text = "a comprehension",
+                   .a = first, .items = clauses);
 }
 
 static PyRef element(Parser *parser) {
@@ -123,10 +123,18 @@ static PyRef brackets(Parser *parser, IrSpan start, const char *closer) {
             break;
         is_group = false;
     }
+    IrSpan end = parser->previous;
     py_expect(parser, closer);
-    if (items.count == 1 && (is_group || items.items[0]->kind == PY_OTHER))
+    PyForm form = *closer == ']' ? PY_FORM_LIST : PY_FORM_PLAIN;
+    if (items.count == 1 && is_group)
         return items.items[0];
-    return PY_NODE(parser, start, .kind = PY_TUPLE, .items = items);
+    PyRef only = items.count == 1 && form ? items.items[0] : NULL;
+    // One that was in brackets of its own ends before they do.
+    if (only && only->kind == PY_COMPREHENSION && !only->form &&
+        only->span.end_line == end.end_line && only->span.end_column == end.end_column)
+        return PY_NODE(parser, start, .kind = PY_COMPREHENSION, .text = only->text, .a = only->a,
+                       .items = only->items, .form = form);
+    return PY_NODE(parser, start, .kind = PY_TUPLE, .items = items, .form = form);
 }
 
 static PyRef braces(Parser *parser, IrSpan start) {
@@ -145,8 +153,8 @@ static PyRef braces(Parser *parser, IrSpan start) {
             break;
     }
     py_expect(parser, "}");
-    return is_plain ? PY_NODE(parser, start, .kind = PY_DICT, .items = items)
-                    : other(parser, start, "a set or a computed dictionary");
+    return PY_NODE(parser, start, .kind = is_plain ? PY_DICT : PY_OTHER,
+                   .text = "a set or a computed dictionary", .items = items);
 }
 
 static PyRef strings(Parser *parser, IrSpan start) {
@@ -156,8 +164,8 @@ static PyRef strings(Parser *parser, IrSpan start) {
         is_plain &= parser->token.kind == TOKEN_STRING;
         text_add(&text, py_advance(parser).text);
     }
-    return is_plain ? PY_NODE(parser, start, .kind = PY_STRING, .text = text_string(&text))
-                    : other(parser, start, "an f-string");
+    return PY_NODE(parser, start, .kind = is_plain ? PY_STRING : PY_FORMATTED,
+                   .text = text_string(&text));
 }
 
 static PyRef atom(Parser *parser) {
@@ -218,6 +226,9 @@ static PyRef primary(Parser *parser) {
             fields.text = py_expect_name(parser);
         } else if (py_accept(parser, "(")) {
             fields.kind = PY_CALL;
+            parser->lexer.source->is_dynamic |=
+                value->kind == PY_NAME &&
+                (strcmp(value->text, "globals") == 0 || strcmp(value->text, "exec") == 0);
             fields.items = py_arguments(parser);
             py_expect(parser, ")");
         } else if (py_accept(parser, "[")) {
@@ -283,13 +294,17 @@ static PyRef operation(Parser *parser, Precedence lowest) {
 
 PyList py_parameters(Parser *parser, bool annotated) {
     PyList parameters = {0};
+    PyForm usual = PY_FORM_PLAIN;
     do {
         IrSpan start = parser->token.span;
-        if (!py_accept(parser, "*") && !py_accept(parser, "**"))
-            py_accept(parser, "/");
+        PyForm form = py_accept(parser, "*")    ? PY_FORM_REST
+                      : py_accept(parser, "**") ? PY_FORM_KEYWORDS
+                                                : usual;
+        usual = form == PY_FORM_REST ? PY_FORM_BY_NAME : usual;
+        py_accept(parser, "/");
         if (parser->token.kind != TOKEN_NAME)
             continue;
-        PyNode fields = {.kind = PY_PARAMETER, .text = py_expect_name(parser)};
+        PyNode fields = {.kind = PY_PARAMETER, .text = py_expect_name(parser), .form = form};
         fields.a = annotated && py_accept(parser, ":") ? py_expression(parser) : NULL;
         fields.b = py_accept(parser, "=") ? py_expression(parser) : NULL;
         py_push(parser, &parameters, py_node(parser, start, &fields));
@@ -305,6 +320,7 @@ static PyRef lambda(Parser *parser, IrSpan start) {
 }
 
 static PyRef yield(Parser *parser, IrSpan start) {
+    parser->yields++;
     if (py_accept(parser, "from") || py_at_expression(parser))
         py_expressions(parser);
     return other(parser, start, "yield");
@@ -314,8 +330,10 @@ static PyRef choice(Parser *parser, IrSpan start) {
     PyRef value = operation(parser, OR);
     if (value->kind == PY_NAME && py_accept(parser, ":=")) {
         py_push(parser, &parser->lexer.source->walrus_targets, value);
-        py_expression(parser);
-        return other(parser, start, "an assignment expression");
+        PyList items = {0};
+        py_push(parser, &items, py_expression(parser));
+        return PY_NODE(parser, start, .kind = PY_OTHER, .text = "an assignment expression",
+                       .items = items);
     }
     if (!py_accept(parser, "if"))
         return value;

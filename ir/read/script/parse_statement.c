@@ -121,7 +121,9 @@ static PyNode simple_statement(Parser *parser) {
     } else if (py_accept(parser, "global") || py_accept(parser, "nonlocal")) {
         fields.kind = PY_GLOBAL;
         fields.items = skip_clause(parser, ";");
-    } else if (py_accept(parser, "del") || py_accept(parser, "raise")) {
+    } else if (py_accept(parser, "del")) {
+        fields.items = skip_clause(parser, ";");
+    } else if (py_accept(parser, "raise")) {
         skip_clause(parser, ";");
     } else {
         return assignment_or_expression(parser);
@@ -265,7 +267,11 @@ static PyRef definition(Parser *parser) {
         py_expect(parser, ")");
     }
     header.a = py_accept(parser, "->") ? py_expression(parser) : NULL;
-    return with_suite(parser, start, &header);
+    size_t yields = parser->yields;
+    PyNode *node = with_suite(parser, start, &header);
+    node->yields = parser->yields != yields;
+    parser->yields = yields;
+    return node;
 }
 
 // NULL if the statement is not a compound one.

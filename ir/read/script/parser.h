@@ -9,6 +9,7 @@ typedef struct {
     IrSpan previous; // of the token before
     size_t nodes;
     unsigned depth;
+    size_t yields; // so far
 } Parser;
 
 Token py_advance(Parser *parser);

@@ -9,27 +9,29 @@ typedef const struct PyNode *PyRef;
 typedef VEC(PyRef) PyList;
 
 typedef enum {
-    PY_NAME,      // text
-    PY_NUMBER,    // text
-    PY_STRING,    // text
-    PY_KEYWORD,   // text: True, False or None
-    PY_TUPLE,     // items; also a list
-    PY_DICT,      // items: keys and values in turn
-    PY_ATTRIBUTE, // a.text
-    PY_SUBSCRIPT, // a[b]
-    PY_SLICE,     // a:b:c, each optional
-    PY_CALL,      // a(items)
-    PY_NAMED,     // text=a among arguments
-    PY_STARRED,   // *a
-    PY_UNARY,     // text a
-    PY_BINARY,    // a text b
-    PY_COMPARE,   // items: binary nodes, each starting where the one before ends
-    PY_CHOICE,    // b if a else c
-    PY_LAMBDA,    // lambda items: a
-    PY_OTHER,     // an expression described by text; a comprehension is a, then items
-    PY_CLAUSE,    // for a in b, in a comprehension, whose other items are its filters
-    PY_PARAMETER, // text: a = b, each optional
-    PY_ALIAS,     // a as b, with b optional
+    PY_NAME,          // text
+    PY_NUMBER,        // text
+    PY_STRING,        // text
+    PY_FORMATTED,     // text: an f-string, with each field between PY_FIELD_MARKs
+    PY_KEYWORD,       // text: True, False or None
+    PY_TUPLE,         // items; also a list, by its form
+    PY_DICT,          // items: keys and values in turn
+    PY_ATTRIBUTE,     // a.text
+    PY_SUBSCRIPT,     // a[b]
+    PY_SLICE,         // a:b:c, each optional
+    PY_CALL,          // a(items)
+    PY_NAMED,         // text=a among arguments
+    PY_STARRED,       // *a
+    PY_UNARY,         // text a
+    PY_BINARY,        // a text b
+    PY_COMPARE,       // items: binary nodes, each starting where the one before ends
+    PY_CHOICE,        // b if a else c
+    PY_LAMBDA,        // lambda items: a
+    PY_OTHER,         // an expression described by text, which may have items
+    PY_COMPREHENSION, // a, then items; the form is PY_FORM_LIST, or else it is a generator
+    PY_CLAUSE,        // for a in b, in a comprehension, whose other items are its filters
+    PY_PARAMETER,     // text: a = b, each optional; it has a form
+    PY_ALIAS,         // a as b, with b optional
     // Statements.
     PY_EXPRESSION, // a
     PY_ASSIGN,     // items = b; or with one item, annotated by a, where b is optional
@@ -48,6 +50,16 @@ typedef enum {
     PY_BLOCK,      // any other statement, with the keyword text, which may bind the names in items
 } PyKind;
 
+typedef enum {
+    PY_FORM_PLAIN,
+    PY_FORM_LIST,
+    PY_FORM_BY_NAME,  // a parameter after the star
+    PY_FORM_REST,     // *args
+    PY_FORM_KEYWORDS, // **kwargs
+} PyForm;
+
+enum { PY_FIELD_MARK = '\1' };
+
 // The span of a compound statement is that of its header. Names are interned, so they can be
 // compared and hashed as pointers.
 typedef struct PyNode {
@@ -57,6 +69,8 @@ typedef struct PyNode {
     const char *text;
     PyRef a, b, c;
     PyList items, body, otherwise;
+    PyForm form;
+    bool yields; // a function that is a generator
 } PyNode;
 
 typedef struct {
@@ -72,6 +86,7 @@ typedef struct {
     Map names;
     VEC(PyComment) comments;
     PyList walrus_targets;
+    bool is_dynamic;   // it calls globals or exec, which can bind any name of the file
     const char *error; // of the last parse that failed, with its line and column
 } PySource;
 

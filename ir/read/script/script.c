@@ -1,7 +1,7 @@
-// The entry points: from a file to its kernels, and from each kernel to a function.
+// The entry points: from a file to its module.
 #include "ir/read/script/script.h"
 
-#include "ir/read/script/translate.h"
+#include "ir/read/script/host.h"
 
 #include <string.h>
 
@@ -18,7 +18,7 @@ typedef struct {
 } Script;
 
 static bool mentions_kernel(const char *text, size_t size) {
-    static const char *const words[] = {"prim_func", "hybrid", "T.jit", "Tx.jit"};
+    static const char *const words[] = {"prim_func", "hybrid", "T.jit", "Tx.jit", "tilelang"};
     for (size_t i = 0; i < COUNT_OF(words); i++) {
         if (memmem(text, size, words[i], strlen(words[i])))
             return true;
@@ -69,7 +69,7 @@ static void read_types(Script *script, const IrReadOptions *options) {
     for (size_t i = 0; i < comments; i++) {
         PyComment comment = source->comments.items[i];
         const char *text = script_after(comment.text, "tirlint:");
-        if (text && !add_types(script, comment.line, text))
+        if (text && !strstr(text, "ignore[") && !add_types(script, comment.line, text))
             script->error = arena_format(source->arena, "line %u: '%s' %s", comment.line,
                                          text + strspn(text, " "), expected);
     }
@@ -94,40 +94,35 @@ static PyList types_for(Script *script, const ScriptKernel *kernel) {
     return types;
 }
 
-static IrRef not_checked(Translator *t) {
-    const char *reason =
-        arena_format(t->arena, "%s on line %u (%s)", t->failure, t->span.line, t->advice);
-    IrRef body = IR_MAKE(t->arena, .kind = IR_UNKNOWN_STMT, .span = script_span(t),
-                         .unknown.reason = reason);
-    t->span = t->kernel->def->span;
-    return IR_MAKE(t->arena, .kind = IR_FUNCTION, .span = script_span(t),
-                   .function = {.name = t->kernel->name, .body = body});
-}
-
-static IrRef translate(Script *script, Translator *t) {
-    if (setjmp(t->escape)) {
-        if (t->too_deep)
-            script->error = arena_format(t->arena, "line %u, column %u: %s", t->span.line,
-                                         t->span.column, t->failure);
-        return not_checked(t);
+// A pass may find that a list changes after it has been read. The last one trusts none.
+static IrList read_kernels(Script *script, PyRef file, const IrReadOptions *options) {
+    enum { MOST_PASSES = 4 };
+    const ScriptOutline *outline = script->outline;
+    Arena *scratch = script->source.scratch;
+    PyList *types = ARENA_ARRAY(scratch, PyList, outline->kernels.count);
+    bool has_types = false;
+    for (size_t i = 0; i < outline->kernels.count; i++) {
+        if (outline->kernels.items[i].dialect != DIALECT_HYBRID)
+            continue;
+        if (!has_types)
+            read_types(script, options);
+        has_types = true;
+        types[i] = types_for(script, &outline->kernels.items[i]);
     }
-    if (t->dialect == DIALECT_HYBRID)
-        script_hybrid_signature(t, types_for(script, t->kernel));
-    return script_function(t);
-}
-
-static IrRef read_kernel(Script *script, const ScriptKernel *kernel) {
-    Translator t = {
-        .arena = script->source.arena,
-        .scratch = arena_new(script->source.scratch),
-        .outline = script->outline,
-        .kernel = kernel,
-        .dialect = kernel->dialect,
-        .span = kernel->def->span,
-        .advice = "the kernel needs Python to run: dump it with tvm.ir.save_json and check that"};
-    IrRef function = translate(script, &t);
-    arena_free(t.scratch);
-    return function;
+    Map changing[2] = {0};
+    for (int pass = 1; !script->error; pass++) {
+        ScriptHost host = {script->source.arena, arena_new(scratch), outline, .changing = changing,
+                           .trusts_no_list = pass == MOST_PASSES};
+        host.readings = ARENA_ARRAY(host.scratch, KernelReading, outline->kernels.count);
+        for (size_t i = 0; i < outline->kernels.count; i++)
+            host.readings[i].types = types[i];
+        host_run_file(&host, file);
+        script->error = host.error;
+        if (!host.must_repeat || host.trusts_no_list)
+            return readings_conclude(&host);
+        arena_free(host.scratch);
+    }
+    return (IrList){0};
 }
 
 static IrRead read_module(Script *script, const char *bytes, size_t size,
@@ -142,22 +137,13 @@ static IrRead read_module(Script *script, const char *bytes, size_t size,
                    ? (IrRead){IR_READ_BROKEN, .error = script->source.error}
                    : foreign;
     const ScriptOutline *outline = script->outline = outline_file(&script->source, file, bytes);
-    IrVec functions = {0};
-    bool has_types = false;
-    VEC_EACH (kernel, outline->kernels) {
-        if (kernel->dialect == DIALECT_HYBRID && !has_types) {
-            read_types(script, options);
-            has_types = true;
-        }
-        IrRef function = read_kernel(script, kernel);
-        if (script->error)
-            return (IrRead){IR_READ_BROKEN, .error = script->error};
-        VEC_PUSH(arena, functions, function);
-    }
-    if (!functions.count)
+    if (!outline->kernels.count)
         return foreign;
-    return (IrRead){IR_READ_OK, IR_MAKE(arena, .kind = IR_MODULE,
-                                        .module = {ir_list_of(functions), outline->skipped})};
+    IrList functions = read_kernels(script, file, options);
+    if (script->error)
+        return (IrRead){IR_READ_BROKEN, .error = script->error};
+    return (IrRead){IR_READ_OK,
+                    IR_MAKE(arena, .kind = IR_MODULE, .module = {functions, outline->skipped})};
 }
 
 IrRead script_read(Arena *arena, const char *path, const char *bytes, size_t size,

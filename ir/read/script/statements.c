@@ -1,13 +1,15 @@
 // Translates the statements of a kernel.
-#include "ir/read/script/translate.h"
+#include "ir/read/script/host.h"
 #include "ir/support/text.h"
 
 #include <string.h>
 
 static IrRef nested_body(Translator *t, PyList body) {
-    size_t frames = t->frames.count, names = t->bindings.count;
+    size_t frames = t->frames.count, names = t->scope->bindings.count;
     script_enter(t, script_frame(t, FRAME_BODY, (ScriptValue){VALUE_NONE}));
+    t->scope->depth++;
     script_statements(t, body);
+    t->scope->depth--;
     // A hybrid script's variables belong to the nearest loop.
     if (t->dialect != DIALECT_HYBRID)
         script_unbind(t, names);
@@ -34,6 +36,7 @@ static void while_statement(Translator *t, PyRef node) {
 }
 
 static void enter(Translator *t, PyRef header, PyRef target) {
+    t->header = header;
     ScriptValue frame = script_evaluate(t, header);
     ScriptValue result = script_enter(t, frame);
     for (ScriptFrame *at = frame.frame; at; at = at->inner)
@@ -44,13 +47,15 @@ static void enter(Translator *t, PyRef header, PyRef target) {
 
 // A for or with statement.
 static void scoped_statement(Translator *t, PyRef node) {
-    size_t frames = t->frames.count, names = t->bindings.count;
+    size_t frames = t->frames.count, names = t->scope->bindings.count;
+    t->scope->depth++;
     if (node->kind == PY_FOR)
         enter(t, node->b, node->a);
     VEC_EACH (item, node->items)
         enter(t, (*item)->a, (*item)->b);
     bool is_open = t->frames.count > frames && t->frames.items[frames]->kind == FRAME_OPEN;
     script_statements(t, node->body);
+    t->scope->depth--;
     script_leave(t, frames);
     if (!is_open)
         script_unbind(t, names);
@@ -115,7 +120,7 @@ static void statement(Translator *t, PyRef node) {
         if (*node->text != 'p')
             script_emit(t, IR_MAKE(t->arena, .kind = *node->text == 'b' ? IR_BREAK : IR_CONTINUE));
         break;
-    case PY_DEF:
+    case PY_DEF: closure_define(t, node); break;
     case PY_CLASS: script_give_up(t, "the definition of %s inside a kernel", node->text);
     default: script_give_up(t, "this %s statement", node->text);
     }
@@ -126,6 +131,7 @@ void script_statements(Translator *t, PyList body) {
     script_check_depth(t, ++t->depth);
     VEC_EACH (node, body) {
         t->span = (*node)->span;
+        host_spend(t, 1);
         statement(t, *node);
     }
     t->depth--;

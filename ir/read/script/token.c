@@ -131,6 +131,13 @@ static void skip_field(Lexer *lexer, unsigned depth) {
     }
 }
 
+static void add_field(Lexer *lexer, unsigned depth, Text *text) {
+    const char *start = lexer->at;
+    skip_field(lexer, depth);
+    int length = lexer->at > start ? (int)(lexer->at - start) - 1 : 0;
+    text_format(text, "%c%.*s%c", PY_FIELD_MARK, length, start, PY_FIELD_MARK);
+}
+
 static Token read_string(Lexer *lexer, const char *prefix, unsigned depth) {
     bool raw = strpbrk(prefix, "rR"), formatted = strpbrk(prefix, "fFtT");
     IrSpan start = here(lexer);
@@ -144,10 +151,10 @@ static Token read_string(Lexer *lexer, const char *prefix, unsigned depth) {
         char c = take(lexer);
         if (c == '\\' && lexer->at < lexer->end && !(formatted && *lexer->at == '{'))
             read_escape(lexer, raw, &text);
-        else if (formatted && c == '{' && *lexer->at == '{')
-            take(lexer);
+        else if (formatted && (c == '{' || c == '}') && *lexer->at == c)
+            text_add_bytes(&text, (char[]){take(lexer)}, 1);
         else if (formatted && c == '{')
-            skip_field(lexer, depth);
+            add_field(lexer, depth, &text);
         else
             text_add_bytes(&text, &c, 1);
     }

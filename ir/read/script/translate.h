@@ -1,16 +1,20 @@
-// What the files that translate one kernel share. TVM's parser evaluates a kernel as Python, with
+// What the files that evaluate a script share. TVM's parser evaluates a kernel as Python, with
 // calls that build IR; this does the same for the part of Python whose result the text determines.
 #pragma once
 
 #include "ir/make.h"
 #include "ir/query.h"
+#include "ir/read/scope_ids.h"
 #include "ir/read/script/outline.h"
+#include "ir/read/tile_layout.h"
 
 #include <setjmp.h>
 
 typedef struct ScriptValue ScriptValue;
 typedef VEC(ScriptValue) ScriptValues;
 typedef struct ScriptFrame ScriptFrame;
+typedef struct ScriptScope ScriptScope;
+typedef struct ScriptHost ScriptHost;
 
 typedef enum {
     VALUE_NONE,
@@ -19,7 +23,7 @@ typedef enum {
     VALUE_HUGE,     // integer: the bits of one that only uint64 holds
     VALUE_FLOAT,    // real
     VALUE_STRING,   // text
-    VALUE_LIST,     // items; also a tuple
+    VALUE_LIST,     // items; text: "list", "range" or "iterator", or NULL for a tuple
     VALUE_DICT,     // items: keys and values in turn
     VALUE_SLICE,    // items: start, stop and step
     VALUE_NODE,     // node
@@ -28,7 +32,9 @@ typedef enum {
     VALUE_METHOD,   // text, of node
     VALUE_CLASS,    // syntax
     VALUE_FUNCTION, // kernel
-    VALUE_LAMBDA,   // syntax
+    VALUE_CLOSURE,  // closure
+    VALUE_LAYOUT,   // layout, or a part of one
+    VALUE_CHOICES,  // items: the values of a fixture of pytest
     VALUE_FRAME,    // frame: to be entered
     VALUE_META,     // items: the one value, which an assignment names without binding it
     VALUE_OPAQUE,   // text: what it is. Harmless until its value is needed
@@ -45,8 +51,28 @@ struct ScriptValue {
         PyRef syntax;
         const ScriptKernel *kernel;
         ScriptFrame *frame;
+        struct ScriptClosure *closure;
+        const StatedLayout *layout;
     };
+    struct ScriptBox *box; // the identity of a list or a dictionary, once it has been evaluated
 };
+
+typedef enum {
+    CLOSURE_PYTHON,     // a function or a lambda
+    CLOSURE_MACRO,      // TVMScript, with the names of its definition
+    CLOSURE_UNHYGIENIC, // TVMScript, with those of its caller
+    CLOSURE_JIT,        // a kernel that awaits its constants
+} ClosureKind;
+
+typedef struct ScriptClosure {
+    ClosureKind kind;
+    PyRef syntax;
+    ScriptScope *scope;
+    uint64_t moment;       // of its definition, see NameBinding
+    unsigned depth;        // likewise
+    ScriptValues defaults; // for each parameter; opaque if it has none
+    bool was_called;
+} ScriptClosure;
 
 typedef enum {
     FRAME_BODY,   // a plain sequence
@@ -55,6 +81,7 @@ typedef enum {
     FRAME_ATTR,   // `node` is an attribute
     FRAME_BLOCK,  // `node` is a block; also the function's body, which may become a root block
     FRAME_INIT,   // of the block around it
+    FRAME_KERNEL, // TIRx's; `node` is an attribute, unless the function itself is the kernel
     FRAME_REALIZE // `node` is a region
 } FrameKind;
 
@@ -72,30 +99,64 @@ typedef struct NameBinding {
     const char *name;
     ScriptValue value;
     const struct NameBinding *shadowed;
+    uint64_t moment; // counts the bindings that Python has made
+    unsigned depth;  // in TVMScript: the loops, branches and withs around it
+    bool varies;     // with the arguments of a call, or from one iteration to the next
 } NameBinding;
+
+// The names of one run of a body: of the file, a class, a function, a kernel or a macro.
+struct ScriptScope {
+    ScriptScope *parent;
+    Map names; // bindings
+    // In TVMScript:
+    bool is_script;
+    VEC(const NameBinding *) bindings;
+    Map departed; // those whose scope has ended
+    unsigned depth;
+    const ScriptClosure *macro; // optional
+    // In Python:
+    const PyScope *written;        // NULL for a lambda or a comprehension
+    const struct ScriptRoot *root; // NULL in a kernel
+    bool is_case;                  // it, or a scope around it, has the arguments of some call
+    bool specializes;              // it has the constants of a kernel under T.jit
+    Map pinned;                    // names that may or may not have been assigned
+    uint64_t branch;               // at its start
+    ScriptValue result;
+};
 
 typedef struct {
     Arena *arena, *scratch;
     const ScriptOutline *outline;
-    const ScriptKernel *kernel; // NULL in a condition
+    ScriptHost *host;           // NULL in a condition
+    const ScriptKernel *kernel; // NULL there, and in the code around the kernels
     Dialect dialect;
     IrSpan span;     // of what is being read
     PyRef discarded; // the expression whose value the current statement drops
-    unsigned depth;
-    size_t copied_items;
+    PyRef header;    // that of the loop or the with that is being entered
+    unsigned depth, calls;
+    size_t copied_items, steps;
 
-    Map names, departed; // bindings in scope, and those whose scope has ended
-    VEC(const NameBinding *) bindings;
-    const ImportOrigin *outside; // the constant being evaluated, which can't see the kernel's names
-    Map constants;               // values, by origin
+    ScriptScope *scope;
+    // Python runs each of these an unknown number of times, or maybe not at all.
+    uint64_t epoch, branch;
+    unsigned loops;
+    bool has_raised;
+    bool is_repeat; // the kernel has been read before
+
+    Strings varying;   // "n=4" for each value that the kernel took from a call or a loop around it
+    bool lost;         // it does without a detail that Python would have told
+    bool needs_memory; // for each stand-in, since one is written in a way that the text hides
+    bool has_device_entry, writes_barriers;
     bool in_signature;
     bool in_quotes;  // reading a text of its own, whose lines and columns are not the file's
     Map early_sizes; // variables by name, that the signature uses before they are declared
     Map overwritten; // the targets of assignments whose name is assigned again in their scope
+    Map stand_ins;   // the variables that are bound in the place of one in memory
 
     VEC(ScriptFrame *) frames;
-    Map thread_tags; // by variable
-    Map allocations; // buffers, by the pointer that T.allocate gave
+    ScopeIds *scope_ids; // of the TIRx kernel that is open, or NULL
+    Map placements;      // by buffer
+    Map allocations;     // buffers, by the pointer that T.allocate gave
     IrVec params, attrs;
     IrVec outputs; // of a hybrid script, until they are returned
     Map handles;   // the data pointer of the buffer that each handle parameter was matched to
@@ -104,6 +165,10 @@ typedef struct {
     bool too_deep;
     jmp_buf escape;
 } Translator;
+
+static inline bool script_in_python(const Translator *t) {
+    return !t->scope->is_script;
+}
 
 // value.c
 // Ends the translation. The reason is a phrase, such as "the call of helper".
@@ -115,6 +180,9 @@ void script_count_copies(Translator *t, size_t items);
 ScriptValue script_node(IrRef node);
 ScriptValue script_int(int64_t integer);
 ScriptValue script_bool(bool truth);
+ScriptValue script_opaque(const char *what);
+ScriptValue script_string(const char *text);
+ScriptValue script_sequence(const char *kind, ScriptValues items);
 ScriptValue script_list(Translator *t, IrList nodes);
 ScriptValues script_items(ScriptValue *value); // of a list; anything else is its own only item
 bool script_is_number(ScriptValue value);
@@ -132,6 +200,27 @@ IrRef script_var_for(Translator *t, IrRef value);         // unnamed, of its typ
 const char *script_key(const char *key);                  // without "tir." or "tirx."
 IrRef script_attribute(Translator *t, ScriptValue value); // NULL if only Python can tell
 void script_add_pairs(Translator *t, ScriptValue dictionary, IrVec *pairs);
+
+// python_values.c: what Python makes of a value.
+typedef enum { TRUTH_NO, TRUTH_YES, TRUTH_UNKNOWN } Truth;
+Truth script_truth(ScriptValue value);
+Truth script_same(ScriptValue a, ScriptValue b);
+Truth script_contains(ScriptValue container, ScriptValue item);
+bool script_as_integer(ScriptValue value, int64_t *integer);
+bool script_iterate(Translator *t, ScriptValue value, ScriptValues *items);
+ScriptValue *script_entry(ScriptValue dictionary, ScriptValue key, Truth *found);
+ScriptValue script_item(Translator *t, ScriptValue container, ScriptValue index);
+const char *script_str(Translator *t, ScriptValue value); // NULL if only Python can tell
+ScriptValues script_copy(Translator *t, ScriptValues items);
+
+// boxes.c: lists and dictionaries, which may change under any of their names.
+// As it is now; opaque if that is not known. `origin` made it, unless it has a box.
+ScriptValue script_current(Translator *t, ScriptValue value, PyRef origin);
+void script_change(Translator *t, ScriptValue container, ScriptValues items);
+void script_escape(Translator *t, ScriptValue value); // to code that may change or call it
+void script_escape_name(Translator *t, const char *name);
+void script_escape_items(Translator *t, ScriptValue value);
+void script_abandon(Translator *t, PyRef expression); // all that it names escapes
 
 // arithmetic.c: TVM's operators, which match their operands' types and fold constants.
 IrRef script_constant(Translator *t, IrType type, int64_t value);
@@ -152,10 +241,37 @@ void script_bind_target(Translator *t, PyRef target, ScriptValue value);
 ScriptValues script_unpack(Translator *t, PyRef target, ScriptValue value); // a value for each name
 void script_unbind(Translator *t, size_t count); // all but the first `count`
 ScriptValue script_look_up(Translator *t, const char *name);
+const NameBinding *script_binding(const Translator *t, const char *name); // in TVMScript, or NULL
+ScriptScope *script_python_scope(Translator *t, ScriptScope *parent, PyRef node);
+ScriptValue script_unsettled(Translator *t, const ScriptScope *scope, const char *name);
 
 // evaluate.c
 ScriptValue script_evaluate(Translator *t, PyRef node);
 ScriptValues script_evaluate_all(Translator *t, PyList nodes);
+// What `job` gives. Around the kernels, giving up only makes that opaque, with no text.
+ScriptValue script_try(Translator *t, ScriptValue (*job)(Translator *, const void *),
+                       const void *subject);
+ScriptValue script_attribute_of(Translator *t, ScriptValue object, const char *name);
+
+// layouts.c
+typedef struct {
+    const StatedLayout *layout; // NULL for none, or the default
+    IrRef address;              // optional
+    bool is_unknown, is_none;
+} ScriptPlacement;
+
+bool script_is_thread_axis(const char *name);
+ScriptValue script_layout(Translator *t, StatedLayout layout);
+IrList script_row_major(Translator *t, IrList shape, const char *axis);        // its iterators
+ScriptValue script_layout_spec(Translator *t, bool is_shard, ScriptValue key); // S[key], R[key]
+ScriptValue script_layout_operator(Translator *t, const char *symbol, ScriptValue a, ScriptValue b);
+ScriptPlacement script_placement(const Translator *t, IrRef buffer);
+ScriptValue script_layout_of(Translator *t, IrRef buffer);
+// Makes the buffer, which has all but its layout.
+IrRef script_lay_out(Translator *t, IrNode *buffer, ScriptPlacement placement, bool is_view);
+
+// views.c
+ScriptValue script_sub_view(Translator *t, IrRef buffer, ScriptValue index); // buffer.sub[index]
 
 // access.c
 ScriptValue script_subscript(Translator *t, IrRef buffer, ScriptValue index);
@@ -190,6 +306,9 @@ const char *script_message(Translator *t, ScriptValue message);
 void script_find_overwritten(Translator *t, PyList body);
 void script_assign(Translator *t, PyRef statement);
 void script_augment(Translator *t, PyRef statement);
+// For what may write it. If it only stands in for a variable in memory, the translation starts
+// anew.
+void script_demand_memory(Translator *t, ScriptValue value);
 
 // function.c and hybrid.c
 IrRef script_declare(Translator *t, ScriptValue annotation); // a fresh variable or buffer

@@ -1,5 +1,5 @@
 // Python values, and their conversion to IR.
-#include "ir/read/script/translate.h"
+#include "ir/read/script/host.h"
 #include "ir/support/text.h"
 
 #include <string.h>
@@ -8,7 +8,7 @@
 enum { MAX_COPIED_ITEMS = 100 * 1000 };
 
 void script_give_up(Translator *t, const char *format, ...) {
-    Text text = {.arena = t->arena};
+    Text text = {.arena = t->host && !t->kernel ? t->scratch : t->arena};
     va_list arguments;
     va_start(arguments, format);
     text_vformat(&text, format, arguments);
@@ -31,6 +31,7 @@ void script_check_depth(Translator *t, size_t depth) {
 
 void script_count_copies(Translator *t, size_t items) {
     t->copied_items += items;
+    host_spend(t, items);
     if (t->copied_items > MAX_COPIED_ITEMS)
         script_give_up(t, "computed lists of more than %d items", MAX_COPIED_ITEMS);
 }
@@ -45,6 +46,18 @@ ScriptValue script_int(int64_t integer) {
 
 ScriptValue script_bool(bool truth) {
     return (ScriptValue){VALUE_BOOL, .integer = truth};
+}
+
+ScriptValue script_opaque(const char *what) {
+    return (ScriptValue){VALUE_OPAQUE, what};
+}
+
+ScriptValue script_string(const char *text) {
+    return (ScriptValue){VALUE_STRING, text};
+}
+
+ScriptValue script_sequence(const char *kind, ScriptValues items) {
+    return (ScriptValue){VALUE_LIST, kind, .items = items};
 }
 
 ScriptValue script_list(Translator *t, IrList nodes) {

@@ -11,7 +11,7 @@ static IrRef iterator_of(Converter *converter, TvmNode *node) {
 }
 
 // False for a kind of layout that is not known.
-static bool read_layout(Converter *converter, const TvmNode *node, TileLayout *layout) {
+static bool read_layout(Converter *converter, const TvmNode *node, StatedLayout *layout) {
     static const char *const fields[] = {"per_element", "swizzle_len", "atom_len", "swizzle_inner"};
     const TvmGraph *graph = converter->graph;
     Arena *arena = converter->arena;
@@ -37,7 +37,7 @@ static bool read_layout(Converter *converter, const TvmNode *node, TileLayout *l
 void tvm_lay_out(Converter *converter, const TvmNode *node, bool is_view, IrNode *buffer) {
     const TvmNode *stated = tvm_optional(converter->graph, node, "layout");
     const TvmNode *address = tvm_optional(converter->graph, node, "allocated_addr");
-    TileLayout layout;
+    StatedLayout layout;
     if ((stated && !read_layout(converter, stated, &layout)) ||
         (tvm_find(node, "buffer_type") &&
          tvm_int(converter->graph, node, "buffer_type") == BUFFER_BROADCASTS)) {
