@@ -45,7 +45,8 @@ static void hold_items(Translator *t, ScriptBox *box) {
         item->items = inner->items;
         if (inner->arena == box->arena)
             VEC_PUSH(box->arena, inner->holders, box);
-        box->is_lost |= inner->is_lost;
+        // An iterator is used up by its first reader.
+        box->is_lost |= inner->is_lost || (item->text && strcmp(item->text, "iterator") == 0);
         box->weight += inner->weight;
         box->depth = inner->depth < box->depth ? box->depth : inner->depth + 1;
     }
@@ -82,6 +83,20 @@ ScriptValue script_current(Translator *t, ScriptValue value, PyRef origin) {
     if (script_in_python(t))
         script_escape(t, value); // what it holds can now be reached unseen
     return script_opaque("a list or a dictionary that may have changed, or is too large");
+}
+
+ScriptValue script_iterator(Translator *t, ScriptValues items, ScriptValues sources) {
+    ScriptValue iterator = script_current(t, script_sequence("iterator", items), NULL);
+    VEC_EACH (source, sources) {
+        if (iterator.box && source->box && source->box->arena == iterator.box->arena)
+            VEC_PUSH(source->box->arena, source->box->holders, iterator.box);
+    }
+    return iterator;
+}
+
+bool script_is_unchanged(Translator *t, ScriptValue value) {
+    ScriptValue now = script_current(t, value, NULL);
+    return now.kind == value.kind && (!value.box || now.items.items == value.items.items);
 }
 
 // What was read of it in the meantime may be wrong, unless the change comes in its own epoch.

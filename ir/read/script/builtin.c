@@ -249,6 +249,11 @@ static ScriptValue run(Translator *t, ScriptValue object, ScriptValue callee, Py
     if (builtin && call.is_statement && strcmp(call.name, "evaluate") == 0 && node->items.count)
         t->discarded = node->items.items[0];
     evaluate_arguments(&call, node->items);
+    bool is_fresh = script_is_unchanged(t, object);
+    VEC_EACH (argument, call.args)
+        is_fresh &= script_is_unchanged(t, *argument);
+    if (builtin && !is_fresh)
+        script_give_up(t, "a call of %s whose arguments change one another", call.name);
     ScriptValue result = builtin       ? run_builtin(&call, builtin, callee)
                          : specializes ? closure_specialize(&call, object.closure)
                          : callee.kind == VALUE_CLOSURE

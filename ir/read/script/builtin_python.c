@@ -90,7 +90,8 @@ static ScriptValues backwards(Translator *t, ScriptValues items) {
 }
 
 static ScriptValue reversed(ScriptCall *call) {
-    return script_sequence("iterator", backwards(call->t, items_of(call, only_argument(call))));
+    ScriptValues items = backwards(call->t, items_of(call, only_argument(call)));
+    return script_iterator(call->t, items, call->args);
 }
 
 static ScriptValue zip(ScriptCall *call) {
@@ -102,7 +103,7 @@ static ScriptValue zip(ScriptCall *call) {
         VEC_EACH (arg, call->args) {
             ScriptValues items = items_of(call, *arg);
             if (rows.count == items.count)
-                return script_sequence("iterator", rows);
+                return script_iterator(t, rows, call->args);
             VEC_PUSH(t->scratch, row, items.items[rows.count]);
         }
         script_count_copies(t, row.count);
@@ -117,7 +118,7 @@ static ScriptValue enumerate(ScriptCall *call) {
         ScriptValue pair[] = {script_int((int64_t)i), rows.items[i]};
         rows.items[i] = script_sequence(NULL, script_copy(call->t, (ScriptValues){pair, 2}));
     }
-    return script_sequence("iterator", rows);
+    return script_iterator(call->t, rows, call->args);
 }
 
 static ScriptValue product(ScriptCall *call) {
@@ -399,7 +400,7 @@ static ScriptValue entries(ScriptCall *call) {
         rows.items[i] = call->variant == 'i' ? script_sequence(NULL, script_copy(call->t, entry))
                                              : entry.items[call->variant == 'v'];
     }
-    return script_sequence("iterator", rows);
+    return script_iterator(call->t, rows, (ScriptValues){&own, 1});
 }
 
 static ScriptValue bit_length(ScriptCall *call) {

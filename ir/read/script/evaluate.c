@@ -126,6 +126,7 @@ static ScriptValue subscript(Translator *t, PyRef node) {
     if (object.kind == VALUE_PATH)
         return script_subscript_builtin(t, object, node->b);
     ScriptValue index = script_evaluate(t, node->b);
+    object = script_current(t, object, node->a);
     if (object.kind == VALUE_LIST || object.kind == VALUE_DICT) {
         ScriptValue item = script_item(t, object, index);
         if (item.kind == VALUE_OPAQUE)
@@ -167,7 +168,8 @@ static ScriptValue undecided(Translator *t, PyRef node, ScriptValue test) {
 static ScriptValue binary(Translator *t, PyRef node) {
     ScriptValue left = script_evaluate(t, node->a);
     bool is_and = strcmp(node->text, "and") == 0;
-    if (is_and || strcmp(node->text, "or") == 0) {
+    bool is_logical = is_and || strcmp(node->text, "or") == 0;
+    if (is_logical) {
         Truth truth =
             left.kind == VALUE_INT && !script_in_python(t) ? TRUTH_UNKNOWN : decided(t, left);
         if (truth != TRUTH_UNKNOWN)
@@ -175,8 +177,12 @@ static ScriptValue binary(Translator *t, PyRef node) {
         if (script_in_python(t))
             return undecided(t, node, left);
     }
-    ScriptValue right = script_evaluate(t, node->b),
-                result = script_binary(t, node->text, left, right);
+    ScriptValue right = script_evaluate(t, node->b);
+    // TVMScript leaves two numbers to Python, whose result is one of them.
+    if (is_logical && script_is_number(left) && script_is_number(right) &&
+        t->dialect != DIALECT_HYBRID)
+        return script_truth(left) == is_and ? right : left;
+    ScriptValue result = script_binary(t, node->text, script_current(t, left, node->a), right);
     if (result.kind == VALUE_OPAQUE) {
         script_escape_items(t, left);
         script_escape_items(t, right);
@@ -187,6 +193,8 @@ static ScriptValue binary(Translator *t, PyRef node) {
 static ScriptValue comparisons(Translator *t, PyList links) {
     ScriptValue left = script_evaluate(t, links.items[0]->a), all = {VALUE_NONE};
     VEC_EACH (link, links) {
+        if (all.kind == VALUE_BOOL && !all.integer && script_in_python(t))
+            break;
         ScriptValue right = script_evaluate(t, (*link)->b);
         IrSpan whole = t->span;
         t->span = (*link)->span;
@@ -237,6 +245,8 @@ static void comprehend(Translator *t, PyRef node, size_t at, ScriptValues *items
     VEC_EACH (item, source) {
         script_bind_target(t, clause->a, *item);
         comprehend(t, node, at + 1, items);
+        if (!script_is_unchanged(t, value))
+            script_give_up(t, "a comprehension that changes its own list");
     }
     t->depth--;
 }
@@ -247,8 +257,12 @@ static ScriptValue comprehension(Translator *t, PyRef node) {
         return undecided(t, node, script_opaque(node->text));
     ScriptScope *outer = t->scope;
     ScriptValues items = {0};
+    uint64_t branch = t->branch;
     t->scope = script_python_scope(t, outer, NULL);
+    if (node->form != PY_FORM_LIST)
+        t->branch = ++t->host->moment; // a generator runs only as far as it is read
     comprehend(t, node, 0, &items);
+    t->branch = branch;
     t->scope = outer;
     return script_sequence(node->form == PY_FORM_LIST ? "list" : "iterator", items);
 }
@@ -334,6 +348,7 @@ typedef struct {
     ScriptScope *scope;
     unsigned depth, calls;
     bool in_quotes;
+    uint64_t branch;
     jmp_buf escape;
 } Checkpoint;
 
@@ -341,7 +356,7 @@ ScriptValue script_try(Translator *t, ScriptValue (*job)(Translator *, const voi
                        const void *subject) {
     if (t->kernel || !t->host)
         return job(t, subject);
-    Checkpoint before = {t->scope, t->depth, t->calls, t->in_quotes};
+    Checkpoint before = {t->scope, t->depth, t->calls, t->in_quotes, t->branch};
     memcpy(before.escape, t->escape, sizeof before.escape);
     if (!setjmp(t->escape)) {
         ScriptValue value = job(t, subject);
@@ -353,6 +368,7 @@ ScriptValue script_try(Translator *t, ScriptValue (*job)(Translator *, const voi
     t->depth = before.depth;
     t->calls = before.calls;
     t->in_quotes = before.in_quotes;
+    t->branch = before.branch;
     return script_opaque(NULL);
 }
 

@@ -242,9 +242,8 @@ typedef struct {
 static Truth begin_iteration(Translator *t, PyRef loop, HostIteration *iteration) {
     if (loop->kind == PY_WHILE)
         return host_is_spent(t) ? TRUTH_UNKNOWN : script_truth(script_evaluate(t, loop->a));
-    ScriptValue now = script_current(t, iteration->source, NULL);
-    if (iteration->all.kind != VALUE_LIST || now.kind == VALUE_OPAQUE ||
-        now.items.items != iteration->source.items.items || host_is_spent(t))
+    if (!script_is_unchanged(t, iteration->source) || iteration->all.kind != VALUE_LIST ||
+        host_is_spent(t))
         return TRUTH_UNKNOWN;
     if (iteration->next == iteration->all.items.count)
         return TRUTH_NO;

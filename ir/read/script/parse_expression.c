@@ -217,6 +217,20 @@ static PyRef index_or_slice(Parser *parser) {
     return PY_NODE(parser, start, .kind = PY_SLICE, .a = begin, .b = end, .c = step);
 }
 
+static bool is_the_name(PyRef node, const char *name) {
+    return node && node->kind == PY_NAME && strcmp(node->text, name) == 0;
+}
+
+// Such as exec(text), locals().update(values) or sys.modules[__name__].
+static bool reaches_any_name(PyRef use) {
+    PyRef of = use->a;
+    if (use->kind == PY_CALL)
+        return is_the_name(of, "globals") || is_the_name(of, "exec") || is_the_name(of, "eval");
+    return is_the_name(use->b, "__name__") ||
+           (of->kind == PY_CALL && !of->items.count &&
+            (is_the_name(of->a, "locals") || is_the_name(of->a, "vars")));
+}
+
 static PyRef primary(Parser *parser) {
     IrSpan start = parser->token.span;
     for (PyRef value = atom(parser);;) {
@@ -226,9 +240,6 @@ static PyRef primary(Parser *parser) {
             fields.text = py_expect_name(parser);
         } else if (py_accept(parser, "(")) {
             fields.kind = PY_CALL;
-            parser->lexer.source->is_dynamic |=
-                value->kind == PY_NAME &&
-                (strcmp(value->text, "globals") == 0 || strcmp(value->text, "exec") == 0);
             fields.items = py_arguments(parser);
             py_expect(parser, ")");
         } else if (py_accept(parser, "[")) {
@@ -238,6 +249,7 @@ static PyRef primary(Parser *parser) {
         } else {
             return value;
         }
+        parser->lexer.source->is_dynamic |= reaches_any_name(&fields);
         value = py_node(parser, start, &fields);
     }
 }

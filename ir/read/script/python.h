@@ -86,7 +86,7 @@ typedef struct {
     Map names;
     VEC(PyComment) comments;
     PyList walrus_targets;
-    bool is_dynamic;   // it calls globals or exec, which can bind any name of the file
+    bool is_dynamic;   // it uses globals, exec or the like, which can reach any name of the file
     const char *error; // of the last parse that failed, with its line and column
 } PySource;
 

@@ -122,7 +122,7 @@ static bool is_moot_run(const ScriptHost *host, const ScriptRoot *root, unsigned
 
 // `depth` bounds the chain of escapes that is followed.
 static bool has_only_known_calls(const ScriptHost *host, PyRef def, unsigned depth) {
-    bool is_known = map_get(&host->covered, def);
+    bool is_known = map_get(&host->covered, def) && !host->outline->source->is_dynamic;
     for (const ScriptEscape *escape = map_get(&host->escaped, def); is_known && escape;
          escape = escape->earlier)
         is_known = depth && is_moot_run(host, escape->root, depth - 1);

@@ -216,6 +216,9 @@ ScriptValues script_copy(Translator *t, ScriptValues items);
 // boxes.c: lists and dictionaries, which may change under any of their names.
 // As it is now; opaque if that is not known. `origin` made it, unless it has a box.
 ScriptValue script_current(Translator *t, ScriptValue value, PyRef origin);
+// Python reads a list as it goes through it, so an iterator is lost with any change to its sources.
+ScriptValue script_iterator(Translator *t, ScriptValues items, ScriptValues sources);
+bool script_is_unchanged(Translator *t, ScriptValue value); // since it was evaluated
 void script_change(Translator *t, ScriptValue container, ScriptValues items);
 void script_escape(Translator *t, ScriptValue value); // to code that may change or call it
 void script_escape_name(Translator *t, const char *name);
