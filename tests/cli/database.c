@@ -40,9 +40,10 @@ Test(database, a_run_leaves_its_findings_and_comparisons) {
                            "SELECT path, rule, witness FROM findings"
                            " JOIN checks ON checks.id = check_id JOIN files ON files.id = file_id"),
                      "faulty.py|out-of-bounds|{\"i\": 127}\n");
+    // bisect runs on the plainest inputs that show the difference.
     cr_assert_str_eq(query(db, "SELECT run_id, path, buffer, reference, elements, mismatches"
                                " FROM comparisons JOIN checks ON checks.id = check_id"),
-                     "2|d/2.py|B|d/1.py|128|7\n3|d/2.py|B|d/1.py|128|7\n");
+                     "2|d/2.py|B|d/1.py|128|7\n3|d/2.py|B|d/1.py|128|1\n");
 }
 
 Test(cache, gives_the_same_output) {

@@ -54,8 +54,9 @@ Test(lower, bisect_finds_nothing_in_its_dumps) {
     assert_status(TIRLINT("lower", kernel, "-o", "out.json", "--dump", "stages"), 0);
     Outcome outcome = TIRLINT("bisect", "stages");
     assert_status(outcome, 0);
-    assert_contains(outcome.out,
-                    "no new error in 20 dumps, and no difference among the 20 that ran");
+    assert_contains(
+        outcome.out,
+        "in 20 dumps: 16 unchanged, 3 proved bit for bit, 0 proved over the reals, 0 ran");
     assert_contains(TIRLINT("print", "stages/00-input.json").out, "T.block");
     assert_lacks(TIRLINT("print", "out.json").out, "T.block");
 }
