@@ -1,6 +1,7 @@
 #include "analyzer/compare/premises.h"
 
 #include "analyzer/exec/arguments/sizes.h"
+#include "analyzer/run/pairing.h"
 #include "ir/query.h"
 #include "ir/support/text.h"
 
@@ -48,10 +49,26 @@ const char *kernel_check(Arena *arena, const Runnable *kernel, const RunOptions 
     return NULL;
 }
 
-static bool has_warning_like(const CheckedKernel *side, const Finding *finding) {
-    VEC_EACH (warning, side->warnings) {
-        if (warning->finding.rule == finding->rule &&
-            !warning->finding.other.node == !finding->other.node)
+// The position of the parameter that it is about, or SIZE_MAX if that is not known.
+static size_t parameter_at_fault(const CheckedKernel *side, const Finding *finding) {
+    IrList params = side->kernel.function->function.params;
+    for (size_t i = 0; finding->buffer && i < params.count; i++) {
+        IrRef param = params.items[i];
+        if (finding->buffer->buffer.data == (param->kind == IR_BUFFER ? param->buffer.data : param))
+            return i;
+    }
+    return SIZE_MAX;
+}
+
+// Whether `before` has a warning of that kind which may be about the same parameter.
+static bool is_inherited(const CheckedKernel *before, const CheckedKernel *after,
+                         const size_t *partners, const Finding *finding) {
+    size_t parameter = parameter_at_fault(after, finding);
+    VEC_EACH (warning, before->warnings) {
+        const Finding *earlier = &warning->finding;
+        size_t own = parameter_at_fault(before, earlier);
+        if (earlier->rule == finding->rule && !earlier->other.node == !finding->other.node &&
+            (own == SIZE_MAX || parameter == SIZE_MAX || partners[own] == parameter))
             return true;
     }
     return false;
@@ -65,9 +82,11 @@ static const char *undecided(Arena *arena, const CheckedKernel *side) {
 const char *premise_missing(Arena *arena, const CheckedKernel *before, const CheckedKernel *after) {
     if (before->unknown || after->unknown)
         return undecided(arena, before->unknown ? before : after);
+    const size_t *partners =
+        pair_parameters(arena, before->kernel.function, after->kernel.function);
     // A scatter that was made parallel fails on inputs that were fine before.
     VEC_EACH (warning, after->warnings) {
-        if (!has_warning_like(before, &warning->finding))
+        if (!is_inherited(before, after, partners, &warning->finding))
             return arena_format(arena, "only %s has this warning of %s: %s", after->kernel.path,
                                 rule_name(warning->finding.rule), warning->finding.message);
     }

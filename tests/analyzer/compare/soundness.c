@@ -49,6 +49,15 @@ Test(soundness, a_bounds_warning_does_not_hide_a_race_of_the_same_access) {
                          arena_format(test_arena(), histogram, loops[i]));
 }
 
+Test(soundness, a_warning_about_one_parameter_does_not_excuse_one_about_another) {
+    const char *scatters = " for i in T.parallel(8): A[X[i] %% 8] = T.Cast('float32', i)\n"
+                           " for i in %s(8): B[X[i] %% 8] = B[X[i] %% 8] + 1.0";
+    const char *serial = arena_format(test_arena(), scatters, "range");
+    assert_not_equal(INDEXED, serial, arena_format(test_arena(), scatters, "T.parallel"));
+    assert_not_equal(INDEXED, " B[0] = A[X[0]]", " B[0] = A[X[0]]\n B[X[1]] = B[X[1]]");
+    assert_assumes(compare(INDEXED, " B[0] = A[X[0]]", " B[0] = A[X[0]]"), "the caller avoids");
+}
+
 Test(soundness, a_cast_to_a_small_float_is_more_than_rounding) {
     const char *sum = FOLD("0.0", "B[0] = B[0] + A[i]");
     assert_not_equal(FLOATS, EACH("A[i]"), EACH(THROUGH("float8_e4m3fn", "A[i]")));
