@@ -109,6 +109,21 @@ static bool has_stray_scalar(Probe *probe, int side) {
     return false;
 }
 
+// Sums and maxima do not commute with each other, so a run shows only one of many results.
+static bool mixes_atomics(Arena *arena, const Outline *outline) {
+    Map first = {0};
+    IR_EACH (node, outline->nodes) {
+        if (!ir_is_call(node, IR_OP_ATOMIC))
+            continue;
+        IrRef data = node->call.args.items[0]->access.buffer->buffer.data;
+        IrRef op = node->call.args.items[2], earlier = map_get(&first, data);
+        if (earlier && earlier->int_value != op->int_value)
+            return true;
+        map_put(arena, &first, data, op);
+    }
+    return false;
+}
+
 bool probe_start(Probe *probe) {
     Arena *arena = probe->arena;
     IrRef functions[] = {probe->kernels[PROBE_BEFORE].function,
@@ -119,6 +134,8 @@ bool probe_start(Probe *probe) {
         if (!probe->partners || has_stray_scalar(probe, side))
             return false;
         outlines[side] = outline_function(arena, probe->kernels[side].module, functions[side]);
+        if (mixes_atomics(arena, &outlines[side]))
+            return false;
         probe->contracts[side] =
             ir_contract(arena, functions[side], probe->options.assumptions).clauses;
         probe->nodes[side] = outlines[side].nodes.count;

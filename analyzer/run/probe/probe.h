@@ -81,7 +81,7 @@ struct Probe {
 };
 
 // ---- probe.c
-// False if the two have no arguments in common.
+// False if the two have no arguments in common, or the order of threads may decide a result.
 bool probe_start(Probe *probe);
 
 // Tries the first recipes at some sizes. Those that are not named are chosen as for a run.

@@ -58,6 +58,16 @@ Test(soundness, a_warning_about_one_parameter_does_not_excuse_one_about_another)
     assert_assumes(compare(INDEXED, " B[0] = A[X[0]]", " B[0] = A[X[0]]"), "the caller avoids");
 }
 
+Test(soundness, results_that_the_order_of_blocks_decides_do_not_differ) {
+    const char *body = " for b in T.thread_binding(8, thread='blockIdx.x'):\n"
+                       "  T.call_extern('int32', 'atomicAdd', T.address_of(B[0]), A[%s])\n"
+                       "  T.call_extern('int32', 'atomicMax', T.address_of(B[0]), 0)";
+    Equivalence result =
+        compare(BUFFER("A", "int32") ", " BUFFER("B", "int32"),
+                arena_format(test_arena(), body, "b"), arena_format(test_arena(), body, "7 - b"));
+    cr_assert_eq(result.verdict, COMPARE_UNKNOWN);
+}
+
 Test(soundness, a_cast_to_a_small_float_is_more_than_rounding) {
     const char *sum = FOLD("0.0", "B[0] = B[0] + A[i]");
     assert_not_equal(FLOATS, EACH("A[i]"), EACH(THROUGH("float8_e4m3fn", "A[i]")));
