@@ -102,11 +102,10 @@ Term index_canonical(Indices *ix, Term term) {
     return note->canonical;
 }
 
-Term index_shortest(Indices *ix, Term term) {
+Term index_linear_if_possible(Indices *ix, Term term) {
     const VarSet *vars = vars_of(ix, term);
-    size_t digits = index_count_digits(ix, term, vars);
-    if (!digits)
+    if (!index_count_digits(ix, term, vars))
         return term;
     Term plain = index_canonical(ix, term);
-    return index_count_digits(ix, plain, vars) < digits ? plain : term;
+    return index_count_digits(ix, plain, vars) ? term : plain;
 }

@@ -210,7 +210,7 @@ Term index_at(Indices *ix, Term term, const Valuation *at, Term known) {
         args[i] = index_at(ix, term->args[i], at, known);
     Term result = rebuilt(ix, term, args, known);
     if (term->kind == TERM_SUM)
-        result = index_shortest(ix, result);
+        result = index_linear_if_possible(ix, result);
     note->at = at;
     note->known = known;
     return note->result = result;

@@ -85,8 +85,8 @@ size_t index_count_digits(Indices *ix, Term sum, const VarSet *vars);
 // The same value with no remainder and no nested quotient, so that most equal indices are one term.
 Term index_canonical(Indices *ix, Term term);
 
-// That, if it has fewer quotients and remainders; else the term.
-Term index_shortest(Indices *ix, Term term);
+// That, if it has no quotient left; else the term, whose remainders have tighter ranges.
+Term index_linear_if_possible(Indices *ix, Term term);
 
 // ---- samples.c
 // The points at which a condition holds.

@@ -212,6 +212,20 @@ Test(proof, threads_pass_a_tile_through_shared_memory) {
         "33", "32");
 }
 
+// The digits of both fused indices must keep their ranges, or the padding needs a solver.
+Test(proof, a_padded_convolution_as_a_matmul_needs_little_work) {
+    const char *signature = "A: " F32("3, 224, 224") ", W: " F32("147") ", B: " F32("112, 112");
+#define PADDED ALLOC("P", "158700", "global") " for c, y, x in T.grid(3, 230, 230):\n" \
+    "  P[c * 52900 + y * 230 + x] = T.if_then_else(3 <= y and y < 227 and 3 <= x and x < 227, A[c, y - 3, x - 3], 0.0)\n"
+    EqualityProof proof = prove(signature,
+        PADDED " for y, x, c, r, s in T.grid(112, 112, 3, 7, 7):\n"
+        "  B[y, x] = B[y, x] + P[c * 52900 + (y * 2 + r) * 230 + x * 2 + s] * W[c * 49 + r * 7 + s]",
+        PADDED " for b, t, o, j in T.grid(392, 32, 10, 16):\n  p = b * 32 + t\n  k = o * 16 + j\n"
+        "  if k < 147: B[p // 112, p % 112] = B[p // 112, p % 112] + P[k // 49 * 52900 + (p // 112 * 2 + k % 49 // 7) * 230 + p % 112 * 2 + k % 7] * W[k]");
+    cr_assert_eq(proof.sameness, SAME_BIT_FOR_BIT, "%s", reason_of(proof));
+    cr_assert_lt(proof.solver_operations, 3000, "%zu", (size_t)proof.solver_operations);
+}
+
 #define WARP_SUM \
     LAUNCH("b", "blockIdx.x", "9") LAUNCH("t", "threadIdx.x", "32") ALLOC("R", "1", "local") \
     " R[0] = 0.0\n for o in range(128): R[0] = R[0] + A[b, o * 32 + t]\n"

@@ -9,10 +9,8 @@ typedef struct {
 } Traced;
 
 Term trace_index(Scribe *t, IrRef expr, Term lane) {
-    Term index = val_term(t->vals, trace_value(t, expr, lane), USE_AS_ADDRESS);
-    // Some quotients are easier to solve for as they are written.
-    Term plain = index_shortest(t->ix, index);
-    return index_count_digits(t->ix, plain, vars_of(t->ix, plain)) ? index : plain;
+    return index_linear_if_possible(t->ix,
+                                    val_term(t->vals, trace_value(t, expr, lane), USE_AS_ADDRESS));
 }
 
 Term trace_extent(Scribe *t, IrRef expr) {
