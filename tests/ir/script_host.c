@@ -122,6 +122,12 @@ Test(script_host, a_kernel_in_a_function_is_read_for_each_call) {
         {MAKE TEST("'a, b'", "[(2, 3)]")
              TEST("['c']", "[[4]]") "def test(a, b, c): make(a + b, c)\n",
          "f:20"},
+        {TEST("'n'", "[1, pytest.param(2, marks=pytest.mark.skip)]") "def test(n):\n" INNER("n"),
+         "f:? f[n=1]:1"},
+        {TEST("'n'", "[1]") "def test(n):\n if n < other.least: pytest.skip()\n" INNER("n"), "f:?"},
+        {TEST("'n'", "[1]") "def test(n):\n if other.absent: pytest.skip()\n" INNER("n"), "f:1"},
+        {TEST("'n'", "[1]") "def test(n):\n if other.odd(n): print(n)\n" INNER("n"), "f:1"},
+        {MAKE "for n in 1, 2:\n if other.fits(n): make(n)\n", "f:?"},
         {TEST("'n'", "[1], indirect=True") "def test(n):\n" INNER("n"), "f:?"},
         {"@T.jit\ndef f(A: T.Buffer((8,), 'int32'), *, N: T.constexpr): A[0] = N\n"
          "f.specialize(N=6)\n",

@@ -270,9 +270,20 @@ static ScriptValue type_var(ScriptCall *call) {
     return script_node(ir_var(call->t->arena, "", IR_INT64));
 }
 
+static bool may_skip(ScriptValue marks) {
+    ScriptValues all = marks.kind == VALUE_NONE ? (ScriptValues){0} : script_items(&marks);
+    VEC_EACH (mark, all) {
+        if (mark->kind != VALUE_PATH || strstr(mark->text, ".skip") || strstr(mark->text, ".xfail"))
+            return true;
+    }
+    return false;
+}
+
 static ScriptValue test_parameters(ScriptCall *call) {
     bool is_row = *call->name == 'p';
-    script_other_keywords(call); // marks and names
+    if (may_skip(script_arg(call, BY_NAME, "marks")))
+        return unknown(call);
+    script_other_keywords(call); // names
     return (ScriptValue){is_row ? VALUE_LIST : VALUE_CHOICES, "param", .items = call->args};
 }
 

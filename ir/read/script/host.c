@@ -176,6 +176,7 @@ static void end_uncertain(Translator *t, Uncertainty before, uint64_t inside, bo
 static bool run_maybe(Translator *t, PyList body) {
     Flow flow = run_block(t, body);
     bool has_jumped = flow != FLOW_ON && !t->has_raised;
+    t->possible_exits += flow != FLOW_ON;
     t->has_raised = false;
     return has_jumped;
 }
@@ -206,11 +207,37 @@ static void run_uncertain(Translator *t, PyRef node) {
     end_uncertain(t, before, inside, has_jumped);
 }
 
+typedef VEC(NameBinding *) ScreenedNames;
+
+static void screen_names(Translator *t, PyRef test, ScreenedNames *screened) {
+    if (!test)
+        return;
+    NameBinding *binding = NULL;
+    for (const ScriptScope *scope = t->scope; test->kind == PY_NAME && scope && !binding;
+         scope = scope->parent)
+        binding = map_get(&scope->names, test->text);
+    if (binding && binding->varies && binding->value.kind <= VALUE_DICT) {
+        binding->screens++;
+        VEC_PUSH(t->scratch, *screened, binding);
+    }
+    screen_names(t, test->a, screened);
+    screen_names(t, test->b, screened);
+    screen_names(t, test->c, screened);
+    VEC_EACH (item, test->items)
+        screen_names(t, *item, screened);
+}
+
+// An unknown test of a call's values may be what keeps a kernel from being built with them.
 static Flow run_if(Translator *t, PyRef node) {
     Truth truth = script_truth(script_evaluate(t, node->a));
     if (truth != TRUTH_UNKNOWN)
         return run_block(t, truth ? node->body : node->otherwise);
+    ScreenedNames screened = {0};
+    size_t exits = t->possible_exits;
+    screen_names(t, node->a, &screened);
     run_uncertain(t, node);
+    VEC_EACH (binding, screened)
+        (*binding)->screens -= t->possible_exits == exits;
     return FLOW_ON;
 }
 

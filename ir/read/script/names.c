@@ -181,7 +181,8 @@ static ScriptValue value_in(Translator *t, const ScriptScope *scope, const char 
         binding = binding->shadowed;
     // Another run may start at any time, so it knows only what is bound once.
     bool is_other_run = scope->root && scope->root != t->host->root && !moment;
-    if (!binding || (is_other_run && (binding->shadowed || (origin && origin->earlier)))) {
+    if (!binding || binding->screens ||
+        (is_other_run && (binding->shadowed || (origin && origin->earlier)))) {
         if (binding && script_in_python(t))
             script_escape_name(t, name);
         return script_unsettled(t, scope, name);

@@ -99,9 +99,10 @@ typedef struct NameBinding {
     const char *name;
     ScriptValue value;
     const struct NameBinding *shadowed;
-    uint64_t moment; // counts the bindings that Python has made
-    unsigned depth;  // in TVMScript: the loops, branches and withs around it
-    bool varies;     // with the arguments of a call, or from one iteration to the next
+    uint64_t moment;  // counts the bindings that Python has made
+    unsigned depth;   // in TVMScript: the loops, branches and withs around it
+    bool varies;      // with the arguments of a call, or from one iteration to the next
+    unsigned screens; // unknown conditions on it, which may keep this value from the code here
 } NameBinding;
 
 // The names of one run of a body: of the file, a class, a function, a kernel or a macro.
@@ -141,7 +142,8 @@ typedef struct {
     uint64_t epoch, branch;
     unsigned loops;
     bool has_raised;
-    bool is_repeat; // the kernel has been read before
+    size_t possible_exits; // by a jump or an error, under a condition that is not known
+    bool is_repeat;        // the kernel has been read before
 
     Strings varying;   // "n=4" for each value that the kernel took from a call or a loop around it
     bool lost;         // it does without a detail that Python would have told
