@@ -15,6 +15,12 @@ typedef struct {
 // From the weakest claim to the strongest.
 typedef enum { SAME_UNPROVED, SAME_OVER_REALS, SAME_BIT_FOR_BIT } Sameness;
 
+// False within an expansion, which says what a call computes but not in which order or how nearly.
+static inline bool is_operation_as_written(IrRef node, IrOp op) {
+    node = ir_as_written(node);
+    return node->kind == IR_BINARY ? node->binary.op == op : ir_is_call(node, op);
+}
+
 // An element of a parameter of `before`, by its row-major position, and a value for it.
 typedef struct {
     size_t parameter, position;

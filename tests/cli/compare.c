@@ -73,6 +73,11 @@ Test(compare, a_scatter_that_was_made_parallel_is_not_equal) {
     assert_contains(compare_pair(SCATTER("range"), SCATTER("T.parallel")).out, "0 equal");
 }
 
+Test(compare, a_tile_operation_is_at_best_equal_over_the_reals) {
+    const char *matmul = SOURCE_DIR "/fixtures/tilelang/matmul.json";
+    assert_contains(COMPARE(matmul, matmul).out, "equal: matmul, over the reals");
+}
+
 #define GATHER(index)                                                                              \
     "@T.prim_func\n"                                                                               \
     "def main(I: T.Buffer((8,), 'int32'), A: T.Buffer((8,), 'float32'),"                           \

@@ -41,7 +41,7 @@ typedef struct {
     FlowLine root;
     VEC(Plane *) planes;
     Plane **parameters; // by position in `before`; NULL for a scalar, or a pointer that is not used
-    bool reorders;      // a reduction over threads, in an order that the back end chooses
+    bool reorders;      // the back end chooses the order of a reduction, or how an intrinsic rounds
 } KernelOutline;
 
 typedef struct {

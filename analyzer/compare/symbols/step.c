@@ -15,13 +15,10 @@ static const Instr *give(SymbolTrace *t, const Instr *in, AlgRef value) {
     return in + 1;
 }
 
-// An expansion says what a call computes, but not in which order or how nearly.
 static void note_float_operation(SymbolTrace *t, const Instr *in) {
-    IrRef node = in->context->site.node;
-    bool is_as_written = node->kind == IR_BINARY ? node->binary.op == in->op
-                                                 : node->kind == IR_CALL && node->call.op == in->op;
     t->has_floats = true;
-    t->is_inexact |= !is_as_written || in->context->by_team;
+    t->is_inexact |=
+        !is_operation_as_written(in->context->site.node, in->op) || in->context->by_team;
     if (in->op == IR_OP_MIN || in->op == IR_OP_MAX || in->op == IR_OP_NE)
         t->nan_rules |= 1U << in->nan_rules;
 }

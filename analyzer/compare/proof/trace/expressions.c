@@ -145,6 +145,8 @@ static Val operation(Scribe *t, IrRef node, IrOp op, IrList operands, Term lane)
         if (!may_mix && !ir_type_equal(shape.args[i]->type, shape.args[0]->type))
             return refuse_value(t, node, "an operation mixes types");
     }
+    t->outline->reorders |=
+        ir_type_is_float(shape.args[0]->type) && !is_operation_as_written(node, op);
     if (operands.count == 2)
         note_division(t, op, shape.args[0], shape.args[1]);
     if (op == IR_OP_GT || op == IR_OP_GE)
