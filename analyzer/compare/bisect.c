@@ -1,6 +1,6 @@
 #include "analyzer/compare/bisect.h"
 
-#include "ir/read/read.h"
+#include "ir/equal.h"
 #include "ir/walk.h"
 
 #include <string.h>
@@ -168,8 +168,7 @@ static void start_with(Bisection *bisection, Arena *scratch, const CheckedKernel
 
 const char *bisect_next(Bisection *bisection, Arena *scratch, const Runnable *kernel) {
     bool is_first = !bisection->dumps++;
-    const char *text = ir_write_json(scratch, kernel->written);
-    if (!is_first && strcmp(bisection->previous_text, text) == 0) {
+    if (!is_first && ir_isomorphic(scratch, bisection->previous.kernel.written, kernel->written)) {
         add_step(bisection, kernel, BISECT_UNCHANGED, NULL);
         arena_free(scratch);
         return NULL;
@@ -192,7 +191,6 @@ const char *bisect_next(Bisection *bisection, Arena *scratch, const Runnable *ke
         bisection->reference != reference && bisection->reference->kernel.module == kernel->module;
     bisection->previous_arena = is_first || holds_reference ? NULL : scratch;
     bisection->previous = side;
-    bisection->previous_text = text;
     return NULL;
 }
 

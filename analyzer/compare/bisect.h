@@ -36,7 +36,6 @@ typedef struct {
     const Execution *reference; // the first dump that ran to the end
     bool is_adrift;             // since a dump that was not compared, none has been run
     CheckedKernel previous;
-    const char *previous_text;
     Arena *previous_arena; // NULL if it must be kept
 } Bisection;
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from measure import Measurement, least_times, once
 from workloads import LONGER, faults
 
-COMMANDS = "check", "lower", "print", "contract", "bisect"
+COMMANDS = "check", "lower", "print", "contract", "compare"
 REPEATS, MOST_RATIO, MOST_SECONDS = 3, 12, 5
 MEGABYTE, MOST_TIMES_THE_FILE, REFUSAL_SECONDS, ADDRESS_SPACE = 1_000_000, 20, 2, 2 << 30
 
@@ -57,16 +57,12 @@ class Growth:
         return self.judged(f"{time:.1f} / {memory:.1f}", max(time, memory) <= MOST_RATIO)
 
     def commands(self, text: str) -> list[Measurement]:
-        """`bisect` gets the kernel twice, and a size that all contracts allow."""
-        dumps = self.scratch / "dumps"
-        dumps.mkdir(exist_ok=True)
-        (dumps / "0.py").write_text(text)
-        (dumps / "1.py").write_text(text)
+        """`compare` gets the kernel twice, and a size that all contracts allow."""
+        path = self.scratch / "kernel.py"
+        path.write_text(text)
         sizes = ["--set=n=2000"] if "n = T.int32()" in text else []
         return [
-            self.least(
-                name, "--no-db", *([dumps, *sizes] if name == "bisect" else [dumps / "0.py"])
-            )
+            self.least(name, "--no-db", path, *([path, *sizes] if name == "compare" else []))
             for name in COMMANDS
         ]
 

@@ -3,6 +3,7 @@
 enum {
     STEPS = 20000,
     STEPS_PER_STORE = 400,
+    MOST_TRIES = 400000, // in unrolled code, every cell tries every store
     DEEPEST_SEARCH = 1200,
     MOST_OWNERS = 8,
     MOST_OPEN_FOLDS = 3, // of one loop
@@ -48,7 +49,7 @@ static Val lost(Dataflow *flow, FlowQuery sought, const char *reason) {
 
 static bool may_go_on(Dataflow *flow) {
     flow->steps -= flow->steps > 0;
-    return flow->steps && !index_is_exhausted(flow->ix);
+    return flow->steps && flow->tries < MOST_TRIES && !index_is_exhausted(flow->ix);
 }
 
 // How many of the plane's stores come before that number.
@@ -315,6 +316,7 @@ static Val after_store(Dataflow *flow, FlowQuery sought, const FlowLine *store,
     Indices *ix = flow->ix;
     Terms *terms = ix->terms;
     const Inverse *inverse = inverse_of(flow, store, store);
+    flow->tries++;
     Preimage found = inverse_apply(ix, inverse, sought.cell, at, sought.known);
     Term hit = index_decide(ix, sought.known, found.hit);
     Term may = inverse->is_complete ? hit : index_decide(ix, sought.known, found.may);
@@ -636,6 +638,7 @@ static Val after_iterations(const Iterations *run, FlowQuery sought) {
         const Inverse *inverse = inverse_of(flow, sought.plane->stores.items[i], loop);
         if (!map_add(ix->arena, &seen, inverse))
             continue;
+        flow->tries++;
         Preimage found = inverse_apply(ix, inverse, sought.cell, run->at, sought.known);
         Owner owner = {valuation_of(found.at, loop->counter), found.may};
         bool owns = vars_have(inverse->owned, loop->counter);

@@ -23,6 +23,7 @@ typedef struct {
     Map inverses, stored, loops;
     const OpenFold *folds;
     size_t steps, depth; // left to spend
+    size_t tries;        // of a store for a cell, so far
 } Dataflow;
 
 // A cell, and what is known of the variables in it.
