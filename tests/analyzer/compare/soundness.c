@@ -68,6 +68,13 @@ Test(soundness, results_that_the_order_of_blocks_decides_do_not_differ) {
     cr_assert_eq(result.verdict, COMPARE_UNKNOWN);
 }
 
+Test(soundness, a_rewrite_may_not_reject_more_inputs) {
+    const char *copy = EACH("A[i]"), *strict = EACH("A[i]") "\n assert X[0] > 3, 'small'";
+    assert_not_equal(INDEXED, copy, strict);
+    assert_not_equal(INDEXED, copy, EACH("A[i]") "\n if X[0] > 3: assert False, 'large'");
+    assert_assumes(compare(INDEXED, strict, strict), "X[0] > 3");
+}
+
 Test(soundness, a_cast_to_a_small_float_is_more_than_rounding) {
     const char *sum = FOLD("0.0", "B[0] = B[0] + A[i]");
     assert_not_equal(FLOATS, EACH("A[i]"), EACH(THROUGH("float8_e4m3fn", "A[i]")));

@@ -108,11 +108,23 @@ static void trace_block(Scribe *t, IrRef block) {
     trace_statement(t, block->block.body);
 }
 
+// A rewrite that rejects inputs of its own accord is not equal. Its asserted sizes are only listed,
+// since the packed API checks those.
+static void note_demand_on_data(Scribe *t, IrRef condition, Val value) {
+    if (!value->inputs && !t->here.predicate && !(t->here.guard->origins & ORIGIN_INPUT))
+        return;
+    if (t->side == SIDE_BEFORE)
+        t->pair->demands_of_data = true;
+    else if (!t->pair->demands_of_data && t->here.statement->kind == IR_ASSERT)
+        refuse(t, condition, "only the kernel after asserts something of its inputs");
+}
+
 // What the first function demands of its sizes is given. Any other demand is only listed.
 static void trace_demand(Scribe *t, IrRef condition) {
     Terms *terms = t->terms;
     const char *refusal = t->refusal;
-    Term term = val_term(t->vals, condition_of(t, condition), USE_AS_GUARD);
+    Val value = condition_of(t, condition);
+    Term term = val_term(t->vals, value, USE_AS_GUARD);
     if (t->refusal != refusal && !has_effects(t, condition)) {
         t->refusal = refusal;
         term = NULL;
@@ -124,7 +136,9 @@ static void trace_demand(Scribe *t, IrRef condition) {
     if (term && t->side == SIDE_BEFORE && !t->here.predicate && !vars_of(t->ix, term)->count &&
         t->here.guard == terms->one && t->alive == terms->one)
         t->ix->given = term_and(terms, t->ix->given, term);
-    scribe_assume(t, ir_brief(t->arena, condition, LONGEST_QUOTE));
+    note_demand_on_data(t, condition, value);
+    scribe_assume(t, term == terms->zero ? "no assertion fails"
+                                         : ir_brief(t->arena, condition, LONGEST_QUOTE));
 }
 
 static void trace_attr(Scribe *t, IrRef node) {
