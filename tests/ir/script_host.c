@@ -44,7 +44,9 @@ Test(script_host, constants_are_followed_through_statements_and_calls) {
         {"N = [1]\n1 > 2 > N.append(2)\n" STORE("len(N)"), "f:1"},
         {"L = [1]\nN = L + [L.append(2)]\n" STORE("len(N)"), "f:3"},
         {"L = [1, 2]\nN = L[L.reverse() or 0]\n" STORE("N"), "f:2"},
-        {"N = 4\nif False:\n" INNER("N"), "f:4"},
+        {"N = 1 if r'\\x41' != 'A' and '\\d' == '\\\\d' else 2\n" STORE("N"), "f:1"},
+        {"N = [1]\nf'{N!r} {other.name()}'\n" STORE("N[0]"), "f:1"},
+        {"import math\nmath.floor = other.f\n" STORE("math.ceil(1.5)"), "f:2"},
         {"def test():\n pytest.skip()\n N = 5\n" INNER("N"), "f:5"},
     };
     expect_stored(cases, COUNT_OF(cases));
@@ -84,6 +86,23 @@ Test(script_host, what_only_python_can_tell_is_not_guessed) {
         "for N in [[1], [2]]:\n    if other.big: break\n",
         "def loop(n): return loop(n) + loop(n)\nN = loop(1)\n",
         "N = [0]\nwhile True: N = [N[0] + 1]\n",
+        "N = ['\\x41' == 'A']\n",
+        "N = ['\\u0041' == 'A']\n",
+        "N = [f'\\101' == 'A']\n",
+        "N = ['\\N{DIGIT ONE}' in ('1',)]\n",
+        "N = [b'A' == 'A']\n",
+        "import numpy\nN = [isinstance(numpy.prod([2, 3]), int)]\n",
+        "import math\nmath.ceil = math.floor\nN = [math.ceil(1.5)]\n",
+        "import math as m\nn = m\nn.ceil = abs\nfrom math import ceil\nN = [ceil(1.5)]\n",
+        "import math\ndef patch(): math.pi = 4\nother.call(patch)\nN = [int(math.pi)]\n",
+        "import math\nsetattr(math, 'ceil', math.floor)\nN = [math.ceil(1.5)]\n",
+        "import functools\nM = 1\n@functools.cache\ndef m(): return M\nm()\nM = 2\nN = [m()]\n",
+        "N = [1]\nasync def grow(): N[0] = 2\ngrow()\n",
+        "@pytest.mark.asyncio\nasync def pick(): return 0\nN = [bool(pick())]\n",
+        "N = [1, 2]\nf'{N.reverse()!r}'\n",
+        "N = [1, 2]\nf'{other.name} {N.reverse()}'\n",
+        "N = [1, 2]\nother.big and f'{N.reverse()}'\n",
+        "N = [1]\nf'{(N := [2])!r}'\n",
         "from config import N\n",
         "N = N\n",
         "",
@@ -100,6 +119,17 @@ Test(script_host, a_name_that_changes_between_two_runs_is_no_constant) {
         {"N = [1]\nfor _ in other.all:\n" INNER("N[0]") " N[0] = 2\n", "f:?"},
         {"N = [1]\ndef make():\n" INNER("N[0]") "other.call(make)\nN[0] = 2\n", "f:?"},
         {"N = 1\nclass Module:\n N = 2\n" INNER("N"), "f:?"},
+    };
+    expect_stored(cases, COUNT_OF(cases));
+}
+
+Test(script_host, a_kernel_that_python_does_not_reach_is_unknown) {
+    static const char *const cases[][2] = {
+        {"N = 4\nif N >= 8:\n" INNER("N"), "f:?"},
+        {"N = 8\nif N >= 8:\n" INNER("N"), "f:8"},
+        {"N = 4\ndef test():\n if N < 8: return\n" INNER("N"), "f:?"},
+        {"N = 4\ndef test():\n if N < 8: pytest.skip()\n" INNER("N"), "f:?"},
+        {"N = 4\nassert N >= 8\n" STORE("N"), "f:?"},
     };
     expect_stored(cases, COUNT_OF(cases));
 }
@@ -134,6 +164,26 @@ Test(script_host, a_kernel_in_a_function_is_read_for_each_call) {
          "f:6"},
     };
     expect_stored(cases, COUNT_OF(cases));
+}
+
+Test(script_host, a_form_that_an_unknown_condition_may_skip_is_unknown) {
+    static const char *const guards[] = {
+        "ok = other.fits(n)\n if not ok: pytest.skip()\n m = n",
+        "m = 2 * n\n if not other.fits(n): pytest.skip()",
+        "m = n\n k = 2 * n\n if not other.fits(k): return",
+        "m = n\n ok = False\n if other.fits(n): ok = True\n if not ok: return",
+        "m = n\n def need(k):\n  if not other.fits(k): pytest.skip()\n need(n)",
+        "m = n\n try: other.check(n)\n except ValueError: pytest.skip()",
+        "m = n\n other.fits(n) or pytest.skip()",
+    };
+    for (size_t i = 0; i < COUNT_OF(guards); i++) {
+        const char *script = arena_format(
+            test_arena(), TEST("'n'", "[1]") "def test(n):\n %s\n" INNER("m"), guards[i]);
+        cr_expect_str_eq(stored(script), "f:?", "%s", guards[i]);
+    }
+    cr_expect_str_eq(stored(MAKE "for n in 1, 2:\n ok = other.fits(n)\n if ok: make(n)\n"), "f:?");
+    cr_expect_str_eq(stored(MAKE "make(1)\nif other.big: make(2)\n"),
+                     "f[n=1, step=1]:1 f[n=2, step=1]:2");
 }
 
 Test(script_host, the_cases_past_the_limit_stay_unknown) {

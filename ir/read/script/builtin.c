@@ -200,6 +200,11 @@ static ScriptValue unknown_call(ScriptCall *call, ScriptValue callee, PyRef node
         evaluate_arguments(call, node->items);
         hand_over_arguments(call, keeps_arguments(callee));
         script_escape(t, call->object);
+        if (strcmp(callee_name(node->a), "setattr") == 0) {
+            ScriptValue name = script_arg(call, 1, "name");
+            script_replace(t, script_arg(call, 0, "target"),
+                           name.kind == VALUE_STRING ? name.text : NULL);
+        }
     }
     return script_opaque(arena_format(t->scratch, "the call of %s", callee_name(node->a)));
 }

@@ -50,8 +50,7 @@ static ScriptValue total(ScriptCall *call) {
     ScriptValue result = script_int(call->variant == '*');
     ScriptValues items = items_of(call, only_argument(call));
     VEC_EACH (item, items) {
-        if (item->kind == VALUE_FLOAT || item->kind == VALUE_LIST ||
-            (item->kind != VALUE_INT && script_after(call->name, "numpy.")))
+        if (item->kind == VALUE_FLOAT || item->kind == VALUE_LIST)
             return unknown(call);
         result = script_binary(call->t, call->variant == '*' ? "*" : "+", result, *item);
     }
@@ -299,7 +298,6 @@ const Builtin script_python_builtins[] = {
     {"max", extreme, '>'},
     {"sum", total, '+'},
     {"math.prod", total, '*'},
-    {"numpy.prod", total, '*'},
     {"functools.reduce", reduce},
     {"itertools.product", product},
     {"all", quantify, TRUTH_NO},

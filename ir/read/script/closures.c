@@ -27,8 +27,7 @@ static const char *decorator_path(Translator *t, PyRef decorator) {
 
 // These leave a function's arguments and its result as they are.
 static bool is_transparent(const char *path) {
-    return script_after(path, "pytest.mark.") || script_after(path, "tvm.testing.requires_") ||
-           strcmp(path, "functools.cache") == 0 || strcmp(path, "functools.lru_cache") == 0;
+    return script_after(path, "pytest.mark.") || script_after(path, "tvm.testing.requires_");
 }
 
 // False if it is not a macro.
@@ -145,8 +144,8 @@ static ScriptValue run_function(Translator *t, const ScriptClosure *closure, Scr
     ScriptScope *caller = t->scope,
                 *scope = script_python_scope(t, closure->scope, closure->syntax);
     scope->is_case |= is_case;
-    if (!scope->is_case)
-        map_put(t->scratch, &t->host->general_scopes, scope->written, scope);
+    scope->has_told = is_case && host_has_told(t);
+    size_t errors = t->possible_errors;
     t->scope = scope;
     bind_parameters(t, closure->syntax->items, values);
     if (closure->syntax->kind == PY_LAMBDA)
@@ -155,6 +154,8 @@ static ScriptValue run_function(Translator *t, const ScriptClosure *closure, Scr
         host_statements(t, closure->syntax->body);
     t->scope = caller;
     t->branch = scope->branch;
+    if (t->possible_errors != errors)
+        host_screen(t);
     return t->has_raised ? script_opaque("a call that raises an error") : scope->result;
 }
 
@@ -173,8 +174,6 @@ ScriptValue closure_call(ScriptCall *call, ScriptClosure *closure) {
     else
         result = run_function(t, closure, values, true);
     t->calls--;
-    if (closure->syntax->otherwise.count)
-        script_escape(t, result); // a cache gives it to other calls too
     closure->was_called = true;
     map_add(t->host->scratch, &t->host->covered, closure->syntax);
     return result;

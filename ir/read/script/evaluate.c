@@ -81,14 +81,16 @@ static ScriptValue path_attribute(Translator *t, const char *package, const char
         const char *name;
         double value;
     } constants[] = {{"pi", M_PI}, {"e", M_E}, {"inf", INFINITY}};
+    if (strlen(package) > LONGEST_TEXT)
+        return script_opaque("a name of too many parts");
+    ScriptValue path = script_unless_replaced(
+        t, (ScriptValue){VALUE_PATH, arena_format(t->scratch, "%s.%s", package, name)});
     bool is_math = strcmp(package, "math") == 0 || strcmp(package, "numpy") == 0;
-    for (size_t i = 0; is_math && i < COUNT_OF(constants); i++) {
+    for (size_t i = 0; is_math && path.kind == VALUE_PATH && i < COUNT_OF(constants); i++) {
         if (strcmp(name, constants[i].name) == 0)
             return (ScriptValue){VALUE_FLOAT, .real = constants[i].value};
     }
-    if (strlen(package) > LONGEST_TEXT)
-        return script_opaque("a name of too many parts");
-    return (ScriptValue){VALUE_PATH, arena_format(t->scratch, "%s.%s", package, name)};
+    return path;
 }
 
 // A DataType is held as its name.
@@ -274,6 +276,7 @@ static ScriptValue formatted(Translator *t, PyRef node) {
     char *rest = arena_strdup(t->scratch, node->text);
     for (bool is_field = false; rest; is_field = !is_field) {
         const char *part = strsep(&rest, mark);
+        bool is_decoded = !is_field || *part;
         PyRef parsed = is_field && t->host ? py_parse_arguments(t->outline->source, part) : NULL;
         if (parsed && parsed->items.count == 1 && !strpbrk(part, ",\n#")) {
             bool in_quotes = t->in_quotes;
@@ -283,8 +286,10 @@ static ScriptValue formatted(Translator *t, PyRef node) {
         } else if (is_field) {
             part = NULL;
         }
-        if (!part || text.length > LONGEST_TEXT)
-            return script_opaque("an f-string");
+        if (!part || text.length > LONGEST_TEXT) {
+            script_abandon(t, node);
+            return script_opaque(is_decoded ? "an f-string" : "bytes, or an escape in a string");
+        }
         text_add(&text, part);
     }
     return script_string(text_string(&text));
@@ -292,7 +297,7 @@ static ScriptValue formatted(Translator *t, PyRef node) {
 
 static ScriptValue evaluate(Translator *t, PyRef node) {
     switch (node->kind) {
-    case PY_NAME: return script_look_up(t, node->text);
+    case PY_NAME: return script_unless_replaced(t, script_look_up(t, node->text));
     case PY_NUMBER: return number(t, node->text);
     case PY_STRING: return (ScriptValue){VALUE_STRING, node->text};
     case PY_FORMATTED: return formatted(t, node);

@@ -70,7 +70,13 @@ static void assign(Translator *t, PyRef target, ScriptValue value) {
     }
 }
 
+static bool is_dotted_name(PyRef node) {
+    return node->kind == PY_NAME || (node->kind == PY_ATTRIBUTE && is_dotted_name(node->a));
+}
+
 static void forget(Translator *t, PyRef target) {
+    if (target->kind == PY_ATTRIBUTE && is_dotted_name(target))
+        script_replace(t, script_evaluate(t, target->a), target->text);
     if (target->kind == PY_NAME)
         script_bind_name(t, target->text, script_opaque(""));
     else if (target->kind == PY_STARRED)
@@ -172,11 +178,35 @@ static void end_uncertain(Translator *t, Uncertainty before, uint64_t inside, bo
         t->branch = before.branch;
 }
 
+bool host_has_told(const Translator *t) {
+    for (const ScriptScope *scope = t->scope; scope; scope = scope->parent) {
+        if (scope->has_told && (scope->is_case || scope->root == t->host->root))
+            return true;
+    }
+    return false;
+}
+
+Screens host_screen(Translator *t) {
+    Screens before = {0};
+    for (ScriptScope *scope = host_has_told(t) ? t->scope : NULL; scope; scope = scope->parent) {
+        VEC_PUSH(t->scratch, before, scope->screened);
+        scope->screened = t->host->moment;
+    }
+    return before;
+}
+
+static void lift_screens(Translator *t, Screens before) {
+    ScriptScope *scope = t->scope;
+    for (size_t i = 0; i < before.count; i++, scope = scope->parent)
+        scope->screened = before.items[i];
+}
+
 // Whether it returned, or left an iteration.
 static bool run_maybe(Translator *t, PyList body) {
     Flow flow = run_block(t, body);
     bool has_jumped = flow != FLOW_ON && !t->has_raised;
     t->possible_exits += flow != FLOW_ON;
+    t->possible_errors += t->has_raised;
     t->has_raised = false;
     return has_jumped;
 }
@@ -196,48 +226,28 @@ static void run_uncertain(Translator *t, PyRef node) {
         if (node->kind != PY_WITH || (*item)->b)
             forget(t, node->kind == PY_WITH ? (*item)->b : *item);
     }
-    bool has_jumped = false;
+    bool has_jumped = false, has_test = node->kind != PY_BLOCK && node->kind != PY_WITH;
+    size_t exits = t->possible_exits;
+    Screens screens = has_test ? host_screen(t) : (Screens){0};
     // The clauses of a try or a match stand in one list, so each statement may be the first.
     for (size_t i = 0; node->kind == PY_BLOCK && i < node->body.count; i++)
         has_jumped |= run_maybe(t, (PyList){&node->body.items[i], 1});
     if (node->kind != PY_BLOCK)
         has_jumped = run_maybe(t, node->body);
     has_jumped |= run_maybe(t, node->otherwise);
+    if (t->possible_exits == exits)
+        lift_screens(t, screens);
+    else if (!has_test)
+        host_screen(t);
     t->epoch = epoch;
     end_uncertain(t, before, inside, has_jumped);
 }
 
-typedef VEC(NameBinding *) ScreenedNames;
-
-static void screen_names(Translator *t, PyRef test, ScreenedNames *screened) {
-    if (!test)
-        return;
-    NameBinding *binding = NULL;
-    for (const ScriptScope *scope = t->scope; test->kind == PY_NAME && scope && !binding;
-         scope = scope->parent)
-        binding = map_get(&scope->names, test->text);
-    if (binding && binding->varies && binding->value.kind <= VALUE_DICT) {
-        binding->screens++;
-        VEC_PUSH(t->scratch, *screened, binding);
-    }
-    screen_names(t, test->a, screened);
-    screen_names(t, test->b, screened);
-    screen_names(t, test->c, screened);
-    VEC_EACH (item, test->items)
-        screen_names(t, *item, screened);
-}
-
-// An unknown test of a call's values may be what keeps a kernel from being built with them.
 static Flow run_if(Translator *t, PyRef node) {
     Truth truth = script_truth(script_evaluate(t, node->a));
     if (truth != TRUTH_UNKNOWN)
         return run_block(t, truth ? node->body : node->otherwise);
-    ScreenedNames screened = {0};
-    size_t exits = t->possible_exits;
-    screen_names(t, node->a, &screened);
     run_uncertain(t, node);
-    VEC_EACH (binding, screened)
-        (*binding)->screens -= t->possible_exits == exits;
     return FLOW_ON;
 }
 
@@ -310,8 +320,6 @@ static void run_class(Translator *t, PyRef node) {
     leave_open(t, node);
     ScriptScope *outer = t->scope;
     t->scope = script_python_scope(t, outer, node);
-    if (!t->scope->is_case)
-        map_put(t->scratch, &t->host->general_scopes, t->scope->written, t->scope);
     run_block(t, node->body);
     VEC_EACH (name, t->scope->written->bound) { // now attributes, which are not followed
         const NameBinding *binding = map_get(&t->scope->names, *name);
@@ -332,9 +340,19 @@ static void run_return(Translator *t, PyRef node) {
     }
 }
 
+// `fits(n) or pytest.skip()` is a branch too.
+static void run_expression(Translator *t, PyRef node) {
+    bool is_unknown = script_evaluate(t, node).kind == VALUE_OPAQUE;
+    if (is_unknown && !t->kernel && (node->kind == PY_BINARY || node->kind == PY_CHOICE)) {
+        t->possible_exits++;
+        t->possible_errors++;
+        host_screen(t);
+    }
+}
+
 static Flow run_statement(Translator *t, PyRef node) {
     switch (node->kind) {
-    case PY_EXPRESSION: script_evaluate(t, node->a); break;
+    case PY_EXPRESSION: run_expression(t, node->a); break;
     case PY_ASSIGN: {
         ScriptValue value = node->b ? script_evaluate(t, node->b) : (ScriptValue){VALUE_NONE};
         for (size_t i = 0; node->b && i < node->items.count; i++)
@@ -363,7 +381,13 @@ static Flow run_statement(Translator *t, PyRef node) {
     return FLOW_ON;
 }
 
-// A test that is skipped still has its kernels read, so a run with opaque arguments goes on.
+// A test that is skipped whatever its values are still has its kernels read.
+static bool is_plain_skip(const Translator *t, PyList body, PyRef node) {
+    return !t->scope->is_case && body.items == t->scope->written->node->body.items &&
+           node->kind == PY_EXPRESSION && node->a->kind == PY_CALL &&
+           node->a->a->kind == PY_ATTRIBUTE;
+}
+
 static Flow run_block(Translator *t, PyList body) {
     Flow flow = FLOW_ON;
     t->depth++;
@@ -372,7 +396,7 @@ static Flow run_block(Translator *t, PyList body) {
         flow = run_statement(t, body.items[i]);
         if (t->has_raised)
             leave_open(t, body.items[i]);
-        t->has_raised &= t->scope->is_case || t->branch != t->scope->branch;
+        t->has_raised = t->has_raised && !is_plain_skip(t, body, body.items[i]);
         flow = t->has_raised ? FLOW_OUT : flow;
     }
     t->depth--;
@@ -428,28 +452,14 @@ static void run_roots(ScriptHost *host) {
     host->roots.count = 0;
 }
 
-// In a branch that is never taken, with what is certain of the names around it.
-static ScriptScope *scope_of_unreached(Translator *t, const PyScope *written) {
-    ScriptScope *scope = map_get(&t->host->general_scopes, written);
-    return scope ? scope
-                 : script_python_scope(t, scope_of_unreached(t, written->parent), written->node);
-}
-
 void host_run_file(ScriptHost *host, PyRef file) {
     Translator t = begin_run(host, ARENA_NEW(host->scratch, ScriptRoot));
     t.scope = script_python_scope(&t, NULL, file);
-    map_put(host->scratch, &host->general_scopes, t.scope->written, t.scope);
     run_block(&t, file->body);
     run_roots(host);
     size_t tests = has_open_kernel(host) ? host->tests.count : 0;
     for (size_t i = 0; i < tests; i++) {
         run_cases(host, host->tests.items[i]);
         run_roots(host);
-    }
-    t = begin_run(host, ARENA_NEW(host->scratch, ScriptRoot));
-    for (size_t i = 0; i < host->outline->kernels.count; i++) {
-        const ScriptKernel *kernel = &host->outline->kernels.items[i];
-        if (!host->readings[i].tries)
-            reading_attempt(host, kernel, scope_of_unreached(&t, kernel->scope));
     }
 }

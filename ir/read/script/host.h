@@ -42,7 +42,6 @@ struct ScriptHost {
 
     const ScriptRoot *root;               // that is running
     VEC(const ScriptRoot *) roots, tests; // that are still to run; the latter have cases
-    Map general_scopes;                   // by what is written
     Map covered, escaped; // by definition: that the file calls it, and its latest escape
     Map thread_tags;      // by variable
     uint64_t moment;
@@ -59,6 +58,12 @@ void host_statements(Translator *t, PyList body);
 void host_spend(Translator *t, size_t steps);
 // Then no more calls and iterations are followed.
 bool host_is_spent(const Translator *t);
+// Once a value of a call or an iteration has been read, any unknown condition may depend on it, and
+// be what keeps a kernel from being built with it. Behind the condition, all such values are
+// opaque.
+typedef VEC(uint64_t) Screens; // what each scope had before, from the innermost
+bool host_has_told(const Translator *t);
+Screens host_screen(Translator *t);
 
 // closures.c
 ScriptValue closure_make(Translator *t, PyRef syntax, ClosureKind kind);

@@ -133,6 +133,24 @@ ScriptValue script_unsettled(Translator *t, const ScriptScope *scope, const char
     return origin && origin->path ? (ScriptValue){VALUE_PATH, origin->path} : python_value(t, name);
 }
 
+void script_replace(Translator *t, ScriptValue module, const char *name) {
+    if (module.kind != VALUE_PATH)
+        return;
+    PySource *source = t->outline->source;
+    const char *path = name ? arena_format(t->scratch, "%s.%s", module.text, name) : module.text;
+    t->host->must_repeat |=
+        map_add(source->scratch, &source->replaced, py_intern(source, path, strlen(path)));
+}
+
+ScriptValue script_unless_replaced(Translator *t, ScriptValue value) {
+    if (value.kind != VALUE_PATH || !t->host || !t->outline->source->replaced.count)
+        return value;
+    PySource *source = t->outline->source;
+    return map_get(&source->replaced, py_intern(source, value.text, strlen(value.text)))
+               ? script_opaque(arena_format(t->scratch, "%s, which this file changes", value.text))
+               : value;
+}
+
 static ScriptValue unbound(Translator *t, const char *name) {
     const char *path = t->host ? outline_implied_path(t->outline, name) : NULL;
     if (path)
@@ -172,21 +190,26 @@ static void note_varying(Translator *t, const NameBinding *binding) {
     VEC_PUSH(t->scratch, t->varying, text);
 }
 
+static bool is_data(ScriptValue value) {
+    return value.kind <= VALUE_NODE || value.kind == VALUE_LAYOUT;
+}
+
 // `moment` is that of the macro whose body asks, which took the values of its definition; or 0.
-static ScriptValue value_in(Translator *t, const ScriptScope *scope, const char *name,
-                            uint64_t moment) {
+static ScriptValue value_in(Translator *t, ScriptScope *scope, const char *name, uint64_t moment) {
     const NameBinding *binding = map_get(&scope->names, name);
     const ImportOrigin *origin = scope->written ? map_get(&scope->written->origins, name) : NULL;
     while (moment && binding && binding->moment > moment)
         binding = binding->shadowed;
     // Another run may start at any time, so it knows only what is bound once.
     bool is_other_run = scope->root && scope->root != t->host->root && !moment;
-    if (!binding || binding->screens ||
+    bool varies = binding && binding->varies && is_data(binding->value);
+    if (!binding || (varies && binding->moment <= scope->screened) ||
         (is_other_run && (binding->shadowed || (origin && origin->earlier)))) {
         if (binding && script_in_python(t))
             script_escape_name(t, name);
         return script_unsettled(t, scope, name);
     }
+    scope->has_told |= varies;
     if (t->kernel && binding->varies)
         note_varying(t, binding);
     return binding->value;
@@ -236,7 +259,7 @@ static bool is_ambiguous(const Translator *t, const ScriptScope *scope, const ch
 ScriptValue script_look_up(Translator *t, const char *name) {
     bool is_in_signature = !script_in_python(t) && t->in_signature;
     const ScriptClosure *macro = NULL; // the last one on the way
-    for (const ScriptScope *scope = t->scope; scope; scope = scope->parent) {
+    for (ScriptScope *scope = t->scope; scope; scope = scope->parent) {
         if (scope->is_script) {
             const NameBinding *binding = binding_within(scope, name, macro);
             if (binding)

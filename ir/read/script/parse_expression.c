@@ -157,6 +157,44 @@ static PyRef braces(Parser *parser, IrSpan start) {
                    .text = "a set or a computed dictionary", .items = items);
 }
 
+static bool is_the_name(PyRef node, const char *name) {
+    return node && node->kind == PY_NAME && strcmp(node->text, name) == 0;
+}
+
+static bool is_dynamic_function(PyRef node) {
+    return is_the_name(node, "globals") || is_the_name(node, "exec") || is_the_name(node, "eval");
+}
+
+// A field is parsed only when it is evaluated, so each of its words counts as a name.
+static void add_words(Parser *parser, IrSpan start, const char *field, PyList *names) {
+    PySource *source = parser->lexer.source;
+    bool assigns = strstr(field, ":=");
+    for (size_t length = 0; *field; field += length ? length : 1) {
+        for (length = 0; py_is_name_part(field[length]);)
+            length++;
+        if (!length)
+            continue;
+        PyRef name =
+            PY_NODE(parser, start, .kind = PY_NAME, .text = py_intern(source, field, length));
+        py_push(parser, names, name);
+        source->is_dynamic |= is_dynamic_function(name);
+        if (assigns)
+            py_push(parser, &source->walrus_targets, name);
+    }
+}
+
+// Neither a call nor an assignment can do without a parenthesis.
+static PyList names_with_effects(Parser *parser, IrSpan start, const char *text) {
+    PyList names = {0};
+    char *rest = arena_strdup(parser->lexer.source->scratch, text);
+    for (bool is_field = false; rest; is_field = !is_field) {
+        const char *part = strsep(&rest, (char[]){PY_FIELD_MARK, '\0'});
+        if (is_field && strchr(part, '('))
+            add_words(parser, start, part, &names);
+    }
+    return names;
+}
+
 static PyRef strings(Parser *parser, IrSpan start) {
     Text text = {.arena = parser->lexer.source->scratch};
     bool is_plain = true;
@@ -164,8 +202,10 @@ static PyRef strings(Parser *parser, IrSpan start) {
         is_plain &= parser->token.kind == TOKEN_STRING;
         text_add(&text, py_advance(parser).text);
     }
-    return PY_NODE(parser, start, .kind = is_plain ? PY_STRING : PY_FORMATTED,
-                   .text = text_string(&text));
+    const char *whole = text_string(&text);
+    PyList names = is_plain ? (PyList){0} : names_with_effects(parser, start, whole);
+    return PY_NODE(parser, start, .kind = is_plain ? PY_STRING : PY_FORMATTED, .text = whole,
+                   .items = names);
 }
 
 static PyRef atom(Parser *parser) {
@@ -217,15 +257,11 @@ static PyRef index_or_slice(Parser *parser) {
     return PY_NODE(parser, start, .kind = PY_SLICE, .a = begin, .b = end, .c = step);
 }
 
-static bool is_the_name(PyRef node, const char *name) {
-    return node && node->kind == PY_NAME && strcmp(node->text, name) == 0;
-}
-
 // Such as exec(text), locals().update(values) or sys.modules[__name__].
 static bool reaches_any_name(PyRef use) {
     PyRef of = use->a;
     if (use->kind == PY_CALL)
-        return is_the_name(of, "globals") || is_the_name(of, "exec") || is_the_name(of, "eval");
+        return is_dynamic_function(of);
     return is_the_name(use->b, "__name__") ||
            (of->kind == PY_CALL && !of->items.count &&
             (is_the_name(of->a, "locals") || is_the_name(of->a, "vars")));

@@ -247,14 +247,14 @@ static PyRef type_parameters(Parser *parser) {
     return PY_NODE(parser, start, .kind = PY_TUPLE, .items = parameters);
 }
 
-static PyRef definition(Parser *parser) {
+static PyRef definition(Parser *parser, bool is_async) {
     PyNode header = {.kind = PY_CLASS};
     while (py_accept(parser, "@")) {
         py_push(parser, &header.otherwise, py_expression(parser));
         end_line(parser);
     }
     IrSpan start = parser->token.span;
-    py_accept(parser, "async");
+    is_async |= py_accept(parser, "async");
     if (!py_accept(parser, "class")) {
         py_expect(parser, "def");
         header.kind = PY_DEF;
@@ -269,7 +269,7 @@ static PyRef definition(Parser *parser) {
     header.a = py_accept(parser, "->") ? py_expression(parser) : NULL;
     size_t yields = parser->yields;
     PyNode *node = with_suite(parser, start, &header);
-    node->yields = parser->yields != yields;
+    node->yields = is_async || parser->yields != yields;
     parser->yields = yields;
     return node;
 }
@@ -277,9 +277,9 @@ static PyRef definition(Parser *parser) {
 // NULL if the statement is not a compound one.
 static PyRef compound_statement(Parser *parser) {
     IrSpan start = parser->token.span;
-    py_accept(parser, "async");
+    bool is_async = py_accept(parser, "async");
     if (py_at(parser, "@") || py_at(parser, "def") || py_at(parser, "class"))
-        return definition(parser);
+        return definition(parser, is_async);
     if (py_accept(parser, "if"))
         return branching(parser, start, PY_IF);
     if (py_accept(parser, "while"))

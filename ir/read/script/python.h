@@ -12,7 +12,8 @@ typedef enum {
     PY_NAME,          // text
     PY_NUMBER,        // text
     PY_STRING,        // text
-    PY_FORMATTED,     // text: an f-string, with each field between PY_FIELD_MARKs
+    PY_FORMATTED,     // text: an f-string, with each field between PY_FIELD_MARKs;
+                      // items: the names in those that may have an effect
     PY_KEYWORD,       // text: True, False or None
     PY_TUPLE,         // items; also a list, by its form
     PY_DICT,          // items: keys and values in turn
@@ -58,6 +59,7 @@ typedef enum {
     PY_FORM_KEYWORDS, // **kwargs
 } PyForm;
 
+// An empty field stands for what is not decoded: bytes, or an escape such as \x41.
 enum { PY_FIELD_MARK = '\1' };
 
 // The span of a compound statement is that of its header. Names are interned, so they can be
@@ -70,7 +72,7 @@ typedef struct PyNode {
     PyRef a, b, c;
     PyList items, body, otherwise;
     PyForm form;
-    bool yields; // a function that is a generator
+    bool yields; // a function that is a generator or a coroutine
 } PyNode;
 
 typedef struct {
@@ -86,6 +88,7 @@ typedef struct {
     Map names;
     VEC(PyComment) comments;
     PyList walrus_targets;
+    Map replaced;      // interned paths into other modules that the file is found to assign
     bool is_dynamic;   // it uses globals, exec or the like, which can reach any name of the file
     const char *error; // of the last parse that failed, with its line and column
 } PySource;

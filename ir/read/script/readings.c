@@ -175,6 +175,12 @@ static void keep(ScriptHost *host, KernelAttempts *kept, const KernelAttempt *ma
 // The kernel's own name is that of its only function, or else of what stays unknown.
 static void conclude(ScriptHost *host, const ScriptKernel *kernel, IrVec *functions) {
     const KernelReading *reading = reading_of(host, kernel);
+    if (!reading->attempts.count) {
+        VEC_PUSH(host->arena, *functions,
+                 unknown_function(host->arena, kernel, kernel->def->span,
+                                  "a definition that Python does not reach", advice));
+        return;
+    }
     bool is_settled = reading_is_settled(reading);
     KernelAttempts kept = {0};
     const KernelAttempt *failure = NULL;

@@ -42,7 +42,7 @@ static bool is_line_end(char c) {
     return c == '\n' || c == '\r';
 }
 
-static bool is_name_part(char c) {
+bool py_is_name_part(char c) {
     return isalnum((unsigned char)c) || c == '_' || (unsigned char)c >= 0x80;
 }
 
@@ -97,7 +97,8 @@ static void skip_space(Lexer *lexer) {
         lexer->indent = lexer->at == lexer->end ? 0 : width;
 }
 
-static void read_escape(Lexer *lexer, bool raw, Text *text) {
+// False if it is not decoded.
+static bool read_escape(Lexer *lexer, bool raw, Text *text) {
     static const char letters[] = "\\'\"ntr", meanings[] = "\\'\"\n\t\r";
     char c = take(lexer);
     const char *letter = c ? strchr(letters, c) : NULL;
@@ -105,6 +106,7 @@ static void read_escape(Lexer *lexer, bool raw, Text *text) {
         text_add_bytes(text, (char[]){'\\', c}, 2);
     else if (letter)
         text_add_bytes(text, &meanings[letter - letters], 1);
+    return raw || !strchr("01234567xuUNabfv", c);
 }
 
 static Token read_word(Lexer *lexer, unsigned depth);
@@ -116,7 +118,7 @@ static void skip_field(Lexer *lexer, unsigned depth) {
     bool in_format = false;
     for (int open = 0; lexer->at < lexer->end;) {
         char c = *lexer->at;
-        if (!in_format && (c == '"' || c == '\'' || is_name_part(c))) {
+        if (!in_format && (c == '"' || c == '\'' || py_is_name_part(c))) {
             read_word(lexer, depth + 1);
             continue;
         }
@@ -140,6 +142,7 @@ static void add_field(Lexer *lexer, unsigned depth, Text *text) {
 
 static Token read_string(Lexer *lexer, const char *prefix, unsigned depth) {
     bool raw = strpbrk(prefix, "rR"), formatted = strpbrk(prefix, "fFtT");
+    bool is_decoded = !strpbrk(prefix, "bBtT");
     IrSpan start = here(lexer);
     const char *quote = lexer->at;
     size_t quotes = quote[1] == *quote && quote[2] == *quote ? 3 : 1;
@@ -150,7 +153,7 @@ static Token read_string(Lexer *lexer, const char *prefix, unsigned depth) {
             py_fail(lexer, start, "this string is never closed");
         char c = take(lexer);
         if (c == '\\' && lexer->at < lexer->end && !(formatted && *lexer->at == '{'))
-            read_escape(lexer, raw, &text);
+            is_decoded &= read_escape(lexer, raw, &text);
         else if (formatted && (c == '{' || c == '}') && *lexer->at == c)
             text_add_bytes(&text, (char[]){take(lexer)}, 1);
         else if (formatted && c == '{')
@@ -159,7 +162,9 @@ static Token read_string(Lexer *lexer, const char *prefix, unsigned depth) {
             text_add_bytes(&text, &c, 1);
     }
     skip(lexer, quotes);
-    return (Token){formatted ? TOKEN_FORMATTED : TOKEN_STRING, text_string(&text)};
+    if (!is_decoded)
+        text_format(&text, "%c%c", PY_FIELD_MARK, PY_FIELD_MARK);
+    return (Token){formatted || !is_decoded ? TOKEN_FORMATTED : TOKEN_STRING, text_string(&text)};
 }
 
 static bool is_reserved(const char *name) {
@@ -184,7 +189,7 @@ static const char *take_text(Lexer *lexer, size_t length) {
 // A name, a reserved word, or a string with its prefix.
 static Token read_word(Lexer *lexer, unsigned depth) {
     size_t length = 0;
-    while (is_name_part(lexer->at[length]))
+    while (py_is_name_part(lexer->at[length]))
         length++;
     const char *name = take_text(lexer, length);
     bool is_prefix = length <= 2 && strspn(name, "rRbBuUfFtT") == length;
@@ -287,7 +292,7 @@ static Token read_token(Lexer *lexer) {
     lexer->line_has_tokens = true;
     if (isdigit((unsigned char)c) || (c == '.' && isdigit((unsigned char)lexer->at[1])))
         return read_number(lexer);
-    return is_name_part(c) || c == '"' || c == '\'' ? read_word(lexer, 0) : read_symbol(lexer);
+    return py_is_name_part(c) || c == '"' || c == '\'' ? read_word(lexer, 0) : read_symbol(lexer);
 }
 
 Token py_next_token(Lexer *lexer) {

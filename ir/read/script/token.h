@@ -14,7 +14,7 @@ typedef enum {
     TOKEN_SYMBOL, // punctuation and reserved words
     TOKEN_NUMBER,
     TOKEN_STRING,
-    TOKEN_FORMATTED, // an f-string
+    TOKEN_FORMATTED, // an f-string, or a string that is not decoded
 } TokenKind;
 
 typedef struct {
@@ -38,6 +38,7 @@ typedef struct {
 } Lexer;
 
 Token py_next_token(Lexer *lexer);
+bool py_is_name_part(char c);
 
 // Looks ahead from a place outside all brackets.
 bool py_line_ends_with_colon(Lexer *lexer);

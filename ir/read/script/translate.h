@@ -99,10 +99,9 @@ typedef struct NameBinding {
     const char *name;
     ScriptValue value;
     const struct NameBinding *shadowed;
-    uint64_t moment;  // counts the bindings that Python has made
-    unsigned depth;   // in TVMScript: the loops, branches and withs around it
-    bool varies;      // with the arguments of a call, or from one iteration to the next
-    unsigned screens; // unknown conditions on it, which may keep this value from the code here
+    uint64_t moment; // counts the bindings that Python has made
+    unsigned depth;  // in TVMScript: the loops, branches and withs around it
+    bool varies;     // with the arguments of a call, or from one iteration to the next
 } NameBinding;
 
 // The names of one run of a body: of the file, a class, a function, a kernel or a macro.
@@ -122,6 +121,8 @@ struct ScriptScope {
     bool specializes;              // it has the constants of a kernel under T.jit
     Map pinned;                    // names that may or may not have been assigned
     uint64_t branch;               // at its start
+    bool has_told;     // a value that varies has been read, so an unknown one may depend on it
+    uint64_t screened; // such a condition may keep what varied up to this moment from the code here
     ScriptValue result;
 };
 
@@ -142,8 +143,9 @@ typedef struct {
     uint64_t epoch, branch;
     unsigned loops;
     bool has_raised;
-    size_t possible_exits; // by a jump or an error, under a condition that is not known
-    bool is_repeat;        // the kernel has been read before
+    size_t possible_exits;  // by a jump or an error, under a condition that is not known
+    size_t possible_errors; // those of the second kind, which end the callers too
+    bool is_repeat;         // the kernel has been read before
 
     Strings varying;   // "n=4" for each value that the kernel took from a call or a loop around it
     bool lost;         // it does without a detail that Python would have told
@@ -248,6 +250,9 @@ void script_unbind(Translator *t, size_t count); // all but the first `count`
 ScriptValue script_look_up(Translator *t, const char *name);
 const NameBinding *script_binding(const Translator *t, const char *name); // in TVMScript, or NULL
 ScriptScope *script_python_scope(Translator *t, ScriptScope *parent, PyRef node);
+// The file assigns to `name` of a module, or with NULL to any of its names, at some time.
+void script_replace(Translator *t, ScriptValue module, const char *name);
+ScriptValue script_unless_replaced(Translator *t, ScriptValue value);
 ScriptValue script_unsettled(Translator *t, const ScriptScope *scope, const char *name);
 
 // evaluate.c
