@@ -1,4 +1,4 @@
-// For the commands that take few functions: notes on the options that don't apply to it.
+// For the commands that take few functions: notes on the options that don't apply to them.
 #pragma once
 
 #include "analyzer/report/verdicts.h"

@@ -66,23 +66,6 @@ static CommandLine parse(Arena *arena, Strings arguments, LowerCommand *request)
     return options_parse(arena, &usage, arguments);
 }
 
-// The function and all that it calls.
-static IrRef reachable_from(Arena *arena, IrRef module, IrRef function) {
-    IrVec kept = {0};
-    Map seen = {0};
-    map_add(arena, &seen, function);
-    VEC_PUSH(arena, kept, function);
-    for (size_t i = 0; i < kept.count; i++) {
-        IrList calls = ir_collect(arena, kept.items[i], IR_CALL);
-        IR_EACH (call, calls) {
-            IrRef callee = ir_callee(module, call, &(IrList){0});
-            if (callee && map_add(arena, &seen, callee))
-                VEC_PUSH(arena, kept, callee);
-        }
-    }
-    return IR_MAKE(arena, .kind = IR_MODULE, .module = {ir_list_of(kept)});
-}
-
 // Prints the module's errors, and then `verdict` if there were any.
 static ExitStatus lint(Arena *arena, const LowerCommand *request, IrRef module,
                        const char *verdict) {
@@ -157,7 +140,9 @@ ExitStatus command_lower(Arena *arena, Strings arguments) {
     IrRef module = load_module(arena, request.path, request.params);
     if (module && request.function) {
         IrRef function = choose_function(arena, request.path, module, request.function);
-        module = function ? reachable_from(arena, module, function) : NULL;
+        module = function ? IR_MAKE(arena, .kind = IR_MODULE,
+                                    .module = {ir_functions_reached(arena, module, function)})
+                          : NULL;
     }
     if (!module)
         return EXIT_TROUBLE;

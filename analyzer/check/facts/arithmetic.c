@@ -1,5 +1,6 @@
 // Operators and casts on machine values.
 #include "analyzer/check/facts/walk.h"
+#include "analyzer/prove/comparisons.h"
 #include "ir/gpu_scalar.h"
 #include "ir/intrinsics/intrinsics.h"
 #include "ir/walk.h"
@@ -218,17 +219,6 @@ static Term shift_value(Walk *w, IrRef expr, bool left, Term a, Term count) {
         symbol_apply(w->terms, symbol, NULL, ORIGIN_OPAQUE, operands, COUNT_OF(operands)));
 }
 
-static Term comparison_value(Terms *terms, IrOp op, Term a, Term b) {
-    switch (op) {
-    case IR_OP_EQ: return term_eq(terms, a, b);
-    case IR_OP_NE: return term_ne(terms, a, b);
-    case IR_OP_LT: return term_lt(terms, a, b);
-    case IR_OP_LE: return term_le(terms, a, b);
-    case IR_OP_GT: return term_lt(terms, b, a);
-    default: return term_le(terms, b, a);
-    }
-}
-
 static Term complement(Walk *w, IrRef expr, Term a) {
     IrType type = expr->type;
     if (type.code != IR_INT && type.bits < NARROWEST_UNDEFINED)
@@ -326,7 +316,7 @@ Term operation_value(Walk *w, IrRef expr, IrOp op, const IrRef *operands, size_t
         return unknown_value(w, expr->type);
     Term value = NULL;
     if (is_integral(type) && ir_op_info(op)->op_class == IR_CLASS_COMPARISON)
-        value = comparison_value(w->terms, op, args[0], args[1]);
+        value = term_compare(w->terms, op, args[0], args[1]);
     else if (is_integral(type) && op >= IR_OP_DIV && op <= IR_OP_FLOORMOD)
         value = division_value(w, expr, op, args[0],
                                checked_divisor(w, expr, operands[count - 1], args[0], args[1]));

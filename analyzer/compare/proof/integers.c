@@ -1,5 +1,6 @@
 // Machine integers as terms. They wrap around, except where an overflow would be a fault.
 #include "analyzer/compare/proof/value.h"
+#include "analyzer/prove/comparisons.h"
 
 enum { DEEPEST_TERM = 48 };
 
@@ -44,15 +45,9 @@ static Term fitted(Vals *vals, Term exact, IrType type, IntegerUse use) {
 
 static Term compared(Terms *terms, IrOp op, Term a, Term b) {
     switch (op) {
-    case IR_OP_EQ: return term_eq(terms, a, b);
-    case IR_OP_NE: return term_ne(terms, a, b);
-    case IR_OP_LT: return term_lt(terms, a, b);
-    case IR_OP_LE: return term_le(terms, a, b);
-    case IR_OP_GT: return term_lt(terms, b, a);
-    case IR_OP_GE: return term_le(terms, b, a);
     case IR_OP_AND: return term_and(terms, term_truth(terms, a), term_truth(terms, b));
     case IR_OP_OR: return term_or(terms, term_truth(terms, a), term_truth(terms, b));
-    default: return NULL;
+    default: return term_compare(terms, op, a, b);
     }
 }
 

@@ -1,5 +1,6 @@
 // Reductions: the Reduce expression, and the all-reduce across threads.
 #include "analyzer/exec/compile/compiler.h"
+#include "ir/allreduce.h"
 #include "ir/make.h"
 
 static bool reduces(IrRef reducer, size_t count) {
@@ -141,15 +142,6 @@ static const Lanes *reduce_across(Compiler *c, const Lanes *totals, size_t count
     return fetch(c, totals, count, instr, &found);
 }
 
-// Up to TVM v0.8 a destination is a pointer.
-static IrRef as_element(Compiler *c, IrRef destination, IrType type) {
-    if (destination->kind != IR_VAR)
-        return destination;
-    IrRef buffer = IR_MAKE(c->arena, .kind = IR_BUFFER, .type = type,
-                           .buffer = {.name = ir_name(destination), .data = destination});
-    return ir_load(c->arena, buffer, (IrList){0});
-}
-
 Lanes compile_allreduce(Compiler *c, IrRef call) {
     IrList args = call->call.args;
     int64_t stated = 0;
@@ -173,7 +165,7 @@ Lanes compile_allreduce(Compiler *c, IrRef call) {
         reduce_across(c, totals, count, (Instr){OP_PARTNER, (uint8_t)kind, .reduced = reduced});
     for (size_t i = 0; i < count; i++) {
         IrType type = sources.items[i]->type;
-        IrRef destination = as_element(c, args.items[count + 2 + i], type);
+        IrRef destination = ir_allreduce_destination(c->arena, args.items[count + 2 + i], type);
         if (destination->kind != IR_LOAD)
             return emit_unsupported(c, "an all-reduce has a destination that is not an element");
         compile_store(c, destination, type, results[i]);

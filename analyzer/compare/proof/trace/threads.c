@@ -1,5 +1,6 @@
 // Launches, and what the threads of a block do together.
 #include "analyzer/compare/proof/trace/scribe.h"
+#include "ir/allreduce.h"
 #include "ir/intrinsics/intrinsics.h"
 #include "ir/make.h"
 #include "ir/target.h"
@@ -243,15 +244,6 @@ Val trace_warp_call(Scribe *t, IrRef call, Term lane) {
 
 // ---- tvm_thread_allreduce(n, n values, condition, n destinations, threads...)
 
-// Up to TVM v0.8 a destination is a pointer.
-static IrRef as_element(Scribe *t, IrRef destination, IrType type) {
-    if (destination->kind != IR_VAR)
-        return destination;
-    IrRef buffer = IR_MAKE(t->arena, .kind = IR_BUFFER, .type = type,
-                           .buffer = {.name = ir_name(destination), .data = destination});
-    return ir_load(t->arena, buffer, (IrList){0});
-}
-
 void trace_allreduce(Scribe *t, IrRef call) {
     Terms *terms = t->terms;
     IrList args = call->call.args;
@@ -283,7 +275,8 @@ void trace_allreduce(Scribe *t, IrRef call) {
     trace_reducer(t, reducer, totals, values, term_eq(terms, thread_number(t, ~axes), terms->zero));
     return_to(t, &outer);
     for (size_t i = 0; i < count; i++) {
-        IrRef destination = as_element(t, args.items[count + 2 + i], args.items[1 + i]->type);
+        IrRef destination =
+            ir_allreduce_destination(t->arena, args.items[count + 2 + i], args.items[1 + i]->type);
         if (destination->kind == IR_LOAD)
             trace_store(t, destination, temporary_value(t, totals[i]), totals[i].lane);
         else
