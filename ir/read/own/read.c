@@ -12,6 +12,7 @@
 
 // A node takes a hundred times the memory of the two bytes that can state one.
 enum { LEAST_NODES = 250000, BYTES_PER_NODE = 16, MOST_NODES = 6000000 };
+enum { SHARED_INTEGERS = 1000 }; // so that any number of short ones fit the limit
 
 typedef struct {
     const char *key;
@@ -33,6 +34,7 @@ typedef struct {
     VEC(Def) defs;    // sorted by key
     const char *file; // of the latest span
     size_t nodes_left;
+    IrRef integers[SHARED_INTEGERS];
     uint32_t depth;
     int32_t version;
 } Reader;
@@ -169,7 +171,7 @@ static IrList list_in(Reader *reader, const JsonValue *json, IrKinds accepted,
         fail(reader, place, "expected an array");
     size_t in_place = 0, count = 0;
     JSON_EACH (item, json)
-        in_place += !json_is(item, JSON_STRING);
+        in_place += json_is(item, JSON_ARRAY) || json_is(item, JSON_OBJECT);
     expect_room(reader, in_place, place);
     IrRef *items = ARENA_ARRAY(reader->arena, IrRef, json_length(json));
     JSON_EACH (item, json) {
@@ -311,12 +313,17 @@ static IrRef read_in_place(Reader *reader, const JsonValue *json, IrKinds accept
                            const JsonPlace *place) {
     Arena *arena = reader->arena;
     IrType type;
+    int64_t value = 0;
+    bool is_int32 = json_as_int(NULL, number_in(json), &value) && value == (int32_t)value;
+    if (is_int32 && value >= 0 && value < SHARED_INTEGERS) {
+        IrRef *shared = &reader->integers[value];
+        return *shared ? *shared : (*shared = ir_int(arena, IR_INT32, value));
+    }
     expect_room(reader, 1, place);
     reader->nodes_left--;
     if (json_is(json, JSON_BOOL))
         return ir_int(arena, IR_BOOL_TYPE, json_number(json) != 0);
-    int64_t value = 0;
-    if (json_as_int(NULL, number_in(json), &value) && value == (int32_t)value)
+    if (is_int32)
         return ir_int(arena, IR_INT32, value);
     if (json_is(json, JSON_NUMBER))
         fail(reader, place, "a bare number is an int32; write others as {\"float32\": 0.5}");

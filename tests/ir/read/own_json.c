@@ -155,13 +155,19 @@ Test(own_json, scalars_are_read_as_json_spells_them) {
     assert_bad_value("{\"int8\": true}", "", "expected an integer");
 }
 
-Test(own_json, nodes_are_limited_by_the_size_of_the_file) {
+static const char *long_shuffle(const char *item) {
     Text items = {.arena = test_arena()};
-    for (int i = 0; i < 300000; i++)
-        text_add(&items, "0,");
-    assert_bad_value(
-        arena_format(test_arena(), "{\"kind\": \"tuple\", \"items\": [%s0]}", items.data), "",
-        "more nodes than the limit");
+    for (int i = 0; i < 400000; i++)
+        text_format(&items, "%s,", item);
+    return arena_format(
+        test_arena(),
+        "{\"kind\": \"shuffle\", \"type\": \"int32\", \"vectors\": [0], \"indices\": [%s0]}",
+        items.data);
+}
+
+Test(own_json, nodes_are_limited_by_the_size_of_the_file_but_short_integers_are_free) {
+    assert_bad_value(long_shuffle("1000"), "", "more nodes than the limit");
+    cr_assert_eq(value_read(long_shuffle("999"))->shuffle.indices.count, 400001);
 }
 
 Test(own_json, a_name_comes_before_a_symbol) {
