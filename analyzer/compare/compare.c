@@ -2,18 +2,36 @@
 #include "analyzer/compare/compare.h"
 
 #include "analyzer/compare/proof/proof.h"
+#include "analyzer/compare/reducers.h"
 #include "analyzer/compare/search/search.h"
 #include "analyzer/compare/symbols/symbols.h"
+#include "analyzer/compare/trials.h"
 #include "analyzer/run/pairing.h"
 #include "ir/support/text.h"
+
+// The general proof is quick, so it can afford only a short run. One on symbols has paid for more.
+static const TrialLimits short_trial = {512 << 10, 1 << 18}, long_trial = {2 << 20, 12 << 20};
 
 const char *compare_verdict_name(CompareVerdict verdict) {
     static const char *const names[] = {"equal", "unknown", "differs"};
     return names[verdict];
 }
 
+// Returns whether it did.
+static bool withdraw_if_ruined(Arena *arena, const KernelPair *pair, TrialLimits limits,
+                               EqualityProof *proof) {
+    const char *reason =
+        proof->sameness == SAME_OVER_REALS ? trial_in_floats(arena, pair, limits) : NULL;
+    if (reason) {
+        *proof = (EqualityProof){.solver_operations = proof->solver_operations};
+        VEC_PUSH(arena, proof->partings, (Parting){reason});
+    }
+    return reason;
+}
+
 // True if that settles the comparison.
-static bool take_proof(Arena *arena, Equivalence *result, const EqualityProof *proof) {
+static bool take_proof(Arena *arena, const KernelPair *pair, Equivalence *result,
+                       const EqualityProof *proof) {
     result->solver_operations += proof->solver_operations;
     if (proof->sameness == SAME_UNPROVED) {
         // A reason that names a cell says more than one that names a limit.
@@ -23,6 +41,8 @@ static bool take_proof(Arena *arena, Equivalence *result, const EqualityProof *p
         return false;
     }
     const char *missing = premise_missing(arena, &result->before, &result->after);
+    if (!missing && result->after.warnings.count)
+        missing = trial_of_faults(arena, pair);
     if (missing) {
         result->parting = (Parting){
             arena_format(arena, "they agree if both are free of faults, but %s", missing)};
@@ -48,18 +68,40 @@ static bool take_counterexample(Equivalence *result, const Counterexample *count
 
 static void try_methods(Arena *arena, const KernelPair *pair, Equivalence *result) {
     EqualityProof general = prove_equal(arena, pair);
-    if (take_proof(arena, result, &general) ||
-        take_counterexample(result, search_difference(arena, pair, general.partings)))
+    bool is_ruined = withdraw_if_ruined(arena, pair, short_trial, &general);
+    if (take_proof(arena, pair, result, &general) ||
+        take_counterexample(result, search_difference(arena, pair, general.partings)) || is_ruined)
         return;
     EqualityProof on_symbols = prove_on_symbols(arena, pair);
-    if (!take_proof(arena, result, &on_symbols))
+    withdraw_if_ruined(arena, pair, long_trial, &on_symbols);
+    if (!take_proof(arena, pair, result, &on_symbols))
         take_counterexample(result, search_hints(arena, pair, on_symbols.partings));
+}
+
+static void compare_unless_order_matters(Arena *arena, const KernelPair *pair,
+                                         Equivalence *result) {
+    ReducerKind before = reducers_of(arena, &pair->before),
+                after = reducers_of(arena, &pair->after);
+    if (before == REDUCERS_ORDER_BOUND || after == REDUCERS_ORDER_BOUND) {
+        result->parting.reason = arena_format(
+            arena, "%s reduces across threads, and the order that its back end chooses matters",
+            before == REDUCERS_ORDER_BOUND ? pair->before.path : pair->after.path);
+        return;
+    }
+    try_methods(arena, pair, result);
+    if (result->verdict != COMPARE_EQUAL)
+        return;
+    if (before == REDUCERS_PRESUMED || after == REDUCERS_PRESUMED)
+        VEC_PUSH(arena, result->assumes,
+                 "each reducer across threads is commutative and associative");
+    premises_assume_settings(arena, pair->options.settings, &result->assumes);
 }
 
 Equivalence compare_checked(Arena *arena, const CheckedKernel *before, const CheckedKernel *after,
                             const RunOptions *options) {
     Equivalence result = {.before = *before, .after = *after, .verdict = COMPARE_UNKNOWN};
-    KernelPair pair = {before->kernel, after->kernel, .options = *options};
+    KernelPair pair = {before->kernel, after->kernel, .options = *options,
+                       .may_race = before->may_race || after->may_race};
     pair.partners = pair_parameters(arena, pair.before.function, pair.after.function);
     if (before->errors.count || after->errors.count)
         result.parting.reason = arena_format(arena, "%s has an error, so it has no one result",
@@ -67,9 +109,7 @@ Equivalence compare_checked(Arena *arena, const CheckedKernel *before, const Che
     else if (!pair.partners)
         result.parting.reason = pairing_error(arena, &pair.after, &pair.before);
     else
-        try_methods(arena, &pair, &result);
-    if (result.verdict == COMPARE_EQUAL)
-        premises_assume_settings(arena, options->settings, &result.assumes);
+        compare_unless_order_matters(arena, &pair, &result);
     return result;
 }
 

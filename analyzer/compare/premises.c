@@ -15,7 +15,10 @@ static void take_verdicts(Arena *arena, const Verdicts *verdicts, CheckedKernel 
             VEC_PUSH(arena, side->errors, found);
         else if (finding->rule != RULE_UNWRITTEN_OUTPUT) // such a cell keeps its input
             VEC_PUSH(arena, side->warnings, found);
+        side->may_race |= finding->other.node != NULL;
     }
+    VEC_EACH (unknown, verdicts->unknowns)
+        side->may_race |= rule_is_race(unknown->rule);
     if (verdicts->unknowns.count && !side->unknown)
         side->unknown = verdicts->unknowns.items;
     VEC_EACH (assumption, verdicts->assumes)
@@ -114,6 +117,10 @@ void premises_assume(Arena *arena, const CheckedKernel *before, const CheckedKer
                      Strings *assumes) {
     assume_for(arena, before, assumes);
     assume_for(arena, after, assumes);
+    // Alike warnings may still stand for different sets of inputs.
+    if (after->warnings.count)
+        assume_once(arena, assumes,
+                    "the kernel after has a fault only where the one before has one");
 }
 
 void premises_assume_settings(Arena *arena, NamedValues settings, Strings *assumes) {

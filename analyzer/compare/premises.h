@@ -9,6 +9,7 @@ typedef struct {
     // Of the function, and of those that it calls.
     VEC(ExecFinding) errors, warnings;
     const Unknown *unknown; // the first, or NULL
+    bool may_race;          // one of the warnings or unknowns is a race
     Strings assumes;
 } CheckedKernel;
 

@@ -10,6 +10,7 @@ typedef struct {
     // scalar that has none.
     const size_t *partners;
     RunOptions options; // the contract, the sizes that are fixed, the barriers and the seed
+    bool may_race;      // on some inputs, for all that the checker knows
 } KernelPair;
 
 // From the weakest claim to the strongest.

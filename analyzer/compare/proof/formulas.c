@@ -2,6 +2,8 @@
 // for all that are proved equal.
 #include "analyzer/compare/proof/match.h"
 
+#include <math.h>
+
 enum { MOST_ATOMS = 512 };
 
 typedef struct {
@@ -33,6 +35,39 @@ static Sameness joins(Handover *h, const AtomClass *class, Val value) {
     return match_values(h->m, other, value, h->known);
 }
 
+// Whether an infinity in the kernel's text may come out as the value.
+static bool may_be_infinite(Handover *h, Val value, Map *seen) {
+    if (!ir_type_is_float(value->type) || !map_add(h->m->ix->arena, seen, value))
+        return false;
+    if (value->kind == VAL_FLOAT)
+        return isinf((IrScalar){.u = value->number}.f);
+    Indices *ix = h->m->ix;
+    Val step = value->kind == VAL_LOOP ? value->args[1] : NULL;
+    // A maximum that surely takes in a value loses its start.
+    if (step && step->kind == VAL_APPLY && (step->op == IR_OP_MAX || step->op == IR_OP_MIN) &&
+        value->args[0]->kind == VAL_FLOAT &&
+        ((IrScalar){.u = value->args[0]->number}.f < 0) == (step->op == IR_OP_MAX) &&
+        !step->has_case &&
+        index_is_evident(ix, h->known, term_lt(ix->terms, ix->terms->zero, value->term)))
+        return may_be_infinite(h, step, seen);
+    bool may = false;
+    for (size_t i = 0; i < value->count && !may; i++)
+        may = may_be_infinite(h, value->args[i], seen);
+    return may;
+}
+
+// The algebra takes an atom to be finite, but lets no choice of an infinity cancel.
+static AlgRef new_atom(Handover *h, Val value) {
+    Algebra *algebra = h->m->algebra;
+    AlgRef atom = alg_atom(algebra, value->type, value, 0);
+    if (value->kind != VAL_LOOP || !may_be_infinite(h, value, &(Map){0}))
+        return atom;
+    AlgRef up = alg_constant(algebra, value->type, (IrScalar){.f = INFINITY});
+    AlgRef down = alg_constant(algebra, value->type, (IrScalar){.f = -INFINITY});
+    return alg_select(algebra, alg_atom(algebra, IR_BOOL_TYPE, value, 1), atom,
+                      alg_select(algebra, alg_atom(algebra, IR_BOOL_TYPE, value, 2), up, down));
+}
+
 static AlgRef atom_for(Handover *h, Val value) {
     VEC_EACH (class, h->classes) {
         Sameness sameness = joins(h, class, value);
@@ -45,7 +80,7 @@ static AlgRef atom_for(Handover *h, Val value) {
     if (h->classes.count == MOST_ATOMS ||
         (value->unknown && !match_values(h->m, value, value, h->known)))
         return NULL;
-    AlgRef atom = alg_atom(h->m->algebra, value->type, value, 0);
+    AlgRef atom = new_atom(h, value);
     VEC_PUSH(h->m->ix->arena, h->classes, (AtomClass){value, 1U << h->side, atom});
     return atom;
 }

@@ -54,8 +54,8 @@ typedef struct {
     Term *shapes;           // of the parameters of `before`, as tuples; NULL where there is none
     VEC(NamedTerm) scalars; // and sizes
     Strings assumes;
-    bool demands_of_data; // `before` asserts or assumes something of its inputs
-    const char *refusal;  // why there are no outlines
+    TermVec rejections;  // conditions under which an assertion or assumption of `before` fails
+    const char *refusal; // why there are no outlines
     Site refused[SIDE_COUNT];
 } OutlinePair;
 

@@ -19,7 +19,7 @@ enum {
 
 struct LargeSearch {
     Partings hints;
-    bool hints_alone;
+    bool hints_alone, may_race;
     int64_t budget;
     bool has_run_whole;
 };
@@ -34,8 +34,9 @@ typedef struct {
     int failures;
 } LargeRig;
 
-LargeSearch *large_search(Arena *arena, Partings hints, bool hints_alone) {
-    return arena_copy(arena, &(LargeSearch){hints, hints_alone, LARGE_STEPS}, sizeof(LargeSearch));
+LargeSearch *large_search(Arena *arena, Partings hints, bool hints_alone, bool may_race) {
+    LargeSearch search = {hints, hints_alone, may_race, LARGE_STEPS};
+    return arena_copy(arena, &search, sizeof search);
 }
 
 void large_search_narrow(LargeSearch *search, const Sighting *sighting) {
@@ -46,7 +47,8 @@ void large_search_narrow(LargeSearch *search, const Sighting *sighting) {
     Parting hint = {.parameter = before->function->function.params.items[sighting->cell.parameter]};
     for (size_t i = 0; i < index.rank; i++)
         VEC_PUSH(arena, hint.cell, index.extents[i]);
-    *search = (LargeSearch){.hints_alone = true, .budget = LARGE_STEPS};
+    *search =
+        (LargeSearch){.hints_alone = true, .may_race = search->may_race, .budget = LARGE_STEPS};
     VEC_PUSH(arena, search->hints, hint);
 }
 
@@ -58,7 +60,7 @@ static size_t parameter_of(const Rig *rig, int side, size_t parameter) {
 static bool slice_side(LargeRig *large, Rig *slice, int side) {
     Probe *probe = slice->probe;
     for (size_t *caution = &large->cautions[side];;
-         *caution = *caution < 2 ? *caution + 1 : SLICE_TRUSTS_NO_SCRATCH) {
+         *caution = *caution < 2 ? *caution + 1 : SLICE_TRUSTS_NOTHING) {
         int64_t budget = SLICING_STEPS;
         KernelSlice cut = slice_kernel(slice->arena, large->plans[side],
                                        parameter_of(slice, side, slice->only->parameter),
@@ -72,7 +74,7 @@ static bool slice_side(LargeRig *large, Rig *slice, int side) {
         Arena *scratch = arena_new(slice->arena);
         bool is_clean = rig_run(scratch, slice, side, (ExecRequest){0}, &run);
         arena_free(scratch);
-        if (is_clean || run.result.status != EXEC_FAULT || *caution == SLICE_TRUSTS_NO_SCRATCH)
+        if (is_clean || run.result.status != EXEC_FAULT || *caution == SLICE_TRUSTS_NOTHING)
             return is_clean;
     }
 }
@@ -264,7 +266,8 @@ static bool try_cells(LargeRig *large, unsigned recipes, Sighting *sighting) {
 bool examine_large(Rig *rig, unsigned recipes, Sighting *sighting) {
     Probe *probe = rig->probe;
     LargeSearch *search = probe->context;
-    LargeRig large = {search, rig};
+    size_t caution = search->may_race ? SLICE_TRUSTS_NOTHING : 0;
+    LargeRig large = {search, rig, .cautions = {caution, caution}};
     if (search->budget <= 0)
         return false;
     // A search over sizes comes here many times.

@@ -7,7 +7,7 @@
 typedef struct LargeSearch LargeSearch;
 
 // It has a budget of its own. The hints' cells come first.
-LargeSearch *large_search(Arena *arena, Partings hints, bool hints_alone);
+LargeSearch *large_search(Arena *arena, Partings hints, bool hints_alone, bool may_race);
 
 // For a Probe whose context is a LargeSearch. The sighting's rig is a slice, in `rig`'s arena.
 bool examine_large(Rig *rig, unsigned recipes, Sighting *sighting);

@@ -22,6 +22,28 @@ static void pin_all(PlanWalk *walk) {
         loop->is_pinned = true;
 }
 
+// Inputs that an assertion rejects show no difference, wherever it stands. `holds` is optional.
+static void note_demand(PlanWalk *walk, const PlanStep *step, IrRef holds) {
+    if (plan_may_run(walk->plan, step) &&
+        (!holds || plan_value(walk->plan, planner_gauge(walk, holds)).low <= 0))
+        pin_all(walk);
+}
+
+// Whether what it does depends on how many threads and blocks make the call.
+static bool counts_threads(IrOp op) {
+    return op == IR_OP_THREAD_ALLREDUCE || (op >= IR_OP_WARP_ACTIVEMASK && op <= IR_OP_EXCHANGE) ||
+           op == IR_OP_WARP_LANE || op == IR_OP_THREAD_RANK;
+}
+
+// A binding that is left out shrinks the launch, and so changes such a call outside it.
+static void note_call_of_threads(PlanWalk *walk) {
+    unsigned around = 0;
+    for (const PlanLoop *loop = walk->loop; loop; loop = loop->outer)
+        around |= is_on_hardware(loop) ? 1U << ir_loop_thread(loop->node) : 0;
+    walk->escaped |= around ? ~around : 0;
+    walk->has_failed |= (walk->bound & walk->escaped) != 0;
+}
+
 static void walk_callee(PlanWalk *walk, IrRef callee, IrList arguments) {
     IrRef caller = walk->function;
     IR_EACH (known, walk->plan->functions)
@@ -68,6 +90,10 @@ static void survey_call(StepSurvey *survey, IrRef call) {
     IrOp op = call->call.op;
     IrList arguments;
     IrRef callee = ir_callee(walk->plan->module, call, &arguments);
+    if (op == IR_OP_TRAP || op == IR_OP_ASSUME)
+        note_demand(walk, survey->step, call->call.args.count ? call->call.args.items[0] : NULL);
+    if (counts_threads(op))
+        note_call_of_threads(walk);
     if (!callee && is_harmless(call))
         return;
     survey->step->is_plain_store = false;
@@ -167,7 +193,10 @@ static void note_thread(PlanWalk *walk, PlanLoop *loop) {
         walk->has_failed |=
             !cluster.is_known || cluster.extents[0] * cluster.extents[1] * cluster.extents[2] != 1;
         memset(walk->blocks, 0, sizeof walk->blocks);
+        walk->bound = walk->escaped = 0;
     }
+    walk->bound |= is_on_hardware(loop) ? 1U << thread : 0;
+    walk->has_failed |= (walk->bound & walk->escaped) != 0;
     loop->is_pinned |= thread > IR_BLOCK_Z && thread != IR_NO_THREAD;
     if (thread <= IR_BLOCK_Z && walk->blocks[thread])
         loop->is_pinned = walk->blocks[thread]->is_pinned = true;
@@ -239,6 +268,10 @@ static void walk_compound(PlanWalk *walk, PlanStep *step, IrRef node) {
     } else if (node->kind == IR_BLOCK) {
         walk_block(walk, step, node);
     } else {
+        if (node->kind == IR_ATTR && ir_attribute_meaning(node) == IR_ATTRIBUTE_ASSUMPTION) {
+            survey(walk, step, node->attr.node);
+            note_demand(walk, step, node->attr.node);
+        }
         survey(walk, step, node->kind == IR_WHILE ? node->repeat.condition : node->attr.value);
         walk_statement(walk, node->kind == IR_WHILE ? node->repeat.body : node->attr.body);
     }
@@ -261,6 +294,7 @@ static void walk_simple(PlanWalk *walk, PlanStep *step, IrRef node) {
     case IR_BIND: planner_bind(walk, node->let.var, node->let.value); break;
     case IR_ALLOC: planner_allocate(walk, node); break;
     case IR_MATCH: planner_match(walk, node); break;
+    case IR_ASSERT: note_demand(walk, step, node->assertion.condition); break;
     case IR_BREAK:
     case IR_RETURN: walk_leap(walk, node); break;
     case IR_STORE:

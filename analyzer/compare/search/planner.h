@@ -19,6 +19,9 @@ typedef struct {
     const PlanStep *header;
     const PlanGuard *guard;
     PlanLoop *blocks[IR_BLOCK_Z + 1]; // of the kernel that the walk is in
+    // Likewise, with a bit for each hardware index: those that it binds, and those that some step
+    // which counts its threads stands outside of.
+    unsigned bound, escaped;
     IrRef function;
     bool has_failed;
 } PlanWalk;

@@ -141,7 +141,7 @@ static const Counterexample *polish(Arena *arena, Probe *probe, Sighting *sighti
 static const Counterexample *search(Arena *parent, const KernelPair *pair, Partings hints,
                                     bool hints_alone) {
     Arena *arena = arena_new(parent);
-    LargeSearch *large = large_search(arena, hints, hints_alone);
+    LargeSearch *large = large_search(arena, hints, hints_alone, pair->may_race);
     Probe *probe = ARENA_NEW(arena, Probe);
     *probe = (Probe){arena,
                      {pair->before, pair->after},

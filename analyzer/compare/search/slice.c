@@ -13,7 +13,7 @@ typedef struct {
     Arena *arena;
     KernelPlan *plan;
     int64_t *budget;
-    bool has_grown;
+    bool has_grown, shows_races;
 } Slicer;
 
 // One access of one step, over a box that is halved again and again.
@@ -252,7 +252,8 @@ static IrRef cut_loop(Slicer *slicer, const PlanLoop *loop) {
     VEC_PUSH(arena, body, node.loop.body);
     if (body.count > 1)
         node.loop.body = IR_MAKE(arena, .kind = IR_SEQ, .items = ir_list_of(body));
-    if (node.loop.kind == IR_LOOP_PARALLEL || node.loop.kind == IR_LOOP_VECTORIZED)
+    if (!slicer->shows_races &&
+        (node.loop.kind == IR_LOOP_PARALLEL || node.loop.kind == IR_LOOP_VECTORIZED))
         node.loop.kind = IR_LOOP_SERIAL;
     if (!covers(loop->kept, loop->whole))
         narrow(arena, loop, &node);
@@ -284,7 +285,7 @@ static double kept_steps(const KernelPlan *plan) {
 
 KernelSlice slice_kernel(Arena *arena, KernelPlan *plan, size_t parameter, size_t position,
                          size_t caution, int64_t *budget) {
-    Slicer slicer = {arena, plan, budget};
+    Slicer slicer = {arena, plan, budget, .shows_races = caution == SLICE_TRUSTS_NOTHING};
     reset(&slicer, caution);
     want(&slicer, plan->parameters[parameter], (IrInterval){(int64_t)position, (int64_t)position});
     grow(&slicer);

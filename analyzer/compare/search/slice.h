@@ -8,11 +8,12 @@ typedef struct {
     double steps;
 } KernelSlice;
 
-enum { SLICE_TRUSTS_NO_SCRATCH = DEEPEST_PLAN };
+enum { SLICE_TRUSTS_NOTHING = DEEPEST_PLAN };
 
 // A scratch buffer is taken to carry nothing from one iteration of the innermost loop around its
 // uses to the next, or of the loop `caution` levels further out. It is allocated there anew, so a
-// run reads an unwritten value if that is wrong. The work is taken from `*budget`, in steps.
+// run reads an unwritten value if that is wrong. At the greatest caution a run also finds the races
+// of parallel and vectorized loops. The work is taken from `*budget`, in steps.
 KernelSlice slice_kernel(Arena *arena, KernelPlan *plan, size_t parameter, size_t position,
                          size_t caution, int64_t *budget);
 

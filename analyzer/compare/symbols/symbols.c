@@ -8,8 +8,6 @@
 #include "ir/query.h"
 #include "ir/walk.h"
 
-#include <math.h>
-
 typedef struct {
     const Runnable *kernel;
     Arguments arguments;
@@ -294,44 +292,6 @@ static void compare_results(SymbolProof *p) {
     }
 }
 
-static bool are_far_apart(const Array *a, const Array *b) {
-    const double least_gap = 1e-3, share_of_largest = 0.25;
-    double largest = 0, gap = 0;
-    for (size_t i = 0; i < a->count; i++) {
-        double x = array_get(a, i).f, y = array_get(b, i).f;
-        if (!isfinite(x) != !isfinite(y))
-            return true;
-        largest = isfinite(x) ? fmax(largest, fabs(x)) : largest;
-        gap = isfinite(x) ? fmax(gap, fabs(x - y)) : gap;
-    }
-    return gap > least_gap && gap > share_of_largest * largest;
-}
-
-// A proof over the reals would mislead if floats can't follow it even on ordinary inputs.
-static const char *try_in_floats(SymbolProof *p) {
-    ExecRequest requests[2];
-    for (size_t side = 0; side < 2; side++) {
-        requests[side] = arguments_request(p->scratch, &p->sides[side].arguments, false);
-        requests[side].step_limit = MOST_STEPS;
-        if (exec_run(p->scratch, &requests[side]).status != EXEC_FINISHED)
-            return NULL;
-    }
-    IrList params = parameters_of(&p->pair->before);
-    for (size_t i = 0; i < params.count; i++) {
-        if (!p->sides[0].arguments.parameters[i].has_storage)
-            continue;
-        Array a = arguments_result(p->scratch, &p->sides[0].arguments, &requests[0], i);
-        Array b = arguments_result(p->scratch, &p->sides[1].arguments, &requests[1],
-                                   p->pair->partners[i]);
-        if (ir_type_is_float(a.type) && ir_type_equal(a.type, b.type) && are_far_apart(&a, &b))
-            return arena_format(
-                p->arena,
-                "they agree over the reals, but overflow or rounding ruins %s on random inputs",
-                ir_name(params.items[i]));
-    }
-    return NULL;
-}
-
 static const char *attempt(SymbolProof *p) {
     const char *reason = require_fixed_sizes(p);
     reason = reason ? reason : require_no_result(p);
@@ -340,10 +300,9 @@ static const char *attempt(SymbolProof *p) {
     reason = reason ? reason : run_side(p, &p->sides[0]);
     reason = reason ? reason : run_side(p, &p->sides[1]);
     reason = reason ? reason : compare_assertions(p);
-    if (reason)
-        return reason;
-    compare_results(p);
-    return p->proof.sameness == SAME_OVER_REALS ? try_in_floats(p) : NULL;
+    if (!reason)
+        compare_results(p);
+    return reason;
 }
 
 EqualityProof prove_on_symbols(Arena *arena, const KernelPair *pair) {

@@ -67,7 +67,7 @@ static void check_kernel(Arena *arena, IrRef written, const char *name, SliceTal
         IrScalar expected = arguments_element(&arguments, &whole, cell->parameter, cell->position);
         uint64_t steps = 0;
         bool ran = check_slice(arena, plan, &arguments, *cell, 0, expected, &steps, name) ||
-                   check_slice(arena, plan, &arguments, *cell, SLICE_TRUSTS_NO_SCRATCH, expected,
+                   check_slice(arena, plan, &arguments, *cell, SLICE_TRUSTS_NOTHING, expected,
                                &steps, name);
         tally->cells += ran;
         tally->failed += !ran;
@@ -126,4 +126,41 @@ Test(slices, keep_what_passes_between_iterations) {
         check_kernel(test_arena(), module, bodies[i], &tally);
         cr_expect_gt(tally.cells, 0, "%s", bodies[i]);
     }
+}
+
+static Arguments arguments_of(const char *body) {
+    IrRef module =
+        ir_prepare(test_arena(),
+                   test_module(arena_format(
+                       test_arena(),
+                       "from tvm.script import tirx as T\n@T.prim_func\n"
+                       "def main(A: T.Buffer((64,), 'int32'), B: T.Buffer((64,), 'int32')):\n%s\n",
+                       body)));
+    return arguments_choose(test_arena(),
+                            &(ArgumentsRequest){module, module->module.functions.items[0]});
+}
+
+Test(slices, keep_what_rejects_inputs) {
+    const char *demands[] = {"assert A[i] != 7, 'seven'", "T.assume(A[i] != 7)",
+                             "\n  with T.attr(A[i] != 7, 'tl.assume', ''): T.evaluate(0)"};
+    for (size_t i = 0; i < COUNT_OF(demands); i++) {
+        Arguments arguments = arguments_of(
+            arena_format(test_arena(), " for i in range(64): %s\n B[0] = A[0]", demands[i]));
+        KernelPlan *plan = plan_kernel(test_arena(), &arguments);
+        slice_kernel(test_arena(), plan, 1, 0, 0, &(int64_t){1 << 20});
+        cr_expect_eq(slice_reads(plan, 0)[0], UINT64_MAX, "%s", demands[i]);
+    }
+}
+
+#define COUNT "T.call_extern('int32', 'atomicAdd', T.address_of(B[b]), 1)"
+#define BLOCKS " for b in T.thread_binding(8, thread='blockIdx.x'):\n"
+#define ROWS "  for y in T.thread_binding(8, thread='blockIdx.y'):\n   A[b * 8 + y] = 0\n"
+
+Test(slices, do_not_shrink_a_launch_whose_blocks_are_counted) {
+    Arguments first = arguments_of(BLOCKS "  " COUNT "\n" ROWS);
+    Arguments last = arguments_of(BLOCKS ROWS "  " COUNT);
+    Arguments inside = arguments_of(BLOCKS ROWS "   " COUNT);
+    cr_expect_null(plan_kernel(test_arena(), &first));
+    cr_expect_null(plan_kernel(test_arena(), &last));
+    cr_expect_not_null(plan_kernel(test_arena(), &inside));
 }

@@ -75,6 +75,123 @@ Test(soundness, a_rewrite_may_not_reject_more_inputs) {
     assert_assumes(compare(INDEXED, strict, strict), "X[0] > 3");
 }
 
+static void assert_unknown(Equivalence result, const char *words) {
+    cr_assert_eq(result.verdict, COMPARE_UNKNOWN, "%s", words);
+    cr_assert(strstr(result.parting.reason, words), "%s", result.parting.reason);
+}
+
+#define ANY_LENGTH "a: T.handle, b: T.handle"
+#define OF_LENGTH_N                                                                                \
+    " n = T.int32()\n A = T.match_buffer(a, (n,), 'float32')\n"                                    \
+    " B = T.match_buffer(b, (n,), 'float32')\n"
+#define COPY_N " for i in range(n): B[i] = A[i]\n"
+
+static CompareVerdict with_assertions(const char *before, const char *after) {
+    return compare(ANY_LENGTH, arena_format(test_arena(), OF_LENGTH_N COPY_N "%s", before),
+                   arena_format(test_arena(), OF_LENGTH_N COPY_N "%s", after))
+        .verdict;
+}
+
+Test(soundness, an_assertion_must_follow_from_those_before) {
+    const char *some = " for i in range(n - 1): assert A[i] > 0.0, 'sign'";
+    const char *all = " for i in range(n): assert A[i] > 0.0, 'sign'";
+    const char *by_4 = " assert n % 4 == 0, 'tiles'", *by_8 = " assert n % 8 == 0, 'tiles'";
+    cr_assert_eq(with_assertions("", by_4), COMPARE_UNKNOWN);
+    cr_assert_eq(with_assertions(by_4, by_8), COMPARE_UNKNOWN);
+    cr_assert_eq(with_assertions(by_8, by_4), COMPARE_EQUAL);
+    cr_assert_eq(with_assertions(" with T.attr(n % 8 == 0, 'tl.assume', ''): T.evaluate(0)", by_8),
+                 COMPARE_EQUAL);
+    cr_assert_eq(with_assertions(some, all), COMPARE_UNKNOWN);
+    cr_assert_eq(with_assertions(all, some), COMPARE_EQUAL);
+    cr_assert_eq(with_assertions(all, " assert A[0] < 9.0, 'large'"), COMPARE_UNKNOWN);
+}
+
+Test(soundness, a_guard_may_not_be_dropped_where_a_warning_stays) {
+    const char *guarded = " for i in range(8):\n  if X[i] %s: B[i] = A[X[i]]";
+    const char *hoisted = " for i in range(8):\n  x = A[X[i]]\n  if X[i] %s: B[i] = x";
+    const char *guards[] = {">= 0", "< 8", "!= 77"};
+    for (size_t i = 0; i < COUNT_OF(guards); i++) {
+        const char *careful = arena_format(test_arena(), guarded, guards[i]);
+        const char *careless = arena_format(test_arena(), hoisted, guards[i]);
+        assert_unknown(compare(INDEXED, careful, careless), "has a fault");
+        assert_assumes(compare(INDEXED, careless, careful), "a fault only where");
+    }
+}
+
+#define MAXIMUM(of)                                                                                \
+    OF_LENGTH_N " M = T.alloc_buffer((1,), 'float32')\n M[0] = T.float32('-inf')\n"                \
+                " for i in range(n): M[0] = T.max(M[0], " of ")\n B[0] = A[0] + (M[0] - M[0])"
+
+Test(soundness, a_maximum_that_may_be_fully_masked_does_not_cancel) {
+    const char *plain = OF_LENGTH_N " B[0] = A[0]";
+    assert_not_equal(ANY_LENGTH, plain, MAXIMUM("T.Select(A[i] < 99.0, A[i], T.float32('-inf'))"));
+    assert_not_equal(ANY_LENGTH, plain, MAXIMUM("T.Select(i > 0, A[i], T.float32('-inf'))"));
+    cr_assert_eq(compare(ANY_LENGTH, plain, MAXIMUM("A[i]")).verdict, COMPARE_EQUAL);
+}
+
+#define SHIFTED(by) "T.exp(A[0] + " by ") * A[i] / T.exp(A[0] + " by ")"
+
+Test(soundness, what_floats_never_follow_is_not_equal_over_the_reals) {
+    const char *any = OF_LENGTH_N COPY_N, *each = OF_LENGTH_N " for i in range(n): B[i] = %s";
+    cr_assert_eq(compare(ANY_LENGTH, any, arena_format(test_arena(), each, SHIFTED("9.0"))).verdict,
+                 COMPARE_EQUAL);
+    assert_not_equal(ANY_LENGTH, any, arena_format(test_arena(), each, SHIFTED("99.0")));
+    assert_unknown(compare(ANY_LENGTH, any, arena_format(test_arena(), each, "A[i] + 1e9 - 1e9")),
+                   "ruins B");
+    // Only the proof on symbols follows a break.
+    const char *stops = " for i in range(9):\n  if i == 8: break\n  B[i] = A[i] + %s - %s";
+    assert_not_equal(FLOATS, EACH("A[i]"), arena_format(test_arena(), stops, "1e9", "1e9"));
+    cr_assert_eq(
+        compare(FLOATS, EACH("A[i]"), arena_format(test_arena(), stops, "1.0", "1.0")).verdict,
+        COMPARE_EQUAL);
+}
+
+#define ALL_REDUCE                                                                                 \
+    " for t in T.thread_binding(8, thread='threadIdx.x'):\n"                                       \
+    "  R = T.alloc_buffer((1,), 'int32', scope='local')\n"                                         \
+    "  with T.attr(T.comm_reducer(lambda a, b: %s, [0]), 'reduce_scope', 0):\n"                    \
+    "   T.tvm_thread_allreduce(T.uint32(1), X[t], True, R[0], t)\n"                                \
+    "  if t == 0: B[0] = T.Cast('float32', R[0])"
+#define ARGMAX                                                                                     \
+    " for b in T.thread_binding(1, thread='blockIdx.x'):\n  for t in %s:\n"                        \
+    "   with T.sblock('argmax'):\n    k = T.axis.reduce(8, t)\n"                                   \
+    "    with T.init():\n     X[0] = -1\n     B[0] = T.float32('-inf')\n"                          \
+    "    at = T.Select(%s, X[0], k)\n    top = T.Select(B[0] >= A[k], B[0], A[k])\n"               \
+    "    X[0] = at\n    B[0] = top"
+
+static Equivalence all_reduce_with_itself(const char *reducer) {
+    const char *body = arena_format(test_arena(), ALL_REDUCE, reducer);
+    return compare(INDEXED, body, body);
+}
+
+static Equivalence argmax_across_threads(const char *keeps) {
+    const char *threads = "T.thread_binding(8, thread='threadIdx.x')";
+    return compare(INDEXED, arena_format(test_arena(), ARGMAX, "range(8)", keeps),
+                   arena_format(test_arena(), ARGMAX, threads, keeps));
+}
+
+Test(soundness, a_reduction_across_threads_has_no_fixed_order) {
+    assert_unknown(all_reduce_with_itself("T.Select(a != 0, a, b)"), "the order");
+    assert_unknown(all_reduce_with_itself("a * b + 1"), "the order");
+    assert_assumes(all_reduce_with_itself("a + b + a * b"), "commutative");
+    Equivalence sum = all_reduce_with_itself("a + b");
+    cr_assert(sum.verdict == COMPARE_EQUAL && !sum.assumes.count);
+    assert_unknown(argmax_across_threads("B[0] >= A[k]"), "the order");
+    assert_assumes(argmax_across_threads("B[0] > A[k] or (B[0] == A[k] and X[0] < k)"),
+                   "commutative");
+}
+
+Test(soundness, a_slice_keeps_the_races_that_inputs_decide) {
+    const char *signature = "A: T.Buffer((1200000,), 'int8'), " BUFFER(
+        "X", "int32") ", B: T.Buffer((1200000,), 'int8')";
+    const char *body = " for o in range(300000):\n  for i in T.parallel(4):\n"
+                       "   B[o * 4 + X[%s] %% 2] = A[o * 4 + %s]";
+    cr_assert_eq(compare(signature, arena_format(test_arena(), body, "i", "i"),
+                         arena_format(test_arena(), body, "3 - i", "3 - i"))
+                     .verdict,
+                 COMPARE_UNKNOWN);
+}
+
 Test(soundness, a_cast_to_a_small_float_is_more_than_rounding) {
     const char *sum = FOLD("0.0", "B[0] = B[0] + A[i]");
     assert_not_equal(FLOATS, EACH("A[i]"), EACH(THROUGH("float8_e4m3fn", "A[i]")));
@@ -112,8 +229,8 @@ Test(soundness, a_narrow_scalar_does_not_hold_every_size) {
 }
 
 Test(soundness, what_narrows_the_inputs_is_listed) {
-    assert_assumes(compare(FLOATS, EACH("T.if_then_else(A[i] > 0.0, T.log(A[i]), 0.0)"),
-                           EACH("T.Cast('float32', A[i] > 0.0) * T.log(A[i])")),
+    assert_assumes(compare(FLOATS, EACH("T.if_then_else(A[i] > -9.0, T.log(A[i] + 9.0), 0.0)"),
+                           EACH("T.Cast('float32', A[i] > -9.0) * T.log(A[i] + 9.0)")),
                    "outside its domain");
     const char *widen = EACH("T.Cast('int32', A[i])");
     assert_assumes(compare_with(kernel(BUFFER("A", "int8") ", " BUFFER("B", "int32"), widen),

@@ -63,20 +63,6 @@ Test(symbols, online_softmax_from_minus_infinity) {
         "T.exp(S[1] - S[2])", "T.exp(T.max(S[1] - S[2], -9.0))");
 }
 
-Test(symbols, what_floats_never_follow_is_not_proved_over_the_reals) {
-    const char *plain = " for i in range(8): B[i] = A[i]";
-    const char *shifted = " for i in range(8): B[i] = T.exp(A[0] + %s) * A[i] / T.exp(A[0] + %s)";
-    cr_assert_eq(
-        prove(FLOATS("8", "8"), plain, arena_format(test_arena(), shifted, "9.0", "9.0")).sameness,
-        SAME_OVER_REALS);
-    assert_contains(reason_of(prove(FLOATS("8", "8"), plain,
-                                    arena_format(test_arena(), shifted, "99.0", "99.0"))),
-                    "ruins B");
-    assert_contains(
-        reason_of(prove(FLOATS("8", "8"), plain, " for i in range(8): B[i] = A[i] + 1e9 - 1e9")),
-        "ruins B");
-}
-
 Test(symbols, welfords_variance) {
     expect(
         SAME_OVER_REALS, FLOATS("24", "1"),

@@ -108,24 +108,44 @@ static void trace_block(Scribe *t, IrRef block) {
     trace_statement(t, block->block.body);
 }
 
-// A rewrite that rejects inputs of its own accord is not equal. Its asserted sizes are only listed,
-// since the packed API checks those.
-static void note_demand_on_data(Scribe *t, IrRef condition, Val value) {
-    if (!value->inputs && !t->here.predicate && !(t->here.guard->origins & ORIGIN_INPUT))
-        return;
-    if (t->side == SIDE_BEFORE)
-        t->pair->demands_of_data = true;
-    else if (!t->pair->demands_of_data && t->here.statement->kind == IR_ASSERT)
-        refuse(t, condition, "only the kernel after asserts something of its inputs");
+// Where a demand fails; NULL if no term says so. `holds` is optional.
+static Term rejection_of(Scribe *t, Val demand, Term holds) {
+    Terms *terms = t->terms;
+    Term runs = t->here.predicate ? val_bits(t->vals, t->here.predicate) : terms->one;
+    holds = holds ? holds : val_bits(t->vals, demand);
+    if (!runs || !holds)
+        return NULL;
+    runs = term_and(terms, term_and(terms, t->here.guard, t->alive), term_truth(terms, runs));
+    return term_and(terms, runs, term_not(terms, term_truth(terms, holds)));
 }
 
-// What the first function demands of its sizes is given. Any other demand is only listed.
+// Whether `before` rejects those inputs too. Its counters are tried at ours, one for one.
+static bool is_rejected_before(Scribe *t, Term rejection) {
+    Terms *terms = t->terms;
+    const VarSet *own = vars_of(t->ix, rejection);
+    Term any = terms->zero;
+    VEC_EACH (earlier, t->pair->rejections) {
+        const VarSet *vars = vars_of(t->ix, *earlier);
+        const Valuation *at = NULL;
+        Term fits = vars->count <= own->count ? terms->one : terms->zero;
+        for (size_t i = 0; i < vars->count && i < own->count; i++) {
+            at = valuation_with(t->ix, at, vars->items[i], own->items[i]);
+            fits = term_and(terms, fits, term_in(terms, own->items[i], vars->items[i]->range));
+        }
+        any = term_or(terms, any, term_and(terms, fits, index_at(t->ix, *earlier, at, fits)));
+    }
+    return index_holds(t->ix, term_and(terms, t->ix->given, rejection), any);
+}
+
+// What the first function demands of its sizes is given, and its other demands are listed. The
+// second may assert only what follows from those, or what the packed API does of its pointers.
 static void trace_demand(Scribe *t, IrRef condition) {
     Terms *terms = t->terms;
     const char *refusal = t->refusal;
     Val value = condition_of(t, condition);
     Term term = val_term(t->vals, value, USE_AS_GUARD);
-    if (t->refusal != refusal && !has_effects(t, condition)) {
+    bool is_unmodelled = t->refusal != refusal && !has_effects(t, condition);
+    if (is_unmodelled) {
         t->refusal = refusal;
         term = NULL;
     }
@@ -133,10 +153,18 @@ static void trace_demand(Scribe *t, IrRef condition) {
     if (t->rehearses ||
         (term && index_is_evident(t->ix, term_and(terms, t->ix->given, t->here.guard), term)))
         return;
+    Term rejection = is_unmodelled ? NULL : rejection_of(t, value, term);
+    bool is_of_pointers = is_unmodelled && !ir_contains_kind(t->arena, condition, IR_LOAD);
+    if (t->side == SIDE_AFTER && t->here.statement->kind == IR_ASSERT && !is_of_pointers) {
+        if (!rejection || !is_rejected_before(t, rejection))
+            refuse(t, condition, "the kernel after asserts what the one before may not");
+        return;
+    }
+    if (rejection && t->side == SIDE_BEFORE)
+        VEC_PUSH(t->arena, t->pair->rejections, rejection);
     if (term && t->side == SIDE_BEFORE && !t->here.predicate && !vars_of(t->ix, term)->count &&
         t->here.guard == terms->one && t->alive == terms->one)
         t->ix->given = term_and(terms, t->ix->given, term);
-    note_demand_on_data(t, condition, value);
     scribe_assume(t, term == terms->zero ? "no assertion fails"
                                          : ir_brief(t->arena, condition, LONGEST_QUOTE));
 }
@@ -150,6 +178,8 @@ static void trace_attr(Scribe *t, IrRef node) {
         refuse(t, node, arena_format(t->arena, "the attribute %s is not modelled", node->attr.key));
     else if (meaning == IR_ATTRIBUTE_REDUCER)
         t->here.reducer = node->attr.node;
+    else if (meaning == IR_ATTRIBUTE_ASSUMPTION && t->side == SIDE_BEFORE)
+        trace_demand(t, node->attr.node);
     else if (meaning == IR_ATTRIBUTE_PREMISE && node->attr.value->kind == IR_STRING)
         scribe_assume(t, node->attr.value->string);
     else if (t->here.grid && ir_expansion_is_collective(node))
