@@ -91,6 +91,8 @@ static void return_statement(Translator *t, PyRef node) {
 }
 
 static void expression_statement(Translator *t, PyRef node) {
+    if (node->a->kind == PY_FORMATTED && !node->a->items.count)
+        return; // a docstring does nothing, even if its escapes aren't decoded
     t->discarded = node->a;
     ScriptValue value = script_evaluate(t, node->a);
     if (value.kind == VALUE_FRAME) {
