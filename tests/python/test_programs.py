@@ -44,7 +44,9 @@ def project(tmp_path, monkeypatch):
 
 
 def python(*words, status):
-    done = subprocess.run([sys.executable, "-m", *words], capture_output=True, text=True)
+    # Where CI is set, pytest repeats each failure in its summary.
+    command = ["env", "-u", "CI", "-u", "BUILD_NUMBER", sys.executable, "-m", *words]
+    done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == status, done.stdout + done.stderr
     return done
 
