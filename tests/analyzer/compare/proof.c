@@ -2,7 +2,7 @@
 #include "analyzer/compare/proof/proof.h"
 #include "analyzer/run/pairing.h"
 #include "ir/print.h"
-#include "tests/support/support.h"
+#include "tests/analyzer/compare/kernels.h"
 
 #include <string.h>
 
@@ -20,13 +20,6 @@
 #define LAUNCH(name, tag, count) " " name " = T.launch_thread('" tag "', " count ")\n"
 #define SYNC "T.tvm_storage_sync('shared')\n"
 
-static Runnable kernel(const char *path, const char *signature, const char *body) {
-    IrRef module = test_module(arena_format(
-        test_arena(), "from tvm.script import tirx as T\n@T.prim_func\ndef main(%s):\n%s\n",
-        signature, body));
-    return kernel_prepare(test_arena(), path, module, module->module.functions.items[0]);
-}
-
 static EqualityProof proof_of(Runnable before, Runnable after, RunOptions options) {
     KernelPair pair = {before, after,
                        pair_parameters(test_arena(), before.function, after.function), options};
@@ -34,8 +27,8 @@ static EqualityProof proof_of(Runnable before, Runnable after, RunOptions option
 }
 
 static EqualityProof prove(const char *signature, const char *before, const char *after) {
-    return proof_of(kernel("before", signature, before), kernel("after", signature, after),
-                    (RunOptions){0});
+    return proof_of(test_kernel("before", signature, before),
+                    test_kernel("after", signature, after), (RunOptions){0});
 }
 
 static const char *reason_of(EqualityProof proof) {
@@ -345,7 +338,7 @@ Test(proof, a_store_of_another_width_spoils_the_cell) {
 static Sameness under(const char *line, const char *signature, const char *before, const char *after) {
     RunOptions options = {0};
     VEC_PUSH(test_arena(), options.assumptions, (IrAssumption){line});
-    return proof_of(kernel("before", signature, before), kernel("after", signature, after), options).sameness;
+    return proof_of(test_kernel("before", signature, before), test_kernel("after", signature, after), options).sameness;
 }
 
 Test(proof, the_contract_counts) {
@@ -383,9 +376,9 @@ Test(proof, what_is_not_modelled_is_not_equal_even_to_itself) {
 
 Test(proof, parameters_must_fit) {
     const char *copy = " B[0] = A[0]";
-    Runnable before = kernel("before", FLOATS("8", "8"), copy);
-    cr_assert_not(proof_of(before, kernel("after", FLOATS("8", "9"), copy), (RunOptions){0}).sameness);
-    cr_assert_not(proof_of(before, kernel("after", "A: " I32("8") ", B: " I32("8"), copy), (RunOptions){0}).sameness);
-    cr_assert(proof_of(before, kernel("after", FLOATS("2, 4", "8"), " B[0] = A[0, 0]"), (RunOptions){0}).sameness);
+    Runnable before = test_kernel("before", FLOATS("8", "8"), copy);
+    cr_assert_not(proof_of(before, test_kernel("after", FLOATS("8", "9"), copy), (RunOptions){0}).sameness);
+    cr_assert_not(proof_of(before, test_kernel("after", "A: " I32("8") ", B: " I32("8"), copy), (RunOptions){0}).sameness);
+    cr_assert(proof_of(before, test_kernel("after", FLOATS("2, 4", "8"), " B[0] = A[0, 0]"), (RunOptions){0}).sameness);
 }
 // clang-format on

@@ -3,7 +3,7 @@
 #include "analyzer/run/pairing.h"
 #include "analyzer/run/run.h"
 #include "ir/print.h"
-#include "tests/support/support.h"
+#include "tests/analyzer/compare/kernels.h"
 
 #include <math.h>
 
@@ -18,15 +18,9 @@
     " B = T.match_buffer(b, (n,), 'float32')\n"
 #define DOUBLED OF_SIZE_N " for i in range(n): B[i] = A[i] * 2.0\n"
 
-static Runnable kernel_of(const char *params, const char *body) {
-    IrRef module = test_module(arena_format(
-        test_arena(), "from tvm.script import tirx as T\n@T.prim_func\ndef main(%s):\n%s", params,
-        body));
-    return kernel_prepare(test_arena(), "kernel.py", module, module->module.functions.items[0]);
-}
-
 static KernelPair pair_of(const char *params, const char *before, const char *after) {
-    KernelPair pair = {kernel_of(params, before), kernel_of(params, after)};
+    KernelPair pair = {test_kernel("kernel.py", params, before),
+                       test_kernel("kernel.py", params, after)};
     pair.partners = pair_parameters(test_arena(), pair.before.function, pair.after.function);
     return pair;
 }

@@ -1,6 +1,6 @@
 // Pairs that come close to being equal, through all the methods together.
 #include "analyzer/compare/compare.h"
-#include "tests/support/support.h"
+#include "tests/analyzer/compare/kernels.h"
 
 #include <string.h>
 
@@ -11,13 +11,6 @@
 #define FOLD(start, step) " B[0] = " start "\n for i in range(8):\n  " step
 #define THROUGH(type, value) "T.Cast('float32', T.Cast('" type "', " value "))"
 
-static Runnable kernel(const char *signature, const char *body) {
-    IrRef module = test_module(arena_format(
-        test_arena(), "from tvm.script import tirx as T\n@T.prim_func\ndef main(%s):\n%s\n",
-        signature, body));
-    return kernel_prepare(test_arena(), "kernel", module, module->module.functions.items[0]);
-}
-
 static Equivalence compare_with(Runnable before, Runnable after, RunOptions options) {
     Equivalence result = compare_kernels(test_arena(), &before, &after, &options);
     cr_assert(!result.error && !result.before.errors.count && !result.after.errors.count);
@@ -25,7 +18,8 @@ static Equivalence compare_with(Runnable before, Runnable after, RunOptions opti
 }
 
 static Equivalence compare(const char *signature, const char *before, const char *after) {
-    return compare_with(kernel(signature, before), kernel(signature, after), (RunOptions){0});
+    return compare_with(test_kernel("kernel", signature, before),
+                        test_kernel("kernel", signature, after), (RunOptions){0});
 }
 
 static void assert_not_equal(const char *signature, const char *before, const char *after) {
@@ -222,9 +216,9 @@ Test(soundness, a_guarded_maximum_with_its_operands_swapped_is_not_exact) {
 
 Test(soundness, a_narrow_scalar_does_not_hold_every_size) {
     const char *body = " for i in range(T.min(T.Cast('int32', x), 8)): B[i] = 1";
-    Equivalence result =
-        compare_with(kernel(BUFFER("B", "int32") ", x: T.uint8", body),
-                     kernel(BUFFER("B", "int32") ", x: T.int8", body), (RunOptions){0});
+    Equivalence result = compare_with(
+        test_kernel("kernel", BUFFER("B", "int32") ", x: T.uint8", body),
+        test_kernel("kernel", BUFFER("B", "int32") ", x: T.int8", body), (RunOptions){0});
     cr_assert_neq(result.verdict, COMPARE_EQUAL);
 }
 
@@ -233,14 +227,15 @@ Test(soundness, what_narrows_the_inputs_is_listed) {
                            EACH("T.Cast('float32', A[i] > -9.0) * T.log(A[i] + 9.0)")),
                    "outside its domain");
     const char *widen = EACH("T.Cast('int32', A[i])");
-    assert_assumes(compare_with(kernel(BUFFER("A", "int8") ", " BUFFER("B", "int32"), widen),
-                                kernel(BUFFER("A", "bool") ", " BUFFER("B", "int32"), widen),
-                                (RunOptions){0}),
-                   "A holds only 0 and 1");
+    assert_assumes(
+        compare_with(test_kernel("kernel", BUFFER("A", "int8") ", " BUFFER("B", "int32"), widen),
+                     test_kernel("kernel", BUFFER("A", "bool") ", " BUFFER("B", "int32"), widen),
+                     (RunOptions){0}),
+        "A holds only 0 and 1");
     RunOptions options = {0};
     VEC_PUSH(test_arena(), options.settings, (NamedValue){"x", 3});
     const char *signature = BUFFER("B", "int32") ", x: T.int32";
-    assert_assumes(
-        compare_with(kernel(signature, EACH("x")), kernel(signature, EACH("3")), options),
-        "x == 3");
+    assert_assumes(compare_with(test_kernel("kernel", signature, EACH("x")),
+                                test_kernel("kernel", signature, EACH("3")), options),
+                   "x == 3");
 }

@@ -2,7 +2,7 @@
 #include "analyzer/compare/symbols/symbols.h"
 #include "analyzer/run/pairing.h"
 #include "ir/print.h"
-#include "tests/support/support.h"
+#include "tests/analyzer/compare/kernels.h"
 
 #define F32(shape) "T.Buffer((" shape ",), 'float32')"
 #define I32(shape) "T.Buffer((" shape ",), 'int32')"
@@ -10,13 +10,6 @@
 #define INTEGERS(in, out) "A: " I32(in) ", B: " I32(out)
 #define SCRATCH(name, size, type) " " name " = T.alloc_buffer((" size ",), '" type "')\n"
 #define THREADS(count) " for t in T.thread_binding(" count ", thread='threadIdx.x'):\n"
-
-static Runnable kernel(const char *path, const char *signature, const char *body) {
-    IrRef module = test_module(arena_format(
-        test_arena(), "from tvm.script import tirx as T\n@T.prim_func\ndef main(%s):\n%s\n",
-        signature, body));
-    return kernel_prepare(test_arena(), path, module, module->module.functions.items[0]);
-}
 
 static EqualityProof proof_of(Runnable before, Runnable after, NamedValues settings) {
     KernelPair pair = {before,
@@ -27,8 +20,8 @@ static EqualityProof proof_of(Runnable before, Runnable after, NamedValues setti
 }
 
 static EqualityProof prove(const char *signature, const char *before, const char *after) {
-    return proof_of(kernel("before", signature, before), kernel("after", signature, after),
-                    (NamedValues){0});
+    return proof_of(test_kernel("before", signature, before),
+                    test_kernel("after", signature, after), (NamedValues){0});
 }
 
 static const char *reason_of(EqualityProof proof) {
@@ -199,8 +192,9 @@ Test(symbols, a_scalar_is_a_symbol_and_a_size_must_be_fixed) {
            " if k < 5: B[0] = A[0] * x", " if %s: B[0] = x * A[0]", "k <= 4", "k <= 5");
     const char *body =
         " n = T.int32()\n A = T.match_buffer(a, (n,), 'int32')\n for i in range(%s): A[i] = 0";
-    Runnable all = kernel("all", "a: T.handle", arena_format(test_arena(), body, "n"));
-    Runnable some = kernel("some", "a: T.handle", arena_format(test_arena(), body, "T.min(n, 64)"));
+    Runnable all = test_kernel("all", "a: T.handle", arena_format(test_arena(), body, "n"));
+    Runnable some =
+        test_kernel("some", "a: T.handle", arena_format(test_arena(), body, "T.min(n, 64)"));
     assert_contains(reason_of(proof_of(all, some, (NamedValues){0})), "the size n is not fixed");
     cr_assert_eq(proof_of(all, some, (NamedValues){&(NamedValue){"n", 64}, 1}).sameness,
                  SAME_BIT_FOR_BIT);
