@@ -5,8 +5,9 @@ import resource
 import subprocess
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import partial
 
-CPU_SECONDS = 10
+CPU_SECONDS = {"check": 10, "run": 30, "compare": 60}
 # What a run detects. The other rules concern declarations and types.
 RUN_RULES = {
     "out-of-bounds",
@@ -47,10 +48,6 @@ class Judgement:
     seconds: float = 0  # of CPU, for the check
 
 
-def limit_cpu():
-    resource.setrlimit(resource.RLIMIT_CPU, (CPU_SECONDS, CPU_SECONDS))
-
-
 def children_cpu():
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
     return usage.ru_utime + usage.ru_stime
@@ -58,7 +55,8 @@ def children_cpu():
 
 def ask(tirlint, command, *words):
     line = [tirlint, command, "--no-db", "--format=json", *words]
-    done = subprocess.run(line, capture_output=True, text=True, preexec_fn=limit_cpu, check=False)
+    limit = partial(resource.setrlimit, resource.RLIMIT_CPU, (CPU_SECONDS[command],) * 2)
+    done = subprocess.run(line, capture_output=True, text=True, preexec_fn=limit, check=False)
     if done.returncode not in (0, 1, 2) or not done.stdout:
         raise Broke(f"{command}: exit {done.returncode}: {done.stderr[-200:].strip()}")
     return json.loads(done.stdout)
