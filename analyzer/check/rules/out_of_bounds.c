@@ -135,14 +135,16 @@ static bool may_be_recentred(const Facts *facts, const Bound *bound) {
     return true;
 }
 
-// FlattenBuffer moves a view's offset into its indices, and leaves its shape as it was.
+// FlattenBuffer moves a view's offset into its indices, and leaves its shape as it was. So does
+// StorageRewrite, where it merges buffers of a tagged scope.
 static bool may_hold_offset(Facts *facts, const Bound *bound) {
     const View *view = bound->view;
     const Storage *storage = view->base.storage;
     Term bits = term_scale(facts->terms, bound->extent, stored_bits(view->buffer->type));
     return view->buffer->buffer.shape.count == 1 && storage->view && view != storage->view &&
            !view->source && storage->bits && bits->range.hi < storage->bits->range.lo &&
-           ir_is_lowered(bound->access->place->function) &&
+           (ir_is_lowered(bound->access->place->function) ||
+            ir_has_tagged_scope(view->buffer->buffer.data)) &&
            prover_prove(facts->prover, facts_at(facts, bound->access->place),
                         term_below(facts->terms, bound->index, bound->extent))
                    .kind != SOLUTION_NONE;

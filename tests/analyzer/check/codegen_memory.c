@@ -217,6 +217,19 @@ Test(codegen_memory, operands_are_evaluated_early_or_more_than_once) {
     EXPECT_VERDICTS(cases);
 }
 
+#define MERGED(scope, index)                                                                       \
+    "W = T.alloc_buffer((16,), 'float32', scope='" scope "')\n"                                    \
+    "V = T.decl_buffer((8,), 'float32', data=W.data, scope='" scope "')\n"                         \
+    "V[" index "] = A[0]"
+
+Test(codegen_memory, merged_buffers_of_a_tagged_scope_keep_their_shapes) {
+    static const Case cases[] = {
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 1), MERGED("local.L0A", "`8|7`"), .because = "moved the view's offset"},
+        {RULE_OUT_OF_BOUNDS, "", FLOATS(A, 1), MERGED("local", "`8|7`")},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
 Test(codegen_memory, a_flattened_view_keeps_its_shape_and_loses_its_offset) {
     static const Case cases[] = {
         {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 8),
