@@ -238,6 +238,11 @@ IrList ir_functions_reached(Arena *arena, IrRef module, IrRef function) {
     return ir_list_of(reached);
 }
 
+IrRef ir_module_reached(Arena *arena, IrRef module, IrRef function) {
+    return IR_MAKE(arena, .kind = IR_MODULE,
+                   .module = {ir_functions_reached(arena, module, function)});
+}
+
 IrList ir_size_vars(Arena *arena, IrRef function) {
     IrVec sizes = {0};
     Map seen = {0};

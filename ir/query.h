@@ -77,6 +77,7 @@ IrList ir_entry_points(Arena *arena, IrRef module);
 
 // The functions that `function` may run, itself first.
 IrList ir_functions_reached(Arena *arena, IrRef module, IrRef function);
+IrRef ir_module_reached(Arena *arena, IrRef module, IrRef function); // a module of just those
 
 // The variables that the shapes, strides and offsets of a function's buffer parameters mention,
 // in order of first use. Scalar parameters that stand there are included.

@@ -140,9 +140,7 @@ ExitStatus command_lower(Arena *arena, Strings arguments) {
     IrRef module = load_module(arena, request.path, request.params);
     if (module && request.function) {
         IrRef function = choose_function(arena, request.path, module, request.function);
-        module = function ? IR_MAKE(arena, .kind = IR_MODULE,
-                                    .module = {ir_functions_reached(arena, module, function)})
-                          : NULL;
+        module = function ? ir_module_reached(arena, module, function) : NULL;
     }
     if (!module)
         return EXIT_TROUBLE;

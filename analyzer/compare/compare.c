@@ -40,7 +40,7 @@ static bool take_proof(Arena *arena, const KernelPair *pair, Equivalence *result
             result->parting = proof->partings.items[0];
         return false;
     }
-    const char *missing = premise_missing(arena, &result->before, &result->after);
+    const char *missing = premise_missing(arena, &result->before, &result->after, pair->partners);
     if (!missing && result->after.warnings.count)
         missing = trial_of_faults(arena, pair);
     if (missing) {

@@ -1,7 +1,6 @@
 #include "analyzer/compare/premises.h"
 
 #include "analyzer/exec/arguments/sizes.h"
-#include "analyzer/run/pairing.h"
 #include "ir/query.h"
 #include "ir/support/text.h"
 
@@ -40,8 +39,7 @@ CheckedKernel kernel_with_verdicts(Arena *arena, const Runnable *kernel,
 
 const char *kernel_check(Arena *arena, const Runnable *kernel, const RunOptions *options,
                          CheckedKernel *checked) {
-    IrNode *part = arena_copy(arena, kernel->module, sizeof *kernel->module);
-    part->module.functions = ir_functions_reached(arena, kernel->module, kernel->function);
+    IrRef part = ir_module_reached(arena, kernel->module, kernel->function);
     CheckResult result = check_module(arena, part,
                                       &(CheckOptions){.settings = options->settings,
                                                       .assumptions = options->assumptions,
@@ -82,11 +80,10 @@ static const char *undecided(Arena *arena, const CheckedKernel *side) {
                         rule_name(side->unknown->rule), side->unknown->reason);
 }
 
-const char *premise_missing(Arena *arena, const CheckedKernel *before, const CheckedKernel *after) {
+const char *premise_missing(Arena *arena, const CheckedKernel *before, const CheckedKernel *after,
+                            const size_t *partners) {
     if (before->unknown || after->unknown)
         return undecided(arena, before->unknown ? before : after);
-    const size_t *partners =
-        pair_parameters(arena, before->kernel.function, after->kernel.function);
     // A scatter that was made parallel fails on inputs that were fine before.
     VEC_EACH (warning, after->warnings) {
         if (!is_inherited(before, after, partners, &warning->finding))

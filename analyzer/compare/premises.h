@@ -22,7 +22,8 @@ const char *kernel_check(Arena *arena, const Runnable *kernel, const RunOptions 
                          CheckedKernel *checked);
 
 // Why a proof of equality would not hold, or NULL. Neither kernel has an error.
-const char *premise_missing(Arena *arena, const CheckedKernel *before, const CheckedKernel *after);
+const char *premise_missing(Arena *arena, const CheckedKernel *before, const CheckedKernel *after,
+                            const size_t *partners);
 
 // Adds what the two checks took for granted, and the faults that the caller must avoid.
 void premises_assume(Arena *arena, const CheckedKernel *before, const CheckedKernel *after,

@@ -4,7 +4,6 @@
 #include "analyzer/lower/lower.h"
 #include "ir/compute.h"
 #include "ir/intrinsics/intrinsics.h"
-#include "ir/make.h"
 #include "ir/query.h"
 #include "ir/walk.h"
 
@@ -126,20 +125,15 @@ static bool reduces_tuples(Arena *arena, IrRef function) {
     return false;
 }
 
-static IrRef module_of_reached(Arena *arena, IrRef module, IrRef function) {
-    return IR_MAKE(arena, .kind = IR_MODULE,
-                   .module = {ir_functions_reached(arena, module, function)});
-}
-
 ReducerKind reducers_of(Arena *arena, const Runnable *kernel) {
     Arena *scratch = arena_new(arena);
-    IrRef prepared = module_of_reached(scratch, kernel->module, kernel->function);
+    IrRef prepared = ir_module_reached(scratch, kernel->module, kernel->function);
     ReducerKind worst = worst_in(scratch, prepared, REDUCERS_PLAIN);
     IrRef written = ir_find_function(kernel->written, ir_name(kernel->function));
     // Lowering gives a block whose reduction is bound to threads its all-reduce.
     if (written && reduces_tuples(scratch, prepared)) {
         LowerResult lowered = lower_module(
-            scratch, module_of_reached(scratch, kernel->written, written), "cross-thread");
+            scratch, ir_module_reached(scratch, kernel->written, written), "cross-thread");
         if (!lowered.error)
             worst = worst_in(scratch, lowered.stages.items[lowered.stages.count - 1].module, worst);
     }

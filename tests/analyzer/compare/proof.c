@@ -1,6 +1,5 @@
 // Each case is a kernel, a right rewrite and a wrong one, mostly too large to run.
 #include "analyzer/compare/proof/proof.h"
-#include "analyzer/run/pairing.h"
 #include "ir/print.h"
 #include "tests/analyzer/compare/kernels.h"
 
@@ -21,18 +20,13 @@
 #define SYNC "T.tvm_storage_sync('shared')\n"
 
 static EqualityProof proof_of(Runnable before, Runnable after, RunOptions options) {
-    KernelPair pair = {before, after,
-                       pair_parameters(test_arena(), before.function, after.function), options};
+    KernelPair pair = test_pair(before, after, options);
     return prove_equal(test_arena(), &pair);
 }
 
 static EqualityProof prove(const char *signature, const char *before, const char *after) {
     return proof_of(test_kernel("before", signature, before),
                     test_kernel("after", signature, after), (RunOptions){0});
-}
-
-static const char *reason_of(EqualityProof proof) {
-    return proof.partings.count ? proof.partings.items[0].reason : "proved";
 }
 
 // `after` has one %s, for the right or the wrong text. Either kernel may come first.

@@ -1,6 +1,5 @@
 // What the search for a difference finds, and what it must not call one.
 #include "analyzer/compare/search/search.h"
-#include "analyzer/run/pairing.h"
 #include "analyzer/run/run.h"
 #include "ir/print.h"
 #include "tests/analyzer/compare/kernels.h"
@@ -19,10 +18,8 @@
 #define DOUBLED OF_SIZE_N " for i in range(n): B[i] = A[i] * 2.0\n"
 
 static KernelPair pair_of(const char *params, const char *before, const char *after) {
-    KernelPair pair = {test_kernel("kernel.py", params, before),
-                       test_kernel("kernel.py", params, after)};
-    pair.partners = pair_parameters(test_arena(), pair.before.function, pair.after.function);
-    return pair;
+    return test_pair(test_kernel("kernel.py", params, before),
+                     test_kernel("kernel.py", params, after), (RunOptions){0});
 }
 
 static const Counterexample *searched(const char *params, const char *before, const char *after) {

@@ -1,6 +1,5 @@
 // Each case is a kernel, a right rewrite and a wrong one.
 #include "analyzer/compare/symbols/symbols.h"
-#include "analyzer/run/pairing.h"
 #include "ir/print.h"
 #include "tests/analyzer/compare/kernels.h"
 
@@ -12,20 +11,13 @@
 #define THREADS(count) " for t in T.thread_binding(" count ", thread='threadIdx.x'):\n"
 
 static EqualityProof proof_of(Runnable before, Runnable after, NamedValues settings) {
-    KernelPair pair = {before,
-                       after,
-                       pair_parameters(test_arena(), before.function, after.function),
-                       {.settings = settings}};
+    KernelPair pair = test_pair(before, after, (RunOptions){.settings = settings});
     return prove_on_symbols(test_arena(), &pair);
 }
 
 static EqualityProof prove(const char *signature, const char *before, const char *after) {
     return proof_of(test_kernel("before", signature, before),
                     test_kernel("after", signature, after), (NamedValues){0});
-}
-
-static const char *reason_of(EqualityProof proof) {
-    return proof.partings.count ? proof.partings.items[0].reason : "proved";
 }
 
 // `after` has one %s, for the right or the wrong text.
