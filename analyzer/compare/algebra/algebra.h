@@ -89,16 +89,6 @@ bool alg_op_sees_bits(IrOp op);
 // reals: a key for whatever holds values, such as a reduction. It may be of another float type.
 AlgRef alg_representative(Algebra *algebra, AlgRef value);
 
-// One product of a normal form.
-typedef struct {
-    AlgRefs factors; // a power is repeated; a constant and a reciprocal are factors like any other
-} AlgProduct;
-typedef VEC(AlgProduct) AlgProducts;
-
-// `value` as a sum of products, in its own type, to take factors out of a reduction. An exponential
-// of a sum is one factor for each summand. The sum's representative is that of `value`.
-AlgProducts alg_expand(Algebra *algebra, AlgRef value);
-
 // ---- Deciding
 
 typedef struct {

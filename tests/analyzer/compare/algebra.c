@@ -155,15 +155,6 @@ Test(algebra, a_long_sum_is_normalised_once) {
     EXPECT(OVER_REALS, up, down);
 }
 
-Test(algebra, an_expansion_parts_the_factors) {
-    START(IR_FLOAT32);
-    AlgRef value = OP(DIV, OP(MUL, CALL(EXP, OP(SUB, x, y)), OP(ADD, x, REAL(3))), z);
-    AlgProducts products = alg_expand(g, value);
-    cr_assert_eq(products.count, 2);
-    VEC_EACH (product, products)
-        cr_assert_eq(product->factors.count, 4);
-}
-
 // ---- Random expressions. The test computes each one's values itself, at several points.
 
 enum { POINTS = 24, ATOMS = 3 };
