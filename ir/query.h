@@ -8,6 +8,11 @@ bool ir_as_int(IrRef node, int64_t *value);
 bool ir_is_int(IrRef node, int64_t value);
 bool ir_is_call(IrRef node, IrOp op);
 
+// A variable that is no pointer.
+static inline bool ir_is_scalar_var(IrRef node) {
+    return node->kind == IR_VAR && node->type.code != IR_HANDLE;
+}
+
 // Bind, alloc, decl, match, or an unknown statement that defines variables.
 bool ir_defines(IrRef statement);
 

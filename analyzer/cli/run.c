@@ -94,7 +94,7 @@ static const char *find_output(Arena *arena, const Runnable *kernel, Assignment 
     if (error)
         return error;
     IrRef param = kernel->function->function.params.items[output->parameter];
-    if (param->kind == IR_VAR && param->type.code != IR_HANDLE)
+    if (ir_is_scalar_var(param))
         return arena_format(arena, "parameter %s is a scalar, not a result", ir_name(param));
     return strcmp(output->value, "-") == 0 ? "the report goes to standard output: name a file"
                                            : NULL;

@@ -5,7 +5,6 @@
 #include "ir/support/text.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 static void take_verdicts(Arena *arena, const Verdicts *verdicts, CheckedKernel *side) {
     VEC_EACH (finding, verdicts->findings) {
@@ -93,21 +92,13 @@ const char *premise_missing(Arena *arena, const CheckedKernel *before, const Che
     return NULL;
 }
 
-static void assume_once(Arena *arena, Strings *assumes, const char *assumption) {
-    VEC_EACH (listed, *assumes) {
-        if (strcmp(*listed, assumption) == 0)
-            return;
-    }
-    VEC_PUSH(arena, *assumes, assumption);
-}
-
 static void assume_for(Arena *arena, const CheckedKernel *side, Strings *assumes) {
     VEC_EACH (assumption, side->assumes)
-        assume_once(arena, assumes, *assumption);
+        strings_add_once(arena, assumes, *assumption);
     VEC_EACH (warning, side->warnings)
-        assume_once(arena, assumes,
-                    arena_format(arena, "the caller avoids this %s: %s",
-                                 rule_name(warning->finding.rule), warning->finding.message));
+        strings_add_once(arena, assumes,
+                         arena_format(arena, "the caller avoids this %s: %s",
+                                      rule_name(warning->finding.rule), warning->finding.message));
 }
 
 void premises_assume(Arena *arena, const CheckedKernel *before, const CheckedKernel *after,
@@ -116,14 +107,14 @@ void premises_assume(Arena *arena, const CheckedKernel *before, const CheckedKer
     assume_for(arena, after, assumes);
     // Alike warnings may still stand for different sets of inputs.
     if (after->warnings.count)
-        assume_once(arena, assumes,
-                    "the kernel after has a fault only where the one before has one");
+        strings_add_once(arena, assumes,
+                         "the kernel after has a fault only where the one before has one");
 }
 
 void premises_assume_settings(Arena *arena, NamedValues settings, Strings *assumes) {
     VEC_EACH (setting, settings) {
         if (setting_named(settings, setting->name) == setting)
-            assume_once(arena, assumes,
-                        arena_format(arena, "%s == %" PRId64, setting->name, setting->value));
+            strings_add_once(arena, assumes,
+                             arena_format(arena, "%s == %" PRId64, setting->name, setting->value));
     }
 }

@@ -72,4 +72,3 @@ void draft_suggest_unequal(Draft *draft, Term scalar, Term other);
 
 // ---- spell.c
 Strings draft_spell(Draft *draft);
-void strings_add_once(Arena *arena, Strings *strings, const char *string);

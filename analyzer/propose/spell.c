@@ -4,14 +4,6 @@
 
 #include <string.h>
 
-void strings_add_once(Arena *arena, Strings *strings, const char *string) {
-    VEC_EACH (other, *strings) {
-        if (strcmp(*other, string) == 0)
-            return;
-    }
-    VEC_PUSH(arena, *strings, string);
-}
-
 static bool is_upper(const Requirement *bound) {
     return bound->left == bound->subject;
 }

@@ -2,20 +2,16 @@
 
 #include <string.h>
 
-static bool is_scalar(IrRef param) {
-    return param->kind == IR_VAR && param->type.code != IR_HANDLE;
-}
-
 static size_t count_params(IrRef function, bool scalars) {
     size_t count = 0;
     IR_EACH (param, function->function.params)
-        count += is_scalar(param) == scalars;
+        count += ir_is_scalar_var(param) == scalars;
     return count;
 }
 
 static bool has_pointer(IrRef function) {
     IR_EACH (param, function->function.params) {
-        if (param->kind == IR_VAR && !is_scalar(param))
+        if (param->kind == IR_VAR && !ir_is_scalar_var(param))
             return true;
     }
     return false;
@@ -25,7 +21,7 @@ static bool has_pointer(IrRef function) {
 static size_t namesake(IrList params, IrRef wanted) {
     size_t found = SIZE_MAX, count = 0;
     for (size_t i = 0; i < params.count; i++) {
-        if (is_scalar(params.items[i]) == is_scalar(wanted) &&
+        if (ir_is_scalar_var(params.items[i]) == ir_is_scalar_var(wanted) &&
             strcmp(ir_name(params.items[i]), ir_name(wanted)) == 0 && !count++)
             found = i;
     }
@@ -35,7 +31,7 @@ static size_t namesake(IrList params, IrRef wanted) {
 static bool pair_by_name(IrList params, IrList others, bool scalars, size_t *partners) {
     bool complete = true;
     for (size_t i = 0; i < params.count; i++) {
-        if (is_scalar(params.items[i]) != scalars)
+        if (ir_is_scalar_var(params.items[i]) != scalars)
             continue;
         bool unique = namesake(params, params.items[i]) == i;
         partners[i] = unique ? namesake(others, params.items[i]) : SIZE_MAX;
@@ -46,9 +42,9 @@ static bool pair_by_name(IrList params, IrList others, bool scalars, size_t *par
 
 static void pair_in_order(IrList params, IrList others, bool scalars, size_t *partners) {
     for (size_t i = 0, next = 0; i < params.count; i++) {
-        if (is_scalar(params.items[i]) != scalars)
+        if (ir_is_scalar_var(params.items[i]) != scalars)
             continue;
-        while (is_scalar(others.items[next]) != scalars)
+        while (ir_is_scalar_var(others.items[next]) != scalars)
             next++;
         partners[i] = next++;
     }

@@ -15,8 +15,7 @@ static bool has_value_named(Arena *arena, const Runnable *kernel, const char *na
             return true;
     }
     IR_EACH (param, kernel->function->function.params) {
-        if (param->kind == IR_VAR && param->type.code != IR_HANDLE &&
-            strcmp(ir_name(param), name) == 0)
+        if (ir_is_scalar_var(param) && strcmp(ir_name(param), name) == 0)
             return true;
     }
     return false;
@@ -41,7 +40,7 @@ static const char *place_arrays(Arena *arena, const RunRequest *request, bool ex
         if (error)
             return error;
         IrRef param = request->kernel.function->function.params.items[index];
-        if (expected && param->kind == IR_VAR && param->type.code != IR_HANDLE)
+        if (expected && ir_is_scalar_var(param))
             return arena_format(arena, "parameter %s is a scalar, not a result", ir_name(param));
         if (!expected && given[index].array)
             return arena_format(arena, "parameter %s has two inputs", ir_name(param));

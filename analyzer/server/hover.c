@@ -64,23 +64,17 @@ static const char *paragraph(Arena *arena, const AccessRanges *access) {
     return text_string(&text);
 }
 
-static void add_once(Arena *arena, Strings *paragraphs, const char *text) {
-    VEC_EACH (earlier, *paragraphs) {
-        if (strcmp(*earlier, text) == 0)
-            return;
-    }
-    if (*text)
-        VEC_PUSH(arena, *paragraphs, text);
-}
-
 static void describe(Arena *arena, const Review *review, IrRef written, const IrSpan *access,
                      Strings *paragraphs) {
     IrRef module = ir_prepare(arena, written);
     IrList entries = ir_entry_points(arena, module);
     IR_EACH (entry, entries) {
         AccessRangesList ways = index_ranges(arena, module, entry, access, &review->options);
-        VEC_EACH (way, ways)
-            add_once(arena, paragraphs, paragraph(arena, way));
+        VEC_EACH (way, ways) {
+            const char *text = paragraph(arena, way);
+            if (*text)
+                strings_add_once(arena, paragraphs, text);
+        }
     }
 }
 

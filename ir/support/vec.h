@@ -24,6 +24,8 @@
 
 typedef VEC(const char *) Strings;
 
+void strings_add_once(Arena *arena, Strings *strings, const char *string);
+
 // Returns `items`, or a larger copy if there is no room for one more.
 __attribute__((returns_nonnull)) void *vec_grow(Arena *arena, void *items, size_t count,
                                                 size_t *capacity, size_t size);

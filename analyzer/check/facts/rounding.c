@@ -74,13 +74,7 @@ static Wide value_at(Walk *w, Term cast, TermVec vars, Term moved) {
 
 // The linear function that agrees with it at the origin and one step along each variable.
 static Term linear_guess(Walk *w, Term cast) {
-    TermSet parts = {0};
-    TermVec vars = {0};
-    term_gather(w->arena, &parts, cast);
-    VEC_EACH (part, parts.list) {
-        if ((*part)->kind == TERM_VAR)
-            VEC_PUSH(w->arena, vars, *part);
-    }
+    TermVec vars = term_variables(w->terms, cast);
     Wide start = value_at(w, cast, vars, NULL);
     Term line = term_constant(w->terms, start);
     VEC_EACH (var, vars)

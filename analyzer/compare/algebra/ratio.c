@@ -18,12 +18,7 @@ static Ratio reduced(Wide top, uint64_t bottom, int shift) {
     for (; !(bottom & 1); bottom /= 2)
         shift--;
     if (bottom > 1) {
-        uint64_t divisor = bottom;
-        for (uint64_t rest = (uint64_t)(wide_abs(top) % bottom); rest;) {
-            uint64_t next = divisor % rest;
-            divisor = rest;
-            rest = next;
-        }
+        uint64_t divisor = (uint64_t)wide_gcd(top, bottom);
         top /= divisor;
         bottom /= divisor;
     }

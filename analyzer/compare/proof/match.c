@@ -178,12 +178,6 @@ static Sameness match_alike(Matcher *m, Val before, Val after, Term known) {
     return val_sees_bits(before) && sameness != SAME_BIT_FOR_BIT ? SAME_UNPROVED : sameness;
 }
 
-static Val without_rounding(Val value) {
-    while (val_is_rounding(value))
-        value = value->args[0];
-    return value;
-}
-
 // Terms know what the guards say of integer inputs.
 static Sameness match_integers(Matcher *m, Val before, Val after, Term known) {
     bool are_terms_better = before->kind == VAL_INDEX || after->kind == VAL_INDEX ||
@@ -194,7 +188,7 @@ static Sameness match_integers(Matcher *m, Val before, Val after, Term known) {
 }
 
 static Sameness match_unlike(Matcher *m, Val before, Val after, Term known) {
-    Val a = without_rounding(before), b = without_rounding(after);
+    Val a = val_without_rounding(before), b = val_without_rounding(after);
     if (a != before || b != after)
         return over_reals(match_values(m, a, b, known));
     if (before->kind == after->kind && before->term && before->kind != VAL_LOOP)

@@ -96,8 +96,7 @@ static Val widened(const PieceGathering *g, Val value) {
 }
 
 static bool is_zero(Val value) {
-    while (val_is_rounding(value))
-        value = value->args[0];
+    value = val_without_rounding(value);
     if (value->kind == VAL_APPLY && value->op == IR_OP_MUL && value->depth < 8)
         return is_zero(value->args[0]) || is_zero(value->args[1]);
     return val_is_number(value, 0);

@@ -118,3 +118,9 @@ unsigned val_element_bits(Term element);
 size_t val_element_parameter(Term element);
 // As an index, if it reads nothing.
 Val val_folded(Vals *vals, Val value);
+
+static inline Val val_without_rounding(Val value) {
+    while (val_is_rounding(value))
+        value = value->args[0];
+    return value;
+}

@@ -130,9 +130,7 @@ static IrInterval chosen(Gauge *gauge, IrInterval test, uint64_t moment) {
     IrInterval value = gauge_value(gauge->operands[test.high || test.low ? 1 : 2], moment);
     if (is_point(test))
         return value;
-    IrInterval other = gauge_value(gauge->operands[2], moment);
-    return (IrInterval){value.low < other.low ? value.low : other.low,
-                        value.high > other.high ? value.high : other.high};
+    return intervals_joined(value, gauge_value(gauge->operands[2], moment));
 }
 
 // What wraps may be anything, and so may what is made of a uint64 past the greatest int64.

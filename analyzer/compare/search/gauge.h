@@ -30,3 +30,7 @@ IrInterval gauge_value(Gauge *gauge, uint64_t moment);
 static inline bool is_point(IrInterval interval) {
     return interval.low == interval.high;
 }
+
+static inline IrInterval intervals_joined(IrInterval a, IrInterval b) {
+    return (IrInterval){a.low < b.low ? a.low : b.low, a.high > b.high ? a.high : b.high};
+}

@@ -44,15 +44,11 @@ static bool has_unit(Slicer *slicer, const PlanStorage *storage, IrInterval unit
     return false;
 }
 
-static IrInterval joined(IrInterval a, IrInterval b) {
-    return (IrInterval){a.low < b.low ? a.low : b.low, a.high > b.high ? a.high : b.high};
-}
-
 static void want(Slicer *slicer, PlanStorage *storage, IrInterval units) {
     for (int64_t word = units.low / 64; word <= units.high / 64; word++)
         storage->wanted[word] |= mask_of(units, word);
     *slicer->budget -= (units.high - units.low) / 64 / WORDS_A_STEP;
-    storage->reach = storage->changes++ ? joined(storage->reach, units) : units;
+    storage->reach = storage->changes++ ? intervals_joined(storage->reach, units) : units;
     slicer->has_grown = true;
 }
 
@@ -107,7 +103,7 @@ static bool is_box_kept(const PlanStep *step) {
 static void keep_loop(Slicer *slicer, PlanLoop *loop, IrInterval range) {
     range = loop->is_pinned ? loop->whole : range;
     slicer->has_grown |= !loop->is_kept || !covers(loop->kept, range);
-    loop->kept = loop->is_kept ? joined(loop->kept, range) : range;
+    loop->kept = loop->is_kept ? intervals_joined(loop->kept, range) : range;
     loop->is_kept = true;
 }
 

@@ -225,8 +225,7 @@ static Landmarks survey_kernel(Arena *arena, const Outline *outline, IrRef funct
     IR_EACH (size, sizes)
         map_add(arena, &survey.sizes, size);
     IR_EACH (param, function->function.params) {
-        if (param->kind == IR_VAR && param->type.code != IR_HANDLE &&
-            !map_get(&survey.sizes, param)) {
+        if (ir_is_scalar_var(param) && !map_get(&survey.sizes, param)) {
             map_add(arena, &survey.scalars, param);
             map_add(arena, &survey.loading, param);
         }

@@ -13,10 +13,6 @@ typedef struct {
     Term *layouts; // of its buffers; NULL for a compact one
 } Caller;
 
-static bool is_scalar(IrRef param) {
-    return param->kind == IR_VAR && param->type.code != IR_HANDLE;
-}
-
 static IrWalk stop_at_extent(IrRef node, void *context) {
     Scribe *t = context;
     return node->kind == IR_FOR && ir_mentions(t->arena, node->loop.extent, t->here.statement)
@@ -70,7 +66,7 @@ static void introduce_scalars(Scribe *t, Caller *caller) {
     IR_EACH (size, sizes)
         introduce(t, caller, size, 1, 0);
     for (size_t i = 0; i < params.count; i++) {
-        if (is_scalar(params.items[i]))
+        if (ir_is_scalar_var(params.items[i]))
             introduce(t, caller, params.items[i], -WIDE_INFINITY, i);
     }
 }
@@ -100,7 +96,7 @@ static void share_scalars(Scribe *t, const Caller *caller) {
     IrList before = caller->kernels->before.function->function.params;
     IrList after = t->here.function->function.params;
     for (size_t i = 0; i < before.count; i++) {
-        if (is_scalar(before.items[i]) && caller->kernels->partners[i] != SIZE_MAX)
+        if (ir_is_scalar_var(before.items[i]) && caller->kernels->partners[i] != SIZE_MAX)
             share(t, after.items[caller->kernels->partners[i]],
                   map_get(&caller->scalars, before.items[i]));
     }
@@ -119,7 +115,7 @@ static void share_scalars(Scribe *t, const Caller *caller) {
     for (size_t i = 0; i < sizes.count + after.count; i++) {
         IrRef var = i < sizes.count ? sizes.items[i] : after.items[i - sizes.count];
         IR_EACH (namesake, caller->named) {
-            if (is_scalar(var) && !strcmp(ir_name(var), ir_name(namesake)))
+            if (ir_is_scalar_var(var) && !strcmp(ir_name(var), ir_name(namesake)))
                 share(t, var, map_get(&caller->scalars, namesake));
         }
     }
@@ -175,7 +171,7 @@ static Area **pass_memory(Scribe *t, Caller *caller) {
     IrList own = t->here.function->function.params;
     Area **areas = ARENA_ARRAY(t->arena, Area *, before.count);
     for (size_t i = 0; i < before.count; i++) {
-        if (is_scalar(before.items[i]))
+        if (ir_is_scalar_var(before.items[i]))
             continue;
         IrRef param = own.items[t->side == SIDE_BEFORE ? i : caller->kernels->partners[i]];
         IrRef buffer = param->kind == IR_BUFFER ? param : NULL;
