@@ -107,9 +107,9 @@ struct Walk {
     VEC(GuardedDivision) divisions;
     Map plain_if;   // a remainder to the condition under which TVM bounds it rightly
     Map alias_root; // a storage to the pointer that its accesses start from, or to itself
-    VEC(LoadedWindow *) windows; // see reread.c, as for the next two
+    VEC(LoadedWindow *) windows; // see loaded_windows.c, as for the next
     Map window_of;
-    Map cached;
+    Map cached;           // see cached_operands.c
     const Reread *tested; // the loads in the conditions around, as note_tested gives them
     struct {
         IrRef function; // the last that was searched for a pragma that unrolls
@@ -190,7 +190,7 @@ const Scalarized *scalarize(Walk *w, Term control);
 // A vectorized loop runs a statement whose control differs by lane one lane after another.
 void note_control(Walk *w, IrRef expr, Term value);
 
-// ---- reread.c
+// ---- reread.c, loaded_windows.c, stale_bounds.c, cached_operands.c
 // The list with the loads of `expr`, which is optional.
 const Reread *note_rereads(Walk *w, const Reread *list, IrRef expr);
 void attach_rereads(Walk *w, IrRef var, const Reread *list); // to a variable just defined
