@@ -150,6 +150,18 @@ static bool may_hold_offset(Facts *facts, const Bound *bound) {
                    .kind != SOLUTION_NONE;
 }
 
+// FlattenBuffer multiplies a parameter's extents in int32, and a device kernel gets only the product.
+// Loops that count past that type show that the tensor is that large.
+static bool may_have_wrapped(Facts *facts, const Bound *bound) {
+    const Storage *storage = bound->view->base.storage;
+    const Place *place = bound->access->place;
+    return !storage->bits && !storage->allocation && ir_is_lowered(place->function) &&
+           ir_flat_index_type(bound->view->buffer, (IrList){0}).bits < 64 &&
+           term_is_constant(bound->extent) && bound->index->origins == ORIGIN_LOOP &&
+           bound->index->range.lo >= 0 && wide_is_finite(bound->index->range.hi) &&
+           ranges_bounds(facts->prover, facts_at(facts, place), bound->index).hi > INT32_MAX;
+}
+
 // False if some extent is not known.
 static bool demand_view(Facts *facts, Claim *claim, const Access *access, const View *view,
                         const Term *indices) {
@@ -168,6 +180,8 @@ static bool demand_view(Facts *facts, Claim *claim, const Access *access, const 
             claim->doubt = "it leaves its dimension unless TVM makes the allocation compact";
         else if (known && may_hold_offset(facts, &bound))
             claim->doubt = "it leaves its view, unless TVM has moved the view's offset into it";
+        else if (known && may_have_wrapped(facts, &bound))
+            claim->doubt = "it leaves its view, unless flattening has wrapped the view's extent";
         else if (view->shape[i])
             demand_index(facts, claim, &bound);
     }

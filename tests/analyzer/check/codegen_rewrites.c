@@ -335,6 +335,16 @@ Test(codegen_rewrites, a_flattened_extent_that_has_wrapped_is_no_size) {
     expect_verdicts(&kernel, 1);
 }
 
+Test(codegen_rewrites, loops_that_count_past_int32_show_that_an_extent_may_have_wrapped) {
+#define OVER_ROWS(rows) "T.func_attr({'calling_conv': 2})\nA = T.decl_buffer((65536,), 'float32', data=a)\n" \
+    "b = T.launch_thread('blockIdx.x', " rows ")\nfor i in range(T.int64(65536)):\n    A[T.Cast('int64', b) * T.int64(65536) + i] = 0.0"
+    static const Case cases[] = {
+        {RULE_OUT_OF_BOUNDS, UNPROVED, "a: T.handle('float32')", OVER_ROWS("`65537|1`"), .because = "has wrapped"},
+        {RULE_OUT_OF_BOUNDS, "b=1 i=0", "a: T.handle('float32')", OVER_ROWS("`2|1`")},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
 Test(codegen_rewrites, the_host_shows_that_a_positive_extent_may_have_wrapped) {
     static const Case kernel = {
         RULE_OUT_OF_BOUNDS,

@@ -350,6 +350,9 @@ Test(soundness, of_what_the_hardware_demands) {
         {RULE_OUT_OF_BOUNDS, UNPROVED, PAIR,
          MULTIPLIED(FENCED, "D[1] + T.Cast('uint64', tx // `32|128`)", "False", AWAIT_WGMMA), DOUBTED("same descriptors")},
         {RULE_OUT_OF_BOUNDS, UNPROVED, PAIR, SENT("128", "0, `-1|1`"), DOUBTED("negative coordinate")},
+        // No square is twice another, which the solvers can't show.
+        {RULE_OUT_OF_BOUNDS, UNPROVED, PAIR SCALAR(n) SCALAR(m) MATRIX(C, n, m),
+         SENT("128", "0, `T.Select(n * n == m * m * 2, -1, 0)|0`"), DOUBTED("negative coordinate")},
         {RULE_THREAD_RACE, UNPROVED, PAIR, SENT("`112|128`", "0, 0"), DOUBTED("do not overlap")},
         {RULE_DIVERGENT_BARRIER, UNPROVED, PAIR, BY_SOME("wgmma.fence()"), DOUBTED("whole warp")},
         {RULE_DIVERGENT_BARRIER, UNPROVED, PAIR, BY_SOME("wgmma.commit_group()"), DOUBTED("whole warp")},
