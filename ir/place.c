@@ -217,13 +217,19 @@ static void raise_accumulated(Placer *placer, IrRef block) {
     }
 }
 
-static Home *raised(Home *scope, IrRef buffer) {
-    if (ir_scope(buffer) == IR_SCOPE_GLOBAL) {
-        for (Home *outer = scope; outer->parent; outer = outer->parent) {
-            if (outer->node->kind == IR_FOR && ir_loop_thread(outer->node) <= IR_BLOCK_Z)
-                scope = outer->parent;
-        }
+// The outermost loop over blocks around the scope, if the buffer is global.
+static const Home *grid_around(const Home *scope, IrRef buffer) {
+    const Home *grid = NULL;
+    for (; scope->parent && ir_scope(buffer) == IR_SCOPE_GLOBAL; scope = scope->parent) {
+        if (scope->node->kind == IR_FOR && ir_loop_thread(scope->node) <= IR_BLOCK_Z)
+            grid = scope;
     }
+    return grid;
+}
+
+static Home *raised(Home *scope, IrRef buffer) {
+    const Home *grid = grid_around(scope, buffer);
+    scope = grid ? grid->parent : scope;
     // To TVM a launch is an attribute, which holds no allocations.
     while (scope->parent && scope->node->kind == IR_FOR && scope->node->loop.kind == IR_LOOP_LAUNCH)
         scope = scope->parent;
@@ -253,21 +259,37 @@ static IrRef before_axes(Placer *placer, IrRef block, IrRef buffer) {
 }
 
 static const char guarded_in_loop[] = "tirlint.moved_into_loop";
+static const char out_of_grid[] = "tirlint.moved_out_of_grid";
 
-// For an allocation that moves into a serial loop, of which only some rounds may write it.
-static IrList marks_of(Placer *placer, const Home *scope, IrRef pointer) {
-    IrRef loop = scope->node;
-    if (loop->kind != IR_FOR ||
-        (loop->loop.kind != IR_LOOP_SERIAL && loop->loop.kind != IR_LOOP_UNROLLED) ||
-        !map_get(&placer->guarded, pointer))
-        return (IrList){0};
-    IrRef mark = ir_pair(placer->arena, guarded_in_loop, ir_int(placer->arena, IR_BOOL_TYPE, 1));
-    return ir_list(placer->arena, &mark, 1);
+// For an allocation that moves into a serial loop, of which only some rounds may write it, or out
+// of a loop over blocks. NULL for any other.
+static const char *move_of(Placer *placer, const Home *from, const Home *to, IrRef buffer) {
+    const Home *grid = grid_around(from, buffer);
+    if (grid && to->depth < grid->depth && grid->node->loop.kind != IR_LOOP_LAUNCH)
+        return out_of_grid;
+    IrRef loop = to->node;
+    return to->depth > from->depth && loop->kind == IR_FOR &&
+                   (loop->loop.kind == IR_LOOP_SERIAL || loop->loop.kind == IR_LOOP_UNROLLED) &&
+                   map_get(&placer->guarded, buffer->buffer.data)
+               ? guarded_in_loop
+               : NULL;
+}
+
+static IrList marks_of(Arena *arena, const char *move) {
+    return move ? IR_LIST(arena, ir_pair(arena, move, ir_int(arena, IR_BOOL_TYPE, 1)))
+                : (IrList){0};
+}
+
+static bool has_mark(IrRef allocation, const char *move) {
+    return allocation->kind == IR_ALLOC && ir_lookup(allocation->alloc.annotations, move);
 }
 
 bool ir_was_moved_into_loop(IrRef allocation) {
-    return allocation->kind == IR_ALLOC &&
-           ir_lookup(allocation->alloc.annotations, guarded_in_loop);
+    return has_mark(allocation, guarded_in_loop);
+}
+
+bool ir_was_moved_out_of_grid(IrRef allocation) {
+    return has_mark(allocation, out_of_grid);
 }
 
 static IrWalk note_guarded_stores(IrRef node, void *context) {
@@ -299,8 +321,7 @@ static void place_buffer(Placer *placer, IrRef owner, IrRef buffer) {
     IrRef alloc =
         IR_MAKE(placer->arena, .kind = IR_ALLOC, .span = buffer->span ? buffer->span : owner->span,
                 .alloc.buffer = scope == before ? before_axes(placer, owner, buffer) : buffer,
-                .alloc.annotations =
-                    scope->depth > home->depth ? marks_of(placer, scope, pointer) : (IrList){0});
+                .alloc.annotations = marks_of(placer->arena, move_of(placer, home, scope, buffer)));
     VEC_PUSH(placer->scratch, scope->allocs, alloc);
     if (scope->depth < home->depth && !owner->block.infers_writes)
         VEC_PUSH(placer->arena, home->hoisted, ir_whole_region(placer->arena, buffer));

@@ -14,6 +14,8 @@ IrRef ir_unpack_arguments(Arena *arena, IrRef function);
 IrRef ir_place_allocations(Arena *arena, IrRef function);
 // Whether that moved it into a serial loop, though a branch stores to it.
 bool ir_was_moved_into_loop(IrRef allocation);
+// Whether it moved it out of a loop over blocks. TVM does so only if the function has another grid.
+bool ir_was_moved_out_of_grid(IrRef allocation);
 
 // Both, on every function. Lowering starts from this, since it keeps the calls as they are.
 IrRef ir_arrange(Arena *arena, IrRef module);

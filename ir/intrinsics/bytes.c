@@ -1,6 +1,7 @@
 #include "ir/intrinsics/bytes.h"
 
 #include "ir/intrinsics/registers.h"
+#include "ir/support/wide.h"
 
 // More than any storage has.
 #define COUNTLESS (INT64_C(1) << 40)
@@ -24,8 +25,8 @@ IrType x_unit_of(IrExpansion *x, size_t pointer, size_t count) {
     int64_t size = bytes_of(type);
     bool is_number = // whose zero has no bit set
         ir_type_is_integer(type) || (ir_type_is_float(type) && type.code != IR_FLOAT8_E8M0FNU);
-    return is_number && size && !(size & (size - 1)) && is_multiple(x->args[count], size) ? type
-                                                                                          : BYTE;
+    return is_number && wide_is_power_of_two(size) && is_multiple(x->args[count], size) ? type
+                                                                                        : BYTE;
 }
 
 IrType x_common_unit(IrExpansion *x, size_t to, size_t from, size_t count) {

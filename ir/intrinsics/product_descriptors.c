@@ -2,6 +2,7 @@
 
 #include "ir/intrinsics/formulas.h"
 #include "ir/intrinsics/origins.h"
+#include "ir/support/wide.h"
 
 // Where the fields start.
 enum {
@@ -179,7 +180,7 @@ static KnownBits combined_bits(BitSearch *search, IrOp op, IrRef left, IrRef rig
     }
     if (!x_is_constant(search->x, right, &constant) || constant < 0 || constant >= REGISTER_BITS)
         return (KnownBits){0};
-    if (op == IR_OP_FLOORMOD && constant && !(constant & (constant - 1)))
+    if (op == IR_OP_FLOORMOD && wide_is_power_of_two(constant))
         return (KnownBits){(uint32_t)-constant};
     if (op != IR_OP_SHIFT_LEFT)
         return (KnownBits){0};

@@ -1,6 +1,7 @@
 // The C++ templates that TileLang's lowering calls to reduce and scan across threads. Each expands
 // to what one thread does, with the template's own shuffles, barriers and cells.
 #include "ir/intrinsics/registers.h"
+#include "ir/support/wide.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -37,8 +38,8 @@ static TemplateInstance instance_of(IrExpansion *x) {
     return instance;
 }
 
-static bool is_power_of_two(int64_t count) {
-    return count > 0 && count <= MOST_THREADS && !(count & (count - 1));
+static bool is_group_size(int64_t count) {
+    return wide_is_power_of_two(count) && count <= MOST_THREADS;
 }
 
 // Reduces over the lanes, `scale` apart, in each group of `width`.
@@ -96,7 +97,7 @@ static AllReduce all_reduce_of(IrExpansion *x) {
                         named ? numbers[3] : 0};
     reduce.batch = is_batch ? numbers[3 + named] : 1;
     reduce.stride = numbers[4 + named];
-    x->declined |= !is_power_of_two(reduce.threads) || !is_power_of_two(reduce.scale) ||
+    x->declined |= !is_group_size(reduce.threads) || !is_group_size(reduce.scale) ||
                    reduce.scale > reduce.threads || reduce.batch < 1 ||
                    reduce.batch > LARGEST_BATCH || is_batch != ir_is_opaque(x->args[0]) ||
                    (named && !reduce.waiting);

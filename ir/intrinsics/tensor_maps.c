@@ -1,5 +1,6 @@
 #include "ir/intrinsics/tensor_maps.h"
 
+#include "ir/support/wide.h"
 #include "ir/walk.h"
 
 #include <string.h>
@@ -64,7 +65,7 @@ static IrType element_type(IrRef named) {
     IrType type = IR_VOID_TYPE;
     bool is_number =
         ir_type_parse(name, &type) && (ir_type_is_integer(type) || ir_type_is_float(type));
-    return is_number && type.lanes == 1 && type.bits >= 8 && !(type.bits & (type.bits - 1))
+    return is_number && type.lanes == 1 && type.bits >= 8 && wide_is_power_of_two(type.bits)
                ? type
                : IR_VOID_TYPE;
 }

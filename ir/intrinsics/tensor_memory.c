@@ -5,6 +5,7 @@
 #include "ir/intrinsics/block_pairs.h"
 #include "ir/intrinsics/demands.h"
 #include "ir/intrinsics/registers.h"
+#include "ir/support/wide.h"
 #include "ir/walk.h"
 
 #include <string.h>
@@ -16,7 +17,7 @@ static int64_t columns_of(IrExpansion *x, IrRef allocation) {
     IrList operands = ir_intrinsic_of(allocation).operands;
     int64_t count = 0;
     bool is_legal = operands.count > 1 && x_is_constant(x, operands.items[1], &count) &&
-                    count >= FEWEST_COLUMNS && count <= MOST_COLUMNS && !(count & (count - 1));
+                    count >= FEWEST_COLUMNS && count <= MOST_COLUMNS && wide_is_power_of_two(count);
     return is_legal ? count : 0;
 }
 

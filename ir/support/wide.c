@@ -24,7 +24,7 @@ Wide wide_div(Wide a, Wide b) {
 }
 
 Wide wide_mod(Wide a, Wide b) {
-    if (b > 0 && !(b & (b - 1)))
+    if (wide_is_power_of_two(b))
         return a & (b - 1);
     return a - wide_div(a, b) * b;
 }

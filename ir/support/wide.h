@@ -25,6 +25,10 @@ static inline bool wide_is_finite(Wide a) {
     return a > -WIDE_INFINITY && a < WIDE_INFINITY;
 }
 
+static inline bool wide_is_power_of_two(Wide a) {
+    return a > 0 && !(a & (a - 1));
+}
+
 Wide wide_mul_large(Wide a, Wide b);
 
 // Saturates at the infinities, which absorb everything but zero.

@@ -95,7 +95,7 @@ static Term *index_values(Walk *w, IrRef node) {
     for (size_t i = 0; first < w->facts->accesses.count && i < written.count; i++)
         is_vector |= becomes_vector(w, written.items[i]);
     if (is_vector && !is_aligned_run(w, node, settle(w, indices[written.count - 1], false)))
-        note_cached_operand(w, node, first, true);
+        note_cached_index(w, node, first);
     doubt_flattening(w, node);
     return indices;
 }
@@ -115,6 +115,7 @@ static Term apply_predicate(Walk *w, IrRef node, IrType type) {
     if (!predicate)
         return w->terms->one;
     Term value = steering_value(w, predicate);
+    doubt_predicate(w, node);
     note_value(w, predicate, value);
     if (ir_type_is_vector(predicate->type) && predicate->type.lanes != type.lanes)
         value = unknown_value(w, ir_type_with_lanes_of(IR_BOOL_TYPE, type));

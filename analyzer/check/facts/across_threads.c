@@ -196,8 +196,22 @@ static IrWalk stop_at_total(IrRef node, void *context) {
                                                                                    : IR_WALK_INTO;
 }
 
-// The total is stored once all the reduction's loops have ended.
-static bool hides_running_total(const BlockNest *nest) {
+static bool ends_with(IrRef statement, IrRef last) {
+    if (statement == last)
+        return true;
+    switch (statement->kind) {
+    case IR_SEQ:
+        return statement->items.count &&
+               ends_with(statement->items.items[statement->items.count - 1], last);
+    case IR_FOR: return ends_with(statement->loop.body, last);
+    case IR_ATTR: return ends_with(statement->attr.body, last);
+    case IR_IF: return !statement->branch.otherwise && ends_with(statement->branch.then, last);
+    default: return false;
+    }
+}
+
+// The all-reduce is made, and the total stored, once all the reduction's loops have ended.
+static bool may_wait_for_loops(const BlockNest *nest) {
     IrRef outermost = NULL, node = nest->block->node;
     IR_EACH (loop, nest->loops)
         outermost = axes_fed_by(nest, loop) == FEEDS_REDUCTION ? loop : outermost;
@@ -207,7 +221,7 @@ static bool hides_running_total(const BlockNest *nest) {
         if (outermost && !ir_walk(nest->w->arena, outermost, stop_at_total, &total))
             return false;
     }
-    return true;
+    return !outermost || ends_with(outermost, node);
 }
 
 // The total's buffer lies around the reduction's loops, and shuffles work in it.
@@ -256,7 +270,7 @@ void doubt_across_threads(Walk *w, const Block *block, Term runs, Term first) {
     BlockNest nest = {w, block};
     IrRef scope = block->parent ? block->parent->node : w->place.function->function.body;
     find_nest(scope, &nest);
-    if (!has_plain_axes(w, block) || !has_plain_loops(&nest) || !hides_running_total(&nest))
+    if (!has_plain_axes(w, block) || !has_plain_loops(&nest) || !may_wait_for_loops(&nest))
         doubt(w, node, ACT_ACCESS, "TVM may make no all-reduce of a block with such axes or loops");
     else if (!is_plain_predicate(&nest, node->block.predicate, false))
         doubt(w, node, ACT_ACCESS, "TVM may make no all-reduce with this predicate, or drop it");

@@ -121,6 +121,9 @@ void doubt_allocation(Walk *w, const Access *access, bool is_expanded) {
     else if (is_misbounded(w, access))
         doubt(w, node, ACT_ACCESS,
               "TVM may shrink an allocation as if no cast wrapped and no remainder were negative");
+    else if (has_misread_digits(w, access))
+        doubt(w, node, ACT_ACCESS,
+              "TVM may shrink an allocation wrongly, since a dividend does not count up from 0");
     else if (follows_fixed_binding(w, access))
         doubt(
             w, node, ACT_ACCESS,

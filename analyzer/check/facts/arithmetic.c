@@ -116,17 +116,6 @@ static Term cast_to_odd_width(Walk *w, Term value, Term wrapped, IrType to) {
                        unknown_value(w, ir_type_with_lanes_of(IR_INT32, to)));
 }
 
-static void doubt_vector_cast(Walk *w, IrRef cast, size_t first_access) {
-    if (cast->operand->type.code == IR_BOOL && ir_target(w->place.function) == IR_TARGET_OPENCL &&
-        becomes_vector(w, cast))
-        doubt_meaning(w, w->statement, "a true lane of a vector is -1 on OpenCL");
-    IrRef statement = w->statement;
-    bool is_whole = (statement->kind == IR_STORE && statement->access.value == cast) ||
-                    (statement->kind == IR_BIND && statement->let.value == cast);
-    if ((is_whole || w->cached.count) && becomes_vector(w, cast))
-        note_cached_operand(w, statement, first_access, is_whole);
-}
-
 static bool loads_by_lane(Walk *w, IrRef expr) {
     IrList loads = ir_collect(w->arena, expr, IR_LOAD);
     IR_EACH (load, loads) {
@@ -167,9 +156,10 @@ static Term converted(Walk *w, IrRef cast, Term value) {
 }
 
 Term cast_value(Walk *w, IrRef cast) {
-    size_t accesses = w->facts->accesses.count;
     Term value = value_of(w, cast->operand);
-    doubt_vector_cast(w, cast, accesses);
+    if (cast->operand->type.code == IR_BOOL && ir_target(w->place.function) == IR_TARGET_OPENCL &&
+        becomes_vector(w, cast))
+        doubt_meaning(w, w->statement, "a true lane of a vector is -1 on OpenCL");
     Term result = converted(w, cast, value);
     note_cast(w, cast, value, result);
     return result;
@@ -268,8 +258,18 @@ static Term checked_divisor(Walk *w, IrRef division, IrRef operand, Term dividen
     return divisor;
 }
 
+// TVM narrows an int64 remainder whose operands fit 32 bits, and the least of those traps by -1.
+static void doubt_narrowed_remainder(Walk *w, IrRef expr, Term a, Term b) {
+    if (expr->type.code == IR_INT && expr->type.bits == 64 && b->range.lo < 0 &&
+        !ir_is_lowered(w->place.function) && bounds_here(w, b).lo < 0 &&
+        bounds_here(w, settle(w, a, false)).lo == INT32_MIN)
+        doubt(w, expr, ACT_DIVISION, "TVM may narrow this remainder to 32 bits, where it may trap");
+}
+
 static Term division_value(Walk *w, IrRef expr, IrOp op, Term a, Term b) {
     Terms *terms = w->terms;
+    if (op == IR_OP_MOD || op == IR_OP_FLOORMOD)
+        doubt_narrowed_remainder(w, expr, a, b);
     if (op == IR_OP_FLOORDIV || op == IR_OP_FLOORMOD)
         note_split(w, expr, a, b);
     if (op == IR_OP_FLOORMOD)
@@ -405,8 +405,6 @@ Term operation_value(Walk *w, IrRef expr, IrOp op, const IrRef *operands, size_t
     size_t second = w->facts->accesses.count;
     for (size_t i = 1; i < count; i++)
         args[i] = value_of(w, operands[i]);
-    if (w->cached.count && becomes_vector(w, expr))
-        note_cached_operand(w, w->statement, first, false);
     if (w->moment != moment && operands_interfere(w, first, second))
         doubt(w, w->statement, ACT_ANY, "C does not say in which order operands are evaluated");
     if ((op == IR_OP_FLOORDIV || op == IR_OP_FLOORMOD) && w->moment != moment &&

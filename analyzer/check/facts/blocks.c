@@ -161,8 +161,10 @@ static Term walk_inside(Walk *w, Block *block, Term runs) {
         note_cross_thread_reduction(w, block, runs, first);
     Term added = block->across_threads ? w->terms->one : first_thread_guard(w, node);
     guard(w, added);
-    IR_EACH (match, node->block.matches)
+    IR_EACH (match, node->block.matches) {
         walk_in_scope(w, match);
+        doubt_moved_layout(w, match, node->block.body);
+    }
     declare_regions(w, block);
     w->place.block = block;
     IR_EACH (buffer, node->block.buffers)
@@ -220,8 +222,9 @@ void walk_block(Walk *w, IrRef node) {
         Term value = steering_value(w, node->block.predicate);
         note_value(w, node->block.predicate, value);
         runs = term_truth(terms, value);
-        note_control(w, node->block.predicate, runs);
         doubt_mask(w, node->block.predicate);
+        note_control(w, node->block.predicate, runs);
+        note_guard_splits(w, node->block.predicate);
         guard(w, runs);
         note_tested(w, node->block.predicate, node);
     }

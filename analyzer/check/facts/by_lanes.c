@@ -71,9 +71,39 @@ void doubt_mask_bounds(Walk *w, IrRef node, Term base, Term limit) {
         doubt(w, node, ACT_ANY, "a mask of lanes reads a negative base or limit as unsigned");
 }
 
+static void doubt_inner_mask(Walk *w) {
+    if (w->place.scalarized && may_mask(w))
+        doubt(w, w->statement, ACT_ACCESS,
+              "TVM may replace this mask by that of the guard around it");
+}
+
+static bool may_be_shifted(Walk *w, IrRef loop) {
+    return !counts_from_zero_by_one(loop) || ir_contains_call(w->arena, loop, IR_OP_LIKELY);
+}
+
+// TVM's passes don't enter the predicate of a load or a store.
+void doubt_predicate(Walk *w, IrRef access) {
+    IrRef predicate = access->access.predicate;
+    if (ir_is_lowered(w->place.function) || w->expansion)
+        return;
+    doubt_inner_mask(w);
+    bool is_stale = false;
+    for (const Loop *loop = w->place.loop; loop; loop = loop->parent)
+        is_stale |= loop->node->kind == IR_FOR &&
+                    ir_mentions(w->arena, predicate, loop->node->loop.var) &&
+                    may_be_shifted(w, loop->node);
+    IrList loads = ir_collect(w->arena, predicate, IR_LOAD);
+    IR_EACH (load, loads)
+        is_stale |= pointer_of(w, load->access.buffer).storage->allocation != NULL;
+    if (is_stale)
+        doubt(w, access, ACT_ACCESS,
+              "TVM may rewrite a loop or an allocation, and not its use in this predicate");
+}
+
 void doubt_mask(Walk *w, IrRef condition) {
     if (!may_mask(w) || !differs_by_lane(w, condition))
         return;
+    doubt_inner_mask(w);
     IrList operations = ir_collect(w->arena, condition, IR_BINARY);
     IR_EACH (test, operations) {
         IrOp op = test->binary.op;

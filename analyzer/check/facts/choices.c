@@ -10,10 +10,12 @@ static Term value_under(Walk *w, IrRef test, Term tested, Term condition, IrRef 
         return value_of(w, arm);
     Scope scope = scope_open(w);
     note_value(w, test, tested);
-    if (lazy)
+    if (lazy) {
         guard(w, condition);
-    else
+        note_guard_splits(w, test);
+    } else {
         w->place.soft = term_and(w->terms, w->place.soft, condition);
+    }
     w->arms += lazy;
     Term value = value_of(w, arm);
     w->arms -= lazy;
@@ -87,7 +89,7 @@ static IrWalk stop_at_unprotected(IrRef node, void *context) {
 
 // The simplifier takes `condition` to hold in `code`, which also runs where it does not.
 static void doubt_lost_clamps(Walk *w, Term condition, IrRef code) {
-    if (w->quiet || ir_is_lowered(w->place.function) || ir_walk(w->arena, code, stop_at_trap, NULL))
+    if (w->quiet || ir_walk(w->arena, code, stop_at_trap, NULL))
         return;
     Term outside = facts_at(w->facts, &w->place);
     SimplifiedArm arm = {w, outside,

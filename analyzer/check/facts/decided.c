@@ -2,6 +2,7 @@
 // a comparison, a quotient or a remainder. That matters where the code then runs without them.
 #include "analyzer/check/facts/decided.h"
 #include "analyzer/prove/comparisons.h"
+#include "ir/support/wide.h"
 #include "ir/walk.h"
 
 typedef struct {
@@ -47,7 +48,18 @@ static IrWalk search_node(IrRef node, void *context) {
     return IR_WALK_INTO;
 }
 
-static Term decision(Walk *w, IrRef binary, Term known) {
+// A floor division is lowered to one that truncates, from the least dividend that is known.
+static Term dividend_bound(Walk *w, IrRef binary, Term known) {
+    int64_t divisor = 0;
+    if ((binary->binary.op != IR_OP_FLOORDIV && binary->binary.op != IR_OP_FLOORMOD) ||
+        (ir_as_int(binary->binary.b, &divisor) && wide_is_power_of_two(divisor)))
+        return w->terms->one;
+    Term dividend = operand_value(w, binary->binary.a);
+    Wide least = wide_min(ranges_bounds(w->facts->prover, known, dividend).lo, 0);
+    return term_le(w->terms, term_constant(w->terms, least), dividend);
+}
+
+static Term simplification(Walk *w, IrRef binary, Term known) {
     Terms *terms = w->terms;
     Prover *prover = w->facts->prover;
     IrOp op = binary->binary.op;
@@ -67,10 +79,16 @@ static Term decision(Walk *w, IrRef binary, Term known) {
                                                     : terms->one;
 }
 
+static Term decision(Walk *w, IrRef binary, Term known) {
+    Term bound = dividend_bound(w, binary, known);
+    return ir_is_lowered(w->place.function)
+               ? bound
+               : term_and(w->terms, bound, simplification(w, binary, known));
+}
+
 Term decided_in(Walk *w, IrRef expr, Term known) {
     DecisionSearch search = {w, known, w->terms->one, .condition_of = decision};
-    if (!ir_is_lowered(w->place.function))
-        ir_walk(w->arena, expr, search_node, &search);
+    ir_walk(w->arena, expr, search_node, &search);
     return search.found;
 }
 

@@ -125,6 +125,14 @@ static void walk_meeting(Walk *w, IrRef call) {
         record(w, call, event);
 }
 
+static void walk_wait(Walk *w, IrRef call) {
+    SyncEvent event = {
+        .kind = constant_at(call, 0), .mode = constant_at(call, 2), .count = value_at(w, call, 1)};
+    if (event.mode == IR_AWAIT_THEN_BLOCK)
+        doubt_queue_barrier(w, call, w->terms->one);
+    record(w, call, event);
+}
+
 static void walk_aligned(Walk *w, IrRef call) {
     Pointer pointer = pointer_of(w, call->call.args.items[0]);
     RECORD(w, aligned_addresses,
@@ -137,12 +145,7 @@ bool walk_event(Walk *w, IrRef call) {
     switch (call->call.op) {
     case IR_OP_COMMIT:
     case IR_OP_FENCE: record(w, call, (SyncEvent){.kind = constant_at(call, 0)}); break;
-    case IR_OP_AWAIT:
-        record(w, call,
-               (SyncEvent){.kind = constant_at(call, 0),
-                           .mode = constant_at(call, 2),
-                           .count = value_at(w, call, 1)});
-        break;
+    case IR_OP_AWAIT: walk_wait(w, call); break;
     case IR_OP_MEET: walk_meeting(w, call); break;
     case IR_OP_MBARRIER_INIT:
     case IR_OP_MBARRIER_ARRIVE:

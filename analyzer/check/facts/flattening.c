@@ -1,4 +1,5 @@
 // Floor divisions in an index, which flattening reads as digits of loop variables and writes anew.
+// Compaction reads them alike, with those of the guards, to bound an allocation's indices.
 //
 // It pads a variable so that a dividend starts at a multiple of its divisor, and keeps one padding
 // for each variable. So an index keeps its value if each dividend counts up from 0, or else shares
@@ -151,6 +152,10 @@ static IrWalk stop_at_no_digit(IrRef node, void *context) {
     return IR_WALK_PRUNE;
 }
 
+static bool is_dead(Walk *w) {
+    return ranges_prove(w->facts->prover, facts_at(w->facts, &w->place), w->terms->zero);
+}
+
 void doubt_flattening(Walk *w, IrRef access) {
     if (w->quiet || w->declaring || !w->splits.count)
         return;
@@ -162,7 +167,76 @@ void doubt_flattening(Walk *w, IrRef access) {
         is_kept &= keeps_value(w->terms, *split, search.splits);
     IR_EACH (index, access->access.indices)
         is_kept = is_kept || !ir_walk(w->arena, index, stop_at_no_digit, w);
-    if (!is_kept && !ranges_prove(w->facts->prover, facts_at(w->facts, &w->place), w->terms->zero))
+    if (!is_kept && !is_dead(w))
         doubt(w, access, ACT_ACCESS,
               "TVM may flatten this index wrongly, since a dividend does not count up from 0");
+}
+
+void note_guard_splits(Walk *w, IrRef condition) {
+    SplitSearch all = {w}, shifted = {w};
+    IrList tests = w->splits.count ? ir_collect(w->arena, condition, IR_BINARY) : (IrList){0};
+    IR_EACH (test, tests) {
+        if (test->binary.op >= IR_OP_LT && test->binary.op <= IR_OP_GE &&
+            ir_walk(w->arena, test, stop_at_no_digit, w))
+            ir_walk(w->arena, test, gather_splits, &all);
+    }
+    VEC_EACH (split, all.splits) {
+        if (!(*split)->counts_from_zero)
+            add_split(&shifted, *split);
+    }
+    if (!shifted.splits.count)
+        return;
+    for (size_t i = 0; w->guarding && i < w->guarding->count; i++)
+        add_split(&shifted, w->guarding->items[i]);
+    w->guarding = arena_copy(w->arena, &shifted.splits, sizeof shifted.splits);
+}
+
+// To compaction, a loop around the allocation is a constant, unless its threads share that.
+static bool varies_for(Walk *w, const Storage *storage, Term part) {
+    return part->origins & ORIGIN_LOOP && (part->newest >= storage->allocated_at ||
+                                           (storage->scope != IR_SCOPE_LOCAL && w->place.kernel &&
+                                            kernel_thread_feeds(w->terms, w->place.kernel, part)));
+}
+
+static bool falls_for(Walk *w, const Storage *storage, const Split *split) {
+    bool rises = false, falls = false;
+    for (size_t i = 0; i < term_parts(split->dividend); i++) {
+        if (varies_for(w, storage, term_part(split->dividend, i)))
+            *(term_factor(split->dividend, i) > 0 ? &rises : &falls) = true;
+    }
+    return split->divisor->range.lo < 0 ? rises || falls : falls && !rises;
+}
+
+static bool is_bounded_by(Walk *w, const Access *access, const Split *split) {
+    TermVec vars = term_variables(w->terms, split->dividend);
+    VEC_EACH (var, vars) {
+        if (varies_for(w, access->storage, *var) && term_mentions(w->terms, access->address, *var))
+            return true;
+    }
+    return false;
+}
+
+static bool is_misread(Walk *w, const Access *access, IrRef index) {
+    for (size_t i = 0; w->guarding && i < w->guarding->count; i++) {
+        if (is_bounded_by(w, access, w->guarding->items[i]))
+            return true;
+    }
+    const Splits *splits = splits_in(w, index);
+    for (size_t i = 0; splits && i < splits->count; i++) {
+        if (!keeps_value(w->terms, splits->items[i], *splits) ||
+            falls_for(w, access->storage, splits->items[i]))
+            return true;
+    }
+    return false;
+}
+
+// Each dimension is read by itself, if need be.
+bool has_misread_digits(Walk *w, const Access *access) {
+    if (!w->splits.count || !ir_is_access(access->site.node))
+        return false;
+    IR_EACH (index, access->site.node->access.indices) {
+        if (is_misread(w, access, index) && ir_walk(w->arena, index, stop_at_no_digit, w))
+            return !is_dead(w);
+    }
+    return false;
 }

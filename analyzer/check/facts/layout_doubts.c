@@ -90,10 +90,6 @@ static bool is_packed_by_tilelang(Walk *w, const Access *access) {
     return team && team->is_operation;
 }
 
-static bool is_power_of_two(unsigned number) {
-    return !(number & (number - 1));
-}
-
 // TVM shrinks and pads a block's allocation, taking each index to stay in its dimension.
 static void doubt_run_on(Walk *w, const Access *access) {
     size_t rank = access->buffer->buffer.shape.count;
@@ -138,7 +134,7 @@ void doubt_layout(Walk *w, const Access *access) {
     if (type.code == IR_BOOL && !access->writes && whole && whole->buffer->type.code != IR_BOOL &&
         access->storage->scope == IR_SCOPE_GLOBAL)
         doubt(w, node, ACT_LOAD, "a byte that is read as a bool may be neither 0 nor 1");
-    else if (is_vector_of_bools || !is_power_of_two(stored_bits(type)))
+    else if (is_vector_of_bools || !wide_is_power_of_two(stored_bits(type)))
         doubt(w, node, ACT_ACCESS, "back ends give this type different sizes");
     else if (!is_packed_by_tilelang(w, access) && !doubt_partial_bytes(w, access) &&
              is_misaddressed(w, access))

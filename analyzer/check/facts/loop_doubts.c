@@ -89,10 +89,6 @@ static bool extent_may_wrap(Walk *w, IrRef loop) {
                SOLUTION_NONE;
 }
 
-static bool is_canonical(IrRef loop) {
-    return ir_is_int(loop->loop.min, 0) && (!loop->loop.step || ir_is_int(loop->loop.step, 1));
-}
-
 typedef struct {
     Arena *arena;
     IrRef var;
@@ -100,7 +96,7 @@ typedef struct {
 
 static IrWalk stop_at_dependent_bounds(IrRef node, void *context) {
     const Sought *sought = context;
-    if (node->kind == IR_FOR && !is_canonical(node) &&
+    if (node->kind == IR_FOR && !counts_from_zero_by_one(node) &&
         (ir_mentions(sought->arena, node->loop.min, sought->var) ||
          ir_mentions(sought->arena, node->loop.extent, sought->var) ||
          (node->loop.step && ir_mentions(sought->arena, node->loop.step, sought->var))))
@@ -111,8 +107,9 @@ static IrWalk stop_at_dependent_bounds(IrRef node, void *context) {
 // CanonicalizeLoop makes each loop count from 0 by 1. It rewrites the variable's uses, but not
 // those in the bounds of another loop that it changes.
 static void doubt_inner_bounds(Walk *w, IrRef loop) {
-    if (!is_canonical(loop) && !ir_walk(w->arena, loop->loop.body, stop_at_dependent_bounds,
-                                        &(Sought){w->arena, loop->loop.var}))
+    if (!counts_from_zero_by_one(loop) &&
+        !ir_walk(w->arena, loop->loop.body, stop_at_dependent_bounds,
+                 &(Sought){w->arena, loop->loop.var}))
         doubt(w, loop, ACT_ANY,
               "TVM makes this loop count from 0, and does not adjust the bounds of one inside it");
 }
@@ -124,10 +121,10 @@ static void doubt_irregular_loop(Walk *w, IrRef loop) {
     bool steps = loop->loop.step && !ir_is_int(loop->loop.step, 1);
     const Effects *effects = survey_effects(&w->survey, loop);
     bool has_exits = effects->breaks || effects->continues;
-    if ((is_canonical(loop) && !has_exits) || !may_be_built_as_tirx(w->place.function))
+    if ((counts_from_zero_by_one(loop) && !has_exits) || !may_be_built_as_tirx(w->place.function))
         return;
     Term extent = declared_value(w, loop->loop.extent);
-    if (kind == IR_LOOP_THREAD && !is_canonical(loop))
+    if (kind == IR_LOOP_THREAD && !counts_from_zero_by_one(loop))
         doubt_meaning(w, loop, "the pipeline for TIRx drops the start of a thread binding");
     else if (steps && (kind == IR_LOOP_VECTORIZED || may_be_unrolled(w, loop, extent)))
         doubt_meaning(w, loop,
@@ -168,7 +165,7 @@ void doubt_loop(Walk *w, IrRef loop, Term *count) {
             doubt(w, loop, ACT_ANY,
                   "TVM runs some of this once even if there is no virtual thread");
     }
-    doubt_pipeline(w, loop);
+    doubt_pipeline(w, loop, *count);
     if (end_may_move(w, loop)) {
         doubt(w, loop, ACT_ANY,
               "C and CUDA read a loop's end on every round, and its body may change it");

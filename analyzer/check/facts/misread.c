@@ -84,6 +84,10 @@ void note_cast(Walk *w, IrRef cast, Term operand, Term result) {
     if (ir_type_is_float(cast->operand->type) && is_integral(cast->type) &&
         float_belief(w, operand, 0).is_wrong)
         believed(w, result, (Belief){unknown_value(w, cast->type), w->terms->zero});
+    else if (cast->type.code == IR_BOOL && is_integral(cast->operand->type))
+        believed(w, result,
+                 (Belief){term_lt(w->terms, w->terms->zero, operand),
+                          term_le(w->terms, w->terms->zero, operand)});
     else if (result != operand && cast->type.code != IR_BOOL && cast->type.code != IR_HANDLE &&
              (is_integral(cast->operand->type) || map_get(&w->beliefs, operand)))
         believed(w, result, within(w, belief_in(w, operand), cast->type));
@@ -137,8 +141,7 @@ static Term has_other_sign(Walk *w, const Misread *m) {
     Terms *terms = w->terms;
     Prover *prover = w->facts->prover;
     bool floors = m->op == IR_OP_FLOORDIV || m->op == IR_OP_FLOORMOD;
-    if (floors ? term_is_constant(m->b) && m->b->constant > 0 &&
-                     !(m->b->constant & (m->b->constant - 1))
+    if (floors ? term_is_constant(m->b) && wide_is_power_of_two(m->b->constant)
                : ir_is_lowered(w->place.function))
         return terms->zero;
     Term differs = terms->zero;

@@ -31,6 +31,22 @@ static bool depends_on_outside(Terms *terms, const Loop *loop, Term term) {
     return term->origins & ~ORIGIN_LOOP;
 }
 
+// Where no round keeps the condition in all rounds of the loops within, TVM cuts where it fails in
+// all of them, and doesn't end the piece before that with the loop.
+static bool fails_from_the_start(Walk *w, const Loop *loop, IrOp op, Term start) {
+    Terms *terms = w->terms;
+    Term worst = start;
+    for (size_t i = 0; i < term_parts(start); i++) {
+        Term part = term_part(start, i);
+        Wide factor = term_factor(start, i);
+        Wide end =
+            (factor > 0) == (op == IR_OP_LT || op == IR_OP_LE) ? part->range.hi : part->range.lo;
+        if (part->newest >= loop->own_from && wide_is_finite(end))
+            worst = term_combine(terms, worst, 1, term_plus(terms, part, -end), -factor);
+    }
+    return term_compare(terms, op, worst, terms->zero) == terms->zero;
+}
+
 // A linear condition changes within the loop if it holds just before the start or at the end. TVM
 // knows no guards here, and sees for itself where a constant cut lies.
 static bool cut_stays_inside(Walk *w, const Loop *loop, IrOp op, Term gap) {
@@ -44,6 +60,8 @@ static bool cut_stays_inside(Walk *w, const Loop *loop, IrOp op, Term gap) {
         counter_feeds(terms, counter, start))
         return false;
     bool holds_first = (slope->constant > 0) == (op == IR_OP_LT || op == IR_OP_LE);
+    if (holds_first && fails_from_the_start(w, loop, op, start))
+        return false;
     Term round = holds_first ? term_constant(terms, -1) : counter->extent;
     Term there = term_add(terms, start, term_mul(terms, slope, round));
     return ranges_prove(w->facts->prover, term_and(terms, w->facts->given, w->place.given),

@@ -1,15 +1,35 @@
 // Loops that TVM turns into software pipelines, by giving each statement a stage and a place, and
 // the copies that it rewrites for them.
 #include "analyzer/check/facts/walk.h"
+#include "ir/make.h"
 #include "ir/walk.h"
 
-static IrList pipeline_steps(IrRef body) {
+static IrList statements_of(IrRef body) {
     if (body->kind == IR_BLOCK)
         body = body->block.body;
     IrList steps = body->kind == IR_SEQ ? body->items : (IrList){0};
     while (steps.count && ir_defines(steps.items[0]))
         steps = (IrList){steps.items + 1, steps.count - 1};
-    return steps.count == 1 ? pipeline_steps(steps.items[0]) : steps;
+    return steps.count == 1 ? statements_of(steps.items[0]) : steps;
+}
+
+static bool has_predicate(IrRef block) {
+    return block->block.predicate && !ir_is_int(block->block.predicate, 1);
+}
+
+// The statements of a block that has no predicate are steps of their own.
+static IrList pipeline_steps(Arena *arena, IrRef loop) {
+    IrVec steps = {0};
+    IrList statements = statements_of(loop->loop.body);
+    IR_EACH (statement, statements) {
+        bool is_split = statement->kind == IR_BLOCK && !has_predicate(statement);
+        IrList parts = is_split ? statements_of(statement) : (IrList){0};
+        IR_EACH (part, parts)
+            VEC_PUSH(arena, steps, part);
+        if (!parts.count)
+            VEC_PUSH(arena, steps, statement);
+    }
+    return ir_list_of(steps);
 }
 
 // Each iteration gets its own version of what the loop allocates, and of nothing else. That helps
@@ -38,22 +58,68 @@ static bool writes_openly(Walk *w, IrRef step, IrRef buffer) {
     return !ir_walk(w->arena, step, stop_at_write, (void *)buffer->buffer.data);
 }
 
+static bool names(IrList regions, IrRef buffer) {
+    IR_EACH (region, regions) {
+        if (region->region.buffer->buffer.data == buffer->buffer.data)
+            return true;
+    }
+    return false;
+}
+
+static IrWalk stop_at_allocation(IrRef node, void *buffer) {
+    if (node->kind == IR_ALLOC && node->alloc.buffer == buffer)
+        return IR_WALK_STOP;
+    return ir_is_stmt(node) ? IR_WALK_INTO : IR_WALK_PRUNE;
+}
+
+// TVM counts an allocation's versions by the regions that are declared.
+static bool uses_in_silence(Walk *w, IrRef step, IrRef buffer) {
+    if (ir_walk(w->arena, w->statement, stop_at_allocation, (void *)buffer))
+        return false;
+    IrList blocks = ir_collect(w->arena, step, IR_BLOCK);
+    IR_EACH (block, blocks) {
+        if (!block->block.infers_reads && !block->block.infers_writes &&
+            !names(block->block.reads, buffer) && !names(block->block.writes, buffer) &&
+            ir_mentions(w->arena, block, buffer))
+            return true;
+    }
+    return false;
+}
+
 static bool steps_share(Walk *w, IrList steps, size_t writer, size_t other, bool apart) {
     IrList buffers = ir_collect(w->arena, steps.items[other], IR_BUFFER);
     IR_EACH (buffer, buffers) {
         if (!survey_writes(&w->survey, steps.items[writer], buffer->buffer.data))
             continue;
         if (!apart || !is_versioned(w, buffer) ||
-            (writer > other && writes_openly(w, steps.items[writer], buffer)))
+            (writer > other && writes_openly(w, steps.items[writer], buffer)) ||
+            uses_in_silence(w, steps.items[writer], buffer) ||
+            uses_in_silence(w, steps.items[other], buffer))
             return true;
     }
     return false;
 }
 
+// Where earlier passes split the steps further, any part may get a stage of its own. A sum of
+// floats survives that.
+static bool writes_outer_integers(Walk *w, IrRef loop) {
+    IrList stores = ir_collect(w->arena, loop, IR_STORE);
+    IR_EACH (store, stores) {
+        IrRef buffer = store->access.buffer;
+        if (is_integral(buffer->type) && !is_versioned(w, buffer))
+            return true;
+    }
+    return false;
+}
+
+static bool is_paired(IrRef annotation, IrList steps) {
+    return annotation && annotation->kind == IR_TUPLE && annotation->items.count == steps.count;
+}
+
 // The number that the annotation gives a step, or -1 if they can't be paired.
 static int64_t number_of(IrRef annotation, IrList steps, size_t step) {
     int64_t number = -1;
-    if (annotation && annotation->kind == IR_TUPLE && annotation->items.count == steps.count)
+    if (is_paired(annotation, steps))
         ir_as_int(annotation->items.items[step], &number);
     return number;
 }
@@ -67,18 +133,43 @@ static IrWalk stop_at_synchronisation(IrRef node, void *function) {
                                                                            : IR_WALK_INTO;
 }
 
-void doubt_pipeline(Walk *w, IrRef loop) {
-    IrRef stages = ir_lookup(loop->loop.annotations, "software_pipeline_stage");
-    IrRef orders = ir_lookup(loop->loop.annotations, "software_pipeline_order");
-    if (!stages)
-        return;
-    IrList steps = pipeline_steps(loop->loop.body);
-    if (loop->loop.body->kind == IR_BLOCK && loop->loop.body->block.predicate &&
-        !ir_is_int(loop->loop.body->block.predicate, 1))
-        doubt(w, loop, ACT_ANY, "its software pipeline drops the predicate of its body");
+void doubt_queue_barrier(Walk *w, IrRef node, Term count) {
+    const Kernel *kernel = w->place.kernel;
+    if (awaits_barriers(kernel) &&
+        (differs_by_thread(w, count) ||
+         differs_by_thread(w, term_without(w->terms, w->place.path, kernel->launched))))
+        doubt(w, node, ACT_BARRIER,
+              "TVM puts a barrier after a wait for a queue, and some threads may skip it");
+}
+
+static bool has_negative_stage(IrRef stages) {
+    IrList numbers = stages->kind == IR_TUPLE ? stages->items : (IrList){0};
+    IR_EACH (number, numbers) {
+        if (number->kind != IR_INT_IMM || number->int_value < 0)
+            return true;
+    }
+    return false;
+}
+
+// Why no order of its steps would be right, or NULL.
+static const char *flaw_of(Walk *w, IrRef loop, IrRef stages) {
+    const Effects *effects = survey_effects(&w->survey, loop);
+    if (loop->loop.body->kind == IR_BLOCK && has_predicate(loop->loop.body))
+        return "its software pipeline drops the predicate of its body";
     if (loop->loop.kind == IR_LOOP_PARALLEL || loop->loop.kind == IR_LOOP_VECTORIZED)
-        doubt(w, loop, ACT_ANY, "its software pipeline makes its iterations depend on each other");
-    bool moves = false, swaps = false, shares = false;
+        return "its software pipeline makes its iterations depend on each other";
+    if (effects->breaks || effects->continues || effects->returns ||
+        ir_contains_call(w->arena, loop, IR_OP_TRAP))
+        return "its software pipeline runs ahead of an exit";
+    return has_negative_stage(stages) ? "its software pipeline skips rounds of a negative stage"
+                                      : NULL;
+}
+
+static void doubt_steps(Walk *w, IrRef loop, IrRef stages) {
+    IrRef orders = ir_lookup(loop->loop.annotations, "software_pipeline_order");
+    IrList steps = pipeline_steps(w->arena, loop);
+    bool moves = false, swaps = false;
+    bool shares = !is_paired(stages, steps) && writes_outer_integers(w, loop);
     for (size_t i = 0; i < steps.count; i++) {
         for (size_t j = 0; j < steps.count; j++) {
             int64_t stage = number_of(stages, steps, i);
@@ -97,6 +188,18 @@ void doubt_pipeline(Walk *w, IrRef loop) {
     else if (shares)
         doubt(w, loop, ACT_ACCESS,
               "two stages of its software pipeline share a buffer that gets no versions");
+}
+
+void doubt_pipeline(Walk *w, IrRef loop, Term count) {
+    IrRef stages = ir_lookup(loop->loop.annotations, "software_pipeline_stage");
+    if (!stages)
+        return;
+    const char *flaw = flaw_of(w, loop, stages);
+    if (flaw)
+        doubt(w, loop, ACT_ANY, flaw);
+    if (ir_lookup(loop->loop.annotations, "software_pipeline_async_stages"))
+        doubt_queue_barrier(w, loop, count);
+    doubt_steps(w, loop, stages);
 }
 
 typedef struct {

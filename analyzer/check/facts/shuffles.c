@@ -67,7 +67,7 @@ static Term source_thread(Walk *w, IrOp op, Term by, Term width) {
     if (op == IR_OP_WARP_SHUFFLE_UP)
         return term_choice(terms, term_le(terms, by, own), term_sub(terms, thread, by), thread);
     if (op == IR_OP_WARP_SHUFFLE_XOR && by->range.lo >= 0 && by->range.hi < width->constant &&
-        !(width->constant & (width->constant - 1)))
+        wide_is_power_of_two(width->constant))
         return term_add(terms, start, term_bitwise(terms, TERM_BIT_XOR, own, by));
     Term other = op == IR_OP_WARP_SHUFFLE_DOWN ? term_add(terms, thread, by)
                                                : term_bitwise(terms, TERM_BIT_XOR, thread, by);

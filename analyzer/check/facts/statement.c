@@ -92,8 +92,9 @@ static void walk_if(Walk *w, IrRef statement) {
     Term value = steering_value(w, statement->branch.condition);
     Term holds = term_truth(w->terms, value);
     note_value(w, statement->branch.condition, value);
-    note_control(w, statement->branch.condition, holds);
     doubt_mask(w, statement->branch.condition);
+    note_control(w, statement->branch.condition, holds);
+    note_guard_splits(w, statement->branch.condition);
     Optional optional = open_optional(w, statement->branch.condition, accesses);
     // TVM turns a branch that has only an else into one on the negated condition.
     IrRef first = statement->branch.then;

@@ -5,7 +5,7 @@
 #include "ir/walk.h"
 
 // Code that binds no threadIdx.x is not lowered yet, and its threads are the warps.
-static bool differs_in_warp(Walk *w, Term term) {
+bool differs_in_warp(Walk *w, Term term) {
     const Kernel *kernel = w->place.kernel;
     if (!kernel || !kernel->names[IR_THREAD_X])
         return false;
@@ -45,40 +45,6 @@ static bool may_lack_copies(const Walk *w, const Access *access) {
                                          loop_encloses(loop, access->storage->loop));
     }
     return false;
-}
-
-// A load of `warp` memory becomes a shuffle from the lane that holds the cell.
-static void doubt_warp_load(Walk *w, const Access *access) {
-    if (access->storage->scope == IR_SCOPE_WARP && !access->writes && w->place.kernel &&
-        differs_in_warp(w, term_without(w->terms, w->place.path, w->place.kernel->launched)))
-        doubt(w, access->site.node, ACT_LOAD, "the lane that holds this cell may skip the load");
-}
-
-// A store to `warp` memory goes to the lane's own registers, whichever lane TVM says holds the
-// cell. That is the cell's number, divided by the index's factor of threadIdx.x.
-static bool stores_own_cell(Walk *w, const Access *access) {
-    Terms *terms = w->terms;
-    const Kernel *kernel = w->place.kernel;
-    const Counter *lane = &kernel->indices[IR_THREAD_X];
-    Term first = kernel_in_thread(terms, kernel, access->address, terms->zero);
-    Term second = kernel_in_thread(terms, kernel, access->address, terms->one);
-    Term share = first && second ? term_sub(terms, second, first) : terms->zero;
-    if (!term_is_constant(share) || share->constant < 1)
-        return false;
-    Term owner = term_mod(terms, term_div(terms, access->address, share), lane->extent);
-    return prover_prove(w->facts->prover, facts_at(w->facts, &w->place),
-                        term_eq(terms, owner, lane->value))
-               .kind == SOLUTION_NONE;
-}
-
-// If some lanes skip it, TVM may shift the allocation, and its cells to other lanes.
-static void doubt_warp_store(Walk *w, const Access *access) {
-    const Kernel *kernel = w->place.kernel;
-    if (access->storage->scope == IR_SCOPE_WARP && access->site.node->kind == IR_STORE && kernel &&
-        kernel->names[IR_THREAD_X] && !w->expansion &&
-        (differs_in_warp(w, term_without(w->terms, w->place.path, kernel->launched)) ||
-         !stores_own_cell(w, access)))
-        doubt(w, access->site.node, ACT_ACCESS, "a lane may store to a cell that another holds");
 }
 
 void doubt_lane_operand(Walk *w, Term value) {
@@ -147,8 +113,6 @@ void doubt_threads(Walk *w, const Access *access, bool is_expanded) {
               "the threads of a warp may not make this call alike");
     if (!is_expanded)
         doubt_second_parameter(w, access);
-    doubt_warp_load(w, access);
-    doubt_warp_store(w, access);
     doubt_virtual_atomic(w, access);
     doubt_host_allocation(w, access);
 }

@@ -73,6 +73,7 @@ void touch(Walk *w, Access access) {
     bool is_expanded = access.buffer && ir_is_pointer_view(access.buffer);
     access.collective = is_expanded && w->expansion && ir_expansion_is_collective(w->expansion);
     doubt_threads(w, &access, is_expanded);
+    doubt_warp_memory(w, &access);
     doubt_allocation(w, &access, is_expanded);
     doubt_webgpu_access(w, &access);
     if (is_expanded)

@@ -1,4 +1,4 @@
-// The loops whose bodies TVM may write out once for each round.
+// The loops that TVM may write anew: from 0, or once for each round.
 #include "analyzer/check/facts/walk.h"
 #include "ir/walk.h"
 
@@ -19,6 +19,10 @@ static bool may_be_unrolled_by_pragma(Walk *w) {
         w->unrolling.has_pragma = !ir_walk(w->arena, function, stop_at_unroll_pragma, NULL);
     }
     return w->unrolling.has_pragma;
+}
+
+bool counts_from_zero_by_one(IrRef loop) {
+    return ir_is_int(loop->loop.min, 0) && (!loop->loop.step || ir_is_int(loop->loop.step, 1));
 }
 
 bool may_be_unrolled(Walk *w, IrRef loop, Term count) {

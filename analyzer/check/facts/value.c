@@ -144,7 +144,7 @@ static Term binary_value(Walk *w, IrRef expr) {
     return term_choice(w->terms, drops, unknown_value(w, expr->type), value);
 }
 
-Term compute_value(Walk *w, IrRef expr) {
+static Term node_value(Walk *w, IrRef expr) {
     switch (expr->kind) {
     case IR_INT_IMM:
     case IR_FLOAT_IMM: return immediate_value(w, expr);
@@ -167,4 +167,13 @@ Term compute_value(Walk *w, IrRef expr) {
     case IR_UNKNOWN_EXPR: return foreign_node_value(w, expr);
     default: return unknown_value(w, expr->type);
     }
+}
+
+Term compute_value(Walk *w, IrRef expr) {
+    size_t accesses = w->facts->accesses.count;
+    w->operators += expr->kind == IR_BINARY;
+    Term value = node_value(w, expr);
+    note_cached_operands(w, expr, accesses);
+    w->operators -= expr->kind == IR_BINARY;
+    return value;
 }

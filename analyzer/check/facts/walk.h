@@ -105,8 +105,9 @@ struct Walk {
     size_t unknown_count;
     Map lanes;
     VEC(GuardedDivision) divisions;
-    Map plain_if;   // a remainder to the condition under which TVM bounds it rightly
-    Map alias_root; // a storage to the pointer that its accesses start from, or to itself
+    Map warp_shares; // see warp_memory.c
+    Map plain_if;    // a remainder to the condition under which TVM bounds it rightly
+    Map alias_root;  // a storage to the pointer that its accesses start from, or to itself
     VEC(LoadedWindow *) windows; // see loaded_windows.c, as for the next
     Map window_of;
     Map cached;           // see cached_operands.c
@@ -117,6 +118,7 @@ struct Walk {
     } unrolling;
     Map beliefs;             // see misread.c
     Map splits;              // a floor division to its latest Split
+    const Splits *guarding;  // those in the guards around that do not count up from 0; optional
     bool has_partition_hint; // as an attribute
     Map promoted;            // see arithmetic.c
     Term promotes;           // whether the back end computes narrow integers as int
@@ -129,6 +131,7 @@ struct Walk {
     const LaunchRequest *launch; // of the function being walked; optional
     size_t budget;               // nodes left to visit
     unsigned arms;               // of if_then_else, around what is being evaluated
+    unsigned operators;          // binary ones, likewise
     unsigned depth;              // of the recursion
     unsigned quiet; // positive while evaluating what does not run, such as a declared region
     uint32_t symbol_count;
@@ -138,6 +141,7 @@ typedef struct {
     Place place;
     size_t shadowed;
     const Reread *tested;
+    const Splits *guarding;
 } Scope;
 
 // Adds to one of the facts' lists, unless what is being evaluated does not run.
@@ -170,6 +174,7 @@ bool differs_by_thread(Walk *w, Term condition);
 void note_modelled(Walk *w, IrRef node, Acts acts);
 
 // ---- unrolling.c
+bool counts_from_zero_by_one(IrRef loop);
 bool may_be_unrolled(Walk *w, IrRef loop, Term count);
 Term path_before_unrolling(Walk *w); // into the outermost such loop around; NULL if there is none
 
@@ -202,9 +207,10 @@ void doubt_windows(Walk *w);                        // after the walk
 void note_tested(Walk *w, IrRef condition, IrRef code);
 const Reread *renew_tested(Walk *w, const Reread *list); // for an arm that follows another's stores
 bool has_stale_bounds(Walk *w, IrRef expr);
-// After an operand of `node` that made the accesses from `first_access` on. An operator only finds
-// what was kept, since it has a scope of its own.
-void note_cached_operand(Walk *w, IrRef node, size_t first_access, bool keeps);
+// After what made the accesses from `first_access` on: the index of a gather or a scatter, and any
+// expression.
+void note_cached_index(Walk *w, IrRef access, size_t first_access);
+void note_cached_operands(Walk *w, IrRef expr, size_t first_access);
 
 // ---- trail.c
 // Binds a variable, and notes it in the trail. `expr` is optional.
@@ -234,6 +240,8 @@ Term truncated_lanes(Walk *w, IrRef division, Term dividend, Term real);
 void note_split(Walk *w, IrRef division, Term dividend, Term divisor); // of a floor division
 const Splits *splits_in(Walk *w, IrRef expr); // which was just evaluated; NULL for none
 void doubt_flattening(Walk *w, IrRef access);
+void note_guard_splits(Walk *w, IrRef condition);       // just evaluated, until the scope closes
+bool has_misread_digits(Walk *w, const Access *access); // for the bounds of its allocation
 
 // ---- state/variables.c
 bool is_variable(Walk *w, const Storage *storage);
@@ -248,7 +256,7 @@ void note_misbounded(Walk *w, Term result, Term operand, Term is_plain);
 void note_fixed_binding(Walk *w, IrRef var, IrRef value);               // just made
 void doubt_allocation(Walk *w, const Access *access, bool is_expanded); // by an intrinsic
 
-// ---- contents.c, thread_doubts.c, touch.c
+// ---- contents.c, thread_doubts.c, warp_memory.c, touch.c
 bool is_private(const Walk *w, const Storage *storage); // so that a store to it can be tracked
 bool cell_holds(Walk *w, const Storage *storage, const Cell *cell);
 Term cell_value(Walk *w, Storage *storage, Cell cell); // at its address now, or NULL
@@ -260,7 +268,9 @@ Term variable_value_of(Walk *w, Term value, IrType type);
 void look_up_contents(Walk *w, Access *read, IrType type); // sets its value, if that is known
 void note_store(Walk *w, const Access *write, IrType type);
 void doubt_threads(Walk *w, const Access *access, bool is_expanded); // by an intrinsic
-void doubt_device_region(Walk *w, IrRef body);                       // which becomes one kernel
+bool differs_in_warp(Walk *w, Term term);
+void doubt_warp_memory(Walk *w, const Access *access);
+void doubt_device_region(Walk *w, IrRef body); // which becomes one kernel
 void touch(Walk *w, Access access);
 void doubt_lane_operand(Walk *w, Term value); // that an expansion binds
 // For a vague access: any of `bits` from its address, which a span must bound.
@@ -287,7 +297,8 @@ Term walk_under(Walk *w, Term condition, IrRef statement);
 void note_by_lanes(Walk *w, Term control);             // as for Scalarized
 void note_operands_in_lanes(Walk *w, IrList operands); // of a node that can't be vectorized
 void doubt_mask_bounds(Walk *w, IrRef node, Term base, Term limit);
-void doubt_mask(Walk *w, IrRef condition); // of a branch
+void doubt_mask(Walk *w, IrRef condition); // of a branch, before its control is noted
+void doubt_predicate(Walk *w, IrRef access);
 // After a call that made the accesses from `first_access` on.
 void doubt_repeated_operand(Walk *w, size_t first_access); // of a ramp or a broadcast
 void note_call_in_lanes(Walk *w, IrRef call, size_t first_access);
@@ -319,11 +330,13 @@ void walk_assertion(Walk *w, IrRef statement);
 void walk_assumption(Walk *w, IrRef condition);
 void walk_trap(Walk *w);
 
-// ---- storage.c, views.c, layout_doubts.c, access.c
+// ---- storage.c, views.c, allocations.c, matches.c, layout_doubts.c, access.c
 Storage *new_storage(Walk *w, IrRef pointer);
 Pointer allocate(Walk *w, IrRef pointer, IrRef allocation);
 Pointer stray_pointer(Walk *w, IrRef expr);
 void release(Walk *w, IrRef node, IrRef pointer);
+// NULL if nothing binds it, as in a device kernel's view.
+Term stated_extent(Walk *w, IrRef extent, bool steers);
 const View *view_of(Walk *w, IrRef buffer);
 Term vouched_bits(Walk *w, const View *view); // see Pointer
 void size_storage(Walk *w, Storage *storage, IrRef buffer);
@@ -331,6 +344,7 @@ void note_alignment(Walk *w, IrRef statement, const View *view);
 void walk_alloc(Walk *w, IrRef statement);
 void walk_decl(Walk *w, IrRef statement);
 void walk_match(Walk *w, IrRef statement);
+void doubt_moved_layout(Walk *w, IrRef match, IrRef body); // after that
 void doubt_layout(Walk *w, const Access *access);
 Term load_value(Walk *w, IrRef load);
 void walk_store(Walk *w, IrRef store);
@@ -367,7 +381,9 @@ Optional open_optional(Walk *w, IrRef condition, size_t first_access);
 void close_optional(Walk *w, Optional optional, Term barriers);
 void walk_thread_binding(Walk *w, IrRef node);
 void doubt_loop_or_binding(Walk *w, IrRef loop);
-void doubt_pipeline(Walk *w, IrRef loop);
+// For a wait on a queue, which each thread makes `count` times here.
+void doubt_queue_barrier(Walk *w, IrRef node, Term count);
+void doubt_pipeline(Walk *w, IrRef loop, Term count);
 void doubt_staged_copy(Walk *w, IrRef block, size_t first_access); // after its accesses
 void doubt_loop(Walk *w, IrRef loop, Term *count);                 // which may change the count
 void walk_for(Walk *w, IrRef node);

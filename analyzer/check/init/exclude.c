@@ -44,10 +44,22 @@ Term write_precedes(Facts *facts, const Access *write, const Access *read) {
     return term_and(terms, term_and(terms, first, hits), term_rewrite(&copier, write->place->path));
 }
 
+Term unwritten_turns_on(Facts *facts, const Access *read) {
+    Terms *terms = facts->terms;
+    const Kernel *kernel = read->place->kernel;
+    VEC_EACH (index, read->storage->accesses) {
+        const Access *write = &facts->accesses.items[*index];
+        if (kernel && read->storage->scope == IR_SCOPE_LOCAL && write->writes &&
+            kernel_thread_feeds(terms, kernel, write->place->path))
+            return term_add(terms, read->address, kernel_thread(terms, kernel));
+    }
+    return read->address;
+}
+
 Solution find_unwritten(Facts *facts, const Access *read) {
     Query query = {facts_at(facts, read->place), .bound_from = terms_mark(facts->terms)};
     query.minimise = witness_order(facts, &(Question){.first = {read->place}},
-                                   (Term[]){query.formula, read->address}, 2);
+                                   (Term[]){query.formula, unwritten_turns_on(facts, read)}, 2);
     VEC_EACH (index, read->storage->accesses) {
         const Access *write = &facts->accesses.items[*index];
         if (!write->writes || !write_can_reach(write, read) ||

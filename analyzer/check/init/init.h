@@ -63,6 +63,9 @@ bool listed_dimensions_cover(Coverage *reading, const Access *read);
 // makes.
 Term write_precedes(Facts *facts, const Access *write, const Access *read);
 Solution find_unwritten(Facts *facts, const Access *read);
+// A term with the variables that its witness must name: the address's, and the thread if each has
+// its own copy and only some write it.
+Term unwritten_turns_on(Facts *facts, const Access *read);
 
 // ---- handed.c: by the writes of other roles, which come first wherever they stand in the text.
 bool is_handed_over(Facts *facts, const Access *read); // it may rest on such a write

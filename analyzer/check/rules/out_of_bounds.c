@@ -18,8 +18,9 @@ const RulePage out_of_bounds_page = {
         "was split by a factor that does not divide its extent needs a guard for its tail.",
 };
 
-// A bound above this is that of a type, and not of the kernel.
+// A bound above these is that of a type, and not of the kernel.
 #define MOST_BARE_BITS ((Wide)INT32_MAX * 4)
+#define MOST_ELEMENTS ((Wide)1 << 48)
 
 typedef struct {
     const Access *access;
@@ -150,15 +151,15 @@ static bool may_hold_offset(Facts *facts, const Bound *bound) {
                    .kind != SOLUTION_NONE;
 }
 
-// FlattenBuffer multiplies a parameter's extents in int32, and a device kernel gets only the product.
-// Loops that count past that type show that the tensor is that large.
+// FlattenBuffer multiplies a parameter's extents in int32, and a device kernel gets only the
+// product. Loops that count past that type show that the tensor is that large.
 static bool may_have_wrapped(Facts *facts, const Bound *bound) {
     const Storage *storage = bound->view->base.storage;
     const Place *place = bound->access->place;
     return !storage->bits && !storage->allocation && ir_is_lowered(place->function) &&
            ir_flat_index_type(bound->view->buffer, (IrList){0}).bits < 64 &&
            term_is_constant(bound->extent) && bound->index->origins == ORIGIN_LOOP &&
-           bound->index->range.lo >= 0 && wide_is_finite(bound->index->range.hi) &&
+           bound->index->range.lo >= 0 && bound->index->range.hi < MOST_ELEMENTS &&
            ranges_bounds(facts->prover, facts_at(facts, place), bound->index).hi > INT32_MAX;
 }
 

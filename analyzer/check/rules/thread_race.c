@@ -1,5 +1,6 @@
 #include "analyzer/check/races/races.h"
 #include "analyzer/check/rule.h"
+#include "ir/prepare.h"
 #include "ir/walk.h"
 
 const RulePage thread_race_page = {
@@ -107,9 +108,13 @@ static Conflict in_block(Rivals *threads, const Storage *storage) {
 static Conflict in_kernel(Rivals *threads, const Storage *storage) {
     Rivals *blocks = rivals_new(threads->facts, RIVALS_BLOCKS, NULL, threads->kernel);
     Conflict conflict = in_block(threads, storage);
-    if (conflict.answer.kind != ANSWER_CERTAIN && rivals_share(blocks, storage))
-        conflict = worse(conflict, find_conflict(blocks, storage));
-    return conflict;
+    if (conflict.answer.kind == ANSWER_CERTAIN || !rivals_share(blocks, storage))
+        return conflict;
+    Conflict between = find_conflict(blocks, storage);
+    if (storage->allocation && ir_was_moved_out_of_grid(storage->allocation))
+        between = unsure(between,
+                         "each block allocates this global buffer, and TVM may give them all one");
+    return worse(conflict, between);
 }
 
 // TVM interleaves virtual threads statement by statement, and runs what does not mention them once.

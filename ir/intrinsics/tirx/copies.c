@@ -1,5 +1,6 @@
 // Tx.copy and Tx.permute_layout. Each thread moves the cells that TVM's variant gives it.
 #include "ir/intrinsics/tirx/copies.h"
+#include "ir/support/wide.h"
 
 enum { WIDEST_BITS = 128 };
 
@@ -177,7 +178,7 @@ void copy_expect_one_vector(Primitive *p, TileCopy copy) {
         bool is_own = tiles[i]->scope == IR_SCOPE_LOCAL;
         tile_needs(p, !is_own || is_row_major(&tiles[i]->layout),
                    "as one vector of registers whose layout TVM ignores");
-        if (tile_needs(p, bytes && !(bytes & (bytes - 1)), "as one vector of this size"))
+        if (tile_needs(p, wide_is_power_of_two(bytes), "as one vector of this size"))
             tile_aligned(p, tiles[i],
                          is_own && bytes * 8 > REGISTER_BITS ? REGISTER_BITS / 8 : bytes);
     }

@@ -1,6 +1,7 @@
 // Tx.sum, Tx.max and Tx.min: (destination, source, axes, accumulates). The rows' variant is the
 // IrOp.
 #include "ir/intrinsics/tirx/elementwise.h"
+#include "ir/support/wide.h"
 
 #include <float.h>
 
@@ -75,7 +76,7 @@ static void reduce_to_copies(Primitive *p, const TileReduction *call, int64_t wi
     TileDigits threads = digits_where(&call->from->digits, true);
     TileCell to = {0}, from = {0};
     if (!tile_needs(p,
-                    is_whole(call->to) && is_whole(call->from) && !(width & (width - 1)) &&
+                    is_whole(call->to) && is_whole(call->from) && wide_is_power_of_two(width) &&
                         width <= WARP_LANES && digits_size(&threads) == WARP_LANES &&
                         digits_size(&sources) == digits_size(&targets),
                     "on registers with this layout"))
@@ -101,7 +102,7 @@ static void in_registers(Primitive *p, const TileReduction *call) {
     for (size_t i = 0; i < across.count && tile_constant_option(p, "thread_reduce", 0); i++) {
         TileDigit digit = across.items[i];
         int64_t span = digit.extent * digit.stride;
-        tile_needs(p, p->scope == BY_WARP && span && !(span & (span - 1)) && span <= WARP_LANES,
+        tile_needs(p, p->scope == BY_WARP && wide_is_power_of_two(span) && span <= WARP_LANES,
                    "across these threads");
         lanes |= span - digit.stride;
     }

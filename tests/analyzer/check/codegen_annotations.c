@@ -231,3 +231,66 @@ Test(codegen_annotations, the_pipeline_for_tirx_takes_every_loop_for_a_plain_one
     EXPECT_VERDICTS(cases);
 }
 // clang-format on
+
+#define PIPELINE_OF(extent, stages, more)                                                          \
+    "for k in T.serial(" extent ", annotations={'software_pipeline_stage': [" stages "]" more      \
+    "}):\n"
+#define RELAYED                                                                                    \
+    "    with T.sblock('o'):\n        L = T.sblock_alloc_buffer((1,), 'float32', "                 \
+    "scope='local')\n        L[0] = A[k, tx]\n"
+#define TWO_STEPS ", 'software_pipeline_order': [0, 1]"
+#define FOUR_ROWS MATRIX(A, 4, 64) MATRIX(B, 4, 64)
+
+Test(codegen_annotations, a_pipeline_ignores_exits_and_negative_stages) {
+    static const Case cases[] = {
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FOUR_ROWS,
+         THREADS("64") PIPELINE_OF("`8|4`", "0, 1", TWO_STEPS) RELAYED
+         "        if k < 4:\n            B[k, tx] = L[0]`\n            if k == 3:\n                "
+         "T.thread_return()|`",
+         .because = "ahead of an exit"},
+        {RULE_UNINITIALIZED_READ, UNPROVED, FOUR_ROWS,
+         THREADS("64") PIPELINE_OF("4", "`-1, 0|0, 1`", TWO_STEPS) RELAYED
+         "        B[k, tx] = L[0]",
+         .because = "negative stage"},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+Test(codegen_annotations, a_wait_for_a_queue_gets_a_barrier) {
+    static const Case cases[] = {
+        {RULE_DIVERGENT_BARRIER, UNPROVED, FOUR_ROWS,
+         THREADS("64") PIPELINE_OF("`tx % 3 + 2|4`", "0, 1",
+                                   TWO_STEPS ", 'software_pipeline_async_stages': [0]") RELAYED
+         "        B[k, tx] = L[0]",
+         .because = "wait for a queue"},
+        {RULE_DIVERGENT_BARRIER, UNPROVED, FLOATS(B, 64),
+         THREADS("64") "if tx < `40|64`:\n    with T.attr(0, 'async_wait_queue_scope', 0):\n       "
+                       " with T.attr(0, 'async_wait_inflight_count', 0):\n            B[tx] = 0.0",
+         .because = "wait for a queue"},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+Test(codegen_annotations, versions_go_by_steps_and_declared_regions) {
+#define BY_ROUND "B[k, tx] = A[k, tx + (I[0] - k) * 1000]\n"
+    static const Case cases[] = {
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FOUR_ROWS MATRIX(C, 4, 64),
+         THREADS("64") LOCAL(I, int32) PIPELINE_OF(
+             "4", "0, `1|0`, 1",
+             ", 'software_pipeline_order': [0, 1, 2]") "    with T.sblock('n'):\n        "
+                                                       "T.reads()\n        T.writes()\n     "
+                                                       "   I[0] = k\n        " BY_ROUND
+                                                       "    C[k, tx] = 0.0",
+         .because = "no versions"},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FOUR_ROWS,
+         THREADS("64") PIPELINE_OF(
+             "4", "0, 1",
+             TWO_STEPS) "    with T.sblock('o'):\n        T.reads()\n        T.writes()\n   "
+                        "     I = T.sblock_alloc_buffer((1,), 'int32', scope='local')\n"
+                        "        I[0] = k\n        with T.sblock('r'):\n            "
+                        "T.reads(`|I[0], A[k, 0:64]`)\n            T.writes(`|B[k, tx]`)\n  "
+                        "          " BY_ROUND,
+         .because = "no versions"},
+    };
+    EXPECT_VERDICTS(cases);
+}

@@ -89,3 +89,12 @@ Test(codegen_kernels, the_host_computes_an_extent_outside_the_guards_of_its_kern
     EXPECT_VERDICTS(cases);
 }
 // clang-format on
+
+Test(codegen_kernels, the_witness_of_an_unwritten_register_has_the_first_thread_that_lacks_it) {
+    static const Case kernel = {
+        RULE_UNINITIALIZED_READ, "n=1 bx=0 tx=1", SCALAR(n) FLOATS(A, n),
+        "for bx in T.thread_binding(n, thread='blockIdx.x'):\n    " LOCAL(
+            L, float32) "    for tx in T.thread_binding(256, thread='threadIdx.x'):\n"
+                        "        if tx < `1|256`:\n            L[0] = 1.0\n    A[bx] = L[0]"};
+    expect_verdicts(&kernel, 1);
+}

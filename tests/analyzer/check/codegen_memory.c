@@ -291,3 +291,62 @@ Test(codegen_memory, an_allocation_that_is_moved_into_a_loop_may_keep_what_one_r
     EXPECT_VERDICTS(cases);
 }
 // clang-format on
+
+Test(codegen_memory, a_match_changes_the_variables_that_it_binds) {
+    static const Case cases[] = {
+        {RULE_OUT_OF_BOUNDS, UNPROVED, SCALAR(n) FLOATS(A, n) FLOATS(B, 8),
+         "if n == 8:\n    with T.sblock('m'):\n        V = T.match_buffer(`B[0:8]|A[0:n]`, (n,), "
+         "'float32')\n        V[0] = 1.0\nfor i in range(n):\n    A[i] = 2.0",
+         .because = "another value"},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(B, 4),
+         "e = T.int32()\nS = T.sblock_alloc_buffer((16,), 'float32')\nwith T.sblock('m'):\n    "
+         "T.reads()\n    T.writes()\n"
+         "    V = T.match_buffer(S[8:12], (4,), 'float32', elem_offset=e)\n    V[0] = 1.0\n    "
+         "B[`e - 8|0`] = V[0]",
+         .because = "offset and strides change"},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+Test(codegen_memory, warp_memory_that_gets_no_shuffle_is_private) {
+#define WARP(name) #name " = T.alloc_buffer((32,), 'float32', scope='warp')\n"
+#define NO_SHUFFLE .because = "make no shuffle"
+    static const Case cases[] = {
+        {RULE_UNINITIALIZED_READ, UNPROVED, FLOATS(A, 32),
+         THREADS("32") WARP(W)
+             WARP(V) "W[tx] = A[tx]\nV[tx] = 2.0\nA[tx] = W[tx] + V[`31 - tx|tx`]",
+         NO_SHUFFLE},
+        {RULE_UNINITIALIZED_READ, UNPROVED, FLOATS(A, 32),
+         TARGET("`opencl|cuda`") THREADS("32") WARP(W) "W[tx] = A[tx]\nA[tx] = W[31 - tx]",
+         NO_SHUFFLE},
+        {RULE_UNINITIALIZED_READ, UNPROVED, FLOATS(A, 32) FLOATS(B, 64),
+         THREADS("32")
+             WARP(W) "W[tx] = A[tx]\nfor j in `T.vectorized|range`(2):\n    B[tx * 2 + j] = W[j]",
+         NO_SHUFFLE},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+Test(codegen_memory, a_stated_pool_must_hold_all_that_is_merged_into_it) {
+    static const Case kernel = {
+        RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 64),
+        THREADS("64") "with T.attr(0, 'tirx.dyn_smem_bytes', 256):\n    S = T.alloc_buffer((64,), "
+                      "'float32', scope='shared.dyn')\n"
+                      "    U = T.alloc_buffer((64,), 'float32', scope='shared`.dyn|`')\n    S[tx] "
+                      "= A[tx]\n    U[tx] = 2.0\n    A[tx] = S[tx] + U[tx]",
+        .because = "more bytes"};
+    expect_verdicts(&kernel, 1);
+}
+
+Test(codegen_memory, a_global_buffer_of_each_block_is_no_race) {
+#define IN_EACH_BLOCK(before, within)                                                              \
+    before "for b in T.thread_binding(2, thread='blockIdx.x'):\n    with T.sblock('o'):\n" within  \
+           "        W[0] = A[b]\n        A[b] = W[0] + 1.0"
+#define GLOBAL "W = T.sblock_alloc_buffer((1,), 'float32')\n"
+    static const Case cases[] = {
+        {RULE_THREAD_RACE, UNPROVED, FLOATS(A, 2), IN_EACH_BLOCK("", "        " GLOBAL),
+         .because = "each block allocates"},
+        {RULE_THREAD_RACE, "b=0", FLOATS(A, 2), IN_EACH_BLOCK(GLOBAL, "")},
+    };
+    EXPECT_VERDICTS(cases);
+}

@@ -247,3 +247,16 @@ Test(codegen_reductions, a_launch_does_not_keep_the_user_of_a_total_in_every_thr
     EXPECT_VERDICTS(cases);
 }
 // clang-format on
+
+Test(codegen_reductions, the_all_reduce_comes_after_the_rest_of_its_loop) {
+    static const Case kernel = {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 64) FLOATS(C, 1),
+                                "for bx in T.thread_binding(1, thread='blockIdx.x'):\n    I = "
+                                "T.sblock_alloc_buffer((1,), 'int32', scope='local')\n"
+                                "    for tx in T.thread_binding(64, thread='threadIdx.x'):\n       "
+                                " I[0] = 0\n        with T.sblock('sum'):\n"
+                                "            vi, vk = T.axis.remap('SR', [bx, tx])\n            "
+                                "with T.init():\n                C[vi] = 0.0\n"
+                                "            C[vi] = C[vi] + A[vk + I[0]]`\n        I[0] = 100|`",
+                                .because = "such axes or loops"};
+    expect_verdicts(&kernel, 1);
+}

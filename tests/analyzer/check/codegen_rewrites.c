@@ -336,10 +336,13 @@ Test(codegen_rewrites, a_flattened_extent_that_has_wrapped_is_no_size) {
 }
 
 Test(codegen_rewrites, loops_that_count_past_int32_show_that_an_extent_may_have_wrapped) {
-#define OVER_ROWS(rows) "T.func_attr({'calling_conv': 2})\nA = T.decl_buffer((65536,), 'float32', data=a)\n" \
-    "b = T.launch_thread('blockIdx.x', " rows ")\nfor i in range(T.int64(65536)):\n    A[T.Cast('int64', b) * T.int64(65536) + i] = 0.0"
+#define OVER_ROWS(rows)                                                                            \
+    "T.func_attr({'calling_conv': 2})\nA = T.decl_buffer((65536,), 'float32', data=a)\n"           \
+    "b = T.launch_thread('blockIdx.x', " rows                                                      \
+    ")\nfor i in range(T.int64(65536)):\n    A[T.Cast('int64', b) * T.int64(65536) + i] = 0.0"
     static const Case cases[] = {
-        {RULE_OUT_OF_BOUNDS, UNPROVED, "a: T.handle('float32')", OVER_ROWS("`65537|1`"), .because = "has wrapped"},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, "a: T.handle('float32')", OVER_ROWS("`65537|1`"),
+         .because = "has wrapped"},
         {RULE_OUT_OF_BOUNDS, "b=1 i=0", "a: T.handle('float32')", OVER_ROWS("`2|1`")},
     };
     EXPECT_VERDICTS(cases);
@@ -500,4 +503,62 @@ Test(codegen_rewrites, an_allocation_may_get_less_room_than_it_uses) {
          .is_tirx = true, .because = "may overflow int32"},
     };
     EXPECT_VERDICTS(cases);
+}
+
+Test(codegen_rewrites, a_likely_that_no_round_keeps_throughout_cuts_where_it_fails) {
+    static const Case kernel = {
+        RULE_OUT_OF_BOUNDS, UNPROVED, "a: T.handle",
+        ANY_LENGTH
+        "for i, j in T.grid(n, 3):\n    if T.likely(j + `0|1` > i):\n        A[i] = A[i] + 1.0",
+        CUT};
+    expect_verdicts(&kernel, 1);
+}
+
+#define DIGITS .because = "shrink an allocation wrongly"
+#define ALLOCATED(cells) "S = T.alloc_buffer((" #cells ",), 'float32')\n"
+
+Test(codegen_rewrites, compaction_misreads_a_dividend_that_does_not_count_up_from_0) {
+    static const Case cases[] = {
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 8) FLOATS(B, 4),
+         ALLOCATED(8) "for i in range(8):\n    S[(`8 - i|i`) % 8] = A[i]\nfor i in range(4):\n    "
+                      "B[i] = S[i]",
+         DIGITS},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 8),
+         ALLOCATED(8) "for i in range(8):\n    if (i + `5|0`) % 8 >= 2:\n        S[i] = A[i]\nA[0] "
+                      "= S[2]",
+         DIGITS},
+        // The outer loop is a constant to it, so the dividend falls.
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 8),
+         "for o in range(2):\n    " ALLOCATED(
+             8) "    for i in range(8):\n        S[(o `-|+` i) // 3 + 3] = A[i]\n    A[o] = S[3]",
+         DIGITS},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+Test(codegen_rewrites, a_select_fixes_the_sign_of_a_dividend) {
+    static const Case cases[] = {
+        {RULE_DIVISION_BY_ZERO, UNPROVED, INTS(K, 1) SCALAR(n),
+         "K[0] = T.Select(n >= 0, 100 // (n % `3|4` + 1), 0)", .because = "drop a clamp"},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 3) SCALAR(n),
+         "A[0] = T.`Select|if_then_else`(n >= 0, A[n % 3], 0.0)", .is_tirx = true,
+         .because = "drop a clamp"},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+Test(codegen_rewrites, narrowing_makes_a_remainder_trap) {
+    static const Case kernel = {RULE_DIVISION_BY_ZERO, UNPROVED, FLOATS(A, 16) SCALAR(j) SCALAR(k),
+                                "A[T.Cast('int64', j) % T.Cast('int64', `T.max(T.min(k, -1), "
+                                "-8)|T.min(T.max(k, 1), 8)`) + T.int64(7)] = A[0]",
+                                .because = "narrow this remainder"};
+    expect_verdicts(&kernel, 1);
+}
+
+Test(codegen_rewrites, tvm_takes_a_negative_number_for_false) {
+    static const Case kernel = {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 2),
+                                "for i in range(8):\n    A[T.min(T.Cast('int32', T.Cast('bool', `i "
+                                "- 7|i`)) * 5, 1)] = A[0]",
+                                UNWRAPPED};
+    expect_verdicts(&kernel, 1);
 }

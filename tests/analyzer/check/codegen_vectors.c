@@ -190,3 +190,41 @@ Test(codegen_vectors, a_mask_of_lanes_compares_without_a_sign) {
     EXPECT_VERDICTS(cases);
 }
 // clang-format on
+
+Test(codegen_vectors, an_operand_is_kept_by_calls_and_across_unrolled_rounds) {
+#define REGISTERS THREADS("1") "L = T.alloc_buffer((4,), 'float32', scope='local')\n"
+#define IN_LANES(indent, statement)                                                                \
+    indent "for j in T.vectorized(4):\n" indent "    " statement "\n"
+#define KEPT .because = "reuse an earlier value"
+    static const Case cases[] = {
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 4) FLOATS(B, 4),
+         REGISTERS IN_LANES("", "L[j] = A[j]") IN_LANES("", "A[j] = T.exp(L[j]` | - 1.0`)")
+             IN_LANES("", "L[j] = B[j]") IN_LANES("", "B[j] = A[j] / L[j]"),
+         KEPT},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, MATRIX(A, 2, 4) "B: T.Buffer((2, 4), 'int32')",
+         REGISTERS "for k in `T.unroll|range`(2):\n" IN_LANES("    ", "L[j] = A[k, j]")
+             IN_LANES("    ", "B[k, j] = T.Cast('int32', L[j])"),
+         KEPT},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+Test(codegen_vectors, passes_leave_a_predicate_as_it_is) {
+    static const Case kernel = {
+        RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(B, 6),
+        "for o in `T.serial(0, 8, step=4)|range(5)`:\n    B.vstore([T.Ramp(o, 1, 4)], "
+        "T.Broadcast(1.0, 4), predicate=T.get_active_lane_mask('uint1x4', o, 6))",
+        .because = "in this predicate"};
+    expect_verdicts(&kernel, 1);
+}
+
+Test(codegen_vectors, an_outer_mask_replaces_an_inner_one) {
+    static const Case kernel = {
+        RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(B, 6),
+        "T.func_attr({'target': T.target({'kind': 'llvm', 'mtriple': 'aarch64-linux-gnu', 'mattr': "
+        "['+sve']})})\n"
+        "for o in range(2):\n    for i in T.vectorized(4):\n        if `o * 4 + i|o` < 7:\n        "
+        "    if o * 4 + i < 6:\n                B[o * 4 + i] = 1.0",
+        .because = "replace this mask"};
+    expect_verdicts(&kernel, 1);
+}
