@@ -31,7 +31,7 @@ static bool is_declared_in_part(Walk *w, const Storage *storage) {
     return false;
 }
 
-static bool may_become_float32(IrType type) {
+bool may_become_float32(IrType type) {
     return ir_type_is_float(type) && type.code != IR_FLOAT;
 }
 
@@ -132,4 +132,27 @@ void doubt_allocation(Walk *w, const Access *access, bool is_expanded) {
         doubt(w, node, ACT_ACCESS,
               "TVM may shrink an allocation to the regions that are declared, and not move a "
               "pointer");
+}
+
+static bool is_only_viewed_narrower(const Facts *facts, const Storage *storage) {
+    VEC_EACH (index, storage->accesses) {
+        IrRef buffer = facts->accesses.items[*index].buffer;
+        if (!buffer || stored_bits(buffer->type) >= stored_bits(storage->view->buffer->type))
+            return false;
+    }
+    return storage->accesses.count > 0;
+}
+
+void doubt_retyped_allocations(Walk *w) {
+    VEC_EACH (at, w->facts->storages) {
+        const Storage *storage = *at;
+        if (storage->allocation && storage->view && ir_awaits_lowering(storage->function) &&
+            is_only_viewed_narrower(w->facts, storage))
+            RECORD(
+                w, doubts,
+                (Doubt){storage->function,
+                        {storage->allocation, storage->allocation},
+                        ACT_ACCESS,
+                        "TVM gives this allocation the type of its views, and no more elements"});
+    }
 }

@@ -40,14 +40,29 @@ static void doubt_size(Walk *w, IrRef statement, const Storage *storage) {
     }
 }
 
-// At what makes TVM's merged pool larger than one allocation: another, its copies or its versions.
+// At what makes TVM's merged pool larger than one allocation: another, its copies, its versions or
+// its padding.
 static IrWalk stop_at_pool_growth(IrRef node, void *allocation) {
-    bool grows = node->kind == IR_ALLOC
-                     ? node != allocation && ir_is_dynamic_shared(node->alloc.buffer)
-                     : node->kind == IR_FOR &&
-                           (ir_loop_thread(node) == IR_VIRTUAL_THREAD ||
-                            ir_lookup(node->loop.annotations, "software_pipeline_stage"));
+    bool grows = false;
+    if (node->kind == IR_ALLOC)
+        grows = ir_is_dynamic_shared(node->alloc.buffer) &&
+                (node != allocation || may_become_float32(node->alloc.buffer->type));
+    else if (node->kind == IR_FOR)
+        grows = ir_loop_thread(node) == IR_VIRTUAL_THREAD ||
+                ir_lookup(node->loop.annotations, "software_pipeline_stage");
+    else if (node->kind == IR_BLOCK)
+        grows = node->block.annotations.count > 0;
     return grows ? IR_WALK_STOP : ir_is_stmt(node) ? IR_WALK_INTO : IR_WALK_PRUNE;
+}
+
+// The host computes the pool's size, with the bindings written out.
+static void doubt_guarded_size(Walk *w, const Storage *storage) {
+    const Kernel *kernel = w->place.kernel;
+    if (kernel && storage->bits && !term_is_constant(storage->bits) &&
+        w->place.path != kernel->launched && !ir_is_lowered(w->place.function) &&
+        ir_contains_kind(w->arena, kernel->node, IR_BIND))
+        doubt(w, storage->allocation, ACT_DIVISION | ACT_ACCESS,
+              "the host computes this size before the launch, outside its guards");
 }
 
 // The pool of dynamic shared memory has the bytes that the launch asks for, whatever it declares.
@@ -59,6 +74,7 @@ static void size_pool(Walk *w, Storage *storage) {
         !ir_walk(w->arena, w->place.kernel->node, stop_at_pool_growth, (void *)storage->allocation))
         doubt(w, storage->allocation, ACT_ACCESS,
               "the pool that TVM lays out may need more bytes than are stated");
+    doubt_guarded_size(w, storage);
     Term bytes = w->launch && w->launch->shared_bytes ? w->launch->shared_bytes
                  : stated                             ? declared_value(w, stated)
                                                       : NULL;

@@ -398,13 +398,20 @@ static bool operands_interfere(const Walk *w, size_t first, size_t middle) {
     return false;
 }
 
+// The error that arithmetic is tried with covers the digits that a literal may lose.
+static Term operand_value(Walk *w, IrOp op, IrRef operand) {
+    return op <= IR_OP_DIV && operand->kind == IR_FLOAT_IMM && ir_type_is_float(operand->type)
+               ? literal_value(w, operand)
+               : value_of(w, operand);
+}
+
 Term operation_value(Walk *w, IrRef expr, IrOp op, const IrRef *operands, size_t count) {
     Term args[MOST_OPERANDS] = {w->terms->zero, w->terms->zero, w->terms->zero};
     size_t moment = w->moment, first = w->facts->accesses.count;
-    args[0] = value_of(w, operands[0]);
+    args[0] = operand_value(w, op, operands[0]);
     size_t second = w->facts->accesses.count;
     for (size_t i = 1; i < count; i++)
-        args[i] = value_of(w, operands[i]);
+        args[i] = operand_value(w, op, operands[i]);
     if (w->moment != moment && operands_interfere(w, first, second))
         doubt(w, w->statement, ACT_ANY, "C does not say in which order operands are evaluated");
     if ((op == IR_OP_FLOORDIV || op == IR_OP_FLOORMOD) && w->moment != moment &&

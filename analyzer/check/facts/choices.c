@@ -151,16 +151,18 @@ Term branch_value(Walk *w, IrRef condition, IrRef then, IrRef otherwise, bool la
     return believed_choice(w, lazy ? holds : term_truth(w->terms, raw), first, second);
 }
 
-// The negation, moved into the comparisons. NULL if none of them orders floats.
+// The negation, moved into the comparisons. NULL if none of them is of floats. On LLVM even `!=`
+// fails for NaN.
 static IrRef negated_inwards(Walk *w, IrRef condition) {
     Arena *arena = w->arena;
     IrOp op = condition->kind == IR_BINARY ? condition->binary.op : IR_OP_UNMODELLED;
-    if (op < IR_OP_LT || op > IR_OP_OR || !may_visit(w))
+    if (op < IR_OP_EQ || op > IR_OP_OR || !may_visit(w))
         return NULL;
     IrRef a = condition->binary.a, b = condition->binary.b;
     if (op <= IR_OP_GE) {
-        static const IrOp opposites[] = {IR_OP_GE, IR_OP_GT, IR_OP_LE, IR_OP_LT};
-        return ir_type_is_float(a->type) ? ir_binary(arena, opposites[op - IR_OP_LT], a, b) : NULL;
+        static const IrOp opposites[] = {IR_OP_NE, IR_OP_EQ, IR_OP_GE,
+                                         IR_OP_GT, IR_OP_LE, IR_OP_LT};
+        return ir_type_is_float(a->type) ? ir_binary(arena, opposites[op - IR_OP_EQ], a, b) : NULL;
     }
     IrRef first = negated_inwards(w, a), second = negated_inwards(w, b);
     if (!first && !second)

@@ -262,6 +262,7 @@ void facts_gather(Facts *facts) {
     if (!facts->error)
         walk_statement(w, function->function.body);
     doubt_windows(w);
+    doubt_retyped_allocations(w);
     if (!w->facts->error && w->budget)
         doubt_in_place(w);
 }

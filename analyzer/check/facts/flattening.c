@@ -200,8 +200,12 @@ static bool varies_for(Walk *w, const Storage *storage, Term part) {
 
 static bool falls_for(Walk *w, const Storage *storage, const Split *split) {
     bool rises = false, falls = false;
+    if (split->counts_from_zero && split->divisor->range.lo >= 0)
+        return false;
     for (size_t i = 0; i < term_parts(split->dividend); i++) {
-        if (varies_for(w, storage, term_part(split->dividend, i)))
+        Term part = term_part(split->dividend, i);
+        Interval values = varies_for(w, storage, part) ? bounds_here(w, part) : (Interval){0, 0};
+        if (values.lo < values.hi)
             *(term_factor(split->dividend, i) > 0 ? &rises : &falls) = true;
     }
     return split->divisor->range.lo < 0 ? rises || falls : falls && !rises;

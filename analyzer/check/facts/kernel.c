@@ -137,6 +137,24 @@ static Term launch_extent(Walk *w, IrRef node) {
     return extent;
 }
 
+static IrWalk stop_at_test(IrRef node, void *context) {
+    (void)context;
+    return node->kind == IR_BINARY && node->binary.op >= IR_OP_MIN && node->binary.op <= IR_OP_GE
+               ? IR_WALK_STOP
+               : IR_WALK_INTO;
+}
+
+// The simplifier takes the index to be below the extent, even in the one thread of an empty launch.
+static void doubt_empty_launch(Walk *w, IrRef node, Term extent) {
+    if (extent->range.lo < 1 && !ir_is_lowered(w->place.function) &&
+        launched_extent(w, extent) != extent &&
+        !ir_walk(w->arena, node->loop.body, stop_at_test, NULL))
+        RECORD(w, open,
+               (Open){w->place.function, RULE_OUT_OF_BOUNDS, site_of(w, node),
+                      "an extent of 0 launches one, and TVM may drop the guards against that",
+                      .beyond_running = true});
+}
+
 static void bind_index(Walk *w, IrRef node) {
     if (ir_cluster_axis(node) != IR_NO_THREAD) {
         bind_cluster_index(w, node);
@@ -147,6 +165,7 @@ static void bind_index(Walk *w, IrRef node) {
     const Counter *index = &kernel->indices[ir_loop_thread(node)];
     Term min = steering_value(w, node->loop.min), extent = launch_extent(w, node);
     note_value(w, node->loop.extent, extent);
+    doubt_empty_launch(w, node, extent);
     Term value = term_add(terms, min, index->value);
     Term runs = extent == index->extent || launched_extent(w, extent) == index->extent
                     ? terms->one

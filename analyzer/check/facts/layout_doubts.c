@@ -130,6 +130,8 @@ void doubt_layout(Walk *w, const Access *access) {
     bool is_vector_of_bools = type.code == IR_BOOL && w->place.kernel &&
                               !ir_target_is_llvm(ir_target(w->place.function)) &&
                               (access->lane != w->terms->zero || becomes_vector(w, node));
+    // LLVM allocates a bit for each lane, and addresses a byte.
+    is_vector_of_bools |= type.code == IR_BOOL && type.lanes > 1 && access->storage->allocation;
     const View *whole = access->storage->view;
     if (type.code == IR_BOOL && !access->writes && whole && whole->buffer->type.code != IR_BOOL &&
         access->storage->scope == IR_SCOPE_GLOBAL)

@@ -36,6 +36,24 @@ static bool step_may_overflow(Walk *w, IrRef loop) {
     return !is_exact_as(w, var, last);
 }
 
+// The end must fit the variable's type, and TVM gives 32 bits to one whose own values fit them.
+static bool end_may_overflow(Walk *w, IrRef loop) {
+    IrType type = loop->loop.var->type;
+    bool may_narrow = type.bits > 32 && !ir_is_lowered(w->place.function);
+    if (!is_integral(type) || (!may_narrow && ir_is_int(loop->loop.min, 0)))
+        return false;
+    Terms *terms = w->terms;
+    Term end =
+        term_add(terms, declared_value(w, loop->loop.min), declared_value(w, loop->loop.extent));
+    Wide step = loop->loop.step ? declared_value(w, loop->loop.step)->range.hi : 1;
+    if (end->range.hi + step - 1 <= INT32_MAX)
+        return false;
+    Wide most = bounds_here(w, end).hi;
+    if (may_narrow && most - 1 <= INT32_MAX && most + step - 1 > INT32_MAX)
+        return true;
+    return !(end->origins & ~ORIGIN_LOOP) && most > interval_of_type(type).hi;
+}
+
 // The vectoriser and the unroller remove the loop, and leave its exits to the next one out. Virtual
 // threads share one loop, so the exit of one ends it for all.
 static bool may_lose_exits(Walk *w, IrRef loop, Term count) {
@@ -145,7 +163,7 @@ void doubt_loop_or_binding(Walk *w, IrRef loop) {
 void doubt_loop(Walk *w, IrRef loop, Term *count) {
     if (ir_loop_thread(loop) == IR_OTHER_THREAD)
         doubt(w, loop, ACT_ACCESS | ACT_BARRIER, "this kind of thread is not modelled");
-    if (step_may_overflow(w, loop))
+    if (step_may_overflow(w, loop) || end_may_overflow(w, loop))
         doubt(w, loop, ACT_ANY, "its last step may overflow the loop's variable");
     if (share_may_overflow(w, loop, *count))
         doubt(w, loop, ACT_ANY, "sharing it out among threads may overflow the loop's variable");

@@ -197,6 +197,8 @@ void doubt_pipeline(Walk *w, IrRef loop, Term count) {
     const char *flaw = flaw_of(w, loop, stages);
     if (flaw)
         doubt(w, loop, ACT_ANY, flaw);
+    if (count->range.lo < INT32_MIN / 2 && bounds_here(w, count).lo < INT32_MIN / 2)
+        doubt(w, loop, ACT_ANY, "its software pipeline may overflow an extent that is far below 0");
     if (ir_lookup(loop->loop.annotations, "software_pipeline_async_stages"))
         doubt_queue_barrier(w, loop, count);
     doubt_steps(w, loop, stages);

@@ -4,8 +4,34 @@
 #include "analyzer/prove/enumerate.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 static const double RELATIVE_ERROR = 0x1p-20;
+
+static Term float_constant(Walk *w, IrType type, double value) {
+    return term_constant(w->terms,
+                         symbol_from_scalar(type, (IrScalar){.f = ir_scalar_round(type, value)}));
+}
+
+Term literal_value(Walk *w, IrRef literal) {
+    return float_constant(w, literal->type, literal->float_value);
+}
+
+// CUDA prints every digit.
+Term printed_literal(Walk *w, IrRef literal) {
+    IrTarget target = ir_target(w->place.function);
+    Term exact = literal_value(w, literal);
+    if (target != IR_TARGET_C && (target < IR_TARGET_OPENCL || target == IR_TARGET_VULKAN))
+        return exact;
+    Term printed = float_constant(w, literal->type,
+                                  strtod(arena_format(w->arena, "%e", literal->float_value), NULL));
+    return printed == exact
+               ? exact
+               : term_choice(
+                     w->terms,
+                     facts_disagreement(w->facts, "this back end prints seven digits of a literal"),
+                     printed, exact);
+}
 
 static double magnitude(IrType type, Wide value) {
     return fabs(symbol_to_scalar(type, value).f);

@@ -104,6 +104,37 @@ static void doubt_second_parameter(Walk *w, const Access *access) {
               "TVM passes the kernel two views of this memory, and says that they don't overlap");
 }
 
+typedef struct {
+    Walk *w;
+    const Loop *loop;
+} RoundSought;
+
+static IrWalk stop_at_round(IrRef node, void *context) {
+    const RoundSought *sought = context;
+    const Meaning *meaning = node->kind == IR_VAR ? look_up(sought->w, node) : NULL;
+    return meaning && meaning->term &&
+                   counter_feeds(sought->w->terms, &sought->loop->counter, meaning->term)
+               ? IR_WALK_STOP
+               : IR_WALK_INTO;
+}
+
+// Unrolling leaves a statement that doesn't mention the round as one node. If one round loses its
+// guard and needs a barrier before that node, every round gets it.
+static void doubt_unrolled_barrier(Walk *w, const Access *access) {
+    Terms *terms = w->terms;
+    if (access->storage->scope != IR_SCOPE_SHARED || !awaits_barriers(w->place.kernel) ||
+        (w->place.block && w->place.block->across_threads))
+        return;
+    for (const Loop *loop = w->place.loop; loop && loop->kernel; loop = loop->parent) {
+        Term guards =
+            loop->may_unroll ? term_without(terms, w->place.path, loop->entered) : terms->one;
+        if (counter_feeds(terms, &loop->counter, guards) && differs_by_thread(w, guards) &&
+            ir_walk(w->arena, w->statement, stop_at_round, &(RoundSought){w, loop}))
+            doubt(w, access->site.node, ACT_BARRIER,
+                  "TVM may copy a barrier into this branch when it unrolls the loop");
+    }
+}
+
 void doubt_threads(Walk *w, const Access *access, bool is_expanded) {
     if (is_expanded && may_lack_copies(w, access))
         doubt(w, access->site.node, ACT_ACCESS,
@@ -114,6 +145,7 @@ void doubt_threads(Walk *w, const Access *access, bool is_expanded) {
     if (!is_expanded)
         doubt_second_parameter(w, access);
     doubt_virtual_atomic(w, access);
+    doubt_unrolled_barrier(w, access);
     doubt_host_allocation(w, access);
 }
 

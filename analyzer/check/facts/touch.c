@@ -58,7 +58,8 @@ static bool is_hidden(const Walk *w, const Access *access) {
     if (ir_is_pointer_view(access->buffer))
         return !(base.mask & (access->writes ? MASK_WRITE : MASK_READ)) ||
                is_other_than_announced(access);
-    return base.derived || access->atomic || only_looks_private(w, access);
+    bool is_renamed = view_root(access->view)->buffer->buffer.data != access->storage->pointer;
+    return base.derived || is_renamed || access->atomic || only_looks_private(w, access);
 }
 
 // An expansion's view of a pointer means nothing to the user, and only the storage bounds it.

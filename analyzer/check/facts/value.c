@@ -17,10 +17,8 @@ static Term variable_value(Walk *w, IrRef var) {
 
 static Term immediate_value(Walk *w, IrRef immediate) {
     IrType type = immediate->type;
-    if (immediate->kind == IR_FLOAT_IMM && ir_type_is_float(type)) {
-        IrScalar rounded = {.f = ir_scalar_round(type, immediate->float_value)};
-        return term_constant(w->terms, symbol_from_scalar(type, rounded));
-    }
+    if (immediate->kind == IR_FLOAT_IMM && ir_type_is_float(type))
+        return printed_literal(w, immediate);
     if (immediate->kind == IR_FLOAT_IMM || !is_integral(type))
         return unknown_value(w, type);
     Wide value = symbol_from_scalar(type, (IrScalar){.i = immediate->int_value});

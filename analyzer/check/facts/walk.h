@@ -253,7 +253,9 @@ void doubt_webgpu_integer(Walk *w, IrRef node, Term value);
 void doubt_webgpu_grid(Walk *w); // of the kernel that was just launched
 // For an operation whose `result` TVM bounds rightly only if `is_plain` holds of its operand.
 void note_misbounded(Walk *w, Term result, Term operand, Term is_plain);
-void note_fixed_binding(Walk *w, IrRef var, IrRef value);               // just made
+void note_fixed_binding(Walk *w, IrRef var, IrRef value); // just made
+bool may_become_float32(IrType type);
+void doubt_retyped_allocations(Walk *w);                                // after the walk
 void doubt_allocation(Walk *w, const Access *access, bool is_expanded); // by an intrinsic
 
 // ---- contents.c, thread_doubts.c, warp_memory.c, touch.c
@@ -306,6 +308,8 @@ void note_call_in_lanes(Walk *w, IrRef call, size_t first_access);
 // ---- rounding.c: an integer that floats compute from loop variables, with the range that trying
 // them all shows.
 Term with_tried_range(Walk *w, Term cast);
+Term literal_value(Walk *w, IrRef literal);   // of a float
+Term printed_literal(Walk *w, IrRef literal); // the same, or as a back end prints it
 
 // ---- partitions.c
 void note_partition_hint(Walk *w, IrRef attribute);

@@ -37,17 +37,29 @@ static bool becomes_shuffle(Walk *w, IrRef load) {
     IrRef function = w->place.function;
     IrTarget target = ir_target(function);
     return (target == IR_TARGET_NONE || target == IR_TARGET_CUDA) && !ir_is_lowered(function) &&
-           !becomes_vector(w, load) &&
+           !becomes_vector(w, load) && !differs_in_warp(w, w->place.soft) &&
            ir_walk(w->arena, function->function.body, stop_at_second_buffer, &(unsigned){0});
+}
+
+// The lane that a shuffle takes from picks the register.
+static bool names_one_register(Walk *w, const Access *access, Term share) {
+    Terms *terms = w->terms;
+    if (!share)
+        return false;
+    Term row = term_mul(terms, share, w->place.kernel->indices[IR_THREAD_X].extent);
+    return !differs_in_warp(w, term_div(terms, access->address, row)) &&
+           !differs_in_warp(w, term_mod(terms, access->address, share));
 }
 
 static void doubt_load(Walk *w, const Access *access, bool is_partial) {
     IrRef node = access->site.node;
-    Term stored = map_get(&w->warp_shares, access->storage);
+    Term share = map_get(&w->warp_shares, access->storage);
+    share = share ? share : share_in(w, access);
     if (is_partial)
         doubt(w, node, ACT_LOAD, "the lane that holds this cell may skip the load");
-    else if (!w->expansion && node->kind == IR_LOAD && !becomes_shuffle(w, node) &&
-             !is_own_cell(w, access, stored ? stored : share_in(w, access)))
+    else if (!w->expansion && node->kind == IR_LOAD &&
+             !(becomes_shuffle(w, node) && names_one_register(w, access, share)) &&
+             !is_own_cell(w, access, share))
         doubt(w, node, ACT_LOAD,
               "another lane may hold this cell, and TVM may make no shuffle of it");
 }

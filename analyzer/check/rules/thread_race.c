@@ -171,6 +171,19 @@ static bool is_copied(Facts *facts, const Loop *loop, const Storage *storage, in
     return false;
 }
 
+// It may count, and a guard that only mentions the virtual thread makes TVM repeat it on one copy.
+static bool updates_variable(const Facts *facts, const Loop *loop, const Access *write) {
+    bool reads_inside = false;
+    for (const Access *read = write;
+         read-- > facts->accesses.items && read->statement == write->statement;) {
+        if (read->storage->scope == IR_SCOPE_SHARED)
+            return false;
+        reads_inside |= is_inside(loop, read->storage);
+    }
+    return reads_inside && loop->counter.extent != facts->terms->one && write->buffer &&
+           is_integral(write->buffer->type);
+}
+
 // A store that differs between them by its guard alone, or that a binding makes TVM repeat for
 // each; an access that TVM does not move to the thread's copy; or a store by a call, which it may
 // not see. NULL if there is none.
@@ -187,7 +200,8 @@ static const Access *access_to_wrong_copy(Facts *facts, const Loop *loop, const 
             return access;
         Term guards = term_without(facts->terms, access->place->path, loop->entered);
         if (access->writes && !copied &&
-            (repeats || counter_feeds(facts->terms, &loop->counter, guards)))
+            (repeats || counter_feeds(facts->terms, &loop->counter, guards) ||
+             updates_variable(facts, loop, access)))
             return access;
     }
     return NULL;

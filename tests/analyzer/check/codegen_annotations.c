@@ -294,3 +294,12 @@ Test(codegen_annotations, versions_go_by_steps_and_declared_regions) {
     };
     EXPECT_VERDICTS(cases);
 }
+
+Test(codegen_annotations, a_pipeline_subtracts_its_stages_from_the_extent) {
+    static const Case kernel = {RULE_OUT_OF_BOUNDS, UNPROVED, FOUR_ROWS SCALAR(n),
+                                THREADS("64")
+                                    PIPELINE_OF("T.min(`n|T.max(n, 0)`, 4)", "0, 1", TWO_STEPS)
+                                        RELAYED "        B[k, tx] = L[0]",
+                                .because = "far below 0"};
+    expect_verdicts(&kernel, 1);
+}

@@ -254,3 +254,25 @@ Test(codegen_barriers, tvm_counts_on_no_barrier_in_a_branch_where_it_would_refus
     };
     EXPECT_VERDICTS(cases);
 }
+
+Test(codegen_barriers, unrolling_copies_a_barrier_with_its_statement) {
+    static const Case kernel = {RULE_DIVERGENT_BARRIER,
+                                UNPROVED,
+                                FLOATS(A, 64),
+                                THREADS("64")
+                                    SHARED(S) "S[tx] = A[tx]\nfor k in T.unroll(2):\n    if k * 64 "
+                                              "+ tx < 80:\n        A[tx] = A[tx] + S[`0|k`]",
+                                .because = "copy a barrier",
+                                .hard = true};
+    expect_verdicts(&kernel, 1);
+}
+
+Test(codegen_barriers, a_view_of_a_bound_pointer_gets_none) {
+    static const Case kernel = {
+        RULE_THREAD_RACE, UNPROVED, FLOATS(A, 64),
+        THREADS("64")
+            SHARED(S) "p = T.bind(S.data)\nV = T.decl_buffer((64,), 'float32', data=`p|S.data`, "
+                      "scope='shared')\nS[tx] = A[tx]\nA[tx] = V[63 - tx]",
+        .because = "not sure to insert"};
+    expect_verdicts(&kernel, 1);
+}

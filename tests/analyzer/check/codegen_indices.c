@@ -152,9 +152,28 @@ Test(codegen_indices, a_grid_of_no_blocks_runs_one) {
          "n = T.int32()\nA = T.match_buffer(a, (n,), 'float32')\n"
          "for b in T.thread_binding(n // 32, thread='blockIdx.x'):\n"
          "    for t in T.thread_binding(32, thread='threadIdx.x'):\n"
-         "        if `t < 32|b * 32 + t < n`:\n            A[b * 32 + t] = 0.0"},
+         "        if `t < 32|b * 32 + t < n`:\n            A[b * 32 + t] = 0.0", .hard = true},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, SCALAR(n) FLOATS(A, n),
+         "for b in T.thread_binding(`n - 1|n`, thread='blockIdx.x'):\n    if b < n - 1:\n        A[b + 1] = 0.0", .because = "drop the guards"},
     };
     EXPECT_VERDICTS(cases);
+}
+
+Test(codegen_indices, the_end_of_a_loop_may_not_fit_its_variable) {
+#define LAST_STEP .because = "last step"
+    static const Case cases[] = {
+        {RULE_OUT_OF_BOUNDS, UNPROVED, SCALAR(n) FLOATS(A, 1),
+         "for i in range(T.Cast('int64', T.max(n, 1)) + T.int64(`1|0`)):\n    A[0] = A[0] + 1.0", LAST_STEP},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 1),
+         "for i in range(T.int64(2147483645), T.int64(`2147483648|2147483647`)):\n    A[0] = A[0] + 1.0", LAST_STEP},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+Test(codegen_indices, some_back_ends_print_seven_digits_of_a_literal) {
+    static const Case kernel = {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 8) FLOATS(B, 16),
+        TARGET("`c|llvm`") "for i in range(16):\n    B[i] = A[T.Cast('int32', T.min(T.Cast('float32', i), T.float32(7.9999995)))]", .because = "seven digits"};
+    expect_verdicts(&kernel, 1);
 }
 
 #define SMALL_J "if 1 <= J[0] and J[0] < 4:\n    "

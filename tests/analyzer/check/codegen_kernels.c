@@ -98,3 +98,13 @@ Test(codegen_kernels, the_witness_of_an_unwritten_register_has_the_first_thread_
                         "        if tx < `1|256`:\n            L[0] = 1.0\n    A[bx] = L[0]"};
     expect_verdicts(&kernel, 1);
 }
+
+Test(codegen_kernels, virtual_threads_may_count_in_one_variable) {
+    static const Case kernel = {
+        RULE_THREAD_RACE, UNPROVED, MATRIX(A, 2, 64) MATRIX(B, 2, 64),
+        THREADS("64") "v = T.launch_thread('vthread.x', 2)\n" LOCAL(
+            c,
+            int32) "c[0] = 0\nif (v ^ tx) < 64:\n    c[0] = `c[0] + 1|1`\nB[v, tx] = A[c[0], tx]",
+        .because = "one copy"};
+    expect_verdicts(&kernel, 1);
+}

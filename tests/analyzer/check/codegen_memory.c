@@ -350,3 +350,47 @@ Test(codegen_memory, a_global_buffer_of_each_block_is_no_race) {
     };
     EXPECT_VERDICTS(cases);
 }
+
+Test(codegen_memory, an_allocation_takes_the_type_of_its_views) {
+    static const Case cases[] = {
+        {RULE_OUT_OF_BOUNDS, UNPROVED, INTS(A, 1),
+         "t = T.alloc_buffer((4,), 'int32')\nv = T.decl_buffer((8,), 'int16', data=t.data)\nfor i "
+         "in range(8):\n    v[i] = T.int16(1)\n"
+         "A[0] = `T.Cast('int32', v[7])|t[3]`",
+         .because = "type of its views"},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, INTS(A, 1),
+         TARGET("llvm") "t = T.alloc_buffer((200,), '`bool|int8`x4')\nfor i in range(200):\n    "
+                        "t[i] = T.Broadcast(T.`bool|int8`(1), 4)",
+         .because = "different sizes"},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+Test(codegen_memory, a_shuffle_of_warp_memory_needs_every_lane_and_one_register) {
+    static const Case cases[] = {
+        {RULE_UNINITIALIZED_READ, UNPROVED, FLOATS(A, 32),
+         THREADS("32") WARP(W) "W[tx] = A[tx]\nA[tx] = T.Select(tx < `16|32`, W[31 - tx], 0.0)",
+         NO_SHUFFLE},
+        {RULE_UNINITIALIZED_READ, UNPROVED, FLOATS(A, 32),
+         THREADS("32") "W = T.alloc_buffer((64,), 'float32', scope='warp')\n" LOCAL(
+             J, int32) "W[tx] = A[tx]\nW[tx + 32] = 0.0\nJ[0] = `tx * 2|31 - tx`\nA[tx] = W[J[0]]",
+         NO_SHUFFLE},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+Test(codegen_memory, the_host_sizes_the_pool) {
+    static const Case cases[] = {
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 64),
+         THREADS("64") "with T.attr(0, 'tirx.dyn_smem_bytes', 64):\n    S = T.alloc_buffer((64,), "
+                       "'`float8_e4m3fn|int8`', scope='shared.dyn')\n"
+                       "    S[tx] = T.Cast('`float8_e4m3fn|int8`', A[tx])\n    A[tx] = "
+                       "T.Cast('float32', S[tx])",
+         .because = "more bytes"},
+        {RULE_DIVISION_BY_ZERO, UNPROVED, FLOATS(A, 1) SCALAR(n),
+         THREADS("1") "if n > 0:\n    m = T.bind(`63 // n + 1|8`)\n    S = T.alloc_buffer((m,), "
+                      "'float32', scope='shared.dyn')\n    S[0] = A[0]\n    A[0] = S[0] + 1.0",
+         .is_tirx = true, .because = "host computes this size"},
+    };
+    EXPECT_VERDICTS(cases);
+}

@@ -562,3 +562,20 @@ Test(codegen_rewrites, tvm_takes_a_negative_number_for_false) {
                                 UNWRAPPED};
     expect_verdicts(&kernel, 1);
 }
+
+Test(codegen_rewrites, nan_is_neither_equal_nor_unequal_on_llvm) {
+    static const Case kernel = {
+        RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 2),
+        LOCAL(c, int32) "c[0] = 100\nx = T.bind(A[0])\nif x == 0.0:\n    c[0] = 0\n`if not (x == "
+                        "0.0)|else`:\n    c[0] = 1\nA[1] = A[c[0]]",
+        .because = "NaN"};
+    expect_verdicts(&kernel, 1);
+}
+
+Test(codegen_rewrites, a_guard_may_leave_a_dividend_only_its_falling_part) {
+    static const Case kernel = {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 6),
+                                ALLOCATED(16) "S[8] = 1.0\nfor i, j in T.grid(5, 6):\n    if j `== "
+                                              "0|< 2`:\n        S[(j - i) % 4] = A[j]\nA[0] = S[8]",
+                                DIGITS};
+    expect_verdicts(&kernel, 1);
+}
