@@ -85,17 +85,22 @@ static bool is_aligned_run(Walk *w, IrRef node, Term last) {
     return term_mod(terms, term_sub(terms, last, lane), lanes) == terms->zero && !adds_load(base);
 }
 
+static bool is_scattered(Walk *w, IrRef node, const Term *indices) {
+    IrList written = node->access.indices;
+    bool is_vector = false;
+    IR_EACH (index, written)
+        is_vector |= becomes_vector(w, index);
+    return is_vector && !is_aligned_run(w, node, settle(w, indices[written.count - 1], false));
+}
+
 static Term *index_values(Walk *w, IrRef node) {
     IrList written = node->access.indices;
     Term *indices = ARENA_ARRAY(w->arena, Term, written.count);
     size_t first = w->facts->accesses.count;
-    bool is_vector = false;
     for (size_t i = 0; i < written.count; i++)
         indices[i] = value_of(w, written.items[i]);
-    for (size_t i = 0; first < w->facts->accesses.count && i < written.count; i++)
-        is_vector |= becomes_vector(w, written.items[i]);
-    if (is_vector && !is_aligned_run(w, node, settle(w, indices[written.count - 1], false)))
-        note_cached_index(w, node, first);
+    if (first < w->facts->accesses.count && is_scattered(w, node, indices))
+        note_cached_loads(w, node, first, true);
     doubt_flattening(w, node);
     return indices;
 }
@@ -174,11 +179,14 @@ static Term stored_value(Walk *w, Term value) {
 }
 
 void walk_store(Walk *w, IrRef store) {
+    size_t first = w->facts->accesses.count;
     IrType type = ir_access_type(store->access.buffer, store->access.indices);
     Term value =
         carried_value(w, store->access.value, unmodelled_layout(store) ? IR_VOID_TYPE : type);
     value = value ? narrowed_value(w, value) : NULL;
     Term *indices = index_values(w, store);
+    if (w->cached.count && is_scattered(w, store, indices))
+        note_cached_loads(w, store, first, false);
     if (!is_modelled(w, store))
         return;
     Place before = w->place;

@@ -1,6 +1,7 @@
 // Allocations that TVM's lowering shrinks, shifts or gives another type. It goes by its own bounds
 // of the indices, rewrites the loads and stores, and leaves the pointers as they are.
 #include "analyzer/check/facts/walk.h"
+#include "ir/launch.h"
 #include "ir/walk.h"
 
 static bool is_whole(Terms *terms, const Region *region) {
@@ -100,6 +101,24 @@ static bool follows_fixed_binding(Walk *w, const Access *access) {
     return false;
 }
 
+static bool shares_pool(Walk *w, const Storage *storage) {
+    IrList allocations = ir_is_dynamic_shared(storage->view->buffer)
+                             ? ir_collect(w->arena, storage->function, IR_ALLOC)
+                             : (IrList){0};
+    IR_EACH (other, allocations) {
+        if (other != storage->allocation && ir_is_dynamic_shared(other->alloc.buffer))
+            return true;
+    }
+    return false;
+}
+
+// The vectoriser doesn't widen what its loop allocates, and each lane has been left one cell.
+static bool shares_cell_among_lanes(Walk *w, const Access *access) {
+    const Loop *loop = vectorized_loop(w);
+    return loop && access->storage->loop && loop_encloses(loop, access->storage->loop) &&
+           access->writes && counter_feeds(w->terms, &loop->counter, access->address);
+}
+
 void doubt_allocation(Walk *w, const Access *access, bool is_expanded) {
     const Storage *storage = access->storage;
     if (!storage->allocation || storage->allocation->kind != IR_ALLOC || !storage->view ||
@@ -116,8 +135,14 @@ void doubt_allocation(Walk *w, const Access *access, bool is_expanded) {
              !term_is(storage->bits, stored_bits(type)))
         doubt(w, node, ACT_ACCESS,
               "TVM may shrink an allocation to the cells that are named, and this goes past one");
+    else if ((taken || (access->atomic && !access->view->base.mask)) && shares_pool(w, storage))
+        doubt(w, node, ACT_ACCESS,
+              "TVM does not count address_of as a use when it merges shared memory");
     else if (has_falling_ramp(node))
         doubt(w, node, ACT_ACCESS, "TVM may shrink an allocation as if this ramp had no lanes");
+    else if (shares_cell_among_lanes(w, access))
+        doubt(w, node, ACT_ACCESS,
+              "TVM shrinks this allocation to the cells of one lane, which all lanes then share");
     else if (is_misbounded(w, access))
         doubt(w, node, ACT_ACCESS,
               "TVM may shrink an allocation as if no cast wrapped and no remainder were negative");

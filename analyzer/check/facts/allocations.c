@@ -109,6 +109,7 @@ void walk_alloc(Walk *w, IrRef statement) {
     if (w->facts->divisors.count > divisors && w->place.path != w->terms->one)
         doubt(w, statement, ACT_DIVISION,
               "TVM may lift this allocation, and its division, out of its guards");
+    doubt_name(w, buffer->buffer.data);
     doubt_strides(w, statement, storage);
     doubt_size(w, statement, storage);
     if (ir_is_dynamic_shared(buffer))

@@ -272,6 +272,10 @@ static Term division_value(Walk *w, IrRef expr, IrOp op, Term a, Term b) {
         doubt_narrowed_remainder(w, expr, a, b);
     if (op == IR_OP_FLOORDIV || op == IR_OP_FLOORMOD)
         note_split(w, expr, a, b);
+    w->has_negative_divisor |= b->range.hi < 0;
+    if (op == IR_OP_FLOORDIV && divides_remainder_of_other_sign(w, expr))
+        doubt(w, expr, ACT_ANY,
+              "TVM swaps a remainder and a quotient, even if their divisors differ in sign");
     if (op == IR_OP_FLOORMOD)
         return term_mod(terms, a, b);
     if (op == IR_OP_MOD) {
@@ -328,6 +332,20 @@ static Term complement(Walk *w, IrRef expr, Term a) {
     return term_sub(w->terms, term_constant(w->terms, all_ones), a);
 }
 
+// A back end computes a ramp's lanes as its base plus a multiple of its stride, which may leave the
+// type where the lanes lie on both sides of 0.
+static void doubt_ramp_span(Walk *w, IrRef product, Term a, Term b) {
+    const Loop *loop = vectorized_loop(w);
+    if (!loop || product->type.bits != 32 ||
+        counter_feeds(w->terms, &loop->counter, a) == counter_feeds(w->terms, &loop->counter, b))
+        return;
+    Term lanes = counter_feeds(w->terms, &loop->counter, a) ? a : b, scale = lanes == a ? b : a;
+    if (lanes->origins == ORIGIN_LOOP && lanes->range.lo < 0 && lanes->range.hi > 0 &&
+        !is_exact_as(w, product, term_scale(w->terms, scale, lanes->range.hi - lanes->range.lo)))
+        doubt(w, product, ACT_ACCESS,
+              "the distance between the lanes of this product may overflow");
+}
+
 // NULL for an operation that the prover does not interpret.
 static Term integer_value(Walk *w, IrRef expr, IrOp op, Term a, Term b) {
     Terms *terms = w->terms;
@@ -338,6 +356,7 @@ static Term integer_value(Walk *w, IrRef expr, IrOp op, Term a, Term b) {
     case IR_OP_SUB:
         return ring_value(w, expr, term_sub(terms, unwrapped(w, a), unwrapped(w, b)), false);
     case IR_OP_MUL:
+        doubt_ramp_span(w, expr, a, b);
         return ring_value(w, expr, term_mul(terms, unwrapped(w, a), unwrapped(w, b)), false);
     case IR_OP_MIN: return term_min(terms, a, b);
     case IR_OP_MAX: return term_max(terms, a, b);
@@ -398,10 +417,9 @@ static bool operands_interfere(const Walk *w, size_t first, size_t middle) {
     return false;
 }
 
-// The error that arithmetic is tried with covers the digits that a literal may lose.
 static Term operand_value(Walk *w, IrOp op, IrRef operand) {
     return op <= IR_OP_DIV && operand->kind == IR_FLOAT_IMM && ir_type_is_float(operand->type)
-               ? literal_value(w, operand)
+               ? literal_value(w, operand, true)
                : value_of(w, operand);
 }
 

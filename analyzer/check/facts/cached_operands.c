@@ -2,44 +2,78 @@
 // operands of a vector cast, call or Select. They use it again wherever the same text stands in the
 // scope. A binary operator only finds what was kept, since it has a scope of its own.
 #include "analyzer/check/facts/reread.h"
+#include "ir/walk.h"
 
-// The rounds of an unrolled loop are one scope.
+// The rounds that TVM writes out are one scope with the code around them.
 static const Loop *printed_scope(Walk *w) {
     const Loop *lanes = vectorized_loop(w), *scope = lanes ? lanes->parent : w->place.loop;
-    while (scope && scope->kernel == w->place.kernel && scope->node->kind == IR_FOR &&
-           !ir_is_lowered(scope->function) &&
-           may_be_unrolled(w, scope->node, scope->counter.extent))
+    while (scope && scope->kernel == w->place.kernel && !ir_is_lowered(scope->function) &&
+           (scope->may_write_out || scope->counter.extent == w->terms->one))
         scope = scope->parent;
     return scope;
 }
 
-// Whether a later round of an unrolled loop reads the same cell, after a store.
-static bool is_repeated(Walk *w, const Access *load) {
-    const Loop *scope = printed_scope(w);
+typedef struct {
+    bool moves;   // its text changes from one round that is written out to the next
+    bool repeats; // a later round reads the same cell, after a store
+} Rounds;
+
+static Rounds rounds_of(Walk *w, const Access *load, const Loop *scope) {
+    Rounds rounds = {0};
     for (const Loop *loop = w->place.loop; loop != scope; loop = loop->parent) {
-        if (loop != vectorized_loop(w) && loop->counter.extent != w->terms->one &&
-            !loop_is_virtual(loop) && !counter_feeds(w->terms, &loop->counter, load->address) &&
-            survey_writes(&w->survey, loop->node, load->storage->pointer))
-            return true;
+        if (loop == vectorized_loop(w) || loop->counter.extent == w->terms->one ||
+            loop_is_virtual(loop))
+            continue;
+        if (counter_feeds(w->terms, &loop->counter, load->address))
+            rounds.moves = true;
+        else
+            rounds.repeats |= survey_writes(&w->survey, loop->node, load->storage->pointer);
     }
-    return false;
+    return rounds;
+}
+
+// Loads that read the same have the same storage, and the same constant in their address unless
+// one of them moves. These stand for the constant in the lists of all loads, and of those that
+// move.
+enum { ANY_LOAD = -1, MOVING_LOAD = -2 };
+
+static Term key_of(Walk *w, const Storage *storage, Wide constant) {
+    return term_constant(w->terms, constant * UINT32_MAX + storage->number);
+}
+
+static const Reread *kept_under(Walk *w, Term key, const Loop *scope) {
+    const Reread *kept = map_get(&w->cached, key);
+    return kept && loop_encloses(kept->loop, scope) ? kept : NULL;
+}
+
+static bool has_changed(Walk *w, Term key, const Loop *scope) {
+    const Reread *kept = kept_under(w, key, scope);
+    return kept && reread_may_differ(w, kept);
+}
+
+static void keep(Walk *w, Term key, const Storage *storage, const Loop *scope) {
+    Reread first = {NULL, storage, storage->pointer, storage->writes, scope};
+    if (!kept_under(w, key, scope))
+        map_put(w->arena, &w->cached, key, arena_copy(w->arena, &first, sizeof first));
 }
 
 static bool may_be_stale(Walk *w, const Access *load, bool keeps) {
     const Storage *storage = load->storage;
-    const Loop *scope = printed_scope(w);
     if (storage->pointer->kind != IR_VAR)
         return false;
-    // Loads that read the same have the same storage, and the same constant in their address.
-    Term key = term_constant(w->terms, term_offset(load->address) * UINT32_MAX + storage->number);
-    const Reread *kept = map_get(&w->cached, key);
-    if (kept && loop_encloses(kept->loop, scope))
-        return reread_may_differ(w, kept);
+    const Loop *scope = printed_scope(w);
+    Rounds rounds = rounds_of(w, load, scope);
+    Term own = key_of(w, storage, term_offset(load->address));
+    if (has_changed(w, own, scope) ||
+        has_changed(w, key_of(w, storage, rounds.moves ? ANY_LOAD : MOVING_LOAD), scope))
+        return true;
     if (keeps) {
-        Reread first = {NULL, storage, storage->pointer, storage->writes, scope};
-        map_put(w->arena, &w->cached, key, arena_copy(w->arena, &first, sizeof first));
+        keep(w, own, storage, scope);
+        keep(w, key_of(w, storage, ANY_LOAD), storage, scope);
     }
-    return keeps && is_repeated(w, load);
+    if (keeps && rounds.moves)
+        keep(w, key_of(w, storage, MOVING_LOAD), storage, scope);
+    return keeps && rounds.repeats;
 }
 
 static bool is_printed(const Walk *w) {
@@ -50,24 +84,39 @@ static void doubt_stale(Walk *w, IrRef node) {
     doubt(w, node, ACT_ACCESS, "the back end may reuse an earlier value of this vector operand");
 }
 
-void note_cached_index(Walk *w, IrRef access, size_t first_access) {
+void note_cached_loads(Walk *w, IrRef access, size_t first_access, bool keeps) {
     for (size_t i = first_access; is_printed(w) && i < w->facts->accesses.count; i++) {
-        if (may_be_stale(w, &w->facts->accesses.items[i], true))
+        if (may_be_stale(w, &w->facts->accesses.items[i], keeps))
             doubt_stale(w, access);
     }
 }
 
+static bool may_be_neutral(Walk *w, IrRef operand) {
+    return operand->kind != IR_INT_IMM && operand->kind != IR_FLOAT_IMM &&
+           !ir_contains_kind(w->arena, operand, IR_LOAD);
+}
+
+bool is_printed_operator(Walk *w, IrRef expr) {
+    return expr->kind == IR_BINARY && is_printed(w) &&
+           (!is_integral(expr->type) ||
+            (!may_be_neutral(w, expr->binary.a) && !may_be_neutral(w, expr->binary.b)));
+}
+
+typedef struct {
+    Walk *w;
+    IrRef expr, load;
+} OperandSought;
+
 // Any other operand is a temporary, whose name stands nowhere else.
-static bool is_plain_operand(Walk *w, IrRef expr, IrRef load) {
-    IrList args = expr->kind == IR_CALL ? expr->call.args : (IrList){0};
-    IR_EACH (operand, args) {
-        if (operand == load)
-            return true;
-    }
-    return (expr->kind == IR_CAST && expr->operand == load) ||
-           (expr->kind == IR_SELECT &&
-            (expr->branch.then == load || expr->branch.otherwise == load)) ||
-           (expr->kind != IR_CAST && load->kind == IR_LOAD && !becomes_vector(w, load));
+static IrWalk stop_at_plain_operand(IrRef node, void *context) {
+    const OperandSought *sought = context;
+    if (node == sought->load)
+        return IR_WALK_STOP;
+    bool is_inline = node == sought->expr || node->kind == IR_BROADCAST || node->kind == IR_RAMP ||
+                     node->kind == IR_SHUFFLE ||
+                     (node->kind == IR_BINARY && !is_printed_operator(sought->w, node));
+    return is_inline || (ir_is_expr(node) && !becomes_vector(sought->w, node)) ? IR_WALK_INTO
+                                                                               : IR_WALK_PRUNE;
 }
 
 static bool keeps_operands(IrRef expr) {
@@ -85,7 +134,9 @@ void note_cached_operands(Walk *w, IrRef expr, size_t first_access) {
         return;
     for (size_t i = first_access; i < w->facts->accesses.count; i++) {
         const Access *load = &w->facts->accesses.items[i];
-        if (may_be_stale(w, load, keeps && is_plain_operand(w, expr, load->site.node))) {
+        OperandSought sought = {w, expr, load->site.node};
+        if (may_be_stale(w, load,
+                         keeps && !ir_walk(w->arena, expr, stop_at_plain_operand, &sought))) {
             doubt_stale(w, w->statement);
             return;
         }

@@ -106,3 +106,26 @@ bool may_truncate_below_zero(Walk *w, IrRef expr) {
     return search.found != w->terms->one &&
            !ranges_prove(w->facts->prover, facts_at(w->facts, &w->place), search.found);
 }
+
+static bool is_negative_constant(Walk *w, IrRef expr) {
+    return (expr->kind == IR_INT_IMM || expr->kind == IR_VAR || expr->kind == IR_BROADCAST) &&
+           operand_value(w, expr)->range.hi < 0;
+}
+
+// `is_negative` says that of the outer divisor.
+static Term has_same_sign(Walk *w, IrRef binary, Term is_negative) {
+    bool differs = binary->binary.op == IR_OP_FLOORMOD &&
+                   is_negative_constant(w, binary->binary.b) != (is_negative == w->terms->one);
+    return differs ? w->terms->zero : w->terms->one;
+}
+
+bool divides_remainder_of_other_sign(Walk *w, IrRef division) {
+    if (w->quiet || division->kind != IR_BINARY || !w->has_negative_divisor ||
+        !ir_awaits_lowering(w->place.function))
+        return false;
+    DecisionSearch search = {
+        w, is_negative_constant(w, division->binary.b) ? w->terms->one : w->terms->zero,
+        w->terms->one, .condition_of = has_same_sign};
+    ir_walk(w->arena, division->binary.a, search_node, &search);
+    return search.found == w->terms->zero;
+}

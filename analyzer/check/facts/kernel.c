@@ -7,9 +7,10 @@
 typedef struct {
     Arena *arena;
     IrVec loops[HARDWARE_INDICES];
-    IrVec lanes;    // the variables that hold a lane's number
-    IrThread last;  // to appear
-    uint32_t inner; // a bit for each index from the first of a thread on
+    IrVec lanes;        // the variables that hold a lane's number
+    IrThread last;      // to appear
+    uint32_t inner;     // a bit for each index from the first of a thread on
+    uint32_t clustered; // and for each of a block whose number in its cluster is bound after that
 } Bindings;
 
 static IrWalk note_binding(IrRef node, void *context) {
@@ -21,6 +22,8 @@ static IrWalk note_binding(IrRef node, void *context) {
             bindings->inner |= 1U << index;
         VEC_PUSH(bindings->arena, bindings->loops[index], node);
     }
+    if (bindings->inner && node->kind == IR_FOR && ir_cluster_axis(node) != IR_NO_THREAD)
+        bindings->clustered |= 1U << ir_cluster_axis(node);
     if (node->kind == IR_BIND && ir_is_call(node->let.value, IR_OP_WARP_LANE))
         VEC_PUSH(bindings->arena, bindings->lanes, node->let.var);
     return ir_is_stmt(node) ? IR_WALK_INTO : IR_WALK_PRUNE;
@@ -93,7 +96,7 @@ static Kernel *launch(Walk *w, IrRef node) {
             kernel->names[index] = *name ? name : loops.items[0]->loop.thread;
         }
     }
-    kernel->innermost = innermost_indices(&bindings);
+    kernel->innermost = innermost_indices(&bindings) | bindings.clustered;
     kernel->in_pass = w->state.in_pass;
     kernel->warp_size = ir_warp_size(w->place.function);
     kernel->cluster = ir_cluster_shape(w->arena, w->place.function, node);

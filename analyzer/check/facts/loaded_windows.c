@@ -19,6 +19,10 @@ static const Reread *with_sources(Walk *w, const Reread *list, IrRef expr) {
     return merged(w, list, note_rereads(w, NULL, expr));
 }
 
+bool loads_behind(Walk *w, IrRef expr) {
+    return with_sources(w, NULL, expr) != NULL;
+}
+
 void attach_loads(Walk *w, IrRef var, IrRef value) {
     if (!is_integral(var->type) || !ir_awaits_lowering(w->place.function))
         return;

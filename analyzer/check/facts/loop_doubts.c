@@ -87,6 +87,8 @@ static bool share_may_overflow(Walk *w, IrRef loop, Term count) {
     IrType type = loop->loop.var->type;
     if (loop->loop.kind != IR_LOOP_PARALLEL || !is_integral(type))
         return false;
+    if (type.bits > 32 && count->range.hi <= INT32_MAX && !ir_is_lowered(w->place.function))
+        type = IR_INT32;
     Wide room = interval_of_type(type).hi - (type.bits > 8 ? MOST_TASKS : MOST_TASKS_IN_A_BYTE);
     if (type.bits < 32 || term_is_constant(count))
         return count->range.hi > room;

@@ -5,22 +5,12 @@
 #include "ir/intrinsics/intrinsics.h"
 #include "ir/walk.h"
 
-#include <string.h>
-
-static const char hint[] = "pragma_loop_partition_hint";
-
-void note_partition_hint(Walk *w, IrRef attribute) {
-    if (strcmp(attribute->attr.key, hint) == 0)
-        w->has_partition_hint = true;
-}
-
 static bool may_be_cut(const Walk *w, const Loop *loop, bool is_likely) {
     IrRef node = loop->node;
     if (node->kind != IR_FOR || node->loop.kind == IR_LOOP_THREAD ||
         !ir_awaits_lowering(loop->function) || ir_is_tilelangs(loop->function))
         return false;
-    return w->has_partition_hint || ir_lookup(node->loop.annotations, hint) ||
-           (is_likely && !term_is_constant(loop->counter.extent));
+    return has_partition_hint(w, node) || (is_likely && !term_is_constant(loop->counter.extent));
 }
 
 static bool depends_on_outside(Terms *terms, const Loop *loop, Term term) {

@@ -7,30 +7,36 @@
 #include <stdlib.h>
 
 static const double RELATIVE_ERROR = 0x1p-20;
+static const double PRINTING_ERROR = 5e-7; // of seven digits, which leaves room for a rounding
 
 static Term float_constant(Walk *w, IrType type, double value) {
     return term_constant(w->terms,
                          symbol_from_scalar(type, (IrScalar){.f = ir_scalar_round(type, value)}));
 }
 
-Term literal_value(Walk *w, IrRef literal) {
-    return float_constant(w, literal->type, literal->float_value);
+// CUDA prints a float64 with 15 decimals, and every digit of the others.
+static double as_printed(const Walk *w, IrRef literal) {
+    IrTarget target = ir_target(w->place.function);
+    double value = literal->float_value;
+    if (target == IR_TARGET_C || (target >= IR_TARGET_OPENCL && target != IR_TARGET_VULKAN))
+        return strtod(arena_format(w->arena, "%e", value), NULL);
+    bool is_cuda = target == IR_TARGET_CUDA || (target == IR_TARGET_NONE && w->place.kernel);
+    return is_cuda && literal->type.bits == 64
+               ? strtod(arena_format(w->arena, "%.15f", value), NULL)
+               : value;
 }
 
-// CUDA prints every digit.
-Term printed_literal(Walk *w, IrRef literal) {
-    IrTarget target = ir_target(w->place.function);
-    Term exact = literal_value(w, literal);
-    if (target != IR_TARGET_C && (target < IR_TARGET_OPENCL || target == IR_TARGET_VULKAN))
+Term literal_value(Walk *w, IrRef literal, bool is_in_arithmetic) {
+    double value = literal->float_value, printed = as_printed(w, literal);
+    Term exact = float_constant(w, literal->type, value),
+         other = float_constant(w, literal->type, printed);
+    if (other == exact ||
+        (is_in_arithmetic && fabs(printed - value) <= fabs(value) * PRINTING_ERROR))
         return exact;
-    Term printed = float_constant(w, literal->type,
-                                  strtod(arena_format(w->arena, "%e", literal->float_value), NULL));
-    return printed == exact
-               ? exact
-               : term_choice(
-                     w->terms,
-                     facts_disagreement(w->facts, "this back end prints seven digits of a literal"),
-                     printed, exact);
+    return term_choice(
+        w->terms,
+        facts_disagreement(w->facts, "this back end does not print all digits of a literal"), other,
+        exact);
 }
 
 static double magnitude(IrType type, Wide value) {

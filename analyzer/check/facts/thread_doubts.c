@@ -127,7 +127,7 @@ static void doubt_unrolled_barrier(Walk *w, const Access *access) {
         return;
     for (const Loop *loop = w->place.loop; loop && loop->kernel; loop = loop->parent) {
         Term guards =
-            loop->may_unroll ? term_without(terms, w->place.path, loop->entered) : terms->one;
+            loop->may_write_out ? term_without(terms, w->place.path, loop->entered) : terms->one;
         if (counter_feeds(terms, &loop->counter, guards) && differs_by_thread(w, guards) &&
             ir_walk(w->arena, w->statement, stop_at_round, &(RoundSought){w, loop}))
             doubt(w, access->site.node, ACT_BARRIER,

@@ -1,4 +1,4 @@
-// The loops that TVM may write anew: from 0, or once for each round.
+// The loops that TVM may write anew: from 0, in pieces, or once for each round.
 #include "analyzer/check/facts/walk.h"
 #include "ir/walk.h"
 
@@ -28,6 +28,23 @@ bool counts_from_zero_by_one(IrRef loop) {
 bool may_be_unrolled(Walk *w, IrRef loop, Term count) {
     return loop->loop.kind == IR_LOOP_UNROLLED || ir_loop_thread(loop) == IR_VIRTUAL_THREAD ||
            (term_is_constant(count) && may_be_unrolled_by_pragma(w));
+}
+
+static const char hint[] = "pragma_loop_partition_hint";
+
+void note_partition_hint(Walk *w, IrRef attribute) {
+    if (strcmp(attribute->attr.key, hint) == 0)
+        w->has_partition_hint = true;
+}
+
+bool has_partition_hint(const Walk *w, IrRef loop) {
+    return w->has_partition_hint || ir_lookup(loop->loop.annotations, hint);
+}
+
+bool may_peel_rounds(Walk *w, IrRef loop) {
+    return ir_awaits_lowering(w->place.function) &&
+           (ir_lookup(loop->loop.annotations, "software_pipeline_stage") ||
+            has_partition_hint(w, loop));
 }
 
 Term path_before_unrolling(Walk *w) {

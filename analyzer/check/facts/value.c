@@ -18,7 +18,7 @@ static Term variable_value(Walk *w, IrRef var) {
 static Term immediate_value(Walk *w, IrRef immediate) {
     IrType type = immediate->type;
     if (immediate->kind == IR_FLOAT_IMM && ir_type_is_float(type))
-        return printed_literal(w, immediate);
+        return literal_value(w, immediate, false);
     if (immediate->kind == IR_FLOAT_IMM || !is_integral(type))
         return unknown_value(w, type);
     Wide value = symbol_from_scalar(type, (IrScalar){.i = immediate->int_value});
@@ -169,9 +169,10 @@ static Term node_value(Walk *w, IrRef expr) {
 
 Term compute_value(Walk *w, IrRef expr) {
     size_t accesses = w->facts->accesses.count;
-    w->operators += expr->kind == IR_BINARY;
+    bool has_scope = is_printed_operator(w, expr);
+    w->operators += has_scope;
     Term value = node_value(w, expr);
     note_cached_operands(w, expr, accesses);
-    w->operators -= expr->kind == IR_BINARY;
+    w->operators -= has_scope;
     return value;
 }

@@ -116,12 +116,13 @@ struct Walk {
         IrRef function; // the last that was searched for a pragma that unrolls
         bool has_pragma;
     } unrolling;
-    Map beliefs;             // see misread.c
-    Map splits;              // a floor division to its latest Split
-    const Splits *guarding;  // those in the guards around that do not count up from 0; optional
-    bool has_partition_hint; // as an attribute
-    Map promoted;            // see arithmetic.c
-    Term promotes;           // whether the back end computes narrow integers as int
+    Map beliefs;               // see misread.c
+    Map splits;                // a floor division to its latest Split
+    const Splits *guarding;    // those in the guards around that do not count up from 0; optional
+    bool has_negative_divisor; // so far
+    bool has_partition_hint;   // as an attribute
+    Map promoted;              // see arithmetic.c
+    Term promotes;             // whether the back end computes narrow integers as int
     Term vscale;
     Term warp_guards; // the last that were shown to hold alike in a whole warp
     Term offset_reading;
@@ -131,7 +132,7 @@ struct Walk {
     const LaunchRequest *launch; // of the function being walked; optional
     size_t budget;               // nodes left to visit
     unsigned arms;               // of if_then_else, around what is being evaluated
-    unsigned operators;          // binary ones, likewise
+    unsigned operators;          // printed ones, likewise
     unsigned depth;              // of the recursion
     unsigned quiet; // positive while evaluating what does not run, such as a declared region
     uint32_t symbol_count;
@@ -174,6 +175,9 @@ bool differs_by_thread(Walk *w, Term condition);
 void note_modelled(Walk *w, IrRef node, Acts acts);
 
 // ---- unrolling.c
+void note_partition_hint(Walk *w, IrRef attribute);
+bool has_partition_hint(const Walk *w, IrRef loop);
+bool may_peel_rounds(Walk *w, IrRef loop); // for a software pipeline or a partition
 bool counts_from_zero_by_one(IrRef loop);
 bool may_be_unrolled(Walk *w, IrRef loop, Term count);
 Term path_before_unrolling(Walk *w); // into the outermost such loop around; NULL if there is none
@@ -201,20 +205,23 @@ const Reread *note_rereads(Walk *w, const Reread *list, IrRef expr);
 void attach_rereads(Walk *w, IrRef var, const Reread *list); // to a variable just defined
 void doubt_rereads(Walk *w, const Reread *list);
 void attach_loads(Walk *w, IrRef var, IrRef value); // to a variable just bound
+bool loads_behind(Walk *w, IrRef expr);             // itself, or in the bindings that it mentions
 void note_window(Walk *w, const Access *access);    // of an allocation that TVM may shrink
 void doubt_windows(Walk *w);                        // after the walk
 // Until the scope closes: the loads that the condition bounds, and that `code` may write.
 void note_tested(Walk *w, IrRef condition, IrRef code);
 const Reread *renew_tested(Walk *w, const Reread *list); // for an arm that follows another's stores
 bool has_stale_bounds(Walk *w, IrRef expr);
-// After what made the accesses from `first_access` on: the index of a gather or a scatter, and any
-// expression.
-void note_cached_index(Walk *w, IrRef access, size_t first_access);
+bool is_printed_operator(Walk *w, IrRef expr); // a binary one, which the simplifier will not remove
+// After what made the accesses from `first_access` on: the index of a gather or a scatter, which
+// `keeps` them, or a scatter's value; and any expression.
+void note_cached_loads(Walk *w, IrRef access, size_t first_access, bool keeps);
 void note_cached_operands(Walk *w, IrRef expr, size_t first_access);
 
 // ---- trail.c
 // Binds a variable, and notes it in the trail. `expr` is optional.
 void define_value(Walk *w, IrRef var, IrRef expr, Term term, bool shown);
+void doubt_name(Walk *w, IrRef var);
 void note_iteration(Walk *w, Term number); // of a while loop
 void note_value(Walk *w, IrRef expr, Term term);
 
@@ -308,11 +315,10 @@ void note_call_in_lanes(Walk *w, IrRef call, size_t first_access);
 // ---- rounding.c: an integer that floats compute from loop variables, with the range that trying
 // them all shows.
 Term with_tried_range(Walk *w, Term cast);
-Term literal_value(Walk *w, IrRef literal);   // of a float
-Term printed_literal(Walk *w, IrRef literal); // the same, or as a back end prints it
+// A float, or what a back end prints of it. Arithmetic is tried with an error of its own.
+Term literal_value(Walk *w, IrRef literal, bool is_in_arithmetic);
 
 // ---- partitions.c
-void note_partition_hint(Walk *w, IrRef attribute);
 void doubt_hinted_cut(Walk *w, IrRef expr); // of any binary operator
 void doubt_likely_cuts(Walk *w, IrRef condition);
 

@@ -64,10 +64,19 @@ static void doubt_load(Walk *w, const Access *access, bool is_partial) {
               "another lane may hold this cell, and TVM may make no shuffle of it");
 }
 
+// TVM doesn't see the lane's number in it.
+static bool has_loaded_index(Walk *w, IrRef store) {
+    IR_EACH (index, store->access.indices) {
+        if (loads_behind(w, index))
+            return true;
+    }
+    return false;
+}
+
 // It goes to the lane's own registers, whichever lane holds the cell. If some lanes skip it, TVM
 // may shift the allocation, and its cells to other lanes.
 static void doubt_store(Walk *w, const Access *access, bool is_partial) {
-    Term share = share_in(w, access);
+    Term share = has_loaded_index(w, access->site.node) ? NULL : share_in(w, access);
     map_put(w->arena, &w->warp_shares, access->storage, share);
     if (is_partial || !is_own_cell(w, access, share))
         doubt(w, access->site.node, ACT_ACCESS, "a lane may store to a cell that another holds");

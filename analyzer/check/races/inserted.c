@@ -82,6 +82,27 @@ static bool may_simplify_to_zero(Facts *facts, const Access *a, const Access *b,
                      : prover_prove(facts->prover, both, same).kind != SOLUTION_FOUND;
 }
 
+// A software pipeline puts the statements of different rounds side by side.
+static bool may_agree_in_pipeline(Terms *terms, const Access *a, const Access *b) {
+    enum { MOST_STAGES_APART = 4 };
+    for (const Loop *loop = loop_common(a->place->loop, b->place->loop); loop;
+         loop = loop->parent) {
+        if (!loop->may_write_out ||
+            !ir_lookup(loop->node->loop.annotations, "software_pipeline_stage") ||
+            loop->counter.digits.count != 1)
+            continue;
+        Term round = loop->counter.digits.items[0];
+        for (Wide ahead = 1; ahead <= MOST_STAGES_APART; ahead++) {
+            Term later = term_plus(terms, round, ahead);
+            if (a->address != b->address &&
+                (term_substitute(terms, a->address, round, later) == b->address ||
+                 term_substitute(terms, b->address, round, later) == a->address))
+                return true;
+        }
+    }
+    return false;
+}
+
 // It takes a cell for a thread's own if two indices read the same and mention the innermost thread.
 static bool may_look_private(Rivals *rivals, const Access *a, const Access *b, bool exactly) {
     Terms *terms = rivals->facts->terms;
@@ -93,12 +114,13 @@ static bool may_look_private(Rivals *rivals, const Access *a, const Access *b, b
         term_combine(terms, first_lane(terms, a), b->width, first_lane(terms, b), -(Wide)a->width);
     return kernel_innermost_feeds(terms, kernel, a->address) &&
            (term_is_constant(gap) ? !exactly || gap == terms->zero
-                                  : may_simplify_to_zero(rivals->facts, a, b, gap));
+                                  : may_agree_in_pipeline(terms, a, b) ||
+                                        may_simplify_to_zero(rivals->facts, a, b, gap));
 }
 
 static bool varies_by_unrolling(Terms *terms, const Access *access) {
     for (const Loop *loop = access->place->loop; loop; loop = loop->parent) {
-        if (loop->may_unroll && counter_feeds(terms, &loop->counter, access->address))
+        if (loop->may_write_out && counter_feeds(terms, &loop->counter, access->address))
             return true;
     }
     return false;

@@ -168,11 +168,52 @@ static bool is_plainly_small(const Access *access, const View *view) {
            view->base.offset->range.lo >= 0;
 }
 
+static bool may_overflow_in_parts(Facts *facts, const Access *access, size_t dimension) {
+    const View *view = access->view;
+    Term index = access->indices[dimension];
+    if (!view->shape[dimension] || !term_is_constant(view->strides[dimension]))
+        return false;
+    bool subtracts = term_offset(index) < 0, is_large = false;
+    for (size_t i = 0; i < term_parts(index); i++) {
+        Term part = term_part(index, i);
+        Wide scale = wide_mul(wide_abs(term_factor(index, i)), view->strides[dimension]->constant);
+        if (part->kind == TERM_VAR && term_mentions(facts->terms, view->shape[dimension], part))
+            return false;
+        subtracts |= term_factor(index, i) < 0;
+        is_large |= wide_mul(part->range.hi, scale) > INT32_MAX &&
+                    wide_mul(ranges_bounds(facts->prover, facts_at(facts, access->place), part).hi,
+                             scale) > INT32_MAX;
+    }
+    return subtracts && is_large;
+}
+
+// Flattening multiplies each term of an index by the stride, even if only their difference is
+// small.
+static void check_multiplied_terms(Facts *facts, const Access *access) {
+    IrList written = access->site.node->access.indices;
+    for (size_t i = 0; i + 1 < written.count; i++) {
+        if (written.items[i]->type.bits != 32 || !may_overflow_in_parts(facts, access, i))
+            continue;
+        if (access->indices[i]->origins == ORIGIN_LOOP)
+            leave_unanswered(
+                facts, access->place, RULE_INDEX_OVERFLOW, access->site,
+                (Answer){.reason =
+                             "flattening multiplies out this difference, whose terms then overflow",
+                         .beyond_running = true});
+        else
+            facts_assume(
+                facts, access->place,
+                arena_format(facts->arena, "each term of %s, times its stride in %s, fits int32",
+                             facts_brief(facts->arena, written.items[i]), ir_name(access->buffer)));
+    }
+}
+
 // An index that leaves its dimension is another rule's fault.
 static void check_flat_index(Facts *facts, const Access *access) {
     Terms *terms = facts->terms;
     const View *view = access->view;
     const Term *indices = access->indices;
+    check_multiplied_terms(facts, access);
     for (; view->source; view = view->source)
         indices = source_indices(terms, view, indices);
     if (is_flat(terms, access, view) || is_plainly_small(access, view))

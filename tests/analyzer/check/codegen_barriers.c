@@ -276,3 +276,33 @@ Test(codegen_barriers, a_view_of_a_bound_pointer_gets_none) {
         .because = "not sure to insert"};
     expect_verdicts(&kernel, 1);
 }
+
+#define UNSURE .because = "not sure to insert"
+
+Test(codegen_barriers, pipelines_and_partitions_make_indices_read_the_same) {
+    static const Case cases[] = {
+        {RULE_THREAD_RACE, UNPROVED, MATRIX(A, 8, 64) MATRIX(B, 8, 64),
+         THREADS("64") "for k in T.serial(8, annotations={'`software_pipeline_stage|stage`': [0, "
+                       "1], '`software_pipeline_order|order`': [1, 0]}):\n"
+                       "    with T.sblock('o'):\n        S = T.sblock_alloc_buffer((64,), "
+                       "'float32', scope='shared')\n        S[tx ^ k] = A[k, tx]\n        B[k, tx] "
+                       "= S[tx ^ (k + 1)]",
+         UNSURE},
+        {RULE_THREAD_RACE, UNPROVED, MATRIX(A, 2, 64) "B: T.Buffer((2, 2, 64), 'float32')",
+         "ty = T.launch_thread('threadIdx.y', 2)\n" THREADS("64") SHARED(
+             S) "for k in T.serial(2, annotations={'`pragma_loop_partition_hint|note`': 1}):\n"
+                "    if ty == 0:\n        S[tx] = A[k, tx]\n    B[k, ty, tx] = S[(tx + k) % 64]",
+         UNSURE, .hard = true},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+Test(codegen_barriers, a_cluster_index_may_be_the_innermost) {
+#define IN_CLUSTER "c = T.launch_thread('clusterCtaIdx.x', 2)\n"
+    static const Case kernel = {
+        RULE_THREAD_RACE, UNPROVED, FLOATS(A, 2) MATRIX(B, 2, 64),
+        "bx = T.launch_thread('blockIdx.x', 2)\n`" THREADS("64") IN_CLUSTER
+        "|" IN_CLUSTER THREADS("64") "`" SHARED(S) "if tx == 0:\n    S[c] = A[c]\nB[bx, tx] = S[c]",
+        UNSURE};
+    expect_verdicts(&kernel, 1);
+}

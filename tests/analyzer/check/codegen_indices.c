@@ -172,7 +172,7 @@ Test(codegen_indices, the_end_of_a_loop_may_not_fit_its_variable) {
 
 Test(codegen_indices, some_back_ends_print_seven_digits_of_a_literal) {
     static const Case kernel = {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 8) FLOATS(B, 16),
-        TARGET("`c|llvm`") "for i in range(16):\n    B[i] = A[T.Cast('int32', T.min(T.Cast('float32', i), T.float32(7.9999995)))]", .because = "seven digits"};
+        TARGET("`c|llvm`") "for i in range(16):\n    B[i] = A[T.Cast('int32', T.min(T.Cast('float32', i), T.float32(7.9999995)))]", .because = "all digits"};
     expect_verdicts(&kernel, 1);
 }
 
@@ -206,3 +206,42 @@ Test(codegen_indices, a_variable_may_overflow_once_it_has_steered_for_the_last_t
     EXPECT_VERDICTS(cases);
 }
 // clang-format on
+
+Test(codegen_indices, cuda_prints_15_decimals_of_a_double) {
+    static const Case kernel = {
+        RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 4),
+        THREADS("1") "for k in range(2):\n    A[T.Cast('int32', T.Cast('float64', k + 1) * "
+                     "T.float64(`1e-16|1e-8`) * T.float64(`1.4e16|1.4e8`)) - 1] = A[3]",
+        .because = "all digits"};
+    expect_verdicts(&kernel, 1);
+}
+
+Test(codegen_indices, flattening_multiplies_out_a_difference) {
+    static const Case kernel = {RULE_INDEX_OVERFLOW, UNPROVED, MATRIX(A, 4, 4096),
+                                "for i in range(`524290|1004`):\n    if i >= `524286|1000`:\n      "
+                                "  A[i - `524286|1000`, 0] = 0.0",
+                                .because = "multiplies out"};
+    expect_verdicts(&kernel, 1);
+    Verdicts verdicts =
+        case_verdicts(&(Case){.params = MATRIX(A, 4, 4096) SCALAR(n) SCALAR(m),
+                              .body = "if 0 <= m and m <= n and n - m < 4:\n    A[n - m, 0] = 0.0"},
+                      false);
+    cr_assert(verdicts.assumes.count == 1);
+    cr_expect_str_eq(verdicts.assumes.items[0],
+                     "each term of n - m, times its stride in A, fits int32");
+}
+
+Test(codegen_indices, a_parallel_loop_is_shared_out_after_it_is_narrowed) {
+    static const Case kernel = {
+        RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(B, 4),
+        "for i in T.parallel(T.int64(`2147483647|2000000000`)):\n    if i < 4:\n        B[i] = 1.0",
+        .because = "sharing it out"};
+    expect_verdicts(&kernel, 1);
+}
+
+Test(codegen_indices, a_remainder_and_a_quotient_are_swapped_whatever_their_signs) {
+    static const Case kernel = {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 4) SCALAR(n),
+                                "r = T.bind(T.bitwise_or(n, 1) % `-8|8`)\nA[r // 2` + 4|`] = A[0]",
+                                .because = "differ in sign"};
+    expect_verdicts(&kernel, 1);
+}

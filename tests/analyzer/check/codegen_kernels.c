@@ -1,6 +1,9 @@
 // What becomes of a kernel when it is split off its host, and when WebGPU prints it.
 #include "tests/analyzer/check/codegen.h"
 
+#include "ir/prepare.h"
+#include "ir/walk.h"
+
 // clang-format off
 Test(codegen_kernels, a_return_is_kept_for_cuda_and_leaves_only_its_kernel) {
     static const Case cases[] = {
@@ -107,4 +110,19 @@ Test(codegen_kernels, virtual_threads_may_count_in_one_variable) {
             int32) "c[0] = 0\nif (v ^ tx) < 64:\n    c[0] = `c[0] + 1|1`\nB[v, tx] = A[c[0], tx]",
         .because = "one copy"};
     expect_verdicts(&kernel, 1);
+}
+
+Test(codegen_kernels, a_name_with_a_dash_may_hide_another) {
+    static const char *const names[] = {"i_j", "i-j"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        Arena *arena = test_arena();
+        IrRef module = test_module(
+            "from tvm.script import tirx as T\n@T.prim_func(s_tir=True)\ndef main(A: "
+            "T.Buffer((4,), 'float32')):\n"
+            "    for tx in T.thread_binding(4, thread='threadIdx.x'):\n        A[tx] = 0.0\n");
+        IrRef var = ir_collect(arena, module, IR_FOR).items[0]->loop.var;
+        ((IrNode *)var)->var.name = names[i];
+        CheckResult result = check_module(arena, ir_prepare(arena, module), &(CheckOptions){0});
+        cr_expect_eq(result.functions.items[0].unknowns.count > 0, i == 1, "%s", names[i]);
+    }
 }

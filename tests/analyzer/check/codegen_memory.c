@@ -394,3 +394,23 @@ Test(codegen_memory, the_host_sizes_the_pool) {
     };
     EXPECT_VERDICTS(cases);
 }
+
+Test(codegen_memory, a_lanes_share_of_warp_memory_is_read_from_the_text) {
+    static const Case kernel = {
+        RULE_UNINITIALIZED_READ, UNPROVED, FLOATS(A, 32),
+        THREADS("32") "W = T.alloc_buffer((64,), 'float32', scope='warp')\n" LOCAL(
+            r, int32) "r[0] = tx\nW[tx + `r[0]|tx`] = A[tx]\nA[tx] = W[(tx + 2) % 32 * 2]",
+        .because = "another holds"};
+    expect_verdicts(&kernel, 1);
+}
+
+Test(codegen_memory, address_of_keeps_no_merged_buffer_alive) {
+    static const Case kernel = {
+        RULE_THREAD_RACE, UNPROVED, INTS(B, 32),
+        THREADS(
+            "32") "S = T.alloc_buffer((32,), 'int32', scope='shared.dyn')\nU = "
+                  "T.alloc_buffer((32,), 'int32', scope='shared`.dyn|`')\nS[tx] = 0\nU[tx] = tx\n"
+                  "B[tx] = T.cuda.atomic_add(T.address_of(S[tx]), 1) + U[tx]",
+        .because = "merges shared memory"};
+    expect_verdicts(&kernel, 1);
+}

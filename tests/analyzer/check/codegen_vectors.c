@@ -45,7 +45,9 @@ Test(codegen_vectors, lanes_share_what_their_loop_allocates) {
     static const Case cases[] = {
         {RULE_VECTOR_DEPENDENCE, UNPROVED, FLOATS(A, 4) FLOATS(B, 4),
          LANES "    W = T.alloc_buffer((4,), 'float32')\n    W[`0|v`] = A[v]\n    B[v] = W[`0|v`]",
-         .because = "allocated inside the loop"},
+         .is_tirx = true, .because = "allocated inside the loop"},
+        {RULE_VECTOR_DEPENDENCE, UNPROVED, FLOATS(A, 4) FLOATS(B, 4),
+         "W = T.`sblock_|`alloc_buffer((4,), 'float32')\n" LANES "    W[v] = A[v]\n    B[v] = W[v] + 1.0", .because = "cells of one lane"},
     };
     EXPECT_VERDICTS(cases);
 }
@@ -226,5 +228,39 @@ Test(codegen_vectors, an_outer_mask_replaces_an_inner_one) {
         "for o in range(2):\n    for i in T.vectorized(4):\n        if `o * 4 + i|o` < 7:\n        "
         "    if o * 4 + i < 6:\n                B[o * 4 + i] = 1.0",
         .because = "replace this mask"};
+    expect_verdicts(&kernel, 1);
+}
+
+Test(codegen_vectors, a_kept_operand_is_found_however_it_is_written) {
+#define CONVERTED(operand) IN_LANES("", "B[j] = T.Cast('float32', " operand ")")
+#define REFILLED(between)                                                                          \
+    THREADS("1")                                                                                   \
+    "L = T.alloc_buffer((8,), 'int32', scope='local')\nfor i in range(8):\n    L[i] = i\n" between \
+    "for i in range(8):\n    L[i] = 0\n"
+    static const Case cases[] = {
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(B, 4) INTS(J, 4),
+         REFILLED(CONVERTED("L[j]")) IN_LANES("", "J[`3 - j|j`] = L[j]"), KEPT},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(B, 4),
+         REFILLED(CONVERTED("L[0] + `j|L[j]`")) CONVERTED("L[0] + j"), KEPT},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(B, 4),
+         REFILLED(CONVERTED("L[j] + `tx|1`")) CONVERTED("L[j]"), KEPT},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(B, 4),
+         REFILLED("for k in `T.unroll|range`(2):\n" IN_LANES(
+             "    ", "B[j] = T.Cast('float32', L[k * 4 + j])")) CONVERTED("L[4 + j]"),
+         KEPT},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(B, 4),
+         REFILLED("for k in range(`1|2`):\n" IN_LANES("    ", "B[j] = T.Cast('float32', L[j])"))
+             CONVERTED("L[j]"),
+         KEPT},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+Test(codegen_vectors, the_lanes_of_a_product_may_lie_too_far_apart) {
+    static const Case kernel = {
+        RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 4) FLOATS(B, 4) SCALAR(n),
+        "if 0 < n and n < `1000000000|1000`:\n    for i in T.vectorized(4):\n        B[i] = "
+        "A[T.min(T.max((i - 2) * n, 0), 3)]",
+        .because = "distance between"};
     expect_verdicts(&kernel, 1);
 }
