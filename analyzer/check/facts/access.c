@@ -157,6 +157,7 @@ Term load_value(Walk *w, IrRef load) {
     if (on != w->terms->one)
         doubt_idle_lanes(w, load, on);
     Term value = access.value ? access.value : unknown_value(w, load->type);
+    note_loaded_integer(w, &access, type, value);
     return on == w->terms->one ? value
                                : term_choice(w->terms, on, value, unknown_value(w, load->type));
 }
@@ -199,7 +200,7 @@ void walk_store(Walk *w, IrRef store) {
         doubt(w, store, ACT_STORE,
               "TVM may replace the result of an all-reduce by one cell that all threads share");
     touch(w, access);
-
+    note_stored_integer(w, access.storage, type, value);
     note_store(w, &access, type);
     w->place = before;
 }

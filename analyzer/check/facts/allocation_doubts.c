@@ -1,6 +1,7 @@
 // Allocations that TVM's lowering shrinks, shifts or gives another type. It goes by its own bounds
 // of the indices, rewrites the loads and stores, and leaves the pointers as they are.
 #include "analyzer/check/facts/walk.h"
+#include "ir/intrinsics/intrinsics.h"
 #include "ir/launch.h"
 #include "ir/walk.h"
 
@@ -36,11 +37,30 @@ bool may_become_float32(IrType type) {
     return ir_type_is_float(type) && type.code != IR_FLOAT;
 }
 
-static bool has_falling_ramp(IrRef node) {
+// TVM can bound only a ramp that rises.
+static bool has_irregular_lanes(IrRef node) {
     IrList indices = ir_is_access(node) ? node->access.indices : (IrList){0};
     IrRef last = indices.count ? indices.items[indices.count - 1] : NULL;
     int64_t stride = 0;
-    return last && last->kind == IR_RAMP && !(ir_as_int(last->ramp.stride, &stride) && stride >= 0);
+    return last && last->kind == IR_RAMP && !(ir_as_int(last->ramp.stride, &stride) && stride > 0);
+}
+
+// Its extent is the largest index plus 1, in the index's type.
+static bool fills_narrow_type(Walk *w, const Access *access) {
+    IrList indices = ir_is_access(access->site.node) && access->indices
+                         ? access->site.node->access.indices
+                         : (IrList){0};
+    for (size_t i = 0; i < indices.count; i++) {
+        IrType type = indices.items[i]->type;
+        if (type.bits < 32 && bounds_here(w, access->indices[i]).hi >= interval_of_type(type).hi)
+            return true;
+    }
+    return false;
+}
+
+void note_guard(Walk *w, IrRef condition) {
+    note_guard_splits(w, condition);
+    note_guard_loads(w, condition);
 }
 
 void note_misbounded(Walk *w, Term result, Term operand, Term is_plain) {
@@ -71,6 +91,19 @@ static bool is_misbounded(Walk *w, const Access *access) {
     return false;
 }
 
+static IrWalk stop_at_effect(IrRef node, void *context) {
+    (void)context;
+    IrOp op = node->kind == IR_CALL ? node->call.op : IR_OP_ADD;
+    bool acts = op == IR_OP_ATOMIC || op == IR_OP_CALL_EXTERN || op == IR_OP_CALL_PACKED ||
+                op == IR_OP_CALL_CPACKED ||
+                (op == IR_OP_UNMODELLED && !(ir_call_traits(node) & IR_TRAIT_PURE));
+    return acts ? IR_WALK_STOP : IR_WALK_INTO;
+}
+
+bool has_effects(Walk *w, IrRef expr) {
+    return !ir_walk_to(w->arena, expr, IR_KINDS(IR_CALL), stop_at_effect, NULL);
+}
+
 static IrWalk stop_at_fixed(IrRef node, void *w) {
     const Meaning *meaning = node->kind == IR_VAR ? look_up(w, node) : NULL;
     return meaning && meaning->seems_fixed ? IR_WALK_STOP
@@ -78,27 +111,38 @@ static IrWalk stop_at_fixed(IrRef node, void *w) {
                                            : IR_WALK_INTO;
 }
 
+static IrWalk stop_at_called(IrRef node, void *w) {
+    const Meaning *meaning = node->kind == IR_VAR ? look_up(w, node) : NULL;
+    return meaning && meaning->is_called ? IR_WALK_STOP : IR_WALK_INTO;
+}
+
 void note_fixed_binding(Walk *w, IrRef var, IrRef value) {
     Meaning meaning = *look_up(w, var);
-    if (!ir_awaits_lowering(w->place.function) || !(meaning.term->origins & ORIGIN_LOOP))
+    if (!ir_awaits_lowering(w->place.function))
         return;
-    meaning.seems_fixed = var->type.code != IR_INT || var->type.bits < 32 ||
-                          !ir_walk(w->arena, value, stop_at_fixed, w);
-    if (meaning.seems_fixed)
+    meaning.seems_fixed =
+        meaning.term->origins & ORIGIN_LOOP && (var->type.code != IR_INT || var->type.bits < 32 ||
+                                                !ir_walk(w->arena, value, stop_at_fixed, w));
+    meaning.is_called =
+        !w->expansion && (has_effects(w, value) || !ir_walk(w->arena, value, stop_at_called, w));
+    if (meaning.seems_fixed || meaning.is_called)
         give_meaning(w, var, meaning);
 }
 
-static bool follows_fixed_binding(Walk *w, const Access *access) {
-    IrRef node = access->site.node;
-    const Storage *storage = access->storage;
-    if (!ir_is_access(node) ||
-        (w->place.loop == storage->loop && storage->scope != IR_SCOPE_SHARED))
-        return false;
-    IR_EACH (index, node->access.indices) {
-        if (!ir_walk(w->arena, index, stop_at_fixed, w))
+static bool has_index_with(Walk *w, const Access *access, IrWalk (*stop)(IrRef, void *)) {
+    IrList indices =
+        ir_is_access(access->site.node) ? access->site.node->access.indices : (IrList){0};
+    IR_EACH (index, indices) {
+        if (!ir_walk(w->arena, index, stop, w))
             return true;
     }
     return false;
+}
+
+static bool follows_fixed_binding(Walk *w, const Access *access) {
+    const Storage *storage = access->storage;
+    return (w->place.loop != storage->loop || storage->scope == IR_SCOPE_SHARED) &&
+           has_index_with(w, access, stop_at_fixed);
 }
 
 static bool shares_pool(Walk *w, const Storage *storage) {
@@ -119,6 +163,49 @@ static bool shares_cell_among_lanes(Walk *w, const Access *access) {
            access->writes && counter_feeds(w->terms, &loop->counter, access->address);
 }
 
+// Why a pointer into the allocation may be left behind, or NULL.
+static const char *why_pointer_strays(Walk *w, const Access *access, bool is_expanded) {
+    const Storage *storage = access->storage;
+    IrType type = storage->view->buffer->type;
+    bool taken = access->view && access->view->base.taken;
+    if (taken && may_become_float32(type))
+        return "TVM may widen the elements of this allocation to float32";
+    if (taken && access->address != access->view->base.offset &&
+        !term_is(storage->bits, stored_bits(type)))
+        return "TVM may shrink an allocation to the cells that are named, and this goes past one";
+    if ((taken || (access->atomic && access->view && !access->view->base.mask)) &&
+        shares_pool(w, storage))
+        return "TVM does not count address_of as a use when it merges shared memory";
+    if (!taken && (is_expanded || access->vague) && is_declared_in_part(w, storage))
+        return "TVM may shrink an allocation to the regions that are declared, and not move a "
+               "pointer";
+    return NULL;
+}
+
+// Why TVM's bounds of the indices may be wrong, or NULL.
+static const char *why_shrunk_wrongly(Walk *w, const Access *access) {
+    Term offset = access->storage->view->offset;
+    if (offset != w->terms->zero && offset->own_origin != ORIGIN_OPAQUE)
+        return "TVM may shrink this allocation, and keep its offset";
+    if (has_irregular_lanes(access->site.node))
+        return "TVM may shrink an allocation as if this ramp had no lanes";
+    if (shares_cell_among_lanes(w, access))
+        return "TVM shrinks this allocation to the cells of one lane, which all lanes then share";
+    if (is_misbounded(w, access))
+        return "TVM may shrink an allocation as if no cast wrapped and no remainder were negative";
+    if (fills_narrow_type(w, access))
+        return "TVM counts the cells of an allocation in the type of this index, which is too "
+               "narrow";
+    if (has_misread_digits(w, access))
+        return "TVM may shrink an allocation wrongly, since a dividend does not count up from 0";
+    if (follows_fixed_binding(w, access))
+        return "TVM may shrink an allocation as if a binding that is no int32 or int64 never "
+               "changed";
+    if (access->address->origins & ORIGIN_OPAQUE && has_index_with(w, access, stop_at_called))
+        return "TVM may shrink an allocation around a call's result, and repeat the call";
+    return NULL;
+}
+
 void doubt_allocation(Walk *w, const Access *access, bool is_expanded) {
     const Storage *storage = access->storage;
     if (!storage->allocation || storage->allocation->kind != IR_ALLOC || !storage->view ||
@@ -126,37 +213,10 @@ void doubt_allocation(Walk *w, const Access *access, bool is_expanded) {
         (w->place.kernel && w->place.kernel->explicit_barriers))
         return;
     note_window(w, access);
-    IrRef node = access->site.node;
-    IrType type = storage->view->buffer->type;
-    bool taken = access->view && access->view->base.taken;
-    if (taken && may_become_float32(type))
-        doubt(w, node, ACT_ACCESS, "TVM may widen the elements of this allocation to float32");
-    else if (taken && access->address != access->view->base.offset &&
-             !term_is(storage->bits, stored_bits(type)))
-        doubt(w, node, ACT_ACCESS,
-              "TVM may shrink an allocation to the cells that are named, and this goes past one");
-    else if ((taken || (access->atomic && !access->view->base.mask)) && shares_pool(w, storage))
-        doubt(w, node, ACT_ACCESS,
-              "TVM does not count address_of as a use when it merges shared memory");
-    else if (has_falling_ramp(node))
-        doubt(w, node, ACT_ACCESS, "TVM may shrink an allocation as if this ramp had no lanes");
-    else if (shares_cell_among_lanes(w, access))
-        doubt(w, node, ACT_ACCESS,
-              "TVM shrinks this allocation to the cells of one lane, which all lanes then share");
-    else if (is_misbounded(w, access))
-        doubt(w, node, ACT_ACCESS,
-              "TVM may shrink an allocation as if no cast wrapped and no remainder were negative");
-    else if (has_misread_digits(w, access))
-        doubt(w, node, ACT_ACCESS,
-              "TVM may shrink an allocation wrongly, since a dividend does not count up from 0");
-    else if (follows_fixed_binding(w, access))
-        doubt(
-            w, node, ACT_ACCESS,
-            "TVM may shrink an allocation as if a binding that is no int32 or int64 never changed");
-    else if (!taken && (is_expanded || access->vague) && is_declared_in_part(w, storage))
-        doubt(w, node, ACT_ACCESS,
-              "TVM may shrink an allocation to the regions that are declared, and not move a "
-              "pointer");
+    const char *reason = why_pointer_strays(w, access, is_expanded);
+    reason = reason ? reason : why_shrunk_wrongly(w, access);
+    if (reason)
+        doubt(w, access->site.node, ACT_ACCESS, reason);
 }
 
 static bool is_only_viewed_narrower(const Facts *facts, const Storage *storage) {

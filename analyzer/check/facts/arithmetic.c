@@ -390,13 +390,24 @@ static bool well_typed(IrRef expr, IrOp op, const IrRef *operands, size_t count)
     return type.code != IR_HANDLE && ir_type_equal(expr->type, ir_type_with_lanes_of(result, type));
 }
 
-static IrWalk stop_at_effect(IrRef node, void *context) {
-    (void)context;
-    IrOp op = node->kind == IR_CALL ? node->call.op : IR_OP_ADD;
-    bool acts = op == IR_OP_ATOMIC || op == IR_OP_CALL_EXTERN || op == IR_OP_CALL_PACKED ||
-                op == IR_OP_CALL_CPACKED ||
-                (op == IR_OP_UNMODELLED && !(ir_call_traits(node) & IR_TRAIT_PURE));
-    return acts ? IR_WALK_STOP : IR_WALK_INTO;
+// TVM gives a bound variable the type to which it narrows its value, and so an operation on two.
+static bool may_be_narrowed(Walk *w, IrRef operand) {
+    enum { DEEPEST = 8 };
+    if (operand->kind == IR_BINARY)
+        return operand->depth < DEEPEST && may_be_narrowed(w, operand->binary.a) &&
+               may_be_narrowed(w, operand->binary.b);
+    const Meaning *meaning = operand->kind == IR_VAR ? look_up(w, operand) : NULL;
+    return meaning && meaning->term && meaning->term->origins & ORIGIN_LOOP &&
+           meaning->term->origins & ~(ORIGIN_LOOP | ORIGIN_SIZE) &&
+           interval_within(meaning->term->range, interval_of_type(IR_INT32));
+}
+
+static void doubt_narrowed_operands(Walk *w, IrRef expr, const IrRef *operands, Term result) {
+    if (expr->type.bits == 64 && !ir_is_lowered(w->place.function) &&
+        may_be_narrowed(w, operands[0]) && may_be_narrowed(w, operands[1]) &&
+        !interval_within(result->range, interval_of_type(IR_INT32)))
+        doubt(w, expr, ACT_ANY,
+              "TVM may narrow these bindings to 32 bits, which their result does not fit");
 }
 
 // Whether the accesses before `middle` and those from it on share a storage that one of them
@@ -433,7 +444,7 @@ Term operation_value(Walk *w, IrRef expr, IrOp op, const IrRef *operands, size_t
     if (w->moment != moment && operands_interfere(w, first, second))
         doubt(w, w->statement, ACT_ANY, "C does not say in which order operands are evaluated");
     if ((op == IR_OP_FLOORDIV || op == IR_OP_FLOORMOD) && w->moment != moment &&
-        !ir_walk(w->arena, expr, stop_at_effect, NULL))
+        has_effects(w, expr))
         doubt(w, w->statement, ACT_ANY, "TVM may repeat a call in the operand of a floor division");
     IrType type = operands[0]->type;
     if (!well_typed(expr, op, operands, count) || op == IR_OP_LDEXP)
@@ -446,6 +457,8 @@ Term operation_value(Walk *w, IrRef expr, IrOp op, const IrRef *operands, size_t
                                checked_divisor(w, expr, operands[count - 1], args[0], args[1]));
     else if (is_integral(type))
         value = integer_value(w, expr, op, args[0], args[1]);
+    if (value && count == 2)
+        doubt_narrowed_operands(w, expr, operands, value);
     return value ? misbounded_value(w, op, type, args, value)
                  : uninterpreted(w, (Symbol){SYMBOL_OPERATION, op, type, expr->type}, args, count);
 }

@@ -161,6 +161,9 @@ static Term walk_inside(Walk *w, Block *block, Term runs) {
         note_cross_thread_reduction(w, block, runs, first);
     Term added = block->across_threads ? w->terms->one : first_thread_guard(w, node);
     guard(w, added);
+    // For that it binds the index again, after which any index of a thread may be the innermost.
+    for (IrThread index = IR_THREAD_X; added != w->terms->one && index <= IR_THREAD_Z; index++)
+        w->place.kernel->innermost |= 1U << index;
     IR_EACH (match, node->block.matches) {
         walk_in_scope(w, match);
         doubt_moved_layout(w, match, node->block.body);
@@ -224,7 +227,7 @@ void walk_block(Walk *w, IrRef node) {
         runs = term_truth(terms, value);
         doubt_mask(w, node->block.predicate);
         note_control(w, node->block.predicate, runs);
-        note_guard_splits(w, node->block.predicate);
+        note_guard(w, node->block.predicate);
         guard(w, runs);
         note_tested(w, node->block.predicate, node);
     }

@@ -12,7 +12,7 @@ static Term value_under(Walk *w, IrRef test, Term tested, Term condition, IrRef 
     note_value(w, test, tested);
     if (lazy) {
         guard(w, condition);
-        note_guard_splits(w, test);
+        note_guard(w, test);
     } else {
         w->place.soft = term_and(w->terms, w->place.soft, condition);
     }

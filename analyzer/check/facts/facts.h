@@ -207,6 +207,7 @@ struct Storage {
     bool fills_view;         // all that its own buffer can name lies in it
     bool holds_total;        // of an all-reduce
     bool holds_shared_total; // TVM may replace it by a cell of shared memory
+    bool holds_overflow;     // some store so far was of arithmetic that may not fit
     bool tracked;            // it has had a cell, so far in the walk
     bool released;
     uint32_t writes; // so far in the walk

@@ -186,9 +186,9 @@ void note_guard_splits(Walk *w, IrRef condition) {
     }
     if (!shifted.splits.count)
         return;
-    for (size_t i = 0; w->guarding && i < w->guarding->count; i++)
-        add_split(&shifted, w->guarding->items[i]);
-    w->guarding = arena_copy(w->arena, &shifted.splits, sizeof shifted.splits);
+    for (size_t i = 0; w->guards.splits && i < w->guards.splits->count; i++)
+        add_split(&shifted, w->guards.splits->items[i]);
+    w->guards.splits = arena_copy(w->arena, &shifted.splits, sizeof shifted.splits);
 }
 
 // To compaction, a loop around the allocation is a constant, unless its threads share that.
@@ -221,8 +221,8 @@ static bool is_bounded_by(Walk *w, const Access *access, const Split *split) {
 }
 
 static bool is_misread(Walk *w, const Access *access, IrRef index) {
-    for (size_t i = 0; w->guarding && i < w->guarding->count; i++) {
-        if (is_bounded_by(w, access, w->guarding->items[i]))
+    for (size_t i = 0; w->guards.splits && i < w->guards.splits->count; i++) {
+        if (is_bounded_by(w, access, w->guards.splits->items[i]))
             return true;
     }
     const Splits *splits = splits_in(w, index);

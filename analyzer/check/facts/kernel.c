@@ -7,10 +7,11 @@
 typedef struct {
     Arena *arena;
     IrVec loops[HARDWARE_INDICES];
-    IrVec lanes;        // the variables that hold a lane's number
-    IrThread last;      // to appear
-    uint32_t inner;     // a bit for each index from the first of a thread on
-    uint32_t clustered; // and for each of a block whose number in its cluster is bound after that
+    IrVec lanes;    // the variables that hold a lane's number
+    IrThread last;  // to appear
+    uint32_t inner; // a bit for each index from the first of a thread on
+    // Those of blocks whose number in their cluster is bound: around the threads, and within them.
+    uint32_t clustered, in_threads;
 } Bindings;
 
 static IrWalk note_binding(IrRef node, void *context) {
@@ -22,8 +23,9 @@ static IrWalk note_binding(IrRef node, void *context) {
             bindings->inner |= 1U << index;
         VEC_PUSH(bindings->arena, bindings->loops[index], node);
     }
-    if (bindings->inner && node->kind == IR_FOR && ir_cluster_axis(node) != IR_NO_THREAD)
-        bindings->clustered |= 1U << ir_cluster_axis(node);
+    if (node->kind == IR_FOR && ir_cluster_axis(node) != IR_NO_THREAD)
+        *(bindings->inner ? &bindings->in_threads : &bindings->clustered) |=
+            1U << ir_cluster_axis(node);
     if (node->kind == IR_BIND && ir_is_call(node->let.value, IR_OP_WARP_LANE))
         VEC_PUSH(bindings->arena, bindings->lanes, node->let.var);
     return ir_is_stmt(node) ? IR_WALK_INTO : IR_WALK_PRUNE;
@@ -67,7 +69,7 @@ static Term instance_of(Walk *w, const Kernel *kernel, IrThread last) {
 static uint32_t innermost_indices(const Bindings *bindings) {
     for (IrThread index = IR_BLOCK_X; index <= IR_THREAD_Z; index++) {
         if (bindings->loops[index].count > 1)
-            return bindings->inner | 1U << bindings->last;
+            return bindings->inner | bindings->clustered | 1U << bindings->last;
     }
     return 1U << bindings->last;
 }
@@ -96,7 +98,7 @@ static Kernel *launch(Walk *w, IrRef node) {
             kernel->names[index] = *name ? name : loops.items[0]->loop.thread;
         }
     }
-    kernel->innermost = innermost_indices(&bindings) | bindings.clustered;
+    kernel->innermost = innermost_indices(&bindings) | bindings.in_threads;
     kernel->in_pass = w->state.in_pass;
     kernel->warp_size = ir_warp_size(w->place.function);
     kernel->cluster = ir_cluster_shape(w->arena, w->place.function, node);
@@ -179,10 +181,13 @@ static void bind_index(Walk *w, IrRef node) {
         value = unknown_value(w, node->loop.var->type);
     }
     define_value(w, node->loop.var, NULL, value, *ir_name(node->loop.var) != '\0');
+    // TVM forgets the totals after a loop over blocks, and after the outermost thread binding.
+    bool forgets_totals = ir_loop_thread(node) <= IR_BLOCK_Z ||
+                          (!w->place.bound && node->loop.kind != IR_LOOP_LAUNCH);
     if (node->loop.kind != IR_LOOP_LAUNCH)
         w->place.bound |= 1U << ir_loop_thread(node);
     Term barriers = walk_under(w, runs, node->loop.body);
-    if (ir_loop_thread(node) <= IR_BLOCK_Z)
+    if (forgets_totals)
         w->totals = (Map){0};
     w->phase = term_add(terms, w->phase, term_choice(terms, runs, barriers, terms->zero));
 }

@@ -90,11 +90,11 @@ static bool is_packed_by_tilelang(Walk *w, const Access *access) {
     return team && team->is_operation;
 }
 
-// TVM shrinks and pads a block's allocation, taking each index to stay in its dimension.
+// TVM shrinks and pads an allocation, taking each index to stay in its dimension.
 static void doubt_run_on(Walk *w, const Access *access) {
     size_t rank = access->buffer->buffer.shape.count;
-    if (!access->spans_rows || !access->storage->block || rank < 2 ||
-        !access->view->shape[rank - 1])
+    bool may_shrink = access->storage->allocation && ir_awaits_lowering(access->storage->function);
+    if (!access->spans_rows || !may_shrink || rank < 2 || !access->view->shape[rank - 1])
         return;
     Term stays = term_lt(w->terms, access->indices[rank - 1], access->view->shape[rank - 1]);
     if (prover_prove(w->facts->prover, facts_at(w->facts, &w->place), stays).kind != SOLUTION_NONE)

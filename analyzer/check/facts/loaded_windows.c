@@ -9,14 +9,23 @@ static const Reread *merged(Walk *w, const Reread *list, const Reread *more) {
     return list;
 }
 
-// The list, with one load that `expr` makes or has from a binding, for each storage.
-static const Reread *with_sources(Walk *w, const Reread *list, IrRef expr) {
+static const Reread *with_bound_loads(Walk *w, const Reread *list, IrRef expr) {
     IrList vars = ir_collect(w->arena, expr, IR_VAR);
     IR_EACH (var, vars) {
         const Meaning *meaning = look_up(w, var);
         list = merged(w, list, meaning ? meaning->loads : NULL);
     }
-    return merged(w, list, note_rereads(w, NULL, expr));
+    return list;
+}
+
+// The list, with one load that `expr` makes or has from a binding, for each storage.
+static const Reread *with_sources(Walk *w, const Reread *list, IrRef expr) {
+    return merged(w, with_bound_loads(w, list, expr), note_rereads(w, NULL, expr));
+}
+
+void note_guard_loads(Walk *w, IrRef condition) {
+    if (ir_awaits_lowering(w->place.function))
+        w->guards.loads = with_bound_loads(w, w->guards.loads, condition);
 }
 
 bool loads_behind(Walk *w, IrRef expr) {
@@ -111,7 +120,8 @@ void note_window(Walk *w, const Access *access) {
     for (size_t i = 0; i < indices.count; i++) {
         if (!is_first && !windows[i].loads)
             continue;
-        const Reread *loads = with_sources(w, NULL, indices.items[i]);
+        const Reread *guards = indices.items[i]->kind == IR_INT_IMM ? NULL : w->guards.loads;
+        const Reread *loads = with_sources(w, guards, indices.items[i]);
         if (loads && wraps_a_range(w, storage, indices.items[i]))
             loads = NULL;
         if (is_first && loads) {

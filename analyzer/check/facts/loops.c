@@ -135,6 +135,7 @@ static Term start_iteration(Walk *w, LoopHeader header, Term iteration) {
             give_meaning(w, var, meaning);
         }
         attach_rereads(w, var, header.rereads);
+        attach_loads(w, var, header.node->loop.min);
     }
     return runs;
 }

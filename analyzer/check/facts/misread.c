@@ -4,6 +4,8 @@
 // decides comparisons, removes clamps, and lowers a floor division to one that truncates.
 //
 // It also takes arithmetic on floats that were cast from integers for arithmetic on integers.
+//
+// LLVM forwards a store to a load, and then takes the arithmetic that was stored to have fitted.
 #include "analyzer/check/facts/walk.h"
 #include "analyzer/prove/comparisons.h"
 #include "ir/intrinsics/intrinsics.h"
@@ -91,6 +93,30 @@ void note_cast(Walk *w, IrRef cast, Term operand, Term result) {
     else if (result != operand && cast->type.code != IR_BOOL && cast->type.code != IR_HANDLE &&
              (is_integral(cast->operand->type) || map_get(&w->beliefs, operand)))
         believed(w, result, within(w, belief_in(w, operand), cast->type));
+}
+
+static bool may_have_overflowed(Walk *w, Term value) {
+    TermSet parts = {0};
+    if (value->origins & ORIGIN_UNSETTLED)
+        term_gather(w->arena, &parts, value);
+    VEC_EACH (part, parts.list) {
+        Symbol symbol = (*part)->kind == TERM_APPLY ? symbol_of(*part) : (Symbol){SYMBOL_UNKNOWN};
+        if (symbol.kind == SYMBOL_MACHINE && !symbol.detail &&
+            !interval_within(bounds_here(w, term_exact(w->terms, *part)),
+                             interval_of_type(symbol.result)))
+            return true;
+    }
+    return belief_in(w, value).is_right == w->terms->zero;
+}
+
+void note_stored_integer(Walk *w, Storage *storage, IrType type, Term value) {
+    if (value && is_integral(type) && !storage->holds_overflow)
+        storage->holds_overflow = may_have_overflowed(w, value);
+}
+
+void note_loaded_integer(Walk *w, const Access *load, IrType type, Term value) {
+    if (load->storage->holds_overflow && !load->forwarded && is_integral(type))
+        believed(w, value, (Belief){unknown_value(w, type), w->terms->zero});
 }
 
 // NULL where TVM knows no more of the result than its type.
@@ -193,7 +219,7 @@ static Term either_reading(Walk *w, Misread m, Term is_right) {
     if (other == m.real || (settle(w, m.a, false) == m.x && settle(w, m.b, false) == m.y))
         return m.real;
     Term trusts = facts_disagreement(
-        w->facts, "TVM may bound a cast or a shift as if it did not wrap or round");
+        w->facts, "TVM may bound a cast, a shift or a stored sum as if it did not wrap or round");
     return term_choice(terms, trusts, other, m.real);
 }
 

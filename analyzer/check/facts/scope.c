@@ -6,7 +6,7 @@
 enum { DEEPEST = 2 * IR_MAX_DEPTH };
 
 Scope scope_open(const Walk *w) {
-    return (Scope){w->place, w->shadowed.count, w->tested, w->guarding};
+    return (Scope){w->place, w->shadowed.count, w->tested, w->guards};
 }
 
 void scope_close(Walk *w, const Scope *scope) {
@@ -16,7 +16,7 @@ void scope_close(Walk *w, const Scope *scope) {
     }
     w->place = scope->place;
     w->tested = scope->tested;
-    w->guarding = scope->guarding;
+    w->guards = scope->guards;
     VEC_EACH (division, w->divisions) {
         if (term_includes(division->around, w->place.path))
             division->around = w->place.path;

@@ -94,7 +94,7 @@ static void walk_if(Walk *w, IrRef statement) {
     note_value(w, statement->branch.condition, value);
     doubt_mask(w, statement->branch.condition);
     note_control(w, statement->branch.condition, holds);
-    note_guard_splits(w, statement->branch.condition);
+    note_guard(w, statement->branch.condition);
     Optional optional = open_optional(w, statement->branch.condition, accesses);
     // TVM turns a branch that has only an else into one on the negated condition.
     IrRef first = statement->branch.then;

@@ -20,6 +20,7 @@ typedef struct {
     const Reread *loads;   // that a bound integer was computed from; optional
     const Splits *splits;  // the floor divisions in its definition; optional
     bool is_one_of_passes; // of a loop that is walked once for each value of this variable
+    bool is_called;        // its definition has a call with effects
     bool seems_fixed;      // to compaction, which follows only bindings of int32 and int64
 } Meaning;
 
@@ -63,6 +64,12 @@ typedef struct {
     IrRef next;
     Term before, fails, path;
 } ElseBranch;
+
+// What compaction may take from the guards around a place. Both are optional.
+typedef struct {
+    const Splits *splits; // that do not count up from 0
+    const Reread *loads;  // behind their bindings
+} Guards;
 
 typedef struct Walk Walk;
 
@@ -116,9 +123,9 @@ struct Walk {
         IrRef function; // the last that was searched for a pragma that unrolls
         bool has_pragma;
     } unrolling;
-    Map beliefs;               // see misread.c
-    Map splits;                // a floor division to its latest Split
-    const Splits *guarding;    // those in the guards around that do not count up from 0; optional
+    Map beliefs; // see misread.c
+    Map splits;  // a floor division to its latest Split
+    Guards guards;
     bool has_negative_divisor; // so far
     bool has_partition_hint;   // as an attribute
     Map promoted;              // see arithmetic.c
@@ -142,7 +149,7 @@ typedef struct {
     Place place;
     size_t shadowed;
     const Reread *tested;
-    const Splits *guarding;
+    Guards guards;
 } Scope;
 
 // Adds to one of the facts' lists, unless what is being evaluated does not run.
@@ -205,6 +212,7 @@ const Reread *note_rereads(Walk *w, const Reread *list, IrRef expr);
 void attach_rereads(Walk *w, IrRef var, const Reread *list); // to a variable just defined
 void doubt_rereads(Walk *w, const Reread *list);
 void attach_loads(Walk *w, IrRef var, IrRef value); // to a variable just bound
+void note_guard_loads(Walk *w, IrRef condition);    // until the scope closes
 bool loads_behind(Walk *w, IrRef expr);             // itself, or in the bindings that it mentions
 void note_window(Walk *w, const Access *access);    // of an allocation that TVM may shrink
 void doubt_windows(Walk *w);                        // after the walk
@@ -236,6 +244,8 @@ void pass_on_held(Walk *w, size_t from, IrRef expr, Term result, bool exact);
 Term settle(Walk *w, Term term, bool steers);
 
 // ---- misread.c
+void note_stored_integer(Walk *w, Storage *storage, IrType type, Term value);
+void note_loaded_integer(Walk *w, const Access *load, IrType type, Term value);
 void note_cast(Walk *w, IrRef cast, Term operand, Term result);
 // The `real` result of an operation on two integers of the type, or what TVM may make of it.
 Term misbounded_value(Walk *w, IrOp op, IrType type, const Term *operands, Term real);
@@ -247,7 +257,7 @@ Term truncated_lanes(Walk *w, IrRef division, Term dividend, Term real);
 void note_split(Walk *w, IrRef division, Term dividend, Term divisor); // of a floor division
 const Splits *splits_in(Walk *w, IrRef expr); // which was just evaluated; NULL for none
 void doubt_flattening(Walk *w, IrRef access);
-void note_guard_splits(Walk *w, IrRef condition);       // just evaluated, until the scope closes
+void note_guard_splits(Walk *w, IrRef condition);
 bool has_misread_digits(Walk *w, const Access *access); // for the bounds of its allocation
 
 // ---- state/variables.c
@@ -260,6 +270,8 @@ void doubt_webgpu_integer(Walk *w, IrRef node, Term value);
 void doubt_webgpu_grid(Walk *w); // of the kernel that was just launched
 // For an operation whose `result` TVM bounds rightly only if `is_plain` holds of its operand.
 void note_misbounded(Walk *w, Term result, Term operand, Term is_plain);
+void note_guard(Walk *w, IrRef condition); // just evaluated, until the scope closes
+bool has_effects(Walk *w, IrRef expr);
 void note_fixed_binding(Walk *w, IrRef var, IrRef value); // just made
 bool may_become_float32(IrType type);
 void doubt_retyped_allocations(Walk *w);                                // after the walk

@@ -31,13 +31,14 @@ static IrWalk stop_at_second_buffer(IrRef node, void *count) {
     return ir_is_stmt(node) ? IR_WALK_INTO : IR_WALK_PRUNE;
 }
 
-// TVM rewrites only one such buffer of a kernel, and takes all of a vector from one lane. A buffer
-// that it leaves is private.
+// TVM rewrites only one such buffer of a kernel, after it has shrunk or padded the rows, and takes
+// all of a vector from one lane. A buffer that it leaves is private.
 static bool becomes_shuffle(Walk *w, IrRef load) {
     IrRef function = w->place.function;
     IrTarget target = ir_target(function);
     return (target == IR_TARGET_NONE || target == IR_TARGET_CUDA) && !ir_is_lowered(function) &&
-           !becomes_vector(w, load) && !differs_in_warp(w, w->place.soft) &&
+           load->access.indices.count == 1 && !becomes_vector(w, load) &&
+           !differs_in_warp(w, w->place.soft) &&
            ir_walk(w->arena, function->function.body, stop_at_second_buffer, &(unsigned){0});
 }
 

@@ -208,10 +208,14 @@ static IrWalk stop_at_choice(IrRef node, void *context) {
 }
 
 static bool may_be_zero(Arena *arena, IrRef factor) {
+    if (factor->kind == IR_CAST)
+        return may_be_zero(arena, factor->operand);
     if (factor->kind == IR_FLOAT_IMM)
         return factor->float_value == 0;
-    return factor->kind == IR_INT_IMM ? !factor->int_value
-                                      : !ir_contains_kind(arena, factor, IR_LOAD);
+    if (factor->kind == IR_INT_IMM)
+        return !factor->int_value;
+    return !ir_contains_kind(arena, factor, IR_LOAD) ||
+           (is_integral(factor->type) && factor->kind == IR_BINARY);
 }
 
 // Whether only operations that keep their operand lie between the expression and the load.
@@ -272,11 +276,17 @@ static bool may_cancel(const Facts *facts, const Access *read) {
            (loads > 1 && !ir_walk(facts->arena, value, stop_at_difference, NULL));
 }
 
+static bool may_be_dead(const Facts *facts, const Access *access) {
+    const Place *place = access->place;
+    return place->path != place->kernel->launched &&
+           prover_solve(facts->prover, &(Query){place->path, .seeks_proof = true}).kind !=
+               SOLUTION_FOUND;
+}
+
 // The simplifier runs before that pass, so only a load that a store or a call plainly uses counts.
 static bool may_be_removed(const Facts *facts, const Access *read) {
     IrRef statement = read->site.statement;
-    if (read->place->path == facts->terms->zero ||
-        !ir_walk(facts->arena, statement, stop_at_choice, NULL))
+    if (may_be_dead(facts, read) || !ir_walk(facts->arena, statement, stop_at_choice, NULL))
         return true;
     if (statement->kind == IR_STORE && read->view)
         return !needs(facts->arena, statement->access.value, read->site.node) ||

@@ -306,3 +306,30 @@ Test(codegen_barriers, a_cluster_index_may_be_the_innermost) {
         UNSURE};
     expect_verdicts(&kernel, 1);
 }
+
+Test(codegen_barriers, a_lifted_index_goes_around_a_cluster_index) {
+    static const Case kernel = {
+        RULE_THREAD_RACE, UNPROVED, FLOATS(A, 1) MATRIX(B, 2, 64),
+        "for b in T.thread_binding(2, thread='blockIdx.x'):\n    for c in T.thread_binding(2, "
+        "thread='clusterCtaIdx.x'):\n        " SHARED(
+            S) "        for t in T.thread_binding(64, thread='threadIdx.x'):\n            if t == "
+               "0:\n                S[c] = A[0]\n"
+               "`        for t in T.thread_binding(64, thread='threadIdx.x'):\n|`            B[b, "
+               "t] = S[c]",
+        UNSURE};
+    expect_verdicts(&kernel, 1);
+}
+
+Test(codegen_barriers, a_read_that_is_removed_parts_no_stores) {
+#define BETWEEN_STORES(read)                                                                       \
+    THREADS("64")                                                                                  \
+    "S = T.alloc_buffer((64,), 'int32', scope='shared')\nS[tx] = A[tx]\n" read                     \
+    "\nS[63 - tx] = A[tx] * 2\nB[tx] = S[tx]"
+    static const Case cases[] = {
+        {RULE_THREAD_RACE, UNPROVED, INTS(A, 64) INTS(B, 64) SCALAR(n),
+         BETWEEN_STORES("`if n < 3:\n    if n > 5:\n        |`B[tx] = S[63 - tx]"), UNSURE},
+        {RULE_THREAD_RACE, UNPROVED, INTS(A, 64) INTS(B, 64),
+         BETWEEN_STORES("B[tx] = S[63 - tx] * (A[0]` - A[0]|`)"), UNSURE},
+    };
+    EXPECT_VERDICTS(cases);
+}

@@ -22,7 +22,7 @@ Test(codegen_memory, back_ends_disagree_on_part_of_a_byte) {
 
 Test(codegen_memory, an_allocation_has_room_for_its_shape_alone) {
     static const Case cases[] = {
-        {RULE_OUT_OF_BOUNDS, "i=3 j=6", MATRIX(A, 4, 8), SCRATCH("elem_offset=2") COPY("`4|3`")},
+        {RULE_OUT_OF_BOUNDS, "i=3 j=6", MATRIX(A, 4, 8), SCRATCH("elem_offset=2") COPY("`4|3`"), .is_tirx = true},
         {RULE_OUT_OF_BOUNDS, UNPROVED, MATRIX(A, 4, 8), SCRATCH("strides=(`1, 4|10, 1`)") COPY("4"),
          .because = "different sizes"},
         {RULE_OUT_OF_BOUNDS, UNPROVED, MATRIX(A, 4, 8), SCRATCH("strides=(10, 1)`, elem_offset=2|`") COPY("4"),
@@ -412,5 +412,14 @@ Test(codegen_memory, address_of_keeps_no_merged_buffer_alive) {
                   "T.alloc_buffer((32,), 'int32', scope='shared`.dyn|`')\nS[tx] = 0\nU[tx] = tx\n"
                   "B[tx] = T.cuda.atomic_add(T.address_of(S[tx]), 1) + U[tx]",
         .because = "merges shared memory"};
+    expect_verdicts(&kernel, 1);
+}
+
+Test(codegen_memory, shrunk_rows_of_warp_memory_move_to_other_lanes) {
+    static const Case kernel = {
+        RULE_UNINITIALIZED_READ, UNPROVED, FLOATS(A, 32),
+        THREADS("32") "W = T.alloc_buffer((2, 64), 'float32', scope='warp')\nfor r in range(2):\n  "
+                      "  W[r, tx * 2] = A[tx]\nA[tx] = W[1, `0|tx * 2`]",
+        NO_SHUFFLE};
     expect_verdicts(&kernel, 1);
 }

@@ -260,3 +260,35 @@ Test(codegen_reductions, the_all_reduce_comes_after_the_rest_of_its_loop) {
                                 .because = "such axes or loops"};
     expect_verdicts(&kernel, 1);
 }
+
+#define INTO_TOTAL(row, indent)                                                                    \
+    indent "for k in T.thread_binding(64, thread='threadIdx.x'):\n" indent                         \
+           "    with T.sblock('sum'):\n" indent "        vi, vk = T.axis.remap('SR', [" row        \
+           ", k])\n" indent "        with T.init():\n" indent "            S[vi] = 0.0\n" indent   \
+           "        S[vi] = S[vi] + A[vk]\n"
+#define TOTALS "S = T.sblock_alloc_buffer((2,), 'float32', scope='shared')\n"
+
+Test(codegen_reductions, the_first_threads_guard_needs_a_loop_over_blocks) {
+    static const Case kernel = {RULE_THREAD_RACE, "", FLOATS(A, 64) FLOATS(B, 1),
+                                "`with T.launch_thread('blockIdx.x', 1) as b|for b in "
+                                "T.thread_binding(1, thread='blockIdx.x')`:\n    for r in "
+                                "range(1):\n        with T.sblock('o'):\n            " TOTALS
+                                "            for q in range(1):\n" INTO_TOTAL(
+                                    "q", "                ") "            with T.sblock('add'):\n  "
+                                                             "              B[0] = B[0] + S[0]",
+                                .hard = true};
+    expect_verdicts(&kernel, 1);
+}
+
+Test(codegen_reductions, the_first_threads_guard_changes_the_innermost_index) {
+    static const Case kernel = {
+        RULE_THREAD_RACE, UNPROVED, FLOATS(A, 64) FLOATS(B, 2) FLOATS(C, 2),
+        TOTALS "L = T.sblock_alloc_buffer((1,), 'float32', scope='local')\nfor b in "
+               "T.thread_binding(1, thread='blockIdx.x'):\n"
+               "    for r in T.thread_binding(2, thread='threadIdx.y'):\n" INTO_TOTAL(
+                   "r", "        ") "        with T.sblock('l'):\n            L[0] = S[r]\n"
+                                    "`        with T.sblock('o'):\n            B[r] = S[r]\n|`     "
+                                    "   with T.sblock('c'):\n            C[r] = L[0]",
+        .because = "not sure to insert"};
+    expect_verdicts(&kernel, 1);
+}

@@ -579,3 +579,54 @@ Test(codegen_rewrites, a_guard_may_leave_a_dividend_only_its_falling_part) {
                                 DIGITS};
     expect_verdicts(&kernel, 1);
 }
+
+Test(codegen_rewrites, llvm_takes_stored_arithmetic_to_have_fitted) {
+    static const Case kernel = {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 8) INTS(K, 2),
+                                "K[1] = K[0] `*|^` K[0]\nA[0] = A[T.min(T.max(K[1], 0), 7)]",
+                                UNWRAPPED};
+    expect_verdicts(&kernel, 1);
+}
+
+Test(codegen_rewrites, narrowing_retypes_a_binding) {
+    static const Case kernel = {RULE_DIVISION_BY_ZERO, UNPROVED,
+                                INTS(J, 4) "K: T.Buffer((4,), 'int64')",
+                                "for i in range(T.int64(4)):\n    x = T.bind(T.Cast('int64', J[i] "
+                                "% `70000|7000` + 1) + i)\n    K[i] = T.int64(100) // (x * x)",
+                                .because = "narrow these bindings"};
+    expect_verdicts(&kernel, 1);
+}
+
+Test(codegen_rewrites, compaction_miscounts_the_cells_of_some_indices) {
+    static const Case cases[] = {
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 256),
+         ALLOCATED(256) "for i in range(`256|255`):\n    S[T.Cast('uint8', i)] = A[i]",
+         .because = "too narrow"},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 1),
+         "S = T.alloc_buffer((64,), 'float32', elem_offset=`32|0`)\nS[0] = A[0]\nA[0] = S[0] + 1.0",
+         .because = "keep its offset"},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 1),
+         "S = T.alloc_buffer((4, 4), 'float32')\nS[1, T.Ramp(0, 1, `8|4`)] = T.Broadcast(A[0], "
+         "`8|4`)",
+         .because = "next row"},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 1),
+         ALLOCATED(64) "S[0] = 1.0\nS[T.Ramp(60, `0|1`, 4)] = T.Broadcast(A[0], 4)",
+         .because = "no lanes"},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+Test(codegen_rewrites, compaction_repeats_the_bindings_that_bound_a_window) {
+#define BOUND_THEN_CHANGED ALLOCATED(8) "k = T.bind(K[0] % 4)\n`K[0] = 3\n|`"
+    static const Case cases[] = {
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 8) INTS(K, 1),
+         BOUND_THEN_CHANGED "for j in range(k, k + 2):\n    S[j] = A[j]",
+         .because = "loaded index"},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 8) INTS(K, 1),
+         BOUND_THEN_CHANGED "for j in range(8):\n    if k <= j and j < k + 2:\n        S[j] = A[j]",
+         .because = "loaded index"},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 1) SCALAR(n),
+         ALLOCATED(64) "r = T.bind(`T.call_extern('int32', 'rand')|n` % 64)\nS[r] = A[0]",
+         .because = "repeat the call"},
+    };
+    EXPECT_VERDICTS(cases);
+}
