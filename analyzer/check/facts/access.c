@@ -40,6 +40,7 @@ static Access locate(Walk *w, IrRef node, Term *indices) {
         guard(w, term_lt(terms, lane, lane->extent));
     Term per_element = term_constant(terms, buffer->type.lanes);
     for (size_t i = 0; i < written.count; i++) {
+        doubt_index_bounds(w, node, view->base.storage, indices[i]);
         indices[i] = settle(w, indices[i], true);
         if (buffer->type.lanes > 1 && ir_type_is_vector(written.items[i]->type))
             indices[i] = term_substitute(terms, indices[i], lane_of(w, written.items[i]->type),

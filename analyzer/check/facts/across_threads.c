@@ -44,6 +44,32 @@ static unsigned loops_in(const BlockNest *nest, IrRef expr) {
     return kinds;
 }
 
+static bool share_loop(const BlockNest *nest, IrRef a, IrRef b) {
+    IR_EACH (loop, nest->loops) {
+        if (ir_mentions(nest->w->arena, a, loop->loop.var) &&
+            ir_mentions(nest->w->arena, b, loop->loop.var))
+            return true;
+    }
+    return false;
+}
+
+// TVM judges the text before it is simplified. That may add up the nest's loops, each once, and
+// scale and split them.
+static bool is_written_plainly(const BlockNest *nest, IrRef expr) {
+    if (expr->kind == IR_VAR || !loops_in(nest, expr))
+        return true;
+    if (expr->kind != IR_BINARY || !may_visit(nest->w))
+        return false;
+    IrOp op = expr->binary.op;
+    IrRef a = expr->binary.a, b = expr->binary.b;
+    if (op == IR_OP_ADD || op == IR_OP_MUL)
+        return !share_loop(nest, a, b) && is_written_plainly(nest, a) &&
+               is_written_plainly(nest, b);
+    bool splits = (op == IR_OP_FLOORDIV || op == IR_OP_FLOORMOD) &&
+                  declared_value(nest->w, b)->range.lo <= declared_value(nest->w, a)->range.hi + 1;
+    return (splits || op == IR_OP_SUB) && !loops_in(nest, b) && is_written_plainly(nest, a);
+}
+
 // Loop variables in sums, quotients and remainders.
 static bool is_affine(Term value) {
     if (!(value->origins & ~ORIGIN_SIZE))
@@ -125,10 +151,13 @@ static bool has_plain_totals(const BlockNest *nest, IrRef scope) {
     return true;
 }
 
-static bool has_plain_axes(Walk *w, const Block *block) {
+static bool has_plain_axes(const BlockNest *nest) {
+    Walk *w = nest->w;
+    const Block *block = nest->block;
     IR_EACH (axis, block->node->block.axes) {
         if ((axis->axis.kind != IR_AXIS_SPATIAL && axis->axis.kind != IR_AXIS_REDUCE) ||
-            !axis->axis.value || ir_contains_kind(w->arena, axis->axis.value, IR_CAST))
+            !axis->axis.value || ir_contains_kind(w->arena, axis->axis.value, IR_CAST) ||
+            !is_written_plainly(nest, axis->axis.value))
             return false;
     }
     VEC_EACH (value, block->spatial) {
@@ -166,6 +195,31 @@ static bool has_plain_loops(const BlockNest *nest) {
     return true;
 }
 
+static bool scales_or_splits(Walk *w, IrRef axis, Term sum) {
+    IrList operations = ir_collect(w->arena, axis, IR_BINARY);
+    IR_EACH (operation, operations) {
+        if (operation->binary.op >= IR_OP_MUL && declared_value(w, operation->binary.a) == sum)
+            return true;
+    }
+    return false;
+}
+
+// The sum that a predicate keeps below `end` must be a whole axis, a part that the axis scales or
+// splits, or its lowest part with the next one counting in steps of `end`.
+static bool fits_axes(const BlockNest *nest, IrRef bounded, Term end) {
+    Walk *w = nest->w;
+    Term sum = declared_value(w, bounded);
+    IR_EACH (axis, nest->block->node->block.axes) {
+        if (!axis->axis.value || !share_loop(nest, axis->axis.value, bounded))
+            continue;
+        Term rest = term_sub(w->terms, declared_value(w, axis->axis.value), sum);
+        bool is_lowest = !(rest->origins & ORIGIN_LOOP) || term_is(end, term_stride(rest));
+        if (!is_lowest && !scales_or_splits(w, axis->axis.value, sum))
+            return false;
+    }
+    return true;
+}
+
 // Upper bounds, each on the reduction's loops or on the others. The store of the total keeps the
 // latter, but only as operands of an `and`.
 static bool is_plain_predicate(const BlockNest *nest, IrRef predicate, bool in_and) {
@@ -179,6 +233,11 @@ static bool is_plain_predicate(const BlockNest *nest, IrRef predicate, bool in_a
         ir_contains_kind(nest->w->arena, predicate->binary.a, IR_CAST))
         return false;
     Term bounded = declared_value(nest->w, predicate->binary.a);
+    Term end =
+        term_plus(nest->w->terms, declared_value(nest->w, predicate->binary.b), op == IR_OP_LE);
+    if (!is_written_plainly(nest, predicate->binary.a) ||
+        !fits_axes(nest, predicate->binary.a, end))
+        return false;
     unsigned kinds = loops_in(nest, predicate->binary.a);
     return (kinds == FEEDS_REDUCTION || (in_and && kinds != FEEDS_BOTH)) &&
            (!kinds || (is_affine(bounded) && term_stride(bounded) <= 1));
@@ -270,7 +329,7 @@ void doubt_across_threads(Walk *w, const Block *block, Term runs, Term first) {
     BlockNest nest = {w, block};
     IrRef scope = block->parent ? block->parent->node : w->place.function->function.body;
     find_nest(scope, &nest);
-    if (!has_plain_axes(w, block) || !has_plain_loops(&nest) || !may_wait_for_loops(&nest))
+    if (!has_plain_axes(&nest) || !has_plain_loops(&nest) || !may_wait_for_loops(&nest))
         doubt(w, node, ACT_ACCESS, "TVM may make no all-reduce of a block with such axes or loops");
     else if (!is_plain_predicate(&nest, node->block.predicate, false))
         doubt(w, node, ACT_ACCESS, "TVM may make no all-reduce with this predicate, or drop it");

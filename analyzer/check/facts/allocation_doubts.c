@@ -206,11 +206,19 @@ static const char *why_shrunk_wrongly(Walk *w, const Access *access) {
     return NULL;
 }
 
+static bool may_be_shrunk(const Walk *w, const Storage *storage) {
+    return storage->allocation && storage->allocation->kind == IR_ALLOC && storage->view &&
+           storage->bits && ir_awaits_lowering(storage->function) &&
+           !(w->place.kernel && w->place.kernel->explicit_barriers);
+}
+
+void doubt_index_bounds(Walk *w, IrRef access, const Storage *storage, Term index) {
+    if (is_surely_misbounded(w, index) && may_be_shrunk(w, storage))
+        doubt(w, access, ACT_ACCESS, "TVM may shrink an allocation to wrong bounds of this index");
+}
+
 void doubt_allocation(Walk *w, const Access *access, bool is_expanded) {
-    const Storage *storage = access->storage;
-    if (!storage->allocation || storage->allocation->kind != IR_ALLOC || !storage->view ||
-        !storage->bits || !ir_awaits_lowering(storage->function) ||
-        (w->place.kernel && w->place.kernel->explicit_barriers))
+    if (!may_be_shrunk(w, access->storage))
         return;
     note_window(w, access);
     const char *reason = why_pointer_strays(w, access, is_expanded);

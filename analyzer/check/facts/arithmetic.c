@@ -160,9 +160,7 @@ Term cast_value(Walk *w, IrRef cast) {
     if (cast->operand->type.code == IR_BOOL && ir_target(w->place.function) == IR_TARGET_OPENCL &&
         becomes_vector(w, cast))
         doubt_meaning(w, w->statement, "a true lane of a vector is -1 on OpenCL");
-    Term result = converted(w, cast, value);
-    note_cast(w, cast, value, result);
-    return result;
+    return believed_cast(w, cast, value, converted(w, cast, value));
 }
 
 // The least value by -1, which traps as a division by zero does.
@@ -306,8 +304,19 @@ static Term narrowed_shift(Walk *w, IrRef expr, Term a, Term count, Term shifted
                        unknown_value(w, expr->type), shifted);
 }
 
+static IrWalk stop_at_least_int32(IrRef node, void *context) {
+    (void)context;
+    return ir_is_int(node, INT32_MIN) ? IR_WALK_STOP
+           : node->kind == IR_LOAD    ? IR_WALK_PRUNE
+                                      : IR_WALK_INTO;
+}
+
 static Term shift_value(Walk *w, IrRef expr, bool left, Term a, Term count) {
     unsigned bits = expr->type.bits;
+    if (left && bits == 32 && !ir_target_is_llvm(ir_target(w->place.function)) &&
+        !ir_walk(w->arena, expr, stop_at_least_int32, NULL))
+        doubt(w, expr, ACT_ANY,
+              "C reads -2147483648 as a long, so this shift may keep its high bits");
     count = settle(w, count, false);
     Term shifted =
         left ? ring_value(w, expr, term_shift(w->terms, unwrapped(w, a), count, true, bits), true)
@@ -459,6 +468,6 @@ Term operation_value(Walk *w, IrRef expr, IrOp op, const IrRef *operands, size_t
         value = integer_value(w, expr, op, args[0], args[1]);
     if (value && count == 2)
         doubt_narrowed_operands(w, expr, operands, value);
-    return value ? misbounded_value(w, op, type, args, value)
+    return value ? misbounded_value(w, expr, op, type, args, value)
                  : uninterpreted(w, (Symbol){SYMBOL_OPERATION, op, type, expr->type}, args, count);
 }

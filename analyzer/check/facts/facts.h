@@ -197,18 +197,19 @@ struct Storage {
     Kernel *kernel;
     const Block *block;
     uint32_t number;
-    uint32_t allocated_at;   // variables before this id keep their values throughout its life
-    bool escaped;            // it may be reached through a pointer that is not followed
-    bool unfollowed;         // it stands for the target of a pointer that was not followed
-    bool viewed;             // by some buffer
-    bool free_strides;       // the caller chooses them
-    bool is_bare;            // a parameter whose extents say nothing: see entry.c
-    bool racy;               // some race on it is not ruled out
-    bool fills_view;         // all that its own buffer can name lies in it
-    bool holds_total;        // of an all-reduce
-    bool holds_shared_total; // TVM may replace it by a cell of shared memory
-    bool holds_overflow;     // some store so far was of arithmetic that may not fit
-    bool tracked;            // it has had a cell, so far in the walk
+    uint32_t allocated_at;      // variables before this id keep their values throughout its life
+    bool escaped;               // it may be reached through a pointer that is not followed
+    bool unfollowed;            // it stands for the target of a pointer that was not followed
+    bool viewed;                // by some buffer
+    bool free_strides;          // the caller chooses them
+    bool is_bare;               // a parameter whose extents say nothing: see entry.c
+    bool racy;                  // some race on it is not ruled out
+    bool fills_view;            // all that its own buffer can name lies in it
+    bool holds_total;           // of an all-reduce
+    bool holds_shared_total;    // TVM may replace it by a cell of shared memory
+    bool holds_overflow;        // some store so far was of arithmetic that may not fit
+    bool has_first_cell_stored; // of `warp` memory, so far
+    bool tracked;               // it has had a cell, so far in the walk
     bool released;
     uint32_t writes; // so far in the walk
     VEC(Cell) cells;

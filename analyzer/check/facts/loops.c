@@ -97,7 +97,9 @@ static void leave_loop(Walk *w, const Entered *entered) {
 }
 
 static Term bound_value(Walk *w, IrRef expr) {
-    Term value = steering_value(w, expr);
+    Term raw = value_of(w, expr), value = settle(w, raw, true);
+    if (is_surely_misbounded(w, raw) && !ir_is_lowered(w->place.function))
+        doubt(w, w->statement, ACT_ANY, "TVM may give this loop's variable wrong bounds");
     note_value(w, expr, value);
     return value;
 }

@@ -10,6 +10,7 @@
 #include "analyzer/prove/comparisons.h"
 #include "ir/intrinsics/intrinsics.h"
 #include "ir/support/wide.h"
+#include "ir/walk.h"
 
 // The value that TVM takes a term to have, and when that is right.
 typedef struct {
@@ -44,7 +45,8 @@ static Belief within(Walk *w, Belief belief, IrType type) {
 // What TVM holds of a float. It knows nothing of a literal, a load or a call.
 typedef struct {
     bool is_bounded, is_quotient; // and then bounded as if that were truncated
-    bool has_step;                // a common factor of the differences between its values
+    bool may_be_negative;
+    bool has_step; // a common factor of the differences between its values
     bool is_wrong;
 } FloatBelief;
 
@@ -64,7 +66,8 @@ static FloatBelief float_belief(Walk *w, Term value, unsigned depth) {
     Symbol symbol =
         value->kind == TERM_APPLY ? symbol_of(value) : (Symbol){SYMBOL_OPERATION, IR_OP_MIN};
     if (symbol.kind == SYMBOL_CAST && is_integral(symbol.operand))
-        return (FloatBelief){true, .has_step = has_step(settle(w, value->args[0], false))};
+        return (FloatBelief){true, .may_be_negative = value->args[0]->range.lo < 0,
+                             .has_step = has_step(settle(w, value->args[0], false))};
     if (symbol.kind == SYMBOL_CAST)
         return float_belief(w, value->args[0], depth + 1);
     IrOp op = (IrOp)symbol.detail;
@@ -76,16 +79,58 @@ static FloatBelief float_belief(Walk *w, Term value, unsigned depth) {
                 b = float_belief(w, value->args[value->count - 1], depth + 1);
     bool is_bounded = a.is_bounded && b.is_bounded, has_quotient = a.is_quotient || b.is_quotient;
     bool scales = op == IR_OP_MUL && (a.has_step || b.has_step);
+    // It divides the ends of intervals, of which a literal's are infinite.
+    bool misdivides = op == IR_OP_DIV && a.is_bounded && (!b.is_bounded || b.may_be_negative);
     return (FloatBelief){is_bounded, is_bounded && (op == IR_OP_DIV || has_quotient),
+                         a.may_be_negative || b.may_be_negative || op == IR_OP_SUB,
                          scales || (op != IR_OP_DIV && a.has_step && b.has_step),
-                         a.is_wrong || b.is_wrong ||
+                         a.is_wrong || b.is_wrong || misdivides ||
                              (is_bounded ? has_quotient && !chooses : scales)};
 }
 
-void note_cast(Walk *w, IrRef cast, Term operand, Term result) {
+// TVM takes it to lie from 0 to 63, as that of an integer does.
+static bool is_log_of_any_float(IrRef expr) {
+    IrRef log =
+        ir_is_call(expr, IR_OP_CEIL) && expr->call.args.count ? expr->call.args.items[0] : NULL;
+    IrRef number =
+        log && ir_is_call(log, IR_OP_LOG2) && log->call.args.count ? log->call.args.items[0] : NULL;
+    return number && number->kind != IR_FLOAT_IMM &&
+           !(number->kind == IR_CAST && is_integral(number->operand->type));
+}
+
+// Whatever TVM makes of an operation, it is the same wherever the operands are.
+static Term some_function_of(Walk *w, IrType type, Term a, Term b) {
+    Symbol symbol = {SYMBOL_UNKNOWN, ++w->symbol_count, .result = type};
+    return symbol_apply(w->terms, symbol, NULL, ORIGIN_OPAQUE, (Term[]){a, b}, 2);
+}
+
+static Term misbounded(Walk *w, Term term, IrType type) {
+    return believed(w, term, (Belief){unknown_value(w, type), w->terms->zero});
+}
+
+bool is_surely_misbounded(const Walk *w, Term term) {
+    return belief_in(w, term).is_right == w->terms->zero;
+}
+
+// It gives 32 bits to an int64 that it takes to fit them.
+static Term narrowed_by_belief(Walk *w, IrType type, Term real) {
+    if (type.bits < 64 || type.code != IR_INT || w->expansion || w->formulas ||
+        ir_is_lowered(w->place.function) ||
+        interval_within(real->range, interval_of_type(IR_INT32)))
+        return real;
+    Term narrows =
+        facts_disagreement(w->facts, "TVM may take this int64 to fit 32 bits, and narrow it");
+    return term_choice(w->terms, narrows, some_function_of(w, type, real, real), real);
+}
+
+Term believed_cast(Walk *w, IrRef cast, Term operand, Term result) {
+    if (cast->operand->type.code == IR_UINT && map_get(&w->beliefs, operand) &&
+        !ranges_prove(w->facts->prover, facts_at(w->facts, &w->place),
+                      settle(w, belief_in(w, operand).is_right, false)))
+        result = narrowed_by_belief(w, cast->type, result);
     if (ir_type_is_float(cast->operand->type) && is_integral(cast->type) &&
-        float_belief(w, operand, 0).is_wrong)
-        believed(w, result, (Belief){unknown_value(w, cast->type), w->terms->zero});
+        (float_belief(w, operand, 0).is_wrong || is_log_of_any_float(cast->operand)))
+        misbounded(w, result, cast->type);
     else if (cast->type.code == IR_BOOL && is_integral(cast->operand->type))
         believed(w, result,
                  (Belief){term_lt(w->terms, w->terms->zero, operand),
@@ -93,6 +138,7 @@ void note_cast(Walk *w, IrRef cast, Term operand, Term result) {
     else if (result != operand && cast->type.code != IR_BOOL && cast->type.code != IR_HANDLE &&
              (is_integral(cast->operand->type) || map_get(&w->beliefs, operand)))
         believed(w, result, within(w, belief_in(w, operand), cast->type));
+    return result;
 }
 
 static bool may_have_overflowed(Walk *w, Term value) {
@@ -106,7 +152,7 @@ static bool may_have_overflowed(Walk *w, Term value) {
                              interval_of_type(symbol.result)))
             return true;
     }
-    return belief_in(w, value).is_right == w->terms->zero;
+    return is_surely_misbounded(w, value);
 }
 
 void note_stored_integer(Walk *w, Storage *storage, IrType type, Term value) {
@@ -116,7 +162,7 @@ void note_stored_integer(Walk *w, Storage *storage, IrType type, Term value) {
 
 void note_loaded_integer(Walk *w, const Access *load, IrType type, Term value) {
     if (load->storage->holds_overflow && !load->forwarded && is_integral(type))
-        believed(w, value, (Belief){unknown_value(w, type), w->terms->zero});
+        misbounded(w, value, type);
 }
 
 // NULL where TVM knows no more of the result than its type.
@@ -214,8 +260,9 @@ static Term either_reading(Walk *w, Misread m, Term is_right) {
     m.known = term_and(terms, facts, is_right);
     m.x = settle(w, m.x, false);
     m.y = settle(w, m.y, false);
-    Term other = m.known == terms->zero ? unknown_value(w, m.op >= IR_OP_EQ ? IR_BOOL_TYPE : m.type)
-                                        : rewritten(w, &m);
+    Term other = m.known == terms->zero
+                     ? some_function_of(w, m.op >= IR_OP_EQ ? IR_BOOL_TYPE : m.type, m.a, m.b)
+                     : rewritten(w, &m);
     if (other == m.real || (settle(w, m.a, false) == m.x && settle(w, m.b, false) == m.y))
         return m.real;
     Term trusts = facts_disagreement(
@@ -223,12 +270,32 @@ static Term either_reading(Walk *w, Misread m, Term is_right) {
     return term_choice(terms, trusts, other, m.real);
 }
 
-Term misbounded_value(Walk *w, IrOp op, IrType type, const Term *operands, Term real) {
+// It shifts by the ends of the count's interval, even where they are no legal counts. It knows no
+// relations between variables.
+static IrWalk stop_at_difference(IrRef node, void *context) {
+    (void)context;
+    bool subtracts = node->kind == IR_BINARY && node->binary.op == IR_OP_SUB &&
+                     node->binary.a->kind != IR_INT_IMM && node->binary.b->kind != IR_INT_IMM;
+    return subtracts ? IR_WALK_STOP : node->kind == IR_LOAD ? IR_WALK_PRUNE : IR_WALK_INTO;
+}
+
+static bool has_misbounded_count(Walk *w, IrRef expr, Term count) {
+    bool shifts = ir_is_call(expr, IR_OP_SHIFT_LEFT) || ir_is_call(expr, IR_OP_SHIFT_RIGHT);
+    return shifts && !w->expansion && !w->formulas && !term_is_constant(count) &&
+           (!interval_within(settle(w, count, false)->range, (Interval){0, 63}) ||
+            !ir_walk(w->arena, expr->call.args.items[1], stop_at_difference, NULL));
+}
+
+Term misbounded_value(Walk *w, IrRef expr, IrOp op, IrType type, const Term *operands, Term real) {
     Terms *terms = w->terms;
     Belief a = belief_in(w, operands[0]), b = belief_in(w, operands[1]);
     Belief belief = {NULL, term_and(terms, a.is_right, b.is_right)};
+    if (has_misbounded_count(w, expr, operands[1]))
+        return misbounded(w, real, type);
     if (belief.is_right == terms->one && op != IR_OP_SHIFT_LEFT)
         return real;
+    if (belief.is_right == terms->zero && op <= IR_OP_MUL)
+        real = narrowed_by_belief(w, type, real);
     if (op >= IR_OP_DIV && op <= IR_OP_GE)
         real =
             either_reading(w, (Misread){op, type, operands[0], operands[1], real, a.value, b.value},

@@ -165,10 +165,25 @@ static const char *flaw_of(Walk *w, IrRef loop, IrRef stages) {
                                       : NULL;
 }
 
+// Thread bindings, loops of one round and branches that are decided are gone before the steps are
+// counted.
+static bool may_dissolve(IrRef step) {
+    IrRef inner = step;
+    while (inner->kind == IR_FOR && !inner->loop.annotations.count &&
+           (inner->loop.kind == IR_LOOP_THREAD || ir_is_int(inner->loop.extent, 1)))
+        inner = inner->loop.body;
+    return inner->kind == IR_IF || (inner != step && statements_of(inner).count > 1);
+}
+
 static void doubt_steps(Walk *w, IrRef loop, IrRef stages) {
     IrRef orders = ir_lookup(loop->loop.annotations, "software_pipeline_order");
     IrList steps = pipeline_steps(w->arena, loop);
-    bool moves = false, swaps = false;
+    bool moves = false, swaps = false, is_counted = steps.count > 1;
+    IR_EACH (step, steps)
+        is_counted &= !may_dissolve(step);
+    if (!is_counted)
+        doubt(w, loop, ACT_ANY,
+              "TVM may count other steps in its software pipeline than are written");
     bool shares = !is_paired(stages, steps) && writes_outer_integers(w, loop);
     for (size_t i = 0; i < steps.count; i++) {
         for (size_t j = 0; j < steps.count; j++) {

@@ -170,9 +170,12 @@ static Term node_value(Walk *w, IrRef expr) {
 Term compute_value(Walk *w, IrRef expr) {
     size_t accesses = w->facts->accesses.count;
     bool has_scope = is_printed_operator(w, expr);
+    bool is_expanded = ir_is_call(ir_as_written(expr), IR_OP_UNMODELLED);
     w->operators += has_scope;
+    w->formulas += is_expanded;
     Term value = node_value(w, expr);
     note_cached_operands(w, expr, accesses);
     w->operators -= has_scope;
+    w->formulas -= is_expanded;
     return value;
 }

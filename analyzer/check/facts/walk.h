@@ -140,6 +140,7 @@ struct Walk {
     size_t budget;               // nodes left to visit
     unsigned arms;               // of if_then_else, around what is being evaluated
     unsigned operators;          // printed ones, likewise
+    unsigned formulas;           // intrinsics that stand for an expression, likewise
     unsigned depth;              // of the recursion
     unsigned quiet; // positive while evaluating what does not run, such as a declared region
     uint32_t symbol_count;
@@ -246,9 +247,11 @@ Term settle(Walk *w, Term term, bool steers);
 // ---- misread.c
 void note_stored_integer(Walk *w, Storage *storage, IrType type, Term value);
 void note_loaded_integer(Walk *w, const Access *load, IrType type, Term value);
-void note_cast(Walk *w, IrRef cast, Term operand, Term result);
+bool is_surely_misbounded(const Walk *w, Term term);
+Term believed_cast(Walk *w, IrRef cast, Term operand,
+                   Term result); // the result, or as for the next
 // The `real` result of an operation on two integers of the type, or what TVM may make of it.
-Term misbounded_value(Walk *w, IrOp op, IrType type, const Term *operands, Term real);
+Term misbounded_value(Walk *w, IrRef expr, IrOp op, IrType type, const Term *operands, Term real);
 Term believed_choice(Walk *w, Term condition, Term first, Term second); // a term_choice
 // The `real` result of a division or remainder that truncates, or what TVM may make of it.
 Term truncated_lanes(Walk *w, IrRef division, Term dividend, Term real);
@@ -274,7 +277,9 @@ void note_guard(Walk *w, IrRef condition); // just evaluated, until the scope cl
 bool has_effects(Walk *w, IrRef expr);
 void note_fixed_binding(Walk *w, IrRef var, IrRef value); // just made
 bool may_become_float32(IrType type);
-void doubt_retyped_allocations(Walk *w);                                // after the walk
+void doubt_retyped_allocations(Walk *w); // after the walk
+void doubt_index_bounds(Walk *w, IrRef access, const Storage *storage,
+                        Term index);                                    // not yet settled
 void doubt_allocation(Walk *w, const Access *access, bool is_expanded); // by an intrinsic
 
 // ---- contents.c, thread_doubts.c, warp_memory.c, touch.c

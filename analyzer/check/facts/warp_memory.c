@@ -42,6 +42,11 @@ static bool becomes_shuffle(Walk *w, IrRef load) {
            ir_walk(w->arena, function->function.body, stop_at_second_buffer, &(unsigned){0});
 }
 
+// Compaction drops the cells before the first that is named, which moves the rest to other lanes.
+static bool keeps_start(Walk *w, const Storage *storage) {
+    return storage->has_first_cell_stored || !map_get(&w->warp_shares, storage);
+}
+
 // The lane that a shuffle takes from picks the register.
 static bool names_one_register(Walk *w, const Access *access, Term share) {
     Terms *terms = w->terms;
@@ -59,7 +64,8 @@ static void doubt_load(Walk *w, const Access *access, bool is_partial) {
     if (is_partial)
         doubt(w, node, ACT_LOAD, "the lane that holds this cell may skip the load");
     else if (!w->expansion && node->kind == IR_LOAD &&
-             !(becomes_shuffle(w, node) && names_one_register(w, access, share)) &&
+             !(becomes_shuffle(w, node) && keeps_start(w, access->storage) &&
+               names_one_register(w, access, share)) &&
              !is_own_cell(w, access, share))
         doubt(w, node, ACT_LOAD,
               "another lane may hold this cell, and TVM may make no shuffle of it");
@@ -79,6 +85,7 @@ static bool has_loaded_index(Walk *w, IrRef store) {
 static void doubt_store(Walk *w, const Access *access, bool is_partial) {
     Term share = has_loaded_index(w, access->site.node) ? NULL : share_in(w, access);
     map_put(w->arena, &w->warp_shares, access->storage, share);
+    access->storage->has_first_cell_stored |= access->address->range.lo == 0;
     if (is_partial || !is_own_cell(w, access, share))
         doubt(w, access->site.node, ACT_ACCESS, "a lane may store to a cell that another holds");
 }

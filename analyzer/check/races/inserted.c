@@ -273,7 +273,7 @@ static bool may_cancel(const Facts *facts, const Access *read) {
         }
     }
     return (stores && ir_collect(facts->arena, value, IR_LOAD).count == loads) ||
-           (loads > 1 && !ir_walk(facts->arena, value, stop_at_difference, NULL));
+           ((stores || loads > 1) && !ir_walk(facts->arena, value, stop_at_difference, NULL));
 }
 
 static bool may_be_dead(const Facts *facts, const Access *access) {

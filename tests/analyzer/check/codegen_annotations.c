@@ -244,9 +244,9 @@ Test(codegen_annotations, the_pipeline_for_tirx_takes_every_loop_for_a_plain_one
 Test(codegen_annotations, a_pipeline_ignores_exits_and_negative_stages) {
     static const Case cases[] = {
         {RULE_OUT_OF_BOUNDS, UNPROVED, FOUR_ROWS,
-         THREADS("64") PIPELINE_OF("`8|4`", "0, 1", TWO_STEPS) RELAYED
-         "        if k < 4:\n            B[k, tx] = L[0]`\n            if k == 3:\n                "
-         "T.thread_return()|`",
+         THREADS("64")
+             PIPELINE_OF("`8|4`", "0, 1`, 1|`", ", 'software_pipeline_order': [0, 1`, 2|`]") RELAYED
+         "        B[k, tx] = L[0]`\n        if k == 3:\n            T.thread_return()|`",
          .because = "ahead of an exit"},
         {RULE_UNINITIALIZED_READ, UNPROVED, FOUR_ROWS,
          THREADS("64") PIPELINE_OF("4", "`-1, 0|0, 1`", TWO_STEPS) RELAYED
@@ -301,5 +301,15 @@ Test(codegen_annotations, a_pipeline_subtracts_its_stages_from_the_extent) {
                                     PIPELINE_OF("T.min(`n|T.max(n, 0)`, 4)", "0, 1", TWO_STEPS)
                                         RELAYED "        B[k, tx] = L[0]",
                                 .because = "far below 0"};
+    expect_verdicts(&kernel, 1);
+}
+
+Test(codegen_annotations, steps_are_counted_once_wrappers_are_gone) {
+    static const Case kernel = {
+        RULE_UNINITIALIZED_READ, UNPROVED, FLOATS(B, 4),
+        "L = T.alloc_buffer((4,), 'float32')\nfor k in T.serial(4`, "
+        "annotations={'software_pipeline_stage': [0, 0], 'software_pipeline_order': [1, 0]}|`):\n"
+        "    if k < 4:\n        L[k] = 1.0\n        B[k] = L[k]",
+        .because = "other steps"};
     expect_verdicts(&kernel, 1);
 }

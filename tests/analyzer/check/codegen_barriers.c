@@ -330,6 +330,8 @@ Test(codegen_barriers, a_read_that_is_removed_parts_no_stores) {
          BETWEEN_STORES("`if n < 3:\n    if n > 5:\n        |`B[tx] = S[63 - tx]"), UNSURE},
         {RULE_THREAD_RACE, UNPROVED, INTS(A, 64) INTS(B, 64),
          BETWEEN_STORES("B[tx] = S[63 - tx] * (A[0]` - A[0]|`)"), UNSURE},
+        {RULE_THREAD_RACE, UNPROVED, INTS(A, 64) INTS(B, 64),
+         BETWEEN_STORES("S[63 - tx] = S[63 - tx] + A[tx]` - A[tx]|`"), UNSURE},
     };
     EXPECT_VERDICTS(cases);
 }

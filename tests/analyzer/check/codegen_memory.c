@@ -423,3 +423,12 @@ Test(codegen_memory, shrunk_rows_of_warp_memory_move_to_other_lanes) {
         NO_SHUFFLE};
     expect_verdicts(&kernel, 1);
 }
+
+Test(codegen_memory, warp_memory_that_starts_late_moves_to_other_lanes) {
+    static const Case kernel = {
+        RULE_UNINITIALIZED_READ, UNPROVED, FLOATS(A, 32),
+        THREADS("32") "W = T.alloc_buffer((64,), 'float32', scope='warp')\nW[tx * 2` + 1|`] = "
+                      "A[tx]\nA[tx] = W[2` + 1|`]",
+        NO_SHUFFLE};
+    expect_verdicts(&kernel, 1);
+}

@@ -292,3 +292,25 @@ Test(codegen_reductions, the_first_threads_guard_changes_the_innermost_index) {
         .because = "not sure to insert"};
     expect_verdicts(&kernel, 1);
 }
+
+Test(codegen_reductions, tvm_judges_the_axes_and_the_predicate_as_they_are_written) {
+#define OVER(axis, predicate)                                                                      \
+    "for b in T.thread_binding(1, thread='blockIdx.x'):\n    for ko in range(2):\n        for tx " \
+    "in T.thread_binding(32, thread='threadIdx.x'):\n"                                             \
+    "            with T.sblock('sum'):\n                vi = T.axis.spatial(1, b)\n              " \
+    "  vk = T.axis.reduce(64, " axis ")\n                T.where(" predicate ")\n"                 \
+    "                with T.init():\n                    B[vi] = 0.0\n                B[vi] = "    \
+    "B[vi] + A[vk]"
+#define NONE_MADE .because = "no all-reduce"
+    static const Case cases[] = {
+        {RULE_THREAD_RACE, UNPROVED, FLOATS(A, 64) FLOATS(B, 1),
+         OVER("ko * 32 + `T.bitwise_and(tx, 31)|tx`", "True"), NONE_MADE},
+        {RULE_THREAD_RACE, UNPROVED, FLOATS(A, 64) FLOATS(B, 1),
+         OVER("ko * 32 + tx` % 64|`", "True"), NONE_MADE},
+        {RULE_THREAD_RACE, UNPROVED, FLOATS(A, 64) FLOATS(B, 1),
+         OVER("ko * `32|30` + tx", "tx < 30"), NONE_MADE},
+        {RULE_THREAD_RACE, UNPROVED, FLOATS(A, 64) FLOATS(B, 1),
+         OVER("ko * 32 + tx", "ko` | * 32 `+ tx < 30"), NONE_MADE},
+    };
+    EXPECT_VERDICTS(cases);
+}

@@ -119,7 +119,7 @@ Test(codegen_rewrites, the_simplifier_forgets_stores_and_nans) {
          "if `J|K`[0] < 4:\n    for i in range(2):\n        A[T.max(T.min(J[0], 3), 0)] = 0.0\n        J[0] = 9", STALE},
         // An arm does not see the stores of the one before.
         {RULE_OUT_OF_BOUNDS, UNPROVED, INTS(J, 1) FLOATS(A, 4),
-         "if J[0] < 0:\n    J[0] = 0\nelif J[0] > 3:\n    J[0] = 3\nelse:\n`    J[0] = J[0] + 1\n|`"
+         "if J[0] < 0:\n    J[0] = 0\nelif J[0] > 3:\n    J[0] = 3\nelse:\n`    J[0] = J[0] ^ 4\n|`"
          "    if J[0] < 4:\n        A[T.max(J[0], 0) % 8] = 0.0", STALE},
         {RULE_OUT_OF_BOUNDS, UNPROVED, "X: T.Buffer((1,), '`float32|int32`'), " FLOATS(A, 4),
          "if X[0] < 0:\n    A[0] = 1.0\nelse:\n    A[T.if_then_else(not (X[0] < 0), 1, 9)] = 2.0", FOR_NAN},
@@ -453,8 +453,8 @@ Test(codegen_rewrites, tvm_takes_floats_that_were_integers_for_integers) {
     static const Case cases[] = {
         {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 6),
          "for i, j in T.grid(4, 2):\n    A[T.min(T.Cast('int32', T.Cast('float32', i) / "
-         "`T.Cast('float32', j + 4)|T.float32(4)`"
-         " * T.Cast('float32', j + 100)), 5)] = A[0]",
+         "T.Cast('float32', j + 4)`"
+         " * T.Cast('float32', j + 100)|`), 5)] = A[0]",
          .because = "wrap or round"},
         {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 2),
          "for i in range(4):\n    k = T.bind(T.Cast('int32', T.Cast('float32', i * `2|1`) * "
@@ -627,6 +627,36 @@ Test(codegen_rewrites, compaction_repeats_the_bindings_that_bound_a_window) {
         {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 1) SCALAR(n),
          ALLOCATED(64) "r = T.bind(`T.call_extern('int32', 'rand')|n` % 64)\nS[r] = A[0]",
          .because = "repeat the call"},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+Test(codegen_rewrites, tvm_bounds_shifts_quotients_and_logarithms_by_wrong_ends) {
+    static const Case cases[] = {
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 9),
+         "for i in range(4):\n    for k in range(64 >> (i` - i // 2 * 2|`)):\n        if k < 9:\n  "
+         "          A[k] = 0.0",
+         .because = "wrong bounds"},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 9),
+         "for i in range(4):\n    for j in range(i + 1):\n        A[T.min(64 >> (i `-|+` j), 8)] = "
+         "A[0]",
+         UNWRAPPED},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 4),
+         "for i in range(16):\n    A[T.min(T.Cast('int32', T.Cast('float32', i) `/ 2.0|* 0.5`), "
+         "3)] = A[0]",
+         UNWRAPPED},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 16),
+         ALLOCATED(8) "for i in range(16):\n    S[T.Cast('int32', T.Cast('float32', i) `/ 2.5|* "
+                      "0.4`)] = A[i]",
+         .because = "wrong bounds"},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 64),
+         "A[T.max(T.min(T.Cast('int32', T.`ceil|floor`(T.log2(A[0]))), 63), 0)] = 0.0", UNWRAPPED},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 7) SCALAR(n),
+         "A[T.Cast('int64', `T.Cast('uint32', n)|n`) % T.int64(7)] = 0.0", .because = "narrow it"},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 4),
+         TARGET("`c|llvm`") "for i in range(4):\n    A[(T.bitwise_or(i, -2147483648) << 1) >> 1] = "
+                            "A[0]",
+         .because = "as a long"},
     };
     EXPECT_VERDICTS(cases);
 }
