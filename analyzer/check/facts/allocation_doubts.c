@@ -197,7 +197,8 @@ static const char *why_shrunk_wrongly(Walk *w, const Access *access) {
         return "TVM counts the cells of an allocation in the type of this index, which is too "
                "narrow";
     if (has_misread_digits(w, access))
-        return "TVM may shrink an allocation wrongly, since a dividend does not count up from 0";
+        return "TVM may shrink an allocation wrongly, since a dividend does not count up from 0 or "
+               "has one value";
     if (follows_fixed_binding(w, access))
         return "TVM may shrink an allocation as if a binding that is no int32 or int64 never "
                "changed";

@@ -140,8 +140,9 @@ enum { HARDWARE_INDICES = IR_THREAD_Z + 1 };
 typedef struct {
     size_t first, middle, end; // an else-branch starts in the middle
     bool has_else;
-    bool has_barrier;     // that is written out, or may be inserted for an access outside
-    bool refuses_barrier; // TVM stops with an error where it would insert one
+    bool has_barrier;        // that is written out, or may be inserted for an access outside
+    bool refuses_barrier;    // TVM stops with an error where it would insert one
+    unsigned queue_barriers; // that the walk had met before it
 } Optional;
 
 // One launch. Every thread runs all of it.

@@ -12,6 +12,8 @@
 struct Split {
     Term dividend, divisor;
     bool counts_from_zero, is_right_alone;
+    bool is_remainder;
+    bool divides_split, drops_remainder; // of its dividend
 };
 
 typedef struct {
@@ -66,12 +68,53 @@ static Split split_of(Terms *terms, Term dividend, Term divisor) {
                    !is_backwards || term_mod(terms, start, divisor) == terms->zero};
 }
 
+// A remainder, scaled, shifted or divided. A variable may stand for one.
+static bool is_one_digit(Walk *w, IrRef expr) {
+    if (expr->kind != IR_BINARY || expr->binary.op == IR_OP_FLOORMOD)
+        return true;
+    IrRef a = expr->binary.a, b = expr->binary.b;
+    bool first_is_fixed = ir_walk(w->arena, a, stop_at_loop_variable, w);
+    return (first_is_fixed || ir_walk(w->arena, b, stop_at_loop_variable, w)) &&
+           is_one_digit(w, first_is_fixed ? b : a);
+}
+
+static bool has_all_loops_of(Terms *terms, Term term, Term other) {
+    TermVec vars = term_variables(terms, other);
+    VEC_EACH (var, vars) {
+        if ((*var)->origins & ORIGIN_LOOP && !term_mentions(terms, term, *var))
+            return false;
+    }
+    return true;
+}
+
+// It takes the remainder of a remainder from the variable, even if the divisors don't go together.
+static bool drops_remainder(Walk *w, IrRef division, const Split *outer) {
+    Interval range = outer->dividend->range;
+    if (!outer->is_remainder || !term_is_constant(outer->divisor) || outer->divisor->constant < 1 ||
+        range.hi < outer->divisor->constant || !is_one_digit(w, division->binary.a))
+        return false;
+    const Splits *inner = splits_in(w, division->binary.a);
+    for (size_t i = 0; inner && i < inner->count; i++) {
+        const Split *split = inner->items[i];
+        if (split->is_remainder && has_all_loops_of(w->terms, split->dividend, outer->dividend) &&
+            split->dividend->range.hi >= split->divisor->range.lo &&
+            (!term_is_constant(split->divisor) || (range.hi + 1) % outer->divisor->constant))
+            return true;
+    }
+    return false;
+}
+
 void note_split(Walk *w, IrRef division, Term dividend, Term divisor) {
     Split split = {0};
     if (dividend->origins & ORIGIN_LOOP && !(divisor->origins & ORIGIN_LOOP) &&
         is_flattened(w, division) && !ir_walk(w->arena, division, stop_at_loop_variable, w) &&
         (!(dividend->origins & ORIGIN_INPUT) || has_digits(w->terms, dividend)))
         split = split_of(w->terms, settle(w, dividend, false), divisor);
+    split.is_remainder =
+        split.dividend && division->kind == IR_BINARY && division->binary.op == IR_OP_FLOORMOD;
+    split.divides_split =
+        split.dividend && division->kind == IR_BINARY && splits_in(w, division->binary.a);
+    split.drops_remainder = split.dividend && drops_remainder(w, division, &split);
     if (split.dividend || map_get(&w->splits, division))
         map_put(w->arena, &w->splits, division, arena_copy(w->arena, &split, sizeof split));
 }
@@ -115,8 +158,8 @@ static bool share_loop_variable(Terms *terms, const Split *a, const Split *b) {
 }
 
 static bool keeps_value(Terms *terms, const Split *split, Splits all) {
-    if (split->counts_from_zero)
-        return true;
+    if (split->drops_remainder || split->counts_from_zero)
+        return !split->drops_remainder;
     VEC_EACH (other, all) {
         if (*other != split && share_loop_variable(terms, split, *other))
             return false;
@@ -169,26 +212,23 @@ void doubt_flattening(Walk *w, IrRef access) {
         is_kept = is_kept || !ir_walk(w->arena, index, stop_at_no_digit, w);
     if (!is_kept && !is_dead(w))
         doubt(w, access, ACT_ACCESS,
-              "TVM may flatten this index wrongly, since a dividend does not count up from 0");
+              "TVM may flatten this index wrongly, since a dividend does not count up from 0 or is "
+              "an uneven remainder");
 }
 
 void note_guard_splits(Walk *w, IrRef condition) {
-    SplitSearch all = {w}, shifted = {w};
+    SplitSearch search = {w};
     IrList tests = w->splits.count ? ir_collect(w->arena, condition, IR_BINARY) : (IrList){0};
     IR_EACH (test, tests) {
         if (test->binary.op >= IR_OP_LT && test->binary.op <= IR_OP_GE &&
             ir_walk(w->arena, test, stop_at_no_digit, w))
-            ir_walk(w->arena, test, gather_splits, &all);
+            ir_walk(w->arena, test, gather_splits, &search);
     }
-    VEC_EACH (split, all.splits) {
-        if (!(*split)->counts_from_zero)
-            add_split(&shifted, *split);
-    }
-    if (!shifted.splits.count)
+    if (!search.splits.count)
         return;
     for (size_t i = 0; w->guards.splits && i < w->guards.splits->count; i++)
-        add_split(&shifted, w->guards.splits->items[i]);
-    w->guards.splits = arena_copy(w->arena, &shifted.splits, sizeof shifted.splits);
+        add_split(&search, w->guards.splits->items[i]);
+    w->guards.splits = arena_copy(w->arena, &search.splits, sizeof search.splits);
 }
 
 // To compaction, a loop around the allocation is a constant, unless its threads share that.
@@ -211,6 +251,29 @@ static bool falls_for(Walk *w, const Storage *storage, const Split *split) {
     return split->divisor->range.lo < 0 ? rises || falls : falls && !rises;
 }
 
+static bool stands_in_guard(const Walk *w, const Split *split) {
+    for (size_t i = 0; w->guards.splits && i < w->guards.splits->count; i++) {
+        if (w->guards.splits->items[i]->dividend == split->dividend)
+            return true;
+    }
+    return false;
+}
+
+// It leaves a division of one value as it is, and so gives the allocation a window that moves. It
+// can't solve a guard that has the division itself.
+static bool is_pinned(Walk *w, const Storage *storage, const Split *split) {
+    if (split->divides_split || stands_in_guard(w, split))
+        return false;
+    Term varying = w->terms->zero;
+    for (size_t i = 0; i < term_parts(split->dividend); i++) {
+        Term part = term_part(split->dividend, i);
+        if (varies_for(w, storage, part))
+            varying = term_combine(w->terms, varying, 1, part, term_factor(split->dividend, i));
+    }
+    Interval values = term_is_constant(varying) ? (Interval){0, 1} : bounds_here(w, varying);
+    return values.lo == values.hi;
+}
+
 static bool is_bounded_by(Walk *w, const Access *access, const Split *split) {
     TermVec vars = term_variables(w->terms, split->dividend);
     VEC_EACH (var, vars) {
@@ -222,13 +285,15 @@ static bool is_bounded_by(Walk *w, const Access *access, const Split *split) {
 
 static bool is_misread(Walk *w, const Access *access, IrRef index) {
     for (size_t i = 0; w->guards.splits && i < w->guards.splits->count; i++) {
-        if (is_bounded_by(w, access, w->guards.splits->items[i]))
+        const Split *split = w->guards.splits->items[i];
+        if (!split->counts_from_zero && is_bounded_by(w, access, split))
             return true;
     }
     const Splits *splits = splits_in(w, index);
     for (size_t i = 0; splits && i < splits->count; i++) {
         if (!keeps_value(w->terms, splits->items[i], *splits) ||
-            falls_for(w, access->storage, splits->items[i]))
+            falls_for(w, access->storage, splits->items[i]) ||
+            is_pinned(w, access->storage, splits->items[i]))
             return true;
     }
     return false;

@@ -171,6 +171,7 @@ static void bind_index(Walk *w, IrRef node) {
     Term min = steering_value(w, node->loop.min), extent = launch_extent(w, node);
     note_value(w, node->loop.extent, extent);
     doubt_empty_launch(w, node, extent);
+    w->has_partition_hint = has_partition_hint(w, node);
     Term value = term_add(terms, min, index->value);
     Term runs = extent == index->extent || launched_extent(w, extent) == index->extent
                     ? terms->one
@@ -218,13 +219,15 @@ Optional open_optional(Walk *w, IrRef condition, size_t first_access) {
     // It does not get as far as the loads in a condition.
     for (size_t i = first_access; condition && i < w->facts->accesses.count; i++)
         w->facts->accesses.items[i].hidden = true;
-    return (Optional){w->facts->accesses.count, .refuses_barrier = refuses};
+    return (Optional){w->facts->accesses.count, .refuses_barrier = refuses,
+                      .queue_barriers = w->queue_barriers};
 }
 
 void close_optional(Walk *w, Optional optional, Term barriers) {
     optional.end = w->facts->accesses.count;
     optional.middle = optional.middle ? optional.middle : optional.end;
-    optional.has_barrier |= barriers != w->terms->zero;
+    optional.has_barrier |=
+        barriers != w->terms->zero || optional.queue_barriers != w->queue_barriers;
     if (awaits_barriers(w->place.kernel))
         VEC_PUSH(w->arena, w->place.kernel->optionals, optional);
 }

@@ -219,6 +219,7 @@ static const Loop *walk_iterations(Walk *w, LoopHeader header, Recurrence *recur
     loop->tested = header.count ? NULL : runs;
     walk_body(w, header, recurrence);
     leave_loop(w, &entered);
+    doubt_saved_versions(w, loop);
     if (recurrence) {
         recurrence->may_stop = w->facts->preconditions.count > promises;
         list_assumed_arithmetic(w, arithmetic);

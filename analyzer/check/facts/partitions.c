@@ -31,7 +31,9 @@ static bool fails_from_the_start(Walk *w, const Loop *loop, IrOp op, Term start)
         Wide factor = term_factor(start, i);
         Wide end =
             (factor > 0) == (op == IR_OP_LT || op == IR_OP_LE) ? part->range.hi : part->range.lo;
-        if (part->newest >= loop->own_from && wide_is_finite(end))
+        bool is_relaxed = part->newest >= loop->own_from ||
+                          (loop->kernel && kernel_thread_feeds(terms, loop->kernel, part));
+        if (is_relaxed && wide_is_finite(end))
             worst = term_combine(terms, worst, 1, term_plus(terms, part, -end), -factor);
     }
     return term_compare(terms, op, worst, terms->zero) == terms->zero;
@@ -58,10 +60,44 @@ static bool cut_stays_inside(Walk *w, const Loop *loop, IrOp op, Term gap) {
                         term_compare(terms, op, there, terms->zero));
 }
 
+static IrWalk stop_at_division(IrRef node, void *context) {
+    (void)context;
+    return node->kind == IR_BINARY && node->binary.op >= IR_OP_DIV &&
+                   node->binary.op <= IR_OP_FLOORMOD && node->binary.b->kind != IR_INT_IMM
+               ? IR_WALK_STOP
+               : IR_WALK_INTO;
+}
+
+// The cut is computed once, ahead of the loop and its guards, and by each thread for itself.
+static bool may_be_computed_ahead(Walk *w, IrRef test) {
+    return !loads_behind(w, test) && ir_walk(w->arena, test, stop_at_division, NULL);
+}
+
+// A thread binding is cut into the arms of a branch, each with the barriers, and the condition is
+// made true even in the arm where it fails.
+static bool may_cut_binding(Walk *w, IrRef test, bool is_likely) {
+    const Kernel *kernel = w->place.kernel;
+    if (!kernel || !ir_awaits_lowering(w->place.function) || ir_is_tilelangs(w->place.function) ||
+        !(is_likely || w->has_partition_hint))
+        return false;
+    Term gap =
+        term_sub(w->terms, declared_value(w, test->binary.a), declared_value(w, test->binary.b));
+    for (IrThread index = IR_BLOCK_X; index <= IR_THREAD_Z; index++) {
+        const Counter *counter = &kernel->indices[index];
+        if (counter_feeds(w->terms, counter, gap) &&
+            (w->has_partition_hint || !term_is_constant(counter->extent)))
+            return true;
+    }
+    return false;
+}
+
 static void doubt_cut(Walk *w, IrRef test, bool is_likely) {
     IrOp op = test->binary.op;
     if (w->quiet || op < IR_OP_EQ || op > IR_OP_GE || !is_integral(test->binary.a->type))
         return;
+    if (may_cut_binding(w, test, is_likely))
+        doubt(w, w->statement, ACT_ANY,
+              "TVM may partition a thread binding at this test, and get the pieces wrong");
     Term gap = NULL;
     for (const Loop *loop = w->place.loop; loop; loop = loop->parent) {
         if (!may_be_cut(w, loop, is_likely))
@@ -69,9 +105,11 @@ static void doubt_cut(Walk *w, IrRef test, bool is_likely) {
         if (!gap)
             gap = term_sub(w->terms, declared_value(w, test->binary.a),
                            declared_value(w, test->binary.b));
-        if (counter_feeds(w->terms, &loop->counter, gap) && !cut_stays_inside(w, loop, op, gap))
-            doubt(w, loop->node, ACT_ANY,
-                  "TVM may partition this loop at a point outside it, and run more rounds");
+        if (counter_feeds(w->terms, &loop->counter, gap) &&
+            !(may_be_computed_ahead(w, test) && cut_stays_inside(w, loop, op, gap)))
+            doubt(
+                w, loop->node, ACT_ANY,
+                "TVM may partition this loop at a point that is outside it, loaded or a quotient");
     }
 }
 

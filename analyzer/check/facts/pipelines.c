@@ -8,7 +8,7 @@ static IrList statements_of(IrRef body) {
     if (body->kind == IR_BLOCK)
         body = body->block.body;
     IrList steps = body->kind == IR_SEQ ? body->items : (IrList){0};
-    while (steps.count && ir_defines(steps.items[0]))
+    while (steps.count && ir_defines(steps.items[0]) && steps.items[0]->kind != IR_BIND)
         steps = (IrList){steps.items + 1, steps.count - 1};
     return steps.count == 1 ? statements_of(steps.items[0]) : steps;
 }
@@ -135,6 +135,7 @@ static IrWalk stop_at_synchronisation(IrRef node, void *function) {
 
 void doubt_queue_barrier(Walk *w, IrRef node, Term count) {
     const Kernel *kernel = w->place.kernel;
+    w->queue_barriers++;
     if (awaits_barriers(kernel) &&
         (differs_by_thread(w, count) ||
          differs_by_thread(w, term_without(w->terms, w->place.path, kernel->launched))))
@@ -166,22 +167,40 @@ static const char *flaw_of(Walk *w, IrRef loop, IrRef stages) {
 }
 
 // Thread bindings, loops of one round and branches that are decided are gone before the steps are
-// counted.
+// counted. So may a binding be, and if it stays it gets no versions.
 static bool may_dissolve(IrRef step) {
     IrRef inner = step;
     while (inner->kind == IR_FOR && !inner->loop.annotations.count &&
            (inner->loop.kind == IR_LOOP_THREAD || ir_is_int(inner->loop.extent, 1)))
         inner = inner->loop.body;
-    return inner->kind == IR_IF || (inner != step && statements_of(inner).count > 1);
+    return inner->kind == IR_IF || ir_defines(inner) ||
+           (inner != step && statements_of(inner).count > 1);
+}
+
+// At what an earlier pass splits into several steps.
+static IrWalk stop_at_split_step(IrRef node, void *context) {
+    (void)context;
+    bool is_split =
+        node->kind == IR_FOR
+            ? ir_lookup(node->loop.annotations, "software_pipeline_stage") != NULL
+            : node->kind == IR_BLOCK && (node->block.annotations.count || node->block.init);
+    return is_split ? IR_WALK_STOP : ir_is_stmt(node) ? IR_WALK_INTO : IR_WALK_PRUNE;
+}
+
+static bool knows_steps(Walk *w, IrRef loop, IrRef stages, IrList steps) {
+    IR_EACH (step, steps) {
+        if (may_dissolve(step))
+            return false;
+    }
+    return steps.count > 1 && (is_paired(stages, steps) ||
+                               !ir_walk(w->arena, loop->loop.body, stop_at_split_step, NULL));
 }
 
 static void doubt_steps(Walk *w, IrRef loop, IrRef stages) {
     IrRef orders = ir_lookup(loop->loop.annotations, "software_pipeline_order");
     IrList steps = pipeline_steps(w->arena, loop);
-    bool moves = false, swaps = false, is_counted = steps.count > 1;
-    IR_EACH (step, steps)
-        is_counted &= !may_dissolve(step);
-    if (!is_counted)
+    bool moves = false, swaps = false;
+    if (!knows_steps(w, loop, stages, steps))
         doubt(w, loop, ACT_ANY,
               "TVM may count other steps in its software pipeline than are written");
     bool shares = !is_paired(stages, steps) && writes_outer_integers(w, loop);
@@ -217,6 +236,37 @@ void doubt_pipeline(Walk *w, IrRef loop, Term count) {
     if (ir_lookup(loop->loop.annotations, "software_pipeline_async_stages"))
         doubt_queue_barrier(w, loop, count);
     doubt_steps(w, loop, stages);
+}
+
+// Whether some thread reads a cell that it has itself stored.
+static bool may_read_own_store(Walk *w, const Access *read, const Access *write) {
+    Terms *terms = w->terms;
+    Term both = term_and(terms, facts_at(w->facts, read->place), write->place->path);
+    Term same = term_eq(terms, read->address, write->address);
+    return !ranges_prove(w->facts->prover, both, term_not(terms, same)) &&
+           prover_solve(w->facts->prover,
+                        &(Query){term_and(terms, both, same), .seeks_proof = true})
+                   .kind != SOLUTION_NONE;
+}
+
+// TVM saves a version where it finds the regions of one thread's write and read apart.
+void doubt_saved_versions(Walk *w, const Loop *loop) {
+    if (loop->node->kind != IR_FOR ||
+        !ir_lookup(loop->node->loop.annotations, "software_pipeline_stage"))
+        return;
+    Map writes = {0};
+    for (size_t i = loop->first; i < loop->end; i++) {
+        const Access *access = &w->facts->accesses.items[i],
+                     *write = map_get(&writes, access->storage);
+        if (access->storage->scope != IR_SCOPE_SHARED || !access->storage->loop ||
+            !loop_encloses(loop, access->storage->loop) || !access->view)
+            continue;
+        if (access->writes && !write)
+            map_put(w->arena, &writes, access->storage, access);
+        else if (!access->writes && write && !may_read_own_store(w, access, write))
+            doubt(w, loop->node, ACT_ACCESS,
+                  "its software pipeline may give a tile that threads exchange no versions");
+    }
 }
 
 typedef struct {

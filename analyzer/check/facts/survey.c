@@ -137,6 +137,9 @@ static void note_call(Reach *reach, IrRef call) {
 static IrWalk note_node(IrRef node, void *context) {
     Reach *reach = context;
     reach->survey->node_count++;
+    if (node->kind == IR_BIND &&
+        ir_contains_call(reach->survey->arena, node->let.value, IR_OP_ALLOCATE))
+        VEC_PUSH(reach->survey->arena, reach->allocated, node->let.var);
     if ((node->kind == IR_BIND || node->kind == IR_LET) && node->let.var->type.code != IR_HANDLE)
         map_put(reach->survey->arena, &reach->survey->bindings, node->let.var, node->let.value);
     else if (node->kind == IR_BIND || node->kind == IR_LET)
@@ -154,6 +157,24 @@ static IrWalk note_node(IrRef node, void *context) {
     return IR_WALK_INTO;
 }
 
+// Those of the parameters, and of the views of memory that has no other size.
+static void note_passed_shapes(const Reach *reach, IrRef function) {
+    Survey *survey = reach->survey;
+    Map sized = {0};
+    IR_EACH (pointer, reach->allocated)
+        map_add(survey->arena, &sized, family_of(survey, pointer));
+    IR_EACH (param, function->function.params) {
+        if (param->kind == IR_BUFFER) {
+            map_add(survey->arena, &sized, family_of(survey, param->buffer.data));
+            note_shape(survey, param);
+        }
+    }
+    IR_EACH (buffer, reach->buffers) {
+        if (!map_get(&sized, family_of(survey, buffer->buffer.data)))
+            note_shape(survey, buffer);
+    }
+}
+
 Survey survey_function(Arena *arena, IrRef module, IrRef function) {
     Survey survey = {.arena = arena, .module = module};
     Reach reach = {&survey};
@@ -161,13 +182,7 @@ Survey survey_function(Arena *arena, IrRef module, IrRef function) {
     map_add(arena, &reach.listed, function);
     for (size_t i = 0; i < reach.functions.count; i++)
         ir_walk(arena, reach.functions.items[i], note_node, &reach);
-    Map own = {0};
-    IR_EACH (pointer, reach.allocated)
-        map_add(arena, &own, family_of(&survey, pointer));
-    IR_EACH (buffer, reach.buffers) {
-        if (!map_get(&own, family_of(&survey, buffer->buffer.data)))
-            note_shape(&survey, buffer);
-    }
+    note_passed_shapes(&reach, function);
     return survey;
 }
 

@@ -67,7 +67,7 @@ typedef struct {
 
 // What compaction may take from the guards around a place. Both are optional.
 typedef struct {
-    const Splits *splits; // that do not count up from 0
+    const Splits *splits; // in their orderings
     const Reread *loads;  // behind their bindings
 } Guards;
 
@@ -141,6 +141,7 @@ struct Walk {
     unsigned arms;               // of if_then_else, around what is being evaluated
     unsigned operators;          // printed ones, likewise
     unsigned formulas;           // intrinsics that stand for an expression, likewise
+    unsigned queue_barriers;     // so far: see doubt_queue_barrier
     unsigned depth;              // of the recursion
     unsigned quiet; // positive while evaluating what does not run, such as a declared region
     uint32_t symbol_count;
@@ -411,6 +412,7 @@ void doubt_loop_or_binding(Walk *w, IrRef loop);
 // For a wait on a queue, which each thread makes `count` times here.
 void doubt_queue_barrier(Walk *w, IrRef node, Term count);
 void doubt_pipeline(Walk *w, IrRef loop, Term count);
+void doubt_saved_versions(Walk *w, const Loop *loop);              // once it is walked
 void doubt_staged_copy(Walk *w, IrRef block, size_t first_access); // after its accesses
 void doubt_loop(Walk *w, IrRef loop, Term *count);                 // which may change the count
 void walk_for(Walk *w, IrRef node);

@@ -202,7 +202,7 @@ Test(codegen_annotations, versions_help_only_one_writer_in_a_serial_loop) {
         {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 8) FLOATS(B, 8),
          OWN_J PIPELINE("`1|0`, 0, 1", "0, 1, 2") "    J[0] = 100\n    J[0] = i\n    B[J[0]] = A[i]", .because = "no versions"},
         {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 8) FLOATS(B, 8),
-         OWN_J PIPELINE("0, 1, 0", "0, 1, 2") "    J[0] = i\n    B[J[0]] = A[i]\n    `J[0] = 100|T.evaluate(0)`", .because = "no versions"},
+         OWN_J LOCAL(L, int32) PIPELINE("0, 1, 0", "0, 1, 2") "    J[0] = i\n    B[J[0]] = A[i]\n    `J[0] = 100|L[0] = 0`", .because = "no versions"},
         {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 8) FLOATS(B, 8),
          OWN_J "for i in T.`parallel|serial`(8, annotations={'software_pipeline_stage': [0, 1], 'software_pipeline_order': [0, 1]}):\n"
          "    J[0] = i\n    B[J[0]] = A[i]", .because = "depend on each other"},
@@ -311,5 +311,33 @@ Test(codegen_annotations, steps_are_counted_once_wrappers_are_gone) {
         "annotations={'software_pipeline_stage': [0, 0], 'software_pipeline_order': [1, 0]}|`):\n"
         "    if k < 4:\n        L[k] = 1.0\n        B[k] = L[k]",
         .because = "other steps"};
+    expect_verdicts(&kernel, 1);
+}
+
+Test(codegen_annotations, a_binding_and_a_mirrored_tile_get_no_versions) {
+    static const Case cases[] = {
+        {RULE_DIVISION_BY_ZERO, UNPROVED, INTS(J, 4) INTS(K, 4) FLOATS(C, 4),
+         "for k in T.serial(4`, annotations={'software_pipeline_stage': [0, 0, 1], "
+         "'software_pipeline_order': [0, 1, 2]}|`):\n"
+         "    C[k] = 1.0\n    x = T.bind(J[k] % 4 + k + 1)\n    K[k] = 100 // (x - k)",
+         .because = "other steps"},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FOUR_ROWS,
+         THREADS("64") PIPELINE_OF(
+             "4", "0, 1", TWO_STEPS) "    with T.sblock('o'):\n        S = "
+                                     "T.sblock_alloc_buffer((64,), 'float32', scope='shared')\n"
+                                     "        S[tx] = A[k, tx]\n        B[k, tx] = S[`63 - tx|tx`]",
+         .because = "threads exchange"},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+Test(codegen_annotations, tvm_counts_on_the_barrier_of_a_wait_that_may_not_run) {
+    static const Case kernel = {RULE_THREAD_RACE, UNPROVED, FOUR_ROWS,
+                                "bx = T.launch_thread('blockIdx.x', 4)\n" THREADS("64") SHARED(
+                                    S) "S[tx] = A[bx, tx]\nif bx == 0:\n"
+                                       "`    with T.attr(0, 'async_wait_queue_scope', 0):\n        "
+                                       "with T.attr(0, 'async_wait_inflight_count', 0):\n        "
+                                       "|`    T.evaluate(0)\nB[bx, tx] = S[63 - tx]",
+                                .because = "not sure to insert"};
     expect_verdicts(&kernel, 1);
 }

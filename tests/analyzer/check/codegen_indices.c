@@ -245,3 +245,23 @@ Test(codegen_indices, a_remainder_and_a_quotient_are_swapped_whatever_their_sign
                                 .because = "differ in sign"};
     expect_verdicts(&kernel, 1);
 }
+
+Test(codegen_indices, a_scalar_in_the_shape_of_a_view_or_a_workspace_is_no_size) {
+    static const Case cases[] = {
+        {RULE_DIVISION_BY_ZERO, UNPROVED, INTS(K, 4) SCALAR(n),
+         "V = T.decl_buffer((T.max(T.min(n, 4), 1),), 'int32', data=K.data)\nV[0] = "
+         "T.truncdiv(V[0], `n|T.max(n, 1)`)"},
+        {RULE_DIVISION_BY_ZERO, UNPROVED, INTS(K, 4) SCALAR(n),
+         "p = T.bind(T.TVMBackendAllocWorkspace(1, 0, T.uint64(16), 0, 32))\nV = "
+         "T.decl_buffer((T.max(T.min(n, 4), 1),), 'int32', data=p)\n"
+         "V[0] = 1\nK[0] = T.truncdiv(V[0], `n|T.max(n, 1)`)"},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+Test(codegen_indices, flattening_drops_the_inner_of_two_remainders) {
+    static const Case kernel = {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 4),
+                                "for i in range(16):\n    A[i % `6|8` % 4] = 0.0",
+                                .because = "uneven remainder"};
+    expect_verdicts(&kernel, 1);
+}

@@ -660,3 +660,31 @@ Test(codegen_rewrites, tvm_bounds_shifts_quotients_and_logarithms_by_wrong_ends)
     };
     EXPECT_VERDICTS(cases);
 }
+
+Test(codegen_rewrites, compaction_keeps_a_division_that_a_guard_pins) {
+    static const Case kernel = {
+        RULE_UNINITIALIZED_READ, UNPROVED, FLOATS(A, 5),
+        ALLOCATED(4) "for i in range(5):\n    if i == 2:\n        S[`i // 2|1`] = A[i]\n    if i "
+                     "== 4:\n        A[0] = S[`i // 2 - 1|1`]",
+        DIGITS};
+    expect_verdicts(&kernel, 1);
+}
+
+Test(codegen_rewrites, a_cut_is_computed_ahead_and_may_fall_in_a_thread_binding) {
+    static const Case cases[] = {
+        {RULE_OUT_OF_BOUNDS, UNPROVED, SCALAR(n) FLOATS(A, n) FLOATS(B, 16),
+         "for b in T.thread_binding((n + 31) // 32, thread='blockIdx.x'):\n    for t in "
+         "T.thread_binding(32, thread='threadIdx.x'):\n"
+         "        if `T.likely|`(b * 32 + t < 16):\n            B[b * 32 + t] = A[0]",
+         .because = "partition a thread binding"},
+        {RULE_DIVISION_BY_ZERO, UNPROVED, SCALAR(n) FLOATS(A, n) SCALAR(m),
+         "for k in range(n):\n    if m > 0:\n        if T.likely(k < `100 // m % 8|5`):\n          "
+         "  A[k] = 1.0",
+         CUT},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, SCALAR(n) MATRIX(A, n, 64),
+         THREADS("64") "for k in range(n):\n    if T.likely(k < tx % 8` | + 1`):\n        A[k, tx] "
+                       "= 1.0",
+         CUT},
+    };
+    EXPECT_VERDICTS(cases);
+}
