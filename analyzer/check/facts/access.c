@@ -201,7 +201,7 @@ void walk_store(Walk *w, IrRef store) {
         doubt(w, store, ACT_STORE,
               "TVM may replace the result of an all-reduce by one cell that all threads share");
     touch(w, access);
-    note_stored_integer(w, access.storage, type, value);
+    note_stored_integer(w, &access, type, value);
     note_store(w, &access, type);
     w->place = before;
 }

@@ -1,7 +1,6 @@
 // Allocations that TVM's lowering shrinks, shifts or gives another type. It goes by its own bounds
 // of the indices, rewrites the loads and stores, and leaves the pointers as they are.
 #include "analyzer/check/facts/walk.h"
-#include "ir/intrinsics/intrinsics.h"
 #include "ir/launch.h"
 #include "ir/walk.h"
 
@@ -58,11 +57,6 @@ static bool fills_narrow_type(Walk *w, const Access *access) {
     return false;
 }
 
-void note_guard(Walk *w, IrRef condition) {
-    note_guard_splits(w, condition);
-    note_guard_loads(w, condition);
-}
-
 void note_misbounded(Walk *w, Term result, Term operand, Term is_plain) {
     if (is_plain == w->terms->one || !ir_awaits_lowering(w->place.function))
         return;
@@ -91,19 +85,6 @@ static bool is_misbounded(Walk *w, const Access *access) {
     return false;
 }
 
-static IrWalk stop_at_effect(IrRef node, void *context) {
-    (void)context;
-    IrOp op = node->kind == IR_CALL ? node->call.op : IR_OP_ADD;
-    bool acts = op == IR_OP_ATOMIC || op == IR_OP_CALL_EXTERN || op == IR_OP_CALL_PACKED ||
-                op == IR_OP_CALL_CPACKED ||
-                (op == IR_OP_UNMODELLED && !(ir_call_traits(node) & IR_TRAIT_PURE));
-    return acts ? IR_WALK_STOP : IR_WALK_INTO;
-}
-
-bool has_effects(Walk *w, IrRef expr) {
-    return !ir_walk_to(w->arena, expr, IR_KINDS(IR_CALL), stop_at_effect, NULL);
-}
-
 static IrWalk stop_at_fixed(IrRef node, void *w) {
     const Meaning *meaning = node->kind == IR_VAR ? look_up(w, node) : NULL;
     return meaning && meaning->seems_fixed ? IR_WALK_STOP
@@ -123,8 +104,8 @@ void note_fixed_binding(Walk *w, IrRef var, IrRef value) {
     meaning.seems_fixed =
         meaning.term->origins & ORIGIN_LOOP && (var->type.code != IR_INT || var->type.bits < 32 ||
                                                 !ir_walk(w->arena, value, stop_at_fixed, w));
-    meaning.is_called =
-        !w->expansion && (has_effects(w, value) || !ir_walk(w->arena, value, stop_at_called, w));
+    meaning.is_called = !w->expansion && (has_effects(w->arena, value) ||
+                                          !ir_walk(w->arena, value, stop_at_called, w));
     if (meaning.seems_fixed || meaning.is_called)
         give_meaning(w, var, meaning);
 }
@@ -145,15 +126,8 @@ static bool follows_fixed_binding(Walk *w, const Access *access) {
            has_index_with(w, access, stop_at_fixed);
 }
 
-static bool shares_pool(Walk *w, const Storage *storage) {
-    IrList allocations = ir_is_dynamic_shared(storage->view->buffer)
-                             ? ir_collect(w->arena, storage->function, IR_ALLOC)
-                             : (IrList){0};
-    IR_EACH (other, allocations) {
-        if (other != storage->allocation && ir_is_dynamic_shared(other->alloc.buffer))
-            return true;
-    }
-    return false;
+static bool shares_pool(const Walk *w, const Storage *storage) {
+    return ir_is_dynamic_shared(storage->view->buffer) && w->survey.pooled_buffers > 1;
 }
 
 // The vectoriser doesn't widen what its loop allocates, and each lane has been left one cell.

@@ -48,8 +48,7 @@ static IrWalk stop_at_pool_growth(IrRef node, void *allocation) {
         grows = ir_is_dynamic_shared(node->alloc.buffer) &&
                 (node != allocation || may_become_float32(node->alloc.buffer->type));
     else if (node->kind == IR_FOR)
-        grows = ir_loop_thread(node) == IR_VIRTUAL_THREAD ||
-                ir_lookup(node->loop.annotations, "software_pipeline_stage");
+        grows = ir_loop_thread(node) == IR_VIRTUAL_THREAD || pipeline_stages(node);
     else if (node->kind == IR_BLOCK)
         grows = node->block.annotations.count > 0;
     return grows ? IR_WALK_STOP : ir_is_stmt(node) ? IR_WALK_INTO : IR_WALK_PRUNE;
@@ -88,6 +87,27 @@ static void size_pool(Walk *w, Storage *storage) {
         view->shape[i] = NULL;
 }
 
+// Why it may be the same memory as another allocation of the kernel, or none at all; or NULL.
+static const char *why_not_its_own(Walk *w, const Storage *storage) {
+    Kernel *kernel = w->place.kernel;
+    if (!kernel || storage->scope != IR_SCOPE_SHARED || w->quiet)
+        return NULL;
+    bool is_pooled = ir_is_dynamic_shared(storage->view->buffer);
+    if (kernel->function != w->place.function &&
+        (is_pooled || w->place.loop != kernel->loop ||
+         !map_add(w->arena, &kernel->called_allocations, storage->allocation)))
+        return "all calls of a function share its shared memory, and the launch sizes none that is "
+               "dynamic";
+    if (!is_pooled || !ir_is_device_kernel(kernel->function))
+        return NULL;
+    bool is_second = kernel->has_pool;
+    kernel->has_pool = true;
+    return is_second ? "the dynamic shared buffers of a device kernel overlap, unless TVM is yet "
+                       "to merge them"
+           : w->launch && !w->launch->shared_bytes ? "the launch asks for no dynamic shared memory"
+                                                   : NULL;
+}
+
 // TVM lifts an allocation to the start of its function or kernel, with the text of its size.
 static void doubt_lifted_loads(Walk *w, IrRef statement, size_t first_access) {
     for (size_t i = first_access; i < w->facts->accesses.count; i++) {
@@ -112,6 +132,9 @@ void walk_alloc(Walk *w, IrRef statement) {
     doubt_name(w, buffer->buffer.data);
     doubt_strides(w, statement, storage);
     doubt_size(w, statement, storage);
+    const char *reason = why_not_its_own(w, storage);
+    if (reason)
+        doubt(w, statement, ACT_ACCESS, reason);
     if (ir_is_dynamic_shared(buffer))
         size_pool(w, storage);
     if (ir_is_dynamic_shared(buffer) && ir_target(w->place.function) >= IR_TARGET_OPENCL)

@@ -304,19 +304,10 @@ static Term narrowed_shift(Walk *w, IrRef expr, Term a, Term count, Term shifted
                        unknown_value(w, expr->type), shifted);
 }
 
-static IrWalk stop_at_least_int32(IrRef node, void *context) {
-    (void)context;
-    return ir_is_int(node, INT32_MIN) ? IR_WALK_STOP
-           : node->kind == IR_LOAD    ? IR_WALK_PRUNE
-                                      : IR_WALK_INTO;
-}
-
 static Term shift_value(Walk *w, IrRef expr, bool left, Term a, Term count) {
     unsigned bits = expr->type.bits;
-    if (left && bits == 32 && !ir_target_is_llvm(ir_target(w->place.function)) &&
-        !ir_walk(w->arena, expr, stop_at_least_int32, NULL))
-        doubt(w, expr, ACT_ANY,
-              "C reads -2147483648 as a long, so this shift may keep its high bits");
+    if (left && bits == 32)
+        doubt_long_literal(w, expr);
     count = settle(w, count, false);
     Term shifted =
         left ? ring_value(w, expr, term_shift(w->terms, unwrapped(w, a), count, true, bits), true)
@@ -437,7 +428,7 @@ static bool operands_interfere(const Walk *w, size_t first, size_t middle) {
     return false;
 }
 
-static Term operand_value(Walk *w, IrOp op, IrRef operand) {
+static Term operand_or_literal(Walk *w, IrOp op, IrRef operand) {
     return op <= IR_OP_DIV && operand->kind == IR_FLOAT_IMM && ir_type_is_float(operand->type)
                ? literal_value(w, operand, true)
                : value_of(w, operand);
@@ -446,14 +437,14 @@ static Term operand_value(Walk *w, IrOp op, IrRef operand) {
 Term operation_value(Walk *w, IrRef expr, IrOp op, const IrRef *operands, size_t count) {
     Term args[MOST_OPERANDS] = {w->terms->zero, w->terms->zero, w->terms->zero};
     size_t moment = w->moment, first = w->facts->accesses.count;
-    args[0] = operand_value(w, op, operands[0]);
+    args[0] = operand_or_literal(w, op, operands[0]);
     size_t second = w->facts->accesses.count;
     for (size_t i = 1; i < count; i++)
-        args[i] = operand_value(w, op, operands[i]);
+        args[i] = operand_or_literal(w, op, operands[i]);
     if (w->moment != moment && operands_interfere(w, first, second))
         doubt(w, w->statement, ACT_ANY, "C does not say in which order operands are evaluated");
     if ((op == IR_OP_FLOORDIV || op == IR_OP_FLOORMOD) && w->moment != moment &&
-        has_effects(w, expr))
+        has_effects(w->arena, expr))
         doubt(w, w->statement, ACT_ANY, "TVM may repeat a call in the operand of a floor division");
     IrType type = operands[0]->type;
     if (!well_typed(expr, op, operands, count) || op == IR_OP_LDEXP)

@@ -78,7 +78,7 @@ static void doubt_inner_mask(Walk *w) {
 }
 
 static bool may_be_shifted(Walk *w, IrRef loop) {
-    return !counts_from_zero_by_one(loop) || ir_contains_call(w->arena, loop, IR_OP_LIKELY);
+    return !counts_from_zero_by_one(loop) || w->survey.has_likely;
 }
 
 // TVM's passes don't enter the predicate of a load or a store.

@@ -77,7 +77,7 @@ static bool may_be_stale(Walk *w, const Access *load, bool keeps) {
 }
 
 static bool is_printed(const Walk *w) {
-    return w->place.kernel && !w->expansion && !ir_target_is_llvm(ir_target(w->place.function));
+    return w->place.kernel && !w->expansion && prints_source(w);
 }
 
 static void doubt_stale(Walk *w, IrRef node) {
@@ -91,32 +91,48 @@ void note_cached_loads(Walk *w, IrRef access, size_t first_access, bool keeps) {
     }
 }
 
-static bool may_be_neutral(Walk *w, IrRef operand) {
-    return operand->kind != IR_INT_IMM && operand->kind != IR_FLOAT_IMM &&
-           !ir_contains_kind(w->arena, operand, IR_LOAD);
+static bool stays_operand(Walk *w, IrRef operand) {
+    return operand->kind == IR_FLOAT_IMM ? operand->float_value != 0 && operand->float_value != 1
+                                         : ir_contains_kind(w->arena, operand, IR_LOAD);
 }
 
+bool is_integer_difference(IrRef expr) {
+    return expr->kind == IR_BINARY && expr->binary.op == IR_OP_SUB && is_integral(expr->type);
+}
+
+// The simplifier may remove a neutral operand of floats, and any arithmetic on integers but the sum
+// or product of two loaded values that nothing is subtracted from.
 bool is_printed_operator(Walk *w, IrRef expr) {
-    return expr->kind == IR_BINARY && is_printed(w) &&
-           (!is_integral(expr->type) ||
-            (!may_be_neutral(w, expr->binary.a) && !may_be_neutral(w, expr->binary.b)));
+    if (expr->kind != IR_BINARY || !is_printed(w))
+        return false;
+    bool may_cancel =
+        is_integral(expr->binary.a->type) &&
+        (w->differences || (expr->binary.op != IR_OP_ADD && expr->binary.op != IR_OP_MUL));
+    return ir_is_lowered(w->place.function) ||
+           (!may_cancel && stays_operand(w, expr->binary.a) && stays_operand(w, expr->binary.b));
 }
 
 typedef struct {
     Walk *w;
-    IrRef expr, load;
-} OperandSought;
+    IrRef expr;
+    Map loads;
+} PlainOperands;
 
 // Any other operand is a temporary, whose name stands nowhere else.
-static IrWalk stop_at_plain_operand(IrRef node, void *context) {
-    const OperandSought *sought = context;
-    if (node == sought->load)
-        return IR_WALK_STOP;
-    bool is_inline = node == sought->expr || node->kind == IR_BROADCAST || node->kind == IR_RAMP ||
-                     node->kind == IR_SHUFFLE ||
-                     (node->kind == IR_BINARY && !is_printed_operator(sought->w, node));
-    return is_inline || (ir_is_expr(node) && !becomes_vector(sought->w, node)) ? IR_WALK_INTO
-                                                                               : IR_WALK_PRUNE;
+static IrWalk note_plain_operand(IrRef node, void *context) {
+    PlainOperands *plain = context;
+    Walk *w = plain->w;
+    if (node == plain->expr || node->kind == IR_BROADCAST || node->kind == IR_RAMP ||
+        node->kind == IR_SHUFFLE ||
+        (node->kind == IR_BINARY && !is_integer_difference(node) && !is_printed_operator(w, node)))
+        return IR_WALK_INTO;
+    IrList loads = node->kind == IR_LOAD || is_integer_difference(node) ||
+                           (ir_is_expr(node) && !becomes_vector(w, node))
+                       ? ir_collect(w->arena, node, IR_LOAD)
+                       : (IrList){0};
+    IR_EACH (load, loads)
+        map_add(w->arena, &plain->loads, load);
+    return IR_WALK_PRUNE;
 }
 
 static bool keeps_operands(IrRef expr) {
@@ -132,11 +148,12 @@ void note_cached_operands(Walk *w, IrRef expr, size_t first_access) {
     if (first_access == w->facts->accesses.count || !(keeps || w->cached.count) ||
         expr->kind == IR_LOAD || !is_printed(w) || !becomes_vector(w, expr))
         return;
+    PlainOperands plain = {w, expr};
+    if (keeps)
+        ir_walk(w->arena, expr, note_plain_operand, &plain);
     for (size_t i = first_access; i < w->facts->accesses.count; i++) {
         const Access *load = &w->facts->accesses.items[i];
-        OperandSought sought = {w, expr, load->site.node};
-        if (may_be_stale(w, load,
-                         keeps && !ir_walk(w->arena, expr, stop_at_plain_operand, &sought))) {
+        if (may_be_stale(w, load, map_get(&plain.loads, load->site.node) != NULL)) {
             doubt_stale(w, w->statement);
             return;
         }

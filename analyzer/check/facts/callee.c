@@ -76,6 +76,14 @@ static const LaunchRequest *read_launch(Walk *w, IrRef callee, IrList arguments)
     return asked.listed ? launch : NULL;
 }
 
+static bool asks_for_threads(const Walk *w, const LaunchRequest *launch) {
+    for (IrThread index = IR_BLOCK_X; index <= IR_THREAD_Z; index++) {
+        if (launch->extents[index] && launch->extents[index] != w->terms->one)
+            return true;
+    }
+    return false;
+}
+
 static void walk_callee(Walk *w, IrRef callee, IrList arguments) {
     Scope scope = scope_open(w);
     size_t exits = w->exits.count;
@@ -90,7 +98,10 @@ static void walk_callee(Walk *w, IrRef callee, IrList arguments) {
         facts_assume(w->facts, &w->place, "only this module calls it");
     VEC_PUSH(w->arena, w->callers, callee);
     Term phase = w->phase;
+    size_t kernels = w->facts->kernels.count;
     walk_statement(w, callee->function.body);
+    if (w->launch && w->facts->kernels.count == kernels && asks_for_threads(w, w->launch))
+        facts_give_up(w->facts, "the host may launch a kernel with other extents than it binds");
     if (w->phase != phase && w->exits.count > exits) // a return may have skipped a barrier
         w->phase = term_add(w->terms, phase, term_opaque(w->terms, (Interval){0, WIDE_INFINITY}));
     w->callers.count--;

@@ -122,6 +122,12 @@ bool loop_is_serial(const Loop *loop) {
            node->loop.kind == IR_LOOP_UNROLLED;
 }
 
+IrRef pipeline_stages(IrRef statement) {
+    return statement->kind == IR_FOR
+               ? ir_lookup(statement->loop.annotations, "software_pipeline_stage")
+               : NULL;
+}
+
 bool loop_is_virtual(const Loop *loop) {
     return loop->node->kind == IR_FOR && ir_loop_thread(loop->node) == IR_VIRTUAL_THREAD;
 }

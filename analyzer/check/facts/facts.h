@@ -165,6 +165,8 @@ struct Kernel {
     bool is_promised_barriers; // but another compiler does; see ir/team.h
     bool in_pass;              // one of several launches that a host loop is written out as
     Map passed; // each storage to the first buffer from outside through which it is reached
+    Map called_allocations; // those of shared memory in the functions that it calls, so far
+    bool has_pool;          // of dynamic shared memory, so far
     bool syncs_warps, reads_active_mask;
     bool hides_warp_syncs; // some of those that may order a warp are not among its events
     bool joins_lanes;      // some call needs the lanes of a warp together
@@ -208,11 +210,11 @@ struct Storage {
     bool fills_view;            // all that its own buffer can name lies in it
     bool holds_total;           // of an all-reduce
     bool holds_shared_total;    // TVM may replace it by a cell of shared memory
-    bool holds_overflow;        // some store so far was of arithmetic that may not fit
     bool has_first_cell_stored; // of `warp` memory, so far
     bool tracked;               // it has had a cell, so far in the walk
     bool released;
-    uint32_t writes; // so far in the walk
+    uint32_t writes;     // so far in the walk
+    Interval overflowed; // its bits, up to `hi`, that may so far hold arithmetic which did not fit
     VEC(Cell) cells;
     VEC(size_t) accesses;
 };
@@ -496,6 +498,8 @@ bool counter_feeds(Terms *terms, const Counter *counter, Term term);
 bool kernel_thread_feeds(Terms *terms, const Kernel *kernel, Term term);
 bool kernel_innermost_feeds(Terms *terms, const Kernel *kernel, Term term);
 bool kernel_has_full_warps(Terms *terms, const Kernel *kernel);
+IrRef pipeline_stages(
+    IrRef statement); // of a loop that TVM is to make a software pipeline, or NULL
 bool loop_is_virtual(const Loop *loop);
 // A thread's number in its block.
 Term kernel_thread(Terms *terms, const Kernel *kernel);

@@ -171,12 +171,14 @@ static void bind_index(Walk *w, IrRef node) {
     Term min = steering_value(w, node->loop.min), extent = launch_extent(w, node);
     note_value(w, node->loop.extent, extent);
     doubt_empty_launch(w, node, extent);
+    bool had_hint = w->has_partition_hint;
     w->has_partition_hint = has_partition_hint(w, node);
     Term value = term_add(terms, min, index->value);
     Term runs = extent == index->extent || launched_extent(w, extent) == index->extent
                     ? terms->one
                     : term_lt(terms, index->value, extent);
     if (!kernel->names[ir_loop_thread(node)] ||
+        (kernel->function != w->place.function && runs != terms->one) ||
         (node->loop.step && !ir_is_int(node->loop.step, 1))) {
         doubt(w, node, ACT_ACCESS | ACT_BARRIER, "this thread binding is not modelled");
         value = unknown_value(w, node->loop.var->type);
@@ -188,6 +190,7 @@ static void bind_index(Walk *w, IrRef node) {
     if (node->loop.kind != IR_LOOP_LAUNCH)
         w->place.bound |= 1U << ir_loop_thread(node);
     Term barriers = walk_under(w, runs, node->loop.body);
+    w->has_partition_hint = had_hint;
     if (forgets_totals)
         w->totals = (Map){0};
     w->phase = term_add(terms, w->phase, term_choice(terms, runs, barriers, terms->zero));

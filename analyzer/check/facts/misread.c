@@ -141,7 +141,7 @@ Term believed_cast(Walk *w, IrRef cast, Term operand, Term result) {
     return result;
 }
 
-static bool may_have_overflowed(Walk *w, Term value) {
+bool may_have_overflowed(Walk *w, Term value) {
     TermSet parts = {0};
     if (value->origins & ORIGIN_UNSETTLED)
         term_gather(w->arena, &parts, value);
@@ -155,13 +155,21 @@ static bool may_have_overflowed(Walk *w, Term value) {
     return is_surely_misbounded(w, value);
 }
 
-void note_stored_integer(Walk *w, Storage *storage, IrType type, Term value) {
-    if (value && is_integral(type) && !storage->holds_overflow)
-        storage->holds_overflow = may_have_overflowed(w, value);
+void note_stored_integer(Walk *w, const Access *store, IrType type, Term value) {
+    Storage *storage = store->storage;
+    if (!value || !is_integral(type) || !may_have_overflowed(w, value))
+        return;
+    Interval bits = {store->address->range.lo, store->address->range.hi + store->width};
+    if (storage->overflowed.lo < storage->overflowed.hi)
+        bits = (Interval){wide_min(bits.lo, storage->overflowed.lo),
+                          wide_max(bits.hi, storage->overflowed.hi)};
+    storage->overflowed = bits;
 }
 
 void note_loaded_integer(Walk *w, const Access *load, IrType type, Term value) {
-    if (load->storage->holds_overflow && !load->forwarded && is_integral(type))
+    Interval stored = load->storage->overflowed, start = load->address->range;
+    if (stored.lo < stored.hi && start.lo < stored.hi && stored.lo < start.hi + load->width &&
+        !load->forwarded && is_integral(type))
         misbounded(w, value, type);
 }
 
@@ -270,8 +278,6 @@ static Term either_reading(Walk *w, Misread m, Term is_right) {
     return term_choice(terms, trusts, other, m.real);
 }
 
-// It shifts by the ends of the count's interval, even where they are no legal counts. It knows no
-// relations between variables.
 static IrWalk stop_at_difference(IrRef node, void *context) {
     (void)context;
     bool subtracts = node->kind == IR_BINARY && node->binary.op == IR_OP_SUB &&
@@ -279,6 +285,8 @@ static IrWalk stop_at_difference(IrRef node, void *context) {
     return subtracts ? IR_WALK_STOP : node->kind == IR_LOAD ? IR_WALK_PRUNE : IR_WALK_INTO;
 }
 
+// It shifts by the ends of the count's interval, even where they are no legal counts. It knows no
+// relations between variables.
 static bool has_misbounded_count(Walk *w, IrRef expr, Term count) {
     bool shifts = ir_is_call(expr, IR_OP_SHIFT_LEFT) || ir_is_call(expr, IR_OP_SHIFT_RIGHT);
     return shifts && !w->expansion && !w->formulas && !term_is_constant(count) &&

@@ -66,35 +66,40 @@ static bool names(IrList regions, IrRef buffer) {
     return false;
 }
 
-static IrWalk stop_at_allocation(IrRef node, void *buffer) {
-    if (node->kind == IR_ALLOC && node->alloc.buffer == buffer)
-        return IR_WALK_STOP;
-    return ir_is_stmt(node) ? IR_WALK_INTO : IR_WALK_PRUNE;
-}
-
-// TVM counts an allocation's versions by the regions that are declared.
-static bool uses_in_silence(Walk *w, IrRef step, IrRef buffer) {
-    if (ir_walk(w->arena, w->statement, stop_at_allocation, (void *)buffer))
-        return false;
-    IrList blocks = ir_collect(w->arena, step, IR_BLOCK);
-    IR_EACH (block, blocks) {
-        if (!block->block.infers_reads && !block->block.infers_writes &&
-            !names(block->block.reads, buffer) && !names(block->block.writes, buffer) &&
-            ir_mentions(w->arena, block, buffer))
-            return true;
+static void note_undeclared(Walk *w, IrRef block, const Map *allocated, Map *undeclared) {
+    IrList buffers = block->block.infers_reads || block->block.infers_writes
+                         ? (IrList){0}
+                         : ir_collect(w->arena, block, IR_BUFFER);
+    IR_EACH (buffer, buffers) {
+        if (map_get(allocated, buffer) && !names(block->block.reads, buffer) &&
+            !names(block->block.writes, buffer))
+            map_add(w->arena, undeclared, buffer);
     }
-    return false;
 }
 
-static bool steps_share(Walk *w, IrList steps, size_t writer, size_t other, bool apart) {
+// The loop's allocations that a block uses in silence. TVM counts versions by the declared regions.
+static Map undeclared_buffers(Walk *w, IrRef loop, IrList steps) {
+    Map allocated = {0}, undeclared = {0};
+    IrList allocations = ir_collect(w->arena, loop, IR_ALLOC);
+    IR_EACH (allocation, allocations)
+        map_add(w->arena, &allocated, allocation->alloc.buffer);
+    IR_EACH (step, steps) {
+        IrList blocks = ir_collect(w->arena, step, IR_BLOCK);
+        IR_EACH (block, blocks)
+            note_undeclared(w, block, &allocated, &undeclared);
+    }
+    return undeclared;
+}
+
+static bool steps_share(Walk *w, IrList steps, size_t writer, size_t other, bool apart,
+                        const Map *undeclared) {
     IrList buffers = ir_collect(w->arena, steps.items[other], IR_BUFFER);
     IR_EACH (buffer, buffers) {
         if (!survey_writes(&w->survey, steps.items[writer], buffer->buffer.data))
             continue;
         if (!apart || !is_versioned(w, buffer) ||
             (writer > other && writes_openly(w, steps.items[writer], buffer)) ||
-            uses_in_silence(w, steps.items[writer], buffer) ||
-            uses_in_silence(w, steps.items[other], buffer))
+            map_get(undeclared, buffer))
             return true;
     }
     return false;
@@ -180,10 +185,9 @@ static bool may_dissolve(IrRef step) {
 // At what an earlier pass splits into several steps.
 static IrWalk stop_at_split_step(IrRef node, void *context) {
     (void)context;
-    bool is_split =
-        node->kind == IR_FOR
-            ? ir_lookup(node->loop.annotations, "software_pipeline_stage") != NULL
-            : node->kind == IR_BLOCK && (node->block.annotations.count || node->block.init);
+    bool is_split = node->kind == IR_FOR ? pipeline_stages(node) != NULL
+                                         : node->kind == IR_BLOCK &&
+                                               (node->block.annotations.count || node->block.init);
     return is_split ? IR_WALK_STOP : ir_is_stmt(node) ? IR_WALK_INTO : IR_WALK_PRUNE;
 }
 
@@ -199,6 +203,7 @@ static bool knows_steps(Walk *w, IrRef loop, IrRef stages, IrList steps) {
 static void doubt_steps(Walk *w, IrRef loop, IrRef stages) {
     IrRef orders = ir_lookup(loop->loop.annotations, "software_pipeline_order");
     IrList steps = pipeline_steps(w->arena, loop);
+    Map undeclared = undeclared_buffers(w, loop, steps);
     bool moves = false, swaps = false;
     if (!knows_steps(w, loop, stages, steps))
         doubt(w, loop, ACT_ANY,
@@ -211,7 +216,7 @@ static void doubt_steps(Walk *w, IrRef loop, IrRef stages) {
             bool swapped = i != j && number_of(orders, steps, i) >= 0 &&
                            (i < j) != (number_of(orders, steps, i) < number_of(orders, steps, j));
             moves |= apart || swapped;
-            if ((apart || swapped) && steps_share(w, steps, i, j, apart))
+            if ((apart || swapped) && steps_share(w, steps, i, j, apart, &undeclared))
                 *(apart ? &shares : &swaps) = true;
         }
     }
@@ -225,7 +230,7 @@ static void doubt_steps(Walk *w, IrRef loop, IrRef stages) {
 }
 
 void doubt_pipeline(Walk *w, IrRef loop, Term count) {
-    IrRef stages = ir_lookup(loop->loop.annotations, "software_pipeline_stage");
+    IrRef stages = pipeline_stages(loop);
     if (!stages)
         return;
     const char *flaw = flaw_of(w, loop, stages);
@@ -251,8 +256,7 @@ static bool may_read_own_store(Walk *w, const Access *read, const Access *write)
 
 // TVM saves a version where it finds the regions of one thread's write and read apart.
 void doubt_saved_versions(Walk *w, const Loop *loop) {
-    if (loop->node->kind != IR_FOR ||
-        !ir_lookup(loop->node->loop.annotations, "software_pipeline_stage"))
+    if (!pipeline_stages(loop->node))
         return;
     Map writes = {0};
     for (size_t i = loop->first; i < loop->end; i++) {

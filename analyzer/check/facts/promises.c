@@ -30,6 +30,22 @@ static void stop_unless(Walk *w, Term holds) {
     guard(w, holds);
 }
 
+// Inputs that each round reads anew are left to the caller.
+static bool no_input_meets(Walk *w, Term holds) {
+    Term fault = term_and(w->terms, w->place.path, term_not(w->terms, holds));
+    if (!(holds->origins & ORIGIN_LOOP) || w->quiet)
+        return false;
+    TermSet parts = {0};
+    term_gather(w->arena, &parts, fault);
+    VEC_EACH (part, parts.list) {
+        if ((*part)->kind == TERM_APPLY && (*part)->origins & ORIGIN_LOOP)
+            return false;
+    }
+    Query query = {w->facts->given, .bound_from = w->facts->body_from};
+    VEC_PUSH(w->arena, query.excluded, fault);
+    return prover_solve(w->facts->prover, &query).kind == SOLUTION_NONE;
+}
+
 void walk_assertion(Walk *w, IrRef statement) {
     IrRef condition = statement->assertion.condition;
     Term value = settle(w, value_of(w, condition), false);
@@ -39,6 +55,8 @@ void walk_assertion(Walk *w, IrRef statement) {
     if (holds != w->terms->one &&
         (origins & ORIGIN_INPUT || (origins == ORIGIN_SIZE && !w->place.loop)) &&
         !(origins & ORIGIN_OPAQUE)) {
+        if (no_input_meets(w, holds))
+            doubt(w, statement, ACT_ASSERTION, "no input meets this assertion in every round");
         rely_on(w, holds, condition);
         note_modelled(w, statement, ACT_ASSERTION);
         return;

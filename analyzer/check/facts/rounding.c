@@ -17,13 +17,10 @@ static Term float_constant(Walk *w, IrType type, double value) {
 // CUDA prints a float64 with 15 decimals, and every digit of the others.
 static double as_printed(const Walk *w, IrRef literal) {
     IrTarget target = ir_target(w->place.function);
-    double value = literal->float_value;
-    if (target == IR_TARGET_C || (target >= IR_TARGET_OPENCL && target != IR_TARGET_VULKAN))
-        return strtod(arena_format(w->arena, "%e", value), NULL);
-    bool is_cuda = target == IR_TARGET_CUDA || (target == IR_TARGET_NONE && w->place.kernel);
-    return is_cuda && literal->type.bits == 64
-               ? strtod(arena_format(w->arena, "%.15f", value), NULL)
-               : value;
+    bool is_cuda = target == IR_TARGET_CUDA || target == IR_TARGET_NONE;
+    if (!prints_source(w) || (is_cuda && literal->type.bits < 64))
+        return literal->float_value;
+    return strtod(arena_format(w->arena, is_cuda ? "%.15f" : "%e", literal->float_value), NULL);
 }
 
 Term literal_value(Walk *w, IrRef literal, bool is_in_arithmetic) {

@@ -116,9 +116,20 @@ static void walk_if(Walk *w, IrRef statement) {
     w->phase = term_add(w->terms, w->phase, term_choice(w->terms, holds, then, otherwise));
 }
 
+// The caller gets an unknown value, so whether this one steers is not seen.
+static void walk_result(Walk *w, IrRef result) {
+    Term value = value_of(w, result);
+    if (w->callers.count > 1 && !(value->origins & (ORIGIN_INPUT | ORIGIN_OPAQUE)) &&
+        may_have_overflowed(w, value))
+        RECORD(w, open,
+               (Open){w->place.function, RULE_INDEX_OVERFLOW, site_of(w, result),
+                      "this result may overflow, and its caller may steer by it",
+                      .beyond_running = true});
+}
+
 static void walk_exit(Walk *w, IrRef statement) {
     if (statement->kind == IR_RETURN && statement->operand)
-        value_of(w, statement->operand);
+        walk_result(w, statement->operand);
     const Kernel *kernel = w->place.kernel;
     bool ends_thread =
         statement->kind == IR_RETURN && kernel && kernel->function == w->place.function;

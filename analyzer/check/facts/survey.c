@@ -1,6 +1,7 @@
 #include "analyzer/check/facts/survey.h"
 
 #include "ir/intrinsics/intrinsics.h"
+#include "ir/launch.h"
 #include "ir/query.h"
 #include "ir/sync.h"
 #include "ir/walk.h"
@@ -134,12 +135,18 @@ static void note_call(Reach *reach, IrRef call) {
         VEC_PUSH(reach->survey->arena, reach->functions, callee);
 }
 
+static void count_node(Survey *survey, IrRef node) {
+    survey->node_count++;
+    survey->has_likely |= ir_is_call(node, IR_OP_LIKELY);
+    if (node->kind == IR_ALLOC) {
+        survey->warp_buffers += ir_scope(node->alloc.buffer) == IR_SCOPE_WARP;
+        survey->pooled_buffers += ir_is_dynamic_shared(node->alloc.buffer);
+    }
+}
+
 static IrWalk note_node(IrRef node, void *context) {
     Reach *reach = context;
-    reach->survey->node_count++;
-    if (node->kind == IR_BIND &&
-        ir_contains_call(reach->survey->arena, node->let.value, IR_OP_ALLOCATE))
-        VEC_PUSH(reach->survey->arena, reach->allocated, node->let.var);
+    count_node(reach->survey, node);
     if ((node->kind == IR_BIND || node->kind == IR_LET) && node->let.var->type.code != IR_HANDLE)
         map_put(reach->survey->arena, &reach->survey->bindings, node->let.var, node->let.value);
     else if (node->kind == IR_BIND || node->kind == IR_LET)
@@ -157,20 +164,20 @@ static IrWalk note_node(IrRef node, void *context) {
     return IR_WALK_INTO;
 }
 
-// Those of the parameters, and of the views of memory that has no other size.
+// Those of the parameters, and of the views of a bare pointer among them.
 static void note_passed_shapes(const Reach *reach, IrRef function) {
     Survey *survey = reach->survey;
-    Map sized = {0};
-    IR_EACH (pointer, reach->allocated)
-        map_add(survey->arena, &sized, family_of(survey, pointer));
+    Map bare = {0};
     IR_EACH (param, function->function.params) {
-        if (param->kind == IR_BUFFER) {
-            map_add(survey->arena, &sized, family_of(survey, param->buffer.data));
+        if (param->kind == IR_BUFFER)
             note_shape(survey, param);
-        }
+        else if (param->type.code == IR_HANDLE)
+            map_add(survey->arena, &bare, family_of(survey, param));
     }
+    IR_EACH (pointer, reach->allocated)
+        map_put(survey->arena, &bare, family_of(survey, pointer), NULL);
     IR_EACH (buffer, reach->buffers) {
-        if (!map_get(&sized, family_of(survey, buffer->buffer.data)))
+        if (map_get(&bare, family_of(survey, buffer->buffer.data)))
             note_shape(survey, buffer);
     }
 }
@@ -308,4 +315,17 @@ bool survey_writes(Survey *survey, IrRef statement, IrRef pointer) {
     const Effects *effects = survey_effects(survey, statement);
     const uint64_t *alone = family_of(survey, pointer)->alone;
     return alone && includes(effects->writes, alone);
+}
+
+static IrWalk stop_at_effect(IrRef node, void *context) {
+    (void)context;
+    IrOp op = node->kind == IR_CALL ? node->call.op : IR_OP_ADD;
+    bool acts = op == IR_OP_ATOMIC || op == IR_OP_CALL_EXTERN || op == IR_OP_CALL_PACKED ||
+                op == IR_OP_CALL_CPACKED ||
+                (op == IR_OP_UNMODELLED && !(ir_call_traits(node) & IR_TRAIT_PURE));
+    return acts ? IR_WALK_STOP : IR_WALK_INTO;
+}
+
+bool has_effects(Arena *arena, IrRef expr) {
+    return !ir_walk_to(arena, expr, IR_KINDS(IR_CALL), stop_at_effect, NULL);
 }

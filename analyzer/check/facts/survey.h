@@ -29,10 +29,13 @@ typedef struct {
     Map in_shapes; // the variables that size what a caller passes
     unsigned family_count;
     size_t node_count;
+    size_t warp_buffers, pooled_buffers; // allocations of `warp` and of `shared.dyn`
+    bool has_likely;
 } Survey;
 
 // Covers the function and all that it calls.
 Survey survey_function(Arena *arena, IrRef module, IrRef function);
 
 const Effects *survey_effects(Survey *survey, IrRef node);
+bool has_effects(Arena *arena, IrRef expr); // by a call
 bool survey_writes(Survey *survey, IrRef statement, IrRef pointer);

@@ -123,8 +123,10 @@ static IrWalk stop_at_round(IrRef node, void *context) {
 static void doubt_unrolled_barrier(Walk *w, const Access *access) {
     Terms *terms = w->terms;
     if (access->storage->scope != IR_SCOPE_SHARED || !awaits_barriers(w->place.kernel) ||
-        (w->place.block && w->place.block->across_threads))
+        (w->place.block && w->place.block->across_threads) ||
+        w->unrolled_statement == w->statement_count)
         return;
+    w->unrolled_statement = w->statement_count;
     for (const Loop *loop = w->place.loop; loop && loop->kernel; loop = loop->parent) {
         Term guards =
             loop->may_write_out ? term_without(terms, w->place.path, loop->entered) : terms->one;

@@ -1,21 +1,9 @@
 // The values on the way to a place, from which a witness is told and replayed.
 #include "analyzer/check/facts/walk.h"
-#include "ir/intrinsics/intrinsics.h"
-
-#include <string.h>
 
 static void extend_trail(Walk *w, Trail step) {
     step.before = w->place.trail;
     w->place.trail = arena_copy(w->arena, &step, sizeof step);
-}
-
-// The back ends that print source make a name unique, and only then replace these characters.
-void doubt_name(Walk *w, IrRef var) {
-    IrTarget target = ir_target(w->place.function);
-    if (strpbrk(ir_name(var), "-:") && !ir_is_scratch(var) && !ir_target_is_llvm(target) &&
-        (target != IR_TARGET_NONE || w->place.kernel))
-        doubt(w, w->statement, ACT_ANY,
-              "a name with - or : may hide another in the generated source");
 }
 
 void define_value(Walk *w, IrRef var, IrRef expr, Term term, bool shown) {

@@ -173,9 +173,11 @@ Term compute_value(Walk *w, IrRef expr) {
     bool is_expanded = ir_is_call(ir_as_written(expr), IR_OP_UNMODELLED);
     w->operators += has_scope;
     w->formulas += is_expanded;
+    w->differences += is_integer_difference(expr);
     Term value = node_value(w, expr);
     note_cached_operands(w, expr, accesses);
     w->operators -= has_scope;
     w->formulas -= is_expanded;
+    w->differences -= is_integer_difference(expr);
     return value;
 }

@@ -61,6 +61,11 @@ Term carried_value(Walk *w, IrRef expr, IrType type) {
     return value;
 }
 
+void note_guard(Walk *w, IrRef condition) {
+    note_guard_splits(w, condition);
+    note_guard_loads(w, condition);
+}
+
 Pointer pointer_of(Walk *w, IrRef expr) {
     return w->dispatch.pointer(w, expr);
 }

@@ -91,7 +91,8 @@ struct Walk {
     const Place *kept; // the last copy of the place
     IrRef statement;
     size_t statement_count;
-    IrRef expansion;      // the one being walked
+    IrRef expansion;           // the one being walked
+    size_t unrolled_statement; // the last that doubt_unrolled_barrier looked at
     Term by_lanes;        // the control, if a vectorized loop may run this statement lane by lane
     Term phase;           // see Instant
     size_t rank;          // likewise
@@ -127,7 +128,7 @@ struct Walk {
     Map splits;  // a floor division to its latest Split
     Guards guards;
     bool has_negative_divisor; // so far
-    bool has_partition_hint;   // as an attribute
+    bool has_partition_hint;   // by an attribute so far, or a thread binding around
     Map promoted;              // see arithmetic.c
     Term promotes;             // whether the back end computes narrow integers as int
     Term vscale;
@@ -142,6 +143,7 @@ struct Walk {
     unsigned operators;          // printed ones, likewise
     unsigned formulas;           // intrinsics that stand for an expression, likewise
     unsigned queue_barriers;     // so far: see doubt_queue_barrier
+    unsigned differences;        // of integers, likewise
     unsigned depth;              // of the recursion
     unsigned quiet; // positive while evaluating what does not run, such as a declared region
     uint32_t symbol_count;
@@ -183,7 +185,12 @@ bool differs_by_thread(Walk *w, Term condition);
 // Without this, a call, an attribute or a use of a pointer stays unknown in the ledger.
 void note_modelled(Walk *w, IrRef node, Acts acts);
 
-// ---- unrolling.c
+// ---- printing.c
+bool prints_source(const Walk *w); // the back end of the code here
+void doubt_name(Walk *w, IrRef var);
+void doubt_long_literal(Walk *w, IrRef shift); // of 32 bits, to the left
+
+// ---- loop_rewrites.c
 void note_partition_hint(Walk *w, IrRef attribute);
 bool has_partition_hint(const Walk *w, IrRef loop);
 bool may_peel_rounds(Walk *w, IrRef loop); // for a software pipeline or a partition
@@ -222,6 +229,7 @@ void doubt_windows(Walk *w);                        // after the walk
 void note_tested(Walk *w, IrRef condition, IrRef code);
 const Reread *renew_tested(Walk *w, const Reread *list); // for an arm that follows another's stores
 bool has_stale_bounds(Walk *w, IrRef expr);
+bool is_integer_difference(IrRef expr);
 bool is_printed_operator(Walk *w, IrRef expr); // a binary one, which the simplifier will not remove
 // After what made the accesses from `first_access` on: the index of a gather or a scatter, which
 // `keeps` them, or a scatter's value; and any expression.
@@ -231,7 +239,6 @@ void note_cached_operands(Walk *w, IrRef expr, size_t first_access);
 // ---- trail.c
 // Binds a variable, and notes it in the trail. `expr` is optional.
 void define_value(Walk *w, IrRef var, IrRef expr, Term term, bool shown);
-void doubt_name(Walk *w, IrRef var);
 void note_iteration(Walk *w, Term number); // of a while loop
 void note_value(Walk *w, IrRef expr, Term term);
 
@@ -246,8 +253,9 @@ void pass_on_held(Walk *w, size_t from, IrRef expr, Term result, bool exact);
 Term settle(Walk *w, Term term, bool steers);
 
 // ---- misread.c
-void note_stored_integer(Walk *w, Storage *storage, IrType type, Term value);
+void note_stored_integer(Walk *w, const Access *store, IrType type, Term value);
 void note_loaded_integer(Walk *w, const Access *load, IrType type, Term value);
+bool may_have_overflowed(Walk *w, Term value);
 bool is_surely_misbounded(const Walk *w, Term term);
 Term believed_cast(Walk *w, IrRef cast, Term operand,
                    Term result); // the result, or as for the next
@@ -274,8 +282,6 @@ void doubt_webgpu_integer(Walk *w, IrRef node, Term value);
 void doubt_webgpu_grid(Walk *w); // of the kernel that was just launched
 // For an operation whose `result` TVM bounds rightly only if `is_plain` holds of its operand.
 void note_misbounded(Walk *w, Term result, Term operand, Term is_plain);
-void note_guard(Walk *w, IrRef condition); // just evaluated, until the scope closes
-bool has_effects(Walk *w, IrRef expr);
 void note_fixed_binding(Walk *w, IrRef var, IrRef value); // just made
 bool may_become_float32(IrType type);
 void doubt_retyped_allocations(Walk *w); // after the walk
@@ -313,6 +319,7 @@ Term steering_value(Walk *w, IrRef expr);
 Term declared_value(Walk *w, IrRef expr);
 // The value of what is bound or stored; NULL if it has another type.
 Term carried_value(Walk *w, IrRef expr, IrType type);
+void note_guard(Walk *w, IrRef condition); // just evaluated, until the scope closes
 Pointer pointer_of(Walk *w, IrRef expr);
 void walk_statement(Walk *w, IrRef statement);
 // What the statement defines, assumes or guards lasts until the caller closes its scope.

@@ -1,8 +1,6 @@
 // `warp` memory is spread over the lanes' registers. TVM takes the factor of threadIdx.x in the
 // stores for each lane's share of a row, and makes a shuffle of a load from another lane.
 #include "analyzer/check/facts/walk.h"
-#include "ir/query.h"
-#include "ir/walk.h"
 
 // In bits; NULL if it is no positive constant.
 static Term share_in(Walk *w, const Access *access) {
@@ -24,13 +22,6 @@ static bool is_own_cell(Walk *w, const Access *access, Term share) {
                .kind == SOLUTION_NONE;
 }
 
-static IrWalk stop_at_second_buffer(IrRef node, void *count) {
-    if (node->kind == IR_ALLOC && ir_scope(node->alloc.buffer) == IR_SCOPE_WARP &&
-        ++*(unsigned *)count > 1)
-        return IR_WALK_STOP;
-    return ir_is_stmt(node) ? IR_WALK_INTO : IR_WALK_PRUNE;
-}
-
 // TVM rewrites only one such buffer of a kernel, after it has shrunk or padded the rows, and takes
 // all of a vector from one lane. A buffer that it leaves is private.
 static bool becomes_shuffle(Walk *w, IrRef load) {
@@ -38,8 +29,7 @@ static bool becomes_shuffle(Walk *w, IrRef load) {
     IrTarget target = ir_target(function);
     return (target == IR_TARGET_NONE || target == IR_TARGET_CUDA) && !ir_is_lowered(function) &&
            load->access.indices.count == 1 && !becomes_vector(w, load) &&
-           !differs_in_warp(w, w->place.soft) &&
-           ir_walk(w->arena, function->function.body, stop_at_second_buffer, &(unsigned){0});
+           !differs_in_warp(w, w->place.soft) && w->survey.warp_buffers <= 1;
 }
 
 // Compaction drops the cells before the first that is named, which moves the rest to other lanes.

@@ -98,8 +98,9 @@ static bool stores_from(Facts *facts, const Access *write, const Access *read) {
 }
 
 static bool accumulates(Facts *facts, const Access *write) {
-    for (const Access *read = write;
-         read-- > facts->accesses.items && read->statement == write->statement;) {
+    for (size_t i = (size_t)(write - facts->accesses.items);
+         i-- > 0 && facts->accesses.items[i].statement == write->statement;) {
+        const Access *read = &facts->accesses.items[i];
         if (!read->writes && read->storage == write->storage && read->address == write->address &&
             stores_from(facts, write, read))
             return true;

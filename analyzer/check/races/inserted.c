@@ -87,9 +87,7 @@ static bool may_agree_in_pipeline(Terms *terms, const Access *a, const Access *b
     enum { MOST_STAGES_APART = 4 };
     for (const Loop *loop = loop_common(a->place->loop, b->place->loop); loop;
          loop = loop->parent) {
-        if (!loop->may_write_out ||
-            !ir_lookup(loop->node->loop.annotations, "software_pipeline_stage") ||
-            loop->counter.digits.count != 1)
+        if (!loop->may_write_out || !pipeline_stages(loop->node) || loop->counter.digits.count != 1)
             continue;
         Term round = loop->counter.digits.items[0];
         for (Wide ahead = 1; ahead <= MOST_STAGES_APART; ahead++) {

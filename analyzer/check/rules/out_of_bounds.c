@@ -137,17 +137,21 @@ static bool may_be_recentred(const Facts *facts, const Bound *bound) {
 }
 
 // FlattenBuffer moves a view's offset into its indices, and leaves its shape as it was. So does
-// StorageRewrite, where it merges buffers of a tagged scope.
+// StorageRewrite, where it merges buffers of a tagged scope. Strides give it an extent that may be
+// too short as well.
 static bool may_hold_offset(Facts *facts, const Bound *bound) {
     const View *view = bound->view;
     const Storage *storage = view->base.storage;
+    if (view->buffer->buffer.shape.count != 1 || !storage->view || view == storage->view ||
+        view->source || !storage->bits ||
+        !(ir_is_lowered(bound->access->place->function) ||
+          ir_has_tagged_scope(view->buffer->buffer.data)))
+        return false;
     Term bits = term_scale(facts->terms, bound->extent, stored_bits(view->buffer->type));
-    return view->buffer->buffer.shape.count == 1 && storage->view && view != storage->view &&
-           !view->source && storage->bits && bits->range.hi < storage->bits->range.lo &&
-           (ir_is_lowered(bound->access->place->function) ||
-            ir_has_tagged_scope(view->buffer->buffer.data)) &&
-           prover_prove(facts->prover, facts_at(facts, bound->access->place),
-                        term_below(facts->terms, bound->index, bound->extent))
+    Term known = facts_at(facts, bound->access->place);
+    return prover_prove(facts->prover, known, term_le(facts->terms, storage->bits, bits)).kind !=
+               SOLUTION_NONE &&
+           prover_prove(facts->prover, known, term_below(facts->terms, bound->index, bound->extent))
                    .kind != SOLUTION_NONE;
 }
 
@@ -205,6 +209,8 @@ static bool is_bounded_by_view(Terms *terms, const Access *access) {
     const Storage *storage = access->storage;
     if (storage->bits)
         return view_root(access->view) == storage->view && storage->fills_view;
+    if (storage->free_strides)
+        return view_root(access->view) == storage->view;
     return !storage->unfollowed && !storage->allocation && access->view->base.offset == terms->zero;
 }
 

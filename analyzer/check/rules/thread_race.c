@@ -174,8 +174,9 @@ static bool is_copied(Facts *facts, const Loop *loop, const Storage *storage, in
 // It may count, and a guard that only mentions the virtual thread makes TVM repeat it on one copy.
 static bool updates_variable(const Facts *facts, const Loop *loop, const Access *write) {
     bool reads_inside = false;
-    for (const Access *read = write;
-         read-- > facts->accesses.items && read->statement == write->statement;) {
+    for (size_t i = (size_t)(write - facts->accesses.items);
+         i-- > 0 && facts->accesses.items[i].statement == write->statement;) {
+        const Access *read = &facts->accesses.items[i];
         if (read->storage->scope == IR_SCOPE_SHARED)
             return false;
         reads_inside |= is_inside(loop, read->storage);

@@ -265,3 +265,38 @@ Test(codegen_indices, flattening_drops_the_inner_of_two_remainders) {
                                 .because = "uneven remainder"};
     expect_verdicts(&kernel, 1);
 }
+
+Test(codegen_indices, only_a_bare_parameter_is_sized_by_its_views) {
+    static const Case cases[] = {
+        {RULE_OUT_OF_BOUNDS, UNPROVED, "a: T.handle",
+         "s = T.int32()\nA = T.match_buffer(a, (4, 4), 'float32', strides=(s, 1))\nV = "
+         "T.decl_buffer((64,), 'float32', data=A.data)\n`V[63]|A[3, 3]` = 1.0",
+         .because = "is not known"},
+        {RULE_DIVISION_BY_ZERO, UNPROVED, INTS(K, 1) SCALAR(n),
+         "p = T.bind(T.call_extern('handle', 'malloc', 16))\nV = T.decl_buffer((n,), 'int32', "
+         "data=p)\nK[0] = 100 // `n|T.max(n, 1)`",
+         .hard = true},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+Test(codegen_indices, a_flattened_row_of_a_symbolic_tensor_gets_no_error) {
+    static const Case kernel = {RULE_OUT_OF_BOUNDS,
+                                UNPROVED,
+                                SCALAR(n) MATRIX(A, n, 4),
+                                "M.helper(A.data, n)",
+                                .helper = "def helper(a: T.handle('float32'), n: T.int32):\n    "
+                                          "T.func_attr({'calling_conv': 2})\n"
+                                          "    V = T.decl_buffer((`4|n * 4`,), 'float32', "
+                                          "data=a)\n    for i in range(n):\n        V[i * 4] = 0.0",
+                                .because = "it leaves its view"};
+    expect_verdicts(&kernel, 1);
+}
+
+Test(codegen_indices, an_assertion_that_no_input_meets_is_no_precondition) {
+    static const Case kernel = {
+        RULE_ASSERT_FAILS, UNPROVED, FLOATS(A, 8) SCALAR(n),
+        "for i in range(8):\n    assert i < `7 and n > 0|n`, 'k'\n    A[i] = 0.0",
+        .because = "no input meets"};
+    expect_verdicts(&kernel, 1);
+}

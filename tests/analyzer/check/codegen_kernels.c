@@ -126,3 +126,58 @@ Test(codegen_kernels, a_name_with_a_dash_may_hide_another) {
         cr_expect_eq(result.functions.items[0].unknowns.count > 0, i == 1, "%s", names[i]);
     }
 }
+
+#define REVERSES(scope)                                                                            \
+    "def helper(p: T.handle('float32'), t: T.int32):\n    P = T.decl_buffer((64,), 'float32', "    \
+    "data=p)\n"                                                                                    \
+    "    S = T.alloc_buffer((64,), 'float32', scope='" scope                                       \
+    "')\n    S[t] = P[t]\n    " SYNC("shared") "    P[t] = S[63 - t]"
+#define LAUNCHED(tags, body)                                                                       \
+    "def helper(p: T.handle('float32')):\n    T.func_attr({'calling_conv': 2, "                    \
+    "'tirx.kernel_launch_params': [" tags "]})\n"                                                  \
+    "    P = T.decl_buffer((64,), 'float32', data=p)\n" body
+#define POOLED(name, scope)                                                                        \
+    "    " #name " = T.alloc_buffer((64,), 'float32', scope='" scope "')\n    " #name              \
+    "[tx] = P[tx]\n"
+
+Test(codegen_kernels, a_called_function_has_no_shared_memory_or_threads_of_its_own) {
+    static const Case cases[] = {
+        {RULE_THREAD_RACE, UNPROVED, FLOATS(A, 64) FLOATS(B, 64),
+         THREADS("64") "M.helper(A.data, tx)`\nM.helper(B.data, tx)|`",
+         .helper = REVERSES("shared"), ON_DEVICE, .because = "all calls"},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 64), THREADS("64") "M.helper(A.data, tx)",
+         .helper = REVERSES("shared`.dyn|`"), ON_DEVICE, .because = "sizes none"},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 32), THREADS("`64|32`") "M.helper(A.data)",
+         .helper = "def helper(p: T.handle('float32')):\n    P = T.decl_buffer((32,), 'float32', "
+                   "data=p)\n    " THREADS("32") "    P[tx] = 1.0",
+         .because = "not modelled"},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+Test(codegen_kernels, a_launch_gives_a_kernel_its_threads_and_one_pool) {
+    static const Case cases[] = {
+        {RULE_THREAD_RACE, UNPROVED, FLOATS(A, 64), "T.call_packed('helper', A.data, `64|1`)",
+         .helper = LAUNCHED("'threadIdx.x'", "    P[0] = P[0] + 1.0"), .because = "other extents"},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 64), "T.call_packed('helper', A.data, 64)",
+         .helper = LAUNCHED("'threadIdx.x'", "    " THREADS("64") POOLED(S, "shared`.dyn|`")),
+         .because = "asks for no"},
+        {RULE_THREAD_RACE, UNPROVED, FLOATS(A, 64), "T.call_packed('helper', A.data, 64, 256)",
+         .helper =
+             LAUNCHED("'threadIdx.x', 'tirx.use_dyn_shared_memory'",
+                      "    " THREADS("64") POOLED(S, "shared.dyn") POOLED(R, "shared`.dyn|`")),
+         .because = "overlap"},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+Test(codegen_kernels, a_result_that_overflows_may_steer_the_caller) {
+    static const Case kernel = {
+        RULE_INDEX_OVERFLOW,
+        UNPROVED,
+        INTS(K, 4),
+        THREADS("4") "if M.helper(tx + 1) > 0:\n    K[tx] = 1",
+        .helper = "def helper(x: T.int32) -> T.int32:\n    return x * `1073741824|1024`",
+        .because = "may steer"};
+    expect_verdicts(&kernel, 1);
+}

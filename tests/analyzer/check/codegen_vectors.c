@@ -200,7 +200,7 @@ Test(codegen_vectors, an_operand_is_kept_by_calls_and_across_unrolled_rounds) {
 #define KEPT .because = "reuse an earlier value"
     static const Case cases[] = {
         {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 4) FLOATS(B, 4),
-         REGISTERS IN_LANES("", "L[j] = A[j]") IN_LANES("", "A[j] = T.exp(L[j]` | - 1.0`)")
+         REGISTERS IN_LANES("", "L[j] = A[j]") IN_LANES("", "A[j] = T.exp(L[j]` | - 2.0`)")
              IN_LANES("", "L[j] = B[j]") IN_LANES("", "B[j] = A[j] / L[j]"),
          KEPT},
         {RULE_OUT_OF_BOUNDS, UNPROVED, MATRIX(A, 2, 4) "B: T.Buffer((2, 4), 'int32')",
@@ -241,9 +241,9 @@ Test(codegen_vectors, a_kept_operand_is_found_however_it_is_written) {
         {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(B, 4) INTS(J, 4),
          REFILLED(CONVERTED("L[j]")) IN_LANES("", "J[`3 - j|j`] = L[j]"), KEPT},
         {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(B, 4),
-         REFILLED(CONVERTED("L[0] + `j|L[j]`")) CONVERTED("L[0] + j"), KEPT},
+         REFILLED(CONVERTED("`L[0] + j|(L[0] + j) ^ L[j]`")) CONVERTED("L[0] + j"), KEPT},
         {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(B, 4),
-         REFILLED(CONVERTED("L[j] + `tx|1`")) CONVERTED("L[j]"), KEPT},
+         REFILLED(CONVERTED("L[j]` * 4 // 4| ^ 1`")) CONVERTED("L[j]"), KEPT},
         {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(B, 4),
          REFILLED("for k in `T.unroll|range`(2):\n" IN_LANES(
              "    ", "B[j] = T.Cast('float32', L[k * 4 + j])")) CONVERTED("L[4 + j]"),

@@ -43,8 +43,7 @@ bool has_partition_hint(const Walk *w, IrRef loop) {
 
 bool may_peel_rounds(Walk *w, IrRef loop) {
     return ir_awaits_lowering(w->place.function) &&
-           (ir_lookup(loop->loop.annotations, "software_pipeline_stage") ||
-            has_partition_hint(w, loop));
+           (pipeline_stages(loop) || has_partition_hint(w, loop));
 }
 
 Term path_before_unrolling(Walk *w) {
