@@ -174,8 +174,8 @@ static Answer decide_with_promises(Facts *facts, const Question *question) {
     if (answer.kind != ANSWER_INPUT)
         return answer;
     Question informed = *question;
-    informed.known =
-        term_and(facts->terms, question->known, promises_about(facts, question->fault));
+    informed.known = term_and(facts->terms, question->known,
+                              promises_about(facts, question->fault, question->first.place));
     return informed.known == question->known ? answer : decide_as_asked(facts, &informed);
 }
 

@@ -81,7 +81,7 @@ Solution prove_with_invariants(Facts *facts, const Question *question);
 bool sizes_are_legal(Facts *facts, Model *model);
 
 // What the assertions and assumptions in other loops say about the loads in a formula.
-Term promises_about(Facts *facts, Term formula);
+Term promises_about(Facts *facts, Term formula, const Place *place);
 
 // Whether it has an opaque variable, which no trial can compute.
 bool is_beyond_terms(Facts *facts, Term term);

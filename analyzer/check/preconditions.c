@@ -76,12 +76,20 @@ static void add_instances(Facts *facts, Term promise, TermVec wanted, TermVec *i
     }
 }
 
-Term promises_about(Facts *facts, Term formula) {
+// A trap speaks for what runs once all its rounds and threads are past it.
+static bool holds_at(const Facts *facts, const Precondition *precondition, const Place *place) {
+    const Place *own = precondition->place;
+    return !precondition->traps ||
+           ((size_t)(precondition - facts->preconditions.items) < place->preconditions &&
+            !loop_common(own->loop, place->loop) && (!own->kernel || own->kernel != place->kernel));
+}
+
+Term promises_about(Facts *facts, Term formula, const Place *place) {
     Terms *terms = facts->terms;
     TermVec wanted = terms_from(facts->arena, formula, TERM_APPLY, ORIGIN_INPUT), instances = {0};
     VEC_EACH (precondition, facts->preconditions) {
         Term promise = term_implies(terms, precondition->place->path, precondition->condition);
-        if (!(promise->origins & ORIGIN_OPAQUE))
+        if (!(promise->origins & ORIGIN_OPAQUE) && holds_at(facts, precondition, place))
             add_instances(facts, promise, wanted, &instances);
     }
     Term all = terms->one;

@@ -365,7 +365,7 @@ static bool run_at(Facts *facts, Model *sizes) {
     }
     bool found = take_findings(facts, &result);
     if (result.status == EXEC_FINISHED && !result.steered && !facts->sizes.count &&
-        !facts->doubts.count)
+        !facts->doubts.count && !facts->mixes_atomics)
         take_proofs(facts, &result);
     bool warned = !found && take_warning(facts, &result);
     if (!found && !warned)

@@ -206,7 +206,15 @@ void walk_store(Walk *w, IrRef store) {
     w->place = before;
 }
 
-void walk_atomic(Walk *w, IrList operands) {
+static void note_atomic(Walk *w, Storage *storage, IrOp op) {
+    op = op == IR_OP_SUB ? IR_OP_ADD : op;
+    w->facts->mixes_atomics |= storage->atomic != IR_OP_UNMODELLED && storage->atomic != op;
+    storage->atomic = op;
+}
+
+void walk_atomic(Walk *w, IrRef call) {
+    IrList operands = call->call.args;
+    IrOp op = call->call.op == IR_OP_ATOMIC ? (IrOp)operands.items[2]->int_value : IR_OP_EXCHANGE;
     IrRef element = operands.items[0];
     Term *indices = index_values(w, element);
     for (size_t i = 1; i < operands.count; i++)
@@ -214,6 +222,7 @@ void walk_atomic(Walk *w, IrList operands) {
     if (!is_modelled(w, element))
         return;
     Access access = locate(w, element, indices);
+    note_atomic(w, access.storage, op);
     access.atomic = true;
     touch(w, access);
     access.writes = true;

@@ -428,6 +428,11 @@ static bool operands_interfere(const Walk *w, size_t first, size_t middle) {
     return false;
 }
 
+void doubt_operand_order(Walk *w, size_t first, size_t middle) {
+    if (operands_interfere(w, first, middle))
+        doubt(w, w->statement, ACT_ANY, "C does not say in which order operands are evaluated");
+}
+
 static Term operand_or_literal(Walk *w, IrOp op, IrRef operand) {
     return op <= IR_OP_DIV && operand->kind == IR_FLOAT_IMM && ir_type_is_float(operand->type)
                ? literal_value(w, operand, true)
@@ -441,8 +446,8 @@ Term operation_value(Walk *w, IrRef expr, IrOp op, const IrRef *operands, size_t
     size_t second = w->facts->accesses.count;
     for (size_t i = 1; i < count; i++)
         args[i] = operand_or_literal(w, op, operands[i]);
-    if (w->moment != moment && operands_interfere(w, first, second))
-        doubt(w, w->statement, ACT_ANY, "C does not say in which order operands are evaluated");
+    if (w->moment != moment)
+        doubt_operand_order(w, first, second);
     if ((op == IR_OP_FLOORDIV || op == IR_OP_FLOORMOD) && w->moment != moment &&
         has_effects(w->arena, expr))
         doubt(w, w->statement, ACT_ANY, "TVM may repeat a call in the operand of a floor division");

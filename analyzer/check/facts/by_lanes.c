@@ -36,7 +36,7 @@ void note_operands_in_lanes(Walk *w, IrList operands) {
     note_by_lanes(w, differs ? w->terms->one : w->terms->zero);
 }
 
-static bool stores_since(const Walk *w, size_t first) {
+bool stores_since(const Walk *w, size_t first) {
     for (size_t i = first; i < w->facts->accesses.count; i++) {
         if (w->facts->accesses.items[i].writes)
             return true;

@@ -16,10 +16,10 @@ static const Loop *printed_scope(Walk *w) {
 typedef struct {
     bool moves;   // its text changes from one round that is written out to the next
     bool repeats; // a later round reads the same cell, after a store
-} Rounds;
+} WrittenRounds;
 
-static Rounds rounds_of(Walk *w, const Access *load, const Loop *scope) {
-    Rounds rounds = {0};
+static WrittenRounds rounds_of(Walk *w, const Access *load, const Loop *scope) {
+    WrittenRounds rounds = {0};
     for (const Loop *loop = w->place.loop; loop != scope; loop = loop->parent) {
         if (loop == vectorized_loop(w) || loop->counter.extent == w->terms->one ||
             loop_is_virtual(loop))
@@ -62,7 +62,7 @@ static bool may_be_stale(Walk *w, const Access *load, bool keeps) {
     if (storage->pointer->kind != IR_VAR)
         return false;
     const Loop *scope = printed_scope(w);
-    Rounds rounds = rounds_of(w, load, scope);
+    WrittenRounds rounds = rounds_of(w, load, scope);
     Term own = key_of(w, storage, term_offset(load->address));
     if (has_changed(w, own, scope) ||
         has_changed(w, key_of(w, storage, rounds.moves ? ANY_LOAD : MOVING_LOAD), scope))

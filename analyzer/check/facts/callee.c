@@ -38,8 +38,12 @@ static void pass_buffer(Walk *w, IrRef param, Pointer pointer) {
 
 static void pass_arguments(Walk *w, IrList params, IrList arguments) {
     Meaning *meanings = ARENA_ARRAY(w->arena, Meaning, params.count);
-    for (size_t i = 0; i < params.count; i++)
+    size_t first = w->facts->accesses.count;
+    for (size_t i = 0; i < params.count; i++) {
+        size_t own = w->facts->accesses.count;
         meanings[i] = argument_for(w, params.items[i], arguments.items[i]);
+        doubt_operand_order(w, first, own);
+    }
 
     for (size_t i = 0; i < params.count; i++) {
         IrRef param = params.items[i];
@@ -59,7 +63,8 @@ static void share_arguments(Walk *w, IrRef kernel) {
     IR_EACH (param, kernel->function.params) {
         Storage *storage =
             look_up(w, param->kind == IR_BUFFER ? param->buffer.data : param)->pointer.storage;
-        if (storage && storage->scope == IR_SCOPE_LOCAL && !w->place.kernel)
+        if (storage && (storage->scope == IR_SCOPE_LOCAL || storage->scope == IR_SCOPE_SHARED) &&
+            !w->place.kernel)
             storage->scope = IR_SCOPE_GLOBAL;
     }
 }
@@ -84,6 +89,15 @@ static bool asks_for_threads(const Walk *w, const LaunchRequest *launch) {
     return false;
 }
 
+// Whether the function being walked, and none that it calls, has made the kernels from `first` on.
+static bool binds_own_threads(const Walk *w, size_t first) {
+    for (size_t i = first; i < w->facts->kernels.count; i++) {
+        if (w->facts->kernels.items[i]->function != w->place.function)
+            return false;
+    }
+    return first < w->facts->kernels.count;
+}
+
 static void walk_callee(Walk *w, IrRef callee, IrList arguments) {
     Scope scope = scope_open(w);
     size_t exits = w->exits.count;
@@ -100,7 +114,7 @@ static void walk_callee(Walk *w, IrRef callee, IrList arguments) {
     Term phase = w->phase;
     size_t kernels = w->facts->kernels.count;
     walk_statement(w, callee->function.body);
-    if (w->launch && w->facts->kernels.count == kernels && asks_for_threads(w, w->launch))
+    if (w->launch && !binds_own_threads(w, kernels) && asks_for_threads(w, w->launch))
         facts_give_up(w->facts, "the host may launch a kernel with other extents than it binds");
     if (w->phase != phase && w->exits.count > exits) // a return may have skipped a barrier
         w->phase = term_add(w->terms, phase, term_opaque(w->terms, (Interval){0, WIDE_INFINITY}));
@@ -114,10 +128,23 @@ static void walk_callee(Walk *w, IrRef callee, IrList arguments) {
     scope_close(w, &scope);
 }
 
+static bool misses_packed_api(const Walk *w, IrRef call, IrRef callee) {
+    bool takes_tensors = false;
+    IR_EACH (param, callee->function.params)
+        takes_tensors |= param->kind == IR_BUFFER;
+    return takes_tensors &&
+           (call->call.op == IR_OP_FUNCTION || call->call.op == IR_OP_CALL_EXTERN) &&
+           !w->place.kernel && !ir_is_device_kernel(callee) &&
+           ir_lookup(callee->function.attrs, "global_symbol");
+}
+
 bool walk_module_call(Walk *w, IrRef call) {
     IrList arguments = {0};
     IrRef callee = ir_callee(w->facts->module, call, &arguments);
     bool followed = callee && may_enter(w, callee);
+    if (followed && misses_packed_api(w, call, callee))
+        doubt(w, call, ACT_ANY,
+              "its callee gets the packed API, and so needs tensors in place of these pointers");
     if (followed)
         walk_callee(w, callee, arguments);
     else if (callee)

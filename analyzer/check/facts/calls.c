@@ -45,7 +45,7 @@ static Term primitive_value(Walk *w, IrRef call) {
     case IR_OP_THREAD_INVARIANT: return marked_uniform(w, call);
     case IR_OP_ASSUME: walk_assumption(w, args.items[0]); break;
     case IR_OP_ATOMIC:
-    case IR_OP_EXCHANGE: walk_atomic(w, args); break;
+    case IR_OP_EXCHANGE: walk_atomic(w, call); break;
     case IR_OP_RELEASE: release(w, call, args.items[0]); break;
     case IR_OP_TRAP: walk_trap(w); break;
     case IR_OP_CLUSTER_RANK: return w->place.kernel ? cluster_rank(w, args) : NULL;

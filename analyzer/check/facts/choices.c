@@ -4,6 +4,17 @@
 #include "ir/make.h"
 #include "ir/walk.h"
 
+// C skips the call that makes them, and LLVM doesn't. So nothing after it is certain.
+static void doubt_skipped_stores(Walk *w, Term condition, size_t first_access) {
+    if (condition == w->terms->one || ir_target_is_llvm(ir_target(w->place.function)) ||
+        !stores_since(w, first_access))
+        return;
+    doubt(w, w->statement, ACT_ANY,
+          "a call that stores may or may not run in a Select, an And or an Or");
+    VEC_PUSH(w->arena, w->exits,
+             (Exit){term_and(w->terms, w->place.path, term_opaque_condition(w->terms))});
+}
+
 // An arm that is not `lazy` may be evaluated even when it is not chosen.
 static Term value_under(Walk *w, IrRef test, Term tested, Term condition, IrRef arm, bool lazy) {
     if (arm->kind <= IR_ANY)
@@ -16,10 +27,13 @@ static Term value_under(Walk *w, IrRef test, Term tested, Term condition, IrRef 
     } else {
         w->place.soft = term_and(w->terms, w->place.soft, condition);
     }
+    size_t accesses = w->facts->accesses.count;
     w->arms += lazy;
     Term value = value_of(w, arm);
     w->arms -= lazy;
     scope_close(w, &scope);
+    if (!lazy)
+        doubt_skipped_stores(w, condition, accesses);
     return value;
 }
 

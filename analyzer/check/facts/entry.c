@@ -107,8 +107,11 @@ static bool introduce_layout(Walk *w, IrRef buffer) {
                         look_up(w, stride)->term->origins & ORIGIN_OPAQUE;
     }
     IrRef offset = buffer->buffer.elem_offset;
-    if (offset && offset->kind == IR_VAR)
-        introduce(w, offset, ORIGIN_SIZE, 0);
+    IrList vars = offset ? ir_collect(w->arena, offset, IR_VAR) : (IrList){0};
+    IR_EACH (var, vars) {
+        if (var == offset || (is_integral(var->type) && !map_get(&w->survey.in_shapes, var)))
+            introduce(w, var, ORIGIN_SIZE, 0);
+    }
     return free_strides;
 }
 

@@ -69,6 +69,7 @@ typedef struct {
     IrRef function;
     uint32_t bound;         // a bit for each hardware index that a loop binds around it
     uint32_t hand_threaded; // TVM inserts no barriers here
+    size_t preconditions;   // those before it in the text
 } Place;
 
 // A point in the run of one thread.
@@ -213,6 +214,7 @@ struct Storage {
     bool has_first_cell_stored; // of `warp` memory, so far
     bool tracked;               // it has had a cell, so far in the walk
     bool released;
+    IrOp atomic;         // the last that updated it; IR_OP_UNMODELLED before any
     uint32_t writes;     // so far in the walk
     Interval overflowed; // its bits, up to `hi`, that may so far hold arithmetic which did not fit
     VEC(Cell) cells;
@@ -453,6 +455,7 @@ typedef struct Facts {
     Model *stores_meet;         // in which two hit one cell, with values that are not known;
     Term meeting_blocks[2];     // optional, as are the numbers of their blocks
     bool runs_otherwise;        // once TVM has lowered it, than in a run of it
+    bool mixes_atomics;         // on one storage, so that a run shows only one of their orders
     bool incomplete;            // part of the code was not walked
     Ledger ledger;
     VEC(Open) open;           // unknown so far; a run may settle them

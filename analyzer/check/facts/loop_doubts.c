@@ -68,6 +68,12 @@ static bool may_lose_exits(Walk *w, IrRef loop, Term count) {
     return loop->loop.kind == IR_LOOP_VECTORIZED || may_be_unrolled(w, loop, count);
 }
 
+static bool is_nested_by_call(const Walk *w, IrRef loop) {
+    const Loop *outer = w->place.loop ? w->place.loop->concurrent : NULL;
+    return loop->loop.kind == IR_LOOP_PARALLEL && outer &&
+           outer->node->loop.kind == IR_LOOP_PARALLEL && outer->function != w->place.function;
+}
+
 static bool repeats_virtual_thread(const Walk *w, IrRef loop) {
     if (loop->loop.kind != IR_LOOP_THREAD || ir_loop_thread(loop) != IR_VIRTUAL_THREAD)
         return false;
@@ -165,6 +171,9 @@ void doubt_loop_or_binding(Walk *w, IrRef loop) {
 void doubt_loop(Walk *w, IrRef loop, Term *count) {
     if (ir_loop_thread(loop) == IR_OTHER_THREAD)
         doubt(w, loop, ACT_ACCESS | ACT_BARRIER, "this kind of thread is not modelled");
+    if (is_nested_by_call(w, loop))
+        doubt(w, loop, ACT_ANY,
+              "a caller's parallel loop is around this one, and TVM's runtime can't nest them");
     if (step_may_overflow(w, loop) || end_may_overflow(w, loop))
         doubt(w, loop, ACT_ANY, "its last step may overflow the loop's variable");
     if (share_may_overflow(w, loop, *count))

@@ -193,6 +193,14 @@ static void guard_against_earlier_ends(Walk *w, const Loop *loop) {
               : term_or(w->terms, term_eq(w->terms, loop->counter.value, w->terms->zero), reached));
 }
 
+// A thread that misses a later round may have returned, or only left the loop.
+static void doubt_staying(Walk *w, const Loop *loop) {
+    Terms *terms = w->terms;
+    Term is_first = term_eq(terms, loop->counter.value, terms->zero);
+    w->place.staying =
+        term_and(terms, w->place.staying, term_or(terms, is_first, term_opaque_condition(terms)));
+}
+
 // The invariants rest on the arithmetic that steers, whether or not it is shown to fit.
 static void list_assumed_arithmetic(Walk *w, size_t from) {
     for (size_t i = from; i < w->facts->arithmetic.count; i++) {
@@ -214,6 +222,8 @@ static const Loop *walk_iterations(Walk *w, LoopHeader header, Recurrence *recur
         summary_enter(w, recurrence, loop->counter.value);
     else if (loop->ends_early)
         guard_against_earlier_ends(w, loop);
+    if (recurrence && loop->kernel && survey_effects(&w->survey, header.node)->returns)
+        doubt_staying(w, loop);
     loop->entered = w->place.path;
     Term runs = start_iteration(w, header, loop->counter.value);
     loop->tested = header.count ? NULL : runs;

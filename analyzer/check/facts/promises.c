@@ -1,11 +1,13 @@
 // Assertions and assumptions: which of them the caller must meet, and what follows from them.
 #include "analyzer/check/facts/walk.h"
 
-// Outside all loops a condition on what the caller passes holds for the whole function.
+// Outside all loops a condition on what the caller passes holds for the whole function. A trap,
+// which has none, protects only what follows it.
 static void rely_on(Walk *w, Term condition, IrRef written) {
     Terms *terms = w->terms;
     Term promise = term_implies(terms, w->place.path, condition);
-    bool everywhere = !w->place.loop && !(promise->origins & (ORIGIN_LOOP | ORIGIN_OPAQUE));
+    bool everywhere = (written || condition != terms->zero) && !w->place.loop &&
+                      !(promise->origins & (ORIGIN_LOOP | ORIGIN_OPAQUE));
     if (promise == terms->one || w->quiet)
         return;
     w->place.given = term_and(terms, w->place.given, condition);
@@ -71,5 +73,8 @@ void walk_trap(Walk *w) {
     stop_unless(w, w->terms->zero);
     if (w->facts->preconditions.count > count)
         w->facts->preconditions.items[count].traps = true;
+    if (w->callers.count > 1 && !w->place.kernel && !ir_is_device_kernel(w->place.function))
+        doubt(w, w->statement, ACT_ANY,
+              "an error that a called function throws may not stop its caller");
     facts_assume(w->facts, &w->place, "what follows a trap does not run");
 }

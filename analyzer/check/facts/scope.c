@@ -44,6 +44,7 @@ void know(Walk *w, Term invariant) {
 }
 
 const Place *here(Walk *w) {
+    w->place.preconditions = w->facts->preconditions.count;
     if (!w->kept || memcmp(w->kept, &w->place, sizeof w->place) != 0)
         w->kept = arena_copy(w->arena, &w->place, sizeof w->place);
     return w->kept;

@@ -119,8 +119,7 @@ static void walk_if(Walk *w, IrRef statement) {
 // The caller gets an unknown value, so whether this one steers is not seen.
 static void walk_result(Walk *w, IrRef result) {
     Term value = value_of(w, result);
-    if (w->callers.count > 1 && !(value->origins & (ORIGIN_INPUT | ORIGIN_OPAQUE)) &&
-        may_have_overflowed(w, value))
+    if (w->callers.count > 1 && may_have_overflowed(w, value))
         RECORD(w, open,
                (Open){w->place.function, RULE_INDEX_OVERFLOW, site_of(w, result),
                       "this result may overflow, and its caller may steer by it",

@@ -174,6 +174,10 @@ static void note_passed_shapes(const Reach *reach, IrRef function) {
         else if (param->type.code == IR_HANDLE)
             map_add(survey->arena, &bare, family_of(survey, param));
     }
+    IR_EACH (param, function->function.params) {
+        if (param->kind == IR_BUFFER)
+            map_put(survey->arena, &bare, family_of(survey, param->buffer.data), NULL);
+    }
     IR_EACH (pointer, reach->allocated)
         map_put(survey->arena, &bare, family_of(survey, pointer), NULL);
     IR_EACH (buffer, reach->buffers) {

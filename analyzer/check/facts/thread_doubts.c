@@ -152,9 +152,23 @@ void doubt_threads(Walk *w, const Access *access, bool is_expanded) {
 }
 
 typedef struct {
+    Walk *w;
+    IrRef body;
     unsigned launches;
     bool acts; // outside them
 } DeviceRegion;
+
+// Every thread evaluates it, while others may already store.
+static bool may_meet_threads(const DeviceRegion *region, IrRef expr) {
+    Walk *w = region->w;
+    IrList loads = expr ? ir_collect(w->arena, expr, IR_LOAD) : (IrList){0};
+    IR_EACH (load, loads) {
+        if (survey_writes(&w->survey, region->body, load->access.buffer->buffer.data))
+            return true;
+    }
+    return expr &&
+           (has_effects(w->arena, expr) || ir_contains_call(w->arena, expr, IR_OP_FUNCTION));
+}
 
 static IrWalk survey_region(IrRef node, void *context) {
     DeviceRegion *region = context;
@@ -164,11 +178,15 @@ static IrWalk survey_region(IrRef node, void *context) {
                     (node->kind == IR_FOR && thread == IR_NO_THREAD) ||
                     (node->kind == IR_EVALUATE && node->operand->kind == IR_CALL &&
                      !ir_is_call(node->operand, IR_OP_ASSUME));
+    region->acts |= may_meet_threads(
+        region, node->kind == IR_BIND && node->let.var->type.code != IR_HANDLE ? node->let.value
+                : node->kind == IR_IF ? node->branch.condition
+                                      : NULL);
     return thread > IR_THREAD_Z && ir_is_stmt(node) ? IR_WALK_INTO : IR_WALK_PRUNE;
 }
 
 void doubt_device_region(Walk *w, IrRef body) {
-    DeviceRegion region = {0};
+    DeviceRegion region = {w, body};
     if (w->place.kernel)
         return;
     ir_walk(w->arena, body, survey_region, &region);

@@ -334,6 +334,7 @@ void doubt_mask_bounds(Walk *w, IrRef node, Term base, Term limit);
 void doubt_mask(Walk *w, IrRef condition); // of a branch, before its control is noted
 void doubt_predicate(Walk *w, IrRef access);
 // After a call that made the accesses from `first_access` on.
+bool stores_since(const Walk *w, size_t first_access);
 void doubt_repeated_operand(Walk *w, size_t first_access); // of a ramp or a broadcast
 void note_call_in_lanes(Walk *w, IrRef call, size_t first_access);
 
@@ -349,6 +350,8 @@ void doubt_likely_cuts(Walk *w, IrRef condition);
 
 // ---- arithmetic.c, choices.c, promises.c
 Term operation_value(Walk *w, IrRef expr, IrOp op, const IrRef *operands, size_t count);
+// After an operand that made the accesses from `middle` on, and followed those from `first`.
+void doubt_operand_order(Walk *w, size_t first, size_t middle);
 Term narrowed_value(const Walk *w, Term value); // as a store leaves it
 Term named_value(Walk *w, Term value);          // as a binding or a parameter does
 Term cast_value(Walk *w, IrRef cast);
@@ -383,7 +386,7 @@ void doubt_moved_layout(Walk *w, IrRef match, IrRef body); // after that
 void doubt_layout(Walk *w, const Access *access);
 Term load_value(Walk *w, IrRef load);
 void walk_store(Walk *w, IrRef store);
-void walk_atomic(Walk *w, IrList operands); // the first names the cells
+void walk_atomic(Walk *w, IrRef call);
 // The thread's own use of an mbarrier. Its storage is NULL if that is not modelled.
 Access touch_mbarrier(Walk *w, IrRef element, bool writes);
 Pointer element_address(Walk *w, IrRef load);

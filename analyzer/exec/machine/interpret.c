@@ -50,6 +50,14 @@ static Value on_back_end(Machine *m, const Instr *in, const IrScalar *operands, 
     return (Value){own, {llvm.taint | (own.u == llvm.scalar.u ? TAINT_INPUT : TAINT_UNDEFINED)}};
 }
 
+// The run goes on, and proves nothing.
+static bool may_trap_by_minus_one(const Instr *in, Value dividend, Value divisor) {
+    return in->op >= IR_OP_DIV && in->op <= IR_OP_FLOORMOD && in->type.code == IR_INT &&
+           divisor.scalar.i == -1 &&
+           (dividend.taint ||
+            dividend.scalar.i == ir_scalar_wrap(in->type, UINT64_C(1) << (in->type.bits - 1)).i);
+}
+
 COLD void run_apply(Machine *m, Value *r, const Instr *in) {
     IrScalar operands[] = {REG(a).scalar, REG(b).scalar, REG(c).scalar}, result;
     Taint taint = taint_merge(taint_merge(REG(a).taint, REG(b).taint), REG(c).taint);
@@ -61,6 +69,7 @@ COLD void run_apply(Machine *m, Value *r, const Instr *in) {
     if (REG(b).taint && in->op >= IR_OP_DIV && in->op <= IR_OP_FLOORMOD &&
         !ir_type_is_float(in->type))
         note_steering(m, REG(b).taint);
+    m->result.steered |= may_trap_by_minus_one(in, REG(a), REG(b));
     if (status == IR_EVAL_DIVISION_BY_ZERO)
         report_division(at(m, in), REG(b).taint);
     if (status == IR_EVAL_UNSUPPORTED)

@@ -335,3 +335,26 @@ Test(codegen_barriers, a_read_that_is_removed_parts_no_stores) {
     };
     EXPECT_VERDICTS(cases);
 }
+
+Test(codegen_barriers, a_thread_that_returned_in_an_earlier_round_is_no_error) {
+    static const Case kernel = {RULE_DIVERGENT_BARRIER, NULL, FLOATS(B, 64),
+                                TARGET("cuda") THREADS("64")
+                                    LOCAL(x, int32) "x[0] = 0\nwhile x[0] < 4:\n    " SYNC(
+                                        "shared") "    B[tx] = 1.0\n    if tx >= 32:\n        "
+                                                  "T.thread_return()\n    x[0] = x[0] + 1",
+                                .hard = true};
+    expect_verdicts(&kernel, 1);
+}
+
+Test(codegen_barriers, a_run_shows_one_order_of_two_kinds_of_atomic) {
+    static const Case kernel = {
+        RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(B, 11) FLOATS(C, 64),
+        THREADS("64") "S = T.alloc_buffer((1,), 'int32', scope='shared')\nif tx == 0:\n    S[0] = "
+                      "0\n" SYNC(
+                          "shared") "if tx == 0:\n    T.cuda.atomic_add(T.address_of(S[0]), 5)\n"
+                                    "if tx == 32:\n    T.call_extern('int32', "
+                                    "'`atomicMax|atomicAdd`', T.address_of(S[0]), 5)\n" SYNC(
+                                        "shared") "C[tx] = B[S[0]` * 2|`]",
+        ON_DEVICE};
+    expect_verdicts(&kernel, 1);
+}

@@ -300,3 +300,18 @@ Test(codegen_indices, an_assertion_that_no_input_meets_is_no_precondition) {
         .because = "no input meets"};
     expect_verdicts(&kernel, 1);
 }
+
+Test(codegen_indices, a_scalar_in_an_offset_may_be_0) {
+    static const Case kernel = {RULE_OUT_OF_BOUNDS, "k=0", SCALAR(k) "a: T.handle, " INTS(K, 4),
+                                "A = T.match_buffer(a, (4,), 'int32', elem_offset=k * 4)\nif k < "
+                                "4:\n    K[k` - 1|`] = A[0]"};
+    expect_verdicts(&kernel, 1);
+}
+
+Test(codegen_indices, a_run_that_divides_the_least_value_by_minus_1_proves_nothing) {
+    static const Case kernel = {
+        RULE_DIVISION_BY_ZERO, UNPROVED, INTS(K, 4),
+        LOCAL(x, int32) "x[0] = 2\nfor i in range(4):\n    K[i] = T.truncdiv(T.int32(-2147483647) "
+                        "- `1|0`, x[0])\n    x[0] = x[0] - 3"};
+    expect_verdicts(&kernel, 1);
+}

@@ -181,3 +181,22 @@ Test(codegen_kernels, a_result_that_overflows_may_steer_the_caller) {
         .because = "may steer"};
     expect_verdicts(&kernel, 1);
 }
+
+Test(codegen_kernels, all_threads_run_what_stands_before_the_binding) {
+    static const Case kernel = {
+        RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 64) FLOATS(B, 1),
+        "with T.attr(0, 'device_scope', 0):\n    x = T.bind(`A|B`[0])\n    " THREADS(
+            "64") "    A[tx] = A[tx] + x",
+        .because = "every thread runs"};
+    expect_verdicts(&kernel, 1);
+}
+
+Test(codegen_kernels, the_hosts_shared_memory_is_one_for_all_blocks) {
+    static const Case kernel = {
+        RULE_THREAD_RACE, "", FLOATS(A, 64), SHARED(W) "T.call_packed('helper', W.data, `2|1`)",
+        .helper = "def helper(p: T.handle('float32', 'shared')):\n    T.func_attr({'calling_conv': "
+                  "2, 'tirx.kernel_launch_params': ['blockIdx.x']})\n"
+                  "    P = T.decl_buffer((64,), 'float32', data=p, scope='shared')\n    b = "
+                  "T.launch_thread('blockIdx.x', `2|1`)\n    P[0] = T.Cast('float32', b)"};
+    expect_verdicts(&kernel, 1);
+}

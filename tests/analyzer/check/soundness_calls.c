@@ -192,3 +192,58 @@ Test(soundness_calls, collectives) {
     EXPECT_VERDICTS(cases);
 }
 // clang-format on
+
+Test(soundness, of_a_fault_before_a_trap) {
+#define ABORTS "if n >= 4:\n    T.call_extern('int32', 'abort')\n"
+#define INDEXES "if n >= 0:\n    A[n] = 0.0\n"
+#define TESTS_ALL                                                                                  \
+    "for i in range(4):\n    if K[i] < 0 or K[i] >= 4:\n        T.call_extern('int32', 'abort')\n"
+#define SCATTERS "for j in range(4):\n    A[K[j]] = 0.0\n"
+    static const Case cases[] = {
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 4) SCALAR(n),
+         "`" INDEXES ABORTS "|" ABORTS INDEXES "`"},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 4) INTS(K, 4),
+         "`" SCATTERS TESTS_ALL "|" TESTS_ALL SCATTERS "`"},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+Test(soundness, of_calls_that_c_skips_or_reorders) {
+#define COUNTER(start) "c = T.alloc_buffer((1,), 'int32', scope='local')\nc[0] = " start "\n"
+#define SETS(value)                                                                                \
+    "def helper(p: T.handle('int32', 'local'), x: T.int32, y: T.int32) -> T.int32:\n    P = "      \
+    "T.decl_buffer((1,), 'int32', data=p)\n    P[0] = " value "\n    return 1"
+    static const Case cases[] = {
+        {RULE_OUT_OF_BOUNDS, UNPROVED, INTS(K, 4) SCALAR(n),
+         COUNTER("100") "if `n > 0 and |`M.helper(c.data, 0, 0) > 0:\n    K[0] = 1\nK[c[0]] = 2",
+         .helper = SETS("0"), .because = "may or may not run"},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, INTS(K, 4) SCALAR(n),
+         COUNTER("0") "if n > 0 and n < 0 - n and M.helper(c.data, 0, 0) > 0:\n    K[0] = "
+                      "1\nK[c[0]] = 2",
+         .helper = SETS("100"), .because = "may or may not run"},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, INTS(K, 4),
+         COUNTER("0") "M.helper(c.data, `c[0]|0`, M.helper(c.data, 0, 0))", .helper = SETS("100"),
+         .because = "in which order"},
+    };
+    EXPECT_VERDICTS(cases);
+}
+
+Test(soundness, of_what_the_runtime_makes_of_a_call) {
+    static const Case cases[] = {
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 4) SCALAR(n),
+         "M.helper(n)\nif n >= 0` | and n < 4`:\n    A[n] = 0.0",
+         .helper = "def helper(n: T.int32):\n    if n >= 4:\n        "
+                   "`T.tvm_throw_last_error()|T.evaluate(0)`",
+         .because = "not stop its caller"},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 16),
+         "for i in `T.parallel|range`(4):\n    M.helper(A.data, i)",
+         .helper = "def helper(p: T.handle('float32'), i: T.int32):\n    P = T.decl_buffer((16,), "
+                   "'float32', data=p)\n    for j in T.parallel(4):\n        P[i * 4 + j] = 1.0",
+         .because = "nest them"},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 4), "M.helper(A.data)",
+         .helper = "def helper(P: T.Buffer((4,), 'float32')):\n`    T.func_attr({'global_symbol': "
+                   "'helper'})\n|`    P[0] = 1.0",
+         .because = "packed API"},
+    };
+    EXPECT_VERDICTS(cases);
+}
