@@ -81,7 +81,7 @@ static bool is_printed(const Walk *w) {
 }
 
 static void doubt_stale(Walk *w, IrRef node) {
-    doubt(w, node, ACT_ACCESS, "the back end may reuse an earlier value of this vector operand");
+    doubt(w, node, ACT_ACCESS, "the back end may reuse an earlier value of this operand");
 }
 
 void note_cached_loads(Walk *w, IrRef access, size_t first_access, bool keeps) {
@@ -143,7 +143,23 @@ static bool keeps_operands(IrRef expr) {
     return !is_operator && op != IR_OP_IF_THEN_ELSE && op != IR_OP_REINTERPRET;
 }
 
+// The back end for processors keeps the operands of a scalar min or max, which a reinterpret finds
+// too.
+static void note_clamped_scalars(Walk *w, IrRef expr, size_t first_access) {
+    bool clamps =
+        expr->kind == IR_BINARY && (expr->binary.op == IR_OP_MIN || expr->binary.op == IR_OP_MAX);
+    if (!(clamps || ir_is_call(expr, IR_OP_REINTERPRET)) ||
+        ir_target(w->place.function) != IR_TARGET_C)
+        return;
+    bool is_stale = false;
+    for (size_t i = first_access; i < w->facts->accesses.count; i++)
+        is_stale |= may_be_stale(w, &w->facts->accesses.items[i], clamps);
+    if (is_stale)
+        doubt_stale(w, w->statement);
+}
+
 void note_cached_operands(Walk *w, IrRef expr, size_t first_access) {
+    note_clamped_scalars(w, expr, first_access);
     bool keeps = !w->operators && keeps_operands(expr);
     if (first_access == w->facts->accesses.count || !(keeps || w->cached.count) ||
         expr->kind == IR_LOAD || !is_printed(w) || !becomes_vector(w, expr))

@@ -127,7 +127,7 @@ struct Loop {
     Term instance;          // tells its iterations apart, with those of the loops around
     const Loop *concurrent; // the innermost parallel or vectorized loop, itself included
     bool ends_early, skips; // its last iterations, or the rest of one
-    bool may_write_out;     // some of its rounds, in a kernel and before TVM inserts barriers
+    bool may_write_out;     // some of its rounds, before TVM inserts barriers or prints it
     Term phase_after;
     Term leaving;                // the path on which a break or continue cuts an iteration short
     Term phase_before, barriers; // in the enclosing iteration before it, and in one of its own

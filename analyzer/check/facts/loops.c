@@ -215,9 +215,8 @@ static const Loop *walk_iterations(Walk *w, LoopHeader header, Recurrence *recur
     Entered entered = enter_loop(w, header.node, header.count ? header.node->loop.var : NULL,
                                  most_iterations(w, header));
     Loop *loop = entered.loop;
-    loop->may_write_out =
-        header.count && loop->kernel &&
-        (may_be_unrolled(w, header.node, header.count) || may_peel_rounds(w, header.node));
+    loop->may_write_out = header.count && (may_be_unrolled(w, header.node, header.count) ||
+                                           may_peel_rounds(w, header.node));
     if (recurrence)
         summary_enter(w, recurrence, loop->counter.value);
     else if (loop->ends_early)

@@ -315,3 +315,13 @@ Test(codegen_indices, a_run_that_divides_the_least_value_by_minus_1_proves_nothi
                         "- `1|0`, x[0])\n    x[0] = x[0] - 3"};
     expect_verdicts(&kernel, 1);
 }
+
+Test(codegen_indices, c_keeps_the_operand_of_a_clamp) {
+    static const Case kernel = {
+        RULE_OUT_OF_BOUNDS, UNPROVED, INTS(K, 4) FLOATS(A, 4),
+        TARGET("`c|llvm`")
+            LOCAL(t, int32) "for i in range(4):\n    t[0] = K[i]\n    t[0] = T.max(t[0], 0)\n    "
+                            "t[0] = T.min(t[0], 3)\n    A[t[0]] = 0.0",
+        .because = "reuse an earlier value"};
+    expect_verdicts(&kernel, 1);
+}
