@@ -402,6 +402,16 @@ static bool may_be_narrowed(Walk *w, IrRef operand) {
            interval_within(meaning->term->range, interval_of_type(IR_INT32));
 }
 
+// TVM counts the leading zeros of a narrowed operand and adds 32, whatever its sign.
+static void doubt_narrowed_count(Walk *w, IrRef call, IrType type, Term operand) {
+    if (type.code != IR_INT || type.bits != 64 || ir_is_lowered(w->place.function))
+        return;
+    Interval bounds = bounds_here(w, settle(w, operand, false));
+    if (bounds.lo < 0 && interval_within(bounds, interval_of_type(IR_INT32)))
+        doubt(w, call, ACT_ANY,
+              "TVM may narrow this operand, and miscount the leading zeros of a negative one");
+}
+
 static void doubt_narrowed_operands(Walk *w, IrRef expr, const IrRef *operands, Term result) {
     if (expr->type.bits == 64 && !ir_is_lowered(w->place.function) &&
         may_be_narrowed(w, operands[0]) && may_be_narrowed(w, operands[1]) &&
@@ -454,6 +464,8 @@ Term operation_value(Walk *w, IrRef expr, IrOp op, const IrRef *operands, size_t
     IrType type = operands[0]->type;
     if (!well_typed(expr, op, operands, count) || op == IR_OP_LDEXP)
         return unknown_value(w, expr->type);
+    if (op == IR_OP_CLZ)
+        doubt_narrowed_count(w, expr, type, args[0]);
     Term value = NULL;
     if (is_integral(type) && ir_op_info(op)->op_class == IR_CLASS_COMPARISON)
         value = term_compare(w->terms, op, args[0], args[1]);

@@ -325,3 +325,11 @@ Test(codegen_indices, c_keeps_the_operand_of_a_clamp) {
         .because = "reuse an earlier value"};
     expect_verdicts(&kernel, 1);
 }
+
+Test(codegen_indices, narrowing_miscounts_the_leading_zeros_of_a_negative_number) {
+    static const Case kernel = {
+        RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 1),
+        "for i in range(T.int64(2)):\n    A[T.clz(`i - T.int64(2)|T.Cast('int32', i) - 2`)] = 1.0",
+        .because = "leading zeros"};
+    expect_verdicts(&kernel, 1);
+}
