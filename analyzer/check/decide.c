@@ -99,7 +99,8 @@ static Answer confirm(Facts *facts, const Question *question, Answer answer) {
                                    ? "two stores to one cell may or may not be equal"
                                    : "an assumption that is not modelled may rule the fault out");
     if (!question->any_sizes && !sizes_are_legal(facts, answer.model))
-        return unknown_because(answer.step, "the sizes at which it fails also fail an assertion");
+        return unknown_because(answer.step,
+                               "the sizes at which it fails also fail an assertion or trap");
     if (!replay_agrees(facts, answer.model, &question->first, NULL) ||
         (question->second.place && !replay_agrees(facts, answer.model, &question->second, NULL)))
         return unknown_because(answer.step, "it fails only where other arithmetic overflows");

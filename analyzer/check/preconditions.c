@@ -1,4 +1,4 @@
-// Assertions and assumptions inside loops, as they bear on the rest of the function.
+// Traps, and the assertions and assumptions inside loops, as they bear on the rest of the function.
 #include "analyzer/check/decide.h"
 #include "analyzer/prove/guess.h"
 
@@ -77,11 +77,17 @@ static void add_instances(Facts *facts, Term promise, TermVec wanted, TermVec *i
 }
 
 // A trap speaks for what runs once all its rounds and threads are past it.
-static bool holds_at(const Facts *facts, const Precondition *precondition, const Place *place) {
+static bool holds_at(Facts *facts, const Precondition *precondition, const Place *place) {
     const Place *own = precondition->place;
-    return !precondition->traps ||
-           ((size_t)(precondition - facts->preconditions.items) < place->preconditions &&
-            !loop_common(own->loop, place->loop) && (!own->kernel || own->kernel != place->kernel));
+    if (!precondition->traps)
+        return true;
+    for (const Loop *loop = loop_common(own->loop, place->loop); loop; loop = loop->parent) {
+        if (counter_feeds(facts->terms, &loop->counter,
+                          term_without(facts->terms, own->path, loop->entered)))
+            return false;
+    }
+    return (size_t)(precondition - facts->preconditions.items) < place->preconditions &&
+           (!own->kernel || own->kernel != place->kernel);
 }
 
 Term promises_about(Facts *facts, Term formula, const Place *place) {

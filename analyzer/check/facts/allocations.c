@@ -90,22 +90,24 @@ static void size_pool(Walk *w, Storage *storage) {
 // Why it may be the same memory as another allocation of the kernel, or none at all; or NULL.
 static const char *why_not_its_own(Walk *w, const Storage *storage) {
     Kernel *kernel = w->place.kernel;
-    if (!kernel || storage->scope != IR_SCOPE_SHARED || w->quiet)
+    IrRef function = w->place.function;
+    if (storage->scope != IR_SCOPE_SHARED || w->quiet)
         return NULL;
     bool is_pooled = ir_is_dynamic_shared(storage->view->buffer);
-    if (kernel->function != w->place.function &&
+    if (kernel && kernel->function != function &&
         (is_pooled || w->place.loop != kernel->loop ||
          !map_add(w->arena, &kernel->called_allocations, storage->allocation)))
         return "all calls of a function share its shared memory, and the launch sizes none that is "
                "dynamic";
-    if (!is_pooled || !ir_is_device_kernel(kernel->function))
+    if (!is_pooled || !ir_is_device_kernel(function))
         return NULL;
-    bool is_second = kernel->has_pool;
-    kernel->has_pool = true;
-    return is_second ? "the dynamic shared buffers of a device kernel overlap, unless TVM is yet "
-                       "to merge them"
-           : w->launch && !w->launch->shared_bytes ? "the launch asks for no dynamic shared memory"
-                                                   : NULL;
+    IrRef pool = map_get(&w->pools, function);
+    if (pool && pool != storage->allocation)
+        return "the dynamic shared buffers of a device kernel overlap, unless TVM is yet to merge "
+               "them";
+    map_put(w->arena, &w->pools, function, storage->allocation);
+    return w->launch && !w->launch->shared_bytes ? "the launch asks for no dynamic shared memory"
+                                                 : NULL;
 }
 
 // TVM lifts an allocation to the start of its function or kernel, with the text of its size.

@@ -438,8 +438,8 @@ static bool operands_interfere(const Walk *w, size_t first, size_t middle) {
     return false;
 }
 
-void doubt_operand_order(Walk *w, size_t first, size_t middle) {
-    if (operands_interfere(w, first, middle))
+void doubt_operand_order(Walk *w, size_t moment, size_t first, size_t middle) {
+    if (w->moment != moment && operands_interfere(w, first, middle))
         doubt(w, w->statement, ACT_ANY, "C does not say in which order operands are evaluated");
 }
 
@@ -456,8 +456,7 @@ Term operation_value(Walk *w, IrRef expr, IrOp op, const IrRef *operands, size_t
     size_t second = w->facts->accesses.count;
     for (size_t i = 1; i < count; i++)
         args[i] = operand_or_literal(w, op, operands[i]);
-    if (w->moment != moment)
-        doubt_operand_order(w, first, second);
+    doubt_operand_order(w, moment, first, second);
     if ((op == IR_OP_FLOORDIV || op == IR_OP_FLOORMOD) && w->moment != moment &&
         has_effects(w->arena, expr))
         doubt(w, w->statement, ACT_ANY, "TVM may repeat a call in the operand of a floor division");

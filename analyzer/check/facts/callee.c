@@ -38,11 +38,11 @@ static void pass_buffer(Walk *w, IrRef param, Pointer pointer) {
 
 static void pass_arguments(Walk *w, IrList params, IrList arguments) {
     Meaning *meanings = ARENA_ARRAY(w->arena, Meaning, params.count);
-    size_t first = w->facts->accesses.count;
+    size_t moment = w->moment, first = w->facts->accesses.count;
     for (size_t i = 0; i < params.count; i++) {
         size_t own = w->facts->accesses.count;
         meanings[i] = argument_for(w, params.items[i], arguments.items[i]);
-        doubt_operand_order(w, first, own);
+        doubt_operand_order(w, moment, first, own);
     }
 
     for (size_t i = 0; i < params.count; i++) {

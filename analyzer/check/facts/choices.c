@@ -4,15 +4,20 @@
 #include "ir/make.h"
 #include "ir/walk.h"
 
-// C skips the call that makes them, and LLVM doesn't. So nothing after it is certain.
+// C skips the call that makes them and LLVM doesn't, so their cells may hold either value.
 static void doubt_skipped_stores(Walk *w, Term condition, size_t first_access) {
     if (condition == w->terms->one || ir_target_is_llvm(ir_target(w->place.function)) ||
         !stores_since(w, first_access))
         return;
     doubt(w, w->statement, ACT_ANY,
           "a call that stores may or may not run in a Select, an And or an Or");
-    VEC_PUSH(w->arena, w->exits,
-             (Exit){term_and(w->terms, w->place.path, term_opaque_condition(w->terms))});
+    w->facts->runs_otherwise = true;
+    for (size_t i = first_access; i < w->facts->accesses.count; i++) {
+        Access store = w->facts->accesses.items[i];
+        store.value = NULL;
+        if (store.writes)
+            note_store(w, &store, IR_VOID_TYPE);
+    }
 }
 
 // An arm that is not `lazy` may be evaluated even when it is not chosen.

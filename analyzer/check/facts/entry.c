@@ -98,7 +98,7 @@ static void introduce_shape(Walk *w, IrRef buffer) {
 
 // Strides that the caller chooses are taken to keep the elements apart, and nothing else is known
 // of them.
-static bool introduce_layout(Walk *w, IrRef buffer) {
+static bool introduce_strides(Walk *w, IrRef buffer) {
     bool free_strides = false;
     IR_EACH (stride, buffer->buffer.strides) {
         if (stride->kind == IR_VAR && !map_get(&w->survey.in_shapes, stride))
@@ -106,13 +106,16 @@ static bool introduce_layout(Walk *w, IrRef buffer) {
         free_strides |= stride->kind == IR_VAR && look_up(w, stride) &&
                         look_up(w, stride)->term->origins & ORIGIN_OPAQUE;
     }
+    return free_strides;
+}
+
+static void introduce_offset(Walk *w, IrRef buffer) {
     IrRef offset = buffer->buffer.elem_offset;
     IrList vars = offset ? ir_collect(w->arena, offset, IR_VAR) : (IrList){0};
     IR_EACH (var, vars) {
         if (var == offset || (is_integral(var->type) && !map_get(&w->survey.in_shapes, var)))
             introduce(w, var, ORIGIN_SIZE, 0);
     }
-    return free_strides;
 }
 
 static void introduce_scalars(Walk *w, IrRef function) {
@@ -123,7 +126,11 @@ static void introduce_scalars(Walk *w, IrRef function) {
     }
     IR_EACH (param, params) {
         if (param->kind == IR_BUFFER)
-            introduce_layout(w, param);
+            introduce_strides(w, param);
+    }
+    IR_EACH (param, params) {
+        if (param->kind == IR_BUFFER)
+            introduce_offset(w, param);
     }
     IR_EACH (size, sizes)
         introduce(w, size, ORIGIN_SIZE, 1);
@@ -184,7 +191,7 @@ static void introduce_buffer(Walk *w, IrRef buffer) {
         storage->bits = NULL;
     IR_EACH (extent, buffer->buffer.shape)
         storage->is_bare |= map_get(&w->unstated, extent) != NULL;
-    storage->free_strides = introduce_layout(w, buffer);
+    storage->free_strides = introduce_strides(w, buffer);
     if (storage->free_strides)
         facts_assume(
             w->facts, &w->place,

@@ -167,7 +167,6 @@ struct Kernel {
     bool in_pass;              // one of several launches that a host loop is written out as
     Map passed; // each storage to the first buffer from outside through which it is reached
     Map called_allocations; // those of shared memory in the functions that it calls, so far
-    bool has_pool;          // of dynamic shared memory, so far
     bool syncs_warps, reads_active_mask;
     bool hides_warp_syncs; // some of those that may order a warp are not among its events
     bool joins_lanes;      // some call needs the lanes of a warp together

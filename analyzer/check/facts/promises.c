@@ -75,6 +75,6 @@ void walk_trap(Walk *w) {
         w->facts->preconditions.items[count].traps = true;
     if (w->callers.count > 1 && !w->place.kernel && !ir_is_device_kernel(w->place.function))
         doubt(w, w->statement, ACT_ANY,
-              "an error that a called function throws may not stop its caller");
+              "this may be a thrown error, which does not stop its caller");
     facts_assume(w->facts, &w->place, "what follows a trap does not run");
 }

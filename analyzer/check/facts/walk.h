@@ -113,6 +113,7 @@ struct Walk {
     size_t unknown_count;
     Map lanes;
     VEC(GuardedDivision) divisions;
+    Map pools;       // a device kernel to its allocation of dynamic shared memory
     Map warp_shares; // see warp_memory.c
     Map plain_if;    // a remainder to the condition under which TVM bounds it rightly
     Map alias_root;  // a storage to the pointer that its accesses start from, or to itself
@@ -142,8 +143,8 @@ struct Walk {
     unsigned arms;               // of if_then_else, around what is being evaluated
     unsigned operators;          // printed ones, likewise
     unsigned formulas;           // intrinsics that stand for an expression, likewise
-    unsigned queue_barriers;     // so far: see doubt_queue_barrier
     unsigned differences;        // of integers, likewise
+    unsigned queue_barriers;     // so far: see doubt_queue_barrier
     unsigned depth;              // of the recursion
     unsigned quiet; // positive while evaluating what does not run, such as a declared region
     uint32_t symbol_count;
@@ -333,8 +334,8 @@ void note_operands_in_lanes(Walk *w, IrList operands); // of a node that can't b
 void doubt_mask_bounds(Walk *w, IrRef node, Term base, Term limit);
 void doubt_mask(Walk *w, IrRef condition); // of a branch, before its control is noted
 void doubt_predicate(Walk *w, IrRef access);
-// After a call that made the accesses from `first_access` on.
 bool stores_since(const Walk *w, size_t first_access);
+// After a call that made the accesses from `first_access` on.
 void doubt_repeated_operand(Walk *w, size_t first_access); // of a ramp or a broadcast
 void note_call_in_lanes(Walk *w, IrRef call, size_t first_access);
 
@@ -350,8 +351,9 @@ void doubt_likely_cuts(Walk *w, IrRef condition);
 
 // ---- arithmetic.c, choices.c, promises.c
 Term operation_value(Walk *w, IrRef expr, IrOp op, const IrRef *operands, size_t count);
-// After an operand that made the accesses from `middle` on, and followed those from `first`.
-void doubt_operand_order(Walk *w, size_t first, size_t middle);
+// After an operand that made the accesses from `middle` on, and followed those from `first`. All
+// began at that `moment`.
+void doubt_operand_order(Walk *w, size_t moment, size_t first, size_t middle);
 Term narrowed_value(const Walk *w, Term value); // as a store leaves it
 Term named_value(Walk *w, Term value);          // as a binding or a parameter does
 Term cast_value(Walk *w, IrRef cast);

@@ -122,7 +122,7 @@ static bool is_finished_init(const Facts *facts, IrRef block, const Access *read
         !ir_is_int(ir_lookup(read->place->function->function.attrs, "is_scheduled"), 1))
         return false;
     for (const Loop *loop = read->place->loop; loop; loop = loop->parent) {
-        if (loop->node->kind == IR_FOR && pipeline_stages(loop->node))
+        if (pipeline_stages(loop->node))
             return false;
     }
     return !is_total_of_threads(facts, read->storage);

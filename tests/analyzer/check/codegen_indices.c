@@ -333,3 +333,13 @@ Test(codegen_indices, narrowing_miscounts_the_leading_zeros_of_a_negative_number
         .because = "leading zeros"};
     expect_verdicts(&kernel, 1);
 }
+
+Test(codegen_indices, a_stride_stays_one_if_an_offset_has_it_too) {
+    static const Case kernel = {
+        RULE_PARALLEL_RACE, NULL, SCALAR(s) "a: T.handle, b: T.handle",
+        "A = T.match_buffer(a, (4,), 'float32', elem_offset=s * 2)\nB = T.match_buffer(b, (4, 4), "
+        "'float32', strides=(s, 1))\n"
+        "for i in T.parallel(4):\n    for j in range(4):\n        B[i, j] = A[i]",
+        .hard = true};
+    expect_verdicts(&kernel, 1);
+}

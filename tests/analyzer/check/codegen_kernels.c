@@ -167,6 +167,12 @@ Test(codegen_kernels, a_launch_gives_a_kernel_its_threads_and_one_pool) {
              LAUNCHED("'threadIdx.x', 'tirx.use_dyn_shared_memory'",
                       "    " THREADS("64") POOLED(S, "shared.dyn") POOLED(R, "shared`.dyn|`")),
          .because = "overlap"},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 64), "T.call_packed('helper', A.data, 64)",
+         .helper = LAUNCHED(
+             "'threadIdx.x'",
+             "    S = T.alloc_buffer((64,), 'float32', scope='shared`.dyn|`')\n    " THREADS(
+                 "64") "    S[tx] = P[tx]"),
+         .because = "asks for no"},
     };
     EXPECT_VERDICTS(cases);
 }

@@ -204,6 +204,9 @@ Test(soundness, of_a_fault_before_a_trap) {
          "`" INDEXES ABORTS "|" ABORTS INDEXES "`"},
         {RULE_OUT_OF_BOUNDS, UNPROVED, FLOATS(A, 4) INTS(K, 4),
          "`" SCATTERS TESTS_ALL "|" TESTS_ALL SCATTERS "`"},
+        {RULE_OUT_OF_BOUNDS, NULL, FLOATS(A, 4) INTS(K, 4),
+         "for r in range(2):\n    for i in range(4):\n        if K[i] < 0 or K[i] >= 4:\n          "
+         "  T.call_extern('int32', 'abort')\n    for j in range(4):\n        A[K[j]] = 0.0"},
     };
     EXPECT_VERDICTS(cases);
 }
@@ -224,6 +227,10 @@ Test(soundness, of_calls_that_c_skips_or_reorders) {
         {RULE_OUT_OF_BOUNDS, UNPROVED, INTS(K, 4),
          COUNTER("0") "M.helper(c.data, `c[0]|0`, M.helper(c.data, 0, 0))", .helper = SETS("100"),
          .because = "in which order"},
+        {RULE_OUT_OF_BOUNDS, UNPROVED, INTS(K, 4) SCALAR(n),
+         COUNTER("0") "if n > 0 and n < 0 - n and M.helper(c.data, 0, 0) > 0:\n    K[0] = "
+                      "1\nelse:\n    K[c[0]] = 2",
+         .helper = SETS("100"), .because = "may or may not run"},
     };
     EXPECT_VERDICTS(cases);
 }
