@@ -349,6 +349,12 @@ Term literal_value(Walk *w, IrRef literal, bool is_in_arithmetic);
 void doubt_hinted_cut(Walk *w, IrRef expr); // of any binary operator
 void doubt_likely_cuts(Walk *w, IrRef condition);
 
+// ---- narrowing.c
+Term narrowed_shift(Walk *w, IrRef expr, Term a, Term count, Term shifted); // to the right
+void doubt_narrowed_remainder(Walk *w, IrRef expr, Term a, Term b);
+void doubt_narrowed_count(Walk *w, IrRef call, IrType type, Term operand); // of leading zeros
+void doubt_narrowed_operands(Walk *w, IrRef expr, const IrRef *operands, Term result); // two
+
 // ---- arithmetic.c, choices.c, promises.c
 Term operation_value(Walk *w, IrRef expr, IrOp op, const IrRef *operands, size_t count);
 // After an operand that made the accesses from `middle` on, and followed those from `first`. All
