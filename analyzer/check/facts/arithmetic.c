@@ -311,10 +311,12 @@ static Term complement(Walk *w, IrRef expr, Term a) {
 // type where the lanes lie on both sides of 0.
 static void doubt_ramp_span(Walk *w, IrRef product, Term a, Term b) {
     const Loop *loop = vectorized_loop(w);
-    if (!loop || product->type.bits != 32 ||
-        counter_feeds(w->terms, &loop->counter, a) == counter_feeds(w->terms, &loop->counter, b))
+    if (!loop || product->type.bits != 32)
         return;
-    Term lanes = counter_feeds(w->terms, &loop->counter, a) ? a : b, scale = lanes == a ? b : a;
+    bool a_varies = counter_feeds(w->terms, &loop->counter, a);
+    if (a_varies == counter_feeds(w->terms, &loop->counter, b))
+        return;
+    Term lanes = a_varies ? a : b, scale = a_varies ? b : a;
     if (lanes->origins == ORIGIN_LOOP && lanes->range.lo < 0 && lanes->range.hi > 0 &&
         !is_exact_as(w, product, term_scale(w->terms, scale, lanes->range.hi - lanes->range.lo)))
         doubt(w, product, ACT_ACCESS,

@@ -145,6 +145,12 @@ bool counter_feeds(Terms *terms, const Counter *counter, Term term) {
     return term_mentions_any(terms, term, counter->digits);
 }
 
+SolutionKind facts_solve_avoiding(Facts *facts, Term fault) {
+    Query query = {facts->given, .bound_from = facts->body_from};
+    VEC_PUSH(facts->arena, query.excluded, fault);
+    return prover_solve(facts->prover, &query).kind;
+}
+
 bool kernel_thread_feeds(Terms *terms, const Kernel *kernel, Term term) {
     for (IrThread index = IR_THREAD_X; index <= IR_THREAD_Z; index++) {
         if (counter_feeds(terms, &kernel->indices[index], term))

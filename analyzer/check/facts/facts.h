@@ -479,6 +479,8 @@ SolutionKind facts_find_input(Facts *facts);
 
 // All that is known to hold at a place, soft guards aside.
 Term facts_at(Facts *facts, const Place *place);
+// Looks for arguments with which no iteration has the fault.
+SolutionKind facts_solve_avoiding(Facts *facts, Term fault);
 
 // Whether it is no S-TIR and not yet lowered, so that TVM's pipeline for TIRx may be meant.
 bool may_be_built_as_tirx(IrRef function);

@@ -125,7 +125,7 @@ static void compare_with_launch(Walk *w, const Kernel *kernel) {
 }
 
 static void bind_cluster_index(Walk *w, IrRef node) {
-    if (!ir_is_int(node->loop.min, 0) || (node->loop.step && !ir_is_int(node->loop.step, 1)))
+    if (!counts_from_zero_by_one(node))
         doubt(w, node, ACT_ACCESS | ACT_BARRIER, "this thread binding is not modelled");
     define_value(w, node->loop.var, NULL, cluster_index(w, ir_cluster_axis(node)), false);
     walk_statement(w, node->loop.body);

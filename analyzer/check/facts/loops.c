@@ -194,7 +194,7 @@ static void guard_against_earlier_ends(Walk *w, const Loop *loop) {
 }
 
 // A thread that misses a later round may have returned, or only left the loop.
-static void may_have_returned(Walk *w, const Loop *loop) {
+static void note_possible_return(Walk *w, const Loop *loop) {
     Terms *terms = w->terms;
     Term is_first = term_eq(terms, loop->counter.value, terms->zero);
     w->place.staying =
@@ -222,7 +222,7 @@ static const Loop *walk_iterations(Walk *w, LoopHeader header, Recurrence *recur
     else if (loop->ends_early)
         guard_against_earlier_ends(w, loop);
     if (recurrence && loop->kernel && survey_effects(&w->survey, header.node)->returns)
-        may_have_returned(w, loop);
+        note_possible_return(w, loop);
     loop->entered = w->place.path;
     Term runs = start_iteration(w, header, loop->counter.value);
     loop->tested = header.count ? NULL : runs;

@@ -43,9 +43,7 @@ static bool no_input_meets(Walk *w, Term holds) {
         if ((*part)->kind == TERM_APPLY && (*part)->origins & ORIGIN_LOOP)
             return false;
     }
-    Query query = {w->facts->given, .bound_from = w->facts->body_from};
-    VEC_PUSH(w->arena, query.excluded, fault);
-    return prover_solve(w->facts->prover, &query).kind == SOLUTION_NONE;
+    return facts_solve_avoiding(w->facts, fault) == SOLUTION_NONE;
 }
 
 void walk_assertion(Walk *w, IrRef statement) {

@@ -23,13 +23,6 @@ static const char *describe_assertion(Arena *arena, const void *subject, Model *
                         message);
 }
 
-// An assertion in a loop that some sizes pass is a precondition on the sizes.
-static SolutionKind passes_at_some_sizes(Facts *facts, Term fault) {
-    Query query = {facts->given, .bound_from = facts->body_from};
-    VEC_PUSH(facts->arena, query.excluded, fault);
-    return prover_solve(facts->prover, &query).kind;
-}
-
 static void check_assertion(Facts *facts, const Operand *assertion) {
     Terms *terms = facts->terms;
     const Place *place = assertion->place;
@@ -43,8 +36,9 @@ static void check_assertion(Facts *facts, const Operand *assertion) {
     if (!ranges_prove(facts->prover, facts_at(facts, place), holds))
         answer = decide(facts, &(Question){term_and(terms, facts->given, place->given), fault,
                                            .first = {place}, .any_sizes = true});
+    // An assertion in a loop that some sizes pass is a precondition on the sizes.
     SolutionKind passes = answer.kind == ANSWER_CERTAIN && fault->origins & ORIGIN_SIZE
-                              ? passes_at_some_sizes(facts, fault)
+                              ? facts_solve_avoiding(facts, fault)
                               : SOLUTION_NONE;
     if (passes == SOLUTION_FOUND) {
         facts_assume(facts, place, facts_brief(facts->arena, condition));
